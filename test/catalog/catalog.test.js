@@ -1,3 +1,4 @@
+/** Tests how the catalog discovers skills and resolves their names. */
 import assert from 'node:assert/strict';
 import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -40,13 +41,13 @@ test('the default folders are ./skills and .agents/skills, and a link between th
   assert.deepEqual([code, /skils, which does not exist/.test(stderr)], [2, true]);
 });
 
-test('a name reaches no file outside its skill', async () => {
+test('a name cannot address a file outside its skill', async () => {
   const { sandbox, home } = await hosting({ a: ECHO, b: ECHO });
   for (const target of ['a/../b/index.js', 'a/.env', join(home, 'a'), `../${home}/a`, 'a//index.js'])
     assert.equal(codeOf(await sandbox.exec(target, { byName: true })), 'NOT_FOUND', target);
 });
 
-test('a broken skill hides no other, and says what is wrong when it is called', async () => {
+test('a broken skill does not affect others, and reports its problem when called', async () => {
   const { sandbox, home } = await hosting({ good: ECHO, bad: { files: { 'skill.yaml': 'a: [' } }, leaky: ECHO });
   rmSync(join(home, 'leaky/skill.yaml'));
   symlinkSync(join(folder({ 'x.yaml': 'description: private' }), 'x.yaml'), join(home, 'leaky/skill.yaml'));
@@ -58,7 +59,7 @@ test('a broken skill hides no other, and says what is wrong when it is called', 
   assert.equal(codeOf(await sandbox.exec('good')), 'success');
 });
 
-test('two skills with one name are both refused, with both paths', async () => {
+test('two skills with the same name are both rejected, and the error lists both paths', async () => {
   const { sandbox, home } = await hosting({ one: { name: 'twin' }, two: { name: 'TWIN' } });
   const paths = [join(home, 'one'), join(home, 'two')];
   const { error } = await sandbox.exec('twin');
@@ -69,7 +70,7 @@ test('two skills with one name are both refused, with both paths', async () => {
   assert.equal(codeOf(await sandbox.exec('twin')), 'success');
 });
 
-test('a skill that comes, changes, is renamed or goes is noticed by the next call', async () => {
+test('the next call notices a skill that was added, changed, renamed or removed', async () => {
   const home = join(folder(), 'later');
   const sandbox = await openSandbox({ skills: [home] });
   assert.deepEqual(await listed(sandbox), []);
@@ -85,7 +86,7 @@ test('a skill that comes, changes, is renamed or goes is noticed by the next cal
   assert.deepEqual([codeOf(await sandbox.exec('b')), await sandbox.catalog.search('penguin')], ['NOT_FOUND', []]);
 });
 
-test('in a large catalog too, an edit is picked up', async () => {
+test('an edit is noticed in a large catalog', async () => {
   const { sandbox, home } = await hosting(Object.fromEntries(Array.from({ length: 320 }, (_, n) => [`s${n}`, ECHO])));
   assert.equal((await listed(sandbox)).length, 320);
   writeFileSync(join(home, 's7/skill.yaml'), 'description: Counts penguins.');
@@ -94,7 +95,7 @@ test('in a large catalog too, an edit is picked up', async () => {
   ]);
 });
 
-test('list and search give only what is visible, unless all is asked for', async () => {
+test('list and search return only visible skills, unless "all" is set', async () => {
   const described = (more) => ({ description: '查询订单 order status', ...more });
   const skills = {
     open: described(),
@@ -140,13 +141,13 @@ test('to an agent, a hidden, disabled or out-of-scope skill is the same as one t
   assert.equal(codeOf(await sandbox.exec('a')), 'success');
 });
 
-test("a skill called by name gets no rule for the current folder's path of that name", async () => {
+test('a rule for a relative path does not apply to a skill that merely has that name', async () => {
   const cwd = folder({ 'p.json': JSON.stringify({ skills: [{ source: './env', env: { GRANTED: 'yes' } }] }) });
   const home = skillsFolder({ env: 'export default () => process.env.GRANTED ?? "no"' });
   assert.equal((await cli(['exec', 'env', '--skills', home, '--policy', 'p.json'], { cwd })).json.data, 'no');
 });
 
-test("the host's own function is validated, approved, limited and recorded like any skill", async () => {
+test('a host function is validated, approved, limited and recorded like any skill', async () => {
   const { sandbox } = await hosting({}, { policy: { limits: { output: '1kB' } } });
   const parameters = { n: { type: 'integer', required: true }, by: { type: 'integer', default: 2 } };
   const runs = spy(sandbox, 'math.scale', ({ n, by }, ctx) => ctx.log('scaling', n) ?? n * by, {
@@ -174,7 +175,7 @@ test("the host's own function is validated, approved, limited and recorded like 
   assert.equal(codeOf(await sandbox.exec('large', { command: 'id' })), 'INVALID_INPUT');
 });
 
-test('a function that is wrongly described is refused, and one that is disposed of is gone', async () => {
+test('a host function with an invalid description is rejected, and a disposed one is removed', async () => {
   const { sandbox } = await hosting({});
   const run = () => 1;
   for (const skill of [{ name: 'a' }, { name: 'A b', run }, { run }, { name: 'a', tier: 'wirte', run }, undefined])

@@ -1,3 +1,4 @@
+/** Tests the search index: tokenizing, matching and ranking. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as fc from 'fast-check';
@@ -28,40 +29,40 @@ function find(query, namespace, skills = SKILLS) {
   return [...index.search(query, namespace)];
 }
 
-test('text splits into words and pairs of characters, without case, width or accents', () => {
+test('text is split into words and character pairs, ignoring case, width and accents', () => {
   assert.deepEqual(tokenize('查询ＰＤＦ文件夹 Café_au-lait.v2', 100), '查询 pdf 文件 件夹 cafe au lait v2'.split(' '));
 });
 
-test('a question finds the skill that has it as a trigger, and its stop words find nothing', () => {
+test("a question matches a skill's trigger, but its stop words alone do not", () => {
   const found = find('Where is my order?');
   assert.equal(found[0], 'orders.status');
   assert.ok(found.includes('orders.cancel') && !found.includes('chatter'));
   assert.deepEqual(find('我的订单到哪了'), ['orders.status']);
 });
 
-test('a query of nothing but stop words still matches', () => assert.equal(find('what is it')[0], 'chatter'));
+test('a query with only stop words still matches', () => assert.equal(find('what is it')[0], 'chatter'));
 
 test('Chinese is found by a word, by one character and in mixed text', () => {
   for (const query of ['文件', '查询pdf', 'ＰＤＦ', '件']) assert.deepEqual(find(query), ['pdf_reader'], query);
   for (const query of ['猫', '我的狗']) assert.deepEqual(find(query), ['pets'], query);
 });
 
-test('a word matches its other forms, and every start of it matches', () => {
+test('a word matches its inflections, and any prefix of it matches', () => {
   for (const query of ['summarizing', 'resume', 'su', 'summariz', 'summariz nonsense'])
     assert.deepEqual(find(query), ['digest'], query);
   assert.equal(find('orders stat')[0], 'orders.status');
 });
 
-test('a whole word ranks above a longer one that it starts', () => {
+test('an exact word ranks above a prefix match', () => {
   assert.deepEqual(find('doc', '', [skill('a', 'docker'), skill('b', 'doc')]), ['b', 'a']);
 });
 
-test('a name counts for more than a trigger, and a trigger for more than a description', () => {
+test('a name ranks above a trigger, and a trigger above a description', () => {
   const skills = [skill('a.x', 'tide', 'y'), skill('b.x', 'y', 'tide'), skill('c.tide', 'y', 'y')];
   assert.deepEqual(find('tide', '', skills), ['c.tide', 'b.x', 'a.x']);
 });
 
-test('an exact name comes before a skill that is stuffed with its words', () => {
+test('an exact name ranks above a skill that repeats its words', () => {
   const stuffing = 'orders status '.repeat(100_000);
   const skills = [skill('orders-status', stuffing, stuffing), skill('best.orders.status', stuffing), ...SKILLS];
   assert.equal(find(' Orders.Status ', '', skills)[0], 'orders.status');
@@ -75,7 +76,7 @@ test('a namespace ends at a dot, and an empty query lists it in order', () => {
   assert.deepEqual(find('ordersx', 'orders'), []);
 });
 
-test('no query is read as syntax', () => {
+test('special characters in a query are not treated as syntax', () => {
   using index = indexOf(SKILLS);
   for (const query of ['"', '*', '(', '\0', '\ud800', '^-+:']) assert.deepEqual([...index.search(query)], []);
   for (const query of ['name:customs', 'NEAR(customs', 'NOT "customs', 'customs '.repeat(1e6)])
@@ -89,7 +90,7 @@ test('only the start of a long text is indexed', () => {
   assert.deepEqual([find('first', '', skills), find('last', '', skills)], [['long'], []]);
 });
 
-test('a sync reads only new objects, and forgets those that are gone', () => {
+test('a sync indexes only new skills, and drops removed ones', () => {
   const kept = skill('kept', 'apples');
   using index = indexOf([kept, skill('changed', 'pears'), skill('gone', 'pears')]);
   kept.description = 'pears';
@@ -98,7 +99,7 @@ test('a sync reads only new objects, and forgets those that are gone', () => {
   assert.deepEqual(found, [['kept'], [], ['changed'], []]);
 });
 
-test('among many skills a rare word decides, and the commonest words still match', () => {
+test('in a large index a rare word decides the ranking, and common words still match', () => {
   const many = Array.from({ length: 7000 }, (_, n) => skill(`s${n}`, n % 2 ? 'red green' : 'red blue'));
   const found = find('red green blue violet', '', [...many, skill('rare', 'violet'), skill('plain', 'red')]);
   assert.deepEqual([found[0], found.at(-1), found.length], ['rare', 'plain', 7002]);
@@ -106,7 +107,7 @@ test('among many skills a rare word decides, and the commonest words still match
 
 const manifestOf = (fields) => readManifest([['skill.yaml', { bytes: Buffer.from(JSON.stringify(fields)) }]], 'a', []);
 
-test('triggers, limits of use and the owner are a list or one string, also under metadata', () => {
+test('triggers, limitations and the owner can be a list or a string, at the top level or under metadata', () => {
   const metadata = { triggers: 'loses', 'Do-Not-Use-When': 'never, ever', owner: ['ann', 'bo'] };
   const { triggers, doNotUseWhen, owner } = manifestOf({ triggers: ['one, two', {}, ' 3 '], metadata });
   assert.deepEqual([triggers, doNotUseWhen, owner], [['one, two', '3'], ['never, ever'], 'ann, bo']);

@@ -1,3 +1,4 @@
+/** Tests unpacking skills from tar and zip archives, including malformed ones. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, statSync, symlinkSync } from 'node:fs';
@@ -25,7 +26,7 @@ async function bothRefuse(entries, message) {
   await refused(asTar(named), message);
 }
 
-test('what tar packs has the digest of its folder, and the name of its wrapper or else of the archive', async () => {
+test('a tar has the digest of its folder, and is named after its top folder or else the archive', async () => {
   const parent = demoParent();
   const digest = await digestOf(join(parent, 'demo'));
   for (const [name, args, expected] of [
@@ -44,7 +45,7 @@ test('what tar packs has the digest of its folder, and the name of its wrapper o
   }
 });
 
-test('a zip has the digest of its folder, whoever zipped it', async () => {
+test('a zip has the digest of its folder, whichever tool created it', async () => {
   const { files, digest } = (await new SkillLoader().load(join(demoParent(), 'demo'))).snapshot;
   const entries = (spell) =>
     [...files].map(([path, { bytes, executable }]) => ({
@@ -65,7 +66,7 @@ test('a zip has the digest of its folder, whoever zipped it', async () => {
   assert.deepEqual(listing(old.path), ['café']);
 });
 
-test('a copy is private, keeps no mode bit but the run bit, and holds no .git', async () => {
+test('an unpacked copy is private, preserves only the executable bit, and has no .git', async () => {
   const entries = [
     { name: 'd/', mode: 0o1000 },
     { name: 'd/run', mode: 0o6777 },
@@ -80,7 +81,7 @@ test('a copy is private, keeps no mode bit but the run bit, and holds no .git', 
   }
 });
 
-test("an archive's subfolder is named with its wrapper or without", async () => {
+test("a subfolder can be given with or without the archive's top folder", async () => {
   const archive = asZip([{ name: 'repo-main/skills/a/SKILL.md' }]);
   for (const subfolder of ['skills/a', 'repo-main/skills/a']) {
     await using fetched = await get(archive, { subfolder });
@@ -89,14 +90,14 @@ test("an archive's subfolder is named with its wrapper or without", async () => 
   await refused(archive, /no folder "b"/, { subfolder: 'b', code: 'NOT_FOUND' });
 });
 
-test('an entry whose path leads out refuses the archive', async () => {
+test("an archive is rejected if an entry's path escapes it", async () => {
   for (const name of ['../x', 'a/../../x', '..\\x', '__MACOSX/../x'])
     await bothRefuse([{ name }], /x" .* holds "\.\."/);
   for (const name of [join(folder(), 'x'), '\\x', 'C:\\x', 'c:x']) await bothRefuse([{ name }], /x" .* absolute/);
   await bothRefuse([{ name: 'a\0\x1b[2J' }], /"a\?\?\[2J" .* NUL/);
 });
 
-test('a link, a device, a pipe or a sparse file refuses the archive', async () => {
+test('an archive is rejected if it contains a link, a device, a pipe or a sparse file', async () => {
   await refused(asTar([{ name: 'l', type: '2', link: 'a' }]), /"l" .* symbolic link/);
   await refused(asZip([{ name: 'l', data: 'a', mode: 0o120777 }]), /"l" .* symbolic link/);
   await refused(asTar([FILE, { name: 'l', type: '1', link: 'a' }]), /"l" .* hard link/);
@@ -106,14 +107,14 @@ test('a link, a device, a pipe or a sparse file refuses the archive', async () =
   await refused(asTar([pax('GNU.sparse.major', 1), FILE]), /not a plain file/);
 });
 
-test('two entries for one path refuse the archive', async () => {
+test('an archive is rejected if two entries have the same path', async () => {
   await bothRefuse([FILE, { name: './a' }], /"\.\/a" .* same path/);
   await bothRefuse([{ name: 'a/b' }, FILE], /"a" .* same path/);
   await bothRefuse([FILE, { name: 'a/b/c' }], /"a" is both a file and a folder/);
   await bothRefuse([FILE, { name: 'a/' }], /"a" is both a file and a folder/);
 });
 
-test('nothing is written through a link that the file system has under the same name', async () => {
+test("nothing is written through an existing symlink with an entry's name", async () => {
   const [root, outside] = [folder(), folder()];
   mkdirSync(join(outside, 'd'));
   for (const name of ['d', 'f']) symlinkSync(join(outside, name), join(root, name));
@@ -126,12 +127,12 @@ test('nothing is written through a link that the file system has under the same 
   assert.deepEqual(listing(outside), ['d']);
 });
 
-test('an encrypted entry, or one with an unknown compression, refuses the zip', async () => {
+test('a zip is rejected if an entry is encrypted or has an unknown compression method', async () => {
   await refused(asZip([{ ...FILE, flags: 1 }]), /"a" .* encrypted/);
   await refused(asZip([{ ...FILE, method: 12 }]), /"a" .* not deflate/);
 });
 
-test('an archive is held to the ceilings, litter and implied folders included', async (t) => {
+test('size and entry limits apply to an archive, and count ignored files and implied folders', async (t) => {
   await bothRefuse([{ name: 'a', size: HARD_LIMITS.skillBytes + 1 }], /"a" .* more than 256MB/);
   await bothRefuse([{ name: `${'a/'.repeat(512)}a` }], /more than 1024 bytes/);
   await bothRefuse([{ name: 'a'.repeat(300) }], /name too long/);
@@ -154,14 +155,14 @@ test('an archive is held to the ceilings, litter and implied folders included', 
   await refused(script(endless, 'a.tgz'), /archive has more than 4kB/);
 });
 
-test('a zip that lies about a size, or whose entries overlap, is refused', async () => {
+test('a zip with a false size or overlapping entries is rejected', async () => {
   await refused(asZip([{ name: 'a', data: Buffer.alloc(8 * MB), size: 10 }]), /"a" .* larger than it says/);
   await refused(asZip([{ ...FILE, size: 99 }]), /"a" .* size that it says/);
   await refused(asZip([{ ...FILE, size: 1, method: 0 }]), /"a" .* size that it says/);
   await refused(asZip([FILE, { ...FILE, name: 'b', offset: 0 }]), /"b" .* overlaps "a"/);
 });
 
-test("a tar's extended headers are bounded, each and together", async () => {
+test("a tar's extended headers are limited in size, individually and in total", async () => {
   for (const type of 'xgLK') await refused(asTar([{ name: 'h', type, size: 200 * MB }]), /headers are too large/);
   const padded = ['a', 'b', 'c'].flatMap((name) => [pax('comment', 'x'.repeat(400 * KB)), { name }]);
   await refused(asTgz(tar(padded)), /headers are too large/);
@@ -171,12 +172,12 @@ test("a tar's extended headers are bounded, each and together", async () => {
   assert.equal(listing(fetched.path).length, 600);
 });
 
-test('a tar that goes on after its end is refused', async () => {
+test('a tar with data after its end marker is rejected', async () => {
   await refused(asTgz(tar([FILE]), Buffer.alloc(8 * MB)), /goes on after its end/);
   await refused(asTgz(tar([FILE]), tar([{ name: 'hidden' }])), /goes on after its end/);
 });
 
-test('an archive that is cut short, corrupt or empty is refused', async () => {
+test('a truncated, corrupt or empty archive is rejected', async () => {
   const whole = { 'a.zip': zip([FILE]), 'a.tar': tarEntry(FILE), 'a.tgz': gzipSync(tar([FILE])) };
   for (const [name, bytes] of Object.entries(whole)) {
     for (const end of [0, 20, bytes.length >> 1, -4])
@@ -189,7 +190,7 @@ test('an archive that is cut short, corrupt or empty is refused', async () => {
   await bothRefuse([], /empty/);
 });
 
-test('an archive with any one byte changed is refused or unpacked, and never crashes the host', async () => {
+test('an archive with any single byte changed is rejected or unpacked, and never crashes the host', async () => {
   for (const [name, bytes] of Object.entries({ 'a.zip': zip([FILE]), 'a.tgz': gzipSync(tar([pax('a', 'b'), FILE])) })) {
     for (let at = 0; at < bytes.length; at++) {
       try {
@@ -202,7 +203,7 @@ test('an archive with any one byte changed is refused or unpacked, and never cra
   }
 });
 
-test('a cancel stops the unpacking, and leaves nothing', async (t) => {
+test('canceling stops the unpacking, and leaves no files behind', async (t) => {
   const entries = Array.from({ length: 50 }, (_, at) => ({ name: `f${at}` }));
   const { write } = TreeWriter.prototype;
   for (const archive of [asZip(entries), asTgz(tar(entries))]) {

@@ -1,3 +1,4 @@
+/** Tests fetching skills from git repositories, including crafted ones. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
@@ -12,7 +13,7 @@ import { folder, script, until } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { demoParent, digestOf, get, listing, lower, refused, setEnv } from './sources-support.js';
 
-// No setting of the machine's may apply, or send a request elsewhere.
+// Ignore this machine's git settings, which could redirect a request.
 for (const name of Object.keys(process.env)) if (/^GIT_|^SSH_ASKPASS/.test(name)) delete process.env[name];
 Object.assign(process.env, { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' });
 const env = { ...process.env };
@@ -40,7 +41,7 @@ function repository(path = folder({ 'SKILL.md': '' }), links = {}) {
   return { path, url: `file://${path}`, head: commit(path) };
 }
 
-/** A repository whose top folder is what `build` gives. It can hold what git itself would never commit. */
+/** Creates a repository from the tree that `build` returns, which may be one that git would never commit. */
 function crafted(build) {
   const { path, url } = repository();
   const store = (type, bytes) => git(path, `hash-object -w --literally --stdin -t ${type}`, bytes);
@@ -57,7 +58,7 @@ function program(code, name = 'program') {
   return path;
 }
 
-/** Git's protocol over HTTP. `send` gets each answer to a POST. */
+/** Serves git's HTTP protocol. `send` delivers each response to a POST. */
 function serveGit(path, { login, send = (response, bytes) => response.end(bytes) } = {}) {
   return serve((request, response, body) => {
     if (login && request.headers.authorization !== `Basic ${btoa(login)}`)
@@ -99,7 +100,7 @@ test('a branch, a tag or a full commit picks the revision', async () => {
   }
 });
 
-test("in a page's address, the repository says where the ref ends", async () => {
+test("in a web page's URL, the repository's refs determine where the ref ends and the path starts", async () => {
   const { path, url } = repository(folder({ 'skills/a/SKILL.md': '' }));
   git(path, 'branch fix/1');
   const remote = { ...parseGitUrl('https://github.com/o/r/tree/fix/1/skills'), url };
@@ -107,7 +108,7 @@ test("in a page's address, the repository says where the ref ends", async () => 
   assert.deepEqual([copy.origin, listing(copy.path)], ['https://github.com/o/r/skills/a', ['SKILL.md']]);
 });
 
-test('no attribute, filter or hook runs or changes a byte', async (t) => {
+test('git attributes, filters and hooks neither run nor change any file', async (t) => {
   const files = { 'a.txt': '$Format:%H$ $Id$\n', 'b.txt': 'b\n', '__MACOSX/c': '', 'back\\slash': '' };
   const { path, url } = repository(folder(files));
   writeFileSync(join(path, '.gitattributes'), '* text eol=crlf ident export-subst filter=x\nb.txt export-ignore\n');
@@ -122,7 +123,7 @@ test('no attribute, filter or hook runs or changes a byte', async (t) => {
   assert.ok(!existsSync(ran));
 });
 
-test('no helper transport runs, even where the configuration allows it and leads to it', async (t) => {
+test('remote helpers never run, even if the git configuration allows and selects one', async (t) => {
   const { url } = repository();
   const ran = join(folder(), 'ran');
   configure(t, `[protocol]\nallow=always\n[url "ext::${program(`touch ${ran}`)}"]\ninsteadOf=${url}`);
@@ -130,7 +131,7 @@ test('no helper transport runs, even where the configuration allows it and leads
   assert.ok(!existsSync(ran));
 });
 
-test("started from a hook, it leaves the operator's repository alone", async (t) => {
+test("fetching from inside a git hook does not touch the operator's repository", async (t) => {
   const { url } = repository();
   const objects = folder();
   setEnv(t, { GIT_OBJECT_DIRECTORY: objects });
@@ -138,7 +139,7 @@ test("started from a hook, it leaves the operator's repository alone", async (t)
   assert.deepEqual(listing(objects), []);
 });
 
-test('only the subfolder is copied, and neither a link nor a submodule leads to one', async () => {
+test('only the subfolder is copied, and it cannot be reached through a symlink or a submodule', async () => {
   const url = crafted((tree, blob) => {
     const skill = tree([100644, 'SKILL.md', blob('')], [160000, 'module', '1'.repeat(40)]);
     return tree([40000, 'a', skill], [120000, 'link', blob('a')], [120000, 'out', blob('..')]);
@@ -149,7 +150,7 @@ test('only the subfolder is copied, and neither a link nor a submodule leads to 
     await refused(url, /has no folder/, { subfolder, code: 'NOT_FOUND' });
 });
 
-test('a link in a repository is kept only if it stays inside', async () => {
+test('a symlink in a repository is copied only if it points inside it', async () => {
   const withLinks = (links) => repository(folder({ 'SKILL.md': '', 'd/a': 'a' }), links);
   const { path, url } = withLinks({ b: 'd/a', e: 'd', dangling: 'none', '.hidden': folder() });
   await using fetched = await get(url);
@@ -174,7 +175,7 @@ test('a crafted commit writes nothing outside the copy, and no .git inside it', 
   assert.deepEqual(listing(fetched.path), []);
 });
 
-test('a commit is held to the ceilings, however small its download', async (t) => {
+test('size and entry limits apply to a commit, even if its download is small', async (t) => {
   const bomb = crafted((tree, blob) => {
     const tenfold = (mode, id) => tree(...[...'0123456789'].map((name) => [mode, name, id]));
     return [1, 2, 3, 4].reduce((id) => tenfold(40000, id), tenfold(100644, blob('x')));
@@ -197,7 +198,7 @@ test('a download is stopped once it is too large, without waiting for its end', 
   await refused(`${(await serveGit(path, { send })).url}/a`, /repository has more than 1MB/);
 });
 
-test('a download that ends between two looks is measured too, and history is no part of it', async (t) => {
+test('a download that finishes between two size checks is still measured, and excludes history', async (t) => {
   const { path, head } = repository(folder({ a: randomBytes(600 * KB), b: randomBytes(600 * KB) }));
   git(path, 'rm a');
   commit(path);
@@ -208,12 +209,12 @@ test('a download that ends between two looks is measured too, and history is no 
   await refused(`${url}/a#${head}`, /repository has more than 1MB/);
 });
 
-test('a server that never answers is given up on', async (t) => {
+test('a server that never responds causes a timeout', async (t) => {
   lower(t, 'sourceMs', 200);
   await refused(`${(await serve(() => {})).url}/a`, /took more than 200ms/, { code: 'TIMEOUT' });
 });
 
-test("the operator's ssh is used, with no terminal to ask on, and a cancel ends it", async (t) => {
+test("the operator's ssh runs without a terminal, and canceling stops it", async (t) => {
   const { path, head } = repository();
   const report = join(folder(), 'report');
   const waits = `echo $$ $(cut -d' ' -f6 /proc/$$/stat) > ${report}; exec sleep 60`;
@@ -231,7 +232,7 @@ test("the operator's ssh is used, with no terminal to ask on, and a cancel ends 
   assert.notEqual(session, readFileSync('/proc/self/stat', 'utf8').split(') ')[1].split(' ')[3]);
 });
 
-test("credentials come from the URL or the operator's helper, and are in no origin or error", async (t) => {
+test('credentials come from the URL or a credential helper, and appear in no origin or error', async (t) => {
   const { host, url } = await serveGit(repository().path, { login: 'someone:p/secret' });
   await using fetched = await get(`http://someone:p%2Fsecret@${host}/a.git`);
   assert.equal(fetched.origin, `${url}/a`);
@@ -252,7 +253,7 @@ test("credentials come from the URL or the operator's helper, and are in no orig
   await using _helped = await get(`${url}/a`);
 });
 
-test('a missing ref, repository or git is each told apart', async (t) => {
+test('a missing ref, a missing repository and a missing git have different errors', async (t) => {
   const { url, head } = repository();
   for (const ref of ['none', head.slice(0, 8), '1'.repeat(40)])
     await refused(url, new RegExp(`no branch, tag or commit "${ref}"`), { ref, code: 'NOT_FOUND' });

@@ -1,4 +1,4 @@
-/** Archives written byte by byte, since no real packer makes the broken ones. */
+/** Builds archives byte by byte, because real tools cannot create malformed ones. */
 import { crc32, deflateRawSync } from 'node:zlib';
 
 const numbers = (...fields) =>
@@ -10,7 +10,7 @@ const numbers = (...fields) =>
     }),
   );
 
-/** `size`, `crc` and `offset` stand in for the true ones. */
+/** `size`, `crc` and `offset` override the true values. */
 export function zip(entries) {
   const [body, directory] = [[], []];
   let at = 0;
@@ -44,7 +44,7 @@ export function tarEntry({ name, data = '', type = '0', mode = 0o644, link = '',
 
 export const tar = (entries) => Buffer.concat([...entries.map(tarEntry), Buffer.alloc(1024)]);
 
-/** The entry that gives the next one a field. */
+/** An extended header, which sets a field of the next entry. */
 export function pax(key, value) {
   const record = ` ${key}=${value}\n`;
   const bytes = Buffer.byteLength(record);

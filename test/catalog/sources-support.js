@@ -1,3 +1,4 @@
+/** Fixtures and assertions for the tests of skill sources. */
 import assert from 'node:assert/strict';
 import { chmodSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,14 +10,14 @@ import { folder } from '../support/sandbox.js';
 
 export const TEMP = folder();
 process.env.TMPDIR = TEMP;
-// Every test thereby also shows that a copy goes, whether it was disposed of, refused or canceled.
+// Checks that every test's temporary copies were removed, after success, rejection or cancellation.
 afterEach(() => assert.deepEqual(readdirSync(TEMP), []));
 
 export const get = (source, options) => fetchSource(source, { signal: new AbortController().signal, ...options });
 export const digestOf = async (path) => (await new SkillLoader().load(path)).digest;
 export const listing = (path) => readdirSync(path, { recursive: true }).sort();
 
-/** Gives the error. What is fetched after all is removed, so that only this test fails. */
+/** Returns the error. An unexpected success is cleaned up, so that only this test fails. */
 export async function refused(source, message, { code = 'INVALID_SKILL', ...options } = {}) {
   const error = await get(source, options).then(
     (fetched) => fetched[Symbol.asyncDispose](),
@@ -29,7 +30,7 @@ export async function refused(source, message, { code = 'INVALID_SKILL', ...opti
   return error;
 }
 
-/** Lowers a ceiling for one test, which keeps its fixture small. */
+/** Lowers a hard limit for one test, so that its fixture can be small. */
 export const lower = (t, name, value) => t.mock.property(HARD_LIMITS, name, value);
 
 export function setEnv(t, variables) {
@@ -40,7 +41,7 @@ export function setEnv(t, variables) {
   }
 }
 
-/** A new folder that holds the skill `demo`, with all that packing tends to get wrong. */
+/** Creates a folder containing the skill `demo`, which has the kinds of file that archivers often get wrong. */
 export function demoParent() {
   const parent = folder({
     'demo/SKILL.md': '---\ndescription: A demo.\n---\n',

@@ -1,3 +1,4 @@
+/** Tests how the path or URL of a skill's source is interpreted. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, symlinkSync } from 'node:fs';
@@ -18,7 +19,7 @@ test('a local folder or script is used in place, under its real path', async () 
   }
 });
 
-test('a subfolder stays inside its source, and is reached through no link', async () => {
+test('a subfolder cannot be outside its source, or be reached through a symlink', async () => {
   const path = folder({ 'skills/a/SKILL.md': '' });
   symlinkSync('skills', join(path, 'link'));
   await using fetched = await get(path, { subfolder: './skills//a/' });
@@ -37,7 +38,7 @@ test('a missing path, a pipe, and a ref with no repository are refused', async (
   await refused(folder(), /Only a git URL/, { ref: 'main', code: 'INVALID_INPUT' });
 });
 
-test('the spellings of a git URL have one origin', () => {
+test('equivalent git URLs have the same origin', () => {
   const origins = {
     'https://git.test/O/r': [
       'https://git.test/O/r',
@@ -56,13 +57,13 @@ test('the spellings of a git URL have one origin', () => {
     assert.equal(parseGitUrl(path), undefined, path);
 });
 
-test('git is given the URL that was checked, and not the one that was typed', () => {
+test('git receives the validated URL, not the raw input', () => {
   assert.equal(parseGitUrl('https://good.test\\@evil.test/../a?x#v1').url, 'https://good.test/a');
   assert.equal(parseGitUrl('ssh://git:secret@git.test/a').url, 'ssh://git@git.test/a');
   assert.equal(parseGitUrl('git@git.test:a/b.git#v1').url, 'git@git.test:a/b.git');
 });
 
-test("a ref comes from the fragment, the option, or the address of GitHub's page", () => {
+test('a ref comes from the URL fragment, the option, or a GitHub page URL', () => {
   const places = (...args) =>
     parseGitUrl(...args).candidates.map(({ ref, subfolderParts }) => [ref, ...subfolderParts]);
   assert.deepEqual(places('https://git.test/a'), [['HEAD']]);
@@ -76,7 +77,7 @@ test("a ref comes from the fragment, the option, or the address of GitHub's page
   assert.throws(() => places('https://git.test/a#v1', 'v2'), /another ref/);
 });
 
-test('a URL or a ref that could run something, or belie its origin, is refused without being repeated', () => {
+test('a URL or ref that could run a command or disguise its origin is rejected without being echoed', () => {
   const urls = [
     'ext::sh -c secret',
     'fd::7/secret',

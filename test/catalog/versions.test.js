@@ -1,3 +1,4 @@
+/** Tests adding, promoting, rolling back and disabling versions of a skill. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { chmodSync, globSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
@@ -7,7 +8,7 @@ import { codeOf, filesOf, hosting, namesOf } from '../support/catalog.js';
 import { cli, folder, until } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 
-/** Makes `source` hold version `n` of the skill `orders`, which returns `n`. */
+/** Writes version `n` of the skill `orders` to `source`. The skill returns `n`. */
 function write(source, n, more = {}) {
   const files = filesOf({ name: 'orders', version: `${n}.0.0`, code: `export default () => ${n}`, ...more });
   for (const [path, text] of Object.entries(files)) writeFileSync(join(source, path), text);
@@ -26,7 +27,7 @@ async function withVersions(count, options) {
   return { ...host, catalog: host.sandbox.catalog, source, added, answer };
 }
 
-test('a first version is active at once, and is a copy that outlives its source', async () => {
+test('the first version is active immediately, and still works after its source is deleted', async () => {
   const { sandbox, source, added, answer } = await withVersions(1);
   assert.partialDeepStrictEqual(added[0], { name: 'orders', version: '1.0.0', source, isActive: true, changes: null });
   assert.equal(added[0].digest, (await sandbox.exec(source)).meta.digest);
@@ -56,7 +57,7 @@ test('adding runs nothing, and shows the review and what changed', async () => {
   assert.deepEqual([seen, await sandbox.executions.list(), await answer()], [[], [], 1]);
 });
 
-test('a known name from another source needs replace', async () => {
+test('adding an existing name from another source requires "replace"', async () => {
   const { catalog, source, answer } = await withVersions(1);
   const other = write(folder(), 2);
   await assert.rejects(
@@ -97,7 +98,7 @@ test('a version is promoted only if its examples pass', async () => {
   await assert.rejects(catalog.promote('orders', { version: '7' }), { code: 'NOT_FOUND' });
 });
 
-test("promoting skips no approval of the version's examples", async () => {
+test("promoting does not bypass approvals that the version's examples need", async () => {
   const { catalog, source } = await withVersions(1);
   await catalog.add(write(source, 2, { tier: 'write', ...expecting(2) }));
   await assert.rejects(catalog.promote('orders'), ({ details }) =>
@@ -106,7 +107,7 @@ test("promoting skips no approval of the version's examples", async () => {
   assert.equal((await catalog.promote('orders', { approve: ['call'] })).tests.passed, true);
 });
 
-test('rollback walks back through what was active, and every change has its who and when', async () => {
+test('rollback steps through previously active versions, and every change records who made it and when', async () => {
   const { catalog, added, answer, another } = await withVersions(3);
   const other = await another();
   await assert.rejects(catalog.rollback('orders'), /no earlier version/);
@@ -128,12 +129,12 @@ test('rollback walks back through what was active, and every change has its who 
   assert.ok(changes.every(({ at, by }) => by && Date.parse(at) <= Date.now()));
 });
 
-test('a canary gets its share, a task keeps to one version, and rollback ends it', async () => {
+test('a canary gets its share of calls, a task stays on one version, and rollback ends the canary', async () => {
   const { catalog, answer, sandbox } = await withVersions(2, { policy: { tasks: { repeats: 99 } } });
   await catalog.promote('orders', { canary: 25 });
   let toCanary = 0;
   for (let call = 0; call < 400; call++) toCanary += (await answer()) - 1;
-  // Six standard deviations.
+  // The tolerance is six standard deviations.
   assert.ok(toCanary > 48 && toCanary < 152, `${toCanary} of 400`);
   assert.deepEqual(
     (await sandbox.executions.stats()).map(({ calls }) => calls).sort((a, b) => a - b),
@@ -157,7 +158,7 @@ test('under a canary, a repeated call gets the version that was approved', async
   }
 });
 
-test('a call in flight keeps its version, even if the skill is removed', async () => {
+test('a running call keeps its version, even if the skill is removed', async () => {
   const held = [];
   const { host, url } = await serve((_request, response) => held.push(response));
   const { sandbox, state } = await hosting({}, { policy: { network: { allow: [host] } } });
@@ -175,7 +176,7 @@ test('a call in flight keeps its version, even if the skill is removed', async (
   assert.deepEqual([codeOf(await sandbox.exec('orders')), readdirSync(join(state, 'skills'))], ['NOT_FOUND', []]);
 });
 
-test('a disabled skill runs for nobody, by name or by path, and can still be mended', async () => {
+test('a disabled skill cannot be run by name or by path, but can still be updated', async () => {
   const { sandbox, catalog, source, another, answer } = await withVersions(2);
   await catalog.disable('Orders');
   for (const target of ['orders', 'orders@2.0.0', source])
@@ -193,7 +194,7 @@ test('only an operator can call a version that is not active', async () => {
   assert.equal(codeOf(await sandbox.exec('orders@2.0.0', { forAgent: true })), 'NOT_FOUND');
 });
 
-test('a stored copy that has been changed does not run, until it is added again', async () => {
+test('a modified stored copy does not run until it is added again', async () => {
   const { sandbox, catalog, state, source, answer } = await withVersions(1);
   const [file] = globSync(join(state, 'skills/*/orders/index.js'));
   chmodSync(file, 0o644);
@@ -236,7 +237,7 @@ test('a rule selects an added skill by the path or URL that it came from', async
   );
 });
 
-test('a lone script can be added, and a folder with no skill cannot', async () => {
+test('a single script can be added, but a folder without a skill cannot', async () => {
   const { sandbox } = await hosting({});
   await sandbox.catalog.add(join(folder({ 'Double.js': 'export default (n) => 2 * n', 'other.txt': '' }), 'Double.js'));
   assert.equal((await sandbox.exec('double', { input: 4 })).data, 8);
@@ -252,7 +253,7 @@ test('a path that has the name of an added skill is run as a path, with a warnin
   assert.equal((await cli(['exec', 'orders', '--by-name', ...flags], { cwd })).json.data, 1);
 });
 
-test('an approval that waits for the canary draws no other call to it', async () => {
+test('an unused approval for the canary does not route other calls to it', async () => {
   const { catalog, answer } = await withVersions(2, { policy: { tier: 'write' } });
   await assert.rejects(catalog.promote('orders', { canary: 0.01 }), { code: 'SKILL_ERROR' });
   await catalog.promote('orders', { canary: 0.01, approve: ['call'] });

@@ -1,3 +1,4 @@
+/** Tests that an approval is consumed only when a worker really starts the skill. */
 import assert from 'node:assert/strict';
 import { codeOf } from '../support/catalog.js';
 import { fleetTest, GATE_CLIENT, startFleet, startGate } from '../support/fleet.js';
@@ -5,7 +6,7 @@ import { until } from '../support/sandbox.js';
 
 const MAIL = { tier: 'write' };
 
-/** Has a call of `mail` approved. */
+/** Requests a call of `mail`, and approves it. */
 async function approved({ exec, api, tokens }) {
   const { approvalId } = (await exec('mail')).error.details;
   const [path, token] = [`/v1/approvals/${approvalId}`, tokens.approver];
@@ -16,7 +17,7 @@ async function approved({ exec, api, tokens }) {
   };
 }
 
-fleetTest("an approval outlasts a worker's unset secret and a full Redis", async (own) => {
+fleetTest('an approval is not consumed when a worker lacks a secret or Redis is full', async (own) => {
   const policy = (home) => ({
     secrets: { KEY: { from: 'env:MAIL_KEY', expose: true } },
     skills: [{ source: `${home}/mail`, secrets: ['KEY'] }],
@@ -34,18 +35,18 @@ fleetTest("an approval outlasts a worker's unset secret and a full Redis", async
   assert.deepEqual([codeOf(await fleet.exec('mail')), await state()], ['success', 'spent']);
 });
 
-fleetTest('a worker starts no skill whose call was denied while it waited', async (own) => {
+fleetTest('a call that is denied while it is queued never starts', async (own) => {
   const gate = await startGate();
   const fleet = await startFleet(
     own,
     {
-      knock: GATE_CLIENT,
+      gated: GATE_CLIENT,
       mail: { ...MAIL, code: `export default async () => (await fetch('${gate.input.url}')).text()` },
     },
     { policy: { network: { allow: [gate.host] } }, worker: { args: ['--backend', 'isolate', '--workers', '1'] } },
   );
   const { deny, state } = await approved(fleet);
-  const busy = fleet.exec('knock', { input: gate.input });
+  const busy = fleet.exec('gated', { input: gate.input });
   await gate.runs(1);
   const waiting = fleet.exec('mail');
   await until(async () => (await fleet.gauge('calls_waiting')) === 1);

@@ -1,3 +1,4 @@
+/** Tests that a fleet shares its slots fairly among callers. */
 import assert from 'node:assert/strict';
 import { callerCases, setUp } from '../server/callers.js';
 import { fleetTest, KEY, startFleet } from '../support/fleet.js';
@@ -24,7 +25,7 @@ fleetTest("a caller's share grows with the fleet, and a draining worker's runs t
   assert.equal((await call('quick', {}, asAdmin)).json.data, 'done');
 });
 
-fleetTest("where two servers share a worker, a newcomer's ticket goes before those of a backlog", async (own) => {
+fleetTest("when two servers share a worker, a new caller goes before another's backlog", async (own) => {
   const { post, held, begun, redis, skills, options, asAdmin } = await setUp(start, own, { workers: 8 });
   const second = await serving(skills, { ...options, args: ['--redis', redis.url], env: { SANDBOX_FLEET_KEY: KEY } });
   own(second.stop);

@@ -1,3 +1,4 @@
+/** Tests that calls behave the same in a fleet as on one machine. */
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
@@ -39,9 +40,9 @@ const SKILLS = {
   count: `${FS} export default (where) => {
     const path = (where === 'home' ? process.env.HOME : '.') + '/n';
     fs.appendFileSync(path, '+');
-    const sofar = fs.readFileSync(path, 'utf8');
-    if (sofar.length === 3) fs.rmSync(path);
-    return sofar;
+    const text = fs.readFileSync(path, 'utf8');
+    if (text.length === 3) fs.rmSync(path);
+    return text;
   }`,
   write: { tier: 'write' },
 };
@@ -57,14 +58,14 @@ const policy = (home) => ({
 });
 
 let shared;
-const theFleet = () => {
+const getFleet = () => {
   const worker = { args: ['--backend', 'isolate', '--workers', '1'] };
   shared ??= startFleet(stopAfterFile, SKILLS, { policy, worker });
   return shared;
 };
 
 fleetTest('a call has the same envelope and events in a fleet as on one machine', async () => {
-  const [fleet, local] = await Promise.all([theFleet(), serving(SKILLS, { policy })]);
+  const [fleet, local] = await Promise.all([getFleet(), serving(SKILLS, { policy })]);
   const calls = [
     ['echo', { input: { text: 'é\u0000😀', large: 'x'.repeat(700_000) } }, 'success'],
     ['echo', {}, 'success'],
@@ -108,16 +109,16 @@ fleetTest('a call has the same envelope and events in a fleet as on one machine'
   }
 });
 
-fleetTest('a flood of one kind of denial hides no other', async () => {
-  const { meta } = await (await theFleet()).exec('denied', { input: forbidden.url });
+fleetTest('many denials of one kind do not hide a denial of another kind', async () => {
+  const { meta } = await (await getFleet()).exec('denied', { input: forbidden.url });
   assert.deepEqual(
     meta.denials.map(({ kind }) => kind),
     ['file', 'network'],
   );
 });
 
-fleetTest('a call runs on a worker, which its events name, and they come while it runs', async () => {
-  const fleet = await theFleet();
+fleetTest("a call's events name its worker, and arrive while it runs", async () => {
+  const fleet = await getFleet();
   const before = gate.held.length;
   const accepted = await fleet.exec('get', { input: gate.input, wait: false });
   await gate.runs(before + 1);
@@ -130,7 +131,7 @@ fleetTest('a call runs on a worker, which its events name, and they come while i
 });
 
 fleetTest('files go to the worker, and only what changed comes back', async () => {
-  const { api, exec } = await theFleet();
+  const { api, exec } = await getFleet();
   const given = { 'big.bin': randomBytes(20 * 2 ** 20), 'changed.txt': 'a', 'gone.txt': 'b', 'same.txt': 'c' };
   const files = [];
   for (const [name, body] of Object.entries(given))
@@ -146,8 +147,8 @@ fleetTest('files go to the worker, and only what changed comes back', async () =
   assert.equal((await api('GET', `${meta.outDir}/changed.txt`)).text, 'a!');
 });
 
-fleetTest("a kept HOME and a task's working directory stay with the server", async () => {
-  const { exec } = await theFleet();
+fleetTest("a persistent HOME and a task's working directory are stored on the server", async () => {
+  const { exec } = await getFleet();
   for (const body of [{ input: 'home' }, { input: 'task', taskId: 't' }]) {
     const counts = [];
     for (let call = 0; call < 4; call++) counts.push((await exec('count', body)).data);
@@ -155,8 +156,8 @@ fleetTest("a kept HOME and a task's working directory stay with the server", asy
   }
 });
 
-fleetTest('calls that wait for others do not deadlock a worker with one slot', async () => {
-  const { exec } = await theFleet();
+fleetTest('nested calls do not deadlock a worker with one slot', async () => {
+  const { exec } = await getFleet();
   const all = await Promise.all([0, 10, 20].map((input) => exec('deep', { input })));
   assert.deepEqual(
     all.map(({ data }) => data),
@@ -164,35 +165,32 @@ fleetTest('calls that wait for others do not deadlock a worker with one slot', a
   );
 });
 
-fleetTest(
-  'cancel stops a run on its worker, the calls that it made, and a call that is still in the queue',
-  async () => {
-    const fleet = await theFleet();
-    const before = gate.held.length;
-    const running = await fleet.exec('caller', { input: ['get', gate.input], wait: false });
-    await gate.runs(before + 1);
-    const queued = await fleet.exec('get', { input: gate.input, wait: false });
-    await until(async () => (await fleet.gauge('calls_waiting')) === 1);
+fleetTest('canceling stops a running call, its nested calls, and a queued call', async () => {
+  const fleet = await getFleet();
+  const before = gate.held.length;
+  const running = await fleet.exec('caller', { input: ['get', gate.input], wait: false });
+  await gate.runs(before + 1);
+  const queued = await fleet.exec('get', { input: gate.input, wait: false });
+  await until(async () => (await fleet.gauge('calls_waiting')) === 1);
 
-    const endings = [];
-    for (const { meta } of [queued, running]) {
-      const path = `/v1/executions/${meta.executionId}`;
-      await fleet.api('DELETE', path);
-      const { json } = await until(() => fleet.api('GET', path).then((answer) => answer.json.error && answer));
-      endings.push([json.error.code, json.meta.attempts]);
-    }
-    assert.deepEqual(endings, [
-      ['CANCELED', 0],
-      ['CANCELED', 1],
-    ]);
-    await until(() => gate.held.at(-1).closed);
-    assert.equal((await fleet.exec('echo', { input: 1 })).data, 1);
-    assert.equal(gate.held.length, before + 1);
-  },
-);
+  const endings = [];
+  for (const { meta } of [queued, running]) {
+    const path = `/v1/executions/${meta.executionId}`;
+    await fleet.api('DELETE', path);
+    const { json } = await until(() => fleet.api('GET', path).then((answer) => answer.json.error && answer));
+    endings.push([json.error.code, json.meta.attempts]);
+  }
+  assert.deepEqual(endings, [
+    ['CANCELED', 0],
+    ['CANCELED', 1],
+  ]);
+  await until(() => gate.held.at(-1).closed);
+  assert.equal((await fleet.exec('echo', { input: 1 })).data, 1);
+  assert.equal(gate.held.length, before + 1);
+});
 
 fleetTest('nothing goes to a worker before it is approved', async () => {
-  const fleet = await theFleet();
+  const fleet = await getFleet();
   const held = await fleet.exec('write', { input: 2 });
   assert.deepEqual([codeOf(held), await fleet.workersOf(held)], ['APPROVAL_REQUIRED', []]);
   const { approvalId } = held.error.details;
@@ -201,10 +199,10 @@ fleetTest('nothing goes to a worker before it is approved', async () => {
 });
 
 fleetTest('a worker fetches a skill once, and again when its digest changes', async () => {
-  const fleet = await theFleet();
+  const fleet = await getFleet();
   const client = fleet.client();
   const traffic = async () => Number(/total_net_input_bytes:(\d+)/.exec(await client.info('stats'))[1]);
-  const megabytesOf = async (calls) => {
+  const countTransfers = async (calls) => {
     const before = await traffic();
     for (const { data } of await Promise.all(calls.map((input) => fleet.exec('echo', { input }))))
       assert.equal(data, 5);
@@ -212,9 +210,9 @@ fleetTest('a worker fetches a skill once, and again when its digest changes', as
   };
   const ballast = join(fleet.home, 'echo/ballast');
   writeFileSync(ballast, randomBytes(2 ** 22));
-  assert.ok((await megabytesOf([5])) > 0);
-  assert.equal(await megabytesOf([5, 5, 5]), 0);
+  assert.ok((await countTransfers([5])) > 0);
+  assert.equal(await countTransfers([5, 5, 5]), 0);
   writeFileSync(ballast, randomBytes(2 ** 22));
-  assert.ok((await megabytesOf([5])) > 0);
+  assert.ok((await countTransfers([5])) > 0);
   rmSync(ballast);
 });

@@ -1,3 +1,4 @@
+/** Tests fleet workers that have the container backend. Needs a Docker engine. */
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
@@ -12,7 +13,7 @@ import { serve } from '../support/server.js';
 const NO_ENGINE = { DOCKER_HOST: 'unix:///no-engine/docker.sock' };
 const program = (name, code, files) => ({ entry: name, files: { [name]: code, ...files } });
 
-test('each worker takes only the backends that it has, and a container there has files, secrets and nested calls', async (t) => {
+test('a worker takes calls only for its backends, and its containers get files, secrets and nested calls', async (t) => {
   const site = await serve();
   const code = `curl -s -H "authorization: $KEY" ${site.url} > answer.txt
     echo ! >> changed.txt; rm gone.txt; echo + >> ~/count
@@ -47,7 +48,7 @@ test('each worker takes only the backends that it has, and a container there has
   await fleet.workers.get('b').stop('SIGTERM');
 });
 
-test('a worker downloads packages only under the policy, and after a yes', async (t) => {
+test('a worker downloads packages only if the policy allows it, and only after approval', async (t) => {
   const { env, seen, downloads } = await serveRegistry();
   const greet = program('a.py', 'import greet; print(greet.WORD)', { 'requirements.txt': 'greet==1.0\n' });
   const policy = (home) => ({ skills: [{ source: `${home}/asks`, install: 'ask' }] });
@@ -61,7 +62,7 @@ test('a worker downloads packages only under the policy, and after a yes', async
   await fleet.workers.get('a').stop('SIGTERM');
 });
 
-test('a worker takes container calls only while its engine answers, and one that is killed leaves no container', async (t) => {
+test('a worker takes container calls only while its engine is up, and leaves no container when killed', async (t) => {
   const [path, gate] = [join(folder(), 'relay'), await startGate()];
   const connections = [];
   const relay = createServer({ allowHalfOpen: true }, (near) => {
@@ -72,14 +73,14 @@ test('a worker takes container calls only while its engine answers, and one that
   }).unref();
   const policy = { network: { allow: [gate.host] }, limits: { processes: 83 } };
   const worker = { args: [], env: { DOCKER_HOST: `unix://${path}` } };
-  const skills = { knock: program('a.sh', `curl -s ${gate.input.url}`) };
+  const skills = { gated: program('a.sh', `curl -s ${gate.input.url}`) };
   const fleet = await startFleet((stop) => t.after(stop), skills, { policy, worker });
   const takers = (count) => until(async () => (await fleet.gauge('workers{backend="container"}')) === count);
   assert.deepEqual(fleet.workers.get('a').backends, ['isolate']);
   await once(relay.listen(path), 'listening');
   await takers(1);
 
-  const call = fleet.exec('knock');
+  const call = fleet.exec('gated');
   await gate.runs(1);
   await fleet.workers.get('a').stop();
   assert.equal(codeOf(await call), 'INTERRUPTED');

@@ -1,4 +1,4 @@
-/** What can be done with full access to Redis and no key, and what a member that has the key is still held to. */
+/** Tests that write access to Redis is useless without the fleet key, and that members with the key are validated. */
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { existsSync, globSync } from 'node:fs';
@@ -8,79 +8,89 @@ import { Dispatcher } from '../../src/fleet/server/dispatcher.ts';
 import { codeOf } from '../support/catalog.js';
 import { fleetTest, GATE_CLIENT, KEY, startFleet, startGate } from '../support/fleet.js';
 import { folder, until } from '../support/sandbox.js';
-import { ENDED, member, startRogueWorker } from './rogue.js';
+import { createBus, ENDED, startRogueWorker } from './rogue.js';
 
 async function setUp(own, options) {
   const gate = await startGate();
   const fleet = await startFleet(
     own,
-    { knock: GATE_CLIENT },
+    { gated: GATE_CLIENT },
     { policy: { network: { allow: [gate.host] } }, ...options },
   );
-  const [client, { prefix, key }] = [fleet.client(), member(own, fleet)];
+  const [client, { prefix, key }] = [fleet.client(), createBus(own, fleet)];
   const queue = new Queue('isolate-0', { connection: client, prefix }).on('error', () => {});
   const isEmpty = async () => (await queue.getJobCountByTypes('waiting', 'active')) === 0;
-  const knock = () => fleet.exec('knock', { input: gate.input });
-  return { ...fleet, gate, knock, client, listener: fleet.client(), key, queue, emptied: () => until(isEmpty) };
+  const callGated = () => fleet.exec('gated', { input: gate.input });
+  return {
+    ...fleet,
+    gate,
+    callGated,
+    client,
+    listener: fleet.client(),
+    key,
+    queue,
+    waitForIdle: () => until(isEmpty),
+  };
 }
 
-fleetTest(
-  'a job that is copied or replayed runs no call twice, and a recorded result answers no other',
-  async (own) => {
-    const { gate, knock, client, listener, queue, emptied } = await setUp(own, { workers: ['a', 'b'] });
-    const recorded = [];
-    await listener.on('pmessageBuffer', (_, channel, packet) => recorded.push([channel, packet])).psubscribe('*');
-    const first = knock();
-    await gate.runs(1);
-    const [{ data, id }] = await queue.getActive();
-    for (let copy = 0; copy < 3; copy++) await queue.add('run', data);
-    await until(async () => (await queue.getJobCountByTypes('waiting', 'active')) === 1);
-    gate.held[0].end('first');
-    assert.equal((await first).data, 'first');
-    await emptied();
+fleetTest('a replayed job runs no call twice, and a replayed result is ignored', async (own) => {
+  const { gate, callGated, client, listener, queue, waitForIdle } = await setUp(own, { workers: ['a', 'b'] });
+  const recorded = [];
+  await listener.on('pmessageBuffer', (_, channel, packet) => recorded.push([channel, packet])).psubscribe('*');
+  const first = callGated();
+  await gate.runs(1);
+  const [{ data, id }] = await queue.getActive();
+  for (let copy = 0; copy < 3; copy++) await queue.add('run', data);
+  await until(async () => (await queue.getJobCountByTypes('waiting', 'active')) === 1);
+  gate.held[0].end('first');
+  assert.equal((await first).data, 'first');
+  await waitForIdle();
 
-    await listener.punsubscribe();
-    const replay = async (change = (packet) => packet) => {
-      for (const [channel, packet] of recorded) await client.publish(channel, change(packet));
-    };
-    await client.flushall();
-    await queue.add('run', data, { jobId: id });
-    await replay();
-    await emptied();
+  await listener.punsubscribe();
+  const replay = async (change = (packet) => packet) => {
+    for (const [channel, packet] of recorded) await client.publish(channel, change(packet));
+  };
+  await client.flushall();
+  await queue.add('run', data, { jobId: id });
+  await replay();
+  await waitForIdle();
 
-    const second = knock();
-    await gate.runs(2);
-    const [current] = await queue.getActive();
-    await replay();
-    await replay((packet) => Buffer.concat([Buffer.from(current.id), packet.subarray(current.id.length)]));
-    await replay((packet) => packet.subarray(0, Math.floor(Math.random() * packet.length)));
-    gate.held[1].end('second');
-    assert.deepEqual([(await second).data, gate.held.length], ['second', 2]);
-  },
-);
+  const second = callGated();
+  await gate.runs(2);
+  const [current] = await queue.getActive();
+  await replay();
+  await replay((packet) => Buffer.concat([Buffer.from(current.id), packet.subarray(current.id.length)]));
+  await replay((packet) => packet.subarray(0, Math.floor(Math.random() * packet.length)));
+  gate.held[1].end('second');
+  assert.deepEqual([(await second).data, gate.held.length], ['second', 2]);
+});
 
-fleetTest('nobody without the key can claim a call that waits', async (own) => {
+fleetTest('a queued call cannot be claimed without the key', async (own) => {
   const worker = { args: ['--backend', 'isolate', '--workers', '1'] };
-  const { gate, knock, client, listener, queue, workers, workersOf, emptied } = await setUp(own, { worker });
+  const { gate, callGated, client, listener, queue, workers, workersOf, waitForIdle } = await setUp(own, {
+    worker,
+  });
   const recorded = [];
   await listener.on('pmessageBuffer', (_, __, packet) => recorded.push(packet)).psubscribe('*');
-  const first = knock();
+  const first = callGated();
   await gate.runs(1);
   await listener.punsubscribe();
   gate.held[0].end();
   await first;
-  await emptied();
-  // A ticket waits in Redis only while a free worker has not taken it.
+  await waitForIdle();
+  // Pause the worker, so that the ticket stays in Redis.
   workers.get('a').child.kill('SIGSTOP');
-  const call = knock();
+  const call = callGated();
   const { id } = await until(async () => (await queue.getWaiting())[0]);
-  const madeUp = Buffer.concat([Buffer.from(id + randomUUID() + randomUUID()), Buffer.alloc(100)]);
-  const claims = [madeUp, ...recorded].map((packet) => Buffer.concat([Buffer.from(id), packet.subarray(id.length)]));
+  const fabricated = Buffer.concat([Buffer.from(id + randomUUID() + randomUUID()), Buffer.alloc(100)]);
+  const claims = [fabricated, ...recorded].map((packet) =>
+    Buffer.concat([Buffer.from(id), packet.subarray(id.length)]),
+  );
   for (const channel of await client.pubsub('CHANNELS'))
     for (const claim of claims) await client.publish(channel, claim);
   workers.get('a').child.kill('SIGCONT');
   await gate.runs(2);
-  // Had a claim been taken, the call would have needed a new ticket.
+  // If a forged claim had been accepted, the call would have a new ticket.
   assert.deepEqual(
     (await queue.getActive()).map((job) => job.id),
     [id],
@@ -90,39 +100,36 @@ fleetTest('nobody without the key can claim a call that waits', async (own) => {
   assert.deepEqual([codeOf(envelope), await workersOf(envelope)], ['success', ['a']]);
 });
 
-fleetTest(
-  'a job that is forged, changed, expired or from another queue is dropped, and the worker goes on',
-  async (own) => {
-    const { gate, knock, queue, key, workers, emptied } = await setUp(own);
-    const ticket = { id: randomUUID(), server: randomUUID(), digest: '' };
-    const good = sealNotice(key.derive('ticket', 'isolate-0'), ticket);
-    const forged = [null, 'text', {}, { ticket }, { ticket: '' }, { ticket: `AAAA${good.slice(4)}` }];
-    forged.push({ ticket: sealNotice(key.derive('ticket', 'container-0'), ticket) });
-    for (const data of forged) await queue.add('run', data);
-    await queue.add('run', {
-      ticket: sealNotice(key.derive('ticket', 'isolate-0'), ticket, Date.now() - NOTICE_TTL_MS),
-    });
-    await emptied();
-    const count = (words) => workers.get('a').logs.filter((line) => line.includes(words)).length;
-    await until(() => count('not signed') === forged.length && count('expired') === 1);
-    const call = knock();
-    await gate.runs(1);
-    gate.held[0].end('fine');
-    assert.equal((await call).data, 'fine');
-  },
-);
+fleetTest('a worker drops forged, modified, expired and misrouted jobs, and keeps working', async (own) => {
+  const { gate, callGated, queue, key, workers, waitForIdle } = await setUp(own);
+  const ticket = { id: randomUUID(), server: randomUUID(), digest: '' };
+  const good = sealNotice(key.derive('ticket', 'isolate-0'), ticket);
+  const forged = [null, 'text', {}, { ticket }, { ticket: '' }, { ticket: `AAAA${good.slice(4)}` }];
+  forged.push({ ticket: sealNotice(key.derive('ticket', 'container-0'), ticket) });
+  for (const data of forged) await queue.add('run', data);
+  await queue.add('run', {
+    ticket: sealNotice(key.derive('ticket', 'isolate-0'), ticket, Date.now() - NOTICE_TTL_MS),
+  });
+  await waitForIdle();
+  const count = (words) => workers.get('a').logs.filter((line) => line.includes(words)).length;
+  await until(() => count('not signed') === forged.length && count('expired') === 1);
+  const call = callGated();
+  await gate.runs(1);
+  gate.held[0].end('fine');
+  assert.equal((await call).data, 'fine');
+});
 
 fleetTest('a worker with another key gets no call', async (own) => {
   const worker = { env: { SANDBOX_FLEET_KEY: `another-${KEY}` } };
-  const { gate, knock, emptied } = await setUp(own, { worker });
-  const { error } = await knock();
+  const { gate, callGated, waitForIdle } = await setUp(own, { worker });
+  const { error } = await callGated();
   assert.deepEqual([error.code, error.retryable, gate.held.length], ['BACKEND_UNAVAILABLE', true, 0]);
   assert.match(error.hint, /SANDBOX_FLEET_KEY/);
-  await emptied();
+  await waitForIdle();
 });
 
-fleetTest('a worker runs no files that lack the digest', async (own) => {
-  const bus = member(own, await setUp(own));
+fleetTest('a worker rejects files that do not match the digest', async (own) => {
+  const bus = createBus(own, await setUp(own));
   const dispatcher = new Dispatcher(bus);
   own(() => dispatcher[Symbol.asyncDispose]());
   await bus.start();
@@ -135,20 +142,20 @@ fleetTest('a worker runs no files that lack the digest', async (own) => {
   assert.deepEqual([type, /do not have its digest/.test(error.message)], ['failed', true]);
 });
 
-fleetTest("what a worker says is checked, and its files stay in the call's folder and quota", async (own) => {
+fleetTest("a worker's messages are validated, and its files stay in the call's folder and quota", async (own) => {
   const fleet = await setUp(own, { workers: [], policy: { limits: { disk: '1MB' } } });
   let script;
   await startRogueWorker(own, fleet, (link) => {
     for (const { body, ...message } of script) link.send(message, body);
   });
-  const saying = (...messages) => {
+  const runWithMessages = (...messages) => {
     script = [{ type: 'ready' }, ...messages, ENDED];
-    return fleet.knock();
+    return fleet.callGated();
   };
 
   const [returning, outside] = [{ type: 'returning', removed: [] }, `${folder()}/planted`];
   const file = (path) => ({ type: 'file', path, mode: 0o4777 });
-  const { meta } = await saying(returning, file(outside), file('../../up'));
+  const { meta } = await runWithMessages(returning, file(outside), file('../../up'));
   assert.deepEqual(
     meta.files.map(({ path }) => path),
     [outside.slice(1), 'up'],
@@ -165,7 +172,7 @@ fleetTest("what a worker says is checked, and its files stay in the call's folde
     [{ type: 'unknown' }],
   ];
   for (const messages of wrong)
-    assert.equal(codeOf(await saying(...messages)), 'INTERRUPTED', JSON.stringify(messages[0]));
-  const calling = await saying({ type: 'call', id: 1, name: 'knock' });
+    assert.equal(codeOf(await runWithMessages(...messages)), 'INTERRUPTED', JSON.stringify(messages[0]));
+  const calling = await runWithMessages({ type: 'call', id: 1, name: 'gated' });
   assert.ok(!(await fleet.eventsOf(calling)).some(({ type }) => type === 'call.nested'));
 });

@@ -1,3 +1,4 @@
+/** Tests the checks that the soak test applies to each call. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { outputsOf } from '../../scripts/soak/files.ts';
@@ -23,7 +24,7 @@ function brokenBy({ envelopes = 1, effects = 1, records = 1, logs = '', data = M
   return [...ledger.broken.keys()].join();
 }
 
-test("the soak's ledger finds each kind of broken promise, and none in a good call", () => {
+test('the soak test detects each kind of violation, and reports none for a correct call', () => {
   const cases = [
     [{}, ''],
     [{ envelopes: 2 }, 'envelope'],
@@ -39,7 +40,7 @@ test("the soak's ledger finds each kind of broken promise, and none in a good ca
   for (const [change, expected] of cases) assert.equal(brokenBy(change), expected, JSON.stringify(change));
 });
 
-/** A keyed call whose server was killed, and whose repeat was refused. */
+/** A call with an idempotency key, whose server was killed and whose retry was rejected. */
 function brokenAfterKill({ skill = 'unsafe', cutOffs = 1, attempts = 1, effects = 0, folders = {} }) {
   const ledger = new Ledger([]);
   const call = { side: 'local', skill, mark: MARK, isKeyed: true };
@@ -60,7 +61,7 @@ function brokenAfterKill({ skill = 'unsafe', cutOffs = 1, attempts = 1, effects 
   return [...ledger.broken.keys()].join();
 }
 
-test("the soak's ledger judges a call whose server was killed by its record and its files", () => {
+test('the soak test checks the record and the files of a call whose server was killed', () => {
   const whole = outputsOf('edit', MARK);
   const { 'rows.txt': rows, ...rest } = whole;
   const cases = [

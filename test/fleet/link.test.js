@@ -1,3 +1,4 @@
+/** Tests the link protocol over a simulated unreliable channel. */
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { test } from 'node:test';
@@ -22,7 +23,7 @@ function pair() {
   return { wire, heard, ...links, links };
 }
 
-test('messages arrive whole, once and in order, however packets are lost, repeated, changed or reflected', async () => {
+test('messages arrive whole, once and in order when packets are lost, replayed, corrupted or reflected', async () => {
   const sizes = fc.array(fc.oneof(fc.nat(100), fc.nat(400_000)), { maxLength: 6 });
   const fates = fc.array(fc.constantFrom('pass', 'drop', 'twice', 'flip', 'late', 'reflect'), { maxLength: 12 });
   await fc.assert(
@@ -53,7 +54,7 @@ test('messages arrive whole, once and in order, however packets are lost, repeat
   );
 });
 
-test('a recording keeps no link alive, and a worker gives up before its server does', () => {
+test('replayed packets do not keep a link alive, and a worker times out before its server', () => {
   const { wire, server, worker } = pair();
   for (const link of [server, worker]) link.tick();
   const [toServer, toWorker] = [wire.server[0], wire.worker[0]];
@@ -67,7 +68,7 @@ test('a recording keeps no link alive, and a worker gives up before its server d
   assert.deepEqual(order, ['worker', 'server']);
 });
 
-test('no more than a window is on its way to a side that does not answer, however long it takes', async () => {
+test('at most one window of data is sent to a peer that does not acknowledge', async () => {
   const { wire, server } = pair();
   server.send({}, Buffer.alloc(2 ** 23));
   const drained = server.drained();
@@ -77,7 +78,7 @@ test('no more than a window is on its way to a side that does not answer, howeve
   await drained;
 });
 
-test('what is sealed for one purpose or key opens for no other, and nothing shorter does', () => {
+test('decryption fails with another purpose, another key or truncated data', () => {
   const sealed = SEAL.derive('a', 'b').encrypt(Buffer.from('text'));
   assert.equal(String(SEAL.derive('a', 'b').decrypt(sealed)), 'text');
   for (const other of [

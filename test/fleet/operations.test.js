@@ -1,4 +1,4 @@
-/** What the operations page tells an operator to do. */
+/** Tests the procedures that the operations guide describes. */
 import assert from 'node:assert/strict';
 import { cpSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
@@ -24,10 +24,10 @@ fleetTest('two servers can share their workers, and each gets its own answers', 
 
 fleetTest('a backup of a running server has its tokens, versions and history', async (own) => {
   const gate = await startGate();
-  const fleet = await startFleet(own, { knock: GATE_CLIENT }, { policy: { network: { allow: [gate.host] } } });
+  const fleet = await startFleet(own, { gated: GATE_CLIENT }, { policy: { network: { allow: [gate.host] } } });
   assert.equal((await cli(['add', join(skillsFolder({ added: ECHO }), 'added'), '--state', fleet.state])).code, 0);
   await until(async () => (await fleet.exec('added', { input: 1 })).data);
-  const { meta } = await fleet.exec('knock', { input: gate.input, wait: false });
+  const { meta } = await fleet.exec('gated', { input: gate.input, wait: false });
   await gate.runs(1);
 
   const copy = folder();
@@ -48,7 +48,7 @@ fleetTest('a backup of a running server has its tokens, versions and history', a
   );
 });
 
-fleetTest("the Compose file's commands, variables and policy make a fleet", async (own) => {
+fleetTest("the Compose file's commands, variables and policy start a working fleet", async (own) => {
   const written = readFileSync(join(ROOT, 'deploy/compose.yaml'), 'utf8').replace(
     /\$\{(SANDBOX_\w+)[^}]*\}/g,
     `$1-${KEY}`,

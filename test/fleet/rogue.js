@@ -1,4 +1,4 @@
-/** Members of a fleet that have its key, and say what a test wants. */
+/** Fake fleet members that have the fleet key, and send whatever a test tells them to. */
 
 import { LinkMultiplexer } from '../../src/fleet/link-multiplexer.ts';
 import { RedisBus } from '../../src/fleet/redis-bus.ts';
@@ -10,23 +10,23 @@ const usage = { cpuMs: 0, peakMemoryBytes: 0, requests: 0 };
 const lists = { cut: [], warnings: [], denials: [] };
 export const ENDED = { type: 'ended', result: { data: 1 }, isStopped: false, usage, exitCode: null, ...lists };
 
-/** A connection, which is not started yet. */
-export function member(own, { redis }) {
+/** Creates a bus, which the caller must start. */
+export function createBus(own, { redis }) {
   const bus = new RedisBus(readFleetSettings(redis.url, { SANDBOX_FLEET_KEY: KEY }, () => {}));
   own(() => bus[Symbol.dispose]());
   return bus;
 }
 
-/** It claims each call, and at `go` calls `onGo` with the link. */
+/** Starts a worker that claims every call, and passes the link to `onGo` when the server sends `go`. */
 export async function startRogueWorker(own, fleet, onGo) {
-  const bus = member(own, fleet);
+  const bus = createBus(own, fleet);
   const multiplexer = new LinkMultiplexer(bus);
   own(() => multiplexer[Symbol.dispose]());
   await bus.start();
-  const intake = new QueueConsumer(bus, 'isolate', 1, async (ticket) => {
+  const consumer = new QueueConsumer(bus, 'isolate', 1, async (ticket) => {
     const link = multiplexer.connect(ticket);
     link.send({ type: 'claim', worker: 'rogue', hasSkill: true });
     for await (const [{ type }] of link.messages) if (type === 'go') onGo(link);
   });
-  own(() => intake.close(true));
+  own(() => consumer.close(true));
 }

@@ -1,3 +1,4 @@
+/** Tests that secret values never leave a worker, and that skills cannot reach the fleet's own services. */
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { globSync, readFileSync } from 'node:fs';
@@ -11,8 +12,8 @@ import { serve } from '../support/server.js';
 
 const [HIDDEN, EXPOSED, PRIVATE] = ['hidden-value-4711', 'exposed-välue-0815', 'a-private-input-1234'];
 
-/** Passes connections on to Redis, and keeps every byte. */
-async function tapOn(own, port) {
+/** A TCP proxy to Redis that records all traffic. */
+async function startRecordingProxy(own, port) {
   const chunks = [];
   const server = createServer((near) => {
     const far = connect(port, '127.0.0.1');
@@ -58,7 +59,7 @@ fleetTest("secrets come from the worker's environment, and no value reaches Redi
     ],
   });
   const fleet = await startFleet(own, skills, { policy, workers: [], env: { ONLY_THE_SERVER_HAS_IT: 'server-value' } });
-  const tap = await tapOn(own, fleet.redis.port);
+  const tap = await startRecordingProxy(own, fleet.redis.port);
   const worker = await startWorker(own, tap.url, 'a', { env: { HIDDEN, EXPOSED } });
 
   assert.match((await fleet.exec('send', { input: site.url })).data, /^sandbox_secret_/);
@@ -99,7 +100,7 @@ fleetTest("no skill reaches the fleet's Redis or its server, whatever the policy
   }
 });
 
-test('a server or a Redis on another machine is guarded by each of its names and addresses', async () => {
+test('a remote server or Redis is blocked under each of its names and addresses', async () => {
   using _server = guardPort(7, ['198.51.100.7']);
   using _redis = guardEndpoint('redis.test', 9);
   const decide = (host, port, addresses) => isOwnService({ host, port }, addresses, async () => ['93.184.215.9']);

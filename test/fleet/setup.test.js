@@ -1,3 +1,4 @@
+/** Tests a fleet's settings, and a worker's startup checks. */
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -10,7 +11,7 @@ import { serving } from '../support/serving.js';
 
 const env = { SANDBOX_FLEET_KEY: KEY };
 
-test('the URL of Redis is read as people write it', () => {
+test('common forms of a Redis URL are accepted, and errors do not reveal the password', () => {
   const read = (url, more) => readFleetSettings(url, { ...env, ...more }, assert.fail).redis;
   const plain = { host: 'redis.test', port: 6379, db: 0, username: undefined, password: undefined, isSecure: false };
   for (const url of ['redis://redis.test', ' REDIS://Redis.Test:6379/\r\n', 'redis.test:6379', 'redis://redis.test./0'])
@@ -25,7 +26,7 @@ test('the URL of Redis is read as people write it', () => {
     );
 });
 
-test('a fleet needs a key, and a long one beyond loopback', () => {
+test('a fleet key is required, and must be long unless Redis is on loopback', () => {
   const withKey = (host, key, log) => readFleetSettings(`redis://${host}`, { SANDBOX_FLEET_KEY: key }, log);
   for (const key of [undefined, ' ']) assert.throws(() => withKey('localhost', key), /needs SANDBOX_FLEET_KEY/);
   assert.throws(() => withKey('redis.test', 'short'), /fewer than 24/);
@@ -34,7 +35,7 @@ test('a fleet needs a key, and a long one beyond loopback', () => {
   assert.deepEqual(levels, ['warn']);
 });
 
-fleetTest('a worker that could do nothing says why, and does not start', async (own) => {
+fleetTest('a misconfigured worker reports the problem, and does not start', async (own) => {
   const redis = await startRedis(['--requirepass', 'hunter2']);
   own(redis.kill);
   const right = { ...env, SANDBOX_REDIS_PASSWORD: 'hunter2', DOCKER_HOST: 'unix:///no-engine/docker.sock' };
@@ -54,7 +55,7 @@ fleetTest('a worker that could do nothing says why, and does not start', async (
   assert.deepEqual((await startWorker(own, redis.url, 'a', { args: [], env: right })).backends, ['isolate']);
 });
 
-fleetTest('nothing of the queue loads without --redis', async (own) => {
+fleetTest('the queue libraries are not loaded without --redis', async (own) => {
   const redis = await startRedis();
   own(redis.kill);
   const loadedBy = async (args) => {

@@ -1,11 +1,11 @@
-/** What a skill can reach from inside the isolate, and what its mistakes cost. */
+/** Tests that a skill cannot reach outside the isolate, and that its mistakes do not crash the worker. */
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { GLOBALS, MODULES } from '../../sandboxes/isolate/guest/provided.ts';
 import { serve } from '../support/server.js';
 import { dataOf, errorOf, skillOf } from './skills.js';
 
-/** Each function becomes a skill's file, by its text. */
+/** The source text of each function becomes one of the skill's files. */
 function functions(named) {
   const exec = skillOf(
     Object.fromEntries(Object.entries(named).map(([name, fn]) => [`${name}.cjs`, `module.exports = ${fn};`])),
@@ -15,7 +15,7 @@ function functions(named) {
 
 describe('the guest', () => {
   const exec = functions({
-    /** Follows every property, accessor and prototype from all that a skill is given. */
+    /** Follows every property, accessor and prototype that is reachable from a skill. */
     crawl: async ({ modules, globals, url }, context) => {
       const roots = [globalThis, context, module, require, ...modules.map((name) => require(name))];
       roots.push(...globals.map((name) => globalThis[name]), await fetch(url), await import('node:fs'));
@@ -33,7 +33,7 @@ describe('the guest', () => {
           reached.push(value, get, set);
           if (/^(applySync|derefInto|copyInto|getSync|createContextSync)$/.test(String(key))) foreign.push(key);
         }
-        // The language's own native functions have names. The one that isolated-vm makes of a callback has none.
+        // Built-in native functions have names, but isolated-vm's callback wrappers do not.
         const isNative =
           typeof object === 'function' &&
           /^function \(\) \{ \[native code/.test(Function.prototype.toString.call(object));
@@ -84,14 +84,14 @@ describe('the guest', () => {
   });
   test("gets no function or receiver from the runtime's stack frames", async () =>
     assert.deepEqual(new Set(await dataOf(exec('frames'))), new Set([false])));
-  test('sees a machine of its own', async () =>
+  test("sees a virtual machine description instead of the host's", async () =>
     assert.deepEqual(await dataOf(exec('machine')), [['home', 'scratch', 'skill', 'tmp'], false, 'sandbox', 1]));
-  test('finds nothing of an earlier call', async () => {
+  test('sees no state from an earlier call', async () => {
     for (const _ of [1, 2]) assert.deepEqual(await dataOf(exec('marks')), [false, false, false, false, false]);
   });
 });
 
-describe('a mistake is an error that the skill can catch, and never ends the worker', () => {
+describe('misuse throws an error that the skill can catch, and never crashes the worker', () => {
   const exec = functions({
     files: () => {
       const fs = require('node:fs');
@@ -210,9 +210,9 @@ describe('a mistake is an error that the skill can catch, and never ends the wor
     assert.equal(data, 'done');
     assert.match(meta.logs.stderr.slice(-100), /\[cut/);
   });
-  test('with what it throws', async () => {
+  test('with unusual thrown values', async () => {
     assert.equal((await errorOf(exec('hugeError'), 'SKILL_ERROR', /^.{2000}$/)).skillCode.length, 256);
     await errorOf(exec('oddError'), 'SKILL_ERROR', /cannot be shown/);
   });
-  test('with what it returns', () => errorOf(exec('cycle'), 'INVALID_OUTPUT', /circular/));
+  test('with unusual return values', () => errorOf(exec('cycle'), 'INVALID_OUTPUT', /circular/));
 });

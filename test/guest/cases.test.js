@@ -1,4 +1,4 @@
-/** Small inputs that break runtimes like this one, with their right results as literals. */
+/** Tests small cases that JavaScript sandboxes often get wrong, against literal expected values. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { serve } from '../support/server.js';
@@ -37,7 +37,7 @@ test('a header can be read and iterated', async () => {
   assert.deepEqual(await dataOf(exec('headers.js', { input: url, allowHosts: [host] })), ['1', ['x-a', '1']]);
 });
 
-test('a redirect to a server that is not allowed is denied by name, and sends it nothing', async () => {
+test('a redirect to a disallowed server is denied, names that server, and sends it nothing', async () => {
   const second = await serve();
   const first = await serve((_, response) => response.writeHead(307, { location: second.url }).end());
   await errorOf(
@@ -58,13 +58,13 @@ test('a promise that can never settle is an error that says so', async () => {
   await errorOf(exec('never.mjs'), 'SKILL_ERROR', /top-level await never settles/);
 });
 
-test('a promise that would reject after its call affects no other', async () => {
+test('a promise that would reject after its call has ended does not affect other calls', async () => {
   assert.equal(await dataOf(exec('late.js')), 'done');
   assert.equal(await dataOf(exec('top-level.js')), 'after');
 });
 
-test("a program's own error envelope is an error, though it exits with 0", () =>
+test('a program that prints an error envelope fails, even with exit code 0', () =>
   errorOf(exec('envelope.js'), 'SKILL_ERROR', /^no such file$/));
 
-test('a program that dies with nothing on stdout names the cause', () =>
+test('the error for a program that crashes without output names the cause', () =>
   errorOf(exec('dies.js'), 'SKILL_ERROR', /JSON/));

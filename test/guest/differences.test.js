@@ -1,3 +1,4 @@
+/** Checks that the generated list of differences from Node is complete. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { readDifferences } from '../../scripts/docs/node-differences.ts';

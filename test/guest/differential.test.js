@@ -1,3 +1,4 @@
+/** Runs every program in `programs/` in both Node and the isolate, and compares the results. */
 import { readdirSync } from 'node:fs';
 import { serve } from '../support/server.js';
 import { compareWithNode } from './oracle.js';

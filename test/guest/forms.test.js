@@ -1,10 +1,11 @@
+/** Tests how the isolate decides whether to call an entry as a function or run it as a program. */
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { folder, openSandbox, run } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { dataOf, errorOf, skillOf } from './skills.js';
 
-describe('a function gets the input and gives the result', () => {
+describe('a function receives the input and returns the result', () => {
   const files = {
     'default.js': 'export default (input) => input.n + 1;',
     'default.mjs': 'export default async function ({ n }) { return n + 1; }',
@@ -46,7 +47,7 @@ describe('a program', () => {
   });
   test('gets the input as its argument and on stdin', async () =>
     assert.deepEqual(await dataOf(exec('input.js', { input: { a: 1 } })), [['{"a":1}'], '{"a":1}']));
-  test('is what any file is when the call has arguments', async () => {
+  test('is how every file runs when the call has arguments', async () => {
     assert.equal(await dataOf(exec('both.js', { args: ['x'] })), 'loaded\n');
     assert.equal(await dataOf(exec('both.js')), 'called');
   });
@@ -56,8 +57,9 @@ describe('a program', () => {
     const { data, meta } = await exec('exits.mjs');
     assert.deepEqual([data, meta.exitCode], ['report\n', 4]);
   });
-  test('can take its own top-level error', async () => assert.equal(await dataOf(exec('listens.mjs')), 'MINE\n'));
-  test('can take a rejection while it awaits', async () => assert.equal(await dataOf(exec('rejects.mjs')), 'heard\n'));
+  test('can handle its own top-level error', async () => assert.equal(await dataOf(exec('listens.mjs')), 'MINE\n'));
+  test('can handle a rejection while it awaits', async () =>
+    assert.equal(await dataOf(exec('rejects.mjs')), 'heard\n'));
   test('runs promises before ticks, if it is an ES module', async () =>
     assert.equal(await dataOf(exec('order.mjs')), 'sync\npromise\ntick\n'));
 });
@@ -101,7 +103,7 @@ describe('a "run only if main" guard', () => {
     'uses-guarded.cjs': "require('./require-main.cjs');\nmodule.exports = () => 'called';",
   });
   for (const [index, name] of Object.keys(guards).entries()) {
-    test(`${name} holds for a program, and for neither a function call nor an import`, async () => {
+    test(`${name} is true for a program, and false for a function call or an import`, async () => {
       assert.equal(await dataOf(exec(name, { args: ['x'] })), 'main\n');
       assert.equal(await dataOf(exec(name)), 'main\n');
       const { data, meta } = await exec(name, { input: {} });
@@ -109,9 +111,9 @@ describe('a "run only if main" guard', () => {
       assert.equal(await dataOf(exec(files[2 * index + 1][0])), 'user\n');
     });
   }
-  test('that comes before the export makes a program, which runs once', async () =>
+  test('before the export makes the file a program, which runs once', async () =>
     assert.equal(await dataOf(exec('guard-first.cjs', { input: {} })), 'once\n'));
-  test('is not seen in a pattern that only skips the path', async () =>
+  test("is not detected in code that only skips the script's path", async () =>
     assert.equal(await dataOf(exec('skips-path.cjs')), 'called'));
   test("in another file does not decide the entry's form", async () =>
     assert.equal(await dataOf(exec('uses-guarded.cjs')), 'called'));
@@ -135,7 +137,7 @@ describe('a folder', async () => {
 });
 
 describe('the context of a function', () => {
-  test('names the call and its folder, and has a signal and a log', async () => {
+  test("has the call's id, its folder, a signal and a log", async () => {
     const { data, meta } = await run(`export default (input, { executionId, workdir, signal, log }) => {
       log('n = %d', 1);
       return [input, executionId, workdir, signal instanceof AbortSignal, signal.aborted];

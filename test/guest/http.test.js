@@ -1,4 +1,4 @@
-/** `http` and `https` have no way out but the broker's, so all that binds `fetch` binds them. */
+/** Tests that `http` and `https` go through the broker, and so are under the same policy as `fetch`. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
@@ -8,7 +8,7 @@ import { serve } from '../support/server.js';
 import { serveTls, TRUST } from '../support/tls.js';
 import { dataOf, errorOf, skillOf } from './skills.js';
 
-/** Follows redirects, and listens for errors on the request alone, as most scripts do. `$KEY` becomes that variable. */
+/** Follows redirects, and handles errors only on the request, as most scripts do. `$KEY` expands to that variable. */
 function client(input) {
   const { url, body, agent, ...options } = JSON.parse(JSON.stringify(input).replaceAll('$KEY', process.env.KEY));
   return new Promise((resolve, reject) => {
@@ -46,7 +46,7 @@ const run = skillOf({
 const request = (input, allowHosts, limits) => run('client.cjs', { input, allowHosts, limits });
 const redirectTo = (location) => (_, response) => response.writeHead(302, { location }).end();
 
-/** Through the command line, since Node reads NODE_EXTRA_CA_CERTS only when it starts. */
+/** Uses the CLI, because Node reads NODE_EXTRA_CA_CERTS only at startup. */
 async function overTls(port, input, { env = TRUST, flags = [] } = {}) {
   const resolve = { 'api.test': '127.0.0.1', 'other.test': '127.0.0.1' };
   const policy = { backend: 'isolate', network: { allow: [{ host: `api.test:${port}`, private: true }], resolve } };
@@ -55,7 +55,7 @@ async function overTls(port, input, { env = TRUST, flags = [] } = {}) {
   return (await cli([...args, '--secret', 'KEY@api.test', ...flags], { env: { KEY: 'the-value', ...env } })).json;
 }
 
-test('a host that is not allowed gets nothing, and the call ends in NETWORK_DENIED', async () => {
+test('a disallowed host receives nothing, and the call fails with NETWORK_DENIED', async () => {
   const { url, seen } = await serve();
   await errorOf(request({ url }), 'NETWORK_DENIED', /no entry allows/);
   await errorOf(run('careless.cjs', { args: [url] }), 'NETWORK_DENIED', /no entry allows/);
@@ -63,7 +63,7 @@ test('a host that is not allowed gets nothing, and the call ends in NETWORK_DENI
   assert.equal(seen.length, 0);
 });
 
-test('each hop is judged, and counted', async () => {
+test('each redirect is checked against the policy, and counts as a request', async () => {
   const second = await serve();
   const first = await serve(redirectTo(`${second.url}/next`));
   const denied = await errorOf(request({ url: first.url }, [first.host]), 'NETWORK_DENIED', /does not allow/);
@@ -82,7 +82,7 @@ test('rules on methods and paths apply to the path as it is sent', async () => {
   assert.equal(seen.length, 0);
 });
 
-test('a body past the limit fails the request in either direction, and never just ends', async () => {
+test('a request or response body over the limit causes an error instead of being truncated', async () => {
   const { url, host, seen } = await serve((_, response) =>
     response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync('a'.repeat(300_000))),
   );
@@ -98,7 +98,7 @@ test('a body past the limit fails the request in either direction, and never jus
   await errorOf(run('careless.cjs', { args: [url], allowHosts: [host], limits }), 'NETWORK_LIMIT', /decompressed/);
 });
 
-test('https puts a secret in, in a header or in auth, and takes its echo out', async () => {
+test('https injects a secret into a header or auth, and redacts it from the response', async () => {
   const { port, seen } = await serveTls(({ headers }, response) => response.end(headers['x-key']));
   const { data, meta } = await overTls(port, { headers: { 'X-Key': '$KEY' }, auth: 'me:$KEY' });
   const [{ headers, servername }] = seen;
@@ -109,7 +109,7 @@ test('https puts a secret in, in a header or in auth, and takes its echo out', a
   assert.match(data, /^sandbox_secret_/);
 });
 
-test('https is held to the allowlist and to the limits', async () => {
+test('the allowlist and the limits apply to https', async () => {
   const { port, seen } = await serveTls(({ url, socket }, response) => {
     if (url === '/away') response.writeHead(302, { location: `https://other.test:${socket.localPort}/` });
     if (url === '/again') response.writeHead(302, { location: '/again' });
@@ -129,7 +129,7 @@ test('rejectUnauthorized: false does not switch the check off, and the error say
   assert.equal(await dataOf(overTls(port, input)), 'ok');
 });
 
-test('what the host cannot honour is refused by name, and nothing is sent', async () => {
+test('an unsupported option is rejected by name, and nothing is sent', async () => {
   const { url, host, seen } = await serve();
   const secure = url.replace('http', 'https');
   for (const [input, message] of [
@@ -154,9 +154,10 @@ test('what the host cannot honour is refused by name, and nothing is sent', asyn
   assert.equal(seen.length, 0);
 });
 
-test('there is no server', () => errorOf(run('server.cjs'), 'MISSING_DEPENDENCY', /https\.createServer/));
+test('creating a server is not supported', () =>
+  errorOf(run('server.cjs'), 'MISSING_DEPENDENCY', /https\.createServer/));
 
-test("a refused connection and a host that is no name give Node's errors", async () => {
+test("a refused connection and an invalid host name cause Node's errors", async () => {
   const { server, port, host, url } = await serve();
   server.close();
   const failure = (input) => dataOf(run('errors.cjs', { input, allowHosts: [host] }));

@@ -1,3 +1,4 @@
+/** Tests how the isolate loads modules, and how it reports load failures and stack traces. */
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { review, skillOf as reviewable, seen } from '../review/support.js';
@@ -37,7 +38,7 @@ const LIBRARY = {
 };
 
 describe('loading', () => {
-  /** A behaviour, the extension and code of an entry, and what it returns. */
+  /** Each case is a test name, the entry's extension, its code, and its result. */
   const cases = [
     [
       'an import is a live binding',
@@ -165,7 +166,7 @@ describe('loading', () => {
   const exec = skillOf({ ...LIBRARY, ...Object.fromEntries(cases.map(([, kind, code], n) => [`${n}.${kind}`, code])) });
   for (const [n, [behaviour, kind, , expected]] of cases.entries()) {
     test(behaviour, async () => {
-      // The second call finds its files compiled, and its entry linked ahead of time.
+      // The second call uses the compile cache, and an entry that was linked ahead of time.
       for (const _ of [1, 2]) assert.deepEqual(await dataOf(exec(`${n}.${kind}`)), expected);
     });
   }
@@ -269,7 +270,7 @@ describe('failing', () => {
     });
   }
 
-  test('tells a lone file that imports a neighbour to use --root', async () => {
+  test('suggests --root when a single file imports a sibling', async () => {
     assert.match((await errorOf(run("import './near.js';"), MISSING, /near\.js/)).hint, /--root/);
     assert.match((await errorOf(run("require('../up.js');"), INVALID, /up\.js/)).hint, /--root/);
   });
@@ -307,7 +308,7 @@ test('a stack trace has the column in TypeScript that mixes imports with CommonJ
   assert.match(error.details.stack, new RegExp(`/skill/a\\.ts:2:${line.indexOf('readFileSync') + 1}\\b`));
 });
 
-test('a review is told of code that is imported from a data URL', async () => {
+test('a review reports code that is imported from a data URL', async () => {
   const code = "await import(['data:text/javascript', 'console.log(1)'].join());";
   assert.deepEqual(seen(await review(reviewable({ 'index.js': code }))), ['generates-code medium']);
 });

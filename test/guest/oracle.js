@@ -12,7 +12,7 @@ const ARGS = ['--name', 'two words', 'é'];
 const STDIN = 'first line\nsecond ✓\n';
 const ENV = { TZ: 'UTC', GREETING: 'hello' };
 
-/** What a program is given. The wording of most errors is Node's own, so only their kind and code are printed. */
+/** Helpers that every program can use. Error messages may differ from Node's, so only type and code are printed. */
 function tools(require) {
   const failed = (error) => console.log('threw', error.name, error.code);
   return {
@@ -60,9 +60,8 @@ const sandbox = await openSandbox();
 const sourceOf = (program) => `(${program})((${tools})(require));`;
 
 /**
- * Runs the file at `path` in the skill `root` on both sides. `known` is what each side prints, where they differ.
- * With its flag, Node runs enums and parameter properties, and its stack traces point at the source.
- * Returns Node's result. Pass it as `nodeResult` to compare the same file again without starting Node.
+ * Runs the file at `path` in the skill `root` in both runtimes. `known` is each one's output, if they differ. Node gets
+ * a flag so that it supports enums and parameter properties, and maps stack traces to the source.
  */
 export async function compareFile(root, path, { env: more, allowHosts, known, nodeResult } = {}) {
   const env = { ...ENV, ...more };
@@ -94,8 +93,8 @@ function filesOf(program, index) {
 }
 
 /**
- * A program is a function, or files by their paths: each a text, a function like those, or a value for JSON.
- * One that is known to differ is `{ program, node, isolate }`, with what each side prints, or null if none can show it.
+ * A program is a function, or a map from paths to files (text, a function, or a JSON value). A known difference is `{
+ * program, node, isolate }` with each runtime's output, or null if no program can show it.
  */
 export function compareWithNode(area, programs, options) {
   const shown = Object.entries(programs).filter(([, given]) => given !== null);
@@ -104,7 +103,7 @@ export function compareWithNode(area, programs, options) {
     files: filesOf(given.program ?? given, index),
     known: given.program && given,
   }));
-  // One skill holds them all, so that one worker serves them all.
+  // All programs are in one skill, so that they share one worker.
   const root = folder(Object.fromEntries(entries.flatMap(({ files }) => files)));
   describe(area, () => {
     for (const { name, files, known } of entries)

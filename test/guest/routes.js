@@ -1,8 +1,8 @@
-/** What the differential programs find at `process.env.A` and `process.env.B`. */
+/** The HTTP routes that the differential programs use, at `process.env.A` and `process.env.B`. */
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 
 const COMPRESS = { gzip: gzipSync, deflate: deflateSync, br: brotliCompressSync };
-/** The host sets these itself, in its own way. */
+/** Headers that the host sets differently from Node. */
 const OF_CONNECTION = /^(accept-encoding|connection|content-length|expect|transfer-encoding)$/;
 /** Responses that wait for a request to `/release/NAME`, so that a program decides when more arrives. */
 const held = new Map();
@@ -12,28 +12,28 @@ const ROUTES = {
     const { authorization, accept, 'content-type': type } = headers;
     response.end(JSON.stringify({ method, type, accept, authorization, body: body.toString('hex') }));
   },
-  /** The request as it arrived. */
+  /** Echoes the request. */
   seen({ request: { method, url, headersDistinct }, response, body }) {
     const headers = Object.entries(headersDistinct).filter(([name]) => !OF_CONNECTION.test(name));
     response.setHeader('content-type', 'application/json');
     response.end(JSON.stringify({ method, url, headers: Object.fromEntries(headers.sort()), body: String(body) }));
   },
-  /** Answers with the request's body, under its type. */
+  /** Responds with the request's body and content type. */
   mirror: ({ request, response, body }) =>
     response.setHeader('content-type', request.headers['content-type'] ?? 'text/plain').end(body),
-  /** Answers with the headers in the query. */
+  /** Responds with the headers given in the query string. */
   headers: ({ response, query }) => response.writeHead(200, 'Fine', [...query].flat()).end('ok'),
   large: ({ response }) => response.setHeader('content-encoding', 'gzip').end(gzipSync('a✓'.repeat(300_000))),
   compressed: ({ response, name }) => response.setHeader('content-encoding', name).end(COMPRESS[name]('plain ✓')),
   bytes: ({ response, name }) => response.end(Buffer.alloc(Number(name), 'abc✓')),
   unfinished: ({ response }) => response.write('start'),
   cut: ({ request }) => request.socket.destroy(),
-  /** Closes in the middle of the body, with or without having announced its length. */
+  /** Closes the connection in the middle of the body, with or without a Content-Length. */
   short({ request, response, name }) {
     if (name === 'sized') response.setHeader('content-length', 100);
     response.write('start', () => request.socket.end());
   },
-  /** Has an interim response before it, and a trailer after. */
+  /** Sends a 1xx response first, and a trailer at the end. */
   extras({ response }) {
     response.writeProcessing();
     response.write('body');
@@ -50,7 +50,7 @@ const ROUTES = {
     held.get(name)[query.has('end') ? 'end' : 'write'](`data: ${query.get('data')}\n\n`);
     response.end();
   },
-  /** Answers once the client of those events has gone away. */
+  /** Responds once the client of those events has disconnected. */
   gone({ response, name }) {
     if (held.get(name).closed) response.end('gone');
     else held.get(name).on('close', () => response.end('gone'));
@@ -61,7 +61,7 @@ const ROUTES = {
   },
 };
 
-/** Any other path gets no answer at all. */
+/** Any other path never gets a response. */
 export function handle(request, response, body) {
   const { pathname, searchParams: query } = new URL(request.url, 'http://server');
   const [, route, name] = pathname.split('/');

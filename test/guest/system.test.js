@@ -1,4 +1,4 @@
-/** What `fs`, `process` and their neighbours do on purpose that Node does not, so that no oracle can check it. */
+/** Tests where `fs`, `process` and `os` differ from Node on purpose, so that Node cannot be the reference. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { systemServices } from '../../sandboxes/isolate/worker/services/system.ts';
@@ -6,7 +6,7 @@ import { folder, openSandbox } from '../support/sandbox.js';
 
 const sandbox = await openSandbox();
 
-/** Runs `skill`, by its text, as a function with `files` beside it. */
+/** Runs the source text of `skill` as a function, with `files` next to it. */
 async function exec(skill, files = {}) {
   const root = folder({ ...files, 'skill.cjs': `module.exports = ${skill};` });
   const { data, error, meta } = await sandbox.exec(`${root}/skill.cjs`, { root });
@@ -14,7 +14,7 @@ async function exec(skill, files = {}) {
   return { data, logs: meta.logs };
 }
 
-test('what cannot work fails by its name', async () => {
+test('the error for an unsupported function names it', async () => {
   const { data } = await exec(() => {
     const fs = require('node:fs');
     const attempts = [
@@ -33,7 +33,7 @@ test('what cannot work fails by its name', async () => {
   );
 });
 
-test("a file cannot be given away, and the skill's own files keep their times", async () => {
+test("a file's owner cannot be changed, nor can the times of the skill's own files", async () => {
   const { data } = await exec(() => {
     const fs = require('node:fs/promises');
     const attempts = [fs.chown('.', 0, 0), fs.lutimes(__filename, 1, 1), fs.cp(__filename, '/skill/copy')];
@@ -56,12 +56,12 @@ test("a glob sees only the call's own files", async () => {
   assert.deepEqual(data, ['/', '/home', '/home/skill', '/scratch', '/skill', '/skill/skill.cjs', '/tmp']);
 });
 
-test('printing and using files loads no streams', async () => {
+test('printing and file access do not load the stream library', async () => {
   const { data } = await exec(async () => {
     const fs = await import('node:fs');
     await (await fs.promises.open('a', 'w')).close();
     require('node:readline').clearLine(process.stdout, 0);
-    // An output turns into a Writable when the streams load.
+    // stdout becomes a Writable when the stream library loads.
     const before = process.stdout.constructor.name;
     require('node:stream');
     return [before, process.stdout.constructor.name];
@@ -69,7 +69,7 @@ test('printing and using files loads no streams', async () => {
   assert.deepEqual(data, ['Output', 'Writable']);
 });
 
-test('stdout takes more after a pipeline has ended it', async () => {
+test('stdout is still writable after a pipeline has ended it', async () => {
   const { logs } = await exec(async () => {
     const { Readable, promises } = require('node:stream');
     await promises.pipeline(Readable.from(['one ']), process.stdout);
@@ -89,12 +89,12 @@ test('a warning goes to stderr until its listeners are removed', async () => {
   assert.equal(logs.stderr, '(node:1) [W1] Warning: heard\nMore.\n');
 });
 
-test("the memory of the machine is the call's own", async () => {
+test("the reported system memory is the call's limit", async () => {
   const { data } = await exec(() => require('node:os').totalmem() / 2 ** 20);
   assert.ok(data > 8 && data < 512, `${data} MB`);
 });
 
-test("a Windows path tells nothing of the worker's directory", () => {
+test("path.win32 does not reveal the worker's directory", () => {
   const { windowsPath } = systemServices();
   const answer = (method, cwd, ...paths) => windowsPath({ method, cwd, paths }).value;
   assert.equal(answer('resolve', '', 'a'), '\\a');

@@ -1,3 +1,4 @@
+/** Tests the presets, and how policy files are parsed and validated. */
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -31,13 +32,13 @@ test('strict grants nothing, and has the documented limits', () => {
   assert.equal(strict.limits.memory, 268_435_456);
 });
 
-test('standard asks, and permissive allows', () => {
+test('the standard preset requires approval where the permissive preset allows', () => {
   const [standard, permissive] = [effective('Standard'), effective('permissive')];
   assert.deepEqual([standard.network.declared, standard.install, standard.limits.timeout], ['ask', 'ask', 120_000]);
   assert.deepEqual([permissive.network.allow[0].host, permissive.install], ['*', 'allow']);
 });
 
-test('an empty file is strict', () => {
+test('an empty policy file is the same as the strict preset', () => {
   for (const text of ['', '# nothing yet\n', '{}']) assert.deepEqual(effective(policyFile(text)), effective('strict'));
 });
 
@@ -57,7 +58,7 @@ test('a BOM, CRLF, letter case and JSON all give the same policy', () => {
   for (const text of variants) assert.deepEqual(gist(text), gist(clean), JSON.stringify(text));
 });
 
-test('an unknown key is refused with its line and the nearest valid key', () => {
+test('an unknown key is rejected with its line number and the closest valid key', () => {
   refuses('version: 1\nnetwrok: {}', /policy\.yaml:2: netwrok is an unknown key; did you mean "network"\?/);
   refuses('limits:\n  cpu: 1s\n  Timeout: 2s', /:3: limits\.Timeout .* "timeout"/);
   refuses(
@@ -67,7 +68,7 @@ test('an unknown key is refused with its line and the nearest valid key', () => 
   refuses('skills:\n  - match: a\n    tiers: {}', /:3: .*only at the top level/);
 });
 
-test('a wrong value is refused with the right spelling', () => {
+test('an invalid value is rejected with a suggested correction', () => {
   refuses('limits: {timeout: 30}', /30s/);
   refuses('limits: {memory: 256}', /256B is not between 8MB/);
   refuses('limits: {memory: lots}', /64MB/);
@@ -84,13 +85,13 @@ test('a wrong value is refused with the right spelling', () => {
   refuses('tier: read\ntier: write', /:2: .*unique/);
 });
 
-test('a secret written in place of its source is refused, and not repeated', () => {
+test('a secret value written in place of its source is rejected without being echoed', () => {
   refuses('secrets: {KEY: {from: sk-12345, hosts: [a.test]}}', /^(?!.*sk-12345).*never the value itself/s);
   refuses(`skills: [{digest: "${DIGEST}", secrets: [KEY]}]`, /KEY, which is not defined/);
   refuses('secrets: {KEY: {from: "env:KEY"}}', /needs "hosts"/);
 });
 
-test('a file that cannot be used is refused by its cause', () => {
+test('the error for an unusable policy file names the cause', () => {
   assert.throws(() => loadPolicy('strikt'), { code: 'INVALID_POLICY', hint: /strict, standard, permissive/ });
   assert.throws(() => loadPolicy(folder()), /not a file/);
   refuses(Buffer.from('\uFEFFtier: read', 'utf16le'), /utf-8/i);
@@ -100,7 +101,7 @@ test('a file that cannot be used is refused by its cause', () => {
   refuses(`a0: &a0 x\n${layers.join('\n')}`, /alias/i);
 });
 
-test('policy check warns of entries that can never matter', () => {
+test('policy check warns about entries that have no effect', () => {
   const warnings = (network) => findWarnings(loadPolicy({ network }));
   assert.match(warnings({ allow: ['*.a.test', { host: 'x.a.test', methods: ['GET'] }] })[0], /x\.a\.test.*useless/);
   assert.match(warnings({ allow: ['a.test'], deny: ['a.test'] })[0], /always wins/);
@@ -108,7 +109,7 @@ test('policy check warns of entries that can never matter', () => {
   assert.deepEqual(warnings({ allow: ['*', '127.0.0.1', 'a.test:8443', { host: 'b.test', private: true }] }), []);
 });
 
-test('the published JSON Schema takes the presets and the starter, and refuses an unknown key', () => {
+test('the JSON Schema accepts the presets and the starter policy, and rejects an unknown key', () => {
   const read = (name) => parse(readFileSync(join(ROOT, 'policies', name), 'utf8'));
   const fits = new Ajv({ strict: false }).compile(read('policy.schema.json'));
   for (const name of ['strict.yaml', 'standard.yaml', 'permissive.yaml', 'starter/policy.yaml'])
@@ -117,18 +118,18 @@ test('the published JSON Schema takes the presets and the starter, and refuses a
   assert.equal(fits({ tier: 'admin' }), false);
 });
 
-test('what pasting leaves behind is named as the cause', () => {
+test('errors caused by copy and paste name the stray characters', () => {
   refuses('```yaml\ntier: read\n```', /:1: .*Markdown fence/);
   refuses('tier: read\nlimits:\u00a0{}\nenv: {}', /:2: .*no-break space/);
   refuses('// mine\n{"tier": "read",\n"env": {}}', /:1: .*starts with #/);
 });
 
-test('a variable stays the text that was typed', () => {
+test("an environment variable's value stays the string that was written", () => {
   const { env } = effective(policyFile('version: "1"\nenv: {ZIP: 01234, VERSION: 1.10, ON: True, TEXT: "a\\tb"}'));
   assert.deepEqual(env, { ZIP: '01234', VERSION: '1.10', ON: 'True', TEXT: 'a\tb' });
 });
 
-test('a query in a path rule is refused, and a source that is not there is warned of', () => {
+test('a path rule with a query string is rejected, and a missing source causes a warning', () => {
   refuses('network: {allow: [{host: a.test, paths: ["/search?q=*"]}]}', /has no query/);
   assert.match(
     findWarnings(loadPolicy(policyFile('skills: [{source: ./vendr/*, tier: write}]')))[0],

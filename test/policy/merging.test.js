@@ -1,3 +1,4 @@
+/** Tests how inherited policies, skill rules and manifests combine into the effective policy. */
 import assert from 'node:assert/strict';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
@@ -7,7 +8,7 @@ import { DIGEST, effective, policyFile } from '../support/policy.js';
 const hosts = (policy) => policy.network.allow.map(({ host }) => host);
 const OTHER = `sha256:${'b'.repeat(64)}`;
 
-test('maps merge, lists add up, and other values replace', () => {
+test('maps are merged, lists are concatenated, and other values are replaced', () => {
   const parent = 'limits: {timeout: 1s, cpu: 1s}\nenv: {A: 1, B: 1}\nnetwork: {allow: [a.test], deny: [x.test]}';
   const child = 'extends: sub/base.yaml\nlimits: {cpu: 2s}\nenv: {B: 2}\nnetwork: {allow: [b.test], deny: [y.test]}';
   const policy = effective(policyFile(child, { 'sub/base.yaml': parent }));
@@ -15,7 +16,7 @@ test('maps merge, lists add up, and other values replace', () => {
   assert.deepEqual([hosts(policy), policy.network.deny.length], [['a.test', 'b.test'], 2]);
 });
 
-test('a second parent does not undo the first by way of its own default', () => {
+test("a second parent's defaults do not override the first parent", () => {
   const policy = effective(policyFile('extends: [standard, extra.yaml]', { 'extra.yaml': 'env: {A: 1}' }));
   assert.deepEqual([policy.limits.timeout, policy.env], [120_000, { A: '1' }]);
 });
@@ -54,7 +55,7 @@ test('a rule applies only if all of its selectors match', () => {
   for (const miss of misses) assert.deepEqual(effective(path, { ...matching, ...miss }).env, {}, JSON.stringify(miss));
 });
 
-test('among rules, the highest tier and the strictest visibility win in any order', () => {
+test('the highest tier and the strictest visibility win, in any rule order', () => {
   const rules = [
     { digest: DIGEST, tier: 'dangerous', visibility: 'hidden' },
     { digest: DIGEST, tier: 'read', visibility: 'visible' },
@@ -65,7 +66,7 @@ test('among rules, the highest tier and the strictest visibility win in any orde
   }
 });
 
-test('a rule that selects by name alone cannot widen anything', () => {
+test('a rule that selects only by name cannot grant anything', () => {
   const base = { tier: 'write', visibility: 'hidden', secrets: { KEY: { from: 'env:KEY', hosts: ['a.test'] } } };
   const widenings = [
     { network: { allow: ['a.test'] } },
@@ -93,7 +94,7 @@ test('a rule that selects by name alone cannot widen anything', () => {
   }
 });
 
-test('a rule by name narrows, and cannot undo what an earlier rule took away', () => {
+test('a rule that selects by name can restrict, but cannot undo an earlier restriction', () => {
   const policy = effective({
     network: { allow: ['*.a.test'] },
     skills: [
@@ -112,12 +113,12 @@ test('a manifest can lower a limit and raise its tier, never the reverse', () =>
   assert.equal(effective('strict', { asks: { tier: 'dangerous' } }).approval, 'double');
 });
 
-test('a skill cannot escape an approval by raising its own tier', () => {
+test('a skill cannot avoid an approval by raising its own tier', () => {
   const tiers = { read: { approval: 'confirm' }, write: { approval: 'none' } };
   assert.equal(effective({ tiers }, { asks: { tier: 'write' } }).approval, 'confirm');
 });
 
-test('declared hosts are denied, asked for or allowed, as the policy says', () => {
+test('declared hosts are denied, need approval or are allowed, depending on the policy', () => {
   const under = (source) => {
     const policy = effective(source, { asks: { hosts: [{ host: 'a.test' }] } });
     return [hosts(policy), policy.hostsToApprove.length];
@@ -128,7 +129,7 @@ test('declared hosts are denied, asked for or allowed, as the policy says', () =
   assert.deepEqual(under({ extends: 'standard', network: { deny: ['a.test'] } }), [[], 0]);
 });
 
-test('neither defining a secret nor asking for it grants it', () => {
+test('defining or requesting a secret does not grant it', () => {
   const secrets = { KEY: { from: 'env:KEY', hosts: ['a.test'] } };
   const asked = effective({ extends: 'standard', secrets }, { asks: { secrets: ['KEY'] } });
   assert.equal(asked.secrets.size, 0);
@@ -137,7 +138,7 @@ test('neither defining a secret nor asking for it grants it', () => {
   assert.deepEqual([[...granted.secrets.keys()], hosts(granted)], [['KEY'], []]);
 });
 
-test('one-off grants are one more rule', () => {
+test('one-off grants apply as an additional rule', () => {
   const grants = {
     allowHosts: ['A.test'],
     secrets: ['K@a.test', 'K@b.test'],

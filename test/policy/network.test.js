@@ -1,3 +1,4 @@
+/** Tests how network rules match hosts, addresses, methods and paths. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { judge } from '../support/policy.js';
@@ -7,7 +8,7 @@ function expect({ allows }, { yes = [], no = [] }) {
   for (const url of no) assert.equal(allows(url), false, `${url} should be denied`);
 }
 
-test('a name allows that name alone, on ports 80 and 443', () => {
+test('a host name allows only that host, on ports 80 and 443', () => {
   expect(judge({ allow: ['api.example.com'] }), {
     yes: ['https://api.example.com/', 'http://API.Example.COM./x', 'https://api。example。com/'],
     no: [
@@ -40,7 +41,7 @@ test('an international name matches its punycode', () => {
   });
 });
 
-test('a literal address allows that address in any spelling, and no other', () => {
+test('an IP address allows every notation of that address, and no other address', () => {
   expect(judge({ allow: ['127.0.0.1:8080'] }), {
     yes: ['127.0.0.1', '2130706433', '0x7f.1', '0177.0.0.1', '[::ffff:127.0.0.1]'].map(
       (host) => `http://${host}:8080/`,
@@ -74,7 +75,7 @@ const NON_PUBLIC = [
   'ff02::1',
 ];
 
-test('"*" reaches no non-public address, written or resolved', () => {
+test('"*" does not allow a non-public address, whether literal or resolved', () => {
   const { allows, allowsAt } = judge({ allow: ['*'] });
   for (const address of NON_PUBLIC) {
     assert.equal(allows(`http://${address.includes(':') ? `[${address}]` : address}/`), false, address);
@@ -112,7 +113,7 @@ test('a deny entry always wins, on every port and on a resolved address', () => 
   assert.equal(policy.decision('https://ads.test/').rule.host, 'ads.test');
 });
 
-test('methods are held to the entry, and TRACE and CONNECT are never allowed', () => {
+test("only an entry's methods are allowed, and TRACE and CONNECT never are", () => {
   const { allows } = judge({ allow: [{ host: 'a.test', methods: ['get'] }, 'b.test'] });
   assert.deepEqual(
     ['GET', 'get', 'POST', 'HEAD'].map((method) => allows('https://a.test/', method)),
@@ -122,7 +123,7 @@ test('methods are held to the entry, and TRACE and CONNECT are never allowed', (
   assert.equal(allows('https://a.test/', 'GET', [['X-HTTP-Method-Override', 'DELETE']]), false);
 });
 
-test('a path rule includes its root and dot-names, and refuses what servers read in different ways', () => {
+test('a path rule covers its root and dotfiles, and rejects paths that servers interpret differently', () => {
   const at = (paths) => paths.map((path) => `https://a.test${path}`);
   expect(judge({ allow: [{ host: 'a.test', paths: ['/repos/**'] }] }), {
     yes: at(['/repos', '/repos/', '/repos/a/b?x=/admin', '/repos/.github', '/x/../repos/a', '/repos/a%20b']),
@@ -143,7 +144,7 @@ test('a path rule includes its root and dot-names, and refuses what servers read
   });
 });
 
-test('a denied path stays denied in any spelling', () => {
+test('a denied path is denied in every encoding', () => {
   const at = (paths) => paths.map((path) => `https://a.test${path}`);
   expect(judge({ allow: ['a.test'], deny: [{ host: 'a.test', paths: ['/admin/**', '/keys'] }] }), {
     yes: at(['/', '/administrator', '/public/admin']),

@@ -1,3 +1,4 @@
+/** Property-based tests of host normalization and network rule matching. */
 import assert from 'node:assert/strict';
 import { BlockList } from 'node:net';
 import { posix } from 'node:path';
@@ -13,7 +14,7 @@ const ruleFor = (host, more) => ({ host, origin: 'test', ...more });
 const allows = (rules, url, method = 'GET') =>
   decideRequest({ allow: [], deny: [], ...rules }, { url, method }).allowed;
 
-test('normalizing a host twice changes nothing more', () => {
+test('host normalization is idempotent', () => {
   const written = fc.oneof(fc.domain(), fc.ipV4Extended(), fc.ipV6(), fc.string({ unit: 'grapheme' }));
   holds(written, (text) => {
     const host = normalizeHost(text);
@@ -21,7 +22,7 @@ test('normalizing a host twice changes nothing more', () => {
   });
 });
 
-test('letter case and a trailing dot change no decision', () => {
+test('letter case and a trailing dot do not affect a decision', () => {
   holds(
     fc.domain().chain((host) => fc.tuple(fc.constant(host), fc.mixedCase(fc.constant(host)))),
     fc.boolean(),
@@ -42,7 +43,7 @@ test('a wildcard matches exactly the names with more labels in front', () => {
   });
 });
 
-test('every spelling of an IPv4 address is the same host', () => {
+test('every notation of an IPv4 address is the same host', () => {
   holds(fc.tuple(byte, byte, byte, byte), (bytes) => {
     const [dotted, number] = [bytes.join('.'), Buffer.from(bytes).readUInt32BE()];
     const spellings = [
@@ -83,7 +84,7 @@ const trickyPath = fc
   .tuple(fc.constantFrom('/', '/ok/', '/ok/a', '/admin'), fc.array(step, { maxLength: 3 }))
   .map(([start, steps]) => start + steps.join(''));
 
-/** The paths that servers of different makes would take a request to mean. */
+/** The paths that different kinds of server could resolve a request to. */
 function readings(path) {
   const decode = (text) => text.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
   return [path, decode(path), decode(decode(path))]
@@ -92,7 +93,7 @@ function readings(path) {
     .map((text) => `${posix.normalize(text)}/`);
 }
 
-test('an allowed path is inside its rule however a server reads it', () => {
+test('an allowed path matches its rule however a server interprets it', () => {
   const { decision } = judge({ allow: [{ host: 'a.test', paths: ['/ok/**'] }] });
   holds(trickyPath, (path) => {
     const { allowed, target } = decision(`https://a.test${path}`);
@@ -100,7 +101,7 @@ test('an allowed path is inside its rule however a server reads it', () => {
   });
 });
 
-test('an allowed path is outside every deny rule however a server reads it', () => {
+test('an allowed path matches no deny rule however a server interprets it', () => {
   const { decision } = judge({ allow: ['a.test'], deny: [{ host: 'a.test', paths: ['/admin/**'] }] });
   holds(trickyPath, (path) => {
     const { allowed, target } = decision(`https://a.test${path}`);
@@ -125,14 +126,14 @@ const anyRequest = fc
   )
   .map(([host, port, path, method]) => [`http://${host}:${port}${path}`, method]);
 
-test('an entry that covers another allows all that the other does', () => {
+test('an entry that covers another allows everything that the other allows', () => {
   holds(anyRule, anyRule, fc.array(anyRequest, { minLength: 10 }), (broad, narrow, requests) => {
     for (const request of ruleCovers(broad, narrow) ? requests : [])
       assert.ok(allows({ allow: [broad] }, ...request) || !allows({ allow: [narrow] }, ...request));
   });
 });
 
-test('nothing that an entry would allow is allowed once that entry is on the deny list', () => {
+test('moving an entry to the deny list denies everything that it allowed', () => {
   holds(fc.array(anyRule), anyRule, anyRequest, (allow, entry, request) => {
     if (allows({ allow: [entry] }, ...request)) assert.equal(allows({ allow, deny: [entry] }, ...request), false);
   });

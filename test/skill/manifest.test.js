@@ -1,3 +1,4 @@
+/** Tests how skill manifests are found, parsed and validated. */
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -16,7 +17,7 @@ test('an unquoted colon, a BOM and CRLF load, with a warning', async () => {
   assert.match(skill.warnings[0], /"description" is not valid YAML/);
 });
 
-test('a manifest gives the same fields however it was saved', async () => {
+test('a manifest has the same fields in every encoding and line ending', async () => {
   const yaml = 'name: demo\nversion: 1.10\ntier: write\n';
   const variants = [
     { 'SKILL.md': `---\n${yaml}---\n# Demo\n\n---\nname: other` },
@@ -34,7 +35,7 @@ test('a manifest gives the same fields however it was saved', async () => {
   }
 });
 
-test('skill.yaml wins over the frontmatter, and unknown fields are kept', async () => {
+test('skill.yaml overrides the frontmatter, and unknown fields are preserved', async () => {
   const { name, manifest } = await load({
     'SKILL.md': '---\nname: a\ndescription: kept\nlicense: MIT\n---',
     'skill.yaml': 'name: b\ndescription:',
@@ -42,19 +43,19 @@ test('skill.yaml wins over the frontmatter, and unknown fields are kept', async 
   assert.deepEqual([name, manifest.description, manifest.fields.license], ['b', 'kept', 'MIT']);
 });
 
-test("a name is made valid, and defaults to the folder's or the file's", async () => {
+test('a name is sanitized, and defaults to the name of the folder or file', async () => {
   assert.equal((await fromYaml('name: " PDF Tools/v2! "')).name, 'pdf-tools-v2');
   assert.equal((await load({ 'My Skill/SKILL.md': '# No frontmatter' }, 'My Skill')).name, 'my-skill');
   assert.equal((await load({ 'Add.Up.js': '' }, 'Add.Up.js')).name, 'add.up');
 });
 
-test('a bare timeout is in seconds, and a limit that makes no sense is ignored with a warning', async () => {
+test('a timeout without a unit is in seconds, and an invalid limit is ignored with a warning', async () => {
   const { asks, warnings } = await fromYaml('timeout: 5\nlimits: {memory: 32MB, disk: plenty, cpu: 99d, pages: 3}');
   assert.deepEqual(asks.limits, { timeout: 5000, memory: 32 * 2 ** 20 });
   assert.deepEqual(warnings.join().match(/limits\.\w+/g), ['limits.disk', 'limits.cpu', 'limits.pages']);
 });
 
-test('a misspelled restriction is refused, with the nearest value', async () => {
+test('a misspelled restriction is rejected with the closest valid value', async () => {
   const cases = [
     ['tier: dangerus', 'dangerous'],
     ['tier: Danger', 'dangerous'],
@@ -94,12 +95,12 @@ test('a misspelled required flag leaves its parameter required', async () => {
   assert.deepEqual(JSON.parse(parameters).required, ['id']);
 });
 
-test('a restriction in frontmatter that is not at the top is refused', async () => {
+test('a restriction is rejected if its frontmatter is not at the top of the file', async () => {
   const misplaced = { 'SKILL.md': '<!-- MIT -->\n---\nname: a\ntier: dangerous\n---\n' };
   await assert.rejects(load(misplaced), { code: 'INVALID_SKILL', message: /line 2: frontmatter must come first/ });
 });
 
-test("other products' fields that resemble a restriction load, and restrict nothing", async () => {
+test("other products' fields that resemble a restriction are accepted and have no effect", async () => {
   const cases = [
     ...['metadata: {tier: premium, visibility: private}', 'visibility: public', 'timer: 5', 'tiers: [read, write]'],
     ...['limit: 10', 'limits: English only', 'timeout: 0', 'require_approval: no', 'disable-model-invocation: "false"'],
@@ -126,13 +127,13 @@ test('disable-model-invocation hides a skill in any spelling, and the strictest 
   assert.equal((await fromYaml('tier: write\nmetadata: {tier: dangerous}')).asks.tier, 'dangerous');
 });
 
-test('a manifest can ask only for exact, public hosts', async () => {
+test('a manifest can declare only exact, public hosts', async () => {
   const hosts = ['API.example.com', '*', '*.example.com', 'localhost', '127.0.0.1', '169.254.169.254', 'a.test:*'];
   const { asks, warnings } = await fromYaml(JSON.stringify({ permissions: { Network: hosts } }));
   assert.deepEqual([asks.hosts, warnings.length], [[{ host: 'api.example.com' }], 6]);
 });
 
-test('a manifest that cannot be read is refused by its cause', async () => {
+test('the error for an unreadable manifest names the cause', async () => {
   const layers = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`);
   const cases = [
     ['name: a\nparameters:\n  id: {type: string\nentry: x', /line \d/],
@@ -155,7 +156,7 @@ test('a manifest that cannot be read is refused by its cause', async () => {
   for (const [yaml, message] of cases) await assert.rejects(fromYaml(yaml), { code: 'INVALID_SKILL', message });
 });
 
-test("a folder's entry is the one named, else its only default one", async () => {
+test("a folder's entry is the one that the manifest names, or else its only default entry", async () => {
   assert.equal((await load({ 'skill.yaml': 'entry: ./lib/a.js', 'lib/a.js': '', 'index.js': '' })).script, 'lib/a.js');
   assert.equal(
     (await load({ 'skill.yaml': '', 'main.ts': '', 'index.html': '', 'lib/index.js': '' })).script,
@@ -167,14 +168,14 @@ test("a folder's entry is the one named, else its only default one", async () =>
   assert.throws(() => requireScript(none), { code: 'INVALID_SKILL', hint: /scripts\/a\.js/ });
 });
 
-test('an entry cannot lead out of the skill', async () => {
+test('an entry cannot be outside the skill', async () => {
   for (const entry of ['../outside.js', '/etc/passwd', '.hidden.js']) {
     const files = { 'in/skill.yaml': `entry: ${entry}`, 'in/.hidden.js': '', 'outside.js': '' };
     await assert.rejects(load(files, 'in'), { code: 'INVALID_SKILL', message: /is not a file of the skill/ });
   }
 });
 
-test('loose prose loads at any depth, and a block of text is left as it is', async () => {
+test('unquoted prose is accepted at any depth, and block scalars are not modified', async () => {
   const yaml =
     'description: {x} does: things\nmetadata:\n  short: Use when: asked\n    to\n  notes: |\n    a: b: c\nshared: &s [1]\nagain: *s';
   assert.deepEqual((await fromYaml(yaml)).manifest.fields, {
@@ -185,7 +186,7 @@ test('loose prose loads at any depth, and a block of text is left as it is', asy
   });
 });
 
-test('a root brings more files, and leaves a script with its manifest', async () => {
+test('a root includes more files, and a script still uses its own manifest', async () => {
   const top = folder({
     'a/skill.yaml': 'tier: write\nparameters: {id: string}',
     'a/index.js': '',

@@ -1,3 +1,4 @@
+/** Tests the validation of a skill's input and result against its schemas. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { openSandbox, skillWith } from '../support/sandbox.js';
@@ -24,7 +25,7 @@ test('every problem with an input is listed, before any skill code runs', async 
   assert.equal(envelope.meta.logs.stdout, '');
 });
 
-test('defaults are filled in, also with no input, and the given object is left alone', async () => {
+test("defaults are applied, even without input, and the caller's object is not modified", async () => {
   const parameters = object({ top: { type: 'integer', default: 3 }, sort: object({ by: { default: 'name' } }) });
   const input = { sort: {} };
   assert.deepEqual((await call(parameters, input)).data, { top: 3, sort: { by: 'name' } });
@@ -32,13 +33,13 @@ test('defaults are filled in, also with no input, and the given object is left a
   assert.deepEqual((await call(parameters)).data, { top: 3 });
 });
 
-test('the short form is a schema too', async () => {
+test('parameters in the short form are validated like a schema', async () => {
   const parameters = { id: { type: 'string', required: true }, type: { type: 'int', default: 2 }, note: 'Any remark' };
   assert.deepEqual((await call(parameters, { id: 'a', note: 1 })).data, { id: 'a', note: 1, type: 2 });
   assert.deepEqual(pathsOf(await call(parameters, { type: 'x', other: 1 })), ['id', 'other', 'type']);
 });
 
-test('drafts 7 and 2020-12 are both understood', async () => {
+test('JSON Schema drafts 7 and 2020-12 are both supported', async () => {
   const tuples = [
     {
       $schema: 'http://json-schema.org/draft-07/schema#',
@@ -60,7 +61,7 @@ test('drafts 7 and 2020-12 are both understood', async () => {
   }
 });
 
-test('undeclared properties are refused at any depth, unless the schema allows them', async () => {
+test('undeclared properties are rejected at any depth, unless the schema allows them', async () => {
   const nested = object({ rows: { type: 'array', items: object({ a: {} }) }, free: { type: 'object' } });
   assert.deepEqual(pathsOf(await call(nested, { rows: [{ a: 1, b: 2 }], free: { any: 1 } })), ['rows[0].b']);
   assert.equal((await call(object({ a: {} }, { additionalProperties: true }), { b: 1 })).status, 'success');
@@ -70,19 +71,19 @@ test('undeclared properties are refused at any depth, unless the schema allows t
   assert.deepEqual(pathsOf(await call(object({ a: {} }), JSON.parse('{"__proto__": 1}'))), ['__proto__']);
 });
 
-test('with no parameters, any input is passed on', async () => {
+test('a skill without parameters accepts any input', async () => {
   for (const input of [null, 0, 'text', [1], { any: true }])
     assert.deepEqual((await call(undefined, input)).data, input);
 });
 
-test('a sole JSON argument is checked as the input', async () => {
+test('a single JSON argument is validated as the input', async () => {
   const parameters = object({ n: { type: 'number' } });
   assert.deepEqual((await call(parameters, undefined, { args: ['{"n": 1}'] })).data, { n: 1 });
   for (const argument of ['{"n": "x"}', '{n: 1}'])
     assert.equal((await call(parameters, undefined, { args: [argument] })).error.code, 'INVALID_INPUT');
 });
 
-test('a result is held to "returns" if that is a schema, and prose is only documentation', async () => {
+test('a result is validated if "returns" is a schema, but not if it is prose', async () => {
   const returning = (returns) =>
     sandbox.exec(skillWith({ returns }, 'export default () => ({ total: "3", extra: 1 })'));
   const { error } = await returning(object({ total: { type: 'number' } }));
@@ -92,7 +93,7 @@ test('a result is held to "returns" if that is a schema, and prose is only docum
     assert.equal((await returning(fitting)).status, 'success');
 });
 
-test('an unusable schema is the fault of the skill, and a remote reference is never fetched', async () => {
+test("an invalid schema is the skill's error, and a remote reference is never fetched", async () => {
   const broken = [object({ a: { type: 'txt' } }), object({ a: { pattern: '(' } }), { $ref: 'https://schemas.test/a' }];
   for (const schema of broken) assert.equal((await call(schema, {})).error.code, 'INVALID_SKILL');
 });
@@ -109,7 +110,7 @@ test("a catastrophic pattern runs under the call's limits, while the host serves
   assert.match(stuck.error.message, /^Checking the input/);
 });
 
-test('a flood of problems is cut short, and counted', async () => {
+test('a long list of problems is truncated, with a count of the rest', async () => {
   const { error } = await call({ type: 'array', items: { type: 'string' } }, Array(5000).fill(1));
   assert.equal(error.details.problems.length, 50);
   assert.match(error.message, /and 4950 more$/);
@@ -121,7 +122,7 @@ test('a parameter may be called "type", and "required: true" works in a full sch
   assert.deepEqual(pathsOf(await call(nested, { at: {} })), ['at.x', 'id']);
 });
 
-test('filling in a default leaves a long number as it was typed', async () => {
+test('applying a default preserves the digits of a long number', async () => {
   const skill = skillWith({ parameters: { id: 'integer', top: { default: 1 } } }, 'console.log(process.argv[2], "")');
   const { meta } = await sandbox.exec(skill, { args: ['{"id":12345678901234567891}'] });
   assert.equal(meta.logs.stdout, '{"id":12345678901234567891,"top":1} \n');

@@ -1,3 +1,4 @@
+/** Tests which files a skill's snapshot contains, and how its digest is computed. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
@@ -9,13 +10,13 @@ import { folder, openSandbox } from '../support/sandbox.js';
 const load = (path, root) => new SkillLoader().load(path, root);
 const carried = async (path, root) => [...(await load(path, root)).snapshot.files.keys()];
 
-test('the digest has a fixed spelling, since policies pin it', async () => {
+test('the digest of a known skill does not change, because policies pin digests', async () => {
   const path = folder({ 'skill.yaml': 'name: a\n', 'scripts/run.sh': 'echo hi\n' });
   chmodSync(join(path, 'scripts/run.sh'), 0o755);
   assert.equal((await load(path)).digest, 'sha256:687b107d9677168b0a7ce266c123271c9c49fcde3617ff9d12a9e751943f0243');
 });
 
-test('the digest follows path, content and run bit, and nothing else', async () => {
+test('the digest depends only on paths, contents and executable bits', async () => {
   const digestOf = async (files, mode) => {
     const path = folder(files);
     if (mode) chmodSync(join(path, 'a.js'), mode);
@@ -31,13 +32,13 @@ test('the digest follows path, content and run bit, and nothing else', async () 
   assert.equal(new Set([plain, ...others]).size, 4);
 });
 
-test('no dot-file but .env.example is carried in', async () => {
+test('dotfiles other than .env.example are excluded', async () => {
   const path = folder({ 'index.js': '', '.env': 'KEY=1', '.env.example': '', '.git/config': '', 'lib/.npmrc': '' });
   symlinkSync('.env', join(path, 'alias'));
   assert.deepEqual(await carried(path), ['.env.example', 'index.js']);
 });
 
-test('a file belongs to the manifest beside it or above its scripts folder, and otherwise brings only itself', async () => {
+test('a script uses the manifest next to it or above its scripts folder, and is otherwise loaded alone', async () => {
   const path = folder({ 'SKILL.md': '', 'a.js': '', 'scripts/deep/b.js': '', 'other/c.js': '', 'other/d.js': '' });
   for (const file of ['a.js', 'scripts/deep/b.js', 'SKILL.md'])
     assert.equal((await carried(join(path, file))).length, 5);
@@ -46,7 +47,7 @@ test('a file belongs to the manifest beside it or above its scripts folder, and 
   await assert.rejects(load(join(path, 'a.js'), join(path, 'other')), { code: 'NOT_FOUND' });
 });
 
-test('a link that leads out of the skill is refused', async () => {
+test('a symlink that points outside the skill is rejected', async () => {
   for (const target of ['../secret.txt', '..', '../in-too']) {
     const path = join(folder({ 'in/index.js': '', 'in-too/x': '', 'secret.txt': 'x' }), 'in');
     symlinkSync(target, join(path, 'link'));
@@ -54,7 +55,7 @@ test('a link that leads out of the skill is refused', async () => {
   }
 });
 
-test('a link inside the skill is carried as a copy, and a loop, a dead link and a pipe are left out', async () => {
+test('a symlink inside the skill is copied, and loops, dangling links and pipes are skipped', async () => {
   const path = folder({ 'lib/a.js': '' });
   symlinkSync('lib', join(path, 'copy'));
   symlinkSync('..', join(path, 'lib/up'));
@@ -65,12 +66,12 @@ test('a link inside the skill is carried as a copy, and a loop, a dead link and 
   assert.equal(skill.warnings.length, 4);
 });
 
-test('a skill past the ceilings is refused', async () => {
+test('a skill with too many bytes or files is rejected', async () => {
   const large = folder({ 'data.bin': '' });
   truncateSync(join(large, 'data.bin'), 2 ** 40);
   await assert.rejects(load(large), { code: 'INVALID_SKILL', message: /more than 256MB/ });
 
-  // Eighteen folders, each with two links to the next, stand for a quarter of a million entries.
+  // Eighteen folders, each with two links to the next, expand to a quarter of a million entries.
   const many = folder();
   for (let level = 0; level < 18; level++) {
     mkdirSync(join(many, `d${level}`));
@@ -79,7 +80,7 @@ test('a skill past the ceilings is refused', async () => {
   await assert.rejects(load(many), { code: 'INVALID_SKILL', message: /more than 50000 files/ });
 });
 
-test('a running sandbox sees an edit at once', async () => {
+test('a running sandbox picks up an edit immediately', async () => {
   const sandbox = await openSandbox();
   const path = folder({ 'index.js': 'export { default } from "./n.js"' });
   const digests = new Set();

@@ -1,3 +1,4 @@
+/** Differential tests of `node:assert`. */
 export default {
   'says how two primitives differ': ({ require, explain }) => {
     const assert = require('node:assert');
@@ -142,7 +143,7 @@ export default {
       ),
     );
   },
-  'misses an exception, or gets an unwanted one': ({ require, explain }) => {
+  'fails on a missing or an unwanted exception': ({ require, explain }) => {
     const assert = require('node:assert');
     return explain(
       () => assert.throws(() => {}),

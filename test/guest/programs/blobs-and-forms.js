@@ -1,3 +1,4 @@
+/** Differential tests of `Blob`, `File` and `FormData`. */
 export default {
   'builds and slices a Blob': ({ settle }) => {
     const blob = new Blob(['ab', new Uint16Array([0x6463]), new DataView(new ArrayBuffer(1)), 5, null], {
@@ -12,7 +13,7 @@ export default {
       () => new Blob([], { endings: 'other' }),
     );
   },
-  'keeps a Blob apart from the bytes that went in and came out': async () => {
+  'a Blob copies the bytes that it receives and returns': async () => {
     const bytes = new Uint8Array([1, 2]);
     const blob = new Blob([bytes]);
     bytes.fill(0);

@@ -1,3 +1,4 @@
+/** Differential tests of `node:buffer`. */
 export default {
   'reads every kind of number from a Buffer': ({ show }) => {
     const bytes = Buffer.from('fffe8001027f80c0ab', 'hex');
@@ -23,7 +24,7 @@ export default {
       }
     }
   },
-  'makes a Buffer from whatever can be one': ({ show }) => {
+  'creates a Buffer from every supported type': ({ show }) => {
     const values = [
       [1, 257, -1, '3', null],
       { length: 2, 0: 5 },

@@ -1,3 +1,4 @@
+/** Differential tests of common uses of `Buffer`. */
 export default {
   'converts a Buffer to and from every encoding': ({ show }) => {
     for (const encoding of ['utf8', 'UTF-8', 'hex', 'base64', 'base64url', 'latin1', 'ascii', 'utf16le', 'nope']) {
@@ -40,7 +41,7 @@ export default {
       () => buffer.writeUInt8(256),
     );
   },
-  'refuses what cannot be a Buffer': ({ show }) =>
+  'rejects values that cannot be converted to a Buffer': ({ show }) =>
     show(
       () => Buffer.from(5),
       () => Buffer.from(),
@@ -88,7 +89,7 @@ export default {
       .pipe(read)
       .on('finish', () => console.log(read.read()));
   },
-  'hashes and signs': ({ require, show }) => {
+  'computes hashes and HMACs': ({ require, show }) => {
     const { createHash, createHmac, hash, timingSafeEqual } = require('node:crypto');
     const finished = createHash('md5');
     show(
@@ -129,7 +130,7 @@ export default {
       () => crypto.subtle.digest('MD5', data),
     );
   },
-  'draws random values': ({ require, show }) => {
+  'generates random values': ({ require, show }) => {
     const { randomBytes, randomInt, randomUUID, randomFill } = require('node:crypto');
     show(
       () => /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/.test(randomUUID()),

@@ -1,13 +1,14 @@
+/** Differential tests of CommonJS modules. */
 const GUARDS = `console.log(require('path').basename(__filename), require.main === module, !module.parent,
   process.argv[1] === __filename, process.mainModule === module, module.id === '.', require.main.filename);`;
 
 export default {
-  'gives each file its own names': {
+  'gives each file its own module variables': {
     'main.js':
       "console.log(__filename, __dirname, require('./deep/er/a.js'), this === exports, arguments[2] === module);",
     'deep/er/a.js': 'module.exports = [__filename, __dirname, module.id, module.path, module.filename, module.loaded];',
   },
-  'tells only the entry that it is main': { 'main.js': `${GUARDS} require('./other');`, 'other.js': GUARDS },
+  'only the entry is the main module': { 'main.js': `${GUARDS} require('./other');`, 'other.js': GUARDS },
   'tries extensions in order, then a folder': {
     'main.js': ({ require }) => console.log(['./a', './b', './c', './c/', './d', './e.txt', './f'].map(require)),
     'a.js': "module.exports = 'a.js'",
@@ -21,7 +22,7 @@ export default {
     'f/package.json': { main: 'absent.js' },
     'f/index.json': '"f/index.json"',
   },
-  'finds a folder by dots': {
+  'resolves . and .. to folders': {
     'a/b/main.js': ({ require }) => console.log(['.', './', '..', '../', '../b/..'].map(require)),
     'a/b/index.js': "module.exports = 'b'",
     'a/index.js': "module.exports = 'a'",
@@ -50,7 +51,7 @@ export default {
     },
     'a.js': "console.log('runs'); throw new RangeError('x')",
   },
-  'shows half a file to a cycle': {
+  'exposes partial exports in a require cycle': {
     'main.js': "console.log(require('./a'), require('./b'))",
     'a.js': "exports.early = 1; require('./b'); module.exports = { replaced: true };",
     'b.js': "exports.seen = { ...require('./a') }; exports.loaded = module.parent.loaded;",
@@ -176,7 +177,7 @@ export default {
     'a.mjs': 'export default await 1;',
     'b.mjs': "export { default } from './a.mjs';",
   },
-  'throws the very error that a required module threw': {
+  'throws the same error that a required module threw': {
     'main.js': ({ require }) => {
       for (const _ of [1, 2]) {
         try {
@@ -188,7 +189,7 @@ export default {
     },
     'a.mjs': "throw (globalThis.thrown = Object.assign(new Error('x'), { extra: 1 }));",
   },
-  'tells a required module that throws from one that awaits': {
+  'distinguishes a required module that throws from one that awaits': {
     'main.js': async ({ require }) => {
       for (const name of ['./primitive.mjs', './awaits.mjs']) {
         await Promise.try(require, name).catch((error) => console.log(error.code));

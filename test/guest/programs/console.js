@@ -1,3 +1,4 @@
+/** Differential tests of `console`. */
 export default {
   'formats placeholders and primitives': () => {
     console.log('%s is %d, %i, %f, %j %% %o %O', 'x', 4.5, 4.5, '1.5', { a: 1 }, [1], { b: 2 }, 'rest');

@@ -1,3 +1,4 @@
+/** Differential tests of `node:crypto`. */
 export default {
   'hashes at once, in steps and from a copy': ({ require, show }) => {
     const { hash, createHash, createHmac, createSecretKey, Hash, Hmac } = require('node:crypto');
@@ -80,7 +81,7 @@ export default {
       );
     }
   },
-  'refuses the misuse of a cipher': ({ require, explain }) => {
+  'rejects the misuse of a cipher': ({ require, explain }) => {
     const { createCipheriv, createDecipheriv } = require('node:crypto');
     const key = Buffer.alloc(16);
     const unpadded = createCipheriv('aes-128-cbc', key, key).setAutoPadding(false);
@@ -210,7 +211,7 @@ export default {
       () => createSign('sha256').sign(publicKey),
     );
   },
-  'refuses what is not a key': ({ require, show }) => {
+  'rejects an invalid key': ({ require, show }) => {
     const {
       createPrivateKey,
       createPublicKey,
@@ -242,7 +243,7 @@ export default {
       () => crypto.publicEncrypt(publicKey, Buffer.alloc(200)),
     );
   },
-  'agrees on a secret': ({ require, show }) => {
+  'computes a shared secret': ({ require, show }) => {
     const { createECDH, ECDH, diffieHellman, generateKeyPairSync } = require('node:crypto');
     const [mine, theirs] = [createECDH('prime256v1').setPrivateKey('07'.repeat(32), 'hex'), createECDH('prime256v1')];
     const [a, b] = [generateKeyPairSync('x25519'), generateKeyPairSync('x25519')];

@@ -1,3 +1,4 @@
+/** Differential tests of the ways in which a program can end. */
 const LISTEN =
   "for (const name of ['beforeExit', 'exit']) process.on(name, (code) => console.log(name, code, process.exitCode));";
 const listening = (code, name = 'main.cjs') => ({ [name]: `${LISTEN}\n${code}` });
@@ -43,7 +44,7 @@ export default {
     `process.on('uncaughtException', (error, origin) => console.log(error instanceof Error, error.code, origin));
     Promise.reject(new Error('x')); Promise.reject('text');`,
   ),
-  'tells a monitor of an error, and fails all the same': listening(
+  'calls uncaughtExceptionMonitor, and still fails': listening(
     "process.on('uncaughtExceptionMonitor', (error, origin) => console.log(error, origin)); throw 5;",
   ),
   'ends with 7 when the listener for errors throws': listening(
@@ -68,7 +69,7 @@ export default {
     "await new Promise((resolve) => process.once('beforeExit', resolve)); console.log('settled');",
     'main.mjs',
   ),
-  'ends well when only a dynamic import never settles': {
+  'exits with 0 when only a dynamic import never settles': {
     ...listening("import('./a.mjs').then(() => console.log('never'));"),
     'a.mjs': 'await new Promise(() => {});',
   },

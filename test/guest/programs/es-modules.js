@@ -1,3 +1,4 @@
+/** Differential tests of ES modules. */
 const WHY = 'const why = (name) => import(name).then((m) => m.default, (e) => [e.name, e.code].join());';
 const GUARDS = `import { fileURLToPath, pathToFileURL } from 'node:url';
 import { realpathSync } from 'node:fs';
@@ -11,7 +12,7 @@ export default {
     'main.mjs': "import a from './a b/é%23.mjs'; console.log({ ...import.meta }.url, a, Object.keys(import.meta));",
     'a b/é#.mjs': 'export default [import.meta.url, import.meta.dirname, import.meta.filename, import.meta.main];',
   },
-  'tells only the entry that it is main': { 'main.mjs': `import './other.mjs'; ${GUARDS}`, 'other.mjs': GUARDS },
+  'only the entry is the main module': { 'main.mjs': `import './other.mjs'; ${GUARDS}`, 'other.mjs': GUARDS },
   'has no main CommonJS file under a module': {
     'main.mjs': "import './a.cjs';",
     'a.cjs': 'console.log(require.main, process.mainModule)',
@@ -62,7 +63,7 @@ export default {
     'a.mjs':
       "import { early, late } from './main.mjs'; console.log(early()); try { late; } catch (e) { console.log(e.name); }",
   },
-  'passes exports on': {
+  'supports re-exports': {
     'main.mjs':
       "import * as all from './a.mjs'; console.log(Object.keys(all), all.inner.x, all.sep, all.fromCommonJs, all['a b']);",
     'a.mjs': `export * from './b.mjs'; export * as inner from './b.mjs'; export * from './c.cjs';
@@ -111,7 +112,7 @@ export default {
     'b.mjs': "console.log('b');",
     'c.cjs': "console.log('c');",
   },
-  'does not take the entry with a query for main': {
+  'does not treat the entry with a query as the main module': {
     'main.mjs': "console.log(import.meta.main); if (!import.meta.url.includes('?')) await import('./main.mjs?again');",
   },
   'imports a data URL': {
@@ -127,7 +128,7 @@ export default {
     'lib/load.cjs': 'module.exports = (name) => import(name);',
     'lib/a.mjs': "export default 'inner'; export const load = (name) => import /* x */ (name);",
   },
-  'leaves alone what only looks like import()': {
+  'does not rewrite text that only looks like import()': {
     'main.mjs': `const a = { import(x) { return x; } }; class B { static import(x) { return x; } }
       console.log(a.import(1), B.import(2), 'import(3)', /import(4)/.source, typeof (await import('fs')));`,
   },

@@ -1,3 +1,4 @@
+/** Differential tests of the event loop. */
 const QUEUES = `const log = (text) => () => console.log(text);
   setImmediate(log('immediate'));
   process.nextTick(() => { console.log('tick'); queueMicrotask(log('microtask from a tick')); process.nextTick(log('second tick')); });
@@ -31,7 +32,7 @@ export default {
       setTimeout(console.log, 0, 'timer');
       setImmediate(console.log, 'immediate');
     }),
-  'lets a timer through an endless chain of immediates': () => {
+  'runs a timer during an endless chain of immediates': () => {
     let done = false;
     const spin = () => (done ? console.log('done') : setImmediate(spin));
     setTimeout(() => {
@@ -58,7 +59,7 @@ export default {
     new Promise(() => {}).then(() => console.log('never'));
     process.on('exit', console.log);
   },
-  'runs a timer that is not waited for while something else is': () => {
+  'runs an unref-ed timer while the event loop is alive': () => {
     setTimeout(console.log, 1, 'unreferenced').unref();
     setTimeout(console.log, 30, 'referenced');
     setInterval(console.log, 60_000, 'never').unref();
@@ -72,7 +73,7 @@ export default {
       process.nextTick(console.log, 'tick');
     });
   },
-  'gives a listener the very reason of a rejection': () => {
+  'passes the original rejection reason to a listener': () => {
     const reasons = [
       Object.assign(new TypeError('x'), { extra: 1 }),
       5,
@@ -87,14 +88,14 @@ export default {
     process.on('unhandledRejection', (reason) => console.log(Object.is(reason, reasons.shift())));
     for (const reason of reasons) Promise.reject(reason);
   },
-  'takes a handler that comes in a tick or a later promise for in time': () => {
+  'treats a rejection as handled if a tick or a later promise adds the handler': () => {
     const [a, b] = [Promise.reject(new Error('a')), Promise.reject(new Error('b'))];
     process.nextTick(() => a.catch(({ message }) => console.log(message)));
     Promise.resolve()
       .then(() => {})
       .then(() => b.catch(({ message }) => console.log(message)));
   },
-  'goes on after a listener has taken an error from any kind of task': () => {
+  'continues after a listener has handled an error from any kind of task': () => {
     process.on('uncaughtException', ({ message }, origin) => console.log(message, origin));
     const fail = (message) => {
       throw new Error(message);

@@ -1,3 +1,4 @@
+/** Differential tests of `node:events`. */
 export default {
   'listeners run in order, on a list fixed when the event is emitted': ({ require }) => {
     const emitter = new (require('node:events'))();
@@ -33,7 +34,7 @@ export default {
     emitter.on('b', function two() {}).on('b', function three() {});
     emitter.removeAllListeners();
   },
-  'an error that nothing hears is thrown, after its monitor': ({ require }) => {
+  'an error without a listener is thrown, after errorMonitor': ({ require }) => {
     const EventEmitter = require('node:events');
     const emitter = new EventEmitter().on(EventEmitter.errorMonitor, (value) => console.log('monitor', typeof value));
     for (const value of [new RangeError('x'), 'text', { a: 1 }, undefined]) {
@@ -93,7 +94,7 @@ export default {
       () => emitter.eventNames(),
     );
   },
-  'on gives the events that came before an end or an error': async ({ require, settle }) => {
+  'on yields the events that came before an end or an error': async ({ require, settle }) => {
     const { on, EventEmitter } = require('node:events');
     const emitter = new EventEmitter();
     for (const ending of ['end', 'error']) {

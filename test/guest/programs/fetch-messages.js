@@ -89,7 +89,7 @@ export default {
       await settle(() => reader.read());
     }
   },
-  'tells a reader of an abort even while it is not reading': async ({ settle }) => {
+  'notifies a reader of an abort even while it is not reading': async ({ settle }) => {
     const controller = new AbortController();
     const reader = (await fetch(`${process.env.A}/unfinished`, controller)).body.getReader();
     controller.abort();

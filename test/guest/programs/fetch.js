@@ -60,7 +60,7 @@ export default {
       }
     }
   },
-  'leaves or refuses a redirect when asked to': ({ settle }) => {
+  'supports the manual and error redirect modes': ({ settle }) => {
     const url = `${process.env.A}/status/302?to=/echo`;
     return settle(
       async () => (await fetch(url, { redirect: 'manual' })).headers.get('location'),

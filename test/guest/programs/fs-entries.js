@@ -1,3 +1,4 @@
+/** Differential tests of the `fs` functions for folders, links and metadata. */
 export default {
   'a directory entry prints and answers as in Node': ({ require }) => {
     const fs = require('node:fs');
@@ -56,7 +57,7 @@ export default {
     console.log(Object.keys(stats).join(), stats.constructor.name, stats.isFile(), stats.isDirectory());
     console.log(stats.size, stats.mtimeMs, stats.mtimeNs, stats.atimeNs, stats.mtime);
   },
-  'the times of access and of modification are set apart': ({ require }) => {
+  'access and modification times are set separately': ({ require }) => {
     const fs = require('node:fs');
     const fd = fs.openSync('a', 'w');
     const times = ({ atime, mtime, ctimeMs }) => console.log(atime, mtime, ctimeMs > 1e12);
@@ -83,7 +84,7 @@ export default {
       console.log(fs.statSync(path).mtimeMs > 1000);
     }
   },
-  'the umask shapes the modes of new files and folders': ({ require }) => {
+  'the umask applies to the modes of new files and folders': ({ require }) => {
     const fs = require('node:fs');
     for (const mask of [0o077, 0, '027']) {
       process.umask(mask);
@@ -93,7 +94,7 @@ export default {
     }
     console.log(process.umask(0o022));
   },
-  'a file may be given to the owner that it has': async ({ require, settle }) => {
+  'chown to the current owner succeeds': async ({ require, settle }) => {
     const fs = require('node:fs');
     const fd = fs.openSync('a', 'w');
     const { uid, gid } = fs.statSync('a');

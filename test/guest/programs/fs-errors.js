@@ -1,6 +1,8 @@
+/** File system errors. Scripts print them, so their messages and fields must match Node's too. */
+
 /** Scripts print these errors, so their words and fields count as well as their codes. */
 export default {
-  'a failed promise has the words and fields of Node': async ({ require }) => {
+  'a failed promise has the same message and fields as in Node': async ({ require }) => {
     const fs = require('node:fs/promises');
     await fs.mkdir('dir/full', { recursive: true });
     await fs.writeFile('file', 'x');
@@ -86,7 +88,7 @@ export default {
       }
     }
   },
-  'cp refuses in the words of Node': async ({ require }) => {
+  'cp fails with the same messages as in Node': async ({ require }) => {
     const fs = require('node:fs');
     fs.mkdirSync('dir');
     for (const name of ['file', 'other']) fs.writeFileSync(name, name);

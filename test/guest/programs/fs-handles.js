@@ -1,3 +1,4 @@
+/** Differential tests of file descriptors, handles and streams. */
 export default {
   'a handle reads and writes at positions': async ({ require }) => {
     const file = await require('node:fs/promises').open('a', 'w+');
@@ -34,7 +35,7 @@ export default {
     await once(reading, 'close');
     console.log(file.fd);
   },
-  'a closed handle refuses, and closes again in silence': async ({ require }) => {
+  'a closed handle rejects operations, and can be closed again': async ({ require }) => {
     const file = await require('node:fs/promises').open('a', 'w');
     await file[Symbol.asyncDispose]();
     for (const name of ['read', 'stat', 'readFile', 'writeFile', 'sync', 'close'])
@@ -63,7 +64,7 @@ export default {
       () => fs.readFile('a', 'utf8'),
     );
   },
-  'a read stream tells its events in order': ({ require }) => {
+  'a read stream emits its events in order': ({ require }) => {
     const fs = require('node:fs');
     fs.writeFileSync('a', 'abcdefg');
     const stream = fs.createReadStream('a', { highWaterMark: 3 });
@@ -71,7 +72,7 @@ export default {
     for (const name of ['open', 'ready', 'data', 'end', 'close'])
       stream.on(name, (value) => console.log(name, typeof value, stream.pending, stream.bytesRead));
   },
-  'a write stream tells its events in order': ({ require }) => {
+  'a write stream emits its events in order': ({ require }) => {
     const fs = require('node:fs');
     const stream = fs.createWriteStream('a', { highWaterMark: 4 });
     console.log(stream.constructor.name, stream instanceof fs.WriteStream, stream.write('ab'), stream.write('cdé'));

@@ -1,3 +1,4 @@
+/** Differential tests of `node:fs`. */
 export default {
   'writes, appends and reads whole files': ({ require, show }) => {
     const fs = require('node:fs');
@@ -17,7 +18,7 @@ export default {
       ],
     );
   },
-  'fails with the codes and the words of Node': ({ require }) => {
+  'fails with the same codes and messages as Node': ({ require }) => {
     const fs = require('node:fs');
     fs.mkdirSync('dir/full', { recursive: true });
     fs.writeFileSync('file', 'x');
@@ -60,7 +61,7 @@ export default {
       }
     }
   },
-  'refuses arguments of the wrong kind': ({ require, show }) => {
+  'rejects arguments of the wrong kind': ({ require, show }) => {
     const fs = require('node:fs');
     show(
       () => fs.readFileSync(),

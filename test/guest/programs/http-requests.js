@@ -1,3 +1,5 @@
+/** What `http.request` sends, and how it interprets its arguments. The server is in `routes.js`. */
+
 /** What `http.request` sends, and what it makes of its arguments. The server is in `routes.js`. */
 export default {
   'takes a string, a URL or options, with or without more options': async ({ require }) => {
@@ -99,7 +101,7 @@ export default {
       console.log((await response.toArray()).join(''));
     }
   },
-  'refuses a bad header with its code and message': ({ require }) => {
+  'rejects a bad header with its code and message': ({ require }) => {
     const http = require('node:http');
     for (const [name, value] of [
       ['a b', '1'],
@@ -117,7 +119,7 @@ export default {
       }
     }
   },
-  'refuses bad options at once': ({ require, show }) => {
+  'rejects bad options at once': ({ require, show }) => {
     const [http, https, url] = [require('node:http'), require('node:https'), process.env.A];
     show(
       () => http.request('not a URL'),
@@ -136,7 +138,7 @@ export default {
       () => http.request(url, { headers: { authorization: undefined } }),
     );
   },
-  'refuses a chunk of the wrong type, and a write after the end': ({ require, show }) => {
+  'rejects a chunk of the wrong type, and a write after the end': ({ require, show }) => {
     const request = require('node:http').request(`${process.env.A}/echo`, { method: 'POST' });
     request.on('error', (error) => console.log('error', error.code));
     show(

@@ -102,7 +102,7 @@ export default {
       }),
     );
   },
-  'tells of a timeout and leaves the rest to the script': async ({ require }) => {
+  'emits timeout without destroying the request': async ({ require }) => {
     const [http, url] = [require('node:http'), `${process.env.A}/silent`];
     for (const [start, reason] of [
       [() => http.get(url, { timeout: 20 })],
@@ -117,7 +117,7 @@ export default {
       await new Promise((resolve) => request.on('close', resolve));
     }
   },
-  'tells of a body that stalls': ({ require }) => {
+  'emits timeout when a body stalls': ({ require }) => {
     require('node:http').get(`${process.env.A}/unfinished`, (response) =>
       response.resume().setTimeout(20, () => console.log('stalled', response.destroy().destroyed)),
     );
@@ -186,11 +186,11 @@ export default {
       await new Promise((resolve) => request.on('close', resolve));
     }
   },
-  'calls a connection that closes without an answer a hang-up': ({ require }) => {
+  'reports a socket hang up if the connection closes without a response': ({ require }) => {
     const request = require('node:http').get(`${process.env.A}/cut`);
     request.on('error', (error) => console.log(error.code, error.message)).on('close', () => console.log('close'));
   },
-  'calls a body that stops short aborted': async ({ require }) => {
+  'reports a truncated body as aborted': async ({ require }) => {
     for (const kind of ['sized', 'chunked']) {
       const response = await new Promise((resolve) =>
         require('node:http').get(`${process.env.A}/short/${kind}`, resolve),
@@ -214,7 +214,7 @@ export default {
       .on('error', () => console.log('error'))
       .on('close', () => console.log('close'));
   },
-  'dies of an error that nobody listens for, or that a listener throws': ({ require }) => {
+  'crashes on an error that nobody listens for, or that a listener throws': ({ require }) => {
     const http = require('node:http');
     process.once('uncaughtException', (error, origin) => {
       console.log(error.message, origin);
@@ -226,7 +226,7 @@ export default {
       }),
     );
   },
-  'shows where its socket leads': ({ require }) => {
+  'exposes the remote address of its socket': ({ require }) => {
     const request = require('node:http').get(`${process.env.A}/echo`, (response) => {
       const { socket } = response.resume();
       console.log(socket === request.socket, socket === response.connection, socket.remoteAddress, socket.remotePort);

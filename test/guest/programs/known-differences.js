@@ -1,17 +1,23 @@
 /**
+ * The known differences from Node. Each key is a sentence for skill authors, and its comment gives the reason. `npm run
+ * docs` generates `docs/reference/node-differences.md` from both. An entry is null if no program can show the
+ * difference on every machine.
+ */
+
+/**
  * Where the isolate is known to differ from Node. A key is a sentence for a skill's author, and its comment is the
  * reason: `scripts/differences.ts` makes the table in `docs/isolate.md` of them. An entry is null where no program shows
  * it on every machine.
  */
 export default {
-  // A link could lead out of the working directory once the files are saved.
+  // A link could point outside the working directory once the files are saved.
   'Making a hard link is `EPERM`': {
     program: ({ require, show }) =>
       show(() => require('node:fs').writeFileSync('a', '') ?? require('node:fs').linkSync('a', 'b')),
     node: 'undefined',
     isolate: 'threw Error EPERM',
   },
-  // `..` is resolved in the text of a path, before any link is.
+  // `..` is resolved lexically, before any symlink.
   'A path may pass through a folder that does not exist, as `absent/..` does': {
     program: ({ require, show }) => show(() => require('node:fs').existsSync('absent/..')),
     node: 'false',
@@ -19,15 +25,15 @@ export default {
   },
   // The call is the only user of its files. Only `/skill` is read-only.
   "A file's mode is kept and `access` obeys it, but it stops no read or write": null,
-  // It is as on a file system mounted with `noatime`.
+  // The file system behaves as if mounted with `noatime`.
   'Reading a file does not change its time of access': null,
-  // The checks are not made in the order of Linux.
+  // The checks run in a different order than on Linux.
   'A file operation that is wrong in two ways may fail with the other code': {
     program: ({ require, show }) => show(() => require('node:fs').writeFileSync('absent/folder/', '')),
     node: 'threw Error ENOENT',
     isolate: 'threw Error EISDIR',
   },
-  // Node's own forms of `rm` disagree here, and the isolate has one for all.
+  // Node's variants of `rm` disagree here, and the isolate has one implementation for all of them.
   '`rmSync` with `force` and `recursive` fails on a path that passes through a file': {
     program: ({ require, show }) => {
       const fs = require('node:fs');
@@ -37,9 +43,9 @@ export default {
     node: 'undefined',
     isolate: 'threw Error ENOTDIR',
   },
-  // There is no thread pool. In Node the moment is a race.
+  // There is no thread pool. In Node the timing is unpredictable.
   'An asynchronous `fs` call does its work at once, and only its result comes later': null,
-  // The file is read when the blob is made.
+  // The file is read when the blob is created.
   'A blob of a file does not notice when the file changes': {
     program: async ({ require }) => {
       const fs = require('node:fs');
@@ -66,7 +72,7 @@ export default {
     node: '1',
     isolate: 'threw Error MODULE_NOT_FOUND',
   },
-  // isolated-vm does not say whether a module awaits, until it has been started.
+  // isolated-vm does not report whether a module uses top-level `await` until it has started.
   '`require` starts an ES module that awaits at its top level, and only then refuses it': {
     program: {
       'main.cjs': ({ require, show }) => show(() => require('./a.mjs')),
@@ -75,7 +81,7 @@ export default {
     node: 'threw Error ERR_REQUIRE_ASYNC_MODULE',
     isolate: 'started\nthrew Error ERR_REQUIRE_ASYNC_MODULE',
   },
-  // isolated-vm does not say which modules of a graph are still running.
+  // isolated-vm does not report which modules are still being evaluated.
   '`require` gives an imported ES module that is still loading, where Node throws': {
     program: {
       'main.mjs': "import './a.mjs';",
@@ -85,7 +91,8 @@ export default {
     node: 'threw Error ERR_REQUIRE_CYCLE_MODULE',
     isolate: 'object',
   },
-  // V8's own `import()` would leave the worker's thread, so it is replaced in each file. The scan sends a script that plainly does this to a container.
+  // V8's own `import()` would leave the worker's thread, so it is rewritten in each file. A script that is detected
+  // doing this runs in a container.
   '`import()` does not work in code from `eval` or `new Function`': {
     program: () =>
       new Function('return import("node:path")')().then(
@@ -95,13 +102,13 @@ export default {
     node: '/',
     isolate: 'Not supported',
   },
-  // Files are resolved and compiled outside the isolate. A script that uses `Module.prototype` goes to a container.
+  // Files are resolved and compiled outside the isolate. A script that uses `Module.prototype` runs in a container.
   '`module` has no `Module` class, so `require` cannot be hooked': {
     program: ({ require }) => console.log(typeof require('node:module').prototype),
     node: 'object',
     isolate: 'undefined',
   },
-  // Types are stripped without a compiler, which drops a namespace whole. Such a script goes to a container.
+  // Types are stripped without a compiler, which removes the whole namespace. Such a script runs in a container.
   'A TypeScript namespace cannot hold values': {
     program: {
       'main.ts': "try { console.log(require('./a.ts').a); } catch (error) { console.log(error.name); }",
@@ -110,7 +117,7 @@ export default {
     node: '1',
     isolate: 'SyntaxError',
   },
-  // isolated-vm reports a rejection as a copy of its reason, and only an Error or a primitive can be made again.
+  // isolated-vm reports a copy of the rejection's reason, and only an Error or a primitive can be reconstructed.
   'An unhandled rejection comes without its promise, and an object that is not an `Error` comes as one': {
     program: () => {
       process.on('unhandledRejection', (reason, promise) => console.log(reason instanceof Error, typeof promise));
@@ -119,7 +126,7 @@ export default {
     node: 'false object',
     isolate: 'true undefined',
   },
-  // isolated-vm gives up on a rejection once the microtasks have run. Node also waits for the ticks that they queued.
+  // isolated-vm reports a rejection once the microtasks have run. Node also waits for the ticks that they queued.
   'A rejection must have its handler before the next tick': {
     program: async () => {
       process.on('unhandledRejection', () => console.log('unhandled'));
@@ -130,7 +137,7 @@ export default {
     node: 'handled',
     isolate: 'handled\nunhandled',
   },
-  // isolated-vm has no hook by which a context could follow an `await`.
+  // isolated-vm has no hook for propagating a context across an `await`.
   'There is no `AsyncLocalStorage`: a script that imports `async_hooks` goes to a container': {
     program: ({ show }) => {
       const name = 'async_hooks';
@@ -139,7 +146,7 @@ export default {
     node: 'function',
     isolate: 'threw Error ERR_NOT_PROVIDED',
   },
-  // A call that is canceled or out of time is killed.
+  // A call that is canceled or times out is killed.
   'A listener for a signal is never called': null,
   // V8 would run their callbacks outside the call's event loop.
   'A `FinalizationRegistry` never calls back, and there is no `Atomics.waitAsync`': {
@@ -147,25 +154,25 @@ export default {
     node: 'function',
     isolate: 'undefined',
   },
-  // V8 leaves them to its host. `WebAssembly.instantiate` takes the bytes of a response.
+  // V8 leaves them to the embedder. Pass the response's bytes to `WebAssembly.instantiate` instead.
   'There is no `WebAssembly.instantiateStreaming` or `compileStreaming`': {
     program: () => console.log(typeof WebAssembly.instantiateStreaming),
     node: 'function',
     isolate: 'undefined',
   },
-  // The real figures would tell of the host.
+  // The real values would reveal information about the host.
   '`process` and `os` describe a fixed Linux machine with one processor and Node 24.0.0': {
     program: ({ require }) => console.log(require('node:os').hostname() === 'sandbox', process.version === 'v24.0.0'),
     node: 'false false',
     isolate: 'true true',
   },
-  // V8 cannot be told of a change in a running isolate. A script that sets `process.env.TZ` goes to a container.
+  // The time zone of a running isolate cannot be changed. A script that sets `process.env.TZ` runs in a container.
   'The time zone is UTC unless the call is given `TZ`, and a script cannot change it': {
     program: ({ show }) => show(() => Object.assign(process.env, { TZ: 'Asia/Tokyo' }) && new Date(0).getHours()),
     node: '9',
     isolate: 'threw Error ERR_NOT_PROVIDED',
   },
-  // Packages test for them and then do without. A script that plainly uses one goes to a container.
+  // Packages feature-detect them. A script that is detected using one runs in a container.
   '`process.report`, `process.finalization` and internals such as `process.binding` are undefined': {
     program: () => console.log(typeof process.report),
     node: 'object',
@@ -178,21 +185,21 @@ export default {
     node: 'true',
     isolate: 'threw Error ERR_NOT_PROVIDED',
   },
-  // The library is written anew, and Node does not keep its messages stable either.
+  // The library is a reimplementation, and Node's own messages are not stable either.
   "An error has Node's `code`, but not always its wording, or the same `[ERR_…]` tag in its text": null,
-  // The runtime's frames are collected and then dropped. Ten are shown unless the limit is changed.
+  // The runtime's frames are collected and then removed. Ten frames are shown unless the limit is changed.
   "A stack trace has only the skill's own frames, and `Error.stackTraceLimit` starts at 30": {
     program: () => console.log(new Error('x').stack.includes('node:internal'), Error.stackTraceLimit),
     node: 'true 10',
     isolate: 'false 30',
   },
-  // The language has no way to look inside these.
+  // JavaScript has no way to inspect their contents.
   'A promise or an iterator is printed without its contents': {
     program: () => console.log(Promise.resolve(1), new Set([2]).values()),
     node: 'Promise { 1 } [Set Iterator] { 2 }',
     isolate: 'Promise { <pending> } [Set Iterator] {  }',
   },
-  // The export stands for a class that loads on first use.
+  // The export is a proxy for a class that loads on first use.
   'The `constructor` of a file stream is not `fs.ReadStream`, and likewise in `zlib` and `crypto`; `instanceof` works':
     {
       program: ({ require }) => {
@@ -203,13 +210,13 @@ export default {
       node: 'true true',
       isolate: 'false true',
     },
-  // Only a web stream's own implementation can tell when it closes without locking it.
+  // Only a web stream's own implementation can detect that it has closed without locking it.
   '`stream.finished` and `stream.addAbortSignal` do not take a web stream': {
     program: ({ require, show }) => show(() => typeof require('node:stream').finished(new ReadableStream(), () => {})),
     node: 'function',
     isolate: 'threw Error ERR_NOT_PROVIDED',
   },
-  // They are those of `web-streams-polyfill`, which follows the standard.
+  // They come from `web-streams-polyfill`, which follows the standard.
   'The errors of web streams have no `code`': {
     program: ({ show }) => show(() => new ReadableStream({ type: 'other' })),
     node: 'threw TypeError ERR_INVALID_ARG_VALUE',
@@ -221,7 +228,7 @@ export default {
     node: 'true',
     isolate: 'false',
   },
-  // The worker does them on the call's one thread, so that they count against its limits.
+  // The worker runs them on the call's only thread, so that they count against its limits.
   'Asynchronous `zlib` and `crypto` calls do not run in parallel with the script': null,
   // Work on another thread could outlive its call.
   'Zstandard takes no `ZSTD_c_nbWorkers`': {
@@ -232,13 +239,13 @@ export default {
     node: 'true',
     isolate: 'threw Error ERR_NOT_PROVIDED',
   },
-  // The engine is in the worker, and a whole input is handled there in one step.
+  // The compression engine is in the worker, which processes the whole input in one step.
   '`zlib` has no option `info`': {
     program: ({ require, show }) => show(() => 'engine' in require('node:zlib').gzipSync('a', { info: true })),
     node: 'true',
     isolate: 'threw Error ERR_NOT_PROVIDED',
   },
-  // Such code goes on to use Node's native handles.
+  // Code that extends them in the old style also uses Node's native handles.
   'A `zlib` class or an HTTP agent can be extended only with `class`, so pngjs goes to a container': {
     program: ({ require, show }) => {
       const { Inflate } = require('node:zlib');
@@ -254,7 +261,7 @@ export default {
     node: 'secret',
     isolate: 'threw Error ERR_NOT_PROVIDED',
   },
-  // Only an error's name, message and code cross from the worker.
+  // Only an error's name, message and code are passed from the worker.
   'An error of OpenSSL has its `code` and `message`, but no `reason` or `library`': {
     program: ({ require }) => {
       try {
@@ -266,16 +273,16 @@ export default {
     node: 'ERR_OSSL_UNSUPPORTED unsupported',
     isolate: 'ERR_OSSL_UNSUPPORTED undefined',
   },
-  // The host must see all of it to put secrets in.
+  // The host needs the whole body to inject secrets.
   "A request's body is gathered before it is sent, and `Expect: 100-continue` is answered without asking the server":
     null,
-  // Many skills print only the message, and it should say why the policy or the network refused.
+  // Many skills print only the message, so it should say why the request was denied or failed.
   'A failed `fetch` gives its reason in the message': {
     program: () => fetch(`${process.env.A}/status/302?to=`).catch((error) => console.log(error.message)),
     node: 'fetch failed',
     isolate: 'fetch failed: redirect count exceeded',
   },
-  // The host decompresses, so that it can count the real size and take echoed secrets out.
+  // The host decompresses the body to measure its real size and to redact secrets.
   'A compressed response arrives decompressed and without its `Content-Encoding`, in `http` and `https` too': {
     program: ({ require }) =>
       require('node:http').get(`${process.env.A}/compressed/gzip`, (response) =>
@@ -284,7 +291,7 @@ export default {
     node: 'gzip',
     isolate: 'undefined',
   },
-  // The policy is asked about one spelling of a request, and that spelling is what is sent.
+  // The request is normalized once, so that what is sent is what the policy checked.
   '`http` and `https` send a path with its dots resolved': {
     program: ({ require }) =>
       require('node:http').get(process.env.A, { path: '/seen/a/../b' }, async (response) =>
@@ -293,7 +300,7 @@ export default {
     node: '/seen/a/../b',
     isolate: '/seen/b',
   },
-  // The host's HTTP client keeps no other spelling.
+  // The host's HTTP client does not preserve their case.
   'The names in `rawHeaders` are in lower case': {
     program: ({ require }) =>
       require('node:http').get(`${process.env.A}/headers?X-Name=1`, (response) =>
@@ -302,7 +309,7 @@ export default {
     node: 'X-Name',
     isolate: 'x-name',
   },
-  // The host passes on only the final head and the body.
+  // The host forwards only the final response's headers and body.
   'A response has no trailers, and a 1xx response causes no `information` event': {
     program: ({ require }) =>
       require('node:http')
@@ -313,7 +320,7 @@ export default {
     node: '102\n1',
     isolate: 'undefined',
   },
-  // The host makes the connection and may send secrets over it, so a skill cannot loosen its checks.
+  // The host makes the connection and may send secrets over it, so a skill cannot weaken its checks.
   '`rejectUnauthorized: false` and `NODE_TLS_REJECT_UNAUTHORIZED` have no effect: a bad certificate fails the request':
     null,
 };

@@ -1,3 +1,4 @@
+/** Differential tests of URLs and paths. */
 export default {
   'parses and changes URLs': ({ show }) => {
     const url = new URL('../b c?x=1#f', 'HTTPS://u:p@Bücher.example:443/a/d/');
@@ -73,7 +74,7 @@ export default {
       () => path.format(null),
     );
   },
-  'formats, compares and tells types with util': ({ require, show }) => {
+  'formats, compares and checks types with util': ({ require, show }) => {
     const util = require('node:util');
     const custom = { [util.inspect.custom]: () => 'custom' };
     show(

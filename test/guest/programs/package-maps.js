@@ -27,7 +27,7 @@ export default {
     [''],
     ['a.js', 'b.js', 'x.js'],
   ),
-  'goes on after a condition that leads nowhere': exporting(
+  'skips a condition that has no match': exporting(
     { '.': { node: { deno: './x.js' }, default: './a.js' }, './sync': { 'module-sync': './a.js', default: './x.js' } },
     ['', '/sync'],
     ['a.js', 'x.js'],
@@ -53,7 +53,7 @@ export default {
     ['', '/absent'],
     ['a.js', 'x.js'],
   ),
-  'refuses a target outside its package': exporting(
+  'rejects a target outside its package': exporting(
     { './up': '../q/a.js', './bare': 'a.js', './through': './x/../../q/a.js', './*': './*' },
     ['/up', '/bare', '/through', '/x/../../q/a.js'],
     ['a.js', '../q/a.js'],
@@ -96,7 +96,7 @@ export default {
     'node_modules/r/index.js': "module.exports = require('p');",
     'node_modules/r/node_modules/p/index.js': "module.exports = 'own';",
   },
-  'refuses a package.json that is not JSON': loading(['p'], { 'node_modules/p/package.json': '{' }, [
+  'rejects a package.json that is not JSON': loading(['p'], { 'node_modules/p/package.json': '{' }, [
     'node_modules/p/index.js',
   ]),
 };

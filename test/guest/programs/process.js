@@ -1,3 +1,4 @@
+/** Differential tests of `process`. */
 export default {
   'has its arguments, variables and working directory': ({ require }) => {
     process.env.NUMBER = 5;

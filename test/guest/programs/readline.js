@@ -1,3 +1,4 @@
+/** Differential tests of `node:readline`. */
 export default {
   'standard input is read line by line': ({ require }) => {
     const lines = require('node:readline').createInterface({ input: process.stdin, terminal: false });

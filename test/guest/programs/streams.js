@@ -1,3 +1,4 @@
+/** Differential tests of `node:stream`. */
 export default {
   'the module is the Stream class, with the defaults of Node 24': ({ require }) => {
     const stream = require('node:stream');
@@ -28,7 +29,7 @@ export default {
       }
     }
   },
-  'misuse of a stream has its code and words': async ({ require }) => {
+  'misuse of a stream has the same code and message as in Node': async ({ require }) => {
     const { PassThrough, Readable, Writable } = require('node:stream');
     for (const misuse of [() => new PassThrough().end(), () => new PassThrough().destroy()])
       await new Promise((resolve) =>
@@ -39,7 +40,7 @@ export default {
     await new Readable().toArray().catch((error) => console.log(error.code, error.message));
     await Promise.try(() => new Writable().write('x')).catch((error) => console.log(error.code, error.message));
   },
-  'a stream moves on by ticks, before any immediate': ({ require }) => {
+  'a stream advances in ticks, before any immediate': ({ require }) => {
     setImmediate(() => console.log('immediate'));
     const through = new (require('node:stream').PassThrough)().end('a');
     for (const name of ['data', 'finish', 'end', 'close']) through.on(name, () => console.log(name));
@@ -129,7 +130,7 @@ export default {
       () => pipeline(new PassThrough()),
     );
   },
-  'finished tells an end from an early close': async ({ require, settle }) => {
+  'finished distinguishes an end from an early close': async ({ require, settle }) => {
     const { PassThrough, finished, promises } = require('node:stream');
     await settle(
       () => promises.finished(new PassThrough().end().resume()),
@@ -146,7 +147,7 @@ export default {
     console.log(await compose(twice, Duplex.from(twice)).end('a').toArray());
     console.log(await Readable.from(['b']).compose(twice).toArray());
   },
-  'the two sides of a duplex pair hear each other': async ({ require }) => {
+  'the two sides of a duplex pair are connected': async ({ require }) => {
     const [near, far] = require('node:stream').duplexPair();
     far.on('data', (chunk) => far.write(`re: ${chunk}`)).on('end', () => far.end());
     console.log(await require('node:stream/consumers').text(near.end('hello')));
@@ -199,7 +200,7 @@ export default {
       () => Readable.fromWeb(null),
     );
   },
-  'a writable and a web sink stand for each other': async ({ require, settle }) => {
+  'a writable converts to and from a web stream': async ({ require, settle }) => {
     const { Readable, Writable, promises } = require('node:stream');
     await ReadableStream.from(['a', 'b']).pipeTo(Writable.toWeb(require('node:fs').createWriteStream('out')));
     const sink = new WritableStream({ write: (chunk) => console.log(`${chunk}`), close: () => console.log('closed') });
@@ -210,7 +211,7 @@ export default {
       () => ReadableStream.from(['f']).pipeTo(Writable.toWeb(require('node:fs').createWriteStream('no/out'))),
     );
   },
-  'a duplex and a web transform stand for each other': async ({ require }) => {
+  'a duplex converts to and from a web transform': async ({ require }) => {
     const { Duplex, PassThrough, promises } = require('node:stream');
     const { text } = require('node:stream/consumers');
     const upper = () => new TransformStream({ transform: (chunk, to) => to.enqueue(`${chunk}`.toUpperCase()) });

@@ -1,3 +1,4 @@
+/** Differential tests of `crypto.subtle`. */
 export default {
   'has the interfaces of Web Crypto': ({ require, show }) => {
     const { webcrypto, subtle } = require('node:crypto');
@@ -182,7 +183,7 @@ export default {
       }
     }
   },
-  'holds a key to its algorithm, its usages and its secrecy': async ({ settle }) => {
+  'enforces the algorithm, usages and extractability of a key': async ({ settle }) => {
     const { subtle } = crypto;
     const [bytes, gcm] = [new Uint8Array(16), { name: 'AES-GCM', iv: new Uint8Array(12) }];
     const key = await subtle.importKey('raw', bytes, gcm, false, ['decrypt']);
@@ -197,7 +198,7 @@ export default {
       () => subtle.generateKey({ name: 'AES-GCM', length: 100 }, true, ['encrypt']),
     );
   },
-  'refuses bad key data': ({ settle }) => {
+  'rejects bad key data': ({ settle }) => {
     const { subtle } = crypto;
     const jwk = { kty: 'oct', k: 'AAAAAAAAAAAAAAAAAAAAAA' };
     const changes = [

@@ -1,3 +1,4 @@
+/** Differential tests of the standard streams and system information. */
 export default {
   'stdout becomes a real stream, and keeps its listeners and its write': ({ require }) => {
     const { stdout } = process;
@@ -125,7 +126,7 @@ export default {
       () => path.matchesGlob('a'),
     );
   },
-  'a bad path is named by its place': ({ require }) => {
+  'the error for a bad path names its argument position': ({ require }) => {
     const path = require('node:path');
     for (const [name, ...args] of [
       ['resolve', 'a', undefined],
@@ -160,7 +161,7 @@ export default {
       () => performance.mark('x', { startTime: -1 }),
     );
   },
-  'an observer hears of measures later, together': ({ require }) => {
+  'an observer receives measures later, in one batch': ({ require }) => {
     const { performance, PerformanceObserver } = require('node:perf_hooks');
     new PerformanceObserver((list, observer) => {
       console.log(list.getEntries().map(({ name, duration }) => [name, duration]));

@@ -1,3 +1,4 @@
+/** Differential tests of timers. */
 export default {
   'runs ticks, then microtasks, then timers': () => {
     setTimeout(() => console.log('timer'));
@@ -21,7 +22,7 @@ export default {
   'orders timers by delay, then by age': () => {
     for (const [name, delay] of Object.entries({ d: 120, b: 60, c: 60, a: -1 })) setTimeout(console.log, delay, name);
   },
-  'clears, repeats and lets go of timers': ({ show }) => {
+  'clears, repeats and unrefs timers': ({ show }) => {
     clearTimeout(setTimeout(console.log, 1, 'cleared'));
     clearTimeout(+setTimeout(console.log, 1, 'cleared by number'));
     clearImmediate(setImmediate(console.log, 'cleared'));
@@ -57,7 +58,7 @@ export default {
     );
   },
   'sleeps in Atomics.wait': () => console.log(Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1)),
-  'tells listeners of an abort, once': ({ show }) => {
+  'notifies listeners of an abort, once': ({ show }) => {
     const controller = new AbortController();
     const { signal } = controller;
     const any = AbortSignal.any([signal]);

@@ -1,3 +1,5 @@
+/** Realistic scripts that use several of Node's modules together. */
+
 /** Whole jobs, as real scripts do them, that cross several of Node's modules. */
 export default {
   'modules load and work after a script has added to the prototypes': async ({ require }) => {

@@ -1,4 +1,4 @@
-/** Prints the places of an error's frames in the program's own files. */
+/** Prints the positions of those stack frames that are in the program's own files. */
 const PLACES = String.raw`function places(run: () => unknown): void {
   try { run(); } catch (error) { console.log((error as Error).stack!.match(/\b(main|lib)\.\w+:\d+:\d+/g)!.join(' ')); }
 }`;

@@ -1,3 +1,4 @@
+/** Differential tests of `node:util`. */
 export default {
   'prints plain data of every shape': () => {
     console.log('text', 1, { a: 1, 'b-c': [true, null, "it's"], d: { e: { f: { g: 1 } } } }, [[], {}]);
@@ -158,7 +159,7 @@ export default {
     ];
     console.log(pairs.map(([a, b]) => `${isDeepStrictEqual(a, b)} ${isDeepStrictEqual(a, b, true)}`));
   },
-  'tells every type of value': ({ require }) => {
+  'identifies every type of value': ({ require }) => {
     const { types } = require('node:util');
     const values = [
       {},

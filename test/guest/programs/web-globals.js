@@ -165,7 +165,7 @@ export default {
       () => ({ ...structuredClone(Object.assign(new TypeError('m'), { code: 'LOST' })) }),
     );
   },
-  'clones blobs and DOM errors, and refuses what lives': ({ settle }) =>
+  'clones blobs and DOM errors, and rejects uncloneable objects': ({ settle }) =>
     settle(
       () => structuredClone(new Blob(['a'], { type: 'a/b' })),
       () => structuredClone({ file: new File(['é'], 'n') }).file.text(),
@@ -175,7 +175,7 @@ export default {
       ),
       () => structuredClone(),
     ),
-  'moves only what can be moved': ({ show }) => {
+  'transfers only transferable objects': ({ show }) => {
     const bytes = new Uint8Array([1, 2]);
     show(
       () => structuredClone(bytes, { transfer: [bytes] }),

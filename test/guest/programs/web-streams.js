@@ -1,3 +1,4 @@
+/** Differential tests of web streams. */
 export default {
   'has every class, as a global and in stream/web': ({ require }) => {
     const web = require('node:stream/web');
@@ -51,7 +52,7 @@ export default {
     const sink = new WritableStream({ write: (text) => console.log(text), close: () => console.log('closed') });
     await ReadableStream.from(['a', 'b']).pipeThrough(upper).pipeTo(sink);
   },
-  'carries an error down a pipe and a cancel up it': async () => {
+  'propagates an error down a pipe and a cancellation up it': async () => {
     const tell = (what) => (reason) => console.log(what, reason.message);
     const fail = (message) => () => Promise.reject(new Error(message));
     await new ReadableStream({ pull: fail('source') })
@@ -73,7 +74,7 @@ export default {
     for (const reader of readers) console.log(Object.entries(await reader.read()).sort());
     await Promise.all(readers.map((reader, index) => reader.cancel(index)));
   },
-  'tells a writer of backpressure and of an abort': async () => {
+  'notifies a writer of backpressure and of an abort': async () => {
     const start = ({ signal }) => signal.addEventListener('abort', () => console.log('signal', signal.reason));
     const writer = new WritableStream(
       { start, write: () => new Promise(setImmediate) },
@@ -99,7 +100,7 @@ export default {
     reader.releaseLock();
     console.log((await stream.getReader().read()).value);
   },
-  'refuses what its state does not allow': async () => {
+  'rejects operations that its state does not allow': async () => {
     const locked = new ReadableStream();
     const reader = locked.getReader();
     for (const attempt of [

@@ -1,3 +1,4 @@
+/** Differential tests of `node:zlib`. */
 export default {
   'compresses to the same bytes in every format': ({ require }) => {
     const zlib = require('node:zlib');
