@@ -30,8 +30,8 @@ const PSS_PADDING = 6;
 const copyToArrayBuffer = (bytes: Uint8Array): ArrayBuffer => new Uint8Array(bytes).buffer;
 
 /** Returns the hash and the key options to pass to `crypto.sign` or `crypto.verify`. */
-function getSigningOptions(usage: 'sign' | 'verify', ...[given, key]: AlgorithmAndKey) {
-  const algorithm = normalizeForUsage(usage, given);
+function getSigningOptions(usage: 'sign' | 'verify', ...[identifier, key]: AlgorithmAndKey) {
+  const algorithm = normalizeForUsage(usage, identifier);
   const { name } = algorithm;
   const { object, algorithm: keyAlgorithm } = requireKeyUsage(key, usage, algorithm);
   const hash = name.startsWith('Ed') ? null : requireHash(name === 'ECDSA' ? algorithm : keyAlgorithm);
@@ -47,16 +47,16 @@ export const methods = {
   digest: async (algorithm: unknown, data: unknown) =>
     copyToArrayBuffer(service('hashOneShot', normalizeHashName(algorithm), requireBinary('data', data)).bytes),
 
-  async sign(algorithm: unknown, key: unknown, given: unknown) {
+  async sign(algorithm: unknown, key: unknown, rawData: unknown) {
     const { hash, isMac, options } = getSigningOptions('sign', algorithm, key);
-    const data = requireBinary('data', given);
+    const data = requireBinary('data', rawData);
     if (isMac) return copyToArrayBuffer(computeHmac(hash, options.key, data));
     return copyToArrayBuffer(withDomError('OperationError', () => sign(hash, data, options) as Buffer));
   },
 
-  async verify(algorithm: unknown, key: unknown, rawSignature: unknown, given: unknown) {
+  async verify(algorithm: unknown, key: unknown, rawSignature: unknown, rawData: unknown) {
     const { hash, isMac, options } = getSigningOptions('verify', algorithm, key);
-    const [signature, data] = [requireBinary('signature', rawSignature), requireBinary('data', given)];
+    const [signature, data] = [requireBinary('signature', rawSignature), requireBinary('data', rawData)];
     if (isMac) return constantTimeEqual(computeHmac(hash, options.key, data), signature);
     return withDomError('OperationError', () => verify(hash, data, options, signature));
   },

@@ -32,8 +32,8 @@ function buildHeaders({ headers, mode, cache }: Request): OutgoingRequest['heade
   ];
   if (cache === 'no-cache') defaults.push(['cache-control', 'max-age=0']);
   if (cache === 'no-store' || cache === 'reload') defaults.push(['pragma', 'no-cache'], ['cache-control', 'no-cache']);
-  const given = toRawPairs(headers);
-  return given.concat(given.length > 0 ? defaults.filter(([name]) => !headers.has(name)) : defaults);
+  const ownHeaders = toRawPairs(headers);
+  return ownHeaders.concat(ownHeaders.length > 0 ? defaults.filter(([name]) => !headers.has(name)) : defaults);
 }
 
 /** The whole body is buffered, because the broker needs all of it to substitute secrets. */

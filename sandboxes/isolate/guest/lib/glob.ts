@@ -36,9 +36,9 @@ function ignoreErrors<Found>(read: () => Found): Found | undefined {
   }
 }
 
-export function glob(given: unknown, { cwd = '.', exclude, withFileTypes }: GlobOptions = {}): (string | Dirent)[] {
+export function glob(input: unknown, { cwd = '.', exclude, withFileTypes }: GlobOptions = {}): (string | Dirent)[] {
   const fs = lazy.fs();
-  const patterns = (Array.isArray(given) ? given : [given]).map((pattern) => {
+  const patterns = (Array.isArray(input) ? input : [input]).map((pattern) => {
     validateString('patterns', pattern);
     return compile(pattern);
   });

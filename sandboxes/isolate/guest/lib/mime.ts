@@ -5,8 +5,8 @@ import { codedError } from './support/errors.ts';
 
 const QUOTABLE = /^[\t -~\x80-\xff]*$/;
 
-function validatePart(part: string, given: unknown, pattern = TOKEN): string {
-  const text = `${given}`;
+function validatePart(part: string, rawValue: unknown, pattern = TOKEN): string {
+  const text = `${rawValue}`;
   if (pattern.test(text)) return text;
   throw codedError(TypeError, 'ERR_INVALID_MIME_SYNTAX', `The MIME syntax for a ${part} in "${text}" is invalid`);
 }

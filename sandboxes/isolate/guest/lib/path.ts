@@ -61,12 +61,12 @@ const posix = { ...packaged, resolve: (...paths: string[]) => resolve(call.cwd, 
 const posixMethods = createMethods('/', (name) => posix[name]);
 
 // Patched in place, because the package's `relative` calls `resolve` through this object.
-const path = Object.assign(packaged, posixMethods, { toNamespacedPath: (given: string) => given });
+const path = Object.assign(packaged, posixMethods, { toNamespacedPath: (input: string) => input });
 
 export const win32 = {
   ...createMethods('\\', createWindowsMethod),
-  toNamespacedPath: (given: unknown) =>
-    typeof given === 'string' && given ? createWindowsMethod('toNamespacedPath')(given) : given,
+  toNamespacedPath: (input: unknown) =>
+    typeof input === 'string' && input ? createWindowsMethod('toNamespacedPath')(input) : input,
   sep: '\\',
   delimiter: ';',
   posix: path,

@@ -119,10 +119,10 @@ function toTimestamp(point: string | number): number {
 function measure(name: unknown, from?: string | MeasureOptions, endMark?: string): PerformanceMeasure {
   const options: MeasureOptions = typeof from === 'object' && from ? from : { start: from };
   const { start, end = endMark, duration, detail } = options;
-  const given = end === undefined ? undefined : toTimestamp(end);
+  const endMs = end === undefined ? undefined : toTimestamp(end);
   const first =
-    start !== undefined ? toTimestamp(start) : given !== undefined && duration !== undefined ? given - duration : 0;
-  const last = given ?? (start !== undefined && duration !== undefined ? first + duration : now());
+    start !== undefined ? toTimestamp(start) : endMs !== undefined && duration !== undefined ? endMs - duration : 0;
+  const last = endMs ?? (start !== undefined && duration !== undefined ? first + duration : now());
   return record(new PerformanceMeasure(name, 'measure', first, last - first, detail));
 }
 

@@ -29,8 +29,8 @@ function countIncompleteBytes(bytes: Uint8Array, encoding: string): number {
 }
 
 /** A function instead of a class, because iconv-lite inherits with `StringDecoder.call(this)`. */
-function StringDecoder(this: Decoder, given?: unknown): void {
-  const encoding = given || 'utf8';
+function StringDecoder(this: Decoder, rawEncoding?: unknown): void {
+  const encoding = rawEncoding || 'utf8';
   if (!isEncoding(encoding)) throw codedError(TypeError, 'ERR_UNKNOWN_ENCODING', `Unknown encoding: ${encoding}`);
   const name = encoding.toLowerCase().replace('-', '');
   this.encoding = ALIASES[name] ?? name;
@@ -39,8 +39,8 @@ function StringDecoder(this: Decoder, given?: unknown): void {
 
 function write(this: Decoder, chunk: unknown): string {
   if (typeof chunk === 'string') return chunk;
-  const given = dataToBytes('buf', chunk);
-  const bytes = this[PENDING].length > 0 ? concat([this[PENDING], given]) : given;
+  const chunkBytes = dataToBytes('buf', chunk);
+  const bytes = this[PENDING].length > 0 ? concat([this[PENDING], chunkBytes]) : chunkBytes;
   const completeLength = bytes.length - countIncompleteBytes(bytes, this.encoding);
   this[PENDING] = bytes.slice(completeLength);
   return decode(bytes.subarray(0, completeLength), this.encoding);

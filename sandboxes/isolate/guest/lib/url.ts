@@ -14,10 +14,10 @@ function rejectWindowsOption(options: PathOptions): void {
   if (options?.windows) throw notProvided('The "windows" option of file URLs');
 }
 
-export function fileURLToPath(given: unknown, options?: PathOptions): string {
+export function fileURLToPath(input: unknown, options?: PathOptions): string {
   rejectWindowsOption(options);
-  const url = typeof given === 'string' ? new URL(given) : given;
-  if (!(url instanceof URL)) throw invalidTypeError('path', 'of type string or an instance of URL', given);
+  const url = typeof input === 'string' ? new URL(input) : input;
+  if (!(url instanceof URL)) throw invalidTypeError('path', 'of type string or an instance of URL', input);
   if (url.protocol !== 'file:') throw codedError(TypeError, 'ERR_INVALID_URL_SCHEME', 'The URL must be of scheme file');
   if (url.hostname)
     throw codedError(TypeError, 'ERR_INVALID_FILE_URL_HOST', 'File URL host must be "localhost" or empty on linux');
@@ -35,10 +35,10 @@ function pathToFileURL(path: unknown, options?: PathOptions): URL {
 }
 
 /** Accepts any implementation of `URL`, such as a package's. */
-export function urlToHttpOptions(given: unknown): import('node:http').RequestOptions {
-  validateObject('url', given);
-  const { protocol, hostname, hash, search, pathname, href, port, username, password } = given as URL;
-  return Object.assign(Object.create(null), given, {
+export function urlToHttpOptions(input: unknown): import('node:http').RequestOptions {
+  validateObject('url', input);
+  const { protocol, hostname, hash, search, pathname, href, port, username, password } = input as URL;
+  return Object.assign(Object.create(null), input, {
     protocol,
     hostname: hostname?.replace(/^\[(.*)\]$/, '$1'),
     hash,

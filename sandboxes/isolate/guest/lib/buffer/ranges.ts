@@ -21,8 +21,9 @@ export function compareBytes(a: Uint8Array, b: Uint8Array): number {
 
 function search(bytes: Uint8Array, forward: boolean, value: unknown, second?: unknown, third?: unknown): number {
   const [offset, encoding] = typeof second === 'string' ? [undefined, second] : [second, third];
-  const given = Math.trunc(Number(offset));
-  const from = Number.isNaN(given) ? (forward ? 0 : bytes.length) : given < 0 ? given + bytes.length : given;
+  const index = Math.trunc(Number(offset));
+  const defaultStart = forward ? 0 : bytes.length;
+  const from = Number.isNaN(index) ? defaultStart : index + (index < 0 ? bytes.length : 0);
   if (typeof value !== 'number' && typeof value !== 'string' && !(value instanceof Uint8Array))
     throw invalidTypeError('value', 'one of type number or string or an instance of Buffer or Uint8Array', value);
   const bytesOrByte = typeof value === 'string' ? encode(value, normalizeEncoding(encoding)) : value;
@@ -62,15 +63,15 @@ export function fill<Target extends Uint8Array>(this: Target, value: unknown, ..
   return this;
 }
 
-function toIndex(name: string, given: unknown, max = Infinity): number {
-  const value = Math.floor(Number(given)) || 0;
+function toIndex(name: string, rawIndex: unknown, max = Infinity): number {
+  const value = Math.floor(Number(rawIndex)) || 0;
   if (value < 0 || value > max) throw outOfRangeError(name, max < Infinity ? `>= 0 && <= ${max}` : '>= 0', value);
   return value;
 }
 
 /** A negative index counts from the end. */
-function clampIndex(length: number, given: number): number {
-  const index = Math.trunc(given) || 0;
+function clampIndex(length: number, rawIndex: number): number {
+  const index = Math.trunc(rawIndex) || 0;
   return index < 0 ? Math.max(0, length + index) : Math.min(index, length);
 }
 

@@ -22,8 +22,8 @@ class Digest extends LazyTransform {
     return digest.#handle;
   }
 
-  update(data: unknown, given?: string): this {
-    const encoding = isEncoding(given) ? given : 'utf8';
+  update(data: unknown, inputEncoding?: string): this {
+    const encoding = isEncoding(inputEncoding) ? inputEncoding : 'utf8';
     const body = typeof data === 'string' && isUtf8(encoding) ? data : dataToBytes('data', data, encoding);
     service('updateHash', Digest.handleOf(this), body);
     return this;
@@ -90,10 +90,10 @@ export class Hmac extends Digest {
 export function hash(
   algorithm: unknown,
   data: unknown,
-  given?: string | { outputEncoding?: string; outputLength?: number },
+  options?: string | { outputEncoding?: string; outputLength?: number },
 ) {
   validateString('algorithm', algorithm);
-  const { outputEncoding = 'hex', outputLength } = typeof given === 'object' ? given : { outputEncoding: given };
+  const { outputEncoding = 'hex', outputLength } = typeof options === 'object' ? options : { outputEncoding: options };
   if (outputEncoding !== 'buffer' && !isEncoding(outputEncoding))
     throw invalidValueError('outputEncoding', outputEncoding);
   if (outputLength !== undefined) return new Hash(algorithm, { outputLength }).update(data).digest(outputEncoding);

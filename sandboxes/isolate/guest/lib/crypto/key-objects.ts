@@ -86,9 +86,9 @@ defineWebInterface(KeyObject);
 export const asKeyObject = (key: unknown): KeyObject => (key instanceof KeyObject ? key : KeyObject.from(key));
 
 /** Accepts an asymmetric key in any of Node's forms: on its own, or as the `key` of an options object. */
-export function toKeySource(given: unknown): KeySource {
-  const isBare = typeof given !== 'object' || given === null || isBinary(given) || isKey(given);
-  const { key, ...options }: ExportOptions & { key?: unknown } = isBare ? { key: given } : given;
+export function toKeySource(keyInput: unknown): KeySource {
+  const isBare = typeof keyInput !== 'object' || keyInput === null || isBinary(keyInput) || isKey(keyInput);
+  const { key, ...options }: ExportOptions & { key?: unknown } = isBare ? { key: keyInput } : keyInput;
   if (isKey(key)) return { handle: KeyObject.handleOf(asKeyObject(key)) };
   if (options.format === 'jwk') return { jwk: (key ?? null) as JsonWebKey };
   return { data: toBase64(toBytes('key', key, options.encoding)), ...toKeyEncoding(options) };

@@ -151,9 +151,9 @@ const methods = {
     if (this._events?.removeListener) this.emit('removeListener', name, unwrapListener(listener));
     return this;
   },
-  removeAllListeners(this: Emitter, ...given: Name[]): unknown {
+  removeAllListeners(this: Emitter, ...args: Name[]): unknown {
     // As in Node, `removeListener` listeners are removed last.
-    const names = given.length > 0 ? given.slice(0, 1) : this.eventNames();
+    const names = args.length > 0 ? args.slice(0, 1) : this.eventNames();
     for (const name of names.sort((a, b) => Number(a === 'removeListener') - Number(b === 'removeListener'))) {
       if (!this._events?.removeListener) setListeners(this, name, []);
       for (const listener of getListeners(this, name).toReversed()) this.removeListener(name, listener);

@@ -22,8 +22,8 @@ export function cloneContentInto<Message extends Body>(original: Body, copy: Mes
 }
 
 /** Parses through the worker, to avoid loading the `URL` class. */
-export function parseAbsoluteUrl(given: unknown) {
-  const input = `${given}`;
+export function parseAbsoluteUrl(url: unknown) {
+  const input = `${url}`;
   const parts = service('parseUrl', { input }).value;
   if (parts) return parts;
   const cause = Object.assign(new TypeError('Invalid URL'), { code: 'ERR_INVALID_URL', input });

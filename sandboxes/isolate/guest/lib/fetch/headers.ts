@@ -5,14 +5,14 @@ import { TOKEN } from './token.ts';
 
 export type HeaderPair = [name: string, value: string];
 
-function validateName(given: unknown, method: string): string {
-  const name = `${given}`;
+function validateName(rawName: unknown, method: string): string {
+  const name = `${rawName}`;
   if (!TOKEN.test(name)) throw new TypeError(`Headers.${method}: "${name}" is an invalid header name.`);
   return name;
 }
 
-function normalizeValue(given: unknown, method: string): string {
-  const value = `${given}`.replace(/^[\t\n\r ]+|(?<![\t\n\r ])[\t\n\r ]+$/g, '');
+function normalizeValue(rawValue: unknown, method: string): string {
+  const value = `${rawValue}`.replace(/^[\t\n\r ]+|(?<![\t\n\r ])[\t\n\r ]+$/g, '');
   if (/[\0\n\r\u0100-\uffff]/.test(value))
     throw new TypeError(`Headers.${method}: "${value}" is an invalid header value.`);
   return value;

@@ -33,8 +33,8 @@ export interface FileStreamState {
 }
 type FileStream = (Readable | Writable) & FileStreamState;
 
-export function parseStreamOptions(given: unknown): Options & { autoDestroy: boolean } {
-  const options = parseEncoding(given) as Options;
+export function parseStreamOptions(rawOptions: unknown): Options & { autoDestroy: boolean } {
+  const options = parseEncoding(rawOptions) as Options;
   return { ...options, autoDestroy: options.autoClose ?? true };
 }
 

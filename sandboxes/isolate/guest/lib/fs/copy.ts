@@ -47,11 +47,11 @@ function assertCopyAllowed(from: string, to: string, kind: string, existing?: st
   if (toAbsolute(from) === toAbsolute(to))
     throw copyError('CP_EINVAL', to, 'src and dest cannot be the same', `src and dest cannot be the same ${to}`);
   if (existing && (existing === 'directory') !== (kind === 'directory')) {
-    const [name, old, given] =
+    const [name, oldKind, newKind] =
       kind === 'directory'
         ? (['CP_DIR_TO_NON_DIR', 'non-directory', 'directory'] as const)
         : (['CP_NON_DIR_TO_DIR', 'directory', 'non-directory'] as const);
-    const what = `overwrite ${old} ${to} with ${given} ${from}`;
+    const what = `overwrite ${oldKind} ${to} with ${newKind} ${from}`;
     throw copyError(name, to, `cannot ${what}`, `Cannot ${what}`);
   }
   if (kind !== 'directory') return;

@@ -24,8 +24,8 @@ function withHostHandle(syscall: string, fd: unknown, act: (handle: number) => u
   });
 }
 
-export function open(path: unknown, given?: unknown, mode?: unknown): number {
-  const { flags, appends, onlyFolder } = parseFlags(given ?? 'r');
+export function open(path: unknown, rawFlags?: unknown, mode?: unknown): number {
+  const { flags, appends, onlyFolder } = parseFlags(rawFlags ?? 'r');
   const file = withPath('open', path, (path, isFolder) => {
     const device = DEVICES.get(path);
     if (device) return device;
@@ -113,8 +113,8 @@ export const fstat = (fd: unknown, options?: { bigint?: boolean }): Stats =>
     options,
   );
 
-export function ftruncate(fd: unknown, given: unknown = 0): void {
-  const length = Math.max(0, validateInteger('len', given, Number.MIN_SAFE_INTEGER));
+export function ftruncate(fd: unknown, rawLength: unknown = 0): void {
+  const length = Math.max(0, validateInteger('len', rawLength, Number.MIN_SAFE_INTEGER));
   withHostHandle('ftruncate', fd, (handle) => {
     try {
       request({ op: 'truncate', handle, length });

@@ -36,8 +36,8 @@ function mkdirRecursive(path: string, mode: number): string | undefined {
   }
 }
 
-export function mkdir(folder: unknown, given?: Options | string | number | null): string | undefined {
-  const options = typeof given === 'object' ? given : { mode: given };
+export function mkdir(folder: unknown, rawOptions?: Options | string | number | null): string | undefined {
+  const options = typeof rawOptions === 'object' ? rawOptions : { mode: rawOptions };
   validateBooleanOptions(options, 'recursive');
   const mode = applyUmask(options?.mode ?? 0o777);
   return withPath('mkdir', folder, (path) =>
@@ -86,8 +86,8 @@ export function rmdir(folder: unknown, options?: Options): void {
   else withPath('rmdir', folder, (path) => request({ op: 'rmdir', path }));
 }
 
-export function rm(given: unknown, options?: { recursive?: boolean; force?: boolean }): void {
-  const path = toPathString(given);
+export function rm(rawPath: unknown, options?: { recursive?: boolean; force?: boolean }): void {
+  const path = toPathString(rawPath);
   validateBooleanOptions(options, 'recursive', 'force');
   const status = options?.force ? findStatus('lstat', path, ['ENOENT']) : getStatus('lstat', path);
   if (!status) return;

@@ -44,8 +44,8 @@ export function exists(path: unknown): boolean {
   }
 }
 
-export function access(path: unknown, given?: unknown): void {
-  const wanted = validateInteger('mode', given ?? 0, 0, 7);
+export function access(path: unknown, rawMode?: unknown): void {
+  const wanted = validateInteger('mode', rawMode ?? 0, 0, 7);
   const { mode, readOnly } = getStatus('access', path);
   if (wanted & constants.W_OK && readOnly) throw systemError('EROFS', 'access', toPathString(path));
   if (wanted & ~(mode >> 6)) throw systemError('EACCES', 'access', toPathString(path));

@@ -18,8 +18,8 @@ function toFlagBits(flags: unknown): number {
   return access | creation | (flags.includes('x') ? O_EXCL : 0);
 }
 
-export function parseFlags(given: unknown): { flags: OpenFlag[]; appends: boolean; onlyFolder: boolean } {
-  const bits = toFlagBits(given);
+export function parseFlags(rawFlags: unknown): { flags: OpenFlag[]; appends: boolean; onlyFolder: boolean } {
+  const bits = toFlagBits(rawFlags);
   const wanted: Record<OpenFlag, unknown> = {
     read: !(bits & O_WRONLY),
     write: bits & (O_WRONLY | O_RDWR),
@@ -44,11 +44,11 @@ export interface Options {
 }
 
 /** Most functions accept an encoding string instead of an options object. */
-export function parseEncoding(given: unknown): Options {
-  if (given === undefined || given === null || typeof given === 'function') return {};
-  if (typeof given !== 'string' && typeof given !== 'object')
-    throw invalidTypeError('options', 'one of type string or object', given);
-  const options: Options = typeof given === 'string' ? { encoding: given } : given;
+export function parseEncoding(rawOptions: unknown): Options {
+  if (rawOptions === undefined || rawOptions === null || typeof rawOptions === 'function') return {};
+  if (typeof rawOptions !== 'string' && typeof rawOptions !== 'object')
+    throw invalidTypeError('options', 'one of type string or object', rawOptions);
+  const options: Options = typeof rawOptions === 'string' ? { encoding: rawOptions } : rawOptions;
   const { encoding, signal } = options;
   validateAbortSignal('options.signal', signal);
   if (encoding && encoding !== 'buffer' && !isEncoding(encoding))
@@ -57,8 +57,8 @@ export function parseEncoding(given: unknown): Options {
 }
 
 /** Operations run synchronously, so a signal can only abort one before it starts. */
-export function parseOptions(given: unknown): Options {
-  const options = parseEncoding(given);
+export function parseOptions(rawOptions: unknown): Options {
+  const options = parseEncoding(rawOptions);
   if (options.signal?.aborted) throw abortError(options.signal);
   return options;
 }

@@ -51,8 +51,8 @@ export class Agent extends EventEmitter {
     return new Socket(options, false);
   }
 
-  addRequest(request: AgentRequest, given: Options): void {
-    const options = { ...given, ...this.options };
+  addRequest(request: AgentRequest, requestOptions: Options): void {
+    const options = { ...requestOptions, ...this.options };
     const name = this.getName(options);
     if (this.#hasRoom(name)) this.#connect(request, options);
     else {

@@ -18,8 +18,8 @@ function toWarning(warning: unknown, rest: unknown[]): Warning {
   return Object.assign(error, code === undefined ? {} : { code }, typeof detail === 'string' ? { detail } : {});
 }
 
-export function emitWarning(process: NodeJS.EventEmitter, given: unknown, rest: unknown[]): void {
-  const warning = toWarning(given, rest);
+export function emitWarning(process: NodeJS.EventEmitter, rawWarning: unknown, rest: unknown[]): void {
+  const warning = toWarning(rawWarning, rest);
   const { noDeprecation, throwDeprecation } = process as Partial<NodeJS.Process>;
   const isDeprecation = warning.name === 'DeprecationWarning';
   if (isDeprecation && noDeprecation) return;

@@ -44,10 +44,10 @@ function adaptWritable(sink: WritableStream, nodeStream: () => Duplex | Writable
   };
 }
 
-function mergeAdapters(given: DuplexOptions | undefined, ...adapters: WebStreamAdapter[]): object {
+function mergeAdapters(userOptions: DuplexOptions | undefined, ...adapters: WebStreamAdapter[]): object {
   const destroy = (error: Error | null, done: Done) =>
     settle(Promise.allSettled(adapters.map((adapter) => adapter.stop(error))), () => done(error));
-  return Object.assign({}, given, ...adapters, { destroy });
+  return Object.assign({}, userOptions, ...adapters, { destroy });
 }
 
 function readableFromWeb(source: ReadableStream, options?: DuplexOptions): Readable {

@@ -57,21 +57,21 @@ export function requireParameter(algorithm: object, parameter: string): unknown 
 }
 
 /** Returns the caller's parameters, with the name in its standard letter case. It must be one of `names`. */
-export function normalizeAlgorithm(given: unknown, names = Object.keys(TRAITS)): Algorithm {
-  const algorithm = typeof given === 'object' && given !== null ? given : { name: given };
+export function normalizeAlgorithm(identifier: unknown, names = Object.keys(TRAITS)): Algorithm {
+  const algorithm = typeof identifier === 'object' && identifier !== null ? identifier : { name: identifier };
   const wanted = String(requireParameter(algorithm, 'name'));
   const name = names.find((known) => known.toUpperCase() === wanted.toUpperCase());
   if (name) return { ...algorithm, name };
   throw EXPERIMENTAL.test(wanted) ? notProvided(`The algorithm ${wanted} of crypto.subtle`) : unknownAlgorithmError();
 }
 
-export function normalizeForUsage(usage: string, given: unknown): Algorithm {
+export function normalizeForUsage(usage: string, identifier: unknown): Algorithm {
   const supports = (name: string) =>
     TRAITS[name]?.usages.includes(usage) || TRAITS[name]?.publicUsages?.includes(usage);
-  return normalizeAlgorithm(given, Object.keys(TRAITS).filter(supports));
+  return normalizeAlgorithm(identifier, Object.keys(TRAITS).filter(supports));
 }
 
-export const normalizeHashName = (given: unknown): string => normalizeAlgorithm(given, HASHES).name;
+export const normalizeHashName = (identifier: unknown): string => normalizeAlgorithm(identifier, HASHES).name;
 export const requireHash = (algorithm: object): string => normalizeHashName(requireParameter(algorithm, 'hash'));
 
 export function requireCurve(algorithm: Algorithm): string {

@@ -37,8 +37,8 @@ function getKeyPairOptions(kind: string, algorithm: Algorithm) {
   return { modulusLength: Number(requireParameter(algorithm, 'modulusLength')), publicExponent };
 }
 
-export function generateKey(given: unknown, extractable: unknown, requestedUsages: unknown) {
-  const algorithm = normalizeAlgorithm(given);
+export function generateKey(identifier: unknown, extractable: unknown, requestedUsages: unknown) {
+  const algorithm = normalizeAlgorithm(identifier);
   const { kind, usages: privateUsages = [], publicUsages = [] } = TRAITS[algorithm.name] ?? {};
   if (!kind) {
     const length = getSecretLength(algorithm);
@@ -68,8 +68,8 @@ function deriveSharedSecret(algorithm: Algorithm, privateKey: KeyObject, length:
   return secret.subarray(0, Math.ceil(length / 8)).map((byte, at) => byte & (0xff00 >> Math.min(8, length - at * 8)));
 }
 
-export function derive(usage: 'deriveBits' | 'deriveKey', given: unknown, key: unknown, length: number | null) {
-  const algorithm = normalizeForUsage(usage, given);
+export function derive(usage: 'deriveBits' | 'deriveKey', identifier: unknown, key: unknown, length: number | null) {
+  const algorithm = normalizeForUsage(usage, identifier);
   const { object } = requireKeyUsage(key, usage, algorithm);
   if (object.type !== 'secret') return deriveSharedSecret(algorithm, object, length);
   const [hash, salt] = [requireHash(algorithm), requireBytes(algorithm, 'salt')];

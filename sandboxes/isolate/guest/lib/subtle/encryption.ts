@@ -65,8 +65,8 @@ const AES_MODES: Record<string, Mode> = {
   'AES-KW': (key, _, data, encrypts) => runCipher(createCipher('wrap', key, KEY_WRAP_IV, encrypts), data),
 };
 
-export function encryptOrDecrypt(usage: CipherUsage, given: unknown, key: unknown, data: Uint8Array) {
-  const algorithm = normalizeForUsage(usage, given);
+export function encryptOrDecrypt(usage: CipherUsage, identifier: unknown, key: unknown, data: Uint8Array) {
+  const algorithm = normalizeForUsage(usage, identifier);
   const { object, algorithm: keyAlgorithm } = requireKeyUsage(key, usage, algorithm);
   const encrypts = usage === 'encrypt' || usage === 'wrapKey';
   const mode = AES_MODES[algorithm.name];

@@ -63,8 +63,8 @@ function validateJwk({ use, key_ops: operations, ext, alg }: JsonWebKey, key: Cr
   }
 }
 
-export function importKey(given: unknown, data: unknown, rawAlgorithm: unknown, extractable: unknown, usages: unknown) {
-  const [format, algorithm] = [normalizeFormat(given), normalizeAlgorithm(rawAlgorithm)];
+export function importKey(type: unknown, data: unknown, rawAlgorithm: unknown, extractable: unknown, usages: unknown) {
+  const [format, algorithm] = [normalizeFormat(type), normalizeAlgorithm(rawAlgorithm)];
   const { name } = algorithm;
   const kind = TRAITS[name]?.kind;
   const curve = kind === 'ec' ? requireCurve(algorithm) : undefined;
@@ -86,8 +86,8 @@ export function importKey(given: unknown, data: unknown, rawAlgorithm: unknown, 
   return toCryptoKey(object, algorithm, extractable, usages);
 }
 
-export function exportKey(given: unknown, key: unknown): Uint8Array | JsonWebKey {
-  const format = normalizeFormat(given);
+export function exportKey(type: unknown, key: unknown): Uint8Array | JsonWebKey {
+  const format = normalizeFormat(type);
   const { object, algorithm, extractable, usages } = getKeyState(key);
   if (algorithm.name.includes('KDF'))
     throw domError('NotSupportedError', `${algorithm.name} key export is not supported`);

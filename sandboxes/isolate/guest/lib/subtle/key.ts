@@ -44,10 +44,10 @@ export class CryptoKey {
 }
 defineWebInterface(CryptoKey, ['type', 'extractable', 'algorithm', 'usages']);
 
-export function validateUsages(given: unknown, allowed: string[], name: string): string[] {
-  if (typeof given !== 'object' || !(Symbol.iterator in Object(given)))
-    throw invalidTypeError('keyUsages', 'a sequence', given);
-  const usages = [...new Set(given as Iterable<string>)];
+export function validateUsages(keyUsages: unknown, allowed: string[], name: string): string[] {
+  if (typeof keyUsages !== 'object' || !(Symbol.iterator in Object(keyUsages)))
+    throw invalidTypeError('keyUsages', 'a sequence', keyUsages);
+  const usages = [...new Set(keyUsages as Iterable<string>)];
   const unknown = usages.find((usage) => !USAGES.includes(usage));
   if (unknown !== undefined) throw invalidValueError('keyUsages', unknown, 'must hold only values of KeyUsage');
   if (usages.every((usage) => allowed.includes(usage))) return USAGES.filter((usage) => usages.includes(usage));
@@ -79,8 +79,8 @@ function describeKeyAlgorithm(object: KeyObject, algorithm: Algorithm): Algorith
   return { name, namedCurve: requireCurve(algorithm) };
 }
 
-export function toCryptoKey(object: KeyObject, given: unknown, extractable: unknown, keyUsages: unknown): CryptoKey {
-  const algorithm = describeKeyAlgorithm(object, normalizeAlgorithm(given));
+export function toCryptoKey(object: KeyObject, params: unknown, extractable: unknown, keyUsages: unknown): CryptoKey {
+  const algorithm = describeKeyAlgorithm(object, normalizeAlgorithm(params));
   const { name } = algorithm;
   const isPublic = object.type === 'public';
   const usages = validateUsages(keyUsages, TRAITS[name]?.[isPublic ? 'publicUsages' : 'usages'] ?? [], name);
