@@ -56,8 +56,8 @@ def read_amounts(table: Table, decimal: str | None) -> list[float]:
         if not found:
             raise InputError("NOT_A_NUMBER", f"{describe(cell)}, which is not a number. Correct it, or empty the cell.")
         if mark not in found:
-            raise InputError("NOT_A_NUMBER", f"{describe(cell)}, but the column's decimal mark is {mark!r}. Use one mark.")
+            raise InputError("NOT_A_NUMBER", f"{describe(cell)}, but the decimal mark is {mark!r}. Use one mark.")
         if not detected and table.separator != "," and found["."] != found[","]:
-            raise InputError("AMBIGUOUS_NUMBER", f'{describe(cell)}, which has two readings. Set "decimal" to "." or ",".')
+            raise InputError("AMBIGUOUS_NUMBER", f'{describe(cell)}, which is ambiguous. Set "decimal" to "." or ",".')
         numbers[cell] = found[mark]
     return [numbers.get(cell, math.nan) for cell in table.values]

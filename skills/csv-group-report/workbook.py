@@ -20,7 +20,7 @@ UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)"
 def set_text(cell: Cell, text: str) -> None:
     escaped = UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
     if len(escaped) > MAX_CELL_LENGTH:
-        raise InputError("TOO_LARGE", f"{text[:40]!r}… is longer than the {MAX_CELL_LENGTH} characters of an Excel cell.")
+        raise InputError("TOO_LARGE", f"{text[:40]!r}… exceeds the {MAX_CELL_LENGTH} characters of an Excel cell.")
     cell.value = escaped
     cell.data_type = "s"
     cell.number_format = "@"

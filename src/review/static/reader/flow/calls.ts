@@ -7,17 +7,18 @@ import type { Span } from '../file-report.ts';
 import { modelCommand } from './commands.ts';
 import type { Effects } from './effects.ts';
 import { decodeValue, modelStringCall } from './strings.ts';
-import type { LibraryCall, Value } from './value.ts';
 import {
   canonicalName,
   DOWNLOADED,
   deriveValue,
   INTERACTIVE,
   joinValues,
+  type LibraryCall,
   SOCKET,
   stripMarkers,
   textValue,
   UNKNOWN_VALUE,
+  type Value,
 } from './value.ts';
 
 /** Finds a keyword argument, or a property of an options object. */
