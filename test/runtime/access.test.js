@@ -24,7 +24,7 @@ test('with nobody to ask, a call that needs approval runs no code', async () => 
   }
 });
 
-test('a yes in advance answers only its own kind, for only that call', async () => {
+test('an approval given in advance covers only its own kind, and only that call', async () => {
   const skill = skillWith('tier: dangerous', RAN);
   assert.deepEqual((await unattended.exec(skill, { approve: ['call', 'network'] })).error.details.kinds, ['dangerous']);
   await unattended.exec(skill, { approve: ['call', 'dangerous'] });
@@ -51,7 +51,7 @@ test('onApproval is asked once for each kind, and sees exactly what would run', 
   assert.deepEqual([data, files], [{ all: true }, [{ path: 'a.txt', bytes: 1, sha256: hash('sha256', 'a') }]]);
 });
 
-test('only true is a yes', async () => {
+test('onApproval approves only by returning true', async () => {
   for (const onApproval of [() => false, () => 'no', () => {}, () => Promise.reject(new Error('down'))]) {
     await using sandbox = await openSandbox({ onApproval });
     const { error, meta } = await sandbox.exec(skillWith('tier: write', RAN));
@@ -59,7 +59,7 @@ test('only true is a yes', async () => {
   }
 });
 
-test('what was approved is what runs, whatever changes while the person thinks', async () => {
+test('the approved input, files and code run, even if they are changed while a person decides', async () => {
   const skill = skillWith(
     'tier: write',
     'module.exports = (input) => [input, require("fs").readFileSync("a", "utf8")]',
@@ -75,7 +75,7 @@ test('what was approved is what runs, whatever changes while the person thinks',
   assert.deepEqual((await sandbox.exec(skill, { input, files: [file] })).data, [{ to: 'approved' }, 'approved']);
 });
 
-test('an open question ends when the call is canceled', async () => {
+test('a call that is waiting for onApproval can be canceled', async () => {
   const controller = new AbortController();
   const sandbox = await openSandbox({ onApproval: () => new Promise(() => controller.abort()) });
   assert.equal((await sandbox.exec(skillWith('tier: write'), { signal: controller.signal })).error.code, 'CANCELED');
@@ -86,13 +86,13 @@ test('a tier that the policy denies cannot be approved', async () => {
   assert.equal((await sandbox.exec(skillWith('tier: write'), { approve: ['call'] })).error.code, 'PERMISSION_DENIED');
 });
 
-test('a disabled skill runs for nobody', async () => {
+test('a disabled skill cannot be run', async () => {
   const sandbox = await openSandbox({ policy: { skills: [{ match: 'old.*', visibility: 'disabled' }] } });
   assert.equal((await sandbox.exec(skillWith('name: old.mail'))).error.code, 'SKILL_UNAVAILABLE');
   assert.equal((await sandbox.exec(skillWith('name: new.mail'))).status, 'success');
 });
 
-test('a hidden skill runs for the operator, and to an agent is the same as one that does not exist', async () => {
+test('a hidden skill runs for the operator, and an agent cannot tell it from a missing skill', async () => {
   const skill = skillWith('visibility: hidden', RAN);
   assert.equal((await unattended.exec(skill)).data, 'ran\n');
   const asAgent = async () => {
@@ -104,7 +104,7 @@ test('a hidden skill runs for the operator, and to an agent is the same as one t
   assert.deepEqual(hidden, await asAgent());
 });
 
-test('a skill cannot leave a rule by a subfolder, a second manifest, a root or a link', async () => {
+test('a skill cannot escape a policy rule through a subfolder, a second manifest, a root or a link', async () => {
   const top = folder({
     'vendor/o/SKILL.md': '',
     'vendor/o/scripts/skill.yaml': '',

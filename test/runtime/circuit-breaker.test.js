@@ -5,32 +5,30 @@ import { test } from 'node:test';
 import { codeOf, ECHO, fail, hosting, namesOf, spy } from '../support/catalog.js';
 import { ROOT, until } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
-import { inTurn, under } from './support.js';
+import { inTurn, mockClock, under } from './support.js';
 
 const visible = async (sandbox) => namesOf((await sandbox.catalog.list()).skills);
 
-test('a breaker takes a failing skill out of the list, lets one call try it, and brings it back', async () => {
+test('a circuit breaker hides a failing skill, allows one trial call after the cooldown, and closes if that succeeds', async (t) => {
+  const skipAhead = mockClock(t);
   const { sandbox, another } = await hosting(
     { a: 'export default (ok) => { if (!ok) throw new Error("down"); }' },
-    { policy: { breaker: { failures: 2, cooldown: '4s' } } },
+    { policy: { breaker: { failures: 2, cooldown: '1h' } } },
   );
-  assert.deepEqual(await inTurn(sandbox, 'a', [0, 1, 0, 0, 1]), [
-    'SKILL_ERROR',
-    'success',
-    'SKILL_ERROR',
-    'SKILL_ERROR',
-    'SKILL_UNAVAILABLE',
-  ]);
+  assert.deepEqual(await inTurn(sandbox, 'a', [0, 1]), ['SKILL_ERROR', 'success']);
+  assert.deepEqual(await inTurn(sandbox, 'a', [0, 0, 1]), ['SKILL_ERROR', 'SKILL_ERROR', 'SKILL_UNAVAILABLE']);
   assert.deepEqual(await visible(await another()), []);
-  await until(async () => (await visible(sandbox)).length);
+  skipAhead();
+  assert.deepEqual(await visible(sandbox), ['a']);
   assert.deepEqual(await inTurn(sandbox, 'a', [0, 1]), ['SKILL_ERROR', 'SKILL_UNAVAILABLE']);
-  await until(async () => (await visible(sandbox)).length);
+  skipAhead();
+  assert.deepEqual(await visible(sandbox), ['a']);
   const racing = await Promise.all([1, 1, 1].map((input) => sandbox.exec('a', { input })));
   assert.deepEqual(racing.map(codeOf).sort(), ['SKILL_UNAVAILABLE', 'SKILL_UNAVAILABLE', 'success']);
   assert.deepEqual(await inTurn(sandbox, 'a', [0, 1]), ['SKILL_ERROR', 'success']);
 });
 
-test('a new version, or enable, closes a breaker', async () => {
+test('a new version of a skill, or enabling it, closes its circuit breaker', async () => {
   const { sandbox, home } = await hosting({ a: 'throw 1' }, { policy: { breaker: { failures: 1, cooldown: '1h' } } });
   await sandbox.exec('a');
   await sandbox.catalog.enable('a');
@@ -51,28 +49,16 @@ test("a caller's bad input never trips the breaker", async () => {
     { a: { code, parameters: { how: { type: 'string' } }, files: { 'other.js': 'throw 1' } } },
     { policy: { breaker: { failures: 1, cooldown: '1h' } } },
   );
-  const failures = await inTurn(
-    sandbox,
-    'a',
-    [1, 'reported', 'usage', 'file', 'host'].map((how) => ({ how })),
-  );
-  failures.push(
-    codeOf(await sandbox.exec('a', { input: { how: 'wait' }, limits: { timeout: '20ms' } })),
-    codeOf(await sandbox.exec('a/other.js')),
-  );
-  assert.deepEqual(failures, [
-    'INVALID_INPUT',
-    'SKILL_ERROR',
-    'SKILL_ERROR',
-    'SKILL_ERROR',
-    'NETWORK_DENIED',
-    'TIMEOUT',
-    'SKILL_ERROR',
-  ]);
+  const call = async (how, options) => codeOf(await sandbox.exec('a', { input: { how }, ...options }));
+  const codes = { reported: 'SKILL_ERROR', usage: 'SKILL_ERROR', file: 'SKILL_ERROR', host: 'NETWORK_DENIED' };
+  assert.equal(await call(1), 'INVALID_INPUT');
+  for (const [how, code] of Object.entries(codes)) assert.equal(await call(how), code, how);
+  assert.equal(await call('wait', { limits: { timeout: '20ms' } }), 'TIMEOUT');
+  assert.equal(codeOf(await sandbox.exec('a/other.js')), 'SKILL_ERROR');
   assert.equal(codeOf(await sandbox.exec('a')), 'success');
 });
 
-test('with a probe, not even an input that crashes the skill trips the breaker', async () => {
+test('with a health probe, even an input that crashes the skill does not trip the breaker', async () => {
   const sandbox = await under({ breaker: { failures: 2 }, health: { every: '1h', input: 'good' } });
   let isUp = true;
   spy(sandbox, 'a', (input) => (isUp && input === 'good' ? 1 : fail()));
@@ -81,7 +67,7 @@ test('with a probe, not even an input that crashes the skill trips the breaker',
   assert.deepEqual(await inTurn(sandbox, 'a', ['good', 'good']), ['SKILL_ERROR', 'SKILL_UNAVAILABLE']);
 });
 
-test('probes take a skill out and bring it back with no call, and skip no approval', async () => {
+test('health probes take a skill out of service and back without any call, and never bypass approval', async () => {
   const changes = [];
   const onEvent = ({ type, healthy }) => type === 'health.changed' && changes.push(healthy);
   const sandbox = await under({ health: { every: '100ms' } }, { onEvent, onApproval: () => true });
@@ -99,7 +85,7 @@ test('probes take a skill out and bring it back with no call, and skip no approv
   assert.deepEqual([changes, guarded, await sandbox.approvals.list()], [[false, true], [], []]);
 });
 
-test("the probe that settles a nested call's failure neither recurses nor waits for its own parent", async () => {
+test('the health probe after a failed nested call neither recurses nor deadlocks', async () => {
   const policy = {
     calls: { allow: ['*'], most: 1 },
     breaker: { failures: 1 },
@@ -113,7 +99,7 @@ test("the probe that settles a nested call's failure neither recurses nor waits 
   assert.equal((await sandbox.executions.list()).length, 2);
 });
 
-test('no bad input trips the breaker of a skill that is shipped', async () => {
+test('bad input does not trip the breaker of a bundled skill', async () => {
   const { host, url } = await serve((request, response) =>
     response.writeHead(Number(request.url.slice(1)), { 'content-type': 'image/png' }).end(),
   );

@@ -6,7 +6,7 @@ import { folder, openSandbox, ROOT, run, script, skillWith } from '../support/sa
 const sandbox = await openSandbox();
 const printing = (text, more = '') => run(`process.stdout.write(${JSON.stringify(text)}); ${more}`);
 
-test('a success has every key of the contract', async () => {
+test('the envelope of a successful call has every documented key', async () => {
   const skill = skillWith(
     'name: add\nversion: 1.2.0',
     'export default ({ a, b }) => { console.log("hi"); console.error("ho"); return { sum: a + b }; }',
@@ -43,7 +43,7 @@ test("a program's data is its stdout: JSON if all of it is, else text, and null 
   assert.match(silent.meta.warnings[0], /no output at all/);
 });
 
-test('a non-zero exit is never success, and its data is kept', async () => {
+test('a non-zero exit code is always an error, and the data is still returned', async () => {
   const { status, data, error, meta } = await printing(
     '{"status": "ok", "data": [1]}',
     'console.error("2 problems"); process.exitCode = 1',
@@ -67,7 +67,7 @@ test("a crash names its cause, with the skill's own file and line and no host pa
   for (const hostPath of [path, ROOT]) assert.equal(JSON.stringify(envelope).includes(hostPath), false);
 });
 
-test('"result: raw" leaves what looks like an envelope alone', async () => {
+test('"result: raw" returns data unchanged even if it looks like an envelope', async () => {
   const input = { status: 'error', message: 'a record, not a failure' };
   assert.deepEqual((await sandbox.exec(skillWith('result: raw'), { input })).data, input);
   assert.equal((await sandbox.exec(skillWith(''), { input })).status, 'error');
@@ -81,7 +81,7 @@ test('a program gets its input on stdin, and as its only argument while that is 
   assert.deepEqual((await run(code, { stdin: new Uint8Array(3) })).data, [[], 3]);
 });
 
-test('exec answers a wrong call with an envelope, and never throws', async () => {
+test('exec returns an error envelope for an invalid call, and never throws', async () => {
   const echo = skillWith('');
   const circular = {};
   circular.self = circular;
@@ -116,18 +116,18 @@ test('exec answers a wrong call with an envelope, and never throws', async () =>
   assert.deepEqual((await sandbox.exec(echo, { input: nested(128) })).data, nested(128));
 });
 
-test('createSandbox rejects what it cannot use, and an option that it does not know', async () => {
+test('createSandbox rejects an invalid policy, an invalid option and an unknown option', async () => {
   for (const policy of ['nonesuch', { netwrok: {} }, null, 7])
     await assert.rejects(
       createSandbox({ policy }),
       (error) => error instanceof SandboxError && error.code === 'INVALID_POLICY',
     );
   await assert.rejects(createSandbox({ polcy: 'standard' }), /no option "polcy"/);
-  await assert.rejects(createSandbox({ workers: 0 }), /"workers"/);
-  await assert.rejects(createSandbox({ onApproval: true }), /"onApproval"/);
+  await assert.rejects(createSandbox({ workers: 0 }), /`workers`/);
+  await assert.rejects(createSandbox({ onApproval: true }), /`onApproval`/);
 });
 
-test('a function that is called with arguments, and so never runs, is told of --input', async () => {
+test('a function that never runs because it was given arguments gets a warning that suggests --input', async () => {
   assert.match(
     (await run('export default () => 1', { args: ['a'] })).meta.warnings[0],
     /If it exports a function.*--input/,

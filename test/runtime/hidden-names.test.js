@@ -10,7 +10,7 @@ const RELAY = `export default async (name, ctx) => {
 }`;
 const HIDDEN = { 'disable-model-invocation': true };
 
-test("a nested call's refusal names a hidden skill to a person, and not to a model", async () => {
+test('the error of a rejected nested call names a hidden skill to a person, but not to a model', async () => {
   const { sandbox } = await hosting(
     { relay: RELAY, payroll: { ...HIDDEN, tier: 'write' }, 'payroll-old': { visibility: 'disabled' } },
     { policy: { calls: { allow: ['payroll*'] }, breaker: 'off' } },
@@ -27,7 +27,7 @@ test("a nested call's refusal names a hidden skill to a person, and not to a mod
   assert.deepEqual([denied.error.code, /payroll/.test(JSON.stringify(denied))], ['APPROVAL_DENIED', false]);
 });
 
-test('a hidden fallback is not named to a model, however deep it lies', async () => {
+test('a hidden fallback is not named to a model, however deeply it is nested', async () => {
   const policy = (home) => ({
     calls: { allow: ['*'] },
     skills: [

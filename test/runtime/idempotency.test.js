@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { codeOf, ECHO, fail, hang, hosting, spy } from '../support/catalog.js';
 import { folder, startCli, until } from '../support/sandbox.js';
-import { inTurn, SLEEP, under } from './support.js';
+import { inTurn, SLEEP, under, untilRunning } from './support.js';
 
-test('an idempotency key gives the first result, even to repeats that race, and belongs to its caller', async () => {
+test('an idempotency key returns the first result, even to concurrent repeats, and belongs to one caller', async () => {
   const sandbox = await under();
   const runs = spy(sandbox, 'a', (_input, _ctx, n) => new Promise((resolve) => setTimeout(resolve, 30, n)));
   const call = (more) => sandbox.exec('a', { input: { a: 1, b: 2 }, idempotencyKey: 'k', ...more });
@@ -24,7 +24,7 @@ test('an idempotency key gives the first result, even to repeats that race, and 
   assert.deepEqual([(await call({ caller: 'other' })).data, runs.length], [2, 2]);
 });
 
-test('a key keeps a failure, is not held by a refusal, and covers the content of files', async () => {
+test('an idempotency key replays a failure, is released if the call is rejected, and covers file contents', async () => {
   const { sandbox } = await hosting({ files: ECHO });
   const runs = spy(sandbox, 'a', () => fail(), { tier: 'write' });
   const options = { idempotencyKey: 'k' };
@@ -41,10 +41,10 @@ test('a key keeps a failure, is not held by a refusal, and covers the content of
   assert.equal(codeOf(await call()), 'INVALID_INPUT');
 });
 
-test('after a crash, a key does not run its call again unless that is safe', async () => {
+test('after a crash, a call with an idempotency key runs again only if the skill is idempotent', async () => {
   const { sandbox, flags, another } = await hosting({ a: SLEEP });
   const { child, done } = startCli(['exec', 'a', '--input', '60000', '--idempotency-key', 'k', ...flags]);
-  await until(async () => (await sandbox.executions.list({ state: 'running' })).length);
+  await untilRunning(sandbox);
   child.kill('SIGKILL');
   await done;
   const call = { input: 60_000, idempotencyKey: 'k', limits: { timeout: '50ms' } };
@@ -55,7 +55,7 @@ test('after a crash, a key does not run its call again unless that is safe', asy
   assert.equal(codeOf(await (await another({ policy: { idempotent: true } })).exec('a', call)), 'TIMEOUT');
 });
 
-test("a replay keeps to the caller's scope and task", async () => {
+test("a replay is subject to the caller's scope and task", async () => {
   const sandbox = await under();
   spy(sandbox, 'a');
   const call = async (more) => codeOf(await sandbox.exec('a', { idempotencyKey: 'k', taskId: 't', ...more }));
@@ -64,7 +64,7 @@ test("a replay keeps to the caller's scope and task", async () => {
   assert.equal(await call(), 'CANCELED');
 });
 
-test('a key does not stand in the way of a nested approval, where to run again is safe', async () => {
+test('after a nested call is approved, an idempotent skill can be repeated with the same key', async () => {
   for (const [idempotent, outcome] of [
     [true, 'success'],
     [false, 'APPROVAL_REQUIRED'],

@@ -10,7 +10,7 @@ import { serve } from '../support/server.js';
 const ECHO = script('export default (input) => input');
 const SPIN = script('console.log("started"); for (;;);');
 
-/** A sandbox with its events, and a way to wait until some number of skills have logged. */
+/** Opens a sandbox that collects its events. `logged(count)` waits for that many log events. */
 async function watched(options) {
   const events = [];
   const sandbox = await openSandbox({ ...options, onEvent: (event) => events.push(event) });
@@ -18,7 +18,7 @@ async function watched(options) {
   return { sandbox, events, logged };
 }
 
-test('close cancels what is under way, and leaves no process', async () => {
+test('close cancels active calls, and leaves no process', async () => {
   const { sandbox, logged } = await watched({ workers: 1 });
   const calls = [sandbox.exec(SPIN), sandbox.exec(SPIN)];
   await logged(1);
@@ -31,7 +31,7 @@ test('close cancels what is under way, and leaves no process', async () => {
   assert.equal((await sandbox.exec(ECHO)).error.code, 'BACKEND_UNAVAILABLE');
 });
 
-test('the events tell what a call did, in order', async () => {
+test('events report what a call did, in order', async () => {
   const { url, host } = await serve();
   const { sandbox, events } = await watched();
   const skill = script(`import fs from 'node:fs';
@@ -64,7 +64,7 @@ test('a listener that throws does not fail the call', async () => {
   assert.deepEqual([data, meta.warnings], [1, ['The onEvent listener threw an error.']]);
 });
 
-test('a signal cancels a call that is running, waiting or not yet begun', async () => {
+test('a signal cancels a call that is running, waiting or not yet started', async () => {
   const { sandbox, events, logged } = await watched({ workers: 1 });
   const [running, waiting] = [new AbortController(), new AbortController()];
   const first = sandbox.exec(SPIN, { signal: running.signal });
@@ -83,7 +83,7 @@ test('a signal cancels a call that is running, waiting or not yet begun', async 
   assert.deepEqual(getEventListeners(signal, 'abort'), []);
 });
 
-test('a call past the queue is refused, and may be tried again', async () => {
+test('a call is rejected as retryable when the queue is full', async () => {
   const sandbox = await openSandbox({ workers: 1, queue: 2 });
   const envelopes = await Promise.all([1, 2, 3, 4].map((input) => sandbox.exec(ECHO, { input })));
   assert.deepEqual(
@@ -92,7 +92,7 @@ test('a call past the queue is refused, and may be tried again', async () => {
   );
 });
 
-test('calls at once each get their own result', async () => {
+test('concurrent calls each get their own result', async () => {
   const sandbox = await openSandbox({ workers: 3 });
   const skills = ['a', 'b'].map((name) =>
     script(`export default async (n) => { await new Promise((r) => setTimeout(r, n % 5)); return "${name}" + n; }`),
@@ -105,7 +105,7 @@ test('calls at once each get their own result', async () => {
   );
 });
 
-test('only an idempotent skill may be retried after a timeout', async () => {
+test('a timeout is marked as retryable only for an idempotent skill', async () => {
   for (const idempotent of [true, false]) {
     await using sandbox = await openSandbox({ policy: { idempotent, limits: { timeout: '100ms' } } });
     const { error } = await sandbox.exec(SPIN);
@@ -113,7 +113,7 @@ test('only an idempotent skill may be retried after a timeout', async () => {
   }
 });
 
-test('a program that forgets to close its sandbox still ends', () => {
+test('a program that does not close its sandbox still exits', () => {
   const code = `const { createSandbox } = await import(process.argv[1]);
     console.log((await (await createSandbox()).exec(process.argv[2], { input: 'done' })).data);`;
   const args = ['--input-type=module', '-e', code, join(ROOT, 'dist/index.js'), ECHO];

@@ -11,7 +11,7 @@ const ANY = { calls: { allow: ['*'] } };
 const relay = async (sandbox, name, input, options) =>
   (await sandbox.exec('relay', { input: { name, input }, ...options })).data.inner;
 
-test('a nested call goes through the whole pipeline, and is on record under its parent', async () => {
+test('a nested call goes through the whole pipeline, and is recorded under its parent', async () => {
   const double = {
     visibility: 'hidden',
     parameters: { type: 'number' },
@@ -38,7 +38,7 @@ test('a nested call goes through the whole pipeline, and is on record under its 
   assert.deepEqual([(await sandbox.tasks.show('t')).steps, meta.usage.requests], [1, 0]);
 });
 
-test("a skill reaches only the names in the policy's calls, whatever its manifest asks", async () => {
+test('a skill can call only the skills that the policy allows, whatever its manifest asks for', async () => {
   const policy = (home) => ({
     skills: [{ source: join(home, 'relay'), calls: { allow: ['ok.*', '**/*.js', '*@*'], deny: ['ok.no'] } }],
   });
@@ -64,7 +64,7 @@ test("a skill reaches only the names in the policy's calls, whatever its manifes
   );
 });
 
-test("a nested call, and its fallback, keep to the caller's scope", async () => {
+test("a nested call and its fallback are limited to the caller's scope", async () => {
   const { sandbox } = await hosting(
     { relay: RELAY },
     { policy: { calls: { allow: ['a'] }, skills: [{ match: 'a', fallback: 'b' }] } },
@@ -75,7 +75,7 @@ test("a nested call, and its fallback, keep to the caller's scope", async () => 
   assert.deepEqual(runs, [[2], []]);
 });
 
-test("a nested call gets none of its parent's flags, and so skips no approval", async () => {
+test("a nested call inherits none of its parent's flags, so it cannot bypass an approval", async () => {
   const { host, url, seen } = await serve();
   const insisting =
     'export default async (input, ctx) => { const { error } = await ctx.call("mail", input); if (error) throw new Error("no mail"); }';
@@ -124,7 +124,7 @@ test('no nested call outlives its parent, whether that times out, is canceled or
   );
 });
 
-test('recursion is bounded in depth and in all', async () => {
+test('recursion is limited in depth and in the total number of calls', async () => {
   const deep =
     'export default async (n, ctx) => { const { data, error } = await ctx.call("deep", n + 1); return data ?? [n, error.code]; }';
   const { sandbox } = await hosting({ deep }, { policy: { calls: { allow: ['*'], most: 20 } } });
@@ -155,7 +155,7 @@ test('a full pool, a full queue and a concurrency limit do not deadlock nested c
   );
 });
 
-test('a skill that calls itself past its concurrency is refused at once, and does not wait for itself', async () => {
+test('a skill that calls itself beyond its concurrency limit is rejected at once instead of deadlocking', async () => {
   const { sandbox } = await hosting(
     { relay: RELAY },
     { policy: { ...ANY, concurrency: 1, limits: { timeout: '1h' } } },
@@ -163,7 +163,7 @@ test('a skill that calls itself past its concurrency is refused at once, and doe
   assert.equal(codeOf(await relay(sandbox, 'relay', {})), 'RATE_LIMITED');
 });
 
-test('a program calls by way of SANDBOX_CALL_URL, and what is not JSON is refused', async () => {
+test('a program makes nested calls through SANDBOX_CALL_URL, and input that is not JSON is rejected', async () => {
   const code = `const post = (body) => fetch(process.env.SANDBOX_CALL_URL + '/echo', { method: 'POST', body }).then((r) => r.json());
     const got = await fetch(process.env.SANDBOX_CALL_URL + '/echo');
     console.log(JSON.stringify([(await post('"订单"')).data, (await post('{')).error.code, got.status]));`;
@@ -182,7 +182,7 @@ test('a skill under review calls no real skill, and leaves no record', async () 
   assert.deepEqual(await sandbox.executions.list(), []);
 });
 
-test("a nested call's input is held to the caller's output limit", async () => {
+test("a nested call's input is limited by the calling skill's output limit", async () => {
   const { sandbox } = await hosting(
     { a: 'export default async (_, ctx) => (await ctx.call("b", "x".repeat(2000))).error.code' },
     { policy: { ...ANY, limits: { output: '1kB' } } },

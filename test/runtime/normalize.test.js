@@ -8,7 +8,7 @@ const ended = (ending, more) => normalize({ ending, stdout: '', stderr: '', raw:
 const returned = (value, more) => ended({ kind: 'returned', json: JSON.stringify(value) }, more);
 const printed = (stdout, exitCode = 0) => ended({ kind: 'exited', exitCode }, { stdout });
 
-test("a skill's own success is unwrapped, as an object or as JSON text", () => {
+test("a skill's own success envelope is unwrapped, whether it is an object or JSON text", () => {
   const wrappers = [
     { status: 'success', data: [1] },
     { status: 'ok', result: [1], error: null },
@@ -17,7 +17,7 @@ test("a skill's own success is unwrapped, as an object or as JSON text", () => {
     assert.deepEqual(returned(value), { data: [1] });
 });
 
-test('anything short of an envelope is data', () => {
+test('a value that is not exactly an envelope is returned as data', () => {
   const values = [
     { status: 'shipped' },
     { status: 'ok' },
@@ -33,7 +33,7 @@ test('anything short of an envelope is data', () => {
   for (const value of values) assert.deepEqual(returned(value), { data: value });
 });
 
-test("a skill's own failure keeps its message and its code", () => {
+test("a skill's own error envelope keeps its message and its code", () => {
   const cases = [
     [{ error: 'gone' }, 'gone', undefined],
     [{ message: 'gone', code: 404 }, 'gone', '404'],
@@ -60,7 +60,7 @@ const nearEnvelope = fc.record(
 );
 const anything = fc.oneof(json, nearEnvelope).map((value) => JSON.parse(JSON.stringify(value)));
 
-test('a value wrapped once comes back whole, even if it looks like an envelope itself', () => {
+test('only one envelope is unwrapped, even if its data looks like another', () => {
   holds(anything, (data) => assert.deepEqual(returned({ status: 'success', data }), { data }));
 });
 
@@ -72,7 +72,7 @@ test('printing a value and returning it give the same result', () => {
   holds(anything, (value) => assert.deepEqual(printed(JSON.stringify(value)), returned(value)));
 });
 
-test('a non-zero exit is never success, and the code and hint are always ours', () => {
+test('a non-zero exit code is always an error, and the skill never chooses the code or the hint', () => {
   holds(
     fc.oneof(
       fc.string(),

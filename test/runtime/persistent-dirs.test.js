@@ -1,4 +1,4 @@
-/** Folders that last: a skill's kept HOME, and the working directory that the calls of a task share. */
+/** Tests the persistent directories: a skill's HOME, and the working directory that the calls of a task share. */
 import assert from 'node:assert/strict';
 import { hash } from 'node:crypto';
 import { globSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
@@ -12,7 +12,7 @@ import { policyFile } from '../support/policy.js';
 import { cli, folder, script, skillWith } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 
-/** Runs the `code` of its input, in which paths are relative to `root`. It returns what it found there beforehand. */
+/** A skill that runs its input's `code`, with paths relative to `root`, and returns what `root` held before. */
 const CODE = `
   const fs = require('fs');
   module.exports = async ({ root, code = '' }) => {
@@ -29,13 +29,13 @@ const CODE = `
     return found;
   };`;
 const SKILL = skillWith({ name: 'notes' }, CODE);
-const PATIENT = { steps: 1000, repeats: 1000, failures: 1000 };
-const HOME = { root: '/home/skill', policy: { home: 'kept' }, on: 'homes/*/*', clear: 'sandbox remove notes --home' };
+const NO_TASK_LIMITS = { steps: 1000, repeats: 1000, failures: 1000 };
+const HOME = { root: '/home/skill', policy: { home: 'kept' }, glob: 'homes/*/*', clear: 'sandbox remove notes --home' };
 const TASK = {
   root: '/scratch',
-  policy: { tasks: { ...PATIENT, workdir: 'shared' } },
+  policy: { tasks: { ...NO_TASK_LIMITS, workdir: 'shared' } },
   options: { taskId: 'job 1' },
-  on: 'tasks/*',
+  glob: 'tasks/*',
   clear: "sandbox tasks reset 'job 1'",
 };
 
@@ -45,14 +45,14 @@ const contentsIn = (path) => readdirSync(path).filter((name) => !['index.json', 
 function open(t, backend, kind, { policy, state = folder(), ...setup } = {}) {
   const runtime = new Runtime({ policy: { ...kind.policy, ...policy }, state, ...setup }, { staysUp: false });
   t.after(() => runtime.close());
-  const run = (code, { skill = SKILL, door, ...options } = {}) =>
-    runtime.exec(skill, { backend, input: { root: kind.root, code }, ...kind.options, ...options }, door);
+  const run = (code, { skill = SKILL, internal, ...options } = {}) =>
+    runtime.exec(skill, { backend, input: { root: kind.root, code }, ...kind.options, ...options }, internal);
   const look = async (options) => {
     const { data, error } = await run('', options);
     assert.equal(error, null);
     return data;
   };
-  /** Starts a call, and resolves once it has loaded its folder and run `code`. It ends when the result is called. */
+  /** Starts a call and waits until it has run `code`. Returns a function that lets the call finish. */
   const begin = async (code, options) => {
     const { promise: asked, resolve } = Promise.withResolvers();
     const { host, url } = await serve((_request, response) => resolve(response));
@@ -60,11 +60,11 @@ function open(t, backend, kind, { policy, state = folder(), ...setup } = {}) {
     const response = await Promise.race([asked, envelope.then(({ error }) => assert.fail(error.message))]);
     return Object.assign(() => response.end() && envelope, { envelope });
   };
-  return { runtime, state, run, look, begin, onHost: () => join(state, globSync(kind.on, { cwd: state })[0]) };
+  return { runtime, state, run, look, begin, onHost: () => join(state, globSync(kind.glob, { cwd: state })[0]) };
 }
 
-function eitherFolder(test, backend, kind) {
-  test('dot-files, empty folders, run bits, removals and changes of kind all last', async (t) => {
+function testEitherDir(test, backend, kind) {
+  test('dot-files, empty folders, execute bits, deletions and changes of file type all persist', async (t) => {
     const { run, look } = open(t, backend, kind);
     const { meta } = await run(`
       for (const path of ['.config/a', 'empty/', 'was/full/a', 'old/', 'run', 'stop', 'gone', 'file', 'dir/a', 'edit']) put(path);
@@ -80,7 +80,7 @@ function eitherFolder(test, backend, kind) {
     assert.deepEqual(await look(), { ...Object.fromEntries(folders), ...files, '__proto__/é \n': 'x' });
   });
 
-  test('no name or mode of a skill reaches the host, and nothing is left of old contents', async (t) => {
+  test('no file name or mode that a skill chose reaches the host, and old contents are deleted', async (t) => {
     const { run, onHost, state } = open(t, backend, kind);
     await run("put('a/chosen', 'old'); put('same', 'new')");
     await run("put('a/chosen', 'new'); fs.chmodSync(at('a/chosen'), 0o777)");
@@ -89,13 +89,13 @@ function eitherFolder(test, backend, kind) {
     for (let path = onHost(); path !== state; path = dirname(path)) assert.equal(statSync(path).mode & 0o777, 0o700);
   });
 
-  test('another caller sees nothing', async (t) => {
+  test('another caller does not see the files', async (t) => {
     const { run, look } = open(t, backend, kind);
     await run("put('a')", { caller: 'ann' });
     assert.deepEqual([await look({ caller: 'bob' }), await look({ caller: 'ann' })], [{}, { a: 'x' }]);
   });
 
-  test('calls that overlap are merged file by file, and the later wins a conflict', async (t) => {
+  test('concurrent calls are merged file by file, and the later one wins a conflict', async (t) => {
     const { state, run, look, begin } = open(t, backend, kind);
     await run("for (const path of ['a', 'b', 'both', 'dir/old', 'turns']) put(path)");
     const end = await begin(
@@ -109,11 +109,11 @@ function eitherFolder(test, backend, kind) {
     assert.deepEqual(await look(), { ...folders, a: 'late', both: 'late', 'dir/new': 'x', 'clash/in': 'x', flat: 'x' });
   });
 
-  test('calls that overlap cannot together take it past a limit', async (t) => {
+  test('concurrent calls cannot together exceed a limit', async (t) => {
     const cases = [
       [{ disk: '64kB' }, "put('NAME', 'x'.repeat(40000))", /limits\.disk/],
       [{ files: 3 }, "put('NAME/a')", /limits\.files/],
-      // A container could not load these, as each takes a page.
+      // A container could not load these files, because each takes a whole page of memory.
       [{ disk: '12kB' }, "put('NAME/a'); put('NAME/b')", /limits\.disk/],
     ];
     for (const [limits, code, warning] of cases) {
@@ -128,7 +128,7 @@ function eitherFolder(test, backend, kind) {
     }
   });
 
-  test('what is loaded counts against the limits, and the error says how to clear it', async (t) => {
+  test('persistent files count against the limits, and the error says how to clear them', async (t) => {
     const { run, look, onHost } = open(t, backend, kind, { policy: { limits: { disk: '64kB' } } });
     await run("put('a', 'x'.repeat(40000)); put('b')");
     const refused = [await run('', { limits: { disk: '32kB' } }), await run('', { limits: { files: 1 } })];
@@ -142,7 +142,7 @@ function eitherFolder(test, backend, kind) {
     assert.deepEqual(await look({ limits: { disk: '32kB' } }), {});
   });
 
-  test('a run that is stopped leaves nothing, and one that merely fails does', async (t) => {
+  test('the changes of a stopped run are dropped, and those of a run that only fails are saved', async (t) => {
     const { run, look, begin } = open(t, backend, kind);
     await run("put('failed'); throw new Error('no')");
     const controller = new AbortController();
@@ -161,38 +161,38 @@ function eitherFolder(test, backend, kind) {
     assert.deepEqual(await look(), { failed: 'x' });
   });
 
-  test('of a call that is retried, only the last run is kept', async (t) => {
+  test('only the last run of a retried call is saved', async (t) => {
     const policy = { idempotent: true, retry: { attempts: 3, delay: '1ms' } };
     const { run, look } = open(t, backend, kind, { policy });
     const { meta } = await run("fs.appendFileSync(at('runs'), 'x'); throw new Error('no')");
     assert.deepEqual([meta.attempts, await look()], [3, { runs: 'x' }]);
   });
 
-  test('an example, a probe and a review neither see it nor change it', async (t) => {
+  test('an example, a probe and a review neither see nor change the files', async (t) => {
     const { run, look } = open(t, backend, kind);
     await run("put('real')");
-    for (const door of [{ purpose: 'example' }, { purpose: 'probe' }, { direct: true }])
-      assert.deepEqual((await run("put('trial')", { door })).data, {});
+    for (const internal of [{ purpose: 'example' }, { purpose: 'probe' }, { direct: true }])
+      assert.deepEqual((await run("put('trial')", { internal })).data, {});
     assert.deepEqual(await look(), { real: 'x' });
   });
 
-  test('a folder that cannot be read refuses the call before it runs', async (t) => {
+  test('a call is rejected before it runs if its directory cannot be read', async (t) => {
     const { run, onHost } = open(t, backend, kind);
     await run("put('a')");
     const [index, content] = ['index.json', sha256('x')].map((name) => join(onHost(), name));
-    const sound = readFileSync(index, 'utf8');
+    const intact = readFileSync(index, 'utf8');
     const refusal = async () => {
       const { error, meta } = await run('');
       assert.deepEqual([error?.code, meta.attempts], ['STORE_UNAVAILABLE', 0]);
       return `${error.message} ${error.hint}`;
     };
-    for (const text of ['{', sound.replace('"a"', '"../tmp/a"'), sound.replace(sha256('x'), '../../state.db')]) {
+    for (const text of ['{', intact.replace('"a"', '"../tmp/a"'), intact.replace(sha256('x'), '../../state.db')]) {
       writeFileSync(index, text);
       assert.match(await refusal(), new RegExp(`index is damaged.*${kind.clear}`));
     }
     writeFileSync(index, '{"format": 3}');
     assert.match(await refusal(), /later release/);
-    writeFileSync(index, sound);
+    writeFileSync(index, intact);
     writeFileSync(content, 'y');
     assert.match(await refusal(), /missing or damaged/);
     rmSync(content);
@@ -221,7 +221,7 @@ function eitherFolder(test, backend, kind) {
     const [end, endCanceled] = [await begin("put('b')"), await begin("put('c')", { signal: controller.signal })];
     const [index, held] = [join(onHost(), 'index.json'), await lockDir(onHost(), controller.signal)];
     const [saving, ...canceled] = [end(), endCanceled(), run("put('d')", { signal: controller.signal })];
-    // The process goes on serving other folders.
+    // Other directories are not blocked meanwhile.
     for (const _ of [1, 2]) await look({ caller: 'another' });
     assert.equal(JSON.parse(readFileSync(index)).entries.length, 1);
     controller.abort();
@@ -234,14 +234,14 @@ function eitherFolder(test, backend, kind) {
   });
 }
 
-function home(test, backend) {
+function testHome(test, backend) {
   const command = (state, code, env) => {
     const input = JSON.stringify({ root: HOME.root, code });
     const args = ['exec', SKILL, '--policy', policyFile('home: kept'), '--backend', backend, '--input', input];
     return cli(args, { env: { SANDBOX_STATE: state, ...env } });
   };
 
-  test('a new version has the same HOME, and a namesake from another folder has its own', async (t) => {
+  test('a new version shares the HOME, and a skill of the same name from another folder does not', async (t) => {
     const { run, look } = open(t, backend, HOME);
     const skill = skillWith({ name: 'notes' }, CODE);
     const { meta } = await run("put('a'); fs.writeFileSync('/tmp/b', '')", { skill });
@@ -288,7 +288,7 @@ function home(test, backend) {
   });
 }
 
-function task(test, backend) {
+function testTaskDir(test, backend) {
   test("a task's other skills see its files, and another task, or a call with none, does not", async (t) => {
     const { run, look } = open(t, backend, TASK);
     await run("put('a'); fs.writeFileSync('/home/skill/b', '')");
@@ -317,7 +317,7 @@ function task(test, backend) {
     assert.deepEqual(readdirSync(outDir).sort(), ['changed', 'new']);
   });
 
-  test('a kept file may not overwrite the host file that it came from, nor be saved as a dot-file', async (t) => {
+  test('a persistent file can neither overwrite the host file that it came from nor be saved as a dot-file', async (t) => {
     const { run } = open(t, backend, TASK);
     const outDir = folder({ mine: 'original' });
     await run("put('.profile')", { files: [join(outDir, 'mine')] });
@@ -326,7 +326,7 @@ function task(test, backend) {
     assert.match(meta.changes.reasons.join(), /were not passed to the call: "mine".*protected paths.*"\.profile"/);
   });
 
-  test('an approval shows the kept files, and does not hold once they have changed', async (t) => {
+  test('an approval shows the persistent files, and no longer applies once they have changed', async (t) => {
     const skill = skillWith({ name: 'sender', tier: 'write' }, CODE);
     const { state, run } = open(t, backend, TASK);
     const asked = [];
@@ -343,18 +343,18 @@ function task(test, backend) {
 
 for (const [backend, test] of Object.entries({ isolate: isolateTest, container: containerTest })) {
   describe(`${backend}: a kept HOME`, () => {
-    eitherFolder(test, backend, HOME);
-    home(test, backend);
+    testEitherDir(test, backend, HOME);
+    testHome(test, backend);
   });
   describe(`${backend}: a task's working directory`, () => {
-    eitherFolder(test, backend, TASK);
-    task(test, backend);
+    testEitherDir(test, backend, TASK);
+    testTaskDir(test, backend);
   });
 }
 
 const BOTH = { ...TASK, policy: { ...HOME.policy, ...TASK.policy } };
 
-containerTest('both folders pass between the backends, with their links', async (t) => {
+containerTest('both directories can move between backends, with their links', async (t) => {
   const { run } = open(t, 'container', BOTH);
   await run("put('a'); put('b'); put('../home/skill/a', 'y'); put('../home/skill/b')", { backend: 'isolate' });
   const command = 'for top in . ~; do cat $top/a > $top/c; ln -sf a $top/b; ln -s /dev/null $top/d; done; echo';
@@ -365,7 +365,7 @@ containerTest('both folders pass between the backends, with their links', async 
   assert.equal((await run('', { command: 'cat seen; ls; readlink ~/b' })).data, '/dev/nullx,/dev/nullya\nc\nseen\na\n');
 });
 
-isolateTest('a path that is too long to load again is not kept', async (t) => {
+isolateTest('a path that is too long to load again is not saved', async (t) => {
   const { run, look } = open(t, 'isolate', HOME);
   const deep = `${'d'.repeat(250)}/`.repeat(4);
   const { error } = await run(`put('a/${'f'.repeat(17)}'); put('${deep}'); fs.renameSync(at('a'), at('${deep}a'))`);
@@ -373,16 +373,19 @@ isolateTest('a path that is too long to load again is not kept', async (t) => {
   assert.ok(Object.values(await look()).every((entry) => entry === '/'));
 });
 
-isolateTest("nothing is stored for the host's own functions, or under a policy that keeps nothing", async (t) => {
-  const { runtime, state, run } = open(t, 'isolate', BOTH);
-  runtime.services.catalog.register(toHostEntry({ name: 'own', run: () => 1 }));
-  assert.equal((await run('', { skill: 'own' })).data, 1);
-  const plain = open(t, 'isolate', { ...TASK, policy: {} }, { state });
-  assert.equal((await plain.run("put('a'); put('../home/skill/a')")).error, null);
-  assert.deepEqual(globSync('{homes,tasks}', { cwd: state }), []);
-});
+isolateTest(
+  'nothing is stored for a registered function, or under a policy with no persistent directory',
+  async (t) => {
+    const { runtime, state, run } = open(t, 'isolate', BOTH);
+    runtime.services.catalog.register(toHostEntry({ name: 'own', run: () => 1 }));
+    assert.equal((await run('', { skill: 'own' })).data, 1);
+    const plain = open(t, 'isolate', { ...TASK, policy: {} }, { state });
+    assert.equal((await plain.run("put('a'); put('../home/skill/a')")).error, null);
+    assert.deepEqual(globSync('{homes,tasks}', { cwd: state }), []);
+  },
+);
 
-isolateTest('a folder of format 1 opens', async (t) => {
+isolateTest('a directory that was stored in format 1 can be loaded', async (t) => {
   const { run, look, onHost } = open(t, 'isolate', HOME);
   await run('');
   const entries = `[["bin","folder"],["bin/go",{"bytes":2,"sha256":"${sha256('hi')}","executable":true}]]`;

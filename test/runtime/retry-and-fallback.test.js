@@ -11,7 +11,7 @@ import { under } from './support.js';
 
 const RETRY = { idempotent: true, retry: { attempts: 3, delay: '1ms' } };
 
-test('the keys are read as people write them, and a rule by name cannot loosen them', () => {
+test('the failure-handling keys of a policy are parsed, and a rule that matches by name cannot loosen them', () => {
   const { settings } = loadPolicy({
     rate: '60 per Minute',
     concurrency: '4',
@@ -75,7 +75,7 @@ test('only a skill that the policy calls idempotent is retried', async () => {
   }
 });
 
-test('retries end at their count, skip what the input caused, and stop when the call is canceled', async () => {
+test('retries stop at the maximum, skip failures that the input caused, and stop when the call is canceled', async () => {
   const events = [];
   const sandbox = await under(RETRY, { onEvent: (event) => event.type === 'call.retry' && events.push(event.attempt) });
   spy(sandbox, 'a', (code) => ({ status: 'error', error: { code, message: 'no' } }));
@@ -91,7 +91,7 @@ test('retries end at their count, skip what the input caused, and stop when the 
   assert.equal(codeOf(await patient.exec('a', { signal: controller.signal })), 'CANCELED');
 });
 
-test('a retry starts with clean files, asks for no second approval, and saves only its own', async () => {
+test('a retry starts with clean files, needs no second approval, and saves only its own files', async () => {
   const { host, url, seen } = await serve((_request, response) => response.end(String(seen.length)));
   const code = `import fs from 'fs'; export default async () => {
     const n = await (await fetch('${url}')).text();
@@ -111,7 +111,7 @@ test('a retry starts with clean files, asks for no second approval, and saves on
   );
 });
 
-test('a fallback answers for a failure, and is marked, recorded and counted against the first skill', async () => {
+test("a fallback's result replaces a failure, is marked as degraded, and is recorded as a failure of the first skill", async () => {
   const sandbox = await under({ skills: [{ match: 'live', fallback: 'cached' }] });
   spy(sandbox, 'live', (n) => (n > 0 ? n : fail()), { parameters: { type: 'number' } });
   const runs = spy(sandbox, 'cached', () => 'stale', { visibility: 'hidden' });
@@ -129,14 +129,14 @@ test('a fallback answers for a failure, and is marked, recorded and counted agai
   assert.deepEqual([forAgent.data, /cached/.test(JSON.stringify(forAgent))], ['stale', false]);
 });
 
-test('a fallback skips no approval: not its own, and not that of the skill it stands in for', async () => {
+test('a fallback bypasses neither its own approval nor that of the skill it replaces', async () => {
   const sandbox = await under({
     skills: [
       { match: 'a', fallback: 'guarded' },
       { match: 'mail', fallback: 'open' },
     ],
   });
-  // The fallback has another time left on each call, which is no part of what is approved.
+  // The fallback's remaining time differs on each call, and must not be part of what is approved.
   const delays = [0, 20];
   spy(sandbox, 'a', () => sleep(delays.shift()).then(() => fail()));
   spy(sandbox, 'mail', () => fail(), { tier: 'write' });
@@ -151,7 +151,7 @@ test('a fallback skips no approval: not its own, and not that of the skill it st
   assert.equal((await sandbox.exec('a')).meta.degraded, true);
 });
 
-test("a fallback keeps to the caller's scope and the first skill's timeout, and never goes in a circle", async () => {
+test("a fallback is limited to the caller's scope and the first skill's timeout, and never loops", async () => {
   const rules = [
     { match: 'a', fallback: 'b' },
     { match: 'b', fallback: 'a' },
@@ -178,7 +178,7 @@ test('a fallback gets only the time that the call has left', async () => {
   assert.match(error.details.fallback.message, /longer than [1-4]?\d?\dms|no time left/);
 });
 
-test("a chain of fallbacks has one deadline, which is the call's", async () => {
+test("a fallback does not start once the call's deadline has passed", async () => {
   const sandbox = await under({ limits: { timeout: '1h' }, skills: [{ match: 'a', fallback: 'b' }] });
   spy(sandbox, 'a', hang, { limits: { timeout: '30ms' } });
   const runs = spy(sandbox, 'b');

@@ -9,28 +9,17 @@ import { createToken, revokeTokens } from '../../src/operations/tokens.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
 import { withWorker } from '../isolate/workers.js';
 import { codeOf, ECHO, hosting, skillsFolder } from '../support/catalog.js';
-import { folder, until } from '../support/sandbox.js';
+import { folder } from '../support/sandbox.js';
+import { HANG, occupyWorker, untilQueued, untilRunning } from './support.js';
 
-const HANG = 'export default () => new Promise((resolve) => setTimeout(resolve, 1e6))';
 const READ = 'import fs from "node:fs"; export default () => fs.readFileSync("a", "utf8")';
 const policy = { limits: { timeout: '10min' } };
 
-const running = (sandbox, count) =>
-  until(async () => (await sandbox.executions.list({ state: 'running' })).length === count, `${count} running calls`);
-
-/** Takes the only worker until the result is called. */
-async function occupy(sandbox) {
-  const controller = new AbortController();
-  sandbox.exec('hang', { signal: controller.signal });
-  await running(sandbox, 1);
-  return () => controller.abort();
-}
-
-test('a program that names no caller gets all of its workers and its queue', async () => {
+test('a program that names no caller can use all workers and the whole queue', async () => {
   const { sandbox } = await hosting({ hang: HANG }, { policy, workers: 4, queue: 2 });
   const calls = Array.from({ length: 7 }, () => sandbox.exec('hang'));
   assert.equal(codeOf(await calls[6]), 'OVERLOADED');
-  await running(sandbox, 4);
+  await untilRunning(sandbox, 4);
   assert.equal((await sandbox.executions.cancelAll({ caller: 'local' })).canceled.length, 6);
 });
 
@@ -57,14 +46,14 @@ for (const history of [true, false])
   });
 
 /** Returns a function that resolves with the worker that a caller gets for a digest. */
-function workersOf(t, options) {
+function createPool(t, options) {
   const pool = new WorkerPool({ ...options, staysUp: false });
   t.after(() => pool.close());
   return (digest, caller) => withWorker(pool, digest, async (worker) => worker, { caller });
 }
 
-test('more callers than workers all stay warm, and one caller keeps no more idle workers than that', async (t) => {
-  const use = workersOf(t, { size: 1 });
+test("every caller keeps a warm worker, but no caller keeps more idle workers than the pool's size", async (t) => {
+  const use = createPool(t, { size: 1 });
   const workers = [await use('a', 'ada'), await use('a', 'bob'), await use('a', 'cy'), await use('b', 'cy')];
   assert.deepEqual(
     workers.map(({ isUsable }) => isUsable),
@@ -73,9 +62,9 @@ test('more callers than workers all stay warm, and one caller keeps no more idle
   assert.ok((await use('a', 'ada')) === workers[0]);
 });
 
-test('idle workers past the size of the pool stay only within a bound on their memory', async (t) => {
-  const { privateBytes } = await workersOf(t, { size: 1 })('a', 'ada');
-  const use = workersOf(t, { size: 1, maxIdleBytes: 2.5 * privateBytes });
+test("idle workers beyond the pool's size are kept only up to a memory limit", async (t) => {
+  const { privateBytes } = await createPool(t, { size: 1 })('a', 'ada');
+  const use = createPool(t, { size: 1, maxIdleBytes: 2.5 * privateBytes });
   const workers = [await use('a', 'ada'), await use('a', 'bob'), await use('a', 'cy')];
   assert.deepEqual(
     workers.map(({ isUsable }) => isUsable),
@@ -84,28 +73,28 @@ test('idle workers past the size of the pool stay only within a bound on their m
 });
 
 test("a flood of many skills does not evict another caller's warm worker", async (t) => {
-  const use = workersOf(t, { size: 2, maxIdleBytes: 0 });
+  const use = createPool(t, { size: 2, maxIdleBytes: 0 });
   const warm = await use('own', 'bob');
   for (const digest of ['a', 'b', 'c']) await use(digest, 'ada');
   assert.ok((await use('own', 'bob')) === warm);
 });
 
-test("a caller's workers past half the cores run at a low priority, but only beside another caller's", async (t) => {
-  const light = Math.max(1, Math.floor(availableParallelism() / 2));
-  const pool = new WorkerPool({ size: 4 * light + 4, staysUp: false });
+test("a caller's workers beyond half the cores run at low priority, but only if there is another caller", async (t) => {
+  const maxAtFullPriority = Math.max(1, Math.floor(availableParallelism() / 2));
+  const pool = new WorkerPool({ size: 4 * maxAtFullPriority + 4, staysUp: false });
   t.after(() => pool.close());
   const isLowered = async (worker) => getPriority(await worker.spawned.pid) > getPriority();
   const use = (caller) => withWorker(pool, 'a', isLowered, { caller });
-  const burst = () => Promise.all(Array.from({ length: light + 1 }, () => use('ada')));
+  const burst = () => Promise.all(Array.from({ length: maxAtFullPriority + 1 }, () => use('ada')));
   assert.deepEqual([(await burst()).includes(true), await use('bob')], [false, false]);
   assert.deepEqual([(await burst()).includes(true), await use('bob')], [true, false]);
 });
 
 test('a caller with a backlog starts its further workers at a low priority, each in a session of its own', async (t) => {
-  const light = Math.max(1, Math.floor(availableParallelism() / 2));
-  const pool = new WorkerPool({ size: light + 1, staysUp: false, reserve: false });
+  const maxAtFullPriority = Math.max(1, Math.floor(availableParallelism() / 2));
+  const pool = new WorkerPool({ size: maxAtFullPriority + 1, staysUp: false, reserve: false });
   t.after(() => pool.close());
-  // The priority of an automatic group belongs to a session, so a worker must stay in the one that was lowered.
+  // Linux sets the priority of an autogroup per session, so a worker must stay in the session that was lowered.
   const hasSpawnedSession = async ({ spawned }) => {
     const [, , , session, terminal] = readFileSync(`/proc/${await spawned.pid}/stat`, 'latin1')
       .split(') ')[1]
@@ -122,20 +111,20 @@ test('a caller with a backlog starts its further workers at a low priority, each
     wereLowered.push(getPriority(pid) > getPriority());
     return ready.call(this);
   });
-  await Promise.all(Array.from({ length: light + 2 }, () => use('ada')));
+  await Promise.all(Array.from({ length: maxAtFullPriority + 2 }, () => use('ada')));
   assert.ok(wereLowered.includes(true));
 });
 
-test('a call whose token or skill is withdrawn an instant before its start does not run', async (t) => {
+test('a call does not run if its token is revoked or its skill disabled just before the start', async (t) => {
   const runtime = new Runtime({ skills: [skillsFolder({ echo: ECHO })], state: folder() }, { staysUp: false });
   t.after(() => runtime.close());
   const { store, revocations } = runtime.services;
   // Polling would hide a missing check at the start.
   t.mock.method(revocations, 'poll', () => {});
   const { id: tokenId } = createToken(store, 'ada', {});
-  const outcome = async (door, withdraw) => {
-    const onEvent = ({ type }) => type === 'run.started' && withdraw();
-    const envelope = await runtime.exec('echo', {}, { ...door, onEvent });
+  const outcome = async (internal, revoke) => {
+    const onEvent = ({ type }) => type === 'run.started' && revoke();
+    const envelope = await runtime.exec('echo', {}, { ...internal, onEvent });
     return [codeOf(envelope), envelope.meta.attempts];
   };
   assert.deepEqual(await outcome({ tokenId }, () => {}), ['success', 1]);
@@ -149,16 +138,13 @@ test('a file that changes while an approved call waits needs a new approval', as
   const file = join(folder({ a: 'approved' }), 'a');
   const call = () => sandbox.exec('read', { files: [file] });
   await sandbox.approvals.approve((await call()).error.details.approvalId);
-  const free = await occupy(sandbox);
+  const free = await occupyWorker(sandbox);
 
   const before = process.env.TMPDIR;
   t.after(() => (before === undefined ? delete process.env.TMPDIR : Object.assign(process.env, { TMPDIR: before })));
   process.env.TMPDIR = temp;
   const waiting = call();
-  await until(async () => {
-    const [pending] = await sandbox.executions.list({ state: 'pending' });
-    return (await sandbox.executions.show(pending.executionId)).events.some(({ type }) => type === 'run.started');
-  });
+  await untilQueued(sandbox);
   assert.deepEqual(readdirSync(temp), []);
   writeFileSync(file, 'changed!');
   free();
@@ -182,16 +168,16 @@ test('a call that waits for a person holds no worker', async () => {
   assert.equal((await waiting).data, 'text');
 });
 
-test('a missing file, or one past the limit, is refused without a wait for a worker', async () => {
+test('a missing or oversized input file is rejected without waiting for a worker', async () => {
   const { sandbox } = await hosting({ hang: HANG }, { policy, workers: 1 });
-  await occupy(sandbox);
+  await occupyWorker(sandbox);
   const home = folder({ big: 'x'.repeat(2 << 20) });
   const call = async (name) =>
     codeOf(await sandbox.exec('hang', { files: [join(home, name)], limits: { disk: '1MB' } }));
   assert.deepEqual([await call('missing'), await call('big')], ['INVALID_INPUT', 'DISK_LIMIT']);
 });
 
-test('a call of a skill with many files sees an edit made just before it, even during the check of another', async () => {
+test("a call sees an edit made just before it, even while another call is still scanning the skill's files", async () => {
   const files = Object.fromEntries(Array.from({ length: 1000 }, (_, index) => [`many/${index}`, '']));
   const { sandbox, home } = await hosting({ large: { files, code: 'export default () => "old"' } });
   for (let count = 0; count < 2; count++) assert.equal((await sandbox.exec('large')).data, 'old');

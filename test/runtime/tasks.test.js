@@ -13,7 +13,7 @@ async function agent(policy) {
   return { sandbox, another, call, inTurn };
 }
 
-test('a task gets 12 steps, even where its calls race, and is then handed over', async () => {
+test('a task gets 12 steps, even with concurrent calls, and is then handed over to a person', async () => {
   const { sandbox, call } = await agent();
   const runs = spy(sandbox, 'a');
   const codes = (await Promise.all(Array.from({ length: 20 }, (_, n) => call('a', n)))).map(codeOf);
@@ -42,7 +42,7 @@ test('a third identical call with no progress is a loop, also with other calls i
   assert.deepEqual(await inTurn(['nonesuch'], ['nonesuch'], ['nonesuch']), ['NOT_FOUND', 'NOT_FOUND', 'LOOP_DETECTED']);
 });
 
-test('polling that moves, a look after a change, and waiting for an approval are no loops', async () => {
+test('polling with changing results, reading after a write and waiting for approval do not count as loops', async () => {
   const { sandbox, call, inTurn } = await agent({ tasks: { steps: 99 } });
   spy(sandbox, 'poll', (_input, _ctx, n) => n);
   spy(sandbox, 'a');
@@ -56,7 +56,7 @@ test('polling that moves, a look after a change, and waiting for an approval are
   assert.deepEqual([codeOf(await call('mail')), (await sandbox.tasks.show('t')).handover], ['success', null]);
 });
 
-test('failures in a row leave a hand-over record, and the agent is told', async () => {
+test('consecutive failures hand the task over to a person, and the agent is told', async () => {
   const { sandbox, another, call, inTurn } = await agent();
   spy(sandbox, 'a', (n) => n === 0 || fail(`fault ${n}`));
   await inTurn(['a', 1], ['a', 2], ['a', 0], ['a', 3], ['a', 4]);
@@ -73,7 +73,7 @@ test('failures in a row leave a hand-over record, and the agent is told', async 
   assert.deepEqual([handover.reason, handover.failures.length], ['3 calls have failed in a row', 5]);
 });
 
-test('with readBeforeWrite, a write waits for a read that succeeded, also by way of another skill', async () => {
+test('with readBeforeWrite, a write needs an earlier successful read, even through another skill', async () => {
   const { sandbox, call, inTurn } = await agent({
     tasks: { readBeforeWrite: true },
     tiers: { write: { approval: 'none' } },
@@ -106,7 +106,7 @@ test('a large result comes back as a preview, and its pages add up to the whole'
     await assert.rejects(sandbox.executions.read(meta.reference, { offset }), { code: 'INVALID_INPUT' });
 });
 
-test('a small result, and that of a nested call, come whole, and a call can ask for its own size', async () => {
+test('small results and results of nested calls are returned whole, and a call can set its own preview size', async () => {
   const { sandbox } = await agent({ preview: '1kB', calls: { allow: ['*'] } });
   spy(sandbox, 'a', async (_input, ctx) => (await ctx.call('big')).data.length);
   spy(sandbox, 'list', () => Array(50).fill(100));

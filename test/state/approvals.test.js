@@ -2,11 +2,12 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { mockClock } from '../runtime/support.js';
 import { codeOf, hosting, spy } from '../support/catalog.js';
-import { cli, folder, until } from '../support/sandbox.js';
+import { cli, folder } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 
-async function mailing(options, manifest = { tier: 'write' }) {
+async function setUpMail(options, manifest = { tier: 'write' }) {
   const host = await hosting({}, options);
   const runs = spy(host.sandbox, 'mail', undefined, manifest);
   const send = (more) => host.sandbox.exec('mail', { input: { to: 'a', text: 'b' }, ...more });
@@ -14,8 +15,8 @@ async function mailing(options, manifest = { tier: 'write' }) {
   return { ...host, approvals: host.sandbox.approvals, runs, send, ask };
 }
 
-test('a call waits in the queue, and runs once when it is repeated after a yes', async () => {
-  const { approvals, runs, send, ask } = await mailing();
+test("a call's request waits in the queue, and the call runs once when it is repeated after approval", async () => {
+  const { approvals, runs, send, ask } = await setUpMail();
   const id = await ask();
   assert.deepEqual([await ask(), await ask({ approval: id }), runs], [id, id, []]);
   assert.partialDeepStrictEqual(await approvals.list(), [
@@ -40,7 +41,7 @@ test('a call waits in the queue, and runs once when it is repeated after a yes',
   assert.equal(runs.length, 1);
 });
 
-test('a yes binds the digest, input, arguments, stdin, files, policy and caller', async () => {
+test('an approval covers only one digest, input, arguments, stdin, files, policy and caller', async () => {
   const { sandbox, home, another } = await hosting({
     mail: { tier: 'write', code: 'console.log(1)', files: { 'other.js': 'console.log(2)' } },
   });
@@ -79,7 +80,7 @@ test('a yes binds the digest, input, arguments, stdin, files, policy and caller'
   assert.equal((await sandbox.exec('mail', { ...call, approval })).data, 1);
 });
 
-test('a number too long for a double is shown and bound exactly', async () => {
+test('a number that is too long for a double is shown and approved exactly', async () => {
   const { flags } = await hosting({ pay: { tier: 'write' } });
   const call = (last) => cli(['exec', 'pay', '--input', `{"id": 1234567890123456789${last}}`, ...flags]);
   const { approvalId } = (await call(1)).json.error.details;
@@ -90,7 +91,7 @@ test('a number too long for a double is shown and bound exactly', async () => {
   assert.equal(codeOf((await call(2)).json), 'APPROVAL_REQUIRED');
 });
 
-test('of repeats that race in several processes, exactly one runs', async () => {
+test('exactly one of several concurrent repeats in different processes runs', async () => {
   const { host, url, seen } = await serve();
   const { sandbox, flags } = await hosting({
     mail: { tier: 'write', code: `export default () => fetch('${url}').then(() => 1)` },
@@ -104,25 +105,27 @@ test('of repeats that race in several processes, exactly one runs', async () => 
   assert.deepEqual([codes.filter((code) => code === 'success').length, seen.length], [1, 1]);
 });
 
-test('of repeats that race in one process, exactly one runs, and the rest share a new request', async () => {
-  const { approvals, runs, send, ask } = await mailing();
+test('exactly one of several concurrent repeats in one process runs, and the others share a new request', async () => {
+  const { approvals, runs, send, ask } = await setUpMail();
   await approvals.approve(await ask());
   await Promise.all(Array.from({ length: 20 }, () => send()));
   assert.deepEqual([runs.length, (await approvals.list()).length], [1, 1]);
 });
 
-test('an expired request cannot be approved, and an expired yes cannot be spent', async () => {
-  const { approvals, runs, send, ask } = await mailing({ policy: { approvals: { expire: '3s' } } });
+test('an expired request cannot be approved, and an expired approval cannot be used', async (t) => {
+  const skipAhead = mockClock(t);
+  const { approvals, runs, send, ask } = await setUpMail({ policy: { approvals: { expire: '90min' } } });
   const [answered, unanswered] = [await ask(), await ask({ input: 2 })];
   await approvals.approve(answered);
-  await until(async () => (await approvals.list({ state: 'expired' })).length === 2);
+  skipAhead();
+  assert.equal((await approvals.list({ state: 'expired' })).length, 2);
   await assert.rejects(approvals.approve(unanswered), /is expired/);
   assert.match((await send({ approval: answered })).error.message, /has expired/);
   assert.deepEqual([codeOf(await send()), runs], ['APPROVAL_REQUIRED', []]);
 });
 
-test('a no stands, and can take back a yes that is unused', async () => {
-  const { approvals, runs, send, ask } = await mailing();
+test('a denial is final, and can withdraw an unused approval', async () => {
+  const { approvals, runs, send, ask } = await setUpMail();
   const id = await ask();
   await approvals.approve(id);
   await approvals.deny(id, { by: 'ops', reason: 'wrong address' });
@@ -135,8 +138,8 @@ test('a no stands, and can take back a yes that is unused', async () => {
   assert.deepEqual(runs, []);
 });
 
-test('a dangerous call takes two yeses, neither of them from the caller', async () => {
-  const { approvals, send, ask } = await mailing({}, { tier: 'dangerous' });
+test('a dangerous call needs two approvals, neither of them from the caller', async () => {
+  const { approvals, send, ask } = await setUpMail({}, { tier: 'dangerous' });
   const id = await ask({ caller: 'agent' });
   await assert.rejects(approvals.approve(id, { by: 'agent' }), /their own/);
   assert.deepEqual((await approvals.approve(id, { by: 'first', roles: ['admin'] })).lacking, ['dangerous']);
@@ -147,8 +150,8 @@ test('a dangerous call takes two yeses, neither of them from the caller', async 
   assert.equal(codeOf(await send({ caller: 'agent' })), 'success');
 });
 
-test('a yes that a flag was part of does not cover the call without that flag', async () => {
-  const { approvals, send, ask } = await mailing({}, { tier: 'dangerous' });
+test('an approval that was requested together with a flag does not cover the call without that flag', async () => {
+  const { approvals, send, ask } = await setUpMail({}, { tier: 'dangerous' });
   const id = await ask({ approve: ['dangerous'] });
   await approvals.approve(id);
   assert.deepEqual(
@@ -158,7 +161,7 @@ test('a yes that a flag was part of does not cover the call without that flag', 
   assert.equal(codeOf(await send({ approve: ['dangerous'] })), 'success');
 });
 
-test("a person's yes to declared hosts is remembered for the digest, and a flag's is not", async () => {
+test("a person's approval of declared hosts is remembered for the digest, and a flag's is not", async () => {
   const { sandbox, home, another } = await hosting(
     { web: { permissions: { network: ['api.test'] } } },
     { policy: 'standard' },
@@ -181,14 +184,14 @@ test("a person's yes to declared hosts is remembered for the digest, and a flag'
   assert.equal(await outcome({ input: 3 }), 'APPROVAL_REQUIRED');
 });
 
-test('no approval is queued for a stream that is still arriving', async () => {
+test('no request is queued for a call whose stdin is a live stream', async () => {
   const { sandbox, flags } = await hosting({ mail: { tier: 'write' } });
   const { code, stderr } = await cli(['exec', 'mail', '--raw', ...flags], { stdin: 'anything' });
   assert.deepEqual([code, /APPROVAL_REQUIRED/.test(stderr), await sandbox.approvals.list()], [1, true, []]);
 });
 
-test("one caller's waiting requests are bounded", async () => {
-  const { send, approvals } = await mailing();
+test("the number of one caller's pending requests is limited", async () => {
+  const { send, approvals } = await setUpMail();
   for (let input = 0; input < 1000; input++) await send({ input });
   assert.equal((await approvals.list({ before: (await approvals.list()).at(-1).id }))[0].input, 899);
   assert.deepEqual(
@@ -197,8 +200,8 @@ test("one caller's waiting requests are bounded", async () => {
   );
 });
 
-test('a large request is brief in a list and whole when it is shown, and pushes no history out', async () => {
-  const { sandbox, approvals, ask } = await mailing();
+test('a large request is shortened in a list, is complete when shown, and evicts no history', async () => {
+  const { sandbox, approvals, ask } = await setUpMail();
   const input = 'x'.repeat(3 << 20);
   const id = await ask({ input });
   const [listed] = await approvals.list();

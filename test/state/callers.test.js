@@ -58,20 +58,16 @@ fleetTest("in a fleet too, a token's volume and its bad key use up only its own 
   overHttp((skills, options) => startFleet(own, skills, options)),
 );
 
-test('totalRate bounds all callers together, and the calls that rate refuses use none of it', async () => {
+test('totalRate limits all callers together, and does not count the calls that rate rejects', async () => {
   const sandbox = await under({ rate: '2/h', totalRate: '3/h' });
   spy(sandbox, 'a');
-  assert.deepEqual(await inTurn(sandbox, 'a', [1, 2, 3, 4], alice), [
-    'success',
-    'success',
-    'RATE_LIMITED',
-    'RATE_LIMITED',
-  ]);
+  assert.deepEqual(await inTurn(sandbox, 'a', [1, 2], alice), ['success', 'success']);
+  assert.deepEqual(await inTurn(sandbox, 'a', [3, 4], alice), ['RATE_LIMITED', 'RATE_LIMITED']);
   assert.deepEqual(await inTurn(sandbox, 'a', [1], bob), ['success']);
   for (let n = 0; n < 3; n++) assert.equal((await sandbox.exec('a', bob)).error.details.limit, 'totalRate');
 });
 
-test('a rule by name alone cannot loosen a total', async () => {
+test('a rule that matches by name alone cannot loosen a total limit', async () => {
   for (const [key, top, looser] of [
     ['totalRate', '1/h', '9/h'],
     ['totalConcurrency', 1, 9],
@@ -128,7 +124,7 @@ test('a skill that fails for several callers is unhealthy to an operator, until 
   assert.equal(codeOf(await sandbox.exec('a', { ...alice, input: true })), 'SKILL_UNAVAILABLE');
 });
 
-test("the probe that one caller's failure sets off takes a skill that is down out for everyone, and brings it back", async () => {
+test("a probe that one caller's failure triggers takes a broken skill out of service for everyone, until a probe succeeds", async () => {
   const sandbox = await under({ breaker: { failures: 1, cooldown: '1h' }, health: { every: '1h' } });
   let isUp = false;
   spy(sandbox, 'a', () => isUp || fail());
@@ -140,7 +136,7 @@ test("the probe that one caller's failure sets off takes a skill that is down ou
   for (const who of [alice, bob]) assert.equal(codeOf(await sandbox.exec('a', who)), 'success');
 });
 
-test("a caller that crashes a canary loses it alone, and the canary's figures show whose failures they are", async () => {
+test('only the caller that crashes a canary stops getting it, and its statistics show whose calls failed', async () => {
   const { sandbox, state } = await hosting({}, { policy: { breaker: { failures: 1, cooldown: '1h' } } });
   const version = (label) =>
     folder(
@@ -158,7 +154,7 @@ test("a caller that crashes a canary loses it alone, and the canary's figures sh
   assert.match((await cli(['stats', '--state', state])).stdout, /1 +0% +called by alice\n.* 1 +100% +called by bob/);
 });
 
-test("a flood of NOT_FOUND evicts only its own caller's records, and the probes that it sets off evict nobody's", async () => {
+test("a flood of NOT_FOUND evicts only that caller's records, and the probes that it triggers evict none", async () => {
   const policy = { breaker: { failures: 1 }, health: { every: '1h', input: true } };
   const { sandbox } = await hosting({}, { policy });
   spy(sandbox, 'a', (works) => works || fail());
@@ -193,7 +189,7 @@ for (const [what, [times, optionsOf]] of Object.entries(FLOODS))
     assert.equal((await sandbox.executions.read(meta.reference)).bytes, 20_000);
     assert.equal((await sandbox.exec('a', keyed)).meta.replayOf, meta.executionId);
 
-    // The running totals return to nothing when every row has gone.
+    // The running totals return to zero once every row is deleted.
     using database = new DatabaseSync(join(state, 'state.db'));
     for (const table of ['executions', 'results', 'keys', 'tasks']) database.exec(`DELETE FROM ${table}`);
     assert.deepEqual(database.prepare('SELECT * FROM usage WHERE calls OR evictable_bytes OR pinned_bytes').all(), []);

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { HANG, occupyWorker, untilQueued } from '../runtime/support.js';
 import { codeOf, hosting, spy } from '../support/catalog.js';
-import { folder, until } from '../support/sandbox.js';
+import { folder } from '../support/sandbox.js';
 
 const WEB = { permissions: { network: ['api.test'] } };
 
@@ -18,7 +19,7 @@ async function contested({ skills, policy } = {}) {
   return { ...host, runs, call, denied: ids[0] };
 }
 
-test('a denial outranks a remembered grant, a flag and a listener', async () => {
+test('a denial overrides a remembered grant, a flag and a listener', async () => {
   const { call, runs, denied, another } = await contested();
   for (const more of [{}, { approve: ['network'] }, { approval: denied }, { idempotencyKey: 'k' }])
     assert.partialDeepStrictEqual((await call('alice', more)).error, {
@@ -33,7 +34,7 @@ test('a denial outranks a remembered grant, a flag and a listener', async () => 
   assert.deepEqual(others.map(codeOf), ['success', 'success', 'success']);
 });
 
-test('a denial applies when the repeat lacks other kinds than its request did', async () => {
+test('a denial applies even if the repeat needs different kinds of approval', async () => {
   const { sandbox } = await hosting({ web: { ...WEB, tier: 'write' } }, { policy: 'standard' });
   const { approvalId } = (await sandbox.exec('web', { approve: ['call'] })).error.details;
   await sandbox.approvals.deny(approvalId);
@@ -41,7 +42,7 @@ test('a denial applies when the repeat lacks other kinds than its request did', 
     assert.equal(codeOf(await sandbox.exec('web', { approve })), 'APPROVAL_DENIED');
 });
 
-test('a denied call asks again under other limits, by way of another skill, and after its denial expires', async (t) => {
+test('a denied call needs a new approval under other limits, through another skill, and after the denial expires', async (t) => {
   const { sandbox, call, runs } = await contested({
     skills: { outer: 'export default async (input, ctx) => (await ctx.call("web", input)).error?.code ?? "ran"' },
     policy: { calls: { allow: ['web'] } },
@@ -57,7 +58,7 @@ test('a denied call asks again under other limits, by way of another skill, and 
   assert.deepEqual([codeOf(await call('alice')), codeOf(await call('alice'))], ['success', 'success']);
 });
 
-test("a denial given in person outranks another caller's later grant, until a person approves", async () => {
+test("a denial at a prompt overrides another caller's later grant, until a person approves the call", async () => {
   const allowed = ['bob'];
   const asked = [];
   const onApproval = ({ caller }) => asked.push(caller) > 0 && allowed.includes(caller);
@@ -73,7 +74,7 @@ test("a denial given in person outranks another caller's later grant, until a pe
   assert.deepEqual(asked, ['alice', 'bob', 'alice', 'alice']);
 });
 
-test('no fallback answers a denied call while its skill is out of service', async () => {
+test('no fallback runs for a denied call while its skill is out of service', async () => {
   const host = await hosting({ web: WEB }, { policy: { extends: 'standard', fallback: 'spare' } });
   const spare = spy(host.sandbox, 'spare');
   const ask = (caller) => host.sandbox.exec('web', { caller });
@@ -83,29 +84,20 @@ test('no fallback answers a denied call while its skill is out of service', asyn
   assert.equal(codeOf(await ask('bob')), 'success');
 });
 
-test('a denial stops a call that a remembered grant let in, while it waits for a worker', async () => {
-  const { sandbox } = await hosting(
-    { web: WEB, busy: 'export default () => new Promise((resolve) => setTimeout(resolve, 20_000))' },
-    { policy: 'standard', workers: 1 },
-  );
+test('a denial stops a call that passed on a remembered grant and is waiting for a worker', async () => {
+  const { sandbox } = await hosting({ web: WEB, hang: HANG }, { policy: 'standard', workers: 1 });
   const ask = async (caller) => (await sandbox.exec('web', { caller })).error.details.approvalId;
   const [alice, bob] = [await ask('alice'), await ask('bob')];
   await sandbox.approvals.approve(bob);
-  const stop = new AbortController();
-  const busy = sandbox.exec('busy', { signal: stop.signal });
-  await until(async () => (await sandbox.executions.list({ state: 'running' })).length === 1);
+  const freeWorker = await occupyWorker(sandbox);
   const waiting = sandbox.exec('web', { caller: 'alice' });
-  await until(async () => {
-    const [one] = await sandbox.executions.list({ state: 'pending' });
-    return one && (await sandbox.executions.show(one.executionId)).events.some(({ type }) => type === 'run.started');
-  });
+  await untilQueued(sandbox);
   await sandbox.approvals.deny(alice);
-  stop.abort();
-  await busy;
+  await freeWorker();
   assert.partialDeepStrictEqual(await waiting, { error: { code: 'APPROVAL_DENIED' }, meta: { attempts: 0 } });
 });
 
-test('a flag does not overrule a recent denial, whether it was given in person or under other limits', async (t) => {
+test('a flag does not override a recent denial, whether that was given at a prompt or under other limits', async (t) => {
   const { sandbox, another } = await hosting({ mail: { tier: 'write' } });
   const asking = await another({ onApproval: () => false });
   assert.equal(codeOf(await asking.exec('mail', { input: 'in person' })), 'APPROVAL_DENIED');
