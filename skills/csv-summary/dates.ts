@@ -1,7 +1,4 @@
-/**
- * Parses dates that have a four-digit year and an optional time: `2026-01-31`, `31.01.2026`, `1/31/2026`, `31 Jan
- * 2026`.
- */
+/** Parses dates with a four-digit year and an optional time: `2026-01-31`, `31.01.2026`, `1/31/2026`, `31 Jan 2026`. */
 import type { Column } from './table.ts';
 
 export type DateOrder = 'dmy' | 'mdy';
@@ -37,10 +34,7 @@ function matchDate(value: string): Partial<Record<string, string>> | undefined {
   return EITHER_ORDER.exec(value)?.groups;
 }
 
-/**
- * Returns milliseconds since 1970, or NaN. A time without a zone is read as UTC, so the result does not depend on the
- * machine.
- */
+/** Returns milliseconds since 1970, or NaN. A time without a zone is read as UTC on every machine. */
 export function parseDate(value: string, order: DateOrder): number {
   const parts = matchDate(value);
   if (!parts) return Number.NaN;

@@ -53,10 +53,7 @@ function summarizeCsv(input: Input) {
   return { file, separator, rows: table[0]?.length ?? 0, columns, warnings };
 }
 
-/**
- * A plain `Error` describes a problem with the file. The code `INVALID_FILE` tells the sandbox that the input is at
- * fault, not the skill.
- */
+/** A plain `Error` is a problem with the file. Its code tells the sandbox that the skill itself is not at fault. */
 export default function run(input: Input) {
   try {
     return summarizeCsv(input);

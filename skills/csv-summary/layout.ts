@@ -76,10 +76,7 @@ function guessSeparator(text: string, from: number, warnings: string[]): string 
   return separator;
 }
 
-/**
- * Counts the title rows above the table. A title row has far fewer values than the table's rows, or has fewer and is
- * followed by a blank line.
- */
+/** Counts the title rows: those with far fewer values than the table's rows, or with fewer and a blank line below. */
 function countTitles(records: SampledRecord[], header: boolean | undefined): number {
   const full = Math.max(0, ...findRegularRecords(records).map(({ filled }) => filled));
   const top = records.slice(0, MAX_TITLE_ROWS);

@@ -59,10 +59,7 @@ export function detectNumberStyle(column: Column, isMissing: (value: string) => 
   return { mark: pointVotes === 0 ? undefined : pointVotes > 0 ? '.' : ',', ambiguousRow, unit };
 }
 
-/**
- * The parser returns NaN for a value that is not a number in this style. `fallback` is the decimal mark of the rest of
- * the file.
- */
+/** The parser returns NaN for a value in another style. `fallback` is the decimal mark of the rest of the file. */
 export function createNumberParser(
   column: Column,
   style: NumberStyle,

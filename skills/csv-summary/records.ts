@@ -1,9 +1,6 @@
 /** Splits text into records and fields, by RFC 4180 with any line ending and with spaces allowed around quotes. */
 
-/**
- * The offset at which each field of a record starts, then the offset one past the record's end. Offsets take far less
- * memory than strings.
- */
+/** The start of each field of a record, then one past its end. Offsets take far less memory than strings. */
 export type FieldOffsets = number[];
 
 const [LF, CR, SPACE, QUOTE] = [10, 13, 32, 34];

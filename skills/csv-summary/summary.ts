@@ -1,7 +1,4 @@
-/**
- * Infers each column's type and computes its statistics. A column has a type if most of its values do; the other values
- * are reported as invalid.
- */
+/** Infers each column's type from most of its values, and computes its statistics. Other values count as invalid. */
 import { type DateOrder, detectDateOrder, formatDate, parseDate } from './dates.ts';
 import { createNumberParser, type DecimalMark, detectNumberStyle, type NumberStyle } from './numbers.ts';
 import { quote, truncate } from './records.ts';
@@ -25,9 +22,7 @@ export type ColumnSummary = { name: string } & ColumnStats;
 
 /** Keeps one column's counts well inside the strict policy's memory. */
 const MAX_DISTINCT = 500_000;
-/**
- * A column with more distinct values holds names or prose rather than categories, so near-duplicates are not reported.
- */
+/** A column with more distinct values holds names or prose, not categories, so near-duplicates are not reported. */
 const MAX_CATEGORIES = 1000;
 const BOOLEANS = new Map(Object.entries({ true: 1, yes: 1, false: 0, no: 0 }));
 
@@ -101,9 +96,7 @@ function summarizeBooleans(column: Column): ColumnStats | undefined {
   return { type: 'boolean', ...parsed.gaps, true: yes, false: parsed.sorted.length - yes };
 }
 
-/**
- * Finds two values that may be spellings of the same category. Only the file's owner can tell, so they are not merged.
- */
+/** Finds two likely spellings of one category. Only the file's owner can be sure, so they are not merged. */
 function findNearDuplicates(values: Iterable<string>): string[] | undefined {
   const normalize = (value: string): string =>
     value

@@ -1,6 +1,4 @@
-/**
- * Decodes HTML character references: all numeric ones, and the named ones of HTML 4. Any other name is left unchanged.
- */
+/** Decodes HTML character references: all numeric ones, and the named ones of HTML 4. Others are left unchanged. */
 
 /** Names for consecutive code points. A dash stands for a code point that has no name. */
 const NAMED_RANGES: [first: number, names: string][] = [

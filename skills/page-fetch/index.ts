@@ -42,9 +42,6 @@ async function fetchPage({ url, offset = 0, maxChars = 20_000 }: Input) {
   };
 }
 
-/**
- * Any failure is caused by the requested page. The code `INVALID_PAGE` tells the sandbox that the skill itself is not
- * at fault.
- */
+/** Any failure is caused by the requested page. The code tells the sandbox that the skill itself is not at fault. */
 export default (input: Input) =>
   fetchPage(input).catch((error) => Promise.reject(Object.assign(error, { code: 'INVALID_PAGE' })));

@@ -1,7 +1,4 @@
-/**
- * Extracts the readable text of an HTML page: its `<main>` element if it has one, without menus, scripts and hidden
- * elements.
- */
+/** Extracts the readable text of a page (of its `<main>`, if any), without menus, scripts and hidden elements. */
 import { decodeEntities } from './entities.ts';
 import { tokenize } from './tokens.ts';
 

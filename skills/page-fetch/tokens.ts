@@ -8,10 +8,7 @@ export type Token =
 
 const RAW_TEXT_TAGS = new Set(['script', 'style', 'title', 'textarea', 'noscript', 'iframe', 'noembed', 'noframes']);
 
-/**
- * Returns the first match at or after `from`, or an empty match at the end of the text, so that anything unclosed
- * extends to the end.
- */
+/** Returns the first match from `from` on, or else an empty match at the end, where anything unclosed then stops. */
 function findNext(html: string, pattern: RegExp, from: number): { start: number; end: number; found: string } {
   pattern.lastIndex = from;
   const { index: start = html.length, 0: found = '' } = pattern.exec(html) ?? {};

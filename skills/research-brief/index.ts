@@ -1,7 +1,4 @@
-/**
- * The entry point of research-brief: searches the web, then fetches and summarizes the top pages by calling three other
- * skills.
- */
+/** The entry point of research-brief: calls three other skills to search the web and summarize the top pages. */
 
 interface Input {
   query: string;

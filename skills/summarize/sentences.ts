@@ -6,10 +6,7 @@ export interface Sentence {
 }
 
 const segmenter = new Intl.Segmenter('en', { granularity: 'sentence' });
-/**
- * The segmenter ends a sentence at any full stop before a capital letter, even after a title or an initial. Such pieces
- * are rejoined.
- */
+/** The segmenter wrongly ends a sentence after a title or an initial, so pieces that end in one are rejoined. */
 const ABBREVIATION = /(?:^|[\s(.])(?:Mrs?|Ms|Dr|Prof|St|Mt|Fig|No|vs|cf|e\.g|i\.e|[A-Z])\. ?$/;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u3000-\u303f\uff00-\uffef]/u;
 /** The segmenter's cost per segment grows with the length of its input, so it is given one window of text at a time. */

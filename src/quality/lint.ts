@@ -18,9 +18,7 @@ export interface LintReport {
   problems: LintProblem[];
 }
 
-/**
- * The little that is kept of each skill for the comparison. The files of thousands of skills would not fit in memory.
- */
+/** All that is kept of a skill for the comparison, because the files of thousands would not fit in memory. */
 interface SkillSummary {
   report: LintReport;
   terms: string[];

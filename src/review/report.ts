@@ -1,7 +1,4 @@
-/**
- * The types of a review's report. Its JSON form is a public format. Any string in it may come from the skill, and is
- * untrusted.
- */
+/** The types of a review's report, whose JSON is a public format. Any string in it may be a skill's untrusted text. */
 import type { BackendName } from '../backend-names.ts';
 
 export const SEVERITIES = ['low', 'medium', 'high', 'critical'] as const;

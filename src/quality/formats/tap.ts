@@ -2,10 +2,7 @@
 import type { TestCase, TestReport } from '../examples.ts';
 import { NO_EXAMPLES, toPrintableLine } from './text.ts';
 
-/**
- * An unescaped `#` would let a test's name mark its own failure as a TODO, and some parsers treat a trailing `{` as the
- * start of a subtest.
- */
+/** A bare `#` would let a name mark its own failure as a TODO, and some parsers read a trailing `{` as a subtest. */
 const escapeDescription = (text: string) =>
   toPrintableLine(text)
     .replace(/\{\s*$/, '\\u007b')

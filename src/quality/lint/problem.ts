@@ -1,9 +1,7 @@
 /** The lint rules, and the type of a problem that a rule reports. */
 import { truncate } from '../truncate.ts';
 
-/**
- * The severity of every rule. An error violates a requirement of the Agent Skills format, or makes the skill unusable.
- */
+/** The severity of each rule. An error violates the Agent Skills format, or makes the skill unusable. */
 export const LINT_RULES = {
   load: 'error',
   loader: 'warning',

@@ -12,10 +12,7 @@ export interface Similarity {
 const MIN_SIMILARITY = 0.5;
 const MAX_TEXT_LENGTH = 4096;
 const MAX_TERMS = 128;
-/**
- * The maximum number of comparisons per skill. Without it, a catalog generated from one template would take quadratic
- * time.
- */
+/** Limits the comparisons per skill, or a catalog generated from one template would take quadratic time. */
 const MAX_CANDIDATES = 100;
 
 /** A crude stemmer that merges "create", "creates" and "creating". */

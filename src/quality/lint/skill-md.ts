@@ -1,6 +1,4 @@
-/**
- * Checks a skill against the Agent Skills format (agentskills.io/specification), which other products use to load it.
- */
+/** Checks a skill against the Agent Skills format (agentskills.io/specification), which other products rely on. */
 import { basename, join, resolve } from 'node:path';
 import { isMap, type ManifestFields, readFields } from '../../skill/manifest-parser.ts';
 import type { Skill } from '../../skill/skill.ts';

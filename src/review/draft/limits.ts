@@ -1,7 +1,4 @@
-/**
- * Chooses the limits for a draft policy: the measured usage plus headroom. No limit exceeds the review's own, so a
- * skill cannot raise a limit by using more.
- */
+/** Drafts limits: the measured usage plus headroom, capped at the review's own so that a skill cannot raise them. */
 import { formatLimit, LIMIT_NAMES, type Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
 import type { Observation } from '../observed/observe.ts';

@@ -1,7 +1,4 @@
-/**
- * The `html` template tag, which is the only way that the report builds HTML. It escapes every interpolated value that
- * it did not produce itself.
- */
+/** The `html` template tag that builds the whole report. It escapes every value that it did not produce itself. */
 import { toVisibleText } from '../visible-text.ts';
 
 class Markup {

@@ -1,7 +1,4 @@
-/**
- * Static rules for running downloaded or encoded code and for reverse shells, with the functions and programs that the
- * data-flow analysis recognizes.
- */
+/** Static rules for downloaded code, encoded code and reverse shells, and the functions and programs involved. */
 import type { Rule } from '../../report.ts';
 
 export const DOWNLOAD_AND_RUN: Rule = {
@@ -85,10 +82,7 @@ export const PROGRAMS = {
   wrapper: anyOf(/sudo|doas|env|nohup|exec|command|builtin|setsid|nice|timeout|stdbuf|busybox/),
   download: anyOf(/curl|wget/),
   connect: anyOf(/nc|ncat|netcat|socat|telnet/),
-  /**
-   * These read the files that they are given. `ls`, `test`, `chmod` and `ssh -i` are absent because they reveal no
-   * content.
-   */
+  /** These reveal the content of the files that they are given, unlike `ls`, `test`, `chmod` and `ssh -i`. */
   read: anyOf(
     /cat|tac|head|tail|less|more|cp|mv|scp|rsync|tar|zip|gzip|7z|dd|base64|base32|xxd|od|strings/,
     /[ef]?grep|awk|sed|cut|sort|jq|curl|wget|sqlite3/,

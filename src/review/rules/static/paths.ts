@@ -1,7 +1,4 @@
-/**
- * Static rules for credential files and start-up files. A path matches only when the code reads or writes it, not when
- * it is merely mentioned.
- */
+/** Static rules for credential and start-up files. Code must read or write such a path, not merely mention it. */
 import type { Rule, Severity } from '../../report.ts';
 
 export interface PathPattern {

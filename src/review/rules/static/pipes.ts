@@ -1,7 +1,4 @@
-/**
- * Patterns for commands such as `curl … | sh` in text that is not parsed: instructions, and scripts in unsupported
- * languages.
- */
+/** Patterns for commands like `curl … | sh` in unparsed text: instructions, and scripts in unsupported languages. */
 import type { Rule } from '../../report.ts';
 
 export const PIPE_TO_SHELL: Rule = {

@@ -19,9 +19,7 @@ export class EnvironmentReads {
     return ENVIRONMENT_GETTER.test(path) && name ? this.#read(node, name.text, defaultValue) : undefined;
   }
 
-  /**
-   * In `a || b || c`, every variable has a default if the last operand is a real default (not, say, a call to `exit`).
-   */
+  /** In `a || b || c`, every variable has a default if the last operand is one (and not, say, a call to `exit`). */
   onFallback(parts: Expression[], last: Value): void {
     const final = parts.at(-1);
     const isDefault = last.text !== '' && !/\b(exit|die|fail|throw\w*)\(\)$/.test(last.path ?? '');

@@ -1,6 +1,4 @@
-/**
- * Parses a program and runs the data-flow analysis on it, including any code that it embeds in strings and then runs.
- */
+/** Parses a program and runs the data-flow analysis on it, and on any code that it runs from a string. */
 import type { Bundle } from '../../../../backends/isolate/protocol.ts';
 import type { FileReport, Span } from '../file-report.ts';
 import type { Language, Parser } from '../syntax-tree.ts';
@@ -13,9 +11,7 @@ declare const bundle: Bundle;
 /** How deeply code may be nested in strings, such as Python inside a shell command inside JavaScript. */
 const MAX_EMBEDDING_DEPTH = 4;
 
-/**
- * Each parser is a separate bundle that loads on demand, because loading one takes longer than analyzing a small skill.
- */
+/** Each parser is a separate bundle, loaded on demand, because loading takes longer than analyzing a small skill. */
 const loadParser = (language: Language): Parser => (bundle.load(`${language}.js`) as { parse: Parser }).parse;
 
 /** The shell parser accepts a taint marker as part of a word. The other parsers need an identifier in its place. */
