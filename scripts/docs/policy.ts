@@ -25,6 +25,8 @@ interface PolicyKey {
   choices: string[];
 }
 
+const RULE_PREFIX = 'skills[].';
+
 const listAlternatives = (schema: JsonSchema): JsonSchema[] => [
   schema,
   ...[...(schema.anyOf ?? []), ...(schema.allOf ?? [])].flatMap(listAlternatives),
@@ -51,46 +53,37 @@ function describeKey(path: string, schema: JsonSchema): PolicyKey {
   return { path, description: escapeText(description), choices: [...new Set(choices.map(String))] };
 }
 
-const presets: unknown[] = PRESETS.map((name) =>
+const presets: { limits: Record<string, unknown> }[] = PRESETS.map((name) =>
   parse(readFileSync(new URL(`../../policies/${name}.yaml`, import.meta.url), 'utf8')),
 );
 
-/** Returns what each preset sets the key to. A map has no value of its own, because its keys have their own rows. */
-function formatPresetValues(path: string): string[] {
-  return presets.map((preset) => {
-    const value = path.split('.').reduce((parent, name) => Object(parent)[name], preset);
-    if (Array.isArray(value)) return code(JSON.stringify(value));
-    return value === undefined || typeof value === 'object' ? '' : code(String(value));
-  });
-}
-
-function formatKey({ path, description, choices }: PolicyKey): string[] {
-  const [defaultValue = '', ...others] = formatPresetValues(path);
-  const overrides = others.flatMap((value, index) =>
-    value && value !== defaultValue ? [`${PRESETS[index + 1]}: ${value}`] : [],
-  );
-  const defaults = [defaultValue, ...overrides].filter(Boolean).join('; ');
-  return [code(path), choices.map(code).join(', '), defaults, description];
-}
-
-export function generatePolicyPage(): string {
-  const keys = listKeys(z.toJSONSchema(policyFileSchema, { io: 'input' }) as JsonSchema, '');
-  const byPath = new Map(keys.map((key) => [key.path, key]));
-  const isAllowedInRule = ({ path }: PolicyKey) =>
-    byPath.get(`skills[].${path}`)?.description === byPath.get(path)?.description;
-  const topLevel = keys.filter(({ path }) => !/^(\$schema|skills\[|limits\b)/.test(path));
-  const ruleOnly = keys.filter(
-    ({ path, description }) =>
-      path.startsWith('skills[].') && byPath.get(path.replace('skills[].', ''))?.description !== description,
-  );
-  const formatKeys = (some: PolicyKey[]) => table(['Key', 'Values', 'Default', 'Meaning'], some.map(formatKey));
-  const limits = Object.entries(LIMITS).map(([name, limit]) => [
+function formatLimits(keys: PolicyKey[]): string {
+  const rows = Object.entries(LIMITS).map(([name, limit]) => [
     code(name),
-    ...formatPresetValues(`limits.${name}`),
+    ...presets.map(({ limits }) => String(limits[name])),
     `${limit.format(limit.min)} to ${limit.format(limit.max)}`,
-    byPath.get(`limits.${name}`)?.description ?? '',
+    keys.find(({ path }) => path === `limits.${name}`)?.description.replace(/ Default: .*/, '') ?? '',
     code(limit.code),
   ]);
+  return table(['Key', ...PRESETS.map(code), 'Range', 'Meaning', 'Error code'], rows);
+}
+
+function formatKeys(keys: PolicyKey[]): string {
+  const rows = keys.map(({ path, description, choices }) => [code(path), choices.map(code).join(', '), description]);
+  return table(['Key', 'Values', 'Meaning'], rows);
+}
+
+/** Compares descriptions too, because `secrets` has one meaning at the top level and another in a rule. */
+const hasKey = (keys: PolicyKey[], { path, description }: PolicyKey): boolean =>
+  keys.some((key) => key.path === path && key.description === description);
+
+export function generatePolicyPage(): string {
+  const allKeys = listKeys(z.toJSONSchema(policyFileSchema, { io: 'input' }) as JsonSchema, '');
+  const keys = allKeys.filter(({ path }) => !/^\$schema$|\blimits\b/.test(path));
+  const topLevel = keys.filter(({ path }) => !path.startsWith(RULE_PREFIX));
+  const inRule = keys
+    .filter(({ path }) => path.startsWith(RULE_PREFIX))
+    .map((key) => ({ ...key, path: key.path.slice(RULE_PREFIX.length) }));
   return page('Policy keys', 'src/policy/schema.ts and the presets in policies/', [
     '[Policies](../concepts/policies.md) explains how a policy file is structured. For completion in an editor, use\n' +
       '[`policy.schema.json`](../../policies/policy.schema.json). The defaults are those of the preset `strict`. In a key,\n' +
@@ -98,12 +91,12 @@ export function generatePolicyPage(): string {
     '## Limits',
     'These keys go under `limits`, at the top level or in a rule. A duration needs a unit, and `MB` is 2^20 bytes. When a\n' +
       'call exceeds a limit, `error.details.limit` names the key.',
-    table(['Key', ...PRESETS.map(code), 'Range', 'Meaning', 'Error code'], limits),
+    formatLimits(allKeys),
     '## Keys for the top level or a rule',
-    formatKeys(topLevel.filter(isAllowedInRule)),
+    formatKeys(topLevel.filter((key) => hasKey(inRule, key))),
     '## Keys for the top level only',
-    formatKeys(topLevel.filter((key) => !isAllowedInRule(key))),
+    formatKeys(topLevel.filter((key) => !hasKey(inRule, key))),
     '## Keys for a rule only',
-    formatKeys(ruleOnly),
+    formatKeys(inRule.filter((key) => !hasKey(topLevel, key))),
   ]);
 }

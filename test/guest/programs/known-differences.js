@@ -6,7 +6,7 @@
 
 /**
  * Where the isolate is known to differ from Node. A key is a sentence for a skill's author, and its comment is the
- * reason: `scripts/differences.ts` makes the table in `docs/isolate.md` of them. An entry is null where no program shows
+ * reason: `npm run docs` builds docs/reference/node-differences.md from them. An entry is null where no program shows
  * it on every machine.
  */
 export default {
