@@ -15,6 +15,7 @@ import { describeSkill, simplifiedSchemaOf } from './skill-tool.ts';
 const PAGE_BYTES = 16 * KB;
 const MAX_LISTING_LENGTH = 4 * KB;
 const BASE_DIR = '{baseDir}';
+const SKILL_PREFIX = new RegExp(`^(\\{baseDir\\}|${SKILL_DIR})(/|$)`);
 const FRONTMATTER = /^(?:\xef\xbb\xbf)?\s*---[ \t]*\r?\n(?:[^\n]*\n)*?(?:---|\.\.\.)[ \t]*(?:[\r\n]+|$)/;
 
 /** A registered host function exposes no files, because its snapshot holds the host program's own source code. */
@@ -23,7 +24,7 @@ export const readableFiles = ({ hostFunction, snapshot }: Skill): Snapshot['file
 
 /** Converts a path as SKILL.md writes it, such as `{baseDir}/x.py`, to a key of the snapshot. */
 export const toSkillRelativePath = (path: string): string =>
-  posix.normalize(path.replace(/^(\{baseDir\}|\/skill)(\/|$)/, '')).replace(/\/$/, '');
+  posix.normalize(path.replace(SKILL_PREFIX, '')).replace(/\/$/, '');
 
 function readPage(file: string, bytes: Uint8Array, offset: number) {
   if (offset > bytes.length)

@@ -59,8 +59,8 @@ export class Backends {
   }
 
   /** The isolate's record of which jails work on this machine, for other code that starts a jailed process. */
-  get workers(): { jails: JailSelector } {
-    return (this.#byName.isolate as IsolateBackend).workers;
+  get jails(): JailSelector {
+    return (this.#byName.isolate as IsolateBackend).workers.jails;
   }
 
   /** Asks each candidate in turn whether it supports the call, because an answer can cost a scan of the skill. */

@@ -78,7 +78,7 @@ export async function reviewSkill(target: string, { runtime, mode, options }: Re
   if (loaded instanceof SandboxError) return { review: reportLoadFailure(target, mode, loaded) };
   const { skill, policy } = loaded;
 
-  const jail = { jails: runtime.services.backends.workers.jails, setting: policy.isolate.jail };
+  const jail = { jails: runtime.services.backends.jails, setting: policy.isolate.jail };
   const staticAnalysis = await analyzeStatically(skill.snapshot.files, jail, options.signal);
   const locator = new SourceLocator(skill, staticAnalysis.secrets);
   const request = { runtime, skill, policy, target, options, locator, variables: staticAnalysis.variables };

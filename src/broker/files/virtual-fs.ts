@@ -2,10 +2,12 @@
  * The file system that one call sees, with its quota. Paths are resolved in a tree of objects in memory and never on
  * the host, so no path can lead outside.
  */
+
 import { posix } from 'node:path';
 import type { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
+import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
 import type { DenialSink } from '../events.ts';
 import type { FsEntry } from './fs-entry.ts';
@@ -29,8 +31,6 @@ const MAX_NAME_BYTES = 255;
 /** As on Linux. */
 export const MAX_LINK_HOPS = 40;
 
-export const WORK_DIR = '/scratch';
-export const HOME_DIR = '/home/skill';
 /** A directory that the policy can make persistent across calls. */
 export type PersistentRoot = typeof WORK_DIR | typeof HOME_DIR;
 

@@ -1,8 +1,10 @@
 /** Sends the server the files that a run changed, in its working directory and in a persistent HOME. */
+
 import { findEdits } from '../../broker/files/edits.ts';
 import { scanFiles } from '../../broker/files/scan.ts';
 import type { InputListing } from '../../broker/files/transfer.ts';
-import { HOME_DIR, type VirtualFs, WORK_DIR } from '../../broker/files/virtual-fs.ts';
+import type { VirtualFs } from '../../broker/files/virtual-fs.ts';
+import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { sendFiles } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
 import type { WorkerMessage } from '../messages.ts';
