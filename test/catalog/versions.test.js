@@ -223,7 +223,7 @@ test('a rule selects an added skill by the path or URL that it came from', async
     { source: `${archives}/*.tgz`, env: { FROM: 'archive' } },
   ];
   const { sandbox } = await hosting({}, { policy: { skills: rules } });
-  await assert.rejects(sandbox.catalog.add(url), { hint: 'Pick one with --path: skills/a, skills/b.' });
+  await assert.rejects(sandbox.catalog.add(url), { hint: /\(--path\): skills\/a, skills\/b\.$/ });
   assert.equal(
     (await sandbox.catalog.add(url, { path: 'skills/a' })).revision,
     String(git('rev-parse', 'HEAD')).trim(),

@@ -111,7 +111,7 @@ fuzz(
   async ([index, call]) => {
     const reply = await CALLS[index][0]
       .call(call)
-      .catch((error) => assert.equal(error.message, 'That is not a tool call.'));
+      .catch((error) => assert.equal(error.message, 'The argument is not a tool call.'));
     if (!reply) return false;
     const text = reply.content ?? reply.output;
     const { error } = JSON.parse(text);
