@@ -46,8 +46,8 @@ const CLEANS_UP = `export default async ({ url }, { signal, log }) => {
 }`;
 
 for (const [backend, test] of Object.entries({ isolate: localTest, container: containerTest })) {
-  // These tests mostly wait, so they overlap.
-  describe(backend, { concurrency: 3 }, async () => {
+  // These tests mostly wait, so they overlap, except where starting containers would take CPU time from a grace period.
+  describe(backend, { concurrency: backend === 'isolate' ? 3 : 1 }, async () => {
     const sandbox = await openSandbox({ workers: 4 });
     const run = (code, options) => sandbox.exec(script(code, 'skill.mjs'), { backend, ...options });
 
