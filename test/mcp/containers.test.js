@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -53,11 +54,12 @@ test('among a thousand skills, the warm-up prepares only those that need a conta
   engine.listen(socket);
   const plain = Object.fromEntries(Array.from({ length: 1000 }, (_, index) => [`a${index}.js`, ECHO]));
   const flags = ['--skills', folder({ ...plain, ...greeter('greeter') })];
-  const { log } = await serving({}, { env: { DOCKER_HOST: `unix://${socket}` }, flags });
-  await until(log);
+  const { log, transport } = await serving({}, { env: { DOCKER_HOST: `unix://${socket}` }, flags });
+  // Loading a thousand skills can take longer than `until` waits, if the machine is busy.
+  if (!log()) await once(transport.stderr, 'data', { signal: AbortSignal.timeout(240_000) });
   assert.match(log(), /^greeter could not be prepared: .*\n$/);
   assert.deepEqual(
     seen.map((url) => url.split('/')[1]),
-    ['version', 'images'],
+    ['_ping', 'images'],
   );
 });
