@@ -65,9 +65,11 @@ const sourceOf = (program) => `(${program})((${tools})(require));`;
  */
 export async function compareFile(root, path, { env: more, allowHosts, known, nodeResult } = {}) {
   const env = { ...ENV, ...more };
+  // The import scan would send some of the known differences to a container.
+  const backend = known ? 'isolate' : 'auto';
   const [node, { meta, error }] = await Promise.all([
     nodeResult ?? inNode(root, path, env, /\.[mc]?ts$/.test(path) ? ['--experimental-transform-types'] : []),
-    sandbox.exec(path, { root, args: ARGS, stdin: STDIN, env, allowHosts }),
+    sandbox.exec(path, { root, args: ARGS, stdin: STDIN, env, allowHosts, backend }),
   ]);
   assert.equal(meta.backend, 'isolate', error?.message);
   const files = meta.files.flatMap(({ path, sha256, link }) => (link ? [] : `${path} ${sha256}`)).sort();
