@@ -1,5 +1,4 @@
 /** Owns one isolate, which is created ahead of time, serves one call, and is then disposed. */
-
 import { setImmediate } from 'node:timers/promises';
 import type IsolatedVM from 'isolated-vm';
 import type { LaunchOptions } from '../../../src/backends/isolate/protocol.ts';

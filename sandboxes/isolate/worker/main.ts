@@ -1,5 +1,4 @@
 /** The entry point of a worker process, which runs the host's jobs for one skill, one at a time. */
-
 import type { Job, RunJob } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';
 import { receive, send, sendEnding } from './channel.ts';

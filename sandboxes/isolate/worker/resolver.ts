@@ -1,5 +1,4 @@
 /** Implements Node's module resolution over the list of the skill's files. It never touches a real file system. */
-
 import { isBuiltin } from 'node:module';
 import { posix } from 'node:path';
 import { unescape as unescapeUrl } from 'node:querystring';
@@ -86,11 +85,8 @@ export class Resolver {
       const name = specifier.replace(/^node:/, '');
       if (Object.hasOwn(MODULES, name)) return `node:${name}`;
       if (findImportStubs(name, from)) return `${STUB_PREFIX}node:${name}`;
-      throw new LoadError(
-        'unprovided',
-        'ERR_UNKNOWN_BUILTIN_MODULE',
-        `The module '${name}', imported from ${from}, is not provided in the isolate.`,
-      );
+      const message = `The module '${name}', imported from ${from}, is not provided in the isolate.`;
+      throw new LoadError('unprovided', 'ERR_UNKNOWN_BUILTIN_MODULE', message);
     }
     if (specifier.startsWith('#')) {
       const scope = this.#findPackageScope(from);
@@ -156,11 +152,8 @@ export class Resolver {
       try {
         this.#packages.set(path, Object(parseJson(this.#read(path))));
       } catch (error) {
-        throw new LoadError(
-          'syntax',
-          'ERR_INVALID_PACKAGE_CONFIG',
-          `${path} is not valid JSON: ${(error as Error).message}`,
-        );
+        const message = `${path} is not valid JSON: ${(error as Error).message}`;
+        throw new LoadError('syntax', 'ERR_INVALID_PACKAGE_CONFIG', message);
       }
     }
     return this.#packages.get(path);

@@ -2,7 +2,6 @@
  * Validates values against a manifest's schemas. ajv compiles a schema to code, and the schema is untrusted, so that
  * code runs in an isolate too. This isolate never runs skill code, so it is reused along with its compiled schemas.
  */
-
 import type IsolatedVM from 'isolated-vm';
 import type { CheckJob, JobEnding } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';

@@ -124,11 +124,8 @@ export class Sources {
     const extension = /\.([^./]+)$/.exec(path)?.[1]?.toLowerCase() ?? '';
     if (extension === 'json') return { format: 'json', text: original };
     if (extension === 'node') {
-      throw new LoadError(
-        'unprovided',
-        'ERR_DLOPEN_FAILED',
-        `${path} is a native addon, which the isolate cannot load.`,
-      );
+      const message = `${path} is a native addon, which the isolate cannot load.`;
+      throw new LoadError('unprovided', 'ERR_DLOPEN_FAILED', message);
     }
     if (!/^[mc]?ts$/.test(extension)) return { format: this.#detectFormat(path, extension, original), text: original };
 

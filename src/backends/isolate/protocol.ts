@@ -193,9 +193,7 @@ export interface ScanJob {
 }
 
 /** Creates the next isolate, if the last run did not. It has no response, so the next job may follow at once. */
-export interface PrepareJob {
-  type: 'prepare';
-}
+type PrepareJob = { type: 'prepare' };
 
 export type Job = RunJob | CheckJob | ScanJob | PrepareJob;
 

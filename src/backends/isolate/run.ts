@@ -1,5 +1,4 @@
 /** Runs one script in a worker, and converts the worker's report to the outcome of the run. */
-
 import type { Broker } from '../../broker/broker.ts';
 import { writeHomeFiles } from '../../broker/files/import-files.ts';
 import { SKILL_DIR } from '../../sandbox-paths.ts';

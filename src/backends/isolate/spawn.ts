@@ -133,11 +133,8 @@ export const workerProgram = (): JailedProgram => ({
 
 export function spawnJailed(program: JailedProgram, jail: Jail): JailedProcess {
   if (process.platform === 'win32') {
-    throw new SandboxError(
-      'BACKEND_UNAVAILABLE',
-      "A worker's memory cannot be watched on Windows.",
-      'Run the sandbox in WSL.',
-    );
+    const message = "A worker's memory cannot be watched on Windows.";
+    throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Run the sandbox in WSL.');
   }
   const [command, ...args] = commandLine(program, jail);
   const child = spawn(command, args, {

@@ -1,5 +1,4 @@
 /** Initializes a new isolate before the call is known, and returns the `step` function that the worker drives. */
-
 import { parseJson } from '../../../../src/json.ts';
 import * as api from './api.ts';
 import { type Bridge, connect } from './bridge.ts';

@@ -1,5 +1,4 @@
 /** Finds the imports of a file that have a literal specifier, and the variables that they are bound to. */
-
 import type { LoadMethod } from '../load-error.ts';
 import { DYNAMIC_IMPORT } from '../module-ids.ts';
 import { isWord, stringValue } from './tokens.ts';
