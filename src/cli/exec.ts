@@ -8,10 +8,11 @@ import { createMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
 import type { InternalCallOptions } from '../runtime/call.ts';
 import { Runtime } from '../runtime/runtime.ts';
+import { addCommand, argument, listOption, option } from './define-command.ts';
 import { type ExecFlags, toExecOptions, toSandboxOptions } from './flags.ts';
 import { formatDiagnostics, formatEnvelope } from './format-envelope.ts';
 import { createListeners } from './listeners.ts';
-import { addCommand, argument, CALL_OPTIONS, listOption, option } from './shared-options.ts';
+import { CALL_OPTIONS } from './shared-options.ts';
 import { cancelOnBrokenPipe, cancelOnSignals } from './signals.ts';
 import { EXIT_USAGE, formatJson } from './terminal.ts';
 

@@ -1,22 +1,17 @@
 /** Declares every command and its options. A command's code is imported only when that command runs. */
-
 import type { Command } from 'commander';
 import { BACKEND_SETTINGS } from '../backend-names.ts';
 import type { JailedProcess } from '../backends/isolate/spawn.ts';
+import { addCommand, argument, listOption, option, repeatable } from './define-command.ts';
 import { declareExec } from './exec.ts';
 import { declareManagementCommands } from './manage/declare.ts';
 import {
-  addCommand,
-  argument,
   CALL_OPTIONS,
   JSON_OUTPUT,
-  listOption,
   NO_JAIL,
-  option,
   POLICY_OPTIONS,
   ROOT,
   rejectSecondPolicy,
-  repeatable,
   SETUP_OPTIONS,
   STATE,
 } from './shared-options.ts';

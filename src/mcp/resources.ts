@@ -1,12 +1,8 @@
 /** Exposes skills' files as MCP resources, and implements the MCP skills extension (SEP-2640). */
 import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
-import {
-  type ListResourcesResult,
-  ProtocolError,
-  ProtocolErrorCode,
-  type Resource,
-} from '@modelcontextprotocol/server';
+import type { ListResourcesResult, Resource } from '@modelcontextprotocol/server';
+import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import {
   DIRECTORY_MIME_TYPE,
   SKILL_LIMITS,
@@ -19,11 +15,12 @@ import type { Toolbox } from '../agent/toolbox.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import type { ListedSkill } from '../operations/listing.ts';
 import { formatSize, MB } from '../units.ts';
-import { paginate } from './pagination.ts';
 import { parseSkillUri, skillRoot, toSkillUri } from './skill-uri.ts';
 
 type SkillFile = Awaited<ReturnType<Toolbox['filesOf']>>[number];
 
+const PAGE_SIZE = 100;
+const CURSOR_PREFIX = 'after:';
 const MANIFEST = 'SKILL.md';
 /** The SDK's clients disconnect on a 10 MB message, and JSON escaping can double the size of text. */
 const MAX_RESOURCE_BYTES = 4 * MB;
@@ -52,6 +49,16 @@ const toResource = (skill: string, file: SkillFile, name: string): Resource => (
   mimeType: mimeTypeOf(file),
   size: file.bytes.length,
 });
+
+/** The cursor holds the last name returned, so adding or removing an item between requests never skips another item. */
+function paginate<Item extends { name: string }>(all: Item[], cursor = CURSOR_PREFIX) {
+  if (!cursor.startsWith(CURSOR_PREFIX)) throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'Invalid cursor.');
+  const rest = all
+    .filter(({ name }) => name > cursor.slice(CURSOR_PREFIX.length))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  const items = rest.slice(0, PAGE_SIZE);
+  return rest.length > PAGE_SIZE ? { items, nextCursor: CURSOR_PREFIX + items.at(-1)?.name } : { items };
+}
 
 /** Returns undefined unless the skill strictly follows the Agent Skills format and fits the extension's limits. */
 async function toSkillEntry(skill: string, files: SkillFile[]): Promise<Skill | undefined> {

@@ -1,13 +1,6 @@
 /** Builds an MCP server around a toolbox. It serves both the 2025 and the 2026 protocol, over stdio or HTTP. */
-import {
-  type CallToolResult,
-  isInputRequiredResult,
-  McpServer,
-  type ProtocolEra,
-  ProtocolError,
-  ProtocolErrorCode,
-  type ServerContext,
-} from '@modelcontextprotocol/server';
+import type { CallToolResult, ProtocolEra, ServerContext } from '@modelcontextprotocol/server';
+import { isInputRequiredResult, McpServer, ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import manifest from '../../package.json' with { type: 'json' };
 import { Toolbox } from '../agent/toolbox.ts';
 import type { ToolboxOptions, ToolResult } from '../agent/types.ts';

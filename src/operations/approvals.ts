@@ -7,23 +7,11 @@ import { SandboxError } from '../errors.ts';
 import { parseExactly } from '../json.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import { isInScope } from '../runtime/resolve.ts';
-import {
-  APPROVAL_STATES,
-  type ApprovalAnswer,
-  type ApprovalState,
-  type RememberedGrant,
-  type StoredApproval,
-} from '../store/approvals.ts';
+import type { ApprovalAnswer, ApprovalState, RememberedGrant, StoredApproval } from '../store/approvals.ts';
+import { APPROVAL_STATES } from '../store/approvals.ts';
 import type { Store } from '../store/store.ts';
-import {
-  type ActorOptions,
-  actorName,
-  actorShape,
-  limitSchema,
-  normalizeSkillName,
-  notFound,
-  resolveId,
-} from './validation.ts';
+import type { ActorOptions } from './validation.ts';
+import { actorName, actorShape, limitSchema, normalizeSkillName, notFound, resolveId } from './validation.ts';
 
 export interface Approval extends ApprovalSubject {
   id: string;

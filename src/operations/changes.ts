@@ -14,15 +14,8 @@ import { formatPathList, isWithin, resolveRealPath } from '../paths.ts';
 import { validateOptions } from '../runtime/call.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
 import { toIsoTime } from '../units.ts';
-import {
-  type ActorOptions,
-  actorName,
-  actorShape,
-  limitSchema,
-  notFound,
-  requireText,
-  resolveId,
-} from './validation.ts';
+import type { ActorOptions } from './validation.ts';
+import { actorName, actorShape, limitSchema, notFound, requireText, resolveId } from './validation.ts';
 
 export interface ChangeSetSummary {
   /** The call that made the changes. */

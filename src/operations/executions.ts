@@ -11,16 +11,8 @@ import { EXECUTION_STATES, type ExecutionRecord, type ExecutionSummary, type His
 import { getRetention, type Retention, setRetention } from '../store/retention.ts';
 import { type SkillStats, SkillStatsCollector } from '../store/stats.ts';
 import { DAY, GB, KB, MB } from '../units.ts';
-import {
-  type ActorOptions,
-  actorName,
-  actorShape,
-  limitSchema,
-  notFound,
-  parseTime,
-  requireText,
-  resolveId,
-} from './validation.ts';
+import type { ActorOptions } from './validation.ts';
+import { actorName, actorShape, limitSchema, notFound, parseTime, requireText, resolveId } from './validation.ts';
 
 export interface ExecutionFilter extends Omit<HistoryFilter, 'since'> {
   /** A point in time, or a duration before now such as `7d`. */

@@ -5,14 +5,9 @@ import type { Fleet } from '../fleet/server/fleet.ts';
 import type { EndedCall } from '../runtime/execution.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { HttpResponse } from './responses.ts';
-import { defineRoute, OPERATOR_ROLES, type Route } from './route.ts';
+import { defineRoute, OPERATOR_ROLES } from './route.ts';
 
-export interface Metrics {
-  route: Route;
-  onCall(ended: EndedCall): void;
-  onRequest(route: string, status: number): void;
-}
-
+export type Metrics = ReturnType<typeof createMetrics>;
 type MetricOptions = (name: string, help: string) => { name: string; help: string; registers: Registry[] };
 
 /** Registers the fleet's gauges, and returns a function that updates them. */
@@ -28,7 +23,7 @@ function createFleetGauges(fleet: Fleet, metric: MetricOptions): () => void {
   };
 }
 
-export function createMetrics(runtime: Runtime, fleet: Fleet | undefined): Metrics {
+export function createMetrics(runtime: Runtime, fleet: Fleet | undefined) {
   const registry = new Registry();
   const metric: MetricOptions = (name, help) => ({ name: `sandbox_${name}`, help, registers: [registry] });
   const updateFleetGauges = fleet && createFleetGauges(fleet, metric);
@@ -67,13 +62,13 @@ export function createMetrics(runtime: Runtime, fleet: Fleet | undefined): Metri
         return new HttpResponse(200, await registry.metrics(), { 'content-type': registry.contentType });
       },
     }),
-    onCall({ execution: { meta }, envelope, purpose, failureCode }) {
+    onCall({ execution: { meta }, envelope, purpose, failureCode }: EndedCall) {
       const { durationMs, denials: denied } = envelope.meta;
       const skill = meta.skill ?? '';
       calls.inc({ skill, purpose, code: failureCode ?? 'OK' });
       if (meta.attempts > 0) durations.observe({ skill }, durationMs / 1000);
       for (const { kind } of denied) denials.inc({ skill, kind });
     },
-    onRequest: (route, status) => requests.inc({ route, status }),
+    onRequest: (route: string, status: number) => requests.inc({ route, status }),
   };
 }

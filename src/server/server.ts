@@ -37,12 +37,6 @@ export interface ServerOptions {
   fleet?: Fleet;
 }
 
-export interface Server {
-  url: string;
-  /** Rejects new calls, gives running calls `ms` to finish, cancels the rest, and closes the runtime. */
-  drain(ms: number): Promise<void>;
-}
-
 const MIN_PUBLIC_TOKEN_LENGTH = 24;
 /** How long responses that are still being sent get at shutdown. */
 const FLUSH_TIMEOUT_MS = 2000;
@@ -68,7 +62,7 @@ function assertCanServe({ services: { store } }: Runtime, { adminToken }: Server
     );
 }
 
-export async function startServer(runtime: Runtime, options: ServerOptions): Promise<Server> {
+export async function startServer(runtime: Runtime, options: ServerOptions) {
   const host = normalizeHost(options.host) ?? parseHostName(options.host);
   const isPublic = !isLoopbackHost(host);
   const names = options.names.map(parseHostName);
@@ -128,7 +122,8 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   const running = resources.move();
   return {
     url,
-    async drain(ms) {
+    /** Rejects new calls, gives running calls `ms` to finish, cancels the rest, and closes the runtime. */
+    async drain(ms: number) {
       await using _running = running;
       calls.isDraining = true;
       fastify.log.info({ calls: runtime.activeCalls }, 'draining');

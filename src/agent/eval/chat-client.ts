@@ -1,7 +1,6 @@
 /** A client for an OpenAI-compatible chat API. Any failure aborts the evaluation instead of lowering the score. */
-
 import { setTimeout } from 'node:timers/promises';
-import { getErrorMessage, SandboxError } from '../../errors.ts';
+import { getErrorMessage, invalidInput, SandboxError } from '../../errors.ts';
 import { parseExactly } from '../../json.ts';
 import { Redactor } from '../../redaction.ts';
 import { isMap, type ManifestFields } from '../../skill/manifest-parser.ts';
@@ -12,7 +11,7 @@ import type { EvalOptions } from './report.ts';
 export interface ChatClient {
   /** Resolves with the model's message. */
   send(messages: object[], tools: object[]): Promise<ManifestFields>;
-  /** Takes the key out of what the endpoint may have had a hand in. */
+  /** Removes the API key from text that the endpoint may have influenced. */
   redact(text: string): string;
 }
 
@@ -25,11 +24,7 @@ function parseEndpoint(endpoint: string): URL {
   const url = URL.parse(endpoint);
   // The error does not repeat the URL, which may contain an API key.
   if (!url || !['http:', 'https:'].includes(url.protocol) || url.username || url.password)
-    throw new SandboxError(
-      'INVALID_INPUT',
-      'The endpoint must be an http or https URL, with no credentials in it.',
-      "Give the API's base URL, as in https://api.example.com/v1.",
-    );
+    throw invalidInput('The endpoint must be an http or https URL without credentials.', "Give the API's base URL.");
   url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, '')}/chat/completions`;
   return url;
 }
@@ -53,10 +48,9 @@ function parseMessage(text: string): unknown {
   }
 }
 
-export function createChatClient(endpoint: string, { model, key: given = '', signal }: EvalOptions): ChatClient {
-  const [url, key] = [parseEndpoint(endpoint), given.trim()];
-  if (/[^!-~]/.test(key))
-    throw new SandboxError('INVALID_INPUT', 'The key has a character that no key has.', 'Copy it again.');
+export function createChatClient(endpoint: string, { model, key: rawKey = '', signal }: EvalOptions): ChatClient {
+  const [url, key] = [parseEndpoint(endpoint), rawKey.trim()];
+  if (/[^!-~]/.test(key)) throw invalidInput('The API key must be printable ASCII without spaces.', 'Copy it again.');
   const encodings = key ? [key, JSON.stringify(key).slice(1, -1), key.replaceAll('/', '\\/')] : [];
   const { redact } = new Redactor(encodings.map((encoding) => [encoding, '[key]']));
 
@@ -84,8 +78,8 @@ export function createChatClient(endpoint: string, { model, key: given = '', sig
     send: (messages, tools) =>
       post(JSON.stringify({ model, messages, tools }), MAX_RETRIES).catch((error) => {
         signal?.throwIfAborted();
-        const why = toSingleLine(redact(getErrorMessage(error.cause ?? error)), 400);
-        const message = `The endpoint at ${url.origin} failed, so nothing is scored: ${why}`;
+        const reason = toSingleLine(redact(getErrorMessage(error.cause ?? error)), 400);
+        const message = `The endpoint at ${url.origin} failed, so nothing is scored: ${reason}`;
         throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Check its URL, the name of the model, and the key.');
       }),
   };

@@ -4,19 +4,8 @@ import { CHANGE_SET_STATES } from '../../broker/envelope.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
 import { EXECUTION_STATES } from '../../store/history.ts';
 import { ROLES } from '../../store/tokens.ts';
-import {
-  APPROVE,
-  addCommand,
-  argument,
-  GRANT_OPTIONS,
-  JSON_OUTPUT,
-  listOption,
-  option,
-  type Parameter,
-  repeatable,
-  SETUP_OPTIONS,
-  STATE,
-} from '../shared-options.ts';
+import { addCommand, argument, listOption, option, type Parameter, repeatable } from '../define-command.ts';
+import { APPROVE, GRANT_OPTIONS, JSON_OUTPUT, SETUP_OPTIONS, STATE } from '../shared-options.ts';
 import type { ActionName } from './run.ts';
 
 /** Accepts any letter case. The action checks the value (see `parseChoice`), so that `--json` applies to the error. */
