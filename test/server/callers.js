@@ -131,9 +131,6 @@ export function callerCases(test, start) {
         [],
       );
       held[0].end();
-      assert.deepEqual(
-        (await Promise.all(ids.map(ended))).map(({ data }) => data),
-        Array(12).fill(5 << 20),
-      );
+      for (const id of ids) assert.equal((await ended(id)).data, 5 << 20);
     });
 }
