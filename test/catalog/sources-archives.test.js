@@ -53,9 +53,9 @@ test('a zip has the digest of its folder, whichever tool created it', async () =
       data: bytes,
       mode: executable ? 0o100755 : 0,
     }));
-  const litter = ['__MACOSX/', '__MACOSX/demo/._SKILL.md', '._demo', '.DS_Store'].map((name) => ({ name }));
+  const macFiles = ['__MACOSX/', '__MACOSX/demo/._SKILL.md', '._demo', '.DS_Store'].map((name) => ({ name }));
   for (const [name, packed, expected] of [
-    ['mac.zip', [...litter, ...entries((path) => `demo/${path}`), { name: 'demo/' }], 'demo'],
+    ['mac.zip', [...macFiles, ...entries((path) => `demo/${path}`), { name: 'demo/' }], 'demo'],
     ['windows.ZIP', [{ name: 'demo\\' }, ...entries((path) => `demo/${path}`.replaceAll('/', '\\'))], 'demo'],
     ['flat.skill', entries((path) => `./${path}`).map((entry) => ({ ...entry, method: 0, flags: 0x800 })), 'flat'],
   ]) {

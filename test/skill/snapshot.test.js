@@ -8,7 +8,7 @@ import { SkillLoader } from '../../src/skill/loader.ts';
 import { folder, openSandbox } from '../support/sandbox.js';
 
 const load = (path, root) => new SkillLoader().load(path, root);
-const carried = async (path, root) => [...(await load(path, root)).snapshot.files.keys()];
+const filesIn = async (path, root) => [...(await load(path, root)).snapshot.files.keys()];
 
 test('the digest of a known skill does not change, because policies pin digests', async () => {
   const path = folder({ 'skill.yaml': 'name: a\n', 'scripts/run.sh': 'echo hi\n' });
@@ -35,15 +35,15 @@ test('the digest depends only on paths, contents and executable bits', async () 
 test('dotfiles other than .env.example are excluded', async () => {
   const path = folder({ 'index.js': '', '.env': 'KEY=1', '.env.example': '', '.git/config': '', 'lib/.npmrc': '' });
   symlinkSync('.env', join(path, 'alias'));
-  assert.deepEqual(await carried(path), ['.env.example', 'index.js']);
+  assert.deepEqual(await filesIn(path), ['.env.example', 'index.js']);
 });
 
 test('a script uses the manifest next to it or above its scripts folder, and is otherwise loaded alone', async () => {
   const path = folder({ 'SKILL.md': '', 'a.js': '', 'scripts/deep/b.js': '', 'other/c.js': '', 'other/d.js': '' });
   for (const file of ['a.js', 'scripts/deep/b.js', 'SKILL.md'])
-    assert.equal((await carried(join(path, file))).length, 5);
-  assert.deepEqual(await carried(join(path, 'other/c.js')), ['c.js']);
-  assert.deepEqual(await carried(join(path, 'other/c.js'), join(path, 'other')), ['c.js', 'd.js']);
+    assert.equal((await filesIn(join(path, file))).length, 5);
+  assert.deepEqual(await filesIn(join(path, 'other/c.js')), ['c.js']);
+  assert.deepEqual(await filesIn(join(path, 'other/c.js'), join(path, 'other')), ['c.js', 'd.js']);
   await assert.rejects(load(join(path, 'a.js'), join(path, 'other')), { code: 'NOT_FOUND' });
 });
 

@@ -1,3 +1,4 @@
+/** Implements `Blob` and `File`. */
 import { asUint8Array, concat, decodeWithoutBom, encode, isBinary } from './support/bytes.ts';
 import { invalidTypeError, invalidValueError, requireArguments } from './support/errors.ts';
 import { defineWebInterface } from './support/interfaces.ts';
