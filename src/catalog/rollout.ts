@@ -1,6 +1,4 @@
-/**
- * Selects a stored version of a skill: the version that an operator named, or the active or canary version for a call.
- */
+/** Selects a stored version of a skill: the one that an operator named, or a call's active or canary version. */
 import { hash, randomInt } from 'node:crypto';
 import { SandboxError } from '../errors.ts';
 import type { Store } from '../store/store.ts';

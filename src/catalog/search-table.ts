@@ -1,5 +1,4 @@
 /** Wraps one SQLite FTS5 table of skills. Text arrives already tokenized, so FTS5 only has to split it at spaces. */
-
 import type { DatabaseSync, StatementSync } from 'node:sqlite';
 import { parseJson } from '../json.ts';
 

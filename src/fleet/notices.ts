@@ -1,5 +1,4 @@
 /** Defines the two messages sent outside a link: tickets and workers' heartbeats. Both are encrypted and expire. */
-
 import * as z from 'zod/mini';
 import { SANDBOX_BACKENDS, type SandboxBackendName } from '../backend-names.ts';
 import type { EncryptionKey } from '../encryption.ts';

@@ -1,5 +1,4 @@
 /** Defines the policy file's format. Its types, validation, JSON Schema and reference page all derive from this. */
-
 import * as z from 'zod/mini';
 import { BACKEND_SETTINGS } from '../backend-names.ts';
 import { globalFields, handlingFields } from './call-handling.ts';

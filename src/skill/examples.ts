@@ -1,5 +1,4 @@
 /** Lists and parses the files in a skill's `examples/` folder, which `sandbox test` and the review run. */
-
 import { join } from 'node:path';
 import { getErrorMessage } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';

@@ -1,5 +1,4 @@
 /** Parses the fields of a `SKILL.md` or `skill.yaml`, tolerating the YAML mistakes that are common in public skills. */
-
 import { type Document, isScalar, Lexer, type YAMLError } from 'yaml';
 import { getErrorMessage, SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';

@@ -1,5 +1,4 @@
 /** Recognizes JSON Schemas in a manifest, and converts the short form of `parameters` to JSON Schema. */
-
 import { isMap, type ManifestFields } from './manifest-parser.ts';
 import { isRequired } from './manifest-restrictions.ts';
 

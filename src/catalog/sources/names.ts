@@ -1,6 +1,5 @@
 /** Helpers for untrusted file names and paths from an archive or a repository. */
 
-/** Names and paths that a stranger chose. */
 export const splitPath = (path: string): string[] => path.split('/').filter((name) => name !== '' && name !== '.');
 
 /** Truncates text for an error message, and replaces control characters that a terminal would interpret. */

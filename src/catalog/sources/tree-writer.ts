@@ -1,5 +1,4 @@
 /** Writes the entries of an archive or a commit into a new folder, validating each before its content is read. */
-
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parentOf } from '../../broker/files/fs-entry.ts';

@@ -5,7 +5,6 @@
  * A ticket is queued only once the fleet has a free slot. Until then the call waits here, where callers are served
  * fairly, because the Redis queue is first come, first served.
  */
-
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { setTimeout } from 'node:timers/promises';

@@ -1,5 +1,4 @@
 /** The server's `Runner` for a fleet: workers run the sandbox, and every other step of a call stays on the server. */
-
 import { setTimeout } from 'node:timers/promises';
 import { requiredApprovals } from '../../approvals/request.ts';
 import { isSandboxed, SANDBOX_BACKENDS, type SandboxBackendName } from '../../backend-names.ts';

@@ -1,5 +1,4 @@
 /** Sends the server the files that a run changed, in its working directory and in a persistent HOME. */
-
 import { findEdits } from '../../broker/files/edits.ts';
 import { scanFiles } from '../../broker/files/scan.ts';
 import type { InputListing } from '../../broker/files/transfer.ts';

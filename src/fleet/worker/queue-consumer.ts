@@ -1,5 +1,4 @@
 /** Takes one backend's tickets from its Redis queues, up to the worker's number of slots for each queue. */
-
 import { setTimeout } from 'node:timers/promises';
 import { DelayedError, type Job, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';

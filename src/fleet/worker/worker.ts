@@ -1,5 +1,4 @@
 /** A fleet worker. It consumes tickets for each backend that works on this machine, while Redis is up. */
-
 import { once, setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import type { SandboxBackendName } from '../../backend-names.ts';

@@ -1,6 +1,4 @@
-/**
- * Implements `node:buffer`. There is no pool, so a Buffer never exposes another's bytes, and `allocUnsafe` zero-fills.
- */
+/** Implements `node:buffer`. It has no pool, so no Buffer exposes another's bytes, and `allocUnsafe` zero-fills. */
 import type { TranscodeEncoding } from 'node:buffer';
 import { service } from '../core/api.ts';
 import { Bytes, normalizeEncoding, outOfBoundsError, validateUint8Array } from './buffer/checks.ts';

@@ -1,6 +1,4 @@
-/**
- * Implements Web Crypto with the synchronous `crypto` functions. Node's own uses threads that could outlive the call.
- */
+/** Implements Web Crypto with synchronous `crypto` functions. Node's own uses threads that could outlive the call. */
 import { parseJson } from '../../../../src/json.ts';
 import { notProvided, service } from '../core/api.ts';
 import { constantTimeEqual, Hmac } from './crypto.ts';

@@ -1,5 +1,4 @@
 /** Implements `EventTarget`. As in Node there is no DOM tree, so an event has a single target and does not bubble. */
-
 import { nextTick } from '../core/api.ts';
 import { CustomEvent, Event, getDispatchState } from './event-target/event.ts';
 import { codedError, invalidTypeError, requireArguments } from './support/errors.ts';

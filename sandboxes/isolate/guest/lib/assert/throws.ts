@@ -1,5 +1,4 @@
 /** Implements `assert.throws`, `assert.rejects`, their negations, and `assert.ifError`. */
-
 import { codedError, invalidTypeError, invalidValueError, validateFunction } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 import { throwAssertionError } from './error.ts';

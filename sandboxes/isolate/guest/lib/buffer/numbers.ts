@@ -1,5 +1,4 @@
 /** Buffer's methods that read and write numbers. Parsers call them for every byte, so they do not allocate. */
-
 import { outOfRangeError, validateInteger, validateNumber } from '../support/errors.ts';
 import { outOfBoundsError } from './checks.ts';
 

@@ -1,5 +1,4 @@
 /** Buffer's methods that compare, search, copy and fill. */
-
 import { asUint8Array, encode } from '../support/bytes.ts';
 import {
   codedError,

@@ -1,5 +1,4 @@
 /** Implements `Headers`. */
-
 import { defineWebInterface } from '../support/interfaces.ts';
 import { TOKEN } from './token.ts';
 

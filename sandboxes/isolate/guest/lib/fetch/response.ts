@@ -1,5 +1,4 @@
 /** Implements `Response`. */
-
 import { defineWebInterface } from '../support/interfaces.ts';
 import { Body, cloneContentInto, contents, parseAbsoluteUrl, setBody } from './body.ts';
 import type { Content } from './content.ts';

@@ -1,5 +1,4 @@
 /** The `fs` functions that read, write or copy a whole file. */
-
 import { concat, dataToBytes, toStringOrBuffer } from '../support/bytes.ts';
 import { constants } from './constants.ts';
 import { close, fchmod, ftruncate, open, withOpenFile } from './descriptors.ts';

@@ -1,7 +1,4 @@
-/**
- * Implements `fs.cp` as a generator, so that the asynchronous forms can await `filter` and `cpSync` shares the code.
- */
-
+/** Implements `fs.cp` as a generator, so that `cpSync` shares the code with the forms that await `filter`. */
 import { codedError, validateFunction, validateObject } from '../support/errors.ts';
 import { copyFile } from './contents.ts';
 import { listDir, mkdir } from './directories.ts';

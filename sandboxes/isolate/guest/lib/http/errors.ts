@@ -1,5 +1,4 @@
 /** Converts the host's errors for a failed request into those that Node's HTTP client would emit. */
-
 import { codedError } from '../support/errors.ts';
 import type { Destination } from './socket.ts';
 

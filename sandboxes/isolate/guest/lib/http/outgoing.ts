@@ -1,6 +1,4 @@
-/**
- * Implements `http.OutgoingMessage`: a request's headers and body. As in Node, it is a legacy Stream, not a Writable.
- */
+/** Implements `http.OutgoingMessage`, a request's headers and body. As in Node, it is a Stream but not a Writable. */
 import { Stream } from 'node:stream';
 import { nextTick, notProvided } from '../../core/api.ts';
 import { encode } from '../support/bytes.ts';
