@@ -33,12 +33,8 @@ export class EventLog {
       this.warn(`Events of the type ${type} were dropped after the first ${HARD_LIMITS.events}.`);
       return;
     }
-    const event = {
-      type,
-      executionId: this.executionId,
-      time: new Date().toISOString(),
-      ...this.redact(details),
-    } as SandboxEvent;
+    const time = new Date().toISOString();
+    const event = { type, executionId: this.executionId, time, ...this.redact(details) } as SandboxEvent;
     // A listener that throws or rejects must not fail the call.
     new Promise((resolve) => resolve(this.#listener?.(event))).catch(() =>
       this.warn('The onEvent listener threw an error.'),

@@ -107,12 +107,7 @@ export class Secrets {
   }
 
   /** Substitutes values for placeholders where that is allowed. Any other placeholder is sent unchanged. */
-  inject(
-    parts: RequestParts,
-    target: RequestTarget,
-    isPrivateChannel: boolean,
-    denials: DenialSink,
-  ): RequestParts & { used: string[] } {
+  inject(parts: RequestParts, target: RequestTarget, isPrivateChannel: boolean, denials: DenialSink) {
     const used = new Set<string>();
     const substitute = (text: string, part: Secret['in'][number], encode: (value: string) => string) =>
       this.#unexposed.reduce((result, secret) => {
@@ -146,7 +141,7 @@ export class Secrets {
     const bodyHasPlaceholder = this.#unexposed.some(({ placeholder }) => parts.body.includes(placeholder));
     return {
       query: substitute(parts.query, 'query', encodeURIComponent),
-      headers: parts.headers.map(([name, value]) => [name, substituteInHeader(name, value)]),
+      headers: parts.headers.map(([name, value]): [string, string] => [name, substituteInHeader(name, value)]),
       body: bodyHasPlaceholder
         ? Buffer.from(substitute(parts.body.toString('latin1'), 'body', encodeForBody), 'latin1')
         : parts.body,
@@ -162,13 +157,12 @@ const toMarkers = ({ name, value }: Pick<Secret, 'name' | 'value'>): Replacement
 
 /** Creates a redactor for every one of these secrets that has a value, whether or not a call is granted it. */
 export function createSecretRedactor(definitions: [name: string, definition: SecretDefinition][]): Redactor {
-  return new Redactor(
-    definitions.flatMap(([name, definition]) => {
-      try {
-        return toMarkers({ name, value: readValue(name, definition) });
-      } catch {
-        return [];
-      }
-    }),
-  );
+  const markers = definitions.flatMap(([name, definition]) => {
+    try {
+      return toMarkers({ name, value: readValue(name, definition) });
+    } catch {
+      return [];
+    }
+  });
+  return new Redactor(markers);
 }

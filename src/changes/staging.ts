@@ -22,11 +22,6 @@ export async function copyContent(source: ContentSource, entry: FileEntry, desti
   else await copyFile(await source(entry), destination);
 }
 
-async function syncFile(path: string): Promise<void> {
-  await using file = await open(path);
-  await file.sync();
-}
-
 /** Only root may change a file's owner. Other users can still keep its group, which the mode was chosen for. */
 const setOwner = (path: string, [uid, gid]: Owner): Promise<void> =>
   lchown(path, uid, gid)
@@ -60,7 +55,10 @@ export async function stage(staging: string, items: StagedEntry[], source: Conte
     if (entry.kind === 'file') {
       await copyContent(source, entry, staged);
       // The old file is about to be replaced, so a power failure must not leave an empty file in its place.
-      if (owner) await syncFile(staged);
+      if (owner) {
+        await using file = await open(staged);
+        await file.sync();
+      }
       await chmod(staged, isNew ? entry.mode & umaskAllows : entry.mode);
     }
     if (owner) await setOwner(staged, owner);

@@ -56,12 +56,8 @@ export interface HistoryFilter {
   before?: string;
 }
 
-export type NewExecution = Pick<
-  ExecutionSummary,
-  'executionId' | 'purpose' | 'target' | 'caller' | 'taskId' | 'parentId'
-> & {
-  createdAt: number;
-  /** The fields from `input` to `files`, as JSON. */
+/** `request` holds the fields of `ExecutionRecord` from `input` to `files`, as JSON. */
+type NewExecution = Pick<Row, 'executionId' | 'purpose' | 'target' | 'caller' | 'taskId' | 'parentId' | 'createdAt'> & {
   request: string;
 };
 export type ExecutionUpdate = Pick<ExecutionSummary, 'state' | 'purpose' | 'skill' | 'version' | 'digest'> & {

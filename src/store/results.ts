@@ -11,11 +11,8 @@ export interface KeyClaim {
   isAbandoned: boolean;
 }
 
-interface ResultPage {
-  part: Uint8Array;
-  /** The size of the whole result. */
-  bytes: number;
-}
+/** `bytes` is the size of the whole result. */
+type ResultPage = { part: Uint8Array; bytes: number };
 
 export class Results extends Table {
   /** The bytes that this process has stored since the last cleanup. */

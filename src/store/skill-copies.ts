@@ -15,17 +15,15 @@ export interface StagedSkill extends AsyncDisposable {
 }
 
 export class SkillCopies {
-  readonly #stateDir: string;
   readonly dir: string;
 
   constructor(stateDir: string) {
-    this.#stateDir = stateDir;
     this.dir = join(stateDir, 'skills');
   }
 
   /** Writes exactly the files that the digest covers to a staging directory, read-only and flushed to disk. */
   async stage({ snapshot, digest, name, location }: Skill): Promise<StagedSkill> {
-    const rejectAsStoreError = (error: unknown) => Promise.reject(toStoreError(this.#stateDir, error));
+    const rejectAsStoreError = (error: unknown) => Promise.reject(toStoreError(dirname(this.dir), error));
     await mkdir(this.dir, { recursive: true, mode: 0o700 }).catch(rejectAsStoreError);
     const staging = await mkdtemp(join(this.dir, '.draft-')).catch(rejectAsStoreError);
     const discard = () => rm(staging, { recursive: true, force: true });
@@ -40,7 +38,7 @@ export class SkillCopies {
       }
     } catch (error) {
       await discard();
-      throw toStoreError(this.#stateDir, error);
+      throw toStoreError(dirname(this.dir), error);
     }
     const path = `${digest.slice('sha256:'.length)}/${leaf}`;
     const commit = () => {

@@ -24,7 +24,7 @@ function withSafeMode(entry: FsEntry, original: FsEntry | undefined): FsEntry {
   return { ...entry, mode: baseMode | (entry.mode & OWNER_EXECUTE) };
 }
 
-/** Sorted by path. */
+/** Returns the edits sorted by path. */
 export function findEdits(vfs: VirtualFs, root: PersistentRoot, files: ScannedFiles): Edit[] {
   const edits: Edit[] = [];
   for (const [path, scanned] of files) {

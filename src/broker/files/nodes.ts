@@ -75,12 +75,8 @@ function getSkillDir(snapshot: Snapshot): DirNode {
       if (!dir.children.has(name)) dir.children.set(name, createDirNode(0o555, true));
       return dir.children.get(name) as DirNode;
     }, root);
-    parent.children.set(String(names.at(-1)), {
-      ...createFileNode(executable ? 0o555 : 0o444),
-      readOnly: true,
-      size: bytes.length,
-      bytes,
-    });
+    const file = { ...createFileNode(executable ? 0o555 : 0o444), readOnly: true, size: bytes.length, bytes };
+    parent.children.set(String(names.at(-1)), file);
   }
   skillDirCache.set(snapshot, root);
   return root;

@@ -9,13 +9,8 @@ import { describeGitIndex } from './git-index.ts';
 import type { DirNode, FileNode, FsNode } from './nodes.ts';
 import type { PersistentRoot, VirtualFs } from './virtual-fs.ts';
 
-export interface ScannedFile {
-  entry: FsEntry;
-  node: FsNode;
-}
-
 /** Keyed by relative path. A directory comes before its contents. */
-export type ScannedFiles = Map<string, ScannedFile>;
+export type ScannedFiles = Map<string, { entry: FsEntry; node: FsNode }>;
 
 export const openContent = (vfs: VirtualFs, { inode, size }: FileNode): Readable =>
   size > 0 ? createReadStream(vfs.tempFiles.pathOf(inode), { highWaterMark: MB / 4 }) : Readable.from([]);

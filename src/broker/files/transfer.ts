@@ -70,7 +70,7 @@ export function receiveLink(vfs: VirtualFs, reported: string, target: string): s
   return location.path;
 }
 
-export function createReceivedFile(vfs: VirtualFs, reported: string, mode: number): { file: FileNode; path: string } {
+export function createReceivedFile(vfs: VirtualFs, reported: string, mode: number) {
   const location = prepareLocation(vfs, reported);
   return { file: vfs.create(location, 'file', mode), path: location.path };
 }
