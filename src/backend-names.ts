@@ -1,10 +1,10 @@
 /** The names of the backends, as policies, flags and envelopes spell them. The backends are in `backends/`. */
 
 /** The backends that a policy or a caller can ask for. */
-export const SANDBOX_BACKENDS = ['isolate', 'container'] as const;
-export const BACKEND_SETTINGS = ['auto', ...SANDBOX_BACKENDS] as const;
+export const SELECTABLE_BACKENDS = ['isolate', 'container'] as const;
+export const BACKEND_SETTINGS = ['auto', ...SELECTABLE_BACKENDS] as const;
 
-export type SandboxBackendName = (typeof SANDBOX_BACKENDS)[number];
+export type SandboxBackendName = (typeof SELECTABLE_BACKENDS)[number];
 export type BackendSetting = (typeof BACKEND_SETTINGS)[number];
 /** `host` runs only the functions that the embedding program has registered, and has no sandbox. */
 export type BackendName = SandboxBackendName | 'host';

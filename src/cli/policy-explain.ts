@@ -1,6 +1,6 @@
 /** Implements `sandbox policy explain`, without running the skill, reading a secret or resolving a host name. */
 import { describeAccess, requiredApprovals } from '../approvals/request.ts';
-import { SANDBOX_BACKENDS } from '../backend-names.ts';
+import { SELECTABLE_BACKENDS } from '../backend-names.ts';
 import { formatPairs } from '../display-text.ts';
 import { describePackages, findDependencies } from '../packages/dependencies.ts';
 import { describeHandling } from '../policy/call-handling.ts';
@@ -107,7 +107,7 @@ export async function policyExplainCommand(first: string | undefined, more: stri
     ['May call', policy.calls.allow.length > 0 ? [policy.calls.allow.join(', '), ...callExceptions] : []],
     ['May change', report.changes.allow],
     ['Handling', formatPairs(report.handling).filter((pair) => !/=(off|fresh)$/.test(pair))],
-    ...SANDBOX_BACKENDS.map((name): [string, string | string[]] => [
+    ...SELECTABLE_BACKENDS.map((name): [string, string | string[]] => [
       name.replace(/^./, (first) => first.toUpperCase()),
       !report.backend || report.backend.backend === name ? formatPairs(policy[name]).join(' ') : [],
     ]),

@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
-import { SANDBOX_BACKENDS, type SandboxBackendName } from '../backend-names.ts';
+import { SELECTABLE_BACKENDS, type SandboxBackendName } from '../backend-names.ts';
 import { type Fleet, joinAsServer } from '../fleet/server/fleet.ts';
 import { type Log, readFleetSettings } from '../fleet/settings.ts';
 import { FleetWorker } from '../fleet/worker/worker.ts';
@@ -32,7 +32,7 @@ export async function workerCommand(flags: WorkerFlags): Promise<number> {
   const { name = `${hostname()}:${process.pid}`, backend } = flags;
   validateFlag('--name', name, labelSchema, 'eu-1');
   const [drainMs, slots = DEFAULT_WORKERS] = [parseDrainMs(flags.drain), parseCount('--workers', flags.workers)];
-  const backends = backend === 'auto' ? [...SANDBOX_BACKENDS] : [backend];
+  const backends = backend === 'auto' ? [...SELECTABLE_BACKENDS] : [backend];
   const state = resolve(flags.state ?? defaultStateDir());
   const settings = readFleetSettings(flags.redis, process.env, log);
 

@@ -1,6 +1,6 @@
 /** Defines the two messages sent outside a link: tickets and workers' heartbeats. Both are encrypted and expire. */
 import * as z from 'zod/mini';
-import { SANDBOX_BACKENDS, type SandboxBackendName } from '../backend-names.ts';
+import { SELECTABLE_BACKENDS, type SandboxBackendName } from '../backend-names.ts';
 import type { EncryptionKey } from '../encryption.ts';
 import { parseKeepingFloats } from '../json.ts';
 
@@ -14,7 +14,7 @@ export type Ticket = z.infer<typeof ticketSchema>;
 /** Each worker publishes this every second. `slots` is how many runs it takes at once from each queue. */
 export const heartbeatSchema = z.object({
   id: z.uuid(),
-  backends: z.array(z.enum(SANDBOX_BACKENDS)),
+  backends: z.array(z.enum(SELECTABLE_BACKENDS)),
   slots: z.int().check(z.positive()),
 });
 export type Heartbeat = z.infer<typeof heartbeatSchema>;

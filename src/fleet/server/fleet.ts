@@ -1,7 +1,7 @@
 /** The server's `Runner` for a fleet: workers run the sandbox, and every other step of a call stays on the server. */
 import { setTimeout } from 'node:timers/promises';
 import { requiredApprovals } from '../../approvals/request.ts';
-import { isSandboxed, SANDBOX_BACKENDS, type SandboxBackendName } from '../../backend-names.ts';
+import { isSandboxed, SELECTABLE_BACKENDS, type SandboxBackendName } from '../../backend-names.ts';
 import type { RunSpec } from '../../backends/backend.ts';
 import { installsPackages } from '../../backends/backends.ts';
 import type { BackendChoice } from '../../backends/choice.ts';
@@ -92,7 +92,7 @@ export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {
     },
     state: () => ({
       hasRedis: bus.isUp,
-      workers: SANDBOX_BACKENDS.map((backend) => [backend, dispatcher.workers.count(backend)]),
+      workers: SELECTABLE_BACKENDS.map((backend) => [backend, dispatcher.workers.count(backend)]),
       waiting: dispatcher.waiting,
     }),
     [Symbol.asyncDispose]: () => fleetResources.disposeAsync(),
