@@ -9,7 +9,7 @@ import type { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { PolicySettings } from '../policy/settings.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
-import type { CheckResult, SchemaCheck } from './schema-check.ts';
+import type { SchemaProblem } from './isolate/protocol.ts';
 
 export interface Backend {
   /** What a call runs in, for error messages, such as "a container". */
@@ -96,6 +96,26 @@ export interface RunOutcome {
   usage: Usage;
   /** The backend's explanation of a failed run, such as a missing package. A denial by the broker outranks it. */
   likelyCause?: SandboxError;
+}
+
+/** A request to validate a call's input or output against a JSON Schema in the skill's manifest. */
+export interface SchemaCheck {
+  subject: 'input' | 'output';
+  schema: string;
+  json: Buffer;
+  /** The digest of the skill that the schema belongs to. */
+  digest: string;
+  policy: EffectivePolicy;
+  signal: AbortSignal;
+  caller?: string;
+}
+
+export interface CheckResult {
+  /** The first few problems, out of `total`. */
+  problems: SchemaProblem[];
+  total: number;
+  /** For a valid input: the input with the schema's defaults applied. */
+  filled: Buffer;
 }
 
 /** One line of `sandbox doctor`. */

@@ -3,7 +3,17 @@ import type { BackendName, BackendSetting } from '../backend-names.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import { SandboxError } from '../errors.ts';
 import type { PolicySettings } from '../policy/settings.ts';
-import type { Backend, Diagnosis, Finding, PreparedRun, RunSpec, Support, Unsupported } from './backend.ts';
+import type {
+  Backend,
+  CheckResult,
+  Diagnosis,
+  Finding,
+  PreparedRun,
+  RunSpec,
+  SchemaCheck,
+  Support,
+  Unsupported,
+} from './backend.ts';
 import { type BackendChoice, chooseBackend, findRequestedBackend } from './choice.ts';
 import { HostBackend } from './host.ts';
 import { IsolateBackend } from './isolate/backend.ts';
@@ -11,7 +21,6 @@ import type { JailSelector } from './isolate/jail.ts';
 import type { PoolOptions } from './isolate/pool.ts';
 import type { ProcessOptions } from './process/driver.ts';
 import { ContainerBackend } from './process/drivers/docker/backend.ts';
-import type { CheckResult, SchemaCheck } from './schema-check.ts';
 
 export type BackendOptions = PoolOptions & ProcessOptions;
 

@@ -14,8 +14,7 @@ import { describeUnwritableInput, writeJson } from '../json-writer.ts';
 import { type Limits, limitError } from '../policy/limits.ts';
 import type { HostFunctionContext } from '../skill/skill.ts';
 import type { Backend, PreparedRun, RunEnding, RunHooks, RunSpec, Support } from './backend.ts';
-import { STOP_GRACE_MS } from './function-end.ts';
-import { inexactInputError, unserializableResultError } from './value-errors.ts';
+import { inexactInputError, STOP_GRACE_MS, unserializableResultError } from './function-end.ts';
 
 function toEnding(value: unknown, limits: Limits): RunEnding {
   try {

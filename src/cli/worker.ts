@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
-import { SELECTABLE_BACKENDS, type SandboxBackendName } from '../backend-names.ts';
+import { type SandboxBackendName, SELECTABLE_BACKENDS } from '../backend-names.ts';
 import { type Fleet, joinAsServer } from '../fleet/server/fleet.ts';
 import { type Log, readFleetSettings } from '../fleet/settings.ts';
 import { FleetWorker } from '../fleet/worker/worker.ts';

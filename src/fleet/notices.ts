@@ -1,6 +1,6 @@
 /** Defines the two messages sent outside a link: tickets and workers' heartbeats. Both are encrypted and expire. */
 import * as z from 'zod/mini';
-import { SELECTABLE_BACKENDS, type SandboxBackendName } from '../backend-names.ts';
+import { type SandboxBackendName, SELECTABLE_BACKENDS } from '../backend-names.ts';
 import type { EncryptionKey } from '../encryption.ts';
 import { parseKeepingFloats } from '../json.ts';
 

@@ -2,9 +2,17 @@
 import { SandboxError } from '../../errors.ts';
 import { findDependencies } from '../../packages/dependencies.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
-import type { Backend, Diagnosis, PreparedRun, RunSpec, Support, Unsupported } from '../backend.ts';
+import type {
+  Backend,
+  CheckResult,
+  Diagnosis,
+  PreparedRun,
+  RunSpec,
+  SchemaCheck,
+  Support,
+  Unsupported,
+} from '../backend.ts';
 import { detectLanguage } from '../language.ts';
-import type { CheckResult, SchemaCheck } from '../schema-check.ts';
 import { describeFailure, describeWorkingIsolate } from './findings.ts';
 import { NoJailError } from './jail.ts';
 import { type PoolOptions, WorkerPool } from './pool.ts';

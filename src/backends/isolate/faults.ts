@@ -2,7 +2,7 @@
 import { SandboxError } from '../../errors.ts';
 import { limitError } from '../../policy/limits.ts';
 import type { RunSpec } from '../backend.ts';
-import { inexactInputError, unserializableResultError } from '../value-errors.ts';
+import { inexactInputError, unserializableResultError } from '../function-end.ts';
 import { memoryError } from './limit-monitor.ts';
 import type { JobEnding } from './protocol.ts';
 

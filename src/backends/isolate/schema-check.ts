@@ -4,7 +4,7 @@ import { HARD_LIMITS } from '../../hard-limits.ts';
 import { parseJson } from '../../json.ts';
 import { measureJson } from '../../json-depth.ts';
 import { MB } from '../../units.ts';
-import type { CheckResult, SchemaCheck } from '../schema-check.ts';
+import type { CheckResult, SchemaCheck } from '../backend.ts';
 import { memoryError, withMinimumLimits } from './limit-monitor.ts';
 import type { WorkerPool } from './pool.ts';
 import type { CheckJob } from './protocol.ts';

@@ -5,8 +5,7 @@
 import type { BackendName } from '../../backend-names.ts';
 import type { EventLog } from '../../broker/event-log.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
-import type { Backend, PreparedRun, RunSpec, Support } from '../backend.ts';
-import type { CheckResult, SchemaCheck } from '../schema-check.ts';
+import type { Backend, CheckResult, PreparedRun, RunSpec, SchemaCheck, Support } from '../backend.ts';
 import type { Driver, ProcessOptions } from './driver.ts';
 import type { SandboxManager } from './sandbox-manager.ts';
 

@@ -3,8 +3,7 @@ import type { EventLog } from '../../broker/event-log.ts';
 import { SandboxError } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import type { RunEnding, RunSpec } from '../backend.ts';
-import { UNAWAITED_WARNINGS } from '../function-end.ts';
-import { inexactInputError, unserializableResultError } from '../value-errors.ts';
+import { inexactInputError, UNAWAITED_WARNINGS, unserializableResultError } from '../function-end.ts';
 import { limitExceededError } from './limit-monitor.ts';
 import { type EndRequest, type RunnerReport, runnerReport } from './protocol.ts';
 

@@ -11,12 +11,12 @@ import type { EffectivePolicy } from '../../policy/effective.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';
 import { computeDigest } from '../../skill/snapshot.ts';
 import { MB } from '../../units.ts';
+import type { CheckResult, SchemaCheck } from '../backend.ts';
 import { type Backend, execOnce, NO_INPUT, type RunEnding } from '../backend.ts';
 import { withMinimumLimits } from '../isolate/limit-monitor.ts';
 import { workerMessage } from '../isolate/protocol.ts';
 import { toCheckResult } from '../isolate/schema-check.ts';
 import { type JobResponse, protocolError } from '../isolate/worker.ts';
-import type { CheckResult, SchemaCheck } from '../schema-check.ts';
 
 const SCRIPT = 'check.cjs';
 /** The checker runs in a full Node process here, which counts against the memory limit. */

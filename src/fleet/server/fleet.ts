@@ -1,7 +1,7 @@
 /** The server's `Runner` for a fleet: workers run the sandbox, and every other step of a call stays on the server. */
 import { setTimeout } from 'node:timers/promises';
 import { requiredApprovals } from '../../approvals/request.ts';
-import { isSandboxed, SELECTABLE_BACKENDS, type SandboxBackendName } from '../../backend-names.ts';
+import { isSandboxed, type SandboxBackendName, SELECTABLE_BACKENDS } from '../../backend-names.ts';
 import type { RunSpec } from '../../backends/backend.ts';
 import { installsPackages } from '../../backends/backends.ts';
 import type { BackendChoice } from '../../backends/choice.ts';

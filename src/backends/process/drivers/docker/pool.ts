@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { Container } from './container.ts';
 import type { ContainerConfig } from './container-options.ts';
-import { type Reaper, spawnReaper } from './reaper.ts';
+import { spawnReaper } from './reaper.ts';
 
 const SPARES_PER_CONFIG = 2;
 const MAX_SPARES = 6;
@@ -22,7 +22,7 @@ export class ContainerPool {
   /** Oldest first. */
   readonly #spares = new Map<Container, { key: string; since: number }>();
   readonly #trimTimer = setInterval(() => this.#trim(), IDLE_TIMEOUT_MS / 15).unref();
-  #reaper: Reaper | undefined;
+  #reaper: ReturnType<typeof spawnReaper> | undefined;
   /** Set when a create request got no answer, so that the engine may hold a container whose id is unknown here. */
   #mayHaveOrphans = false;
   #isClosed = false;

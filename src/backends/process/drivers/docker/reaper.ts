@@ -8,13 +8,7 @@ import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../../../../paths.ts';
 
-export interface Reaper {
-  cancel(): Promise<void>;
-  /** Makes the reaper remove the remaining containers now. The host can exit meanwhile. */
-  reap(): void;
-}
-
-export function spawnReaper(owner: string): Reaper {
+export function spawnReaper(owner: string) {
   const command = [process.execPath, join(PACKAGE_ROOT, 'dist/reaper.js'), owner];
   const shell = spawn('/bin/sh', ['-c', 'read -r _ || exec "$@"', 'skill-sandbox-reaper', ...command], {
     stdio: ['pipe', 'ignore', 'ignore'],
@@ -29,6 +23,7 @@ export function spawnReaper(owner: string): Reaper {
       shell.stdin.end('\n');
       return exited;
     },
+    /** Makes the reaper remove the remaining containers now. The host can exit meanwhile. */
     reap: () => void shell.stdin.end(),
   };
 }
