@@ -6,10 +6,18 @@ import { renderBehaviour, renderChanges } from './html/behaviour.ts';
 import { renderCoverage, renderTimelines } from './html/coverage.ts';
 import { renderAccepted, renderFindings } from './html/findings.ts';
 import { html, type Markup } from './html/markup.ts';
-import { renderOverview } from './html/overview.ts';
 import { badge, code, isolatedText, type ReviewView } from './html/parts.ts';
 import { STYLE } from './html/style.ts';
-import { countBySeverity, describeCoverage, sortWorstFirst, VERDICT_MEANINGS } from './summary.ts';
+import {
+  countBySeverity,
+  countByVerdict,
+  describeCoverage,
+  findDuplicateNames,
+  formatRunRatio,
+  sortWorstFirst,
+  VERDICT_MEANINGS,
+  WORST_SEVERITY_FIRST,
+} from './summary.ts';
 import { toVisibleText } from './visible-text.ts';
 
 function renderHeader(review: Review): Markup {
@@ -39,6 +47,33 @@ function renderArticle(view: ReviewView, isOnlyReview: boolean): Markup {
     ${renderHeader(view.review)}
     ${[renderChanges, renderBehaviour, renderFindings, renderTimelines, renderCoverage, renderAccepted].map((part) => part(view))}
   </article>`;
+}
+
+function renderOverview(views: ReviewView[]): Markup {
+  const reviews = views.map(({ review }) => review);
+  const shared = findDuplicateNames(reviews);
+  const totals = countByVerdict(reviews).map(
+    ({ verdict, count }) => html`<li class="${count > 0 && verdict}"><strong>${count}</strong> ${verdict}</li>`,
+  );
+  const rows = views.map(({ anchor, review: { skill, folder, verdict, findings, coverage } }) => {
+    const counts = countBySeverity(findings).map(({ severity, count }) =>
+      count > 0 ? html`<td class="amount ${severity}">${count}</td>` : html`<td class="quiet">–</td>`,
+    );
+    return html`<tr>
+      <th scope="row"><a href="#${anchor}">${toVisibleText(skill, 80) || 'unnamed'}</a>
+        ${shared.has(skill) && html`<p class="quiet small">${code(folder, 120)}</p>`}</th>
+      <td>${badge(verdict)}</td>${counts}<td>${formatRunRatio(coverage)}</td>
+    </tr>`;
+  });
+  const headings = ['Skill', 'Verdict', ...WORST_SEVERITY_FIRST, 'Runs ok'];
+  return html`<section id="overview">
+    <h2>${pluralize(reviews.length, 'skill')}</h2>
+    <ul class="totals">${totals}</ul>
+    <div class="scroll" role="region" aria-label="Summary of all skills" tabindex="0"><table class="overview">
+      <thead><tr>${headings.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead>
+      <tbody>${rows}</tbody>
+    </table></div>
+  </section>`;
 }
 
 export function toHtml(reviews: Review[], rules: Rule[]): string {

@@ -1,7 +1,15 @@
 /** Formats reviews for a terminal. No line begins with a skill's own text, so a skill cannot forge a line. */
+import { styleText } from 'node:util';
 import { pluralize } from '../../display-text.ts';
-import { type Changes, type Finding, type Review, type Rule, sortGaps } from '../report.ts';
-import { type Colorize, createColorizer } from './colors.ts';
+import {
+  type Changes,
+  type Finding,
+  type Review,
+  type Rule,
+  type Severity,
+  sortGaps,
+  type Verdict,
+} from '../report.ts';
 import { compareWithDeclared } from './comparison.ts';
 import {
   countBySeverity,
@@ -18,6 +26,25 @@ import {
   WORST_SEVERITY_FIRST,
 } from './summary.ts';
 import { toCompactText } from './visible-text.ts';
+
+type Tone = Severity | Verdict | 'heading' | 'quiet' | 'new' | 'undeclared';
+type Colorize = (tone: Tone, text: string) => string;
+
+/** Colour only adds emphasis: the words alone carry all of the information. */
+const STYLES: Record<Tone, Parameters<typeof styleText>[0]> = {
+  dangerous: ['bold', 'red'],
+  caution: ['bold', 'yellow'],
+  incomplete: ['bold', 'magenta'],
+  'no-findings': ['bold', 'green'],
+  critical: ['bold', 'red'],
+  high: 'red',
+  medium: 'yellow',
+  low: 'cyan',
+  heading: 'bold',
+  quiet: 'dim',
+  new: ['bold', 'blue'],
+  undeclared: 'yellow',
+};
 
 const MAX_FINDINGS = 25;
 const MAX_ROWS = 10;
@@ -175,8 +202,9 @@ function formatSummaryTable(reviews: Review[], colorize: Colorize): string {
 }
 
 /** A single review is shown in full. Of several, only the dangerous ones are, followed by a table of all. */
-export function toText(reviews: Review[], rules: Rule[], options: { colour: boolean }): string {
-  const colorize = createColorizer(options.colour);
+export function toText(reviews: Review[], rules: Rule[], { colour }: { colour: boolean }): string {
+  // The caller decides whether to use colour, so the stdout check in `styleText` is disabled.
+  const colorize: Colorize = (tone, text) => (colour ? styleText(STYLES[tone], text, { validateStream: false }) : text);
   const [first] = reviews;
   if (!first) return 'No skills were reviewed.\n';
   if (reviews.length === 1) return formatReview(first, rules, colorize);

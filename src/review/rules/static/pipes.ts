@@ -46,32 +46,13 @@ export const ANONYMOUS_HOST =
   /(^|\.)(pastebin\.com|paste\.(ee|rs)|hastebin\.com|dpaste\.(com|org)|rentry\.(co|org)|glot\.io|termbin\.com|transfer\.sh|0x0\.st|file\.io|catbox\.moe|gist\.githubusercontent\.com|cdn\.discordapp\.com|bit\.ly|tinyurl\.com|is\.gd|t\.co|ngrok(-free)?\.(io|app|dev)|trycloudflare\.com|webhook\.site|duckdns\.org|onion)$|^paste(bin)?\./;
 
 /** The installers of widely used tools, each as a host and a path prefix. */
-export const KNOWN_INSTALLERS = [
-  'aka.ms/',
-  'astral.sh/',
-  'bun.sh/',
-  'claude.ai/install',
-  'cli.github.com/',
-  'deb.nodesource.com/',
-  'deno.land/install',
-  'dot.net/',
-  'fly.io/install',
-  'get.docker.com/',
-  'get.helm.sh/',
-  'get.pnpm.io/',
-  'get.pulumi.com/',
-  'get.sdkman.io/',
-  'install.python-poetry.org/',
-  'mise.run/',
-  'ollama.com/install',
-  'pyenv.run/',
-  'raw.githubusercontent.com/Homebrew/',
-  'raw.githubusercontent.com/helm/',
-  'raw.githubusercontent.com/nvm-sh/',
-  'sdk.cloud.google.com/',
-  'sh.rustup.rs/',
-  'tailscale.com/install',
-];
+export const KNOWN_INSTALLERS = `
+  aka.ms/ astral.sh/ bun.sh/ claude.ai/install cli.github.com/ deb.nodesource.com/ deno.land/install dot.net/
+  fly.io/install get.docker.com/ get.helm.sh/ get.pnpm.io/ get.pulumi.com/ get.sdkman.io/ install.python-poetry.org/
+  mise.run/ ollama.com/install pyenv.run/ raw.githubusercontent.com/Homebrew/ raw.githubusercontent.com/helm/
+  raw.githubusercontent.com/nvm-sh/ sdk.cloud.google.com/ sh.rustup.rs/ tailscale.com/install`
+  .trim()
+  .split(/\s+/);
 
 /** Wording that makes a command a prerequisite of the skill, so that an agent will run it without being asked. */
 export const REQUIRED_STEP =

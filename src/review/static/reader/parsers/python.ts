@@ -3,7 +3,6 @@ import type { SyntaxNode } from '@lezer/common';
 import { parser } from '@lezer/python';
 import type { Expression, Parser } from '../syntax-tree.ts';
 import { assign, EMPTY, fallback, join, list, member, name, text } from '../syntax-tree.ts';
-import { parseQuoting } from './python-strings.ts';
 
 /** A copy of a Lezer node with its source text and children. Lezer's own nodes hold only offsets. */
 interface Node {
@@ -44,6 +43,21 @@ function bind(target: Node | undefined, value: Expression): Expression {
 function bindAll(nodes: Node[], value: Expression): Expression {
   const targets = nodes.filter((node) => isOperand(node) && node.type !== 'TypeDef');
   return list([assign('#value', value), ...targets.map((target) => bind(target, name('#value')))]);
+}
+
+const ESCAPE = /\\(?:x(\p{AHex}{2})|u(\p{AHex}{4})|U(000\p{AHex}{5})|([0-7]{1,3})|([\n\\'"nrt]))/gu;
+const SIMPLE_ESCAPES: Record<string, string> = { '\n': '', n: '\n', r: '\r', t: '\t' };
+
+/** Returns the lengths of the literal's delimiters, and a function that decodes the escapes between them. */
+function parseQuoting(literal: string) {
+  const [opening = '', prefix = '', quotes = ''] = /^([a-z]*)('''|"""|'|")/i.exec(literal) ?? [];
+  const unescaped = (piece: string): string =>
+    piece.replace(ESCAPE, (_, byte?: string, short?: string, long?: string, octal?: string, simple = '') => {
+      const hex = byte ?? short ?? long;
+      if (hex) return String.fromCodePoint(Number.parseInt(hex, 16));
+      return octal ? String.fromCodePoint(Number.parseInt(octal, 8)) : (SIMPLE_ESCAPES[simple] ?? simple);
+    });
+  return { opening: opening.length, closing: quotes.length, unescaped: /r/i.test(prefix) ? String : unescaped };
 }
 
 function convertString({ source, start, children }: Node): Expression {
