@@ -2,7 +2,8 @@
  * Finds which of Node's exports and globals the isolate lacks, for the import scan. It loads the bundled library
  * modules on a dummy core that does nothing, which is enough for them to define their exports.
  */
-import { readFileSync } from 'node:fs';
+import { constants as fsConstants, readFileSync } from 'node:fs';
+import { constants as osConstants } from 'node:os';
 import { join } from 'node:path';
 import { compileFunction, createContext, runInContext } from 'node:vm';
 import { GLOBALS, MODULES } from '../../sandboxes/isolate/guest/provided.ts';
@@ -47,7 +48,10 @@ export function findUnsupportedNames(libDir: string, nodeNames: NodeNames): Unsu
     return Object(requireLib(name)[member]);
   }
 
-  const core = { withStubs: (_: string, exports: unknown) => exports, requireLib, requireBuiltin };
+  // The keys of these two tables are exports of `node:constants`, so the real tables are needed.
+  const tables: Exports = { fsConstants: { value: { ...fsConstants } }, osConstants: { value: osConstants } };
+  const service = (name: string) => tables[name] ?? inert;
+  const core = { withStubs: (_: string, exports: unknown) => exports, service, requireLib, requireBuiltin };
   libs.set('core', { exports: new Proxy<Exports>(core, { get: (real, key) => Reflect.get(real, key) ?? inert }) });
   for (const [libName, names] of Object.entries(GLOBALS))
     for (const name of names) Object.defineProperty(context, name, { get: () => requireLib(libName)[name] });

@@ -30,7 +30,10 @@ const ZLIB = {
 
 /** Arguments that each service accepts. */
 const VALID = {
-  ...each('clock hashNames cryptoConstants cipherNames curveNames zlibConstants systemErrors isUtf8', null),
+  ...each(
+    'clock hashNames cryptoConstants cipherNames curveNames zlibConstants fsConstants osConstants systemErrors isUtf8',
+    null,
+  ),
   ...each('httpNames builtinModules atob', null),
   ...each('decodeChunk closeDecoder copyHash updateHash digestHash setCipherTag updateCipher finalizeCipher', 1),
   ...each('resetZlibStream closeZlibStream random crc32', 1),

@@ -88,6 +88,7 @@ export default {
   'os has constants, and functions that turn into text': ({ require }) => {
     const os = require('node:os');
     const { signals, errno, priority } = os.constants;
+    console.log(JSON.stringify(os.constants));
     console.log(signals.SIGINT, signals.SIGTERM, errno.ENOENT, { ...priority }, require('node:constants').EEXIST);
     console.log(`${os.platform}` === os.platform(), os.loadavg().length, typeof os.getPriority());
     Object.assign(process.env, { TMPDIR: '', TEMP: '/var/temp/' });

@@ -1,6 +1,5 @@
 /** Implements `node:os` with fixed values that reveal nothing about the host. Memory figures are the isolate's. */
 import { now, service } from '../core/api.ts';
-import { dlopen, errno, priority, signals } from './os/constants.ts';
 import { lazy } from './support/lazy.ts';
 
 const HOME = '/home/skill';
@@ -32,7 +31,7 @@ const os = {
   freemem: () => service('resources', null).value.freeMemory,
   loadavg: () => [0, 0, 0],
   getPriority: () => 0,
-  constants: { UV_UDP_REUSEADDR: 4, dlopen, errno, signals, priority },
+  constants: service('osConstants', null).value,
   uptime: () => now() / 1000,
 };
 

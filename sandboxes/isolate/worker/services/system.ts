@@ -1,4 +1,4 @@
-/** Services for what `process`, `os` and `path` cannot compute inside the isolate. */
+/** Services for what `process`, `os`, `fs` and `path` cannot compute inside the isolate. */
 import { win32 } from 'node:path';
 import type IsolatedVM from 'isolated-vm';
 import { asString } from './arguments.ts';
@@ -32,5 +32,7 @@ export const systemServices = (isolate: IsolatedVM.Isolate) => ({
     const cpuMicroseconds = Number(isolate.cpuTime / 1000n);
     return { value: { cpuMicroseconds, totalMemory, freeMemory: Math.max(0, totalMemory - used) } };
   },
+  fsConstants: (_: null) => ({ value: process.getBuiltinModule('node:fs').constants }),
+  osConstants: (_: null) => ({ value: process.getBuiltinModule('node:os').constants }),
   windowsPath: (args: Parameters<typeof windowsPath>[0]) => ({ value: windowsPath(args) }),
 });
