@@ -35,6 +35,15 @@ export function getErrorCode(error: unknown): string | undefined {
   return typeof code === 'string' ? code : undefined;
 }
 
+/** Returns what `action` returns, or undefined if it throws. Only for failures whose cause does not matter. */
+export function tryOrUndefined<Value>(action: () => Value): Value | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
+
 /** Returns a `SandboxError` unchanged, and reports anything else as `INTERNAL`. */
 export function toSandboxError(error: unknown): SandboxError {
   if (error instanceof SandboxError) return error;

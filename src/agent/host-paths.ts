@@ -2,6 +2,7 @@
 import { realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { dirname, sep } from 'node:path';
+import { tryOrUndefined } from '../errors.ts';
 import { PACKAGE_ROOT } from '../paths.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
 import type { ToolboxOptions } from './types.ts';
@@ -14,13 +15,7 @@ const ANY_ABSOLUTE_PATH = new RegExp(
   'g',
 );
 
-function withRealPath(path: string): string[] {
-  try {
-    return [path, realpathSync(path)];
-  } catch {
-    return [path];
-  }
-}
+const withRealPath = (path: string): string[] => [path, tryOrUndefined(() => realpathSync(path)) ?? path];
 
 /** Matches any of `paths`. The longest is tried first, so that a directory name with a space is matched in full. */
 function patternFor(paths: string[]): string {

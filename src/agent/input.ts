@@ -1,4 +1,5 @@
 /** Derives a skill's input from the tool arguments `input` and `inputJson`. Models often send an object as a string. */
+import { tryOrUndefined } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import type { ManifestFields } from '../skill/manifest-parser.ts';
 import { invalidArguments, parseJsonArgument, type ToolArguments } from './arguments.ts';
@@ -6,18 +7,10 @@ import { inferTypes } from './tool-schema.ts';
 
 const INPUT_LABEL = 'The argument "input"';
 
-function isArrayText(text: string): boolean {
-  try {
-    return Array.isArray(parseJson(text));
-  } catch {
-    return false;
-  }
-}
-
 /** Without a schema, `input` is advertised as an object. So a JSON object is parsed, and other text stays a string. */
 function parseWithoutSchema(text: string): unknown {
   if (/^\s*\{\s*["}]/.test(text)) return parseJsonArgument(text, INPUT_LABEL);
-  if (!isArrayText(text)) return text;
+  if (!Array.isArray(tryOrUndefined(() => parseJson(text)))) return text;
   throw invalidArguments(
     `${INPUT_LABEL} is text that could mean an array or a string. Nothing was run.`,
     'Pass it as "inputJson" instead: [1] is then an array, and "[1]" a string.',

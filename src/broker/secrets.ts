@@ -4,7 +4,7 @@
  */
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { describeCause, SandboxError } from '../errors.ts';
+import { describeCause, SandboxError, tryOrUndefined } from '../errors.ts';
 import { decodeUtf8 } from '../json.ts';
 import { formatHostPattern, hostMatches } from '../policy/hosts.ts';
 import { formatUrlOrigin, type RequestTarget } from '../policy/network.ts';
@@ -157,12 +157,8 @@ const toMarkers = ({ name, value }: Pick<Secret, 'name' | 'value'>): Replacement
 
 /** Creates a redactor for every one of these secrets that has a value, whether or not a call is granted it. */
 export function createSecretRedactor(definitions: [name: string, definition: SecretDefinition][]): Redactor {
-  const markers = definitions.flatMap(([name, definition]) => {
-    try {
-      return toMarkers({ name, value: readValue(name, definition) });
-    } catch {
-      return [];
-    }
-  });
+  const markers = definitions.flatMap(
+    ([name, definition]) => tryOrUndefined(() => toMarkers({ name, value: readValue(name, definition) })) ?? [],
+  );
   return new Redactor(markers);
 }

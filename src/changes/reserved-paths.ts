@@ -2,6 +2,7 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { FileSource, ImportRequest } from '../broker/files/import-files.ts';
+import { tryOrUndefined } from '../errors.ts';
 import { defaultStateDir, foldFileName, isWithin, PACKAGE_ROOT, resolveRealPath } from '../paths.ts';
 import { matchesSource } from '../policy/effective.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -18,13 +19,7 @@ interface SandboxSetup {
 
 export const NOTHING_RESERVED: ReservedPaths = { has: () => false, hasBelow: () => false };
 
-function listNames(dir: string): string[] {
-  try {
-    return readdirSync(dir);
-  } catch {
-    return [];
-  }
-}
+const listNames = (dir: string): string[] => tryOrUndefined(() => readdirSync(dir)) ?? [];
 
 /** Returns a test of whether a path is in any skill's directory. A manifest among `ignoredFiles` does not count. */
 function createSkillDirMatcher(ignoredFiles: Set<string>): (path: string) => boolean {

@@ -1,9 +1,9 @@
 /** Parses and validates the values of command-line flags, and converts them to the library's options. */
 import { createReadStream, existsSync } from 'node:fs';
 import type * as z from 'zod/mini';
-import { describeCause, getErrorMessage, invalidInput } from '../errors.ts';
+import { describeCause, getErrorMessage, invalidInput, tryOrUndefined } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
-import { DuplicateKeyError, parseKeepingFloats } from '../json.ts';
+import { DuplicateKeyError, decodeUtf8, parseKeepingFloats } from '../json.ts';
 import type { Grants } from '../policy/grants.ts';
 import { APPROVAL_KINDS, type ExecOptions, toInputBuffer, tooLargeError } from '../runtime/call.ts';
 import type { SandboxOptions } from '../runtime/sandbox-options.ts';
@@ -155,12 +155,8 @@ function lineOfSyntaxError(text: string): number {
 async function readInput(raw: string): Promise<unknown> {
   if (raw !== '-' && !raw.startsWith('@')) return parseJsonFlag('--input', raw);
   const bytes = await readBounded('--input', raw.replace(/^@/, ''), HARD_LIMITS.inputBytes);
-  let text: string;
-  try {
-    text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch {
-    throw invalidInput('The data for --input is not valid UTF-8.', 'Save the file as UTF-8.');
-  }
+  const text = tryOrUndefined(() => decodeUtf8(bytes));
+  if (text === undefined) throw invalidInput('The data for --input is not valid UTF-8.', 'Save the file as UTF-8.');
   toInputBuffer(text);
   try {
     return parseKeepingFloats(text);

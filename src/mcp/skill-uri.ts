@@ -1,4 +1,5 @@
 /** Builds and parses the `skill://NAME/PATH` URIs of skills' files. */
+import { tryOrUndefined } from '../errors.ts';
 
 /**
  * The skills extension requires a skill's directory to end in its frontmatter name, which has no namespace. The full
@@ -16,9 +17,5 @@ export function parseSkillUri(uri: string): { skill: string; path: string } | un
   const [, skill = ''] = /^skill:\/\/([a-z0-9._-]+)/.exec(uri) ?? [];
   const root = `skill://${skillRoot(skill)}`;
   if (!skill || !`${uri}/`.startsWith(`${root}/`)) return undefined;
-  try {
-    return { skill, path: decodeURIComponent(uri.slice(root.length + 1)) };
-  } catch {
-    return undefined;
-  }
+  return tryOrUndefined(() => ({ skill, path: decodeURIComponent(uri.slice(root.length + 1)) }));
 }

@@ -2,7 +2,7 @@
 import { PassThrough } from 'node:stream';
 import { ProtocolErrorCode, parseJSONRPCMessage } from '@modelcontextprotocol/server';
 import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
-import { getErrorMessage } from '../errors.ts';
+import { getErrorMessage, tryOrUndefined } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { decodeUtf8, parseJson, parseKeepingFloats } from '../json.ts';
 import { formatSize } from '../units.ts';
@@ -26,12 +26,8 @@ async function* readLines(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> 
 
 /** Returns the id of a request that the exact parser rejected but that is otherwise valid JSON. */
 function findRequestId(line: Buffer): string | number | undefined {
-  try {
-    const { id, method } = parseJson(String(line));
-    return method && ['string', 'number'].includes(typeof id) ? id : undefined;
-  } catch {
-    return undefined;
-  }
+  const { id, method } = tryOrUndefined(() => parseJson(String(line))) ?? {};
+  return method && ['string', 'number'].includes(typeof id) ? id : undefined;
 }
 
 export class ExactStdioTransport extends StdioServerTransport {

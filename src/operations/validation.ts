@@ -1,7 +1,7 @@
 /** Validates and parses the arguments that several operations share: actors, names, ids and times. */
 import { userInfo } from 'node:os';
 import * as z from 'zod/mini';
-import { invalidInput, SandboxError } from '../errors.ts';
+import { invalidInput, SandboxError, tryOrUndefined } from '../errors.ts';
 import { labelSchema } from '../runtime/call.ts';
 import { parseDuration } from '../units.ts';
 
@@ -17,12 +17,8 @@ export const signalSchema = z.instanceof(AbortSignal);
 const MIN_ID_PREFIX_LENGTH = 6;
 
 export function actorName({ by }: ActorOptions): string {
-  try {
-    return by ?? userInfo().username;
-  } catch {
-    // In a container, the user often has no name.
-    return `uid ${process.getuid?.()}`;
-  }
+  // In a container, the user often has no name.
+  return by ?? tryOrUndefined(() => userInfo().username) ?? `uid ${process.getuid?.()}`;
 }
 
 export function requireText(value: unknown, what: string): string {

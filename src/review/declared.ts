@@ -1,5 +1,6 @@
 /** Reads what a skill declares it needs, in its manifest, `metadata.<vendor>.requires` and `.env.example`. */
 import { parseEnv } from 'node:util';
+import { tryOrUndefined } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import { formatHostPattern } from '../policy/hosts.ts';
 import { isMap } from '../skill/manifest-parser.ts';
@@ -12,12 +13,8 @@ const sortedUnique = (names: string[]) => [...new Set(names)].sort().slice(0, 20
 
 /** `metadata` is often one line of JSON in a string. */
 function toMap(value: unknown): Record<string, unknown> {
-  try {
-    const parsed = typeof value === 'string' ? parseJson(value) : value;
-    return isMap(parsed) ? parsed : {};
-  } catch {
-    return {};
-  }
+  const parsed = typeof value === 'string' ? tryOrUndefined(() => parseJson(value)) : value;
+  return isMap(parsed) ? parsed : {};
 }
 
 function readRequirements({ manifest }: Skill, ...keys: string[]): string[] {

@@ -1,6 +1,7 @@
 /** Records the metadata of a skill's files, to detect cheaply whether the skill must be read again. */
 import { lstatSync, type Stats } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
+import { tryOrUndefined } from '../errors.ts';
 
 /** File timestamps are coarse, so two writes within this interval may get the same timestamp. */
 const TIMESTAMP_RESOLUTION_MS = 20;
@@ -12,12 +13,8 @@ const FILES_PER_SLICE = 128;
 type FileStamp = Pick<Stats, 'ino' | 'size' | 'ctimeMs'>;
 
 function isUnchanged([path, { ino, size, ctimeMs }]: [string, FileStamp]): boolean {
-  try {
-    const now = lstatSync(path);
-    return now.ctimeMs === ctimeMs && now.ino === ino && now.size === size;
-  } catch {
-    return false;
-  }
+  const now = tryOrUndefined(() => lstatSync(path));
+  return now?.ctimeMs === ctimeMs && now.ino === ino && now.size === size;
 }
 
 export class FileStamps {

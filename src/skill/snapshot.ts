@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import fs, { type Stats } from 'node:fs';
 import { basename, join, relative, sep } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { SandboxError } from '../errors.ts';
+import { SandboxError, tryOrUndefined } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { isWithin } from '../paths.ts';
 import { formatSize } from '../units.ts';
@@ -39,12 +39,8 @@ function tooLargeError(limit: string): SandboxError {
 
 /** Returns the link's target, or undefined if it is missing or excluded. Throws if it is outside the skill. */
 function followLink(root: string, link: string, path: string): string | undefined {
-  let target: string;
-  try {
-    target = fs.realpathSync(link);
-  } catch {
-    return undefined;
-  }
+  const target = tryOrUndefined(() => fs.realpathSync(link));
+  if (target === undefined) return undefined;
   if (!isWithin(root, target)) {
     const hint = 'Replace the link with a copy of what it points to, or remove it.';
     throw new SandboxError('INVALID_SKILL', `The link ${path} leads out of the skill.`, hint);

@@ -1,6 +1,6 @@
 /** A client for an OpenAI-compatible chat API. Any failure aborts the evaluation instead of lowering the score. */
 import { setTimeout } from 'node:timers/promises';
-import { getErrorMessage, invalidInput, SandboxError } from '../../errors.ts';
+import { getErrorMessage, invalidInput, SandboxError, tryOrUndefined } from '../../errors.ts';
 import { parseExactly } from '../../json.ts';
 import { Redactor } from '../../redaction.ts';
 import { isMap, type ManifestFields } from '../../skill/manifest-parser.ts';
@@ -40,14 +40,6 @@ async function readBody({ body }: Response): Promise<string> {
   return Buffer.concat(chunks).toString();
 }
 
-function parseMessage(text: string): unknown {
-  try {
-    return parseExactly(text).choices[0].message;
-  } catch {
-    return undefined;
-  }
-}
-
 export function createChatClient(endpoint: string, { model, key: rawKey = '', signal }: EvalOptions): ChatClient {
   const [url, key] = [parseEndpoint(endpoint), rawKey.trim()];
   if (/[^!-~]/.test(key)) throw invalidInput('The API key must be printable ASCII without spaces.', 'Copy it again.');
@@ -64,7 +56,7 @@ export function createChatClient(endpoint: string, { model, key: rawKey = '', si
       signal: AbortSignal.any([AbortSignal.timeout(REQUEST_TIMEOUT_MS), ...(signal ? [signal] : [])]),
     });
     const text = await readBody(response);
-    const message = response.ok && parseMessage(text);
+    const message: unknown = response.ok && tryOrUndefined(() => parseExactly(text).choices[0].message);
     if (isMap(message)) return message;
     if (retries === 0 || !RETRYABLE_STATUSES.includes(response.status))
       throw new Error(`it answered with status ${response.status} and no message: ${text}`);

@@ -1,5 +1,5 @@
 /** Validates a value against a manifest's schema in a worker, and interprets the worker's untrusted response. */
-import { SandboxError } from '../../errors.ts';
+import { SandboxError, tryOrUndefined } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { parseJson } from '../../json.ts';
 import { measureJson } from '../../json-depth.ts';
@@ -12,11 +12,7 @@ import { type JobResponse, protocolError } from './worker.ts';
 
 /** The input and each default value are within the nesting limit, so together they are within twice that. */
 function isValidInputWithDefaults(json: string): boolean {
-  try {
-    return measureJson(json).depth <= 2 * HARD_LIMITS.nesting && parseJson(json) !== undefined;
-  } catch {
-    return false;
-  }
+  return measureJson(json).depth <= 2 * HARD_LIMITS.nesting && tryOrUndefined(() => parseJson(json)) !== undefined;
 }
 
 const describeCheck = ({ subject }: SchemaCheck) => `Checking the ${subject} against the manifest's schema`;

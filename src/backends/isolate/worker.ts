@@ -1,5 +1,5 @@
 /** The host's handle on one worker process. It runs jobs, enforces their limits, and kills a worker that misbehaves. */
-import { getErrorMessage, SandboxError } from '../../errors.ts';
+import { getErrorMessage, SandboxError, tryOrUndefined } from '../../errors.ts';
 import type { Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
 import type { Usage } from '../backend.ts';
@@ -120,14 +120,8 @@ export class Worker {
     this.spawned.socket.write(encodeFrame(job, body));
     const monitor = new LimitMonitor(this.#stats, this.#baseline, startedAt, limits, label);
     const { promise, resolve } = Promise.withResolvers<JobResult>();
-    const measure = (isFinal: boolean) => {
-      try {
-        return monitor.measure(isFinal);
-      } catch {
-        // The worker has died, and `#onExit` reports why.
-        return undefined;
-      }
-    };
+    // Measuring throws if the worker has died, and `#onExit` reports why.
+    const measure = (isFinal: boolean) => tryOrUndefined(() => monitor.measure(isFinal));
     /** Set once the job is canceled or times out. That error is its result, whatever it does in its grace period. */
     let stopping: { error: SandboxError; deadline: NodeJS.Timeout; hasFired: boolean } | undefined;
     const settle = (given: JobResult) => {

@@ -1,6 +1,7 @@
 /** The host's end of the connection to an agent: an HTTP/2 server on the agent's standard input and output. */
 import { performServerHandshake, type ServerHttp2Stream } from 'node:http2';
 import type { Duplex } from 'node:stream';
+import { tryOrUndefined } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import { MB } from '../../units.ts';
 import { type AgentJob, type AgentRequest, agentRequest } from './protocol.ts';
@@ -19,14 +20,6 @@ const HTTP2_OPTIONS = {
   maxSessionMemory: 64,
 };
 
-function parseRequest(header: unknown): AgentRequest | undefined {
-  try {
-    return agentRequest.parse(parseJson(decodeURIComponent(String(header))));
-  } catch {
-    return undefined;
-  }
-}
-
 /** Resolves once the agent asks for its job. After `closed` fires, no request is served. */
 export function acceptAgent(stdio: Duplex, closed: AbortSignal, onViolation: () => void): Promise<AgentChannel> {
   const { promise, resolve } = Promise.withResolvers<AgentChannel>();
@@ -36,7 +29,7 @@ export function acceptAgent(stdio: Duplex, closed: AbortSignal, onViolation: () 
   session.on('error', onViolation).on('close', onViolation);
   session.on('stream', (stream, headers) => {
     stream.on('error', () => {});
-    const request = parseRequest(headers.request);
+    const request = tryOrUndefined(() => agentRequest.parse(parseJson(decodeURIComponent(String(headers.request)))));
     // Until it has a job the agent may ask only for that, and afterwards it may not ask for another.
     const isAllowed = serve ? request?.op !== 'job' : request?.op === 'job';
     if (!request || !isAllowed || closed.aborted) return onViolation();

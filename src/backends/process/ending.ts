@@ -1,20 +1,14 @@
 /** Works out how a run ended, from the agent's last request and the reports of the function runner. */
 import type { EventLog } from '../../broker/event-log.ts';
-import { SandboxError } from '../../errors.ts';
+import { SandboxError, tryOrUndefined } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import type { RunEnding, RunSpec } from '../backend.ts';
 import { inexactInputError, UNAWAITED_WARNINGS, unserializableResultError } from '../function-end.ts';
 import { limitExceededError } from './limit-monitor.ts';
-import { type EndRequest, type RunnerReport, runnerReport } from './protocol.ts';
+import { type EndRequest, runnerReport } from './protocol.ts';
 
 /** The runner shares a process with the skill, so a line may hold anything. */
-function parseReport(line: string): RunnerReport | undefined {
-  try {
-    return runnerReport.parse(parseJson(line));
-  } catch {
-    return undefined;
-  }
-}
+const parseReport = (line: string) => tryOrUndefined(() => runnerReport.parse(parseJson(line)));
 
 const stopped = (error: SandboxError): RunEnding => ({ kind: 'stopped', error });
 

@@ -1,5 +1,6 @@
 /** Compares the hosts, variables and programs that a skill declares with those that it was observed to use. */
 import { posix } from 'node:path';
+import { tryOrUndefined } from '../../errors.ts';
 import { type HostPattern, hostMatches, parseHostPattern } from '../../policy/hosts.ts';
 import type { Review } from '../report.ts';
 
@@ -10,13 +11,7 @@ export interface Comparison {
   observed: { name: string; declared: boolean }[];
 }
 
-function tryParseHost(text: string): HostPattern | undefined {
-  try {
-    return parseHostPattern(text);
-  } catch {
-    return undefined;
-  }
-}
+const tryParseHost = (text: string): HostPattern | undefined => tryOrUndefined(() => parseHostPattern(text));
 
 function coversHost(declared: HostPattern | undefined, seen: HostPattern | undefined): boolean {
   if (!declared || !seen || !hostMatches(declared.host, seen.host)) return false;
