@@ -20,8 +20,8 @@ export class SandboxError extends Error {
 }
 
 /** Creates the error for an invalid flag, option, argument or request. */
-export const invalidInput = (message: string, hint: string): SandboxError =>
-  new SandboxError('INVALID_INPUT', message, hint);
+export const invalidInput = (message: string, hint: string, details?: Record<string, unknown>): SandboxError =>
+  new SandboxError('INVALID_INPUT', message, hint, details);
 
 export const getErrorMessage = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 

@@ -1,12 +1,10 @@
 /** Cleans and shortens text from a skill before it is put into a prompt. */
+import { toUnicodeEscape } from '../display-text.ts';
 
 /** Characters that a model reads but a person cannot see. Tabs, newlines and zero-width (non-)joiners are allowed. */
 const INVISIBLE = /(?![\t\n\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]|[\u{e0100}-\u{e01ef}]/gu;
 
 export const stripInvisible = (text: string): string => text.replace(INVISIBLE, '');
-
-const toUnicodeEscape = (character: string) =>
-  character.replace(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 /** Like JSON.stringify, but writes invisible characters as escapes. The result parses to the same value. */
 export const toVisibleJson = (value: unknown): string => JSON.stringify(value).replace(INVISIBLE, toUnicodeEscape);

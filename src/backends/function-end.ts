@@ -1,5 +1,5 @@
 /** The host's rules, warnings and errors for how a function call ends, which all backends share. */
-import { SandboxError } from '../errors.ts';
+import { invalidInput, SandboxError } from '../errors.ts';
 
 /** How long a function may keep running after its `ctx.signal` fires. All limits but the timeout still apply. */
 export const STOP_GRACE_MS = 1000;
@@ -12,7 +12,6 @@ export const UNAWAITED_WARNINGS = {
   failed: 'Work that the function started and did not await has failed. Its error is in meta.logs.stderr.',
   abandoned: 'Work that the function started and did not await was still running 2 s later, and was stopped.',
 };
-export type UnawaitedOutcome = keyof typeof UNAWAITED_WARNINGS;
 
 export const unserializableResultError = (reason: string): SandboxError =>
   new SandboxError(
@@ -22,8 +21,7 @@ export const unserializableResultError = (reason: string): SandboxError =>
   );
 
 export const inexactInputError = (reason: string): SandboxError =>
-  new SandboxError(
-    'INVALID_INPUT',
+  invalidInput(
     `The skill's function was not called: ${reason}`,
     'Pass that number as a string, or round it to 15 digits if the rest do not matter.',
   );

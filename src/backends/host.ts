@@ -1,14 +1,12 @@
 /**
  * The host backend: calls a function that the embedding program registered. That code is trusted, and not sandboxed.
  */
-
-import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { format } from 'node:util';
 import type { Broker } from '../broker/broker.ts';
-import { createMeta, toEnvelope } from '../broker/envelope.ts';
-import { getErrorCode, getErrorMessage, SandboxError } from '../errors.ts';
+import { toErrorEnvelope } from '../broker/envelope.ts';
+import { getErrorCode, getErrorMessage, invalidInput, type SandboxError } from '../errors.ts';
 import { parseFunctionInput, restoreDoubles } from '../json.ts';
 import { describeUnwritableInput, writeJson } from '../json-writer.ts';
 import { type Limits, limitError } from '../policy/limits.ts';
@@ -32,8 +30,7 @@ async function callSkill(broker: Broker, name: string, input: unknown): ReturnTy
     json = writeJson(input, 'input') ?? '';
   } catch (thrown) {
     const { message, hint } = describeUnwritableInput(thrown);
-    const error = new SandboxError('INVALID_INPUT', message, hint);
-    return toEnvelope({ data: null, error }, createMeta(randomUUID()));
+    return toErrorEnvelope(invalidInput(message, hint));
   }
   return restoreDoubles(await broker.calls.call(name, Buffer.from(json)));
 }

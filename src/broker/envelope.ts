@@ -1,4 +1,5 @@
 /** Defines the envelope, which is the result of every call: its data or error, and metadata about the run. */
+import { randomUUID } from 'node:crypto';
 import type { BackendName } from '../backend-names.ts';
 import type { ErrorCode, SandboxError } from '../errors.ts';
 import type { Denial } from './events.ts';
@@ -108,3 +109,7 @@ export function toEnvelope({ data, error, skillCode }: Result, meta: Meta, idemp
     meta,
   };
 }
+
+/** Returns the envelope of a call that was rejected before it became an execution. It gets a new id. */
+export const toErrorEnvelope = (error: SandboxError): Envelope =>
+  toEnvelope({ data: null, error }, createMeta(randomUUID()));

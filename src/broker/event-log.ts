@@ -1,5 +1,4 @@
 /** Emits the events of one call as they occur, and collects the denials and warnings for its envelope. */
-
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { Redactor } from '../redaction.ts';
 import type { Denial, EventDetails, SandboxEvent } from './events.ts';
@@ -36,9 +35,7 @@ export class EventLog {
     const time = new Date().toISOString();
     const event = { type, executionId: this.executionId, time, ...this.redact(details) } as SandboxEvent;
     // A listener that throws or rejects must not fail the call.
-    new Promise((resolve) => resolve(this.#listener?.(event))).catch(() =>
-      this.warn('The onEvent listener threw an error.'),
-    );
+    Promise.try(() => this.#listener?.(event)).catch(() => this.warn('The onEvent listener threw an error.'));
   }
 
   warn(message: string): void {

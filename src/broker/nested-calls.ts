@@ -2,14 +2,13 @@
  * Handles a skill's calls of other skills. They arrive as HTTP requests to a reserved `.invalid` host name, because
  * every backend and language can send those. Such a request never reaches the network.
  */
-import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { SandboxError } from '../errors.ts';
 import { type EffectivePolicy, matchesAnyGlob } from '../policy/effective.ts';
 import { limitError } from '../policy/limits.ts';
 import { isSkillName } from '../skill-name.ts';
 import { KB } from '../units.ts';
-import { createMeta, type Envelope, toEnvelope } from './envelope.ts';
+import { type Envelope, toErrorEnvelope } from './envelope.ts';
 import type { DenialSink } from './events.ts';
 import type { IncomingResponse, OutgoingRequest } from './network.ts';
 
@@ -71,7 +70,7 @@ export class NestedCallBroker {
     } catch (error) {
       if (!(error instanceof SandboxError)) throw error;
       this.#denials.deny({ kind: 'call', target: name, reason: error.message }, error);
-      return toCallerEnvelope(toEnvelope({ data: null, error }, createMeta(randomUUID())));
+      return toCallerEnvelope(toErrorEnvelope(error));
     } finally {
       this.#pendingInputBytes -= json.length;
     }

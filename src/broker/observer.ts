@@ -1,17 +1,12 @@
 /** Lets a caller see what a run sends and writes. While a call has an observer, its backend also traces the skill. */
-
 import type { Readable } from 'node:stream';
 import { WORK_DIR } from '../sandbox-paths.ts';
 import { findEdits } from './files/edits.ts';
 import { openContent, scanFiles } from './files/scan.ts';
 import type { VirtualFs } from './files/virtual-fs.ts';
+import type { OutgoingRequest } from './network.ts';
 
-export interface ObservedRequest {
-  method: string;
-  url: string;
-  headers: [name: string, value: string][];
-  body: Buffer;
-}
+export type ObservedRequest = Omit<OutgoingRequest, 'signal'>;
 
 export interface WrittenFile {
   path: string;

@@ -2,7 +2,7 @@
 import { mkdtemp, realpath, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { describeCause, SandboxError } from '../errors.ts';
+import { describeCause, invalidInput, SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { skillNotFoundError } from '../skill/loader.ts';
 import { formatDuration } from '../units.ts';
@@ -77,7 +77,7 @@ export async function fetchSource(source: string, options: FetchOptions): Promis
   });
   if (ref !== undefined) {
     const hint = 'Leave the ref out, or name a local repository by a file:// URL.';
-    throw new SandboxError('INVALID_INPUT', 'Only a git URL has refs.', hint);
+    throw invalidInput('Only a git URL has refs.', hint);
   }
   const stats = await stat(realPath);
   if (!stats.isFile() && !stats.isDirectory()) throw skillNotFoundError(source, 'it is neither a file nor a folder');

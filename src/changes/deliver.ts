@@ -3,7 +3,7 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { describeCause, SandboxError } from '../errors.ts';
+import { describeCause, invalidInput } from '../errors.ts';
 import { formatPathList, resolveRealPath } from '../paths.ts';
 import { describeReason } from './change-set.ts';
 import type { Permissions } from './hold.ts';
@@ -17,8 +17,7 @@ export function assertWritable(outDir: string): void {
     if (!statSync(nearest).isDirectory()) throw new Error('a file is in its way');
     accessSync(nearest, constants.W_OK);
   } catch (error) {
-    throw new SandboxError(
-      'INVALID_INPUT',
+    throw invalidInput(
       `Files cannot be saved to ${outDir}: ${describeCause(error)}.`,
       'Give --out a folder that you can write to.',
     );

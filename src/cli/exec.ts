@@ -1,10 +1,9 @@
 /** Declares and implements `sandbox exec`. */
-import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { isatty } from 'node:tty';
 import type { Command } from 'commander';
 import type { JailedProcess } from '../backends/isolate/spawn.ts';
-import { createMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
+import { type Envelope, toErrorEnvelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
 import type { InternalCallOptions } from '../runtime/call.ts';
 import { Runtime } from '../runtime/runtime.ts';
@@ -64,7 +63,7 @@ async function execCommand(
     envelope = await runtime.exec(skill, { ...options, signal }, internal);
   } catch (error) {
     if (!(error instanceof SandboxError)) throw error;
-    envelope = toEnvelope({ data: null, error }, createMeta(randomUUID()));
+    envelope = toErrorEnvelope(error);
   }
   if (!brokenPipe.aborted) printEnvelope(envelope, flags);
   liveStdin?.destroy();

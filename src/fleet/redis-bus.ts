@@ -4,7 +4,7 @@ import { Redis, type RedisOptions } from 'ioredis';
 import packageJson from '../../package.json' with { type: 'json' };
 import { guardEndpoint } from '../broker/own-services.ts';
 import { EncryptionKey } from '../encryption.ts';
-import { getErrorCode, getErrorMessage, SandboxError } from '../errors.ts';
+import { getErrorCode, getErrorMessage, invalidInput } from '../errors.ts';
 import { isAddress } from '../policy/hosts.ts';
 import type { FleetSettings, Log } from './settings.ts';
 
@@ -74,7 +74,7 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [reason: strin
     const [reason] = await firstEvent.catch(() => []);
     if (!reason) return;
     const hint = "Give its password in the URL or in SANDBOX_REDIS_PASSWORD, and check the URL's user and database.";
-    throw new SandboxError('INVALID_INPUT', `Redis refuses this connection: ${reason}`, hint);
+    throw invalidInput(`Redis refuses this connection: ${reason}`, hint);
   }
 
   /** Resolves with the number of subscribers that received the message, or with undefined if publishing failed. */

@@ -1,5 +1,5 @@
 /** Reads a fleet's settings: the Redis URL, and the key that the server and the workers share. */
-import { SandboxError } from '../errors.ts';
+import { invalidInput } from '../errors.ts';
 import { isLoopbackHost, normalizeHost } from '../policy/hosts.ts';
 
 export interface FleetSettings {
@@ -16,8 +16,7 @@ const KEY_HINT = 'Make one with `openssl rand -hex 32`, and give the same to the
 /** No error message quotes the URL, because it may contain a password. */
 function parseRedisUrl(raw: string, password: string | undefined): FleetSettings['redis'] {
   const invalidUrlError = (problem: string) =>
-    new SandboxError(
-      'INVALID_INPUT',
+    invalidInput(
       `--redis takes a URL, and ${problem}.`,
       'Write it as in redis://redis.internal:6379/0, or with rediss:// for TLS. SANDBOX_REDIS_PASSWORD can hold the password.',
     );
@@ -44,10 +43,10 @@ function parseRedisUrl(raw: string, password: string | undefined): FleetSettings
 export function readFleetSettings(url: string, env: NodeJS.ProcessEnv, log: Log): FleetSettings {
   const redis = parseRedisUrl(url, env.SANDBOX_REDIS_PASSWORD?.trim());
   const key = env.SANDBOX_FLEET_KEY?.trim();
-  if (!key) throw new SandboxError('INVALID_INPUT', 'A fleet needs SANDBOX_FLEET_KEY, and it is not set.', KEY_HINT);
+  if (!key) throw invalidInput('A fleet needs SANDBOX_FLEET_KEY, and it is not set.', KEY_HINT);
   if (key.length < MIN_KEY_LENGTH) {
     const problem = `SANDBOX_FLEET_KEY has fewer than ${MIN_KEY_LENGTH} characters, so whoever can read Redis may guess it.`;
-    if (!isLoopbackHost(redis.host)) throw new SandboxError('INVALID_INPUT', problem, KEY_HINT);
+    if (!isLoopbackHost(redis.host)) throw invalidInput(problem, KEY_HINT);
     log('warn', `${problem} ${KEY_HINT}`);
   }
   return { redis, key, log };

@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
 import { type FetchedSource, fetchSource } from '../catalog/sources.ts';
-import { SandboxError } from '../errors.ts';
+import { invalidInput, SandboxError } from '../errors.ts';
 import { diffReviews } from '../review/diff.ts';
 import { discoverSkills } from '../review/discover.ts';
 import type { Review } from '../review/report.ts';
@@ -46,7 +46,7 @@ async function loadSingleSkill(fetched: FetchedSource): Promise<{ skill: Skill; 
   if (others.length > 0) {
     const paths = [path, ...others].map((found) => relative(fetched.path, found));
     const hint = `Pick one with the path option (--path): ${paths.slice(0, 30).join(', ')}${paths.length > 30 ? ', …' : '.'}`;
-    throw new SandboxError('INVALID_INPUT', `${fetched.origin} contains ${paths.length} skills.`, hint, { paths });
+    throw invalidInput(`${fetched.origin} contains ${paths.length} skills.`, hint, { paths });
   }
   const skill = await new SkillLoader().load(path);
   const { folder } = skill.location;

@@ -54,14 +54,8 @@ export class Installer {
 
   /** Returns undefined if the image already has everything. Downloads nothing, and runs none of the skill. */
   async resolve(request: InstallRequest): Promise<PackageSet | undefined> {
-    const {
-      declared: { pip, npm },
-      digest,
-      image,
-      policy,
-      signal,
-      runScript,
-    } = request;
+    const { declared, digest, image, policy, signal, runScript } = request;
+    const { pip, npm } = declared;
     const requirements = `${pip.join('\n')}\n`;
     const probe = pip.length > 0 ? await this.#probe(requirements, request) : undefined;
     const needsPip = probe?.isSatisfied === false;

@@ -7,7 +7,7 @@ import { BACKEND_SETTINGS, type BackendSetting } from '../backend-names.ts';
 import type { BrokerOptions } from '../broker/broker.ts';
 import type { ApprovalKind, SandboxEvent } from '../broker/events.ts';
 import type { FileSource } from '../broker/files/import-files.ts';
-import { getErrorMessage, SandboxError } from '../errors.ts';
+import { getErrorMessage, invalidInput, type SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { isNestedTooDeeply } from '../json-depth.ts';
 import { describeUnwritableInput, writeJson } from '../json-writer.ts';
@@ -135,8 +135,6 @@ export const execOptionSchemas = {
   env: z.unknown(),
   limits: z.unknown(),
 };
-
-const invalidInput = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
 
 export const tooLargeError = (what: string, maxBytes: number): SandboxError =>
   invalidInput(`${what} is larger than ${formatSize(maxBytes)}.`, 'Pass large data as a file (--file in the CLI).');

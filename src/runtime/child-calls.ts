@@ -1,6 +1,6 @@
 /** Starts nested calls and fallbacks. A child inherits its parent's caller, scope and task, but none of its grants. */
 import type { NestedCaller } from '../broker/nested-calls.ts';
-import { getErrorMessage, SandboxError } from '../errors.ts';
+import { getErrorMessage, invalidInput, SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { decodeUtf8, parseExactly } from '../json.ts';
 import { type Call, parseCall, toInputBuffer } from './call.ts';
@@ -41,7 +41,7 @@ function parseNestedInput(json: Buffer): Buffer | undefined {
   } catch (error) {
     if (error instanceof SandboxError) throw error;
     const message = `The input of a nested call is not JSON: ${getErrorMessage(error)}`;
-    throw new SandboxError('INVALID_INPUT', message, 'Send JSON, as UTF-8.');
+    throw invalidInput(message, 'Send JSON, as UTF-8.');
   }
 }
 

@@ -43,12 +43,8 @@ export interface RunReport extends Pick<Meta, 'usage' | 'exitCode' | 'logs'> {
 
 /** Combines how the run ended with what the broker captured. */
 async function createReport(request: RunRequest, { ending, usage, likelyCause }: RunOutcome): Promise<RunReport> {
-  const {
-    spec: { policy },
-    broker,
-    rawResult,
-    isStreamed,
-  } = request;
+  const { spec, broker, rawResult, isStreamed } = request;
+  const { policy } = spec;
   const { eventLog, stdout, stderr } = broker;
   const { redact } = eventLog;
   await broker.calls.close();

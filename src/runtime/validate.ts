@@ -2,7 +2,7 @@
 import type { Invocation } from '../backends/backend.ts';
 import type { Backends } from '../backends/backends.ts';
 import type { Result } from '../broker/envelope.ts';
-import { getErrorMessage, SandboxError } from '../errors.ts';
+import { getErrorMessage, invalidInput, SandboxError } from '../errors.ts';
 import { DuplicateKeyError, parseExactly } from '../json.ts';
 import type { Manifest } from '../skill/manifest.ts';
 import { omitEntryFields } from '../skill/skill.ts';
@@ -34,7 +34,7 @@ export function assertCallAllowed({ call, skill, policy }: ResolvedCall): void {
   }
   if (skill.hostFunction && (call.command !== undefined || call.files.length > 0 || call.stdin)) {
     const message = `${name} is a function of the host's, and takes only an input.`;
-    throw new SandboxError('INVALID_INPUT', message, 'Leave out the files, the command and stdin.');
+    throw invalidInput(message, 'Leave out the files, the command and stdin.');
   }
 }
 
@@ -64,7 +64,7 @@ function parseSoleArgument([only, another]: string[]): Buffer | undefined {
     // An argument that was clearly meant as the input must not bypass the schema because of a typo.
     if (!only.trimStart().startsWith('{') && !(error instanceof DuplicateKeyError)) return undefined;
     const message = `The argument is not valid JSON: ${getErrorMessage(error)}`;
-    throw new SandboxError('INVALID_INPUT', message, 'Correct the JSON, and quote it for the shell.');
+    throw invalidInput(message, 'Correct the JSON, and quote it for the shell.');
   }
   return toInputBuffer(only);
 }
@@ -78,7 +78,7 @@ export async function validateInput(backends: Backends, resolved: ResolvedCall):
   let input = fromArgument ?? call.input;
   if (form === 'function' && args.length > 0) {
     const message = `The skill ${name} is a function, and takes no arguments.`;
-    throw new SandboxError('INVALID_INPUT', message, `Pass JSON as ${USE_INPUT_HINT}.`);
+    throw invalidInput(message, `Pass JSON as ${USE_INPUT_HINT}.`);
   }
 
   // A program that gets only arguments has no input to check.
@@ -88,7 +88,7 @@ export async function validateInput(backends: Backends, resolved: ResolvedCall):
     if (checked.total > 0) {
       const message = `The input does not fit the parameters of ${name}:${formatProblems(checked)}`;
       const hint = 'Correct each of these, and call again.';
-      throw new SandboxError('INVALID_INPUT', message, hint, { problems: checked.problems });
+      throw invalidInput(message, hint, { problems: checked.problems });
     }
     input = checked.filled;
   }

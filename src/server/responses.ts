@@ -1,7 +1,6 @@
 /** Converts envelopes and errors to HTTP responses. */
-import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
-import { createMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
+import { type Envelope, toErrorEnvelope } from '../broker/envelope.ts';
 import { type ErrorCode, SandboxError } from '../errors.ts';
 
 /** A route's response. The body is sent as JSON unless it is a stream or a string. */
@@ -61,7 +60,7 @@ export function envelopeResponse(envelope: Envelope, statusOverride?: number): H
 }
 
 export function errorResponse(error: SandboxError, state: string): HttpResponse {
-  const envelope = toEnvelope({ data: null, error }, createMeta(randomUUID()));
+  const envelope = toErrorEnvelope(error);
   return envelopeResponse(redactStatePath(envelope, state), error instanceof HttpError ? error.status : undefined);
 }
 

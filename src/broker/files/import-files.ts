@@ -1,12 +1,11 @@
 /** Copies the input files that the caller named from the host into the call's virtual file system. */
-
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { constants, createWriteStream, type Stats } from 'node:fs';
 import { lstat, open, readdir, readlink, realpath } from 'node:fs/promises';
 import { basename, join, relative, resolve, sep } from 'node:path';
 import { finished, pipeline } from 'node:stream/promises';
-import { describeCause, SandboxError } from '../../errors.ts';
+import { describeCause, invalidInput, SandboxError } from '../../errors.ts';
 import { isStagingName, isWithin } from '../../paths.ts';
 import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { MB } from '../../units.ts';
@@ -102,7 +101,7 @@ function toImportError(error: unknown, requested: string): SandboxError {
   if (error instanceof SandboxError) return error;
   if (error instanceof QuotaError) return error.limitError;
   const invalid = (problem: string, hint: string) =>
-    new SandboxError('INVALID_INPUT', `The file ${requested} cannot be copied into the sandbox: ${problem}.`, hint);
+    invalidInput(`The file ${requested} cannot be copied into the sandbox: ${problem}.`, hint);
   if (!(error instanceof FileError && ['EEXIST', 'ENOTDIR'].includes(error.code)))
     return invalid(describeCause(error), 'Give the path of a readable file or folder.');
   const hint = 'Name the files by relative paths below the current folder, which keep their folders.';

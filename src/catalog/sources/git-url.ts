@@ -1,5 +1,5 @@
 /** Parses and validates a git URL. No error message quotes the URL, because it may contain credentials. */
-import { SandboxError } from '../../errors.ts';
+import { invalidInput, type SandboxError } from '../../errors.ts';
 import { detectArchive } from './archive.ts';
 import { splitPath, toSafeDirName } from './names.ts';
 
@@ -39,7 +39,7 @@ function invalidUrlError(
   cause: string,
   hint = 'Write it as https://host/owner/repo or git@host:owner/repo, with #ref if need be. Start a local path with ./',
 ): SandboxError {
-  return new SandboxError('INVALID_INPUT', `The git URL cannot be used: ${cause}.`, hint);
+  return invalidInput(`The git URL cannot be used: ${cause}.`, hint);
 }
 
 function decode(text: string): string {
@@ -101,7 +101,7 @@ function parseUrlForm(text: string, fragment: string): GitRemote {
     throw invalidUrlError('its path contains an @', 'Put a ref after #. In a password, write / as %2F.');
   if (isWeb && !treePage && detectArchive(path)) {
     const hint = 'Download it first, and add the file. If it is a repository, end its URL with .git.';
-    throw new SandboxError('INVALID_INPUT', 'An archive is not fetched from a URL.', hint);
+    throw invalidInput('An archive is not fetched from a URL.', hint);
   }
   const segments = splitPath(decode(treePath));
   const splits = segments
@@ -132,7 +132,7 @@ function selectCandidates(fromUrl: RefCandidate[], ref: string | undefined): Ref
 export function parseGitUrl(source: string, ref?: string): GitRemote | undefined {
   if (source.length > MAX_SOURCE_LENGTH) {
     const message = `The source is longer than ${MAX_SOURCE_LENGTH} characters.`;
-    throw new SandboxError('INVALID_INPUT', message, 'Name a folder, a file, an archive or a git URL.');
+    throw invalidInput(message, 'Name a folder, a file, an archive or a git URL.');
   }
   const [text = '', ...fragments] = source.replace(/^git\+/i, '').split('#');
   const fragment = fragments.join('#');

@@ -1,7 +1,7 @@
 /** Validates and resolves the subfolder of a source that holds the skill (`sandbox add --path`). */
 import { lstat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { SandboxError } from '../../errors.ts';
+import { invalidInput, SandboxError } from '../../errors.ts';
 import { quote, splitPath } from './names.ts';
 
 /** Returns the path's segments. An empty list means the source itself. */
@@ -9,7 +9,7 @@ export function parseSubfolder(text: string): string[] {
   const names = splitPath(text);
   if (!/^\/|\p{Cc}/u.test(text) && !names.includes('..')) return names;
   const message = `The subfolder ${quote(text)} is not a path inside the source.`;
-  throw new SandboxError('INVALID_INPUT', message, 'Give a relative path with no "..", such as skills/pdf.');
+  throw invalidInput(message, 'Give a relative path with no "..", such as skills/pdf.');
 }
 
 export function subfolderNotFoundError(parts: string[]): SandboxError {

@@ -1,7 +1,6 @@
 /** Forwards a skill's calls of other skills to the server, which runs each through its whole pipeline. */
-import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
-import { createMeta, type Envelope, toEnvelope } from '../../broker/envelope.ts';
+import { type Envelope, toErrorEnvelope } from '../../broker/envelope.ts';
 import type { EventLog } from '../../broker/event-log.ts';
 import type { NestedCaller } from '../../broker/nested-calls.ts';
 import { parseKeepingFloats } from '../../json.ts';
@@ -46,9 +45,7 @@ export class RemoteNestedCaller implements NestedCaller {
     this.#pending.set(id, answer);
     this.#link.send(message, redactJson(json, this.#eventLog));
     // No message is needed: the server cancels the nested call when it learns that this run has ended.
-    using _ended = addAbortListener(signal, () =>
-      answer.resolve(toEnvelope({ data: null, error: signal.reason }, createMeta(randomUUID()))),
-    );
+    using _ended = addAbortListener(signal, () => answer.resolve(toErrorEnvelope(signal.reason)));
     return await answer.promise.finally(() => this.#pending.delete(id));
   }
 

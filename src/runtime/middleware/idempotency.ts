@@ -1,6 +1,6 @@
 /** Runs a call with an `idempotencyKey` at most once, and gives each repeat the first call's result. */
 import type { Envelope } from '../../broker/envelope.ts';
-import { SandboxError } from '../../errors.ts';
+import { invalidInput, SandboxError } from '../../errors.ts';
 import { parseKeepingFloats } from '../../json.ts';
 import { INTERRUPTED } from '../../store/history.ts';
 import type { KeyClaim } from '../../store/results.ts';
@@ -17,7 +17,7 @@ function replay(executionId: string, first: KeyClaim, fingerprint: string): Enve
   const details = { executionId: first.execution };
   if (first.fingerprint !== fingerprint) {
     const message = 'This idempotency key has been used for another skill or another input. Nothing was run.';
-    throw new SandboxError('INVALID_INPUT', message, 'Give each new call a key of its own.', details);
+    throw invalidInput(message, 'Give each new call a key of its own.', details);
   }
   if (first.envelope === null) {
     const hint = 'Find out what the first call did before you call with a new key.';
@@ -45,7 +45,7 @@ export const idempotency: Middleware<ResolvedCall> = async (services, resolved, 
   if (key === undefined) return next(resolved);
   if (call.liveStdin && !call.stdin && !call.input) {
     const message = 'A call with an idempotency key must have all of its input at the start.';
-    throw new SandboxError('INVALID_INPUT', message, 'Pass --stdin -.');
+    throw invalidInput(message, 'Pass --stdin -.');
   }
   const { store } = services;
   const { results } = store;

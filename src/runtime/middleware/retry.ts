@@ -25,11 +25,8 @@ export const retry: Middleware<ResolvedCall> = async (_services, resolved, next)
   let outcome = await next(retried);
   let backoff = new ExponentialBackoff({ initialDelay: delay, maxDelay }).next();
   for (let attempt = 2; attempt <= attempts; attempt++) {
-    const {
-      error,
-      meta: { exitCode },
-    } = outcome.envelope;
-    if (!error || !shouldRetry(error, exitCode)) break;
+    const { error } = outcome.envelope;
+    if (!error || !shouldRetry(error, outcome.envelope.meta.exitCode)) break;
     eventLog.emit({ type: 'call.retry', attempt, code: error.code, delayMs: Math.round(backoff.duration) });
     await setTimeout(backoff.duration, undefined, { signal });
     backoff = backoff.next(undefined);
