@@ -1,11 +1,17 @@
 /** Implements `sandbox mcp`. */
+import { randomUUID } from 'node:crypto';
+import { access, constants, mkdir } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
+import { findReservedPaths } from '../changes/reserved-paths.ts';
+import { describeCause, invalidInput } from '../errors.ts';
 import { buildClientConfig } from '../mcp/client-config.ts';
-import { ensureFilesDir } from '../mcp/files-dir.ts';
 import { warmUp } from '../mcp/warm-up.ts';
 import { startHealthProbes } from '../operations/probes.ts';
+import { resolveRealPath } from '../paths.ts';
 import { labelSchema } from '../runtime/call.ts';
 import { Runtime } from '../runtime/runtime.ts';
+import type { RuntimeServices } from '../runtime/services.ts';
 import { parseCount, type SetupFlags, toSandboxOptions, validateFlag } from './flags.ts';
 import { cancelOnSignals } from './signals.ts';
 import { formatJson, toSingleLine } from './terminal.ts';
@@ -19,6 +25,19 @@ interface McpFlags extends SetupFlags {
 }
 
 const log = (line: string) => void process.stderr.write(`${toSingleLine(line.slice(0, 1000))}\n`);
+
+/** Creates the `--files` directory if it does not exist, and throws if output files could not be saved there. */
+async function ensureFilesDir(services: RuntimeServices, folder: string): Promise<void> {
+  try {
+    const reserved = await findReservedPaths(services);
+    if (reserved.has(join(await resolveRealPath(resolve(folder)), randomUUID(), 'file')))
+      throw new Error('it is reserved for state, skills or policies');
+    await mkdir(folder, { recursive: true });
+    await access(folder, constants.W_OK | constants.X_OK);
+  } catch (error) {
+    throw invalidInput(`Nothing could be saved in ${folder}: ${describeCause(error)}.`, 'Choose another --files.');
+  }
+}
 
 export async function mcpCommand(flags: McpFlags): Promise<number> {
   const { only, caller, files, printConfig } = flags;

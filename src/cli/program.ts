@@ -49,7 +49,7 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
       const args = process.argv.includes('--') ? process.argv.slice(process.argv.indexOf('--') + 1) : [];
       const paths = words.slice(0, words.length - args.length);
       if (paths.length === 0) command.error('error: name a skill before --');
-      return (await import('./review/command.ts')).reviewCommand(paths, args, flags, prestarted);
+      return (await import('./review.ts')).reviewCommand(paths, args, flags, prestarted);
     },
   });
 
@@ -123,7 +123,7 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
       ...SETUP_OPTIONS,
       STATE,
     ],
-    run: async (file, flags) => (await import('./eval/command.ts')).evalCommand(file, flags),
+    run: async (file, flags) => (await import('./eval.ts')).evalCommand(file, flags),
   });
 
   addCommand(program, 'prepare', {

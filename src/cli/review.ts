@@ -1,28 +1,61 @@
 /** The `sandbox review` command. */
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { isatty } from 'node:tty';
-import type { JailedProcess } from '../../backends/isolate/spawn.ts';
-import { invalidInput, SandboxError } from '../../errors.ts';
-import { parseGrants } from '../../policy/grants.ts';
-import { AcceptedFindings } from '../../review/accepted.ts';
-import { compareWithBaselines, loadBaselines } from '../../review/diff.ts';
-import { discoverSkills } from '../../review/discover.ts';
-import { draftPolicy, isDraft } from '../../review/draft.ts';
-import { toHtml } from '../../review/formats/html.ts';
-import { toSarif } from '../../review/formats/sarif.ts';
-import { toText } from '../../review/formats/text.ts';
-import { assertOutsideSkills, writeAtomically } from '../../review/output-files.ts';
-import type { Review } from '../../review/report.ts';
-import { type ReviewRequest, type ReviewResult, reviewSkill } from '../../review/review.ts';
-import { RULES } from '../../review/rules.ts';
-import { Runtime } from '../../runtime/runtime.ts';
-import { FileStamps } from '../../skill/file-stamps.ts';
-import { locateSkill } from '../../skill/locate.ts';
-import { splitLists, toExecOptions, toSandboxOptions } from '../flags.ts';
-import { createListeners } from '../listeners.ts';
-import { cancelOnSignals } from '../signals.ts';
-import { formatJson, toSingleLine } from '../terminal.ts';
-import { parseFailOn, parseFormat, type ReviewFlags } from './flags.ts';
+import type { JailedProcess } from '../backends/isolate/spawn.ts';
+import { invalidInput, SandboxError } from '../errors.ts';
+import { parseGrants } from '../policy/grants.ts';
+import { AcceptedFindings } from '../review/accepted.ts';
+import { compareWithBaselines, loadBaselines } from '../review/diff.ts';
+import { discoverSkills } from '../review/discover.ts';
+import { draftPolicy, isDraft } from '../review/draft.ts';
+import { toHtml } from '../review/formats/html.ts';
+import { toSarif } from '../review/formats/sarif.ts';
+import { toText } from '../review/formats/text.ts';
+import { assertOutsideSkills, writeAtomically } from '../review/output-files.ts';
+import { isAtLeast, type Review, SEVERITIES } from '../review/report.ts';
+import { type ReviewRequest, type ReviewResult, reviewSkill } from '../review/review.ts';
+import { RULES } from '../review/rules.ts';
+import { Runtime } from '../runtime/runtime.ts';
+import { FileStamps } from '../skill/file-stamps.ts';
+import { locateSkill } from '../skill/locate.ts';
+import { type ExecFlags, splitLists, toExecOptions, toSandboxOptions } from './flags.ts';
+import { createListeners } from './listeners.ts';
+import { cancelOnSignals } from './signals.ts';
+import { formatJson, toSingleLine } from './terminal.ts';
+
+const FORMATS = ['text', 'json', 'sarif', 'html'] as const;
+
+interface ReviewFlags extends ExecFlags {
+  static?: boolean;
+  live?: boolean;
+  format?: string;
+  failOn: string;
+  draftPolicy?: string;
+  against?: string;
+  accepted?: string;
+  accept?: string[];
+  reason?: string;
+}
+
+function parseFormat({ format, json }: ReviewFlags): (typeof FORMATS)[number] {
+  const known = FORMATS.find((name) => name === (format?.toLowerCase() ?? (json ? 'json' : 'text')));
+  if (!known) throw invalidInput(`Unknown --format "${format}".`, `The formats are ${FORMATS.join(', ')}.`);
+  if (json && known !== 'json') throw invalidInput(`--json and --format ${known} conflict.`, 'Leave one out.');
+  return known;
+}
+
+/** Returns the test for whether a review should make the command exit with status 1. */
+function parseFailOn({ failOn }: ReviewFlags): (review: Review) => boolean {
+  const known: string[] = [...SEVERITIES, 'incomplete', 'none'];
+  const words = splitLists([failOn.toLowerCase()]);
+  const hint = `Use one of ${known.join(', ')}, or combine two, as in high,incomplete.`;
+  if (words.length === 0 || words.some((word) => !known.includes(word)))
+    throw invalidInput(`Unknown --fail-on value "${failOn}".`, hint);
+  const threshold = SEVERITIES.find((severity) => words.includes(severity));
+  return ({ findings, coverage }) =>
+    findings.some(({ severity }) => threshold && isAtLeast(severity, threshold)) ||
+    (words.includes('incomplete') && coverage.gaps.some(({ matters }) => matters));
+}
 
 /** Runs before the review, so that a long review is not wasted on a file that cannot be used. */
 async function validateOutputFiles(targets: string[], flags: ReviewFlags): Promise<void> {
