@@ -1,5 +1,4 @@
 /** The console's client for the HTTP API of the server that served this page. */
-
 import { parseJson, parseWithNumberReader } from '../src/json.ts';
 import { session, signOut } from './session.ts';
 

@@ -1,6 +1,5 @@
 /** Formats counts, durations, sizes and times for display. */
 
-/** Figures and times, as they are read. */
 export const formatCount = (amount: number, noun: string): string =>
   `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
 

@@ -1,5 +1,4 @@
 /** Shows an approval request in full. The skill's description is omitted, because it could mislead the approver. */
-
 import { Badge } from '../components/badge.tsx';
 import { Facts, renderCodeList, renderList, Section, Time } from '../components/layout.tsx';
 import { Notice } from '../components/status.tsx';

@@ -1,5 +1,4 @@
 /** Shows a call's error and result. */
-
 import { Facts, renderList, Section } from '../components/layout.tsx';
 import { Notice } from '../components/status.tsx';
 import { Block, Code, Json, Text } from '../components/text.tsx';

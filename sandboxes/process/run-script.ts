@@ -2,7 +2,6 @@
  * The runner for JavaScript and TypeScript: `node run-script.js FORM SCRIPT [ARG]...` runs a skill as a program or
  * calls it as a function. It reads the input from descriptor 4, and writes reports to descriptor 3.
  */
-
 import { spawnSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import Module from 'node:module';

@@ -1,5 +1,4 @@
 /** Defines the tools that search, read and run any skill. Their text is sent on every model turn, so it is short. */
-
 import type { ListedSkill } from '../operations/listing.ts';
 import { SKILL_DIR } from '../sandbox-paths.ts';
 import { type ArgumentName, schemaProperties } from './arguments.ts';

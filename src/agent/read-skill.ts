@@ -1,5 +1,4 @@
 /** Implements the read_skill tool. It reads a skill's instructions and files from the snapshot, never from disk. */
-
 import { posix } from 'node:path';
 import { SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';

@@ -1,5 +1,4 @@
 /** Exposes one skill as a tool of its own: builds the tool's definition, and parses the tool's arguments. */
-
 import type { CatalogEntry } from '../catalog/entry.ts';
 import { parseExactly } from '../json.ts';
 import { toPolicySubject } from '../operations/listing.ts';

@@ -1,5 +1,4 @@
 /** Reduces a call's envelope to a short tool result for a model, without stack traces or host paths. */
-
 import { posix } from 'node:path';
 import { isSandboxed } from '../backend-names.ts';
 import type { Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';

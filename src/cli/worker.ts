@@ -1,5 +1,4 @@
 /** Implements `sandbox worker`, and connects `sandbox serve --redis` to its workers. Only this file loads the fleet. */
-
 import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';

@@ -1,5 +1,4 @@
 /** Summarizes a call for the person who approves it. Untrusted text appears only in values, never in labels. */
-
 import type { ApprovalSubject } from '../approvals/request.ts';
 import { formatPairs, type Row } from '../display-text.ts';
 

@@ -1,5 +1,4 @@
 /** Lists and searches the catalog, giving each skill a status from the policy, operators' actions and its health. */
-
 import * as z from 'zod/mini';
 import type { CatalogEntry, CatalogProblem } from '../catalog/entry.ts';
 import { invalidInput } from '../errors.ts';

@@ -2,7 +2,6 @@
  * Implements `sandbox prepare`: builds the image and installs each script's dependencies, so that first calls need not
  * wait.
  */
-
 import { randomUUID } from 'node:crypto';
 import { installsPackages } from '../backends/backends.ts';
 import { EventLog } from '../broker/event-log.ts';

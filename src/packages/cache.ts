@@ -1,5 +1,4 @@
 /** Caches installed packages in the state directory, as archives that are never unpacked on the host. */
-
 import { hash, randomUUID } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
 import { mkdir, readFile, rename, rm, stat, utimes } from 'node:fs/promises';

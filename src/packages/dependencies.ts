@@ -1,5 +1,4 @@
 /** Finds the pip and npm packages that a call needs. Only packages from the operator's registries are accepted. */
-
 import { parseJson } from '../json.ts';
 import type { PolicySettings } from '../policy/settings.ts';
 import type { RunnableSkill } from '../skill/skill.ts';

@@ -2,7 +2,6 @@
  * Runs `install.sh` in a sandbox of its own. That sandbox gets the package lists and nothing else from the call: no
  * skill files, input, variables or secrets. It can read from the registries, and can reach nothing else.
  */
-
 import type { Readable } from 'node:stream';
 import { type Broker, openBroker } from '../broker/broker.ts';
 import { EventLog } from '../broker/event-log.ts';

@@ -1,5 +1,4 @@
 /** Runs a skill's examples as regression tests (`sandbox test`). */
-
 import type { Envelope } from '../broker/envelope.ts';
 import { getErrorMessage } from '../errors.ts';
 import type { ExecOptions } from '../runtime/call.ts';

@@ -1,5 +1,4 @@
 /** Compares an actual value with the partial value that an example expects. */
-
 import { pluralize } from '../display-text.ts';
 import { isNegativeZero, isSameNumber } from '../json.ts';
 import { isMap } from '../skill/manifest-parser.ts';

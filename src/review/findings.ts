@@ -1,5 +1,4 @@
 /** Computes the id of a finding, and locates the finding in the skill's files. */
-
 import { hash } from 'node:crypto';
 import { abbreviateSecrets } from '../redaction.ts';
 import { SKILL_DIR } from '../sandbox-paths.ts';

@@ -1,5 +1,4 @@
 /** The pipeline's last step: saves what a run wrote to its persistent directories and the caller's output directory. */
-
 import { findEdits } from '../broker/files/edits.ts';
 import { scanFiles } from '../broker/files/scan.ts';
 import type { VirtualFs } from '../broker/files/virtual-fs.ts';

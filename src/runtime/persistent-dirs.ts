@@ -1,5 +1,4 @@
 /** Loads and saves the directories that outlive a call: a skill's HOME, and a task's shared working directory. */
-
 import type { FileRecord } from '../broker/files/import-files.ts';
 import { CorruptDataError, NewerFormatError } from '../broker/files/persistent/index-file.ts';
 import { loadPersistentDir, type PersistentDirState, savePersistentDir } from '../broker/files/persistent/load-save.ts';

@@ -1,5 +1,4 @@
 /** Starts calls for HTTP clients, and stores the envelopes of asynchronous calls until clients fetch them. */
-
 import { setTimeout } from 'node:timers/promises';
 import type { Envelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';

@@ -1,5 +1,4 @@
 /** Copies the input files into the sandbox before the run, and sends the changed files to the host afterwards. */
-
 import { isUtf8 } from 'node:buffer';
 import {
   chmodSync,

@@ -2,7 +2,6 @@
  * Measures the skill's use of resources from inside the sandbox, frequently and without the agent's own share. This can
  * only make a limit stricter: the kernel and the host also enforce each limit, with some margin.
  */
-
 import { existsSync, readFileSync, statfsSync } from 'node:fs';
 import { LOADED_DIRS, WRITABLE_DIRS } from '../../../src/backends/process/layout.ts';
 import type { AgentJob, MeteredLimit, Usage } from '../../../src/backends/process/protocol.ts';

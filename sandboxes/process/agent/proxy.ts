@@ -1,5 +1,4 @@
 /** Listens on the proxy's port, and forwards each connection to the host's proxy, which makes all decisions. */
-
 import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';

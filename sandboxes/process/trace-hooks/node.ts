@@ -1,7 +1,6 @@
 /**
  * Preloaded into Node in a traced run. Reports variable reads and generated code by opening a path that strace logs.
  */
-
 import { openSync } from 'node:fs';
 import { Session } from 'node:inspector';
 import { RUNTIME_DIR } from '../../../src/backends/process/layout.ts';

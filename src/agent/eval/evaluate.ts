@@ -1,5 +1,4 @@
 /** Implements `sandbox eval`: runs each case in turn, and checks the outcome against what the case expects. */
-
 import * as z from 'zod/mini';
 import { invalidInput } from '../../errors.ts';
 import { parseExactly } from '../../json.ts';

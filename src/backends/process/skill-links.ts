@@ -2,7 +2,6 @@
  * Lets a shell command name the skill's files by relative path. Instructions say `python scripts/a.py`, as if run from
  * the skill's directory, so `scripts` is symlinked into the working directory.
  */
-
 import { posix } from 'node:path';
 import { SandboxError } from '../../errors.ts';
 import { WORK_DIR } from '../../sandbox-paths.ts';

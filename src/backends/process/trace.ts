@@ -1,5 +1,4 @@
 /** Runs a skill under strace for a review, and turns strace's output into events. The skill can forge that output. */
-
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
 import type { EventLog } from '../../broker/event-log.ts';

@@ -2,7 +2,6 @@
  * Lists the files to send to a container or a fleet worker, and receives the files that come back. Received files are
  * written to the call's virtual file system, so its quota applies. A `reported` path is untrusted.
  */
-
 import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
 import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';

@@ -2,7 +2,6 @@
  * The file system that one call sees, with its quota. Paths are resolved in a tree of objects in memory and never on
  * the host, so no path can lead outside.
  */
-
 import { posix } from 'node:path';
 import type { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';

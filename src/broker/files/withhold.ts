@@ -1,5 +1,4 @@
 /** Withholds a finished run's files that contain a secret or have an invalid path, so that they are not saved. */
-
 import { posix } from 'node:path';
 import { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';

@@ -1,5 +1,4 @@
 /** Reads a skill's dependency files and collects warnings. The files are untrusted, so their sizes are limited. */
-
 import { createRequire } from 'node:module';
 import { getErrorMessage } from '../../errors.ts';
 import { parseJson } from '../../json.ts';

@@ -1,5 +1,4 @@
 /** Reads npm's settings on the host. `npm config list` hides credentials, so npm's files are read too. */
-
 import { readFile } from 'node:fs/promises';
 import { parse } from 'ini';
 import { describeCause, getErrorCode } from '../../errors.ts';

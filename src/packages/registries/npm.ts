@@ -1,5 +1,4 @@
 /** Finds the registries that `npm install` would use on the host, and their credentials. */
-
 import { type NpmSettings, readNpmSettings } from './npm-settings.ts';
 import { configUnreadableError } from './package-manager.ts';
 import { deduplicate, formatBasicAuth, parseRegistry, type Registry, type RegistryConfig } from './registry.ts';

@@ -1,6 +1,5 @@
 /** The part of `node:crypto` that handles key objects and asymmetric keys, which is loaded on first use. */
 
-/** Key objects, and all that needs a public or a private key. */
 export * from './crypto/agreement.ts';
 export * from './crypto/generation.ts';
 export * from './crypto/key-objects.ts';

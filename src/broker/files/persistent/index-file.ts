@@ -1,5 +1,4 @@
 /** Reads and writes the index of a persistent directory. Every format that was ever written must stay readable. */
-
 import { readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod/mini';

@@ -2,7 +2,6 @@
  * Loads and saves a persistent directory, such as a skill's HOME. On the host it is an index file plus one file for
  * each content, named by its hash. So no name, mode or link that a skill chose reaches the host's file system.
  */
-
 import { createWriteStream } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';

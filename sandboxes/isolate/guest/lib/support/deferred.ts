@@ -1,9 +1,6 @@
 /** Proxies that load a unit on first use. Getters would not work, because `import` reads every export of a module. */
 
-/**
- * Stands for a function or a class of a unit that is not loaded yet. A getter would not do, because `import` reads
- * every export of a module.
- */
+/** Returns a proxy for a function or a class of a unit that is not loaded yet. */
 export function deferred<Real extends object>(load: () => Real): Real {
   const loadReal = load as unknown as () => CallableFunction;
   // A bound function is constructible, and has no `prototype` property that would constrain the proxy's traps.

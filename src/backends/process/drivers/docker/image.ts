@@ -1,5 +1,4 @@
 /** Finds the image that a policy names, builds the default image, and adds the agent to an image that lacks it. */
-
 import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
