@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test as localTest } from 'node:test';
+import { STOP_GRACE_MS } from '../src/backends/function-end.ts';
 import { codeOf, hosting, spy } from './support/catalog.js';
 import { containerTest } from './support/engine.js';
 import { fleetTest, startFleet } from './support/fleet.js';
@@ -35,6 +36,13 @@ async function execAndCancel(exec, server, options) {
   await until(() => server.requests().includes('GET /started'));
   controller.abort();
   return ending;
+}
+
+/** Until the result is disposed of, a timer that this process sets for `delayMs` fires after 20 s instead. */
+function postponeTimers(delayMs) {
+  const original = globalThis.setTimeout;
+  globalThis.setTimeout = (callback, ms, ...args) => original(callback, ms === delayMs ? 20_000 : ms, ...args);
+  return { [Symbol.dispose]: () => Object.assign(globalThis, { setTimeout: original }) };
 }
 
 const CLEANS_UP = `export default async ({ url }, { signal, log }) => {
@@ -77,13 +85,17 @@ for (const [backend, test] of Object.entries({ isolate: localTest, container: co
 
     test('the grace period is bounded, and the limits and the policy still apply during it', async () => {
       const other = await startServer();
+      const exceedsMemory =
+        'new Uint8Array(new WebAssembly.Memory({ initial: 2600 }).buffer).fill(1); await sleep(10_000); log("unbounded")';
       const reactions = [
         'for (;;);',
         'setInterval(() => {}, 10)',
-        'new Uint8Array(new WebAssembly.Memory({ initial: 2600 }).buffer).fill(1); await sleep(700); log("unbounded")',
+        exceedsMemory,
         `await fetch('${other.url}').catch(() => {}); await fetch(url + '/second').catch(() => {})`,
       ];
       for (const reaction of reactions) {
+        // With a long grace period, only the memory limit can stop this reaction before it logs.
+        using _longGrace = reaction === exceedsMemory ? postponeTimers(STOP_GRACE_MS) : undefined;
         const server = await startServer();
         const code = `${SLEEP} export default ({ url }, { signal, log }) => new Promise(() => {
           signal.onabort = async () => { log('fired'); ${reaction} };
@@ -181,6 +193,8 @@ for (const [backend, test] of Object.entries({ isolate: localTest, container: co
 }
 
 localTest('ctx.signal fires even if the function first reads it after the call was canceled', async () => {
+  // The host waits only 50 ms (SIGNAL_WINDOW_MS) for that first read, which a busy machine can miss.
+  using _longWindow = postponeTimers(50);
   const controller = new AbortController();
   const sandbox = await openSandbox({ onEvent: ({ type }) => type === 'log' && controller.abort() });
   const code = `export default (_, ctx) => new Promise(() => { ctx.log('up'); ctx.signal.onabort = () => ctx.log('fired') })`;

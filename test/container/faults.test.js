@@ -40,17 +40,16 @@ test('a fork bomb ends in PROCESS_LIMIT', async () => {
   const bomb = 'bomb() { if [ $1 -gt 0 ]; then bomb $(($1 - 1)) & bomb $(($1 - 1)) & fi; sleep 10; }; bomb 8';
   assert.equal((await shell(bomb)).error.code, 'PROCESS_LIMIT');
   assert.equal(
-    (await shell('for n in 1 2 3 4 5; do sleep 1 & done; wait', { limits: { processes: 4 } })).error.code,
+    (await shell('for n in 1 2 3 4 5; do sleep 20 & done; wait', { limits: { processes: 4 } })).error.code,
     'PROCESS_LIMIT',
   );
   await assertStillWorks();
 });
 
 test('orphans are reaped, and do not count as processes', async () => {
-  assert.equal(
-    (await shell('for n in $(seq 60); do (true &); sleep 0.01; done; echo done', { limits: { processes: 16 } })).data,
-    'done\n',
-  );
+  // An orphan stays in /proc until it is reaped.
+  const code = 'for n in $(seq 60); do pid=$(true & echo $!); while [ -e /proc/$pid ]; do sleep 0.01; done; done';
+  assert.equal((await shell(`${code}; echo done`, { limits: { processes: 16 } })).data, 'done\n');
 });
 
 test('a full disk ends in DISK_LIMIT, and a sparse file or many links do not fill the host', async () => {
@@ -66,7 +65,7 @@ test('a full disk ends in DISK_LIMIT, and a sparse file or many links do not fil
 
 test('memory is counted across processes, and shared memory is bounded too', async () => {
   const limits = { memory: '64MB', disk: '1MB' };
-  const hold = 'python3 -c "import time; a = b\'x\' * 40_000_000; time.sleep(2)"';
+  const hold = 'python3 -c "import time; a = b\'x\' * 40_000_000; time.sleep(20)"';
   assert.equal((await shell(`${hold} & ${hold}; wait`, { limits })).error.code, 'MEMORY_LIMIT');
   const shared = 'import mmap\nm = mmap.mmap(-1, 10**9)\nfor n in range(1000): m.write(b"x" * 10**6)';
   assert.equal((await python(shared, { limits })).error.code, 'MEMORY_LIMIT');
@@ -180,6 +179,13 @@ test('a pool is filled in the background, serves each container once, and is emp
   assert.deepEqual(await containersWith(72), []);
 });
 
+/** Counts the containers with this process limit in which `command` is running. */
+async function countRunning(processes, command) {
+  // `top` fails for a container that has not started yet.
+  const tops = await Promise.allSettled((await containersWith(processes)).map((id) => docker.getContainer(id).top()));
+  return tops.filter(({ value }) => value?.Processes.some((row) => row.at(-1) === command)).length;
+}
+
 for (const [moment, count] of [
   ['as they start', 1],
   ['with their agents stopped', 10],
@@ -187,18 +193,16 @@ for (const [moment, count] of [
   test(`a host that is killed with ten calls under way, ${moment}, leaves no container and takes no other's`, async () => {
     const bystander = await openSandbox({ policy: { backend: 'container', limits: { processes: 74 } } });
     const spares = await until(async () => (await containersWith(74)).length === 2 && containersWith(74));
-    const skill = script(`echo started; sleep 0.2; kill -STOP ${AGENT}; sleep 60`, 'a.sh');
+    const skill = script(`kill -STOP ${AGENT}; sleep 60`, 'a.sh');
     const host = spawn(process.execPath, [join(import.meta.dirname, 'busy-host.js'), skill], {
-      stdio: ['ignore', 'pipe', 'inherit'],
+      stdio: ['ignore', 'ignore', 'inherit'],
     });
-    let started = '';
-    host.stdout.on('data', (text) => {
-      started += text;
-    });
-    await until(async () => (count === 1 ? (await containersWith(73)).length > 0 : started.length === count));
-    await sleep(count === 1 ? 0 : 500);
+    await until(async () =>
+      count === 1 ? (await containersWith(73)).length > 0 : (await countRunning(73, 'sleep 60')) === count,
+    );
     // The reaper is killed too, so only the init process can end a started container.
     for (const pid of [...(count === 1 ? [] : descendants(host.pid)), host.pid]) process.kill(pid, 'SIGKILL');
+    // Gives a container that the engine is still creating the chance to appear.
     await sleep(1000);
     await untilNone(73);
     assert.deepEqual((await containersWith(74)).sort(), spares.sort());

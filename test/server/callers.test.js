@@ -119,7 +119,7 @@ inEachRevision((revision) =>
   ),
 );
 
-test('a burst from one caller does not block another, and a rejection delays only its own caller', async () => {
+test('a burst from one caller does not block another, and a rejection delays only its own caller', async (t) => {
   const [throttle, order] = [new CallerThrottle(), []];
   const handle = async (name) => {
     await throttle.waitForTurn(name[0]);
@@ -128,7 +128,14 @@ test('a burst from one caller does not block another, and a rejection delays onl
   await Promise.all(['a1', 'a2', 'a3', 'b1', 'b2'].map(handle));
   assert.deepEqual(order.splice(0), ['a1', 'b1', 'a2', 'b2', 'a3']);
 
+  // The clock stands still until the other caller has had its turn, so the delay cannot run out first.
+  const now = performance.now();
+  const clock = t.mock.method(performance, 'now', () => now);
   for (let count = 0; count < 10; count++) throttle.recordRejection('c');
-  await Promise.all([handle('c1'), setImmediate().then(() => handle('d1'))]);
+  const delayed = handle('c1');
+  await setImmediate();
+  await handle('d1');
+  clock.mock.restore();
+  await delayed;
   assert.deepEqual(order, ['d1', 'c1']);
 });

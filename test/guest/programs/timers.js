@@ -20,7 +20,10 @@ export default {
       setImmediate(() => console.log('second'));
     }),
   'orders timers by delay, then by age': () => {
-    for (const [name, delay] of Object.entries({ d: 120, b: 60, c: 60, a: -1 })) setTimeout(console.log, delay, name);
+    // Only this timer is overtaken by later ones, so a pause between these lines cannot change the order.
+    const overtaken = setTimeout(console.log, 30_000, 'never');
+    for (const [name, delay] of Object.entries({ a: -1, b: 60, c: 60 })) setTimeout(console.log, delay, name);
+    setTimeout(() => console.log('d', clearTimeout(overtaken)), 120);
   },
   'clears, repeats and unrefs timers': ({ show }) => {
     clearTimeout(setTimeout(console.log, 1, 'cleared'));
