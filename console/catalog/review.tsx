@@ -49,7 +49,7 @@ function Report({ verdict, digest, findings, accepted, declared, behaviour, cove
       </Notice>
       <Section title="Findings">{renderList(findings, renderFinding)}</Section>
       <Section title="Accepted findings">{renderList(accepted, renderFinding)}</Section>
-      <Section title="Declared and detected behavior">
+      <Section title="Declared and detected behaviour">
         <Facts
           of={[
             ['Declared tier', <Text of={declared.tier} />],

@@ -5,11 +5,12 @@ import { escapeControlChars, formatError, formatJson, indent, toSingleLine } fro
 
 const MAX_FILES_SHOWN = 20;
 
-export function formatChangedFiles(files: ChangedFile[]): string[] {
+export function formatChangedFiles(files: ChangedFile[], isUndo = false): string[] {
   const lines = files
     .toSorted(compareGitDataLast)
     .slice(0, MAX_FILES_SHOWN)
     .map(({ change, path, bytes, link }) => {
+      if (isUndo) return `  ${change === 'created' ? 'removed ' : 'restored'} ${path}`;
       const detail = change === 'deleted' ? '' : link === undefined ? ` (${bytes} bytes)` : ` -> ${link}`;
       return `  ${change.padEnd(8)} ${path}${detail}`;
     });

@@ -18,7 +18,7 @@ export async function prepareCommand(target: string, flags: PolicyFlags): Promis
   const text = formatColumns([
     ['Prepared', skill],
     ['Digest', digest],
-    ['Installed', installed.length > 0 ? installed : 'nothing more was needed'],
+    ['Installed', installed.length > 0 ? installed : 'nothing new'],
     ['Warnings', warnings],
   ]);
   process.stdout.write(json ? formatJson(result) : text);

@@ -73,7 +73,7 @@ function toApplyError({ id, folder }: ChangeSet, error: unknown, exportFlags: st
     return new SandboxError('CHANGES_HELD', message, `Fix that and try again. Or ${elsewhere}.`);
   }
   const message = `Files in ${folder} have changed since: ${formatPathList(error.paths)}. Nothing was changed.`;
-  const hint = `${elsewhere}, from which you can merge them.`;
+  const hint = `If a later call changed them, undo its change set first (see \`sandbox changes list\`). Otherwise, ${elsewhere}, from which you can merge them.`;
   return new SandboxError('CHANGES_HELD', message, hint, { paths: error.paths });
 }
 

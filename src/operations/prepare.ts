@@ -46,9 +46,11 @@ export async function prepareWithPolicy(
   const isWholeSkill = skill.location.folder !== undefined && skill.location.script === undefined;
   const installed = new Set<string>();
   const done = new Set<string>();
+  let hasPackages = false;
   // `undefined` stands for a shell command, which needs preparing only if the skill declares packages.
   for (const script of isWholeSkill ? [skill.script, ...listScripts(skill), undefined] : [skill.script]) {
     const { pip, npm } = findDependencies(skill, script, policy);
+    hasPackages ||= pip.length > 0 || npm !== undefined;
     const key = JSON.stringify([pip, npm]);
     if (done.has(key) || (script === undefined && pip.length === 0 && !npm)) continue;
     const spec = { ...(script === undefined ? { command: '' } : { script }), skill, policy, signal };
@@ -60,5 +62,7 @@ export async function prepareWithPolicy(
     for (const name of downloads) installed.add(name);
     done.add(key);
   }
+  if (!hasPackages)
+    eventLog.warn('Neither the skill nor the policy declares any package. If a policy does, pass it with --policy.');
   return { skill: skill.name, digest: skill.digest, installed: [...installed], warnings: eventLog.warnings };
 }

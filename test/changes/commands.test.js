@@ -43,6 +43,16 @@ created bin (file, 1 bytes, mode 644)\nThe content is not shown: it is not text.
   assert.deepEqual(snapshot(cwd), before);
 });
 
+test('undo lists the files that it removed and restored, and none that were only held', async () => {
+  const { cwd, env, id, changes } = await heldCall();
+  const undo = async (set) => (await changes('undo', set)).stdout.replace(/^Undid .*\n/, '');
+  await changes('apply', id);
+  assert.equal(await undo(id), '  removed  .envrc\n  restored a\n  restored b\n  removed  bin\n');
+  const partlyHeld = script(`${PRELUDE} put('a', '1'); put('.envrc', '2')`);
+  const { meta } = (await cli(['exec', partlyHeld, '--out', 'new'], { cwd, env })).json;
+  assert.equal(await undo(meta.executionId), '  removed  a\n');
+});
+
 test("the command in a hint quotes the state's path for a shell", async () => {
   const state = join(folder(), 'my state');
   const { error, meta } = await inProject(await openSandbox({ state }), folder({ b: '' }), EDITING);
@@ -62,7 +72,7 @@ test('apply and undo refuse where a file has changed since, and export still giv
     const edited = snapshot(cwd);
     const { code, stderr } = await changes(verb, id);
     assert.deepEqual([code > 0, snapshot(cwd)], [true, edited]);
-    assert.match(stderr, /have changed since: "a"[\s\S]*sandbox changes export/);
+    assert.match(stderr, /have changed since: "a"[\s\S]*undo its change set first.*sandbox changes export/);
     writeFileSync(join(cwd, 'a'), restored);
   }
   await refuses('apply', 'one\ntwo\nthree\n');

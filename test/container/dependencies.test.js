@@ -102,6 +102,15 @@ test("the broker adds a registry's credentials, and an install sees nothing of t
   assert.deepEqual([other.seen.length, new Set(seen.map(({ method }) => method))], [0, new Set(['GET'])]);
 });
 
+test('prepare warns if neither the skill nor the policy declares a package', async () => {
+  const { env } = await serveRegistry();
+  const skill = folder({ 'main.py': GREET });
+  assert.match((await cli(['prepare', skill], { env })).stdout, /Neither the skill nor the policy declares.*--policy/);
+  const policy = policyFile('dependencies: {pip: [greet]}');
+  const { installed, warnings } = (await cli(['prepare', skill, '--policy', policy, '--json'], { env })).json;
+  assert.deepEqual([installed, warnings], [['pip: greet'], []]);
+});
+
 test('a failed install reports its cause, and caches nothing', async () => {
   const { env } = await serveRegistry();
   const skill = pipSkill({ 'requirements.txt': 'nonesuch' });

@@ -142,7 +142,7 @@ test('Python runs with a BOM and CRLF, and a shell script with CRLF gets a clear
 
 test('a missing module or program is MISSING_DEPENDENCY, with the fix', async () => {
   const cases = [
-    ['nonesuch', /requirements\.txt.*sandbox prepare/, await python('import nonesuch.inner')],
+    ['nonesuch', /requirements\.txt.*sandbox prepare.*same --policy/, await python('import nonesuch.inner')],
     ['soffice', /FROM skill-sandbox:1/, await python('import subprocess; subprocess.run(["soffice"])')],
     ['json.newer', /requirements\.txt/, await python('import json.newer')],
     ['near', /--root/, await python('import near')],

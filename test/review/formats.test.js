@@ -58,6 +58,19 @@ test('text gives the verdict first, then findings, behaviour, changes, coverage 
   assert.match(shown, /low +bundled-binary +d4d4d4d4 +bin\/units +\(Built from our own source\.\)\n$/);
 });
 
+test("text shows a failed script's error once, without the middle of its usage, and with all of the advice", () => {
+  const error = `Exit 2: usage: a.py\n[--middle]\nerror: ${'required '.repeat(40)}`;
+  const advice = 'Give the review a call that works, with --input or -- ARGS.';
+  const run = (call) => ({ call, backend: 'container', outcome: 'SKILL_ERROR', why: error, durationMs: 1 });
+  const gaps = [{ what: 'a.py', why: `SKILL_ERROR: ${error}${advice}`, matters: true }];
+  const show = (...calls) =>
+    text(review({ coverage: { mode: 'simulated', filesRead: 1, runs: calls.map(run), gaps } }));
+  const shown = show('a.py', 'a.py --help');
+  assert.equal(all(shown, /(usage)/g).length, 1);
+  assert.ok(shown.endsWith(`usage: a.py … error: ${'required '.repeat(40)}${advice}\n`), shown);
+  assert.match(show('b.py'), /failed +b\.py .*\n +Exit 2: usage/);
+});
+
 test('a static review says that nothing was run, and claims no observation', () => {
   assert.match(text(review()), /Static review: 3 files read, and nothing was run\./);
   assert.doesNotMatch(text(review()), /observed/);

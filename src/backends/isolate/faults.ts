@@ -10,7 +10,7 @@ const HINTS = {
   syntax: "Correct the skill's code.",
   outside: 'A skill can import only its own files. Move the file into it, or pass a parent folder as --root DIR.',
   missing:
-    "Put the file in the skill's folder. For a package, list it in the skill's package.json or the policy's dependencies.npm, and run `sandbox prepare`.",
+    "Put the file in the skill's folder. For a package, list it in the skill's package.json or the policy's dependencies.npm, and run `sandbox prepare` with the same --policy as the call.",
   unprovided: 'Run it with --backend container, which has all of Node.',
   singleFile: 'A script with no manifest is loaded alone. Pass --root DIR to include the folder that it imports from.',
 };

@@ -35,9 +35,9 @@ const LONE_SCRIPT_HINT = 'The script came alone: if this is a file beside it, na
 function suggestFix(kind: DependencyKind, { skill }: RunSpec, context: HintContext): string {
   if (kind === 'program') return context.missingProgramHint;
   if (context.isInstallDenied)
-    return "The skill's dependencies are not installed. Run `sandbox prepare` on the skill once, with the same policy, and call again.";
+    return "The skill's dependencies are not installed. Run `sandbox prepare` on the skill once, with the same --policy as the call, and call again.";
   const file = kind === 'pip' ? 'requirements.txt' : 'package.json';
-  const hint = `Add the package that has it to the skill's ${file}, or as "dependencies: {${kind}: [NAME]}" to the skill's rule in the policy. Then run \`sandbox prepare\` on the skill.`;
+  const hint = `Add the package that has it to the skill's ${file}, or as "dependencies: {${kind}: [NAME]}" to the skill's rule in the policy. Then run \`sandbox prepare\` on the skill, and give it the same --policy as the call.`;
   return skill.location.folder === undefined ? LONE_SCRIPT_HINT + hint : hint;
 }
 

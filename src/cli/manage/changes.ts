@@ -18,8 +18,8 @@ function formatHeading({ executionId, state, reasons, skill, caller, folder, exp
   ]);
 }
 
-const formatSummary = (what: string) => (set: ChangeSetSummary) =>
-  [`${what} ${set.executionId} in ${set.folder}:`, ...formatChangedFiles(set.files)]
+const formatSummary = (what: 'Applied' | 'Undid', set: ChangeSetSummary, files = set.files) =>
+  [`${what} ${set.executionId} in ${set.folder}:`, ...formatChangedFiles(files, what === 'Undid')]
     .map((line) => `${toSingleLine(line)}\n`)
     .join('');
 
@@ -41,8 +41,14 @@ export const CHANGE_ACTIONS = {
   'changes show': async ({ changes }, [id = '']) =>
     toResult(await changes.show(id), (set) => `${formatHeading(set)}\n${escapeControlChars(set.diff)}`),
   'changes apply': async ({ changes }, [id = ''], { by, remember }) =>
-    toResult(await changes.apply(id, { by, remember }), formatSummary('Applied')),
-  'changes undo': async ({ changes }, [id = '']) => toResult(await changes.undo(id), formatSummary('Undid')),
+    toResult(await changes.apply(id, { by, remember }), (set) => formatSummary('Applied', set)),
+  async 'changes undo'({ changes }, [id = '']) {
+    // Undoing a held set affects only the files that were saved, and its result no longer says which those were.
+    const held = await changes.list({ state: 'held' });
+    const set = await changes.undo(id);
+    const files = held.find(({ executionId }) => executionId === set.executionId)?.files.filter(({ saved }) => saved);
+    return toResult(set, () => formatSummary('Undid', set, files));
+  },
   'changes discard': async ({ changes }, [id = '']) =>
     toResult(await changes.discard(id), ({ executionId }) => `Discarded ${executionId}.\n`),
   'changes export': async ({ changes }, [id = '', folder = ''], { original }) =>

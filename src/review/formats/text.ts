@@ -135,19 +135,29 @@ function formatChanges(since: Changes, all: Finding[], colorize: Colorize): stri
   ];
 }
 
+/** Keeps the first line of an error and its last, which ends with the advice. Usage text or a traceback lies between. */
+function formatReason(why: string): string {
+  const [first = '', ...rest] = why.split('\n');
+  const start = rest.length > 0 ? `${toCompactText(first, 150)} … ` : '';
+  return start + toCompactText(rest.at(-1) ?? first, 800 - start.length);
+}
+
 function formatCoverage(review: Review, colorize: Colorize): string[] {
-  const { runs, gaps } = review.coverage;
+  const gaps = sortGaps(review.coverage.gaps);
   return [
     colorize('heading', 'Coverage'),
     `  ${describeCoverage(review.coverage)}`,
-    ...formatRows(runs, 'run', ({ call, backend, outcome, why, durationMs }) => {
+    ...formatRows(review.coverage.runs, 'run', ({ call, backend, outcome, why, durationMs }) => {
       const status = outcome === 'success' ? 'ran       ' : colorize('medium', 'failed    ');
       const facts = [toCompactText(outcome, 40), backend ?? 'no backend', formatMs(durationMs)].join(', ');
-      return [`  ${status}${toCompactText(call, 120)}  (${facts})`, ...(why ? [MARGIN + toCompactText(why, 300)] : [])];
+      const line = `  ${status}${toCompactText(call, 120)}  (${facts})`;
+      const scriptGaps = gaps.slice(0, MAX_ROWS).filter(({ what }) => `${call} `.startsWith(`${what} `));
+      const isShownAsGap = scriptGaps.some((gap) => gap.why.includes(`${outcome}: `));
+      return why && !isShownAsGap ? [line, MARGIN + formatReason(why)] : line;
     }),
-    ...formatRows(sortGaps(gaps), 'gap', ({ what, why, matters }) => {
+    ...formatRows(gaps, 'gap', ({ what, why, matters }) => {
       const status = matters ? colorize('incomplete', 'GAP       ') : 'minor gap ';
-      return `  ${status}${toCompactText(what, 120)}: ${toCompactText(why, 300)}`;
+      return `  ${status}${toCompactText(what, 120)}: ${formatReason(why)}`;
     }),
   ];
 }
