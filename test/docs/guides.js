@@ -71,18 +71,21 @@ example('guides/run-a-public-skill', 'yaml', 'dependencies', (block) => {
 {
   const page = 'guides/host-skills-for-a-team';
   const policy = useBlock(page, 'yaml', 'extends');
-  const [tokens, start, request, approve, operate] = ['token create', 'serve', '/v1/files', 'approve', 'revoke'].map(
-    (marker) => useBlock(page, 'sh', marker),
-  );
+  const markers = ['token create', 'serve', '/v1/files', 'approvals approve', '/v1/approvals', 'revoke'];
+  const [tokens, start, request, approve, approveByHttp, operate] = markers.map((text) => useBlock(page, 'sh', text));
   test(`the steps of docs/${page}.md work in order`, async () => {
     const project = new Project({ 'policy.yaml': policy });
-    await project.follow(tokens, [TOKEN, TOKEN]);
+    await project.follow(tokens, [TOKEN, TOKEN, TOKEN]);
     await project.follow(start, [LISTENING, shownOutput(page, '"status"')]);
     const [upload, call] = request.split('\n');
     const UPLOAD = JSON.parse(await project.follow(upload, [/"file"/])).file;
     const { error } = JSON.parse(await project.follow(call, [/APPROVAL_REQUIRED/], { UPLOAD }));
     await project.follow(approve, [/csv-summary/, /approved/i, SUCCESS], { UPLOAD, ID: error.details.approvalId });
-    await project.follow(operate, [/csv-summary/, /summarize/, /summarize/, /ada/]);
+    const ID = JSON.parse(await project.follow(call, [/APPROVAL_REQUIRED/], { UPLOAD })).error.details.approvalId;
+    await project.follow(approveByHttp, [/csv-summary/, /"state":"approved"/], { ID });
+    await project.follow(call, [SUCCESS], { UPLOAD });
+    assert.match(await project.sh('sandbox approvals list --status all'), /by reviewer/);
+    await project.follow(operate, [/csv-summary/, /summarize/, /summarize/, /\bci\b/]);
   });
 }
 
