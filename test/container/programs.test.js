@@ -17,7 +17,7 @@ test('stdout and stderr arrive separately and without framing bytes, and stdin r
 
 test('process substitution, /dev/stdin, /dev/stdout and broken pipes work in a shell', async () => {
   const { meta } = await shell(
-    'exec > >(tee /tmp/log); sleep 0.1; cat /dev/stdin > /dev/stdout; echo ho > /dev/stderr; yes | head -1',
+    'exec > >(tee /tmp/log); cat /dev/stdin > /dev/stdout; echo ho > /dev/stderr; yes | head -1; exec >&-; wait $!',
     { stdin: 'hi\n' },
   );
   assert.deepEqual(meta.logs, { stdout: 'hi\ny\n', stderr: 'ho\n' });
