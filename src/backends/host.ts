@@ -65,7 +65,7 @@ async function runOnHost(
     stop.abort(error);
   };
   resources.use(addAbortListener(spec.signal, () => end(spec.signal.reason)));
-  resources.use(setTimeout(() => end(limitError('timeout', limits, 'The skill ran for longer than')), limits.timeout));
+  resources.use(setTimeout(() => end(limitError('timeout', limits)), limits.timeout));
   const context: HostFunctionContext = {
     executionId: broker.eventLog.executionId,
     get signal() {

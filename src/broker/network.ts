@@ -82,10 +82,8 @@ export class NetworkBroker {
     if (!decision.allowed) throw this.#deny(request, decision);
 
     const size = request.body.length;
-    if (this.requests >= policy.limits.requests)
-      throw this.#denyOverLimit(request, 'requests', 'The skill tried to make more requests than');
-    if (size > policy.limits.response)
-      throw this.#denyOverLimit(request, 'response', "A request's body is larger than");
+    if (this.requests >= policy.limits.requests) throw this.#denyOverLimit(request, 'requests');
+    if (size > policy.limits.response) throw this.#denyOverLimit(request, 'response');
     const release = this.#reserveMemory(request, size);
     this.requests++;
     try {
@@ -201,7 +199,7 @@ export class NetworkBroker {
     return error;
   }
 
-  #denyOverLimit({ url }: OutgoingRequest, name: LimitName, what: string): SandboxError {
+  #denyOverLimit({ url }: OutgoingRequest, name: LimitName, what?: string): SandboxError {
     const error = limitError(name, this.#context.policy.limits, what);
     this.#context.denials.deny({ kind: 'limit', target: url, reason: error.message }, error);
     return error;

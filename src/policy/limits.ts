@@ -49,8 +49,20 @@ export function formatLimits(limits: Limits): Record<string, string> {
   return Object.fromEntries(LIMIT_NAMES.map((name) => [name, formatLimit(name, limits[name])]));
 }
 
-/** The limit's value is appended to `messageStart`, such as "The skill ran for longer than". */
-export function limitError(name: LimitName, limits: Limits, messageStart: string): SandboxError {
+const LIMIT_PHRASES: Record<LimitName, string> = {
+  timeout: 'The skill ran for longer than',
+  cpu: 'The skill used more processor time than',
+  memory: 'The skill needed more memory than',
+  processes: 'The skill tried to have more processes and threads than',
+  disk: "The call's files would be larger than",
+  files: 'The call would have more files and folders than',
+  output: "The skill's output is larger than",
+  requests: 'The skill tried to make more requests than',
+  response: "A request's body is larger than",
+};
+
+/** The limit's value is appended to `messageStart`. */
+export function limitError(name: LimitName, limits: Limits, messageStart = LIMIT_PHRASES[name]): SandboxError {
   const { format, max, code } = LIMITS[name];
   const value = format(limits[name]);
   const suggested = format(Math.min(max, limits[name] * 2 || (format === formatSize ? 64 * KB : 10)));

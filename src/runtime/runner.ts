@@ -58,7 +58,7 @@ async function createReport(request: RunRequest, { ending, usage, likelyCause }:
   const cause = broker.lastDenialError ?? likelyCause;
   const result: Result =
     ending.kind === 'exited' && stdout.isTruncated
-      ? { data: null, error: limitError('output', policy.limits, "The skill's output is larger than") }
+      ? { data: null, error: limitError('output', policy.limits) }
       : normalize({ ending, ...logs, isStdoutBinary: stdout.isBinary, isStreamed, raw: rawResult, cause, redact });
   const withheldError = await broker.withholdUnsafeFiles();
   return {

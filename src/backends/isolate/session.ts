@@ -32,8 +32,7 @@ export function openSession(
       switch (request.op) {
         case 'print':
           broker[request.stream].write(body);
-          if (request.asResult && broker.stdout.isTruncated)
-            throw limitError('output', limits, "The skill's output is larger than");
+          if (request.asResult && broker.stdout.isTruncated) throw limitError('output', limits);
           return;
         case 'source':
           return reply({}, readSkillFile(skill, request.path));

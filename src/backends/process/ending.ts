@@ -2,9 +2,9 @@
 import type { EventLog } from '../../broker/event-log.ts';
 import { SandboxError, tryOrUndefined } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
+import { limitError } from '../../policy/limits.ts';
 import type { RunEnding, RunSpec } from '../backend.ts';
 import { inexactInputError, UNAWAITED_WARNINGS, unserializableResultError } from '../function-end.ts';
-import { limitExceededError } from './limit-monitor.ts';
 import { type EndRequest, runnerReport } from './protocol.ts';
 
 /** The runner shares a process with the skill, so a line may hold anything. */
@@ -15,7 +15,7 @@ const stopped = (error: SandboxError): RunEnding => ({ kind: 'stopped', error })
 /** `reports` has a `function` line if a function was called, then a line on how it ended, then the returned JSON. */
 export function toRunEnding(end: EndRequest, reports: string, spec: RunSpec, eventLog: EventLog): RunEnding {
   const { limits } = spec.policy;
-  if (end.exceeded) return stopped(limitExceededError(end.exceeded, limits));
+  if (end.exceeded) return stopped(limitError(end.exceeded, limits));
   const [first = '', second = ''] = reports.split('\n', 2);
   const inFunction = parseReport(first)?.kind === 'function';
   const report = parseReport(inFunction ? second : first);
@@ -24,7 +24,7 @@ export function toRunEnding(end: EndRequest, reports: string, spec: RunSpec, eve
       if (end.exitCode !== 0) break;
       if (report.unawaited) eventLog.warn(UNAWAITED_WARNINGS[report.unawaited]);
       const json = reports.slice(first.length + second.length + 2);
-      if (Buffer.byteLength(json) > limits.output) return stopped(limitExceededError('output', limits));
+      if (Buffer.byteLength(json) > limits.output) return stopped(limitError('output', limits));
       return { kind: 'returned', json };
     }
     case 'threw':

@@ -3,10 +3,10 @@
  * The guess only selects the error's code and hint for a run that has already failed.
  */
 import { SandboxError } from '../../errors.ts';
+import { limitError } from '../../policy/limits.ts';
 import type { RunSpec } from '../backend.ts';
 import { detectLanguage } from '../language.ts';
 import type { Driver } from './driver.ts';
-import { limitExceededError } from './limit-monitor.ts';
 import type { EndRequest } from './protocol.ts';
 
 type DependencyKind = 'pip' | 'npm' | 'program';
@@ -54,9 +54,9 @@ export function findLikelyCause(
   context: HintContext,
 ): SandboxError | undefined {
   const { limits } = spec.policy;
-  if (end.exhausted) return limitExceededError(end.exhausted, limits);
-  if (/No space left on device|ENOSPC/.test(errorText)) return limitExceededError('disk', limits);
-  if (/^MemoryError\b|heap out of memory/m.test(errorText)) return limitExceededError('memory', limits);
+  if (end.exhausted) return limitError(end.exhausted, limits);
+  if (/No space left on device|ENOSPC/.test(errorText)) return limitError('disk', limits);
+  if (/^MemoryError\b|heap out of memory/m.test(errorText)) return limitError('memory', limits);
   if (isWindowsShellScript(spec)) {
     const message = `${spec.script} has Windows line endings or a BOM, which a shell cannot read.`;
     return new SandboxError('INVALID_SKILL', message, 'Save it as UTF-8 with LF line endings.');

@@ -4,22 +4,9 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SandboxError } from '../../errors.ts';
-import { type LimitName, type Limits, limitError } from '../../policy/limits.ts';
+import { type Limits, limitError } from '../../policy/limits.ts';
 import type { Usage } from '../backend.ts';
 import { AGENT_BYTES, type DriverSandbox } from './driver.ts';
-
-const LIMIT_PHRASES = {
-  timeout: 'The skill ran for longer than',
-  cpu: 'The skill used more processor time than',
-  memory: 'The skill needed more memory than',
-  processes: 'The skill tried to have more processes and threads than',
-  disk: "The call's files would be larger than",
-  files: 'The call would have more files and folders than',
-  output: "The skill's output is larger than",
-} satisfies Partial<Record<LimitName, string>>;
-
-export const limitExceededError = (name: keyof typeof LIMIT_PHRASES, limits: Limits): SandboxError =>
-  limitError(name, limits, LIMIT_PHRASES[name]);
 
 /** Samples come once a second, so asking for them is wasted on a very short call. */
 const FIRST_SAMPLE_DELAY_MS = 300;
@@ -74,7 +61,7 @@ export class LimitMonitor implements Disposable {
 
   #setDeadline(ms: number): void {
     clearTimeout(this.#deadline);
-    this.#deadline = setTimeout(() => this.#stop(limitExceededError('timeout', this.#limits)), ms);
+    this.#deadline = setTimeout(() => this.#stop(limitError('timeout', this.#limits)), ms);
   }
 
   async #checkSamples(baselineCpuMs: number): Promise<void> {
@@ -88,8 +75,8 @@ export class LimitMonitor implements Disposable {
       usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes, memoryBytes);
       // The sample includes the time that the agent spends on measuring and on relaying data.
       const agentAllowanceMs = 1000 + limits.cpu / 4 + (performance.now() - startedAt) / 20;
-      if (usage.cpuMs > limits.cpu + agentAllowanceMs) this.#stop(limitExceededError('cpu', limits));
-      if (usage.peakMemoryBytes > limits.memory + AGENT_BYTES) this.#stop(limitExceededError('memory', limits));
+      if (usage.cpuMs > limits.cpu + agentAllowanceMs) this.#stop(limitError('cpu', limits));
+      if (usage.peakMemoryBytes > limits.memory + AGENT_BYTES) this.#stop(limitError('memory', limits));
     }
   }
 }

@@ -6,13 +6,12 @@ import { openContent } from '../../broker/files/scan.ts';
 import * as transfer from '../../broker/files/transfer.ts';
 import { FileError, QuotaError } from '../../broker/files/virtual-fs.ts';
 import { SandboxError } from '../../errors.ts';
-import type { Limits } from '../../policy/limits.ts';
+import { type Limits, limitError } from '../../policy/limits.ts';
 import { KB } from '../../units.ts';
 import type { Invocation } from '../backend.ts';
 import type { StopCause } from '../function-end.ts';
 import { PROTOCOL_VIOLATION, type RequestHandler } from './agent-channel.ts';
 import type { DriverSandbox } from './driver.ts';
-import { limitExceededError } from './limit-monitor.ts';
 import type { AgentRequest, EndRequest } from './protocol.ts';
 import { emitTraceEvents } from './trace.ts';
 
@@ -134,14 +133,14 @@ export class AgentSession {
       // A program's stdout is its result. A function's stdout is only a log, which the broker truncates.
       const isProgram = invocation.form !== 'function' && this.reports.length === 0;
       const isResult = name === 'report' || (name === 'stdout' && isProgram);
-      if (isResult && bytes > limits.output + PIPE_BYTES) throw limitExceededError('output', limits);
+      if (isResult && bytes > limits.output + PIPE_BYTES) throw limitError('output', limits);
     }
   }
 
   async #receiveEntry(request: EntryRequest, stream: Readable): Promise<void> {
     const { broker, limits } = this.#context;
     const { files, eventLog } = broker;
-    if (++this.#entryCount > limits.files) throw limitExceededError('files', limits);
+    if (++this.#entryCount > limits.files) throw limitError('files', limits);
     const { path } = request;
     const emitWrite = (written: string) => eventLog.emit({ type: 'file.write', path: written });
     try {

@@ -22,10 +22,6 @@ import {
 } from './nodes.ts';
 import { TempFiles } from './temp-files.ts';
 
-const QUOTA_MESSAGES = {
-  disk: "The call's files would be larger than",
-  files: 'The call would have more files and folders than',
-};
 const MAX_NAME_BYTES = 255;
 /** As on Linux. */
 export const MAX_LINK_HOPS = 40;
@@ -239,7 +235,7 @@ export class VirtualFs {
       this.#used[limit] += amount;
       return;
     }
-    const error = limitError(limit, this.#limits, QUOTA_MESSAGES[limit]);
+    const error = limitError(limit, this.#limits);
     this.#denials.deny({ kind: 'limit', target: path, reason: error.message }, error);
     throw new QuotaError(error);
   }
