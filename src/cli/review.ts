@@ -107,26 +107,22 @@ export async function reviewCommand(
   const signal = cancelOnSignals(new SandboxError('CANCELED', 'The review was canceled.', 'No report was made.'));
   const options = { ...(await toExecOptions(args, flags)), signal };
   const setup = { ...toSandboxOptions(flags), ...(await createListeners(flags)) };
-  const runtime = new Runtime(setup, { staysUp: targets.length > 1 && !flags.static, prespawned: head });
+  await using runtime = new Runtime(setup, { staysUp: targets.length > 1 && !flags.static, prespawned: head });
   const mode = flags.static ? 'static' : flags.live ? 'live' : 'simulated';
   const request: ReviewRequest = { runtime, options, mode };
-  try {
-    const baselines = flags.against === undefined ? undefined : await loadBaselines(flags.against, request);
-    const results = await reviewEach(targets, request, flags.draftPolicy !== undefined);
-    if (flags.draftPolicy) {
-      const draft = draftPolicy(results, parseGrants(options)?.secrets ?? new Map());
-      writeAtomically('--draft-policy', flags.draftPolicy, draft);
-      process.stderr.write(
-        `Wrote ${toSingleLine(flags.draftPolicy)}. Its comments say what it omits: read them first.\n`,
-      );
-    }
-    let reviews = results.map(({ review }) => review);
-    if (flags.accept) acceptedFindings?.record(splitLists(flags.accept), flags.reason ?? '', reviews);
-    if (acceptedFindings) reviews = reviews.map((review) => acceptedFindings.applyTo(review));
-    if (baselines) reviews = compareWithBaselines(reviews, baselines);
-    process.stdout.write(render(reviews, format, paths.length === 1 && targets[0] === paths[0]));
-    return reviews.some(fails) ? 1 : 0;
-  } finally {
-    await runtime.close();
+  const baselines = flags.against === undefined ? undefined : await loadBaselines(flags.against, request);
+  const results = await reviewEach(targets, request, flags.draftPolicy !== undefined);
+  if (flags.draftPolicy) {
+    const draft = draftPolicy(results, parseGrants(options)?.secrets ?? new Map());
+    writeAtomically('--draft-policy', flags.draftPolicy, draft);
+    process.stderr.write(
+      `Wrote ${toSingleLine(flags.draftPolicy)}. Its comments say what it omits: read them first.\n`,
+    );
   }
+  let reviews = results.map(({ review }) => review);
+  if (flags.accept) acceptedFindings?.record(splitLists(flags.accept), flags.reason ?? '', reviews);
+  if (acceptedFindings) reviews = reviews.map((review) => acceptedFindings.applyTo(review));
+  if (baselines) reviews = compareWithBaselines(reviews, baselines);
+  process.stdout.write(render(reviews, format, paths.length === 1 && targets[0] === paths[0]));
+  return reviews.some(fails) ? 1 : 0;
 }

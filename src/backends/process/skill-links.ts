@@ -3,6 +3,7 @@
  * the skill's directory, so `scripts` is symlinked into the working directory.
  */
 import { posix } from 'node:path';
+import { collectAncestors } from '../../broker/files/fs-entry.ts';
 import { SandboxError } from '../../errors.ts';
 import { WORK_DIR } from '../../sandbox-paths.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
@@ -15,16 +16,10 @@ const extractPaths = (text: string): string[] =>
   text.split(/[\s'"`=;|&<>()]+/).map((word) => posix.normalize(word).replace(/\/$/, ''));
 const firstSegment = (path: string): string => path.replace(/\/.*/s, '');
 
-function listDirs({ files }: Snapshot): Set<string> {
-  const dirs = new Set<string>();
-  for (const path of files.keys())
-    for (let dir = posix.dirname(path); dir !== '.' && !dirs.has(dir); dir = posix.dirname(dir)) dirs.add(dir);
-  return dirs;
-}
-
 /** Returns the top-level names of the skill that the command refers to, except those that an input file already has. */
 export function findSkillLinks(command: string, snapshot: Snapshot, inputPaths: string[]): string[] {
-  const [paths, dirs] = [extractPaths(command), listDirs(snapshot)];
+  const paths = extractPaths(command);
+  const dirs = collectAncestors([...snapshot.files.keys()]).difference(new Set(['']));
   const isFile = (path: string) => snapshot.files.has(path);
   // A link's target is read-only. So a directory is not linked if the command creates it, or names a new file in it.
   const isNew = (path: string) => !isFile(path) && !dirs.has(path) && !GLOB.test(path);
