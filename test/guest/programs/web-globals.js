@@ -133,6 +133,8 @@ export default {
     const error = new DOMException('m', { name: 'NamespaceError', cause: 1 });
     console.log(`${error}`, error.code, error.cause, error instanceof Error, Object.keys(error), error.ABORT_ERR);
     console.log(Object.entries(DOMException).join(' '), new DOMException().name, new DOMException('', 'Mine').code);
+    for (const name of ['DOMStringSize', 'NoDataAllowed', 'Validation', 'DataClone'])
+      console.log(new DOMException('', `${name}Error`).code);
   },
   'encodes and decodes text at the edges': ({ show }) => {
     const bom = new Uint8Array([0xef, 0xbb, 0xbf, 0x41]);

@@ -15,6 +15,8 @@ export const nodeServices = {
     const { METHODS, STATUS_CODES } = process.getBuiltinModule('node:http');
     return { value: { METHODS, STATUS_CODES } };
   },
+  domErrorConstants: (_: null) => ({ value: Object.entries(DOMException) }),
+  domErrorCode: (name: string) => ({ value: new DOMException('', asString(name)).code }),
   builtinModules: (_: null) => ({ value: builtinModules }),
   isNodeGlobal: (name: string) => ({ value: Object.hasOwn(globalThis, asString(name)) }),
 };
