@@ -32,7 +32,7 @@ process.on('message', (calls) => {
   const services = withHandles();
   const outcomes = calls.map(([name, args, body]) => {
     try {
-      JSON.stringify(services[name](args, body).value);
+      JSON.stringify(services[name](args, body)?.value);
       return 'answered';
     } catch {
       return 'refused';

@@ -9,7 +9,7 @@ import { receive, send, sendEnding } from './channel.ts';
 import { ivm, runBundle } from './engine.ts';
 import { Linker } from './linker.ts';
 import type { Payload } from './services/arguments.ts';
-import { createServices, type ServiceResult } from './services.ts';
+import { createServices, type Service } from './services.ts';
 import type { Sources } from './sources.ts';
 
 type BridgeReply = string | [string, ArrayBuffer];
@@ -44,7 +44,7 @@ export class Guest {
   readonly memoryMb: number;
   readonly #isolate: IsolatedVM.Isolate;
   readonly #linker: Linker;
-  readonly #services: Record<string, (args: never, body: Payload) => ServiceResult>;
+  readonly #services: Record<string, Service>;
   readonly #step: IsolatedVM.Reference;
   readonly #rejections: unknown[] = [];
   #ended = false;
@@ -118,7 +118,7 @@ export class Guest {
       if (name === 'request' || name === 'notify' || name === 'end') return this.#forward(name, header, body);
       const service = Object.hasOwn(this.#services, name) ? this.#services[name] : undefined;
       if (!service) throw new Error(`There is no service '${name}'.`);
-      const { value, bytes } = service(parseJson(header) as never, body);
+      const { value, bytes } = service(parseJson(header) as never, body) ?? {};
       return toBridgeReply(JSON.stringify({ value }), bytes);
     } catch (error) {
       return serializeError(error);

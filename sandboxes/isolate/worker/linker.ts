@@ -131,22 +131,20 @@ export class Linker {
   }
 
   /** Runs a wrapped script, which only registers its function in the guest. */
-  #run(code: Code): Record<never, never> {
+  #run(code: Code): void {
     const script = this.#precompiled.get(code) ?? codeCache.compileScript(this.#isolate, code);
     this.#precompiled.delete(code);
     script.runSync(this.#context, { release: true });
     this.#loaded.scripts.add(code);
-    return {};
   }
 
-  #evaluate(id: string): Record<never, never> {
+  #evaluate(id: string): void {
     const importer = this.#link(id);
     // A call chooses its queries and data URLs, and nothing that one call chooses may reach the next call's isolate.
     if (id.startsWith('node:') || this.#sources.resolver.has(id)) this.#loaded.roots.add(id);
     const evaluation = importer.evaluateSync({ promise: true });
     evaluation.catch((error) => this.failedImports.push({ id, error }));
     this.#evaluations.set(id, evaluation);
-    return {};
   }
 
   #link(id: string): IsolatedVM.Module {

@@ -14,7 +14,8 @@ import { textServices } from './services/text.ts';
 import { urlServices } from './services/url.ts';
 import { zlibServices } from './services/zlib.ts';
 
-export type ServiceResult = { value?: unknown; bytes?: Uint8Array };
+// biome-ignore lint/suspicious/noConfusingVoidType: a service that only changes state returns nothing.
+export type Service = (args: never, body: Payload) => { value?: unknown; bytes?: Uint8Array } | void;
 
 /** Created for each call, so that no state of a service outlives the call. */
 export function createServices(isolate: IsolatedVM.Isolate) {
@@ -39,7 +40,7 @@ export function createServices(isolate: IsolatedVM.Isolate) {
     ...parsingServices,
     ...nodeServices,
     ...systemServices(isolate),
-  } satisfies Record<string, (args: never, body: Payload) => ServiceResult>;
+  } satisfies Record<string, Service>;
 }
 
 export type Services = ReturnType<typeof createServices> & LoaderServices;

@@ -36,18 +36,15 @@ export function cipherServices() {
     },
     setCipherPadding({ handle, pads }: { handle: number; pads: boolean }) {
       ciphers.get(handle).setAutoPadding(pads === true);
-      return {};
     },
     setCipherAad({ handle, plaintextLength }: { handle: number; plaintextLength?: number }, data: Payload) {
       ciphers.get(handle).setAAD(
         asBytes(data),
         mapOptional(plaintextLength, (length) => ({ plaintextLength: asLength(length, 'plaintextLength') })),
       );
-      return {};
     },
     setCipherTag(handle: number, tag: Payload) {
       (ciphers.get(handle) as DecipherGCM).setAuthTag(asBytes(tag));
-      return {};
     },
     updateCipher: (handle: number, data: Payload) => ({ bytes: ciphers.get(handle).update(asBytes(data)) }),
     finalizeCipher(handle: number) {

@@ -43,7 +43,6 @@ export function cryptoServices() {
     copyHash: (handle: number) => ({ value: hashes.add((hashes.get(handle) as Hash).copy()) }),
     updateHash(handle: number, data: Payload) {
       hashes.get(handle).update(asBytes(data));
-      return {};
     },
     digestHash: (handle: number) => ({ bytes: hashes.take(handle).digest() }),
 

@@ -1,11 +1,9 @@
 /** Services for Node's small parsers and formatters, whose input and output are plain data. */
-import type { TranscodeEncoding } from 'node:buffer';
+import { isUtf8, type TranscodeEncoding, transcode } from 'node:buffer';
 import type { ParseArgsConfig } from 'node:util';
 import { asBytes, asString, type Payload } from './arguments.ts';
 
 const util = () => process.getBuiltinModule('node:util');
-
-const buffer = () => process.getBuiltinModule('node:buffer');
 
 export const parsingServices = {
   formatPlain: (values: unknown[]) => ({ value: util().format(...values) }),
@@ -28,9 +26,9 @@ export const parsingServices = {
     }
   },
   transcode: ({ from, to }: Record<'from' | 'to', TranscodeEncoding>, bytes: Payload) => ({
-    bytes: buffer().transcode(asBytes(bytes), from, to),
+    bytes: transcode(asBytes(bytes), from, to),
   }),
-  isUtf8: (_: null, bytes: Payload) => ({ value: buffer().isUtf8(asBytes(bytes)) }),
+  isUtf8: (_: null, bytes: Payload) => ({ value: isUtf8(asBytes(bytes)) }),
   parseArgs(config: ParseArgsConfig) {
     // Without `args`, Node would parse the worker's own command line.
     const { values, positionals, tokens } = util().parseArgs({ ...config, args: config.args ?? [] } as ParseArgsConfig);

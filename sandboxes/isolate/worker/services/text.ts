@@ -1,11 +1,8 @@
 /** Services that convert between text and bytes. */
+import { TextDecoder } from 'node:util';
 import { asBytes, asString, HandleTable, type Payload } from './arguments.ts';
 
-export interface DecoderOptions {
-  encoding: string;
-  fatal: boolean;
-  ignoreBOM: boolean;
-}
+export type DecoderOptions = Pick<TextDecoder, 'encoding' | 'fatal' | 'ignoreBOM'>;
 
 const makeDecoder = ({ encoding, fatal, ignoreBOM }: DecoderOptions) =>
   new TextDecoder(asString(encoding), { fatal: fatal === true, ignoreBOM: ignoreBOM === true });

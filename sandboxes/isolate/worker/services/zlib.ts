@@ -130,15 +130,12 @@ export function zlibServices() {
       streams
         .get(handle)
         .engine._handle.params(requireInRange(-1, 9, level, 'level'), requireInRange(0, 4, strategy, 'strategy'));
-      return {};
     },
     resetZlibStream(handle: number) {
       streams.get(handle).engine.reset();
-      return {};
     },
     closeZlibStream(handle: number) {
       streams.take(handle).engine.close();
-      return {};
     },
   };
 }
