@@ -6,15 +6,10 @@ import { isEntry, isMain, mayBeMain, trackExports } from './form.ts';
 import { getFactory, requireBuiltin } from './libs.ts';
 import { getModuleStub, notProvided } from './stubs.ts';
 
-interface Module {
-  id: string;
-  filename: string;
-  path: string;
+interface Module extends Pick<NodeJS.Module, 'id' | 'filename' | 'path' | 'paths' | 'loaded'> {
   exports: unknown;
-  loaded: boolean;
   readonly parent: Module | null;
   children: Module[];
-  paths: string[];
   require: (specifier: string) => unknown;
 }
 type Format = ReturnType<typeof service<'open'>>['value'];

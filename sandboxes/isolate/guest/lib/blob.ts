@@ -1,4 +1,5 @@
 /** Implements `Blob` and `File`. */
+import type { BlobOptions } from 'node:buffer';
 import { asUint8Array, concat, decodeWithoutBom, encode, isBinary } from './support/bytes.ts';
 import { invalidTypeError, invalidValueError, requireArguments } from './support/errors.ts';
 import { defineWebInterface } from './support/interfaces.ts';
@@ -6,11 +7,6 @@ import { lazy } from './support/lazy.ts';
 
 /** Returns a blob's internal bytes, which must not be modified or exposed to a skill. */
 export let getBlobBytes: (blob: Blob) => Uint8Array;
-
-interface BlobOptions {
-  type?: unknown;
-  endings?: string;
-}
 
 function partToBytes(part: unknown, endings: string): Uint8Array {
   if (part instanceof Blob) return getBlobBytes(part);

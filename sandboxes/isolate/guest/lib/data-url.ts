@@ -1,16 +1,10 @@
 /** Parses `data:` URLs for `fetch`. */
+
 import { service } from '../core/api.ts';
 import { encode } from './support/bytes.ts';
+import { ignoreErrors } from './support/errors.ts';
 
 const BASE64 = /; *base64$/i;
-
-function fromBase64(text: string): string | undefined {
-  try {
-    return service('atob', null, text).value;
-  } catch {
-    return undefined;
-  }
-}
 
 /** `url` must be normalized by the URL parser, and so be ASCII. Returns undefined if it is malformed. */
 export function parseDataUrl(url: string): { type: string; bytes: Uint8Array } | undefined {
@@ -18,7 +12,7 @@ export function parseDataUrl(url: string): { type: string; bytes: Uint8Array } |
   if (comma < 0) return undefined;
   const label = url.slice('data:'.length, comma).trim();
   const data = url.slice(comma + 1).replace(/%([0-9a-f]{2})/gi, (_, hex) => String.fromCharCode(Number(`0x${hex}`)));
-  const binary = BASE64.test(label) ? fromBase64(data) : data;
+  const binary = BASE64.test(label) ? ignoreErrors(() => service('atob', null, data).value) : data;
   if (binary === undefined) return undefined;
   const type = service('mediaType', label.replace(BASE64, '').replace(/^;/, 'text/plain;')).value;
   return { type: type ?? 'text/plain;charset=US-ASCII', bytes: encode(binary, 'latin1') };

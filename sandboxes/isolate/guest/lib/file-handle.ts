@@ -1,4 +1,5 @@
 /** Implements `FileHandle`, for `fs.promises.open`. It is a separate unit so that `fs` does not load `events`. */
+
 import EventEmitter from 'node:events';
 import fs from 'node:fs';
 import { requireBuiltin } from '../core/api.ts';
@@ -6,6 +7,7 @@ import { DESCRIPTOR, parseReadArguments } from './fs/options.ts';
 import { settleAsync } from './fs/settle-async.ts';
 import { codedError } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
+import { defineValue } from './support/objects.ts';
 
 const CHUNK_BYTES = 65_536;
 const run = (operation: (...args: never[]) => unknown, ...args: unknown[]) => Reflect.apply(operation, undefined, args);
@@ -59,34 +61,6 @@ export class FileHandle extends EventEmitter {
     return this.writeFile(data, options);
   }
 
-  stat(options?: unknown) {
-    return this.#runAsync('fstat', fs.fstatSync, options);
-  }
-
-  truncate(length?: unknown) {
-    return this.#runAsync('ftruncate', fs.ftruncateSync, length);
-  }
-
-  chmod(mode: unknown) {
-    return this.#runAsync('fchmod', fs.fchmodSync, mode);
-  }
-
-  chown(uid: unknown, gid: unknown) {
-    return this.#runAsync('fchown', fs.fchownSync, uid, gid);
-  }
-
-  utimes(atime: unknown, mtime: unknown) {
-    return this.#runAsync('futimes', fs.futimesSync, atime, mtime);
-  }
-
-  sync() {
-    return this.#runAsync('fsync', fs.fsyncSync);
-  }
-
-  datasync() {
-    return this.#runAsync('fdatasync', fs.fdatasyncSync);
-  }
-
   createReadStream(options?: object) {
     return new (lazy.fileStreams().ReadStream)(undefined, { ...options, fd: this });
   }
@@ -133,4 +107,12 @@ export class FileHandle extends EventEmitter {
   #runAsync(syscall: string, operation: (...args: never[]) => unknown, ...args: unknown[]): Promise<unknown> {
     return settleAsync(() => run(operation, this[DESCRIPTOR](syscall), ...args));
   }
+}
+
+// Each of these methods is the asynchronous form of a descriptor function, as `stat` is of `fs.fstatSync`.
+for (const name of ['stat', 'truncate', 'chmod', 'chown', 'utimes', 'sync', 'datasync'] as const) {
+  function method(this: FileHandle, ...args: unknown[]) {
+    return settleAsync(() => run(fs[`f${name}Sync`], this[DESCRIPTOR](`f${name}`), ...args));
+  }
+  defineValue(FileHandle.prototype, name, Object.defineProperty(method, 'name', { value: name }));
 }

@@ -1,4 +1,5 @@
 /** Assembles `node:fs` from the synchronous, callback and promise forms of each operation. */
+
 import { withStubs } from '../core/api.ts';
 import { callbacks } from './fs/callbacks.ts';
 import { constants } from './fs/constants.ts';
@@ -9,6 +10,7 @@ import { exists, nativeRealpath, realpath } from './fs/entries.ts';
 import { DESCRIPTOR_OPERATIONS, glob, PATH_OPERATIONS } from './fs/operations.ts';
 import { promises } from './fs/promises.ts';
 import { Dirent, Stats } from './fs/stats.ts';
+import { lazyExports } from './support/deferred.ts';
 import { codedError } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
@@ -35,17 +37,7 @@ const fs = {
   Stats,
 };
 
-/** A proxy that loads the stream class on first use. A getter would not work, as `import` reads every export. */
-function lazyStreamClass(name: 'ReadStream' | 'WriteStream'): unknown {
-  const real = () => lazy.fileStreams()[name];
-  return new Proxy(function stream() {}, {
-    get: (_, key) => Reflect.get(real(), key),
-    apply: (_, self, args) => Reflect.apply(real(), self, args),
-    construct: (_, args, target) => Reflect.construct(real(), args, target),
-  });
-}
-
-const [ReadStream, WriteStream] = [lazyStreamClass('ReadStream'), lazyStreamClass('WriteStream')];
+const { ReadStream, WriteStream } = lazyExports(lazy.fileStreams, ['ReadStream', 'WriteStream']);
 
 // These are deprecated in Node, but old scripts still pass them to `access`.
 for (const name of ['F_OK', 'R_OK', 'W_OK', 'X_OK'] as const)

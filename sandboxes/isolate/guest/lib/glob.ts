@@ -3,7 +3,7 @@ import type { Dirent } from 'node:fs';
 import path from 'node:path';
 import { GLOBSTAR, Minimatch, type ParseReturnFiltered } from 'minimatch';
 import { toPathString } from './fs/paths.ts';
-import { invalidTypeError, validateString } from './support/errors.ts';
+import { ignoreErrors, invalidTypeError, validateString } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
 export interface GlobOptions {
@@ -27,15 +27,6 @@ export function matchesGlob(text: unknown, pattern: unknown, platform?: 'win32')
   return compile(pattern, platform).match(text);
 }
 
-/** An unreadable path simply matches nothing. */
-function ignoreErrors<Found>(read: () => Found): Found | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 export function glob(input: unknown, { cwd = '.', exclude, withFileTypes }: GlobOptions = {}): (string | Dirent)[] {
   const fs = lazy.fs();
   const patterns = (Array.isArray(input) ? input : [input]).map((pattern) => {
@@ -46,6 +37,7 @@ export function glob(input: unknown, { cwd = '.', exclude, withFileTypes }: Glob
     throw invalidTypeError('options.exclude', 'of type function or string[]', exclude);
   const root = toPathString(cwd, 'options.cwd');
   const toAbsolute = (found: string) => path.resolve(root, found);
+  // An unreadable path simply matches nothing.
   const tryStat = (found: string) => ignoreErrors(() => fs.statSync(toAbsolute(found)));
   const tryReaddir = (folder: string) =>
     ignoreErrors(() => fs.readdirSync(toAbsolute(folder), { withFileTypes: true })) ?? [];

@@ -1,4 +1,5 @@
 /** Implements `performance` and `node:perf_hooks`: the clock, marks, measures and observers. */
+import type { MeasureOptions } from 'node:perf_hooks';
 import { addImmediate, notProvided, now } from '../core/api.ts';
 import {
   codedError,
@@ -8,13 +9,6 @@ import {
   validateFunction,
 } from './support/errors.ts';
 import { defineWebInterface } from './support/interfaces.ts';
-
-interface MeasureOptions {
-  start?: string | number;
-  end?: string | number;
-  duration?: number;
-  detail?: unknown;
-}
 
 export class PerformanceEntry {
   readonly name: string;

@@ -1,15 +1,6 @@
 /** Implements `node:stream/consumers` for any async iterable, without loading the stream library. */
 import { parseJson } from '../../../../src/json.ts';
-import {
-  asUint8Array,
-  concat,
-  dataToBytes,
-  decodeWithoutBom,
-  encode,
-  isArrayBuffer,
-  isBinary,
-  toBuffer,
-} from './support/bytes.ts';
+import { asUint8Array, concat, dataToBytes, decodeWithoutBom, encode, isBinary, toBuffer } from './support/bytes.ts';
 import { lazy } from './support/lazy.ts';
 
 type Source = AsyncIterable<unknown>;
@@ -22,7 +13,7 @@ const bytes = async (source: Source) => concat(await Array.fromAsync(source, par
 async function text(source: Source): Promise<string> {
   const chunks = await Array.fromAsync(source);
   if (chunks.every((chunk) => typeof chunk === 'string')) return chunks.join('');
-  const parts = chunks.map((chunk) => (isArrayBuffer(chunk) ? asUint8Array(chunk) : dataToBytes('input', chunk)));
+  const parts = chunks.map((chunk) => (isBinary(chunk) ? asUint8Array(chunk) : dataToBytes('input', chunk)));
   return decodeWithoutBom(concat(parts));
 }
 

@@ -56,13 +56,9 @@ function end(this: Decoder, chunk?: unknown): string {
 function lastTotal(this: Decoder): number {
   const pending = this[PENDING];
   if (pending.length === 0) return 0;
-  return this.encoding === 'utf8'
-    ? utf8Length(pending[0] ?? 0)
-    : this.encoding !== 'utf16le'
-      ? 3
-      : pending.length > 1
-        ? 4
-        : 2;
+  if (this.encoding === 'utf8') return utf8Length(pending[0] ?? 0);
+  if (this.encoding === 'utf16le') return pending.length > 1 ? 4 : 2;
+  return 3;
 }
 
 Object.assign(StringDecoder.prototype, { write, end });

@@ -1,4 +1,5 @@
 /** Implements `node:timers`, `node:timers/promises` and `queueMicrotask` on the isolate's event loop. */
+import type { TimerOptions } from 'node:timers';
 import { addImmediate, addTimer, handleUncaught, removeImmediate, removeTimer, type Task } from '../core/api.ts';
 import {
   abortError,
@@ -137,17 +138,12 @@ export function queueMicrotask(callback: unknown): void {
   });
 }
 
-interface WaitOptions {
-  signal?: AbortSignal;
-  ref?: boolean;
-}
-
 function validateDelay(delay: unknown): unknown {
   if (delay !== undefined && typeof delay !== 'number') throw invalidTypeError('delay', 'of type number', delay);
   return delay;
 }
 
-function validateWaitOptions(options: WaitOptions = {}): WaitOptions {
+function validateWaitOptions(options: TimerOptions = {}): TimerOptions {
   validateObject('options', options);
   validateAbortSignal('options.signal', options.signal);
   validateBooleanOptions(options, 'ref');
@@ -155,7 +151,7 @@ function validateWaitOptions(options: WaitOptions = {}): WaitOptions {
   return options;
 }
 
-function wait(start: (done: () => void) => Timeout | Immediate, value: unknown, options?: WaitOptions) {
+function wait(start: (done: () => void) => Timeout | Immediate, value: unknown, options?: TimerOptions) {
   return new Promise((resolve, reject) => {
     const { signal, ref } = validateWaitOptions(options);
     const timer = start(() => {
@@ -171,12 +167,12 @@ function wait(start: (done: () => void) => Timeout | Immediate, value: unknown, 
   });
 }
 
-const sleep = (delay?: number, value?: unknown, options?: WaitOptions) =>
+const sleep = (delay?: number, value?: unknown, options?: TimerOptions) =>
   wait((done) => setTimeout(done, validateDelay(delay)), value, options);
-const pause = (value?: unknown, options?: WaitOptions) => wait(setImmediate, value, options);
+const pause = (value?: unknown, options?: TimerOptions) => wait(setImmediate, value, options);
 
 /** The interval keeps running while the consumer is busy, and every tick is yielded. */
-async function* repeat(delay?: number, value?: unknown, options?: WaitOptions) {
+async function* repeat(delay?: number, value?: unknown, options?: TimerOptions) {
   const { signal, ref } = validateWaitOptions(options);
   let pendingTicks = 0;
   let wake = () => {};
@@ -209,7 +205,10 @@ export const promises = {
   setTimeout: sleep,
   setImmediate: pause,
   setInterval: repeat,
-  scheduler: { wait: (delay: number, options?: WaitOptions) => sleep(delay, undefined, options), yield: () => pause() },
+  scheduler: {
+    wait: (delay: number, options?: TimerOptions) => sleep(delay, undefined, options),
+    yield: () => pause(),
+  },
 };
 
 Object.defineProperty(setTimeout, PROMISIFY, { value: sleep });

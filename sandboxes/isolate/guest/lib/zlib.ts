@@ -1,31 +1,26 @@
 /** Implements `node:zlib`. Its streams are a separate unit, because they need the stream library. */
 import { addImmediate, notProvided, requireLib, service } from '../core/api.ts';
-import { asUint8Array, dataToBytes, isBinary, toBuffer } from './support/bytes.ts';
+import { dataToBytes, requireBinary, toBuffer } from './support/bytes.ts';
 import { deferred } from './support/deferred.ts';
-import { invalidTypeError, validateFunction, validateInteger } from './support/errors.ts';
+import { validateFunction, validateInteger } from './support/errors.ts';
 import { Coder, type Options, throwIfFailed, toCoderSettings, type ZlibFormat } from './zlib/coder.ts';
 
 const FORMATS: ZlibFormat[] = [
   ...(['Deflate', 'Inflate', 'Gzip', 'Gunzip', 'DeflateRaw', 'InflateRaw', 'Unzip'] as const),
   ...(['BrotliCompress', 'BrotliDecompress', 'ZstdCompress', 'ZstdDecompress'] as const),
 ];
+const INPUT_TYPES = 'of type string or an instance of Buffer, TypedArray, DataView, or ArrayBuffer';
 
 const getStreamClass = (format: ZlibFormat) =>
   (requireLib('zlib-streams') as typeof import('./zlib-streams.ts')).getStreamClass(format);
 
 /** Validates the arguments immediately, and returns a function that does the work. */
 function prepare(format: ZlibFormat, data: unknown, options?: Options): () => Buffer {
-  if (typeof data !== 'string' && !isBinary(data)) {
-    throw invalidTypeError(
-      'buffer',
-      'of type string or an instance of Buffer, TypedArray, DataView, or ArrayBuffer',
-      data,
-    );
-  }
+  const input = typeof data === 'string' ? data : requireBinary('buffer', data, INPUT_TYPES);
   if (options?.info) throw notProvided("zlib's option info");
   const settings = toCoderSettings(format, options);
   return () => {
-    const { value, bytes } = service('zlibOneShot', settings, typeof data === 'string' ? data : asUint8Array(data));
+    const { value, bytes } = service('zlibOneShot', settings, input);
     throwIfFailed(value);
     return toBuffer(bytes);
   };

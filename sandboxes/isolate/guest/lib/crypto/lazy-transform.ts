@@ -1,7 +1,4 @@
-/**
- * The base class of hashes and ciphers. They are streams in Node, but the stream library loads only if they are used
- * so.
- */
+/** The base class of hashes and ciphers, which loads the stream library only if they are used as streams. */
 import type { TransformOptions } from 'node:stream';
 import { lazy } from '../support/lazy.ts';
 import { defineValue } from '../support/objects.ts';

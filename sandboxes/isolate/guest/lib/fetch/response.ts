@@ -15,11 +15,7 @@ interface Head {
   url: string;
   redirected: boolean;
 }
-interface ResponseOptions {
-  status?: unknown;
-  statusText?: unknown;
-  headers?: unknown;
-}
+type ResponseOptions = Omit<ResponseInit, 'headers'> & { headers?: unknown };
 
 /** Creates a response with fields that the public constructor cannot set, such as `url`. */
 export let createResponse: (head: Partial<Head>, content?: Content) => Response;

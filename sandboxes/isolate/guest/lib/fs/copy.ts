@@ -1,4 +1,5 @@
 /** Implements `fs.cp` as a generator, so that `cpSync` shares the code with the forms that await `filter`. */
+import type { CopyOptions } from 'node:fs';
 import { codedError, validateFunction, validateObject } from '../support/errors.ts';
 import { copyFile } from './contents.ts';
 import { listDir, mkdir } from './directories.ts';
@@ -6,16 +7,6 @@ import { chmod, findStatus, getStatus, symlink, unlink, utimes } from './entries
 import { nodeSystemError } from './errors.ts';
 import { joinPath, toAbsolute, toPathString } from './paths.ts';
 
-interface CopyOptions {
-  recursive?: boolean;
-  force?: boolean;
-  errorOnExist?: boolean;
-  preserveTimestamps?: boolean;
-  mode?: number;
-  dereference?: boolean;
-  verbatimSymlinks?: boolean;
-  filter?: (from: string, to: string) => unknown;
-}
 /** Yields each result of `filter`, and is resumed with the awaited value. */
 type CopySteps = Generator<unknown, void, unknown>;
 

@@ -1,7 +1,4 @@
-/**
- * The `fs` functions that create, list and remove directories. The host handles one entry at a time, so recursion is
- * here.
- */
+/** The `fs` functions for directories. They do the recursion, because the host handles one entry at a time. */
 import { request, service } from '../../core/api.ts';
 import { validateBooleanOptions } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';

@@ -1,6 +1,6 @@
 /** The `fs` functions that inspect or change a single file, link or directory by its path. */
 import { request } from '../../core/api.ts';
-import { validateInteger } from '../support/errors.ts';
+import { ignoreErrors, validateInteger } from '../support/errors.ts';
 import { constants } from './constants.ts';
 import { assertSameOwner } from './descriptors.ts';
 import { codeOf, systemError, withSystemErrors } from './errors.ts';
@@ -36,13 +36,7 @@ const createStat = (syscall: string) => (path: unknown, options?: { bigint?: boo
 export const stat = createStat('stat');
 export const lstat = createStat('lstat');
 
-export function exists(path: unknown): boolean {
-  try {
-    return Boolean(getStatus('access', path));
-  } catch {
-    return false;
-  }
-}
+export const exists = (path: unknown): boolean => ignoreErrors(() => getStatus('access', path)) !== undefined;
 
 export function access(path: unknown, rawMode?: unknown): void {
   const wanted = validateInteger('mode', rawMode ?? 0, 0, 7);

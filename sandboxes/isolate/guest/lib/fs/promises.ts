@@ -1,6 +1,8 @@
 /** Implements `node:fs/promises`. Each function does its work synchronously, and settles on a later event loop turn. */
+
 import { dataToBytes } from '../support/bytes.ts';
 import { lazy } from '../support/lazy.ts';
+import { isObject } from '../support/objects.ts';
 import { constants } from './constants.ts';
 import { appendFile, readFile, writeFile } from './contents.ts';
 import { cpAwaiting } from './copy.ts';
@@ -14,10 +16,7 @@ import { settleAsync } from './settle-async.ts';
 const toDescriptor = (file: unknown, syscall: string): unknown => Object(file)[DESCRIPTOR]?.(syscall) ?? file;
 
 const isIterableData = (data: unknown): data is AsyncIterable<unknown> =>
-  typeof data === 'object' &&
-  data !== null &&
-  !ArrayBuffer.isView(data) &&
-  (Symbol.asyncIterator in data || Symbol.iterator in data);
+  isObject(data) && !ArrayBuffer.isView(data) && (Symbol.asyncIterator in data || Symbol.iterator in data);
 
 /** Only the promise form accepts a stream or another iterable as data. Each chunk is written as it arrives. */
 const createWriter =

@@ -2,9 +2,11 @@
  * A stand-in for a request's socket. The host owns the real connection, so this carries no data. It has only a
  * destination, an idle timer, and the events that end a request.
  */
+
 import { EventEmitter } from 'node:events';
 import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
-import { nextTick, notProvided, service } from '../../core/api.ts';
+import { nextTick, service } from '../../core/api.ts';
+import { createUnsupportedStub } from '../support/errors.ts';
 import { defineValue } from '../support/objects.ts';
 import { type Options, rejectUnsupportedOptions, validateDuration, validatePort } from './options.ts';
 
@@ -107,8 +109,5 @@ export class Socket extends EventEmitter {
 }
 
 for (const name of ['address', 'getCipher', 'getPeerCertificate', 'getProtocol', 'pipe', 'unref', 'write']) {
-  const value = () => {
-    throw notProvided(`The "${name}" method of a request's socket`);
-  };
-  defineValue(Socket.prototype, name, value);
+  defineValue(Socket.prototype, name, createUnsupportedStub(`The "${name}" method of a request's socket`));
 }

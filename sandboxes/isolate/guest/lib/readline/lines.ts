@@ -1,5 +1,7 @@
 /** The base class of both `readline.Interface` classes. A skill has no terminal, so there is no editing or history. */
+
 import EventEmitter from 'node:events';
+import type { ReadLineOptions } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { nextTick, notProvided, now } from '../../core/api.ts';
@@ -7,14 +9,7 @@ import { iterateEvents } from '../events.ts';
 import { codedError, validateAbortSignal } from '../support/errors.ts';
 import type { Output } from './cursor.ts';
 
-interface Options {
-  input: Readable;
-  output?: Output;
-  terminal?: boolean;
-  prompt?: string;
-  crlfDelay?: number;
-  signal?: AbortSignal;
-}
+type Options = Omit<ReadLineOptions, 'input' | 'output'> & { input: Readable; output?: Output };
 export type Arguments = [options: Options | Readable, output?: Output, completer?: unknown, terminal?: boolean];
 
 const LINE_END = /\r\n|[\n\r\u2028\u2029]/;

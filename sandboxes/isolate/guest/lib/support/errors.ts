@@ -47,6 +47,14 @@ export const createUnsupportedStub = (feature: string) => () => {
   throw notProvided(feature);
 };
 
+export function ignoreErrors<Value>(work: () => Value): Value | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
 export function validateFunction(name: string, value: unknown): asserts value is Callback {
   if (typeof value !== 'function') throw invalidTypeError(name, 'of type function', value);
 }

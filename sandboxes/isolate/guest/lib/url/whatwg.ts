@@ -17,17 +17,10 @@ const invalidUrl = (input: unknown, base: unknown) =>
     base !== undefined && { base: `${base}` },
   );
 
+export interface URL extends Record<UrlPart, string> {}
+
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: the static block defines what the interface declares.
 export class URL {
-  declare href: string;
-  declare protocol: string;
-  declare username: string;
-  declare password: string;
-  declare host: string;
-  declare hostname: string;
-  declare port: string;
-  declare pathname: string;
-  declare search: string;
-  declare hash: string;
   #parts: UrlParts;
   #params: URLSearchParams | undefined;
 

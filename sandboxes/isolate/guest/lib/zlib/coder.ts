@@ -1,8 +1,7 @@
 /** A handle to a compressor or decompressor whose state is in the worker. */
 import type { ZlibFailure, ZlibFormat, ZlibSettings } from '../../../worker/services/zlib.ts';
 import { service } from '../../core/api.ts';
-import { asUint8Array, decode, isBinary } from '../support/bytes.ts';
-import { invalidTypeError } from '../support/errors.ts';
+import { decode, requireBinary } from '../support/bytes.ts';
 
 export type { ZlibFormat };
 export type Options = Omit<ZlibSettings, 'format' | 'dictionary'> & { dictionary?: unknown; info?: boolean };
@@ -13,21 +12,11 @@ export const getFinishFlag = (format: ZlibFormat): number => (isZlib(format) ? 4
 
 export function toCoderSettings(format: ZlibFormat, options?: Options | null): ZlibSettings {
   const { dictionary, params, ...rest } = options ?? {};
-  if (dictionary !== undefined && !isBinary(dictionary)) {
-    throw invalidTypeError(
-      'options.dictionary',
-      'an instance of Buffer, TypedArray, DataView, or ArrayBuffer',
-      dictionary,
-    );
-  }
+  const expected = 'an instance of Buffer, TypedArray, DataView, or ArrayBuffer';
+  const bytes = dictionary === undefined ? undefined : requireBinary('options.dictionary', dictionary, expected);
   // Node treats NaN as an unset option, and a stream's options may include objects that cannot be sent as JSON.
   const plain = Object.entries(rest).filter(([, value]) => typeof value === 'string' || Number.isFinite(value));
-  return {
-    ...Object.fromEntries(plain),
-    format,
-    params,
-    dictionary: dictionary && decode(asUint8Array(dictionary), 'base64'),
-  };
+  return { ...Object.fromEntries(plain), format, params, dictionary: bytes && decode(bytes, 'base64') };
 }
 
 export function throwIfFailed({ failure }: { failure?: ZlibFailure }): void {
@@ -46,12 +35,10 @@ export class Coder {
 
   /** Computes each output chunk only when the caller asks for it. */
   *run(input: Uint8Array, flush: number): Generator<Uint8Array<ArrayBuffer>, void> {
-    for (let body: Uint8Array | undefined = input; this.#isOpen; body = undefined) {
-      const { value, bytes }: ReturnType<typeof service<'stepZlibStream'>> = service(
-        'stepZlibStream',
-        { handle: this.#handle, flush },
-        body,
-      );
+    let body: Uint8Array | undefined = input;
+    while (this.#isOpen) {
+      const { value, bytes } = service('stepZlibStream', { handle: this.#handle, flush }, body);
+      body = undefined;
       throwIfFailed(value);
       this.trailingBytes = value.inputLeft;
       if (bytes.length > 0) yield bytes;
