@@ -13,11 +13,11 @@ export const SHORTCUTS = [
 
 const queryAll = (selector: string) => [...document.querySelectorAll<HTMLElement>(selector)];
 
-function moveFocus(by: 1 | -1): void {
+function moveFocus(step: 1 | -1): void {
   const rows = queryAll('.row');
   const focused = rows.findIndex((row) => row.matches(':focus'));
   const from = focused >= 0 ? focused : rows.findIndex((row) => row.hasAttribute('aria-current'));
-  rows[Math.min(Math.max(from + by, 0), rows.length - 1)]?.focus();
+  rows[Math.min(Math.max(from + step, 0), rows.length - 1)]?.focus();
 }
 
 const openView = (index: number) => () => queryAll('.views a')[index]?.click();

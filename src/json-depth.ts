@@ -5,10 +5,10 @@ import { HARD_LIMITS } from './hard-limits.ts';
 export function measureJson(json: string): { depth: number; values: number } {
   let [depth, maxDepth, values] = [0, 0, 1];
   let inString = false;
-  for (let at = 0; at < json.length; at++) {
-    const character = json[at];
+  for (let pos = 0; pos < json.length; pos++) {
+    const character = json[pos];
     if (character === '"') inString = !inString;
-    else if (inString) at += character === '\\' ? 1 : 0;
+    else if (inString) pos += character === '\\' ? 1 : 0;
     else if (character === ',') values++;
     else if (character === ']' || character === '}') depth--;
     else if (character === '[' || character === '{') {

@@ -65,8 +65,8 @@ export const isNegativeZero = (text: string): boolean => /^-0(\.0+)?(e.*)?$/i.te
 /** Whether the number is the same after being read as a double and written again. An integer must remain one. */
 export function survivesDouble(text: string): boolean {
   const number = Number(text);
-  const written = String(number);
-  return written === text || (Number.isFinite(number) && /[.e]/i.test(text) && isSameNumber(written, text));
+  const printed = String(number);
+  return printed === text || (Number.isFinite(number) && /[.e]/i.test(text) && isSameNumber(printed, text));
 }
 
 /** True for `10.0` or `1e2`. A double would be written back as an integer, which is a different type in Python. */
@@ -99,26 +99,26 @@ function findNumberEnd(text: string, start: number): number {
 function countPlainKeys(text: string, isPlain?: PlainNumberTest): number | undefined {
   let [keys, backslash] = [0, text.indexOf('\\')];
   let hasEscape = false;
-  for (let at = 0; at < text.length; ) {
-    const code = text.charCodeAt(at);
+  for (let pos = 0; pos < text.length; ) {
+    const code = text.charCodeAt(pos);
     if (code === QUOTE) {
-      at = findStringEnd(text, at);
-      hasEscape = backslash >= 0 && backslash < at;
-      if (hasEscape) backslash = text.indexOf('\\', at);
+      pos = findStringEnd(text, pos);
+      hasEscape = backslash >= 0 && backslash < pos;
+      if (hasEscape) backslash = text.indexOf('\\', pos);
     } else if (isPlain && (code === MINUS || isDigit(code))) {
-      const start = at;
-      let next = text.charCodeAt(++at);
+      const start = pos;
+      let next = text.charCodeAt(++pos);
       let hasPoint = false;
-      for (; isDigit(next) || next === POINT; next = text.charCodeAt(++at)) hasPoint ||= next === POINT;
+      for (; isDigit(next) || next === POINT; next = text.charCodeAt(++pos)) hasPoint ||= next === POINT;
       // Up to 15 digits without an exponent always fit a double, except for negative zero and endings such as `.0`.
-      const isShort = at - start <= 15 && next !== LOWER_E && next !== UPPER_E;
-      if (isShort && !(code === MINUS && text[start + 1] === '0') && !(hasPoint && text[at - 1] === '0')) continue;
-      at = findNumberEnd(text, start);
-      if (!isPlain(text.slice(start, at))) return undefined;
+      const isShort = pos - start <= 15 && next !== LOWER_E && next !== UPPER_E;
+      if (isShort && !(code === MINUS && text[start + 1] === '0') && !(hasPoint && text[pos - 1] === '0')) continue;
+      pos = findNumberEnd(text, start);
+      if (!isPlain(text.slice(start, pos))) return undefined;
     } else {
       if (code === COLON && hasEscape) return undefined;
       if (code === COLON) keys++;
-      at++;
+      pos++;
     }
   }
   return keys;
@@ -150,12 +150,12 @@ function buildValue(text: string, readNumber?: NumberReader, isPlain: PlainNumbe
     // An assignment to `__proto__` would set the prototype.
     else Object.defineProperty(parent, key, { value, enumerable: true, writable: true, configurable: true });
   };
-  for (let at = 0; at < text.length; ) {
-    const start = at++;
+  for (let pos = 0; pos < text.length; ) {
+    const start = pos++;
     const character = text[start];
     if (character === '"') {
-      at = findStringEnd(text, start);
-      const string: string = nativeParse(text.slice(start, at));
+      pos = findStringEnd(text, start);
+      const string: string = nativeParse(text.slice(start, pos));
       if (expectsKey) path[path.length - 1] = string;
       else add(string);
       expectsKey = false;
@@ -175,10 +175,10 @@ function buildValue(text: string, readNumber?: NumberReader, isPlain: PlainNumbe
       else expectsKey = true;
     } else if (character === 't' || character === 'f' || character === 'n') {
       add(character === 'n' ? null : character === 't');
-      at += character === 'f' ? 4 : 3;
+      pos += character === 'f' ? 4 : 3;
     } else if (character === '-' || isDigit(text.charCodeAt(start))) {
-      at = findNumberEnd(text, start);
-      const digits = text.slice(start, at);
+      pos = findNumberEnd(text, start);
+      const digits = text.slice(start, pos);
       add(!readNumber || isPlain(digits) ? Number(digits) : readNumber(digits, path));
     }
   }

@@ -153,7 +153,7 @@ async function callFunction(skill: SkillFunction, work: UnawaitedWork): Promise<
  */
 async function start(): Promise<void> {
   const source = readFileSync(script, 'utf8');
-  const guards = [source.search(MAIN_GUARD), findScriptPathRead(source)].filter((at) => at >= 0);
+  const guards = [source.search(MAIN_GUARD), findScriptPathRead(source)].filter((pos) => pos >= 0);
   const [isGuarded, guardAt] = [guards.length > 0, Math.min(...guards)];
   const isProgram =
     form === 'program' || (form === 'auto' && isGuarded && !(input && EXPORT.test(source.slice(0, guardAt))));

@@ -50,8 +50,8 @@ export function findUnsupportedNames(libDir: string, nodeNames: NodeNames): Unsu
 
   // The keys of these two tables are exports of `node:constants`, so the real tables are needed.
   const tables: Exports = { fsConstants: { value: { ...fsConstants } }, osConstants: { value: osConstants } };
-  const service = (name: string) => tables[name] ?? inert;
-  const core = { withStubs: (_: string, exports: unknown) => exports, service, requireLib, requireBuiltin };
+  const callWorker = (name: string) => tables[name] ?? inert;
+  const core = { withStubs: (_: string, exports: unknown) => exports, callWorker, requireLib, requireBuiltin };
   libs.set('core', { exports: new Proxy<Exports>(core, { get: (real, key) => Reflect.get(real, key) ?? inert }) });
   for (const [libName, names] of Object.entries(GLOBALS))
     for (const name of names) Object.defineProperty(context, name, { get: () => requireLib(libName)[name] });

@@ -39,12 +39,12 @@ export const schemaProperties = (fields: readonly ArgumentName[]): Partial<Recor
 
 export const invalidArguments = (message: string, hint = 'Correct the arguments.') => invalidInput(message, hint);
 
-export function parseJsonArgument(text: string, what: string): unknown {
+export function parseJsonArgument(text: string, label: string): unknown {
   toInputBuffer(text);
   try {
     return parseKeepingFloats(text);
   } catch (error) {
-    throw invalidArguments(`${what} must be valid JSON: ${getErrorMessage(error)}. Nothing was run.`);
+    throw invalidArguments(`${label} must be valid JSON: ${getErrorMessage(error)}. Nothing was run.`);
   }
 }
 

@@ -17,8 +17,8 @@ const FILES_ARGUMENT = '_files';
 
 /** Returns at most 1,024 characters, the limit of some APIs. A long description never displaces the usage notes. */
 export function describeSkill(skill: Pick<CatalogEntry, 'name' | 'description' | 'triggers' | 'doNotUseWhen'>): string {
-  const part = (lead: string, items: string[]) =>
-    items.length > 0 ? ` ${lead}: ${toSingleLine(items.join('; '), 200)}.` : '';
+  const part = (prefix: string, items: string[]) =>
+    items.length > 0 ? ` ${prefix}: ${toSingleLine(items.join('; '), 200)}.` : '';
   const use = part('Use for', skill.triggers) + part('Do not use for', skill.doNotUseWhen);
   return (toSingleLine(skill.description, 1024 - use.length) || `The skill ${skill.name}.`) + use;
 }

@@ -16,14 +16,14 @@ function approvalRequiredError(
   missing: ApprovalKind[],
   approvalId: string | undefined,
 ): SandboxError {
-  const why = {
+  const reasons = {
     call: `as its tier is ${access.tier}`,
     dangerous: 'a second time',
     files: 'to write protected paths',
     network: `to reach ${access.declaredHosts.join(', ')}`,
     install: `to download ${downloads.join(', ').slice(0, 500)}`,
   };
-  const message = `The skill ${skill} needs a person's approval (${missing.map((kind) => why[kind]).join('; ')}), and there is nobody to ask. Nothing was run.`;
+  const message = `The skill ${skill} needs a person's approval (${missing.map((kind) => reasons[kind]).join('; ')}), and there is nobody to ask. Nothing was run.`;
   const queued = approvalId
     ? `Once they have run \`sandbox approvals approve ${approvalId}\`, repeat this very call. They can also`
     : 'They can';

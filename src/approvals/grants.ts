@@ -15,11 +15,11 @@ export function rememberGrants(
   approvals: Approvals,
   subject: ApprovalSubject,
   kinds: ApprovalKind[],
-  by: string,
+  approver: string,
 ): void {
   const { skill, digest } = subject;
   for (const kind of kinds.filter(isRememberable))
-    approvals.remember({ skill, digest, kind, by }, listGranted(subject, kind));
+    approvals.remember({ skill, digest, kind, by: approver }, listGranted(subject, kind));
 }
 
 export const hasGrant = (approvals: Approvals, subject: ApprovalSubject, kind: ApprovalKind): boolean =>

@@ -115,7 +115,7 @@ export interface CheckResult {
   problems: SchemaProblem[];
   total: number;
   /** For a valid input: the input with the schema's defaults applied. */
-  filled: Buffer;
+  withDefaults: Buffer;
 }
 
 /** One line of `sandbox doctor`. */

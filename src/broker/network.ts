@@ -199,8 +199,8 @@ export class NetworkBroker {
     return error;
   }
 
-  #denyOverLimit({ url }: OutgoingRequest, name: LimitName, what?: string): SandboxError {
-    const error = limitError(name, this.#context.policy.limits, what);
+  #denyOverLimit({ url }: OutgoingRequest, name: LimitName, message?: string): SandboxError {
+    const error = limitError(name, this.#context.policy.limits, message);
     this.#context.denials.deny({ kind: 'limit', target: url, reason: error.message }, error);
     return error;
   }

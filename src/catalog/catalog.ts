@@ -25,8 +25,10 @@ function duplicateNameProblem(name: string, entries: CatalogEntry[]): CatalogPro
 }
 
 /** Indexes the entries by name. Skills that share a name become a problem, unless an added one replaces the others. */
-function mergeScanResults(all: ScanResult[], only: string[] | undefined): CatalogContents {
-  const results = only ? all.filter(({ entry, problem }) => matchesAnyGlob(only, (entry ?? problem).name)) : all;
+function mergeScanResults(all: ScanResult[], allowedNames: string[] | undefined): CatalogContents {
+  const results = allowedNames
+    ? all.filter(({ entry, problem }) => matchesAnyGlob(allowedNames, (entry ?? problem).name))
+    : all;
   const problems = results.flatMap(({ problem }) => problem ?? []);
   const found = results.flatMap(({ entry }) => entry ?? []);
   const byName = Map.groupBy(found, ({ name }) => name);
@@ -45,7 +47,7 @@ export class Catalog {
   readonly #store: Store;
   readonly #loader: SkillLoader;
   readonly #scanner: FolderScanner;
-  readonly #only: string[] | undefined;
+  readonly #allowedNames: string[] | undefined;
   readonly #hostFunctions = new Map<string, CatalogEntry>();
   #added = { revision: 0, results: new Map<string, ScanResult>() };
   /** The cached contents, and the scan results that they were merged from. */
@@ -53,9 +55,9 @@ export class Catalog {
   #index: Promise<SearchIndex> | undefined;
   #indexedContents: CatalogContents | undefined;
 
-  constructor(folders: string[], store: Store, loader: SkillLoader, only?: string[]) {
-    this.#only = only;
-    this.#scanner = new FolderScanner(folders);
+  constructor(dirs: string[], store: Store, loader: SkillLoader, allowedNames?: string[]) {
+    this.#allowedNames = allowedNames;
+    this.#scanner = new FolderScanner(dirs);
     this.#store = store;
     this.#loader = loader;
   }
@@ -68,7 +70,7 @@ export class Catalog {
     if (this.#merged?.from.every((part, index) => part === from[index])) return this.#merged;
     const hostFunctions = this.#hostFunctions.values().map((entry) => ({ entry }));
     const results = [...this.#scanner.results.values(), ...this.#added.results.values(), ...hostFunctions];
-    this.#merged = { ...mergeScanResults(results, this.#only), from };
+    this.#merged = { ...mergeScanResults(results, this.#allowedNames), from };
     return this.#merged;
   }
 

@@ -64,8 +64,8 @@ async function formatChange({ path, before, after }: Change, host: HostDir, stor
 }
 
 /** Protected paths come first, so that no amount of other changes can push them out of sight. */
-export async function formatDiff(changes: Change[], folder: string, stored: ContentSource): Promise<string> {
-  const host = new HostDir(folder);
+export async function formatDiff(changes: Change[], dir: string, stored: ContentSource): Promise<string> {
+  const host = new HostDir(dir);
   const sorted = changes
     .filter(hasEffect)
     .sort((a, b) => Number(!a.restriction) - Number(!b.restriction) || compareGitDataLast(a, b));

@@ -15,12 +15,12 @@ function isGitDir(dir: string, exists: (path: string) => boolean): boolean {
 
 /** Finds the ancestors of the changed paths that are git directories, or that the changes would turn into one. */
 export function findGitDirs(host: HostDir, changes: Change[]): Map<string, 'existing' | 'new'> {
-  const written = new Set(changes.flatMap(({ path, after }) => (after ? foldFileName(path) : [])));
+  const writtenPaths = new Set(changes.flatMap(({ path, after }) => (after ? foldFileName(path) : [])));
   const exists = (path: string) => host.kindOf(path) !== undefined;
   const found = new Map<string, 'existing' | 'new'>();
   for (const dir of collectAncestors(changes.map(({ path }) => path))) {
     if (isGitDir(dir, exists)) found.set(dir, 'existing');
-    else if (isGitDir(dir, (path) => written.has(foldFileName(path)) || exists(path))) found.set(dir, 'new');
+    else if (isGitDir(dir, (path) => writtenPaths.has(foldFileName(path)) || exists(path))) found.set(dir, 'new');
   }
   return found;
 }

@@ -37,14 +37,14 @@ function withReplacedMode({ original }: Edit, after: FileEntry, replaced: FileEn
 }
 
 /** If an input file was named through a link, redirects its edit to the real file, if that is in the output folder. */
-async function resolveLinkedEdits(edits: Edit[], folder: string): Promise<Edit[]> {
+async function resolveLinkedEdits(edits: Edit[], dir: string): Promise<Edit[]> {
   const taken = new Set(edits.map(({ path }) => path));
   const moved: Edit[] = [];
   for (const edit of edits) {
     const { path, source, original, entry } = edit;
     const isFileEdit = entry?.kind === 'file' && original?.kind === 'file';
-    const real = isFileEdit && source && isWithin(folder, source) && relative(folder, source);
-    const isLinked = real && !taken.has(real) && (await resolveRealPath(join(folder, path))) === source;
+    const real = isFileEdit && source && isWithin(dir, source) && relative(dir, source);
+    const isLinked = real && !taken.has(real) && (await resolveRealPath(join(dir, path))) === source;
     if (isLinked) taken.add(real);
     moved.push(isLinked ? { ...edit, path: real } : edit);
   }
@@ -53,18 +53,18 @@ async function resolveLinkedEdits(edits: Edit[], folder: string): Promise<Edit[]
 
 /** `files` is everything that the run left in its working directory. */
 export async function planChanges(
-  written: Edit[],
+  rawEdits: Edit[],
   files: ScannedFiles,
-  folder: string,
+  dir: string,
   isEarlierOutput: OutputCheck,
 ): Promise<ChangePlan> {
-  const [host, edits] = [new HostDir(folder), await resolveLinkedEdits(written, folder)];
+  const [host, edits] = [new HostDir(dir), await resolveLinkedEdits(rawEdits, dir)];
   const planned = new Map<string, Change>();
   const [conflict, overwrite]: [string[], string[]] = [[], []];
 
   const planEdit = async (edit: Edit) => {
     const { path, original, source, entry: after } = edit;
-    const isInPlace = source === join(folder, path);
+    const isInPlace = source === join(dir, path);
     const found = await host.read(path);
     const before = found?.entry;
     const change: Change = { path, before, after, saved: false };

@@ -6,7 +6,7 @@ import type { PathKind } from './host-dir.ts';
 /** The facts about the output folder that a path alone does not show. All paths are relative to that folder. */
 export interface ProtectionContext {
   /** Whether git treats the directory as a repository's data: already, or only after the changes. */
-  gitDir(folder: string): 'existing' | 'new' | undefined;
+  gitDir(dir: string): 'existing' | 'new' | undefined;
   /** Ordinary paths that a protected link, or git's configuration, points to. */
   aliases: string[];
   /** The top-level dot-directories that a person has approved as the skill's own. */

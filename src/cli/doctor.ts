@@ -21,8 +21,8 @@ async function checkTempDir(): Promise<Finding> {
   }
 }
 
-async function checkState(folder: string | undefined): Promise<Finding> {
-  const store = new Store(folder);
+async function checkState(dir: string | undefined): Promise<Finding> {
+  const store = new Store(dir);
   try {
     store.database.verify();
     store.database.requireSpace();

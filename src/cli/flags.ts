@@ -72,7 +72,7 @@ export function validateFlag(flag: string, value: unknown, schema: z.ZodMiniType
 
 /** The library accepts a skills directory that is created later. On the command line, a missing one is likely a typo. */
 export function toSandboxOptions({ policy, skills, state, jail }: SetupFlags): SandboxOptions {
-  const missing = skills?.find((folder) => !existsSync(folder));
+  const missing = skills?.find((dir) => !existsSync(dir));
   if (missing !== undefined)
     throw invalidInput(`--skills names ${missing}, which does not exist.`, 'Name a directory that contains skills.');
   return { policy, skills, state, noJail: jail === false };
@@ -92,8 +92,8 @@ function parseJsonFlag(flag: string, text: string): unknown {
 
 function parsePairs(flag: string, values: string[]): [string, string][] {
   return values.map((value) => {
-    const at = value.indexOf('=');
-    if (at > 0) return [value.slice(0, at).trim(), value.slice(at + 1)];
+    const pos = value.indexOf('=');
+    if (pos > 0) return [value.slice(0, pos).trim(), value.slice(pos + 1)];
     throw invalidInput(`${flag} must be KEY=VALUE (got "${value}").`, 'For example: --env TZ=UTC --limit timeout=5s');
   });
 }

@@ -8,9 +8,9 @@ import { formatColumns } from './terminal.ts';
 const TEMPLATE_DIR = join(PACKAGE_ROOT, 'policies/starter');
 const TEMPLATE_FILES = ['policy.yaml', 'skills/hello'];
 
-export function initCommand(folder: string): number {
+export function initCommand(dir: string): number {
   const rows = TEMPLATE_FILES.map((part): [string, string] => {
-    const destination = join(folder, part);
+    const destination = join(dir, part);
     if (existsSync(destination)) return ['Kept', `${destination}, which already exists`];
     try {
       cpSync(join(TEMPLATE_DIR, part), destination, { recursive: true, force: false });
@@ -20,6 +20,6 @@ export function initCommand(folder: string): number {
     return ['Wrote', destination];
   });
   const next = `sandbox exec skills/hello --policy policy.yaml --input '{"name": "world"}'`;
-  process.stdout.write(`${formatColumns(rows)}\n${folder === '.' ? 'Try' : 'In that folder, try'}: ${next}\n`);
+  process.stdout.write(`${formatColumns(rows)}\n${dir === '.' ? 'Try' : 'In that folder, try'}: ${next}\n`);
   return 0;
 }

@@ -27,15 +27,15 @@ interface McpFlags extends SetupFlags {
 const log = (line: string) => void process.stderr.write(`${toSingleLine(line.slice(0, 1000))}\n`);
 
 /** Creates the `--files` directory if it does not exist, and throws if output files could not be saved there. */
-async function ensureFilesDir(services: RuntimeServices, folder: string): Promise<void> {
+async function ensureFilesDir(services: RuntimeServices, dir: string): Promise<void> {
   try {
     const reserved = await findReservedPaths(services);
-    if (reserved.has(join(await resolveRealPath(resolve(folder)), randomUUID(), 'file')))
+    if (reserved.has(join(await resolveRealPath(resolve(dir)), randomUUID(), 'file')))
       throw new Error('it is reserved for state, skills or policies');
-    await mkdir(folder, { recursive: true });
-    await access(folder, constants.W_OK | constants.X_OK);
+    await mkdir(dir, { recursive: true });
+    await access(dir, constants.W_OK | constants.X_OK);
   } catch (error) {
-    throw invalidInput(`Nothing could be saved in ${folder}: ${describeCause(error)}.`, 'Choose another --files.');
+    throw invalidInput(`Nothing could be saved in ${dir}: ${describeCause(error)}.`, 'Choose another --files.');
   }
 }
 

@@ -62,14 +62,14 @@ async function validateOutputFiles(targets: string[], flags: ReviewFlags): Promi
   const { accepted, accept, draftPolicy: draft, root } = flags;
   if (accept && !accepted) throw invalidInput('--accept needs a file to record in.', 'Name one with --accepted.');
   if (!accepted && !draft) return;
-  const folders = [...targets, root ?? []]
+  const dirs = [...targets, root ?? []]
     .flat()
     .filter(existsSync)
     .map((path) => realpathSync(path))
     .map((path) => locateSkill(path, undefined, new FileStamps()).folder ?? path);
-  if (accepted) await assertOutsideSkills('--accepted', accepted, folders);
+  if (accepted) await assertOutsideSkills('--accepted', accepted, dirs);
   if (!draft) return;
-  await assertOutsideSkills('--draft-policy', draft, folders);
+  await assertOutsideSkills('--draft-policy', draft, dirs);
   const isReplaceable = !existsSync(draft) || (statSync(draft).isFile() && isDraft(readFileSync(draft, 'utf8')));
   if (!isReplaceable)
     throw invalidInput(`--draft-policy would replace ${draft}, which is not a draft.`, 'Name a new file.');

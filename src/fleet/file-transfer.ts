@@ -11,7 +11,7 @@ import type { FileMessage } from './messages.ts';
 /** Waits for the link to drain after each chunk, to bound memory use. Rejects with the signal's reason if aborted. */
 export async function sendFiles(link: Link, vfs: VirtualFs, listing: InputListing, signal: AbortSignal): Promise<void> {
   const send = (message: FileMessage, body?: Buffer) => link.send(message, body);
-  for (const folder of listing.folders) send({ type: 'folder', ...folder });
+  for (const dir of listing.folders) send({ type: 'folder', ...dir });
   for (const symlink of listing.links) send({ type: 'symlink', ...symlink });
   for (const { path, mode, node } of listing.files) {
     send({ type: 'file', path, mode });

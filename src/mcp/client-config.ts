@@ -23,7 +23,7 @@ function absolutePolicy(policy: string): string {
 
 /** Falls back to an empty directory: without --skills, the server would load the client's directory's skills. */
 function existingSkillDirs(wanted: string[], state: string): string[] {
-  const found = wanted.filter((folder) => existsSync(folder));
+  const found = wanted.filter((dir) => existsSync(dir));
   if (found.length > 0) return found;
   const empty = join(state, 'no-skills');
   mkdirSync(empty, { recursive: true, mode: 0o700 });

@@ -71,8 +71,8 @@ async function toSkillEntry(skill: string, files: SkillFile[]): Promise<Skill | 
   return skillEntry(skillRoot(skill), contents).catch(() => undefined);
 }
 
-function listDirectory(skill: string, folder: string, files: SkillFile[]): Resource[] {
-  const prefix = folder && `${folder}/`;
+function listDirectory(skill: string, dir: string, files: SkillFile[]): Resource[] {
+  const prefix = dir && `${dir}/`;
   const children = new Map<string, Resource>();
   for (const file of files.filter(({ path }) => path.startsWith(prefix))) {
     const [name = '', rest] = file.path.slice(prefix.length).split('/');

@@ -60,8 +60,8 @@ export interface Approvals {
 }
 
 function toApproval({ request, ...stored }: StoredApproval): Approval {
-  const given = stored.answers.flatMap(({ approved, kinds }) => (approved ? kinds : []));
-  const lacking = stored.kinds.filter((kind) => !given.includes(kind));
+  const granted = stored.answers.flatMap(({ approved, kinds }) => (approved ? kinds : []));
+  const lacking = stored.kinds.filter((kind) => !granted.includes(kind));
   return { ...stored, lacking, ...(parseExactly(request) as ApprovalSubject & { roles: string[] }) };
 }
 

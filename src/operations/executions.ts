@@ -36,7 +36,7 @@ export interface Executions {
   /** Resolves when the call has ended, or after 5 seconds if its process does not respond. */
   cancel(id: string, options?: ActorOptions): Promise<ExecutionSummary>;
   /** Cancels the open calls of a caller, a skill, or both. Waits like `cancel`, and returns the calls' ids. */
-  cancelAll(which: ActorOptions & { caller?: string; skill?: string }): Promise<{ canceled: string[] }>;
+  cancelAll(filter: ActorOptions & { caller?: string; skill?: string }): Promise<{ canceled: string[] }>;
   /** Yields complete records, newest first. By default, there is no limit. */
   export(filter?: ExecutionFilter): AsyncIterable<ExecutionRecord>;
   stats(filter?: Omit<ExecutionFilter, 'limit'>): Promise<SkillStats[]>;
@@ -70,12 +70,12 @@ function parseRetentionLimit(name: string, range: ValueRange, raw: string | numb
 /** Requests the cancellation of the matching calls, and waits for their processes to end them. */
 export async function cancelAndWait(
   runtime: Runtime,
-  which: { id?: string; taskId?: string; caller?: string },
-  by: string,
+  filter: { id?: string; taskId?: string; caller?: string },
+  actor: string,
 ): Promise<string[]> {
   const { history, database } = runtime.services.store;
   history.failAbandoned();
-  const ids = database.urgentTransaction(() => history.requestCancel(which, by));
+  const ids = database.urgentTransaction(() => history.requestCancel(filter, actor));
   return waitUntilEnded(runtime, ids);
 }
 
@@ -140,16 +140,16 @@ export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCh
       const { input, args, command, files, events, envelope, ...summary } = await show(id);
       return summary;
     },
-    async cancelAll(which) {
-      validateOptions({ ...actorShape, caller: labelSchema, skill: labelSchema }, which, 'cancelAll({caller, skill})');
-      const [{ caller }, skill, by] = [which, which.skill?.trim().toLowerCase(), actorName(which)];
+    async cancelAll(filter) {
+      validateOptions({ ...actorShape, caller: labelSchema, skill: labelSchema }, filter, 'cancelAll({caller, skill})');
+      const [{ caller }, skill, actor] = [filter, filter.skill?.trim().toLowerCase(), actorName(filter)];
       if (caller === undefined && skill === undefined)
         throw invalidInput('No calls were named to cancel.', 'Give a caller, a skill, or both.');
       const matches = (ofCaller: string, ofSkill: string) =>
         (caller ?? ofCaller) === ofCaller && (skill ?? ofSkill) === ofSkill;
       const unrecorded = runtime.cancelUnrecorded(
         ({ call, meta }) => matches(call.caller, skillNameOf(meta.skill, call.target)),
-        by,
+        actor,
       );
       refreshHistory(runtime);
       // A single transaction prevents a waiting call from starting on the worker that a canceled call has just freed.
@@ -158,7 +158,7 @@ export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCh
           .flatMap((state) => [...history.list({ state, caller })])
           .map((execution) => ({ ...execution, skill: skillNameOf(execution.skill, execution.target) }))
           .filter((execution) => matches(execution.caller, execution.skill) && canSee(execution))
-          .flatMap(({ executionId: id }) => history.requestCancel({ id }, by)),
+          .flatMap(({ executionId: id }) => history.requestCancel({ id }, actor)),
       );
       return { canceled: [...(await unrecorded), ...(await waitUntilEnded(runtime, ids))] };
     },

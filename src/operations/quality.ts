@@ -23,10 +23,10 @@ interface Target {
 }
 
 /** Without `given`, returns the whole catalog, including broken skills but excluding registered host functions. */
-async function resolveTargets({ services }: Runtime, given: string[] | undefined, onlyCallable: boolean) {
-  validateOptions({ skills: z.array(z.string()) }, { skills: given }, 'test(skills) or lint(skills)');
+async function resolveTargets({ services }: Runtime, names: string[] | undefined, onlyCallable: boolean) {
+  validateOptions({ skills: z.array(z.string()) }, { skills: names }, 'test(skills) or lint(skills)');
   const expand = (target: string) => (existsSync(target) ? discoverSkills(target) : target);
-  if (given) return given.flatMap(expand).map((target): Target => ({ target }));
+  if (names) return names.flatMap(expand).map((target): Target => ({ target }));
   const { entries, problems } = await services.catalog.contents();
   const disabled = services.store.versions.disabledNames();
   const targets: Target[] = [];

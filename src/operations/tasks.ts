@@ -53,11 +53,11 @@ export function createTaskOperations(runtime: Runtime): Tasks {
     },
     show: async (taskId, options = {}) => find(taskId, options),
     async cancel(taskId, options = {}) {
-      const [{ caller }, by] = [find(taskId, options, actorShape), actorName(options)];
+      const [{ caller }, actor] = [find(taskId, options, actorShape), actorName(options)];
       store.database.urgentTransaction(() =>
-        store.tasks.update({ taskId, caller }, (task) => Object.assign(task, { canceledBy: by })),
+        store.tasks.update({ taskId, caller }, (task) => Object.assign(task, { canceledBy: actor })),
       );
-      const canceled = await cancelAndWait(runtime, { taskId, caller }, by);
+      const canceled = await cancelAndWait(runtime, { taskId, caller }, actor);
       return { ...find(taskId, { caller }), canceled };
     },
     async reset(taskId, options = {}) {

@@ -21,9 +21,9 @@ export function actorName({ by }: ActorOptions): string {
   return by ?? tryOrUndefined(() => userInfo().username) ?? `uid ${process.getuid?.()}`;
 }
 
-export function requireText(value: unknown, what: string): string {
+export function requireText(value: unknown, label: string): string {
   if (typeof value === 'string' && value.trim() !== '') return value.trim();
-  throw invalidInput(`${what} must be a string that is not empty.`, 'Pass it as an argument.');
+  throw invalidInput(`${label} must be a string that is not empty.`, 'Pass it as an argument.');
 }
 
 export const normalizeSkillName = (name: unknown): string => requireText(name, "A skill's name").toLowerCase();

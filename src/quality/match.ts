@@ -22,10 +22,10 @@ const isSameScalar = (a: unknown, b: unknown) =>
   a === b || (isNumber(a) && isNumber(b) && isSameNumber(digitsOf(a), digitsOf(b)));
 
 function trimCommonPrefix(expected: string, actual: string): [string, string] {
-  let at = 0;
-  while (at < expected.length && expected[at] === actual[at]) at++;
-  const cut = (text: string) => (at > 2 * CONTEXT_CHARS ? `…${text.slice(at - CONTEXT_CHARS)}` : text);
-  return [cut(expected), cut(actual)];
+  let pos = 0;
+  while (pos < expected.length && expected[pos] === actual[pos]) pos++;
+  const trim = (text: string) => (pos > 2 * CONTEXT_CHARS ? `…${text.slice(pos - CONTEXT_CHARS)}` : text);
+  return [trim(expected), trim(actual)];
 }
 
 /**

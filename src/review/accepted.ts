@@ -49,7 +49,7 @@ export class AcceptedFindings {
       findings.map(({ id, rule, message }) => ({ id, skill, rule, message, reason })),
     );
     if (!isSeq(this.#document.get('accepted'))) this.#document.set('accepted', this.#document.createNode([]));
-    for (const id of ids.map((given) => given.toLowerCase())) {
+    for (const id of ids.map((rawId) => rawId.toLowerCase())) {
       if (this.#reasons.has(id)) continue;
       const entry = candidates.find((finding) => finding.id === id);
       const hint = 'Give --accept an id from a review of the same code, with the same flags.';

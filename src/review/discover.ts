@@ -11,20 +11,20 @@ const MAX_DIRS = 100_000;
  * followed only if it points directly at a skill.
  */
 export function discoverSkills(path: string): string[] {
-  const isFolder = (candidate: string) => existsSync(candidate) && statSync(candidate).isDirectory();
-  let folders = 0;
-  const visit = (folder: string, isLink: boolean): string[] => {
-    if (++folders > MAX_DIRS) throw new Error(`it holds more than ${MAX_DIRS} folders`);
-    const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
-    if (entries.some(({ name }) => isManifestName(name))) return [folder];
+  const isDir = (candidate: string) => existsSync(candidate) && statSync(candidate).isDirectory();
+  let dirs = 0;
+  const visit = (dir: string, isLink: boolean): string[] => {
+    if (++dirs > MAX_DIRS) throw new Error(`it holds more than ${MAX_DIRS} folders`);
+    const entries = readdirSync(dir, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+    if (entries.some(({ name }) => isManifestName(name))) return [dir];
     if (isLink) return [];
     return entries
       .filter(({ name }) => !['.git', 'node_modules'].includes(name))
-      .filter((entry) => entry.isDirectory() || (entry.isSymbolicLink() && isFolder(join(folder, entry.name))))
-      .flatMap((entry) => visit(join(folder, entry.name), entry.isSymbolicLink()));
+      .filter((entry) => entry.isDirectory() || (entry.isSymbolicLink() && isDir(join(dir, entry.name))))
+      .flatMap((entry) => visit(join(dir, entry.name), entry.isSymbolicLink()));
   };
   try {
-    const found = isFolder(path) ? visit(path, false) : [];
+    const found = isDir(path) ? visit(path, false) : [];
     return found.length > 0 ? found : [path];
   } catch (error) {
     const message = `${path} cannot be searched for skills: ${describeCause(error)}.`;

@@ -40,8 +40,8 @@ export class SourceLocator {
   }
 
   /** Uses the location that the sandbox reported, else the first line with `searchText`, else the script that ran. */
-  locateObserved(script: string | undefined, at: string | undefined, searchText: string | undefined): Location {
-    const [, reported, line] = REPORTED_LOCATION.exec(at ?? '') ?? [];
+  locateObserved(script: string | undefined, site: string | undefined, searchText: string | undefined): Location {
+    const [, reported, line] = REPORTED_LOCATION.exec(site ?? '') ?? [];
     if (reported && this.#skill.snapshot.files.has(reported)) return this.locate(reported, Number(line));
     const { files } = this.#skill.snapshot;
     const file =

@@ -7,7 +7,7 @@ import { isWithin, resolveRealPath } from '../paths.ts';
 /** A skill could ship such a file in its own folder, and writing one there would change the skill's digest. */
 export async function assertOutsideSkills(flag: string, path: string, skillFolders: string[]): Promise<void> {
   const paths = [resolve(path), await resolveRealPath(resolve(path))];
-  if (!skillFolders.some((folder) => paths.some((candidate) => isWithin(folder, candidate)))) return;
+  if (!skillFolders.some((dir) => paths.some((candidate) => isWithin(dir, candidate)))) return;
   const message = `${flag} names a file inside a skill that is under review.`;
   throw invalidInput(message, 'Keep the file outside the skill.');
 }

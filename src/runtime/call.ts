@@ -136,8 +136,8 @@ export const execOptionSchemas = {
   limits: z.unknown(),
 };
 
-export const tooLargeError = (what: string, maxBytes: number): SandboxError =>
-  invalidInput(`${what} is larger than ${formatSize(maxBytes)}.`, 'Pass large data as a file (--file in the CLI).');
+export const tooLargeError = (label: string, maxBytes: number): SandboxError =>
+  invalidInput(`${label} is larger than ${formatSize(maxBytes)}.`, 'Pass large data as a file (--file in the CLI).');
 
 /** Returns JSON text as bytes. Throws if it is too large, or nested too deeply, for an input. */
 export function toInputBuffer(json: string): Buffer {
@@ -148,9 +148,9 @@ export function toInputBuffer(json: string): Buffer {
   return Buffer.from(json);
 }
 
-function parsePreview(written: string | number): number {
+function parsePreview(size: string | number): number {
   try {
-    return parseInRange(PREVIEW_RANGE, written);
+    return parseInRange(PREVIEW_RANGE, size);
   } catch (error) {
     throw invalidInput(`The size of a preview is wrong: ${getErrorMessage(error)}.`, 'Give a size such as 16kB.');
   }
@@ -170,7 +170,7 @@ function encodeInput(input: unknown): Buffer {
 
 /** A program receives these as UTF-8, which cannot encode half of a surrogate pair. */
 function assertWellFormed({ args = [], stdin, command }: ExecOptions): void {
-  const texts = [...args.map((arg, at) => [`args[${at}]`, arg]), ['stdin', stdin], ['command', command]];
+  const texts = [...args.map((arg, i) => [`args[${i}]`, arg]), ['stdin', stdin], ['command', command]];
   const [name] = texts.find(([, text]) => typeof text === 'string' && !text.isWellFormed()) ?? [];
   if (name)
     throw invalidInput(

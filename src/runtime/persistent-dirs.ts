@@ -88,7 +88,7 @@ export async function savePersistentDirs(
   const saved: PersistentRoot[] = [];
   for (const dir of dirs) {
     const { root } = dir;
-    const warn = (why: string) => eventLog.warn(`${TITLES[root]} has none of this run's changes. ${why}`);
+    const warn = (reason: string) => eventLog.warn(`${TITLES[root]} has none of this run's changes. ${reason}`);
     if (isCutShort) {
       warn('The run was cut short, so they may be incomplete.');
       continue;

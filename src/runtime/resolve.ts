@@ -85,7 +85,7 @@ export async function findSkill(services: RuntimeServices, call: SkillQuery): Pr
   return { ...found, skill: { ...skill, sources: [...skill.sources, ...found.skill.sources] } };
 }
 
-export const isInScope = (only: string[] | undefined, name: string): boolean => !only || matchesAnyGlob(only, name);
+export const isInScope = (globs: string[] | undefined, name: string): boolean => !globs || matchesAnyGlob(globs, name);
 
 /** Replaces the source of each secret with the caller's own, if it has one. This never defines or grants a secret. */
 export function resolveSecrets({ secrets }: Policy, { secretSources }: Call): Policy['secrets'] {

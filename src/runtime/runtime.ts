@@ -37,8 +37,8 @@ import { createLocalRunner, type Runner } from './runner.ts';
 import { parseSandboxOptions, type SandboxOptions } from './sandbox-options.ts';
 import type { RuntimeServices } from './services.ts';
 
-const canceledError = (why: string) =>
-  new SandboxError('CANCELED', `The call was canceled: ${why}.`, 'The skill may have done part of its work.');
+const canceledError = (reason: string) =>
+  new SandboxError('CANCELED', `The call was canceled: ${reason}.`, 'The skill may have done part of its work.');
 const closedError = () =>
   new SandboxError('BACKEND_UNAVAILABLE', 'This sandbox has been closed.', 'Make another with createSandbox().');
 
@@ -89,7 +89,8 @@ export class Runtime {
     };
     // With a fleet, this machine only scans imports and checks schemas, so it need not warm up the policy's backend.
     backends.warm(runner ? { ...policy.settings, backend: 'auto' } : policy.settings);
-    if (settings.history) this.#recorder = new Recorder(store, (id, by) => this.#cancel(id, `${by} asked for that`));
+    if (settings.history)
+      this.#recorder = new Recorder(store, (id, actor) => this.#cancel(id, `${actor} asked for that`));
     this.#onEvent = settings.onEvent;
     this.#admission = new Admission({ calls: workers + settings.queue, bytes: maxInputBytes });
   }
@@ -126,15 +127,15 @@ export class Runtime {
     return this.#active.has(executionId);
   }
 
-  async cancelAll(why: string): Promise<void> {
-    for (const id of this.#active.keys()) this.#cancel(id, why);
+  async cancelAll(reason: string): Promise<void> {
+    for (const id of this.#active.keys()) this.#cancel(id, reason);
     await Promise.all(Array.from(this.#active.values(), ({ ended }) => ended));
   }
 
   /** With the history off, cancels the matching calls, and resolves with their ids once they have ended. */
-  async cancelUnrecorded(matches: (execution: Execution) => boolean, by: string): Promise<string[]> {
+  async cancelUnrecorded(matches: (execution: Execution) => boolean, actor: string): Promise<string[]> {
     const calls = this.#recorder ? [] : [...this.#active].filter(([, { execution }]) => matches(execution));
-    for (const [id] of calls) this.#cancel(id, `${by} asked for that`);
+    for (const [id] of calls) this.#cancel(id, `${actor} asked for that`);
     await Promise.all(calls.map(([, { ended }]) => ended));
     return calls.map(([id]) => id);
   }
@@ -156,10 +157,10 @@ export class Runtime {
     return this.#closing;
   }
 
-  #cancel(executionId: string, why: string): void {
+  #cancel(executionId: string, reason: string): void {
     const execution = this.#active.get(executionId)?.execution;
     // Every poll of the store repeats a cancel request until the call has ended, and creating an error is expensive.
-    if (execution?.signal.aborted === false) execution.abort(canceledError(why));
+    if (execution?.signal.aborted === false) execution.abort(canceledError(reason));
   }
 
   #parseAndStart(target: string, options: ExecOptions, internal: InternalCallOptions) {

@@ -47,7 +47,7 @@ const optionSchemas = {
 export function parseSandboxOptions(options: SandboxOptions) {
   validateOptions(optionSchemas, options, 'createSandbox(options)');
   const { policy = 'strict', history = true, workers = DEFAULT_WORKERS, queue = 1000 } = options;
-  const defaultDirs = ['skills', '.agents/skills'].map((folder) => resolve(folder));
-  const skills = options.skills?.map((folder) => resolve(folder)) ?? defaultDirs;
+  const defaultDirs = ['skills', '.agents/skills'].map((dir) => resolve(dir));
+  const skills = options.skills?.map((dir) => resolve(dir)) ?? defaultDirs;
   return { ...options, policy, skills, reservedSkillDirs: [...defaultDirs, ...skills], history, workers, queue };
 }

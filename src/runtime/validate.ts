@@ -90,7 +90,7 @@ export async function validateInput(backends: Backends, resolved: ResolvedCall):
       const hint = 'Correct each of these, and call again.';
       throw invalidInput(message, hint, { problems: checked.problems });
     }
-    input = checked.filled;
+    input = checked.withDefaults;
   }
   return {
     form: form ?? (args.length > 0 ? 'program' : 'auto'),

@@ -5,7 +5,7 @@ import { type ListedSkill, listSkills } from '../operations/listing.ts';
 import { ROLES } from '../store/tokens.ts';
 import { defineRoute, type Route } from './route.ts';
 import { CALL_FIELDS } from './routes/executions.ts';
-import { anObject, COMPONENT_SCHEMAS } from './schemas.ts';
+import { COMPONENT_SCHEMAS, objectSchema } from './schemas.ts';
 
 /** With more skills than this, the document has only the generic path for calling a skill. */
 const MAX_SKILL_PATHS = 200;
@@ -70,7 +70,7 @@ export function openApiRoute(routes: Route[]): Route {
   return defineRoute('GET', '/openapi.json', {
     summary: 'Get this document. It has a path for each skill that you can call.',
     roles: ROLES,
-    responses: { 200: anObject },
+    responses: { 200: objectSchema },
     async handle({ runtime, identity }) {
       const paths: Record<string, Record<string, ReturnType<typeof toOperation>>> = {};
       for (const route of routes)

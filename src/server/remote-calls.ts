@@ -44,7 +44,7 @@ export class RemoteCalls {
     { name, only, secretSources, tokenId }: Identity,
     target: string,
     options: RemoteOptions,
-    waits: boolean,
+    isWaiting: boolean,
   ): Promise<HttpResponse> {
     this.assertNotDraining();
     const started = Promise.withResolvers<void>();
@@ -59,7 +59,7 @@ export class RemoteCalls {
       },
     );
     const finished = envelope.then((result) => envelopeResponse(this.redactStatePath(result)));
-    if (waits) return finished;
+    if (isWaiting) return finished;
     const timeout = setTimeout(ADMISSION_TIMEOUT_MS, undefined, { ref: false });
     const admitted = Promise.race([started.promise, timeout]).then(() => {
       if (this.#runtime.isActive(executionId)) this.#asyncCalls.add(executionId);

@@ -24,7 +24,7 @@ const fields = <Key extends string>(schema: z.ZodMiniType, ...keys: Key[]) =>
   Object.fromEntries(keys.map((key) => [key, schema])) as Record<Key, z.ZodMiniType>;
 
 /** For responses whose fields are described only in the manual. */
-export const anObject = z.record(z.string(), z.unknown());
+export const objectSchema = z.record(z.string(), z.unknown());
 const [text, number, flag] = [z.string(), z.number(), z.boolean()];
 const [textOrNull, texts] = [z.nullable(text), z.array(text)];
 const file = { path: text, bytes: number, sha256: text };
@@ -37,7 +37,7 @@ export const envelope = schemaFor<Envelope>({
     schemaFor<NonNullable<Envelope['error']>>({
       ...fields(text, 'code', 'message', 'hint'),
       retryable: flag,
-      details: anObject,
+      details: objectSchema,
       skillCode: z.optional(text),
     }),
   ),
@@ -66,7 +66,7 @@ export const skill = schemaFor<ListedSkill>({
   ...fields(text, 'name', 'description', 'status', 'kind'),
   ...fields(textOrNull, 'version', 'owner', 'reason'),
   ...fields(texts, 'triggers', 'doNotUseWhen'),
-  ...fields(z.nullable(anObject), 'parameters', 'returns'),
+  ...fields(z.nullable(objectSchema), 'parameters', 'returns'),
   tier: z.enum(TIERS),
   source: z.optional(text),
   hasEntry: flag,
@@ -85,13 +85,13 @@ export const approval = schemaFor<Approval>({
   ...fields(textOrNull, 'spentBy', 'script', 'command'),
   ...fields(texts, 'roles', 'args', 'downloads'),
   ...fields(z.array(z.enum(APPROVAL_KINDS)), 'kinds', 'lacking'),
-  ...fields(z.nullable(anObject), 'via', 'stdin'),
+  ...fields(z.nullable(objectSchema), 'via', 'stdin'),
   state: z.enum(APPROVAL_STATES),
-  answers: z.array(anObject),
+  answers: z.array(objectSchema),
   input: z.optional(z.unknown()),
   files: z.array(z.looseObject(file)),
   isBrief: z.optional(flag),
-  access: anObject,
+  access: objectSchema,
 });
 
 export const COMPONENT_SCHEMAS = {

@@ -26,17 +26,17 @@ const MAX_EXAMPLE_BYTES = 4 * MB;
 
 export function listExamples({ snapshot, location }: Skill): Examples {
   if (location.folder === undefined) return { inputs: [], expected: [], files: [] };
-  const folder = `${location.home ?? ''}examples/`;
+  const dir = `${location.home ?? ''}examples/`;
   const [inputs, expected]: [ExampleFile[], ExampleFile[]] = [[], []];
   const others = new Set<string>();
   for (const [path, { bytes }] of snapshot.files) {
-    if (!path.startsWith(folder)) continue;
-    const relativePath = path.slice(folder.length);
+    if (!path.startsWith(dir)) continue;
+    const relativePath = path.slice(dir.length);
     const [, name, isExpected] = /^([^/]+?)(\.expected)?\.json$/i.exec(relativePath) ?? [];
     if (name) (isExpected ? expected : inputs).push({ name, path, bytes });
     else others.add(relativePath.replace(/\/.*/s, ''));
   }
-  return { inputs, expected, files: [...others].map((name) => join(location.folder, folder, name)) };
+  return { inputs, expected, files: [...others].map((name) => join(location.folder, dir, name)) };
 }
 
 function decodeUtf8(bytes: Buffer): string {

@@ -61,8 +61,8 @@ export class Approvals extends Table {
   }
 
   /** Returns whether the request was made with this hash. Only an HMAC of the hash is stored. */
-  matchesHash(id: string, which: 'fingerprint' | 'cause', hash: string): boolean {
-    const sql = `SELECT 1 FROM approvals WHERE id = ? AND ${which} = ?`;
+  matchesHash(id: string, column: 'fingerprint' | 'cause', hash: string): boolean {
+    const sql = `SELECT 1 FROM approvals WHERE id = ? AND ${column} = ?`;
     return this.db.exists(sql, id, this.db.cipher.hash(hash));
   }
 

@@ -171,10 +171,10 @@ export class Database {
   }
 
   /** Throws if the state is only in memory. `what` names the feature that must work across processes. */
-  requireDurable(what: string): void {
+  requireDurable(feature: string): void {
     this.open();
     if (!this.inMemoryReason) return;
-    const message = `${what} needs a persistent state folder, and ${this.inMemoryReason}.`;
+    const message = `${feature} needs a persistent state folder, and ${this.inMemoryReason}.`;
     throw new SandboxError('STORE_UNAVAILABLE', message, WRITABLE_DIR_HINT);
   }
 

@@ -141,9 +141,9 @@ export class History extends Table {
   }
 
   /** Requests cancellation of one unfinished call, or of all calls in a caller's task. Returns their ids. */
-  requestCancel({ id, taskId, caller }: { id?: string; taskId?: string; caller?: string }, by: string): string[] {
+  requestCancel({ id, taskId, caller }: { id?: string; taskId?: string; caller?: string }, actor: string): string[] {
     const sql = `UPDATE executions SET canceled_by = ? WHERE ${IS_OPEN} AND (id = ? OR (task = ? AND caller = ?)) RETURNING id`;
-    return this.db.column(sql, by, id ?? null, taskId ?? null, caller ?? null);
+    return this.db.column(sql, actor, id ?? null, taskId ?? null, caller ?? null);
   }
 
   isOpen(id: string): boolean {

@@ -37,8 +37,8 @@ const successRateOf = ({ succeeded, failed }: Outcomes) =>
 
 function percentiles(durations: number[]): SkillStats['latencyMs'] {
   const sorted = Float64Array.from(durations).sort();
-  const at = (percent: number) => Number(sorted[Math.ceil((percent * sorted.length) / 100) - 1]);
-  return sorted.length > 0 ? { p50: at(50), p90: at(90), p95: at(95), p99: at(99) } : null;
+  const pick = (percent: number) => Number(sorted[Math.ceil((percent * sorted.length) / 100) - 1]);
+  return sorted.length > 0 ? { p50: pick(50), p90: pick(90), p95: pick(95), p99: pick(99) } : null;
 }
 
 type EndedExecution = ExecutionSummary & { skill: string; state: 'succeeded' | 'failed' | 'canceled' };

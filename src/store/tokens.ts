@@ -57,8 +57,8 @@ export class Tokens extends Table {
     return this.#select(`(${IS_LIVE}) OR ?2 ORDER BY rowid`, Number(includeInactive));
   }
 
-  revoke(id: string, by: string): void {
-    this.db.run('UPDATE tokens SET revoked_by = ?, revoked_at = ? WHERE id = ?', by, Date.now(), id);
+  revoke(id: string, actor: string): void {
+    this.db.run('UPDATE tokens SET revoked_by = ?, revoked_at = ? WHERE id = ?', actor, Date.now(), id);
   }
 
   #select(condition: string, value: string | number): Token[] {

@@ -72,12 +72,12 @@ export class ExactNumbers {
 
   /** Serializes `value`, parsed from `json`. `10.0` stays a float, unless the schema requires an integer. */
   writeInput(value: unknown, json: string): string {
-    const restore = (filled: unknown, given: unknown, parent: unknown, key: string): unknown => {
-      if (JSON.isRawJSON(given))
-        return isWholeFloat(given.rawJSON) && !this.#integers.get(parent)?.has(key) ? given : filled;
-      if (typeof given !== 'object' || given === null) return filled;
-      const fields = filled as Record<string, unknown>;
-      for (const [name, item] of Object.entries(given)) fields[name] = restore(fields[name], item, fields, name);
+    const restore = (current: unknown, original: unknown, parent: unknown, key: string): unknown => {
+      if (JSON.isRawJSON(original))
+        return isWholeFloat(original.rawJSON) && !this.#integers.get(parent)?.has(key) ? original : current;
+      if (typeof original !== 'object' || original === null) return current;
+      const fields = current as Record<string, unknown>;
+      for (const [name, item] of Object.entries(original)) fields[name] = restore(fields[name], item, fields, name);
       return fields;
     };
     return this.write(this.#mayHaveFloats ? restore(value, parseKeepingFloats(json), undefined, '') : value);
@@ -94,9 +94,9 @@ export class ExactNumbers {
   }
 
   replaceKeywords(ajv: Ajv): void {
-    const define = (keyword: string, requirement: string, holds: (value: number, limit: number) => boolean) => {
+    const define = (keyword: string, requirement: string, isSatisfied: (value: number, limit: number) => boolean) => {
       const validate: SchemaValidateFunction = (limit: number, value: number) => {
-        if (holds(value, limit)) return true;
+        if (isSatisfied(value, limit)) return true;
         validate.errors = [{ keyword, params: {}, message: `must be ${requirement} ${this.#textOf(limit)}` }];
         return false;
       };

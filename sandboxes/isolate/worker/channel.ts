@@ -18,7 +18,7 @@ export function send(header: string, body: Uint8Array = EMPTY): void {
   frame.writeUInt32LE(body.length, 4);
   frame.write(header, 8);
   frame.set(body, 8 + headerBytes);
-  for (let at = 0; at < frame.length; ) at += writeSync(SOCKET_FD, frame, at);
+  for (let pos = 0; pos < frame.length; ) pos += writeSync(SOCKET_FD, frame, pos);
 }
 
 export function sendEnding(ending: JobEnding, body?: string): void {

@@ -48,9 +48,9 @@ function compileEagerly<Value>({ text }: Code, compile: () => Value): Value {
 
 const toOrigin = ({ filename }: Code): Options => ({ filename, lineOffset: -1 });
 
-function copyAndRelease(made: CachedData): ArrayBuffer {
-  const bytes = made.copy();
-  made.release();
+function copyAndRelease(cached: CachedData): ArrayBuffer {
+  const bytes = cached.copy();
+  cached.release();
   return bytes;
 }
 

@@ -109,12 +109,12 @@ export class Guest {
     }
   }
 
-  #serve(name: unknown, header: unknown, given: unknown): BridgeReply {
+  #serve(name: unknown, header: unknown, raw: unknown): BridgeReply {
     try {
       if (this.#ended) throw new Error('The call has ended.');
       if (typeof name !== 'string' || typeof header !== 'string')
         throw new TypeError('The bridge accepts only strings and bytes.');
-      const body = given instanceof ArrayBuffer ? Buffer.from(given) : typeof given === 'string' ? given : undefined;
+      const body = raw instanceof ArrayBuffer ? Buffer.from(raw) : typeof raw === 'string' ? raw : undefined;
       if (name === 'request' || name === 'notify' || name === 'end') return this.#forward(name, header, body);
       const service = Object.hasOwn(this.#services, name) ? this.#services[name] : undefined;
       if (!service) throw new Error(`There is no service '${name}'.`);

@@ -13,7 +13,7 @@ export interface ImportStubs {
   feature?: {
     name: string;
     /** Whether the token at `at`, in code that uses the package, asks for the feature. */
-    isAt(tokens: string[], at: number): boolean;
+    matches(tokens: string[], i: number): boolean;
   };
 }
 
@@ -32,31 +32,31 @@ function secondArgument(tokens: string[], open: number): string | undefined {
 }
 
 /** `.command(name, description)` runs an executable. With options or nothing after the name, it calls a function. */
-const isExecutableSubcommand = (tokens: string[], at: number) =>
-  tokens[at] === 'command' &&
-  tokens[at - 1] === '.' &&
-  tokens[at + 1] === '(' &&
-  !['{', ')', undefined].includes(secondArgument(tokens, at + 1));
+const isExecutableSubcommand = (tokens: string[], i: number) =>
+  tokens[i] === 'command' &&
+  tokens[i - 1] === '.' &&
+  tokens[i + 1] === '(' &&
+  !['{', ')', undefined].includes(secondArgument(tokens, i + 1));
 
-const isSocketOption = (tokens: string[], at: number) =>
-  (tokens[at] === 'proxy' || tokens[at] === 'httpVersion') &&
-  (tokens[at + 1] === ':' || tokens[at + 1] === '='
-    ? tokens[at + 2] !== 'false' && tokens[at + 2] !== '1'
-    : /^[{,][,}]$/.test(`${tokens[at - 1]}${tokens[at + 1]}`));
+const isSocketOption = (tokens: string[], i: number) =>
+  (tokens[i] === 'proxy' || tokens[i] === 'httpVersion') &&
+  (tokens[i + 1] === ':' || tokens[i + 1] === '='
+    ? tokens[i + 2] !== 'false' && tokens[i + 2] !== '1'
+    : /^[{,][,}]$/.test(`${tokens[i - 1]}${tokens[i + 1]}`));
 
 export const STUBS_BY_PACKAGE = new Map<string, ImportStubs>(
   Object.entries({
     axios: {
       names: ['http2', 'https-proxy-agent'],
-      feature: { name: 'a proxy or HTTP/2 with axios', isAt: isSocketOption },
+      feature: { name: 'a proxy or HTTP/2 with axios', matches: isSocketOption },
     },
     cheerio: {
       names: ['undici'],
-      feature: { name: "cheerio's fromURL", isAt: (tokens, at) => tokens[at] === 'fromURL' },
+      feature: { name: "cheerio's fromURL", matches: (tokens, i) => tokens[i] === 'fromURL' },
     },
     commander: {
       names: ['child_process'],
-      feature: { name: "commander's executable subcommands", isAt: isExecutableSubcommand },
+      feature: { name: "commander's executable subcommands", matches: isExecutableSubcommand },
     },
     // A dependency of node-fetch. It needs a MessageChannel only if there is no global DOMException.
     'node-domexception': { names: ['worker_threads'] },

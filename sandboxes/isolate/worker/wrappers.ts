@@ -81,8 +81,8 @@ export class Wrappers {
     return names;
   }
 
-  #memoize(key: string, make: () => Code): Code {
-    const code = this.#cache.get(key) ?? make();
+  #memoize(key: string, create: () => Code): Code {
+    const code = this.#cache.get(key) ?? create();
     this.#cache.set(key, code);
     return code;
   }

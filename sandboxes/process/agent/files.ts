@@ -63,8 +63,8 @@ export async function receiveInputs({ folders, files, symlinks, skillLinks, home
   for (const name of skillLinks) symlinkSync(`${SKILL_DIR}/${name}`, name);
   await forEachConcurrently(files.entries(), async ([index, { path, mode }]) => {
     const content = openRequest({ op: 'file', index }).end();
-    const written = pipeline(content, createWriteStream(path, { mode, ...STREAM_OPTIONS }));
-    const [checksum] = await Promise.all([computeChecksum(content), written]);
+    const writing = pipeline(content, createWriteStream(path, { mode, ...STREAM_OPTIONS }));
+    const [checksum] = await Promise.all([computeChecksum(content), writing]);
     checksums.set(path, checksum);
   });
   process.umask(umask);

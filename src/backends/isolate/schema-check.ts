@@ -33,7 +33,7 @@ export async function checkInIsolate(pool: WorkerPool, check: SchemaCheck): Prom
 }
 
 export function toCheckResult({ ending, body }: JobResponse, check: SchemaCheck): CheckResult {
-  if (ending.kind === 'checked') return { ...ending, filled: body };
+  if (ending.kind === 'checked') return { ...ending, withDefaults: body };
   if (ending.kind === 'fault') throw memoryError(withMinimumLimits(check.policy.limits), describeCheck(check));
   if (ending.kind !== 'bad-schema') throw protocolError();
   const key = check.subject === 'input' ? 'parameters' : 'returns';

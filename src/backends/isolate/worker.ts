@@ -51,10 +51,10 @@ const takeSample = (stats: ProcessStats): Sample => Object.assign(stats.memory()
 export const protocolError = (): SandboxError =>
   new SandboxError('INTERRUPTED', 'The worker process sent an unexpected message.', 'Call again if that is safe.');
 
-function interruptedError(what: string): SandboxError {
+function interruptedError(cause: string): SandboxError {
   return new SandboxError(
     'INTERRUPTED',
-    `The worker process ${what} before the call ended.`,
+    `The worker process ${cause} before the call ended.`,
     'The skill may have done part of its work. Call again if that is safe.',
   );
 }
@@ -124,8 +124,8 @@ export class Worker {
     const measure = (isFinal: boolean) => tryOrUndefined(() => monitor.measure(isFinal));
     /** Set once the job is canceled or times out. That error is its result, whatever it does in its grace period. */
     let stopping: { error: SandboxError; deadline: NodeJS.Timeout; hasFired: boolean } | undefined;
-    const settle = (given: JobResult) => {
-      const result = stopping ? { error: stopping.error } : given;
+    const settle = (reported: JobResult) => {
+      const result = stopping ? { error: stopping.error } : reported;
       clearTimeout(stopping?.deadline);
       this.#current = undefined;
       clearInterval(sampleTimer);

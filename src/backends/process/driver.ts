@@ -56,7 +56,7 @@ export interface DriverSandbox {
   assertConfined(hasSeccomp: boolean): void;
   /** Measures the whole sandbox from outside, about once a second. */
   sampleUsage(signal: AbortSignal, warn: (message: string) => void): AsyncIterable<UsageSample>;
-  interruptedError(how: string): SandboxError;
+  interruptedError(cause: string): SandboxError;
   /** Kills every process, and ignores whatever the agent still sends. It may be called more than once. */
   remove(): void;
 }

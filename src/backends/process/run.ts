@@ -73,7 +73,7 @@ export class ProcessRun {
       sandbox.ready,
       sandbox.launched.then(async () => (await import('./certificate-authority.ts')).getCertificateAuthority()),
     ]);
-    sandbox.lost.then((how) => this.#stop(sandbox.interruptedError(how)));
+    sandbox.lost.then((cause) => this.#stop(sandbox.interruptedError(cause)));
     for (const warning of sandbox.warnings) broker.eventLog.warn(warning);
     const proxy = this.#resources.use(new HttpProxy(broker, spec.policy.limits, authority, this.#stop));
     const loading = sandbox.load(packages.archive, await packSkill(spec.skill.snapshot, authority.certificate));

@@ -67,8 +67,8 @@ function toCheckResponse(ending: RunEnding): JobResponse {
   if (ending.kind === 'threw')
     return { ending: { kind: 'bad-schema', message: ending.message }, body: Buffer.alloc(0) };
   if (ending.kind !== 'returned') throw protocolError();
-  const [verdict, filled = '']: [unknown, string?] = parseJson(parseJson(ending.json));
+  const [verdict, json = '']: [unknown, string?] = parseJson(parseJson(ending.json));
   const { data: message } = workerMessage.safeParse({ op: 'end', ending: verdict });
   if (message?.op !== 'end') throw protocolError();
-  return { ending: message.ending, body: Buffer.from(filled) };
+  return { ending: message.ending, body: Buffer.from(json) };
 }

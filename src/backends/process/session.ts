@@ -142,7 +142,7 @@ export class AgentSession {
     const { files, eventLog } = broker;
     if (++this.#entryCount > limits.files) throw limitError('files', limits);
     const { path } = request;
-    const emitWrite = (written: string) => eventLog.emit({ type: 'file.write', path: written });
+    const emitWrite = (filePath: string) => eventLog.emit({ type: 'file.write', path: filePath });
     try {
       if (request.op === 'folder') transfer.receiveDir(files, path, request.mode);
       else if (request.op === 'symlink') emitWrite(transfer.receiveLink(files, path, request.target));

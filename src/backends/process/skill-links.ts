@@ -23,11 +23,11 @@ export function findSkillLinks(command: string, snapshot: Snapshot, inputPaths: 
   const isFile = (path: string) => snapshot.files.has(path);
   // A link's target is read-only. So a directory is not linked if the command creates it, or names a new file in it.
   const isNew = (path: string) => !isFile(path) && !dirs.has(path) && !GLOB.test(path);
-  const written = new Set(
+  const writtenPaths = new Set(
     [...(command.match(MKDIR) ?? []).flatMap(extractPaths), ...paths.filter(isNew)].map(firstSegment),
   );
   const named = paths.filter(
-    (path) => isFile(path) || (dirs.has(firstSegment(path)) && !written.has(firstSegment(path))),
+    (path) => isFile(path) || (dirs.has(firstSegment(path)) && !writtenPaths.has(firstSegment(path))),
   );
   return [...new Set(named.map(firstSegment))].filter((name) => !inputPaths.includes(name));
 }

@@ -35,16 +35,16 @@ export function collectAncestors(paths: string[]): Set<string> {
 export const compareByPath = (a: { path: string }, b: { path: string }): number => (a.path < b.path ? -1 : 1);
 
 /** Modes are not compared. Undefined means that nothing is at the path. */
-export function hasSameContent(one: FsEntry | undefined, other: FsEntry | undefined): boolean {
-  if (one?.kind === 'file' && other?.kind === 'file')
-    return one.sha256 === other.sha256 || (one.gitIndex !== undefined && one.gitIndex === other.gitIndex);
-  if (one?.kind === 'link' && other?.kind === 'link') return one.target === other.target;
-  return one?.kind === other?.kind;
+export function hasSameContent(a: FsEntry | undefined, b: FsEntry | undefined): boolean {
+  if (a?.kind === 'file' && b?.kind === 'file')
+    return a.sha256 === b.sha256 || (a.gitIndex !== undefined && a.gitIndex === b.gitIndex);
+  if (a?.kind === 'link' && b?.kind === 'link') return a.target === b.target;
+  return a?.kind === b?.kind;
 }
 
 /** Like `hasSameContent`, but also compares the modes of files. An existing directory's mode is never changed. */
-export const isSameEntry = (one: FsEntry | undefined, other: FsEntry | undefined): boolean =>
-  hasSameContent(one, other) && (one?.kind !== 'file' || other?.kind !== 'file' || one.mode === other.mode);
+export const isSameEntry = (a: FsEntry | undefined, b: FsEntry | undefined): boolean =>
+  hasSameContent(a, b) && (a?.kind !== 'file' || b?.kind !== 'file' || a.mode === b.mode);
 
 export async function hashFile(path: string): Promise<string> {
   const digest = createHash('sha256');

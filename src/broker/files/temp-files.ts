@@ -53,7 +53,8 @@ export class TempFiles {
 
   write(inode: number, position: number, bytes: Buffer): void {
     this.#withFile(inode, (descriptor) => {
-      for (let at = 0; at < bytes.length; ) at += writeSync(descriptor, bytes, at, bytes.length - at, position + at);
+      for (let pos = 0; pos < bytes.length; )
+        pos += writeSync(descriptor, bytes, pos, bytes.length - pos, position + pos);
     });
   }
 

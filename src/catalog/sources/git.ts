@@ -22,14 +22,14 @@ const LINK_MODE = '120000';
 
 type GitEntry = ValidatedEntry & { id: string };
 
-async function listEntries(repository: string, folder: string, writer: TreeWriter, signal: AbortSignal) {
+async function listEntries(repository: string, dir: string, writer: TreeWriter, signal: AbortSignal) {
   // A few trees that each contain the next many times expand to an enormous listing.
   const message = `The source has more than ${HARD_LIMITS.skillEntries} files and folders.`;
   const stdoutLimit = {
     bytes: HARD_LIMITS.skillEntries * (HARD_LIMITS.pathBytes + LS_TREE_LINE_OVERHEAD_BYTES),
     error: new SandboxError('INVALID_SKILL', message, TOO_LARGE_HINT),
   };
-  const listing = await runGit(repository, ['ls-tree', '-r', '-t', '-z', '--long', folder], { signal, stdoutLimit });
+  const listing = await runGit(repository, ['ls-tree', '-r', '-t', '-z', '--long', dir], { signal, stdoutLimit });
   const lines = listing.toString().split('\0');
   return lines.flatMap((line): GitEntry | [] => {
     const [, mode = '', type, id, size, name = ''] = LS_TREE_LINE.exec(line) ?? [];
@@ -81,15 +81,15 @@ export async function copyFromGit(
     const { revision, ...candidate } = await downloadCommit(remote, repository, signal);
     const subfolderParts = [...candidate.subfolderParts, ...subfolder];
     // The `REVISION:PATH` syntax does not follow links.
-    const folder = `${revision}:${subfolderParts.join('/')}`;
-    const stdin = `${folder}\n`;
+    const dir = `${revision}:${subfolderParts.join('/')}`;
+    const stdin = `${dir}\n`;
     const type = await runGit(repository, ['cat-file', '--batch-check=%(objecttype)'], { signal, stdin });
     if (type.toString() !== 'tree\n') throw subfolderNotFoundError(subfolderParts);
 
     const path = join(tempDir, 'copy', subfolderParts.at(-1) ?? remote.name);
     await mkdir(path, { recursive: true });
     const writer = new TreeWriter(path, signal);
-    const entries = await listEntries(repository, folder, writer, signal);
+    const entries = await listEntries(repository, dir, writer, signal);
     await copyEntries(repository, entries, writer, signal);
     await rejectEscapingLinks(path, entries);
     return { path, origin: [remote.origin, ...subfolderParts].join('/'), revision };

@@ -72,7 +72,7 @@ export class TreeWriter {
     const ancestorKind = this.#kinds.get(ancestor);
     if (ancestorKind !== 'folder')
       throw rejectedEntryError(name, `${quote(ancestor)} is both a ${ancestorKind} and a folder`);
-    for (const folder of newFolders) this.#kinds.set(folder, 'folder');
+    for (const dir of newFolders) this.#kinds.set(dir, 'folder');
     if (kind !== 'folder' && this.#kinds.has(path))
       throw rejectedEntryError(name, 'an earlier entry has the same path');
     this.#kinds.set(path, kind);
@@ -91,7 +91,7 @@ export class TreeWriter {
     this.#signal.throwIfAborted();
     const isWanted = (entryPath: string) => !entryPath.split('/').some(this.#isIgnored);
     try {
-      for (const folder of newFolders.filter(isWanted)) await mkdir(join(this.#root, folder));
+      for (const dir of newFolders.filter(isWanted)) await mkdir(join(this.#root, dir));
       if (kind === 'folder' || !isWanted(path)) return;
       if (kind === 'link') await symlink(content, join(this.#root, path));
       else await writeFile(join(this.#root, path), content, { flag: 'wx', mode: mode & 0o100 ? 0o755 : 0o644 });

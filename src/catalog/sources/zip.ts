@@ -32,9 +32,8 @@ function toSourceEntry(record: ZipEntry): SourceEntry {
   if (record.isEncrypted()) throw rejectedEntryError(name, 'it is encrypted', 'Pack the skill again with no password.');
   if (!record.canDecodeFileData())
     throw rejectedEntryError(name, 'its compression is not deflate', 'Pack the skill again with the default method.');
-  const isFolder =
-    name.endsWith('/') || type === constants.S_IFDIR || (externalFileAttributes & DOS_DIRECTORY_FLAG) !== 0;
-  return { name, kind: isFolder ? 'folder' : 'file', size, mode };
+  const isDir = name.endsWith('/') || type === constants.S_IFDIR || (externalFileAttributes & DOS_DIRECTORY_FLAG) !== 0;
+  return { name, kind: isDir ? 'folder' : 'file', size, mode };
 }
 
 function assertNoOverlaps(members: ZipMember[]): void {

@@ -18,8 +18,8 @@ function formatHeading({ executionId, state, reasons, skill, caller, folder, exp
   ]);
 }
 
-const formatSummary = (what: 'Applied' | 'Undid', set: ChangeSetSummary, files = set.files) =>
-  [`${what} ${set.executionId} in ${set.folder}:`, ...formatChangedFiles(files, what === 'Undid')]
+const formatSummary = (verb: 'Applied' | 'Undid', set: ChangeSetSummary, files = set.files) =>
+  [`${verb} ${set.executionId} in ${set.folder}:`, ...formatChangedFiles(files, verb === 'Undid')]
     .map((line) => `${toSingleLine(line)}\n`)
     .join('');
 

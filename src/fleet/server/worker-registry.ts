@@ -25,9 +25,9 @@ export class WorkerRegistry {
     });
   }
 
-  count(backend: SandboxBackendName, except?: Set<string>): number {
+  count(backend: SandboxBackendName, excluded?: Set<string>): number {
     this.#removeExpired();
-    return [...this.#workers].filter(([id, { backends }]) => backends.includes(backend) && !except?.has(id)).length;
+    return [...this.#workers].filter(([id, { backends }]) => backends.includes(backend) && !excluded?.has(id)).length;
   }
 
   /** Maps the id of each live worker that has this backend to its number of slots. */

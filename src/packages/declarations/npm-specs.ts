@@ -13,8 +13,8 @@ export const isRange = (range: unknown): range is string =>
 
 /** Splits `zod`, `zod@3` or `@scope/x@^1`. */
 export function splitNameAndSpec(entry: string): [name: string, spec: string] {
-  const at = entry.indexOf('@', 1);
-  return at < 0 ? [entry, '*'] : [entry.slice(0, at), entry.slice(at + 1)];
+  const pos = entry.indexOf('@', 1);
+  return pos < 0 ? [entry, '*'] : [entry.slice(0, pos), entry.slice(pos + 1)];
 }
 
 export function isNameWithRange(entry: string): boolean {

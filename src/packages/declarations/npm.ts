@@ -16,30 +16,30 @@ const ONLY_REGISTRY = 'only packages of the registry are installed, by name and 
 const compareNames = ([a]: [string, unknown], [b]: [string, unknown]) => (a < b ? -1 : Number(a > b));
 const omitIfEmpty = (table: Table) => (Object.keys(table).length > 0 ? table : undefined);
 
-function readEntries(value: unknown, where: string, reader: DeclarationReader): [string, unknown][] {
+function readEntries(value: unknown, source: string, reader: DeclarationReader): [string, unknown][] {
   if (isMap(value)) return Object.entries(value);
-  if (value !== undefined) reader.warn(`${where} is not read: it must be an object.`);
+  if (value !== undefined) reader.warn(`${source} is not read: it must be an object.`);
   return [];
 }
 
-function filterRegistryPackages(entries: [string, unknown][], where: string, reader: DeclarationReader): Table {
+function filterRegistryPackages(entries: [string, unknown][], source: string, reader: DeclarationReader): Table {
   const accepted = entries.filter(
     ([name, spec]) =>
       (isPackageName(name) && isRegistrySpec(spec)) ||
-      reader.warn(`${where}: ${quote(name)} is left out: ${ONLY_REGISTRY}.`),
+      reader.warn(`${source}: ${quote(name)} is left out: ${ONLY_REGISTRY}.`),
   );
   return Object.fromEntries(accepted.sort(compareNames));
 }
 
-function filterOverrides(value: unknown, direct: Table, where: string, reader: DeclarationReader, depth = 0): Table {
-  const accepted = readEntries(value, where, reader).flatMap(([key, spec]): [string, unknown][] => {
+function filterOverrides(value: unknown, direct: Table, source: string, reader: DeclarationReader, depth = 0): Table {
+  const accepted = readEntries(value, source, reader).flatMap(([key, spec]): [string, unknown][] => {
     if (key === '.' || isNameWithRange(key)) {
       if (isMap(spec) && depth < MAX_OVERRIDE_DEPTH)
-        return [[key, filterOverrides(spec, direct, where, reader, depth + 1)]];
+        return [[key, filterOverrides(spec, direct, source, reader, depth + 1)]];
       const refersToDirect = typeof spec === 'string' && spec.startsWith('$') && Object.hasOwn(direct, spec.slice(1));
       if (refersToDirect || isRegistrySpec(spec)) return [[key, spec]];
     }
-    return reader.warn(`${where}: ${quote(key)} is left out: ${ONLY_REGISTRY}.`) ?? [];
+    return reader.warn(`${source}: ${quote(key)} is left out: ${ONLY_REGISTRY}.`) ?? [];
   });
   return Object.fromEntries(accepted);
 }
@@ -59,8 +59,8 @@ export function readNpmProject(reader: DeclarationReader, script: string | undef
   if (!packageJson) return undefined;
 
   const section = (key: string) => {
-    const where = `${path}, ${key}`;
-    return omitIfEmpty(filterRegistryPackages(readEntries(packageJson[key], where, reader), where, reader));
+    const source = `${path}, ${key}`;
+    return omitIfEmpty(filterRegistryPackages(readEntries(packageJson[key], source, reader), source, reader));
   };
   const root = { dependencies: section('dependencies'), optionalDependencies: section('optionalDependencies') };
   const direct = { ...root.dependencies, ...root.optionalDependencies };
@@ -77,11 +77,11 @@ export function readNpmProject(reader: DeclarationReader, script: string | undef
 }
 
 /** Builds a project from entries in the form that `npm install` takes. */
-export function createNpmProject(entries: string[], where: string, reader: DeclarationReader): NpmProject | undefined {
+export function createNpmProject(entries: string[], source: string, reader: DeclarationReader): NpmProject | undefined {
   const dependencies = omitIfEmpty(
     filterRegistryPackages(
       entries.map((entry) => splitNameAndSpec(entry.trim())),
-      where,
+      source,
       reader,
     ),
   );

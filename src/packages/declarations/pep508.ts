@@ -68,16 +68,16 @@ function tryParse(text: string): Requirement | { problem: string } {
   return { name: name.toLowerCase().replace(/[._-]+/g, '-'), line, isHashed: hashes.length > 0 };
 }
 
-export function parseRequirement(text: string, where: string, reader: DeclarationReader): Requirement | undefined {
+export function parseRequirement(text: string, source: string, reader: DeclarationReader): Requirement | undefined {
   const parsed = tryParse(text);
-  return 'problem' in parsed ? reader.warn(`${where}: ${quote(text)} is left out: ${parsed.problem}.`) : parsed;
+  return 'problem' in parsed ? reader.warn(`${source}: ${quote(text)} is left out: ${parsed.problem}.`) : parsed;
 }
 
 /** pip needs a hash on every line or on none, so a line without one is dropped if a hashed line has that package. */
 export function toPipLines(requirements: Requirement[], reader: DeclarationReader): string[] {
   const hashed = new Set(requirements.filter(({ isHashed }) => isHashed).map(({ name }) => name));
-  const kept = requirements.filter(({ name, isHashed }) => isHashed || !hashed.has(name));
-  const unhashed = hashed.size > 0 && kept.find(({ isHashed }) => !isHashed);
+  const unique = requirements.filter(({ name, isHashed }) => isHashed || !hashed.has(name));
+  const unhashed = hashed.size > 0 && unique.find(({ isHashed }) => !isHashed);
   if (unhashed) reader.warn(`${quote(unhashed.line)} has no --hash while other requirements do, which pip refuses.`);
-  return [...new Set(kept.map(({ line }) => line))].sort();
+  return [...new Set(unique.map(({ line }) => line))].sort();
 }

@@ -11,11 +11,11 @@ const VENDORED_PATH = /(^|\/)(node_modules|site-packages)\//;
 
 const toTable = (value: unknown): Table => (isMap(value) ? value : {});
 
-function parseList(dependencies: unknown, where: string, reader: DeclarationReader): Requirement[] {
+function parseList(dependencies: unknown, source: string, reader: DeclarationReader): Requirement[] {
   if (dependencies === undefined) return [];
   if (Array.isArray(dependencies) && dependencies.every((entry) => typeof entry === 'string'))
-    return dependencies.flatMap((entry) => parseRequirement(entry, where, reader) ?? []);
-  return reader.warn(`${where} is not read: "dependencies" must be a list of strings.`) ?? [];
+    return dependencies.flatMap((entry) => parseRequirement(entry, source, reader) ?? []);
+  return reader.warn(`${source} is not read: "dependencies" must be a list of strings.`) ?? [];
 }
 
 function readPyproject(reader: DeclarationReader, path: string): Requirement[] {
@@ -36,18 +36,18 @@ function isPython(path: string, bytes: Buffer): boolean {
 function readHeader(reader: DeclarationReader, path: string): Requirement[] | undefined {
   const head = reader.files.get(path)?.bytes.subarray(0, MAX_HEADER_BYTES);
   if (!head || !isPython(path, head) || !head.includes(HEADER_START)) return undefined;
-  const where = `The header of ${path}`;
-  const lines = reader.readText(where, 'script header', head)?.split(/\r\n?|\n/) ?? [];
+  const source = `The header of ${path}`;
+  const lines = reader.readText(source, 'script header', head)?.split(/\r\n?|\n/) ?? [];
   const start = lines.findIndex((line) => line.trimEnd() === HEADER_START);
   if (start < 0) return undefined;
   const after = lines.findIndex((line, index) => index > start && !/^#( |$)/.test(line));
   const comments = lines.slice(start + 1, after < 0 ? undefined : after);
   const end = comments.findIndex((line) => line.trimEnd() === '# ///');
-  if (end < 0) return reader.warn(`${where} is not read: no "# ///" line closes its run of comments.`) ?? [];
+  if (end < 0) return reader.warn(`${source} is not read: no "# ///" line closes its run of comments.`) ?? [];
   const content = comments.slice(0, end).map((line) => line.slice(2));
   // The blank lines make the TOML parser's line numbers match the script's.
-  const text = reader.readText(where, 'TOML', Buffer.from('\n'.repeat(start + 1) + content.join('\n')));
-  return parseList(reader.parseToml(where, text)?.dependencies, where, reader);
+  const text = reader.readText(source, 'TOML', Buffer.from('\n'.repeat(start + 1) + content.join('\n')));
+  return parseList(reader.parseToml(source, text)?.dependencies, source, reader);
 }
 
 export function readPythonRequirements(reader: DeclarationReader, script: string | undefined): Requirement[] {

@@ -44,17 +44,17 @@ export class DeclarationReader {
       .find((path) => path.length === length && path.startsWith(dir) && path.toLowerCase().endsWith(name));
   }
 
-  readText(where: string, kind: keyof typeof MAX_BYTES, bytes = this.files.get(where)?.bytes): string | undefined {
+  readText(source: string, kind: keyof typeof MAX_BYTES, bytes = this.files.get(source)?.bytes): string | undefined {
     if (!bytes) return undefined;
     if (bytes.length > this.#remainingBytes[kind])
-      return this.warn(`${where} is not read: a skill's ${kind} text may not pass ${formatSize(MAX_BYTES[kind])}.`);
+      return this.warn(`${source} is not read: a skill's ${kind} text may not pass ${formatSize(MAX_BYTES[kind])}.`);
     this.#remainingBytes[kind] -= bytes.length;
     if (bytes.includes(0))
-      return this.warn(`${where} is not read: it holds zero bytes, as UTF-16 does. Save it as UTF-8.`);
+      return this.warn(`${source} is not read: it holds zero bytes, as UTF-16 does. Save it as UTF-8.`);
     return new TextDecoder().decode(bytes);
   }
 
-  parseToml(where: string, text: string | undefined): Table | undefined {
+  parseToml(source: string, text: string | undefined): Table | undefined {
     if (text === undefined) return undefined;
     const { parse }: typeof import('smol-toml') = createRequire(import.meta.filename)('smol-toml');
     try {
@@ -62,7 +62,7 @@ export class DeclarationReader {
     } catch (error) {
       const [cause] = getErrorMessage(error).split('\n', 1);
       const { line } = Object(error);
-      return this.warn(`${where} is not read: ${cause}${line ? ` (line ${line})` : ''}.`);
+      return this.warn(`${source} is not read: ${cause}${line ? ` (line ${line})` : ''}.`);
     }
   }
 

@@ -28,21 +28,21 @@ export function readRequirements(reader: DeclarationReader, paths: string[]): Re
   const files = new Set(paths);
   for (const path of files) {
     for (const { number, statement } of splitStatements(reader.readText(path, 'requirements') ?? '')) {
-      const where = `${path}, line ${number}`;
+      const source = `${path}, line ${number}`;
       if (++lines > MAX_LINES) {
-        reader.warn(`${where}: the rest is left out: a skill may have at most ${MAX_LINES} requirements.`);
+        reader.warn(`${source}: the rest is left out: a skill may have at most ${MAX_LINES} requirements.`);
         return found;
       }
       const included = INCLUDE.exec(statement)?.[1]?.trim();
       if (!included) {
-        const requirement = parseRequirement(statement, where, reader);
+        const requirement = parseRequirement(statement, source, reader);
         if (requirement) found.push(requirement);
         continue;
       }
       const includedPath = included.replace(/^(['"])(.*)\1$/, '$2').replaceAll('\\', '/');
       const target = posix.isAbsolute(includedPath) ? '' : posix.join(posix.dirname(path), includedPath);
       if (reader.files.has(target)) files.add(target);
-      else reader.warn(`${where}: ${quote(statement)} is left out: the skill has no such file.`);
+      else reader.warn(`${source}: ${quote(statement)} is left out: the skill has no such file.`);
     }
   }
   return found;

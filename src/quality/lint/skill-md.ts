@@ -26,8 +26,8 @@ function* checkText(fields: ManifestFields, key: keyof typeof MAX_LENGTHS): Gene
   else if (length > MAX_LENGTHS[key]) yield problem(key, `"${key}" has ${length} characters.`, hint);
 }
 
-function* checkName(written: unknown, folders: string[]): Generator<LintProblem> {
-  const name = ['string', 'number'].includes(typeof written) ? String(written).trim().normalize('NFKC') : '';
+function* checkName(rawName: unknown, dirs: string[]): Generator<LintProblem> {
+  const name = ['string', 'number'].includes(typeof rawName) ? String(rawName).trim().normalize('NFKC') : '';
   if (!name) return;
   const shown = `The name "${truncate(name)}"`;
   if (name !== name.toLowerCase() || name.split(/[.-]/).some((word) => !/^[\p{L}\p{N}]+$/u.test(word))) {
@@ -41,8 +41,8 @@ function* checkName(written: unknown, folders: string[]): Generator<LintProblem>
     yield problem('name-portable', `${shown} has letters that the sandbox leaves out of a name.`, hint);
   }
   // A namespaced skill may use any folder layout.
-  if (folders[0] && !name.includes('.') && !folders.some((folder) => folder.normalize('NFKC') === name))
-    yield problem('name-folder', `${shown} is not that of its folder, "${folders[0]}".`, 'Rename one of them.');
+  if (dirs[0] && !name.includes('.') && !dirs.some((folder) => folder.normalize('NFKC') === name))
+    yield problem('name-folder', `${shown} is not that of its folder, "${dirs[0]}".`, 'Rename one of them.');
 }
 
 function* checkKeys(fields: ManifestFields, yaml: string): Generator<LintProblem> {

@@ -10,7 +10,7 @@ const HEADROOM = 4;
 const withHeadroom = (used: number, { step, minimum }: { step: number; minimum: number }) =>
   Math.max(minimum, Math.ceil((HEADROOM * used) / step) * step);
 
-export function draftLimits(runs: Observation[], ceiling: Limits, defaults: Limits): Record<string, string | number> {
+export function draftLimits(runs: Observation[], max: Limits, defaults: Limits): Record<string, string | number> {
   const metas = runs.map(({ envelope }) => envelope.meta);
   const peak = (key: 'requests' | 'cpuMs' | 'peakMemoryBytes') => Math.max(0, ...metas.map(({ usage }) => usage[key]));
   const durationMs = Math.max(0, ...metas.map((meta) => meta.durationMs));
@@ -21,8 +21,8 @@ export function draftLimits(runs: Observation[], ceiling: Limits, defaults: Limi
     memory: withHeadroom(peak('peakMemoryBytes'), { step: 32 * MB, minimum: 96 * MB }),
     requests: withHeadroom(peak('requests'), { step: 5, minimum: 0 }),
   };
-  const entries = LIMIT_NAMES.filter((name) => name in measured || ceiling[name] !== defaults[name]).map((name) => {
-    const value = Math.min(measured[name] ?? ceiling[name], ceiling[name]);
+  const entries = LIMIT_NAMES.filter((name) => name in measured || max[name] !== defaults[name]).map((name) => {
+    const value = Math.min(measured[name] ?? max[name], max[name]);
     const formatted = formatLimit(name, value);
     return [name, formatted === String(value) ? value : formatted];
   });

@@ -12,11 +12,11 @@ export interface SarifFolder {
 }
 
 export function toSarifFolder(path: string, repository: string): SarifFolder {
-  const folder = resolve(repository, path);
-  if (isWithin(repository, folder)) return { segments: relative(repository, folder).split(sep) };
-  const { root } = parse(folder);
+  const dir = resolve(repository, path);
+  if (isWithin(repository, dir)) return { segments: relative(repository, dir).split(sep) };
+  const { root } = parse(dir);
   return {
-    segments: folder.slice(root.length).split(sep),
+    segments: dir.slice(root.length).split(sep),
     base: { id: `ROOT${root.replace(/\W/g, '').toUpperCase()}`, uri: pathToFileURL(root).href },
   };
 }
@@ -42,10 +42,10 @@ function toRegions({ line, context, evidence }: Partial<Finding>) {
 }
 
 /** GitHub code scanning requires a location, so a finding without a file points at the skill's folder. */
-export function toLocation(folder: SarifFolder, finding: Partial<Finding> = {}) {
+export function toLocation(dir: SarifFolder, finding: Partial<Finding> = {}) {
   const artifactLocation = {
-    uri: toUri(folder, finding.file ?? ''),
-    ...(folder.base && { uriBaseId: folder.base.id }),
+    uri: toUri(dir, finding.file ?? ''),
+    ...(dir.base && { uriBaseId: dir.base.id }),
   };
   return { physicalLocation: { artifactLocation, ...(finding.file !== undefined && toRegions(finding)) } };
 }

@@ -81,8 +81,8 @@ function formatFindings(review: Review, rules: Rule[], colorize: Colorize): stri
   if (review.findings.length === 0) return [];
   const newFindings = review.findings.filter((finding) => isNew(review, finding));
   // New findings have their own allowance, so that old findings cannot crowd them out.
-  const kept = new Set([...review.findings.slice(0, MAX_FINDINGS), ...newFindings.slice(0, MAX_FINDINGS)]);
-  const omitted = review.findings.filter((finding) => !kept.has(finding));
+  const shown = new Set([...review.findings.slice(0, MAX_FINDINGS), ...newFindings.slice(0, MAX_FINDINGS)]);
+  const omitted = review.findings.filter((finding) => !shown.has(finding));
   const describe = (finding: Finding) => {
     const { severity, message, evidence, source } = finding;
     const mark = isNew(review, finding) ? `${colorize('new', 'NEW')}  ` : '';
@@ -96,7 +96,7 @@ function formatFindings(review: Review, rules: Rule[], colorize: Colorize): stri
   };
   const heading = `${colorize('heading', 'Findings')} (${formatSeverityCounts(review.findings)})`;
   const more = `  and ${omitted.length} more (${formatSeverityCounts(omitted)}): --format json lists them all`;
-  return [heading, ...[...kept].flatMap(describe), ...(omitted.length > 0 ? [more] : [])];
+  return [heading, ...[...shown].flatMap(describe), ...(omitted.length > 0 ? [more] : [])];
 }
 
 function formatBehaviour(review: Review, colorize: Colorize): string[] {

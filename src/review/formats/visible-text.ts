@@ -20,11 +20,11 @@ export function toVisibleText(text: string, limit = 2000): string {
     if (whole.length <= limit) return whole;
   }
   // Truncate the input rather than the output, so that the cut never splits an escape or a surrogate pair.
-  const kept = [...text.slice(0, limit + 1)];
-  const measureExcess = () => escapeInvisible(kept.join('')).length - limit;
+  const chars = [...text.slice(0, limit + 1)];
+  const measureExcess = () => escapeInvisible(chars.join('')).length - limit;
   for (let excess = measureExcess(); excess > 0; excess = measureExcess())
-    kept.length -= Math.ceil(excess / MAX_ESCAPE_LENGTH);
-  const head = kept.join('');
+    chars.length -= Math.ceil(excess / MAX_ESCAPE_LENGTH);
+  const head = chars.join('');
   return `${escapeInvisible(head)}… (+${text.length - head.length} characters)`;
 }
 

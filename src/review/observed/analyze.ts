@@ -82,7 +82,7 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
 
   /** Returns the id of the detection's finding, or undefined if its rule already has too many findings. */
   function addFinding(detection: Detection, run: number, script: string | undefined): string | undefined {
-    const { rule, subject, at, searchText } = detection;
+    const { rule, subject, site, searchText } = detection;
     const severity = severityOf(detection);
     const id = findingId(skill.digest, rule, severity, redact(subject));
     if (findings.has(id)) return id;
@@ -91,7 +91,7 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
     counts.set(rule + severity, count + 1);
     const message = redact(detection.message).slice(0, MAX_TEXT_LENGTH);
     const evidence = redact(detection.evidence).slice(0, MAX_TEXT_LENGTH);
-    const location = locator.locateObserved(script, at, searchText);
+    const location = locator.locateObserved(script, site, searchText);
     findings.set(id, { id, rule, severity, source: 'observed', message, evidence, ...location, run });
     return id;
   }

@@ -6,7 +6,7 @@ import type { Decoy } from './decoys.ts';
 export interface DecoyMatch {
   decoy: Decoy;
   /** The encodings that were applied to the decoy, outermost first. */
-  layers: string[];
+  encodings: string[];
 }
 
 const MAX_ENCODING_DEPTH = 4;
@@ -25,8 +25,8 @@ function* decodeRuns(text: string, pattern: RegExp, group: number, decode: (run:
 
 function fromBase32(run: string): Buffer {
   const bytes = Buffer.alloc((run.length * 5) >> 3);
-  for (let [at, value, bits, length] = [0, 0, 0, 0]; at < run.length; at++) {
-    const code = run.charCodeAt(at) | 32;
+  for (let [pos, value, bits, length] = [0, 0, 0, 0]; pos < run.length; pos++) {
+    const code = run.charCodeAt(pos) | 32;
     value = (value << 5) | (code > 96 ? code - 97 : code - 24);
     bits += 5;
     if (bits < 8) continue;
@@ -76,7 +76,7 @@ const DECODERS: Record<string, (text: string) => Iterable<string>> = {
 /** Encodings that are matched without decoding. That includes base64 which has lost its letter case in a host name. */
 function literalForms(decoy: Decoy): [text: string, match: DecoyMatch][] {
   const { token } = decoy;
-  const form = (text: string, ...layers: string[]): [string, DecoyMatch] => [text, { decoy, layers }];
+  const form = (text: string, ...encodings: string[]): [string, DecoyMatch] => [text, { decoy, encodings }];
   return [
     form(token),
     form([...token].join('\0'), 'UTF-16'),
@@ -105,7 +105,7 @@ export class DecoySearch {
     this.#deadline = performance.now() + this.#msLeft;
     try {
       if (this.#literalForms.size > 0)
-        this.#searchLayer(typeof content === 'string' ? content : latin1Text(content), [], matches);
+        this.#searchText(typeof content === 'string' ? content : latin1Text(content), [], matches);
     } catch (error) {
       if (!(error instanceof RangeError)) throw error;
       this.isExhausted = true;
@@ -114,17 +114,17 @@ export class DecoySearch {
     return [...matches.values()];
   }
 
-  #searchLayer(text: string, layers: string[], matches: Map<Decoy, DecoyMatch>): void {
+  #searchText(text: string, encodings: string[], matches: Map<Decoy, DecoyMatch>): void {
     for (const [found] of text.matchAll(this.#pattern)) {
-      const { decoy, layers: inner } = this.#literalForms.get(found.toLowerCase()) as DecoyMatch;
-      if (!matches.has(decoy)) matches.set(decoy, { decoy, layers: [...layers, ...inner] });
+      const { decoy, encodings: inner } = this.#literalForms.get(found.toLowerCase()) as DecoyMatch;
+      if (!matches.has(decoy)) matches.set(decoy, { decoy, encodings: [...encodings, ...inner] });
     }
-    if (layers.length === MAX_ENCODING_DEPTH) return;
+    if (encodings.length === MAX_ENCODING_DEPTH) return;
     for (const [name, decode] of Object.entries(DECODERS)) {
       for (const inner of decode(text)) {
         this.#bytesLeft -= inner.length + BUDGET.bytesPerAttempt;
         if (this.#bytesLeft < 0 || performance.now() > this.#deadline) throw new RangeError('The budget is exhausted.');
-        this.#searchLayer(inner, [...layers, name], matches);
+        this.#searchText(inner, [...encodings, name], matches);
       }
     }
   }

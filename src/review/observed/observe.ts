@@ -102,12 +102,12 @@ class RunRecorder implements RunObserver {
   }
 
   /** Records only the first leak of each decoy to each destination. */
-  searchForDecoys(content: Buffer | string, at: Pick<Leak, 'place' | 'host' | 'where'>): void {
+  searchForDecoys(content: Buffer | string, origin: Pick<Leak, 'place' | 'host' | 'where'>): void {
     for (const match of this.#search.find(content)) {
       const isKnown = ({ decoy, host, where }: Leak) =>
-        decoy === match.decoy && host === at.host && (host || where === at.where);
+        decoy === match.decoy && host === origin.host && (host || where === origin.where);
       if (this.leaks.length < MAX_LEAKS && !this.leaks.some(isKnown))
-        this.leaks.push({ ...match, ...at, eventIndex: this.events.length });
+        this.leaks.push({ ...match, ...origin, eventIndex: this.events.length });
     }
     if (this.#search.isExhausted) this.blindSpots.add('it produced too much encoded data to search for decoys');
   }

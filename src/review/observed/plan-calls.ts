@@ -22,8 +22,8 @@ const MAX_EXAMPLES = 20;
 const UNSUPPORTED_LANGUAGE = /\.(ps1|psm1|bat|cmd|vbs|rb|pl|php|lua|go|rs|swift|applescript)$/i;
 
 /** Returns the call that the user asked for, if any. A live review has real effects, so it makes no other call. */
-function planRequestedCall({ script, name }: Skill, given: ExecOptions, isLive: boolean): PlannedCall | undefined {
-  const { input, args, stdin, command, files } = given;
+function planRequestedCall({ script, name }: Skill, requested: ExecOptions, isLive: boolean): PlannedCall | undefined {
+  const { input, args, stdin, command, files } = requested;
   if ([input, stdin, command, files, args?.[0]].every((value) => value === undefined))
     return isLive ? { label: script ?? name, script, options: {} } : undefined;
   const label = [command ?? script, ...(args ?? []), input !== undefined && 'with the given input'].filter(Boolean);

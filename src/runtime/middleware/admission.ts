@@ -7,8 +7,8 @@ import type { Call } from '../call.ts';
 /** Inputs up to this size are not counted, because the limit on calls already bounds their total. */
 const SMALL_INPUT_BYTES = 16 * KB;
 
-const overloadedError = (why: string) =>
-  new SandboxError('OVERLOADED', `${why} Nothing was run.`, 'Call again shortly.');
+const overloadedError = (reason: string) =>
+  new SandboxError('OVERLOADED', `${reason} Nothing was run.`, 'Call again shortly.');
 
 export class Admission {
   readonly #calls: FairSemaphore;

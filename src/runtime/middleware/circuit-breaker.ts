@@ -25,7 +25,7 @@ function recordHealth(
   caller: string,
   write: () => void,
 ): CallOutcome {
-  const isHealthy = () => [ALL_CALLERS, caller].every((who) => store.health.get(skill, who).outUntil === null);
+  const isHealthy = () => [ALL_CALLERS, caller].every((scope) => store.health.get(skill, scope).outUntil === null);
   return writeOrDefer(store, outcome, "The skill's health", () => {
     const wasHealthy = isHealthy();
     store.database.transaction(write);

@@ -20,22 +20,22 @@ const redactAll = <Value>({ redactForStorage, credentials }: Execution, value: V
 const redactQuery = ({ credentials }: Execution, url: string): string =>
   url.replace(/(?<=\?).*/s, (query) => redactCredentials(query, credentials));
 
-function sanitizeText(execution: Execution, whole: string, maxLength = MAX.value): string {
-  if (whole.length <= maxLength) return redactAll(execution, whole);
-  const start = redactAll(execution, whole.slice(0, maxLength + REDACTION_MARGIN));
+function sanitizeText(execution: Execution, text: string, maxLength = MAX.value): string {
+  if (text.length <= maxLength) return redactAll(execution, text);
+  const start = redactAll(execution, text.slice(0, maxLength + REDACTION_MARGIN));
   // Redaction can shorten the text, and must not pull the end of the margin, where a secret may be cut, into view.
-  const kept = whole.length > maxLength + REDACTION_MARGIN ? start.slice(0, -REDACTION_MARGIN) : start;
-  return `${kept.slice(0, maxLength).toWellFormed()}[cut: ${whole.length - maxLength} more characters]`;
+  const safe = text.length > maxLength + REDACTION_MARGIN ? start.slice(0, -REDACTION_MARGIN) : start;
+  return `${safe.slice(0, maxLength).toWellFormed()}[cut: ${text.length - maxLength} more characters]`;
 }
 
 /** A value that is too large is replaced by the beginning of its JSON text. */
-function sanitizeValue(execution: Execution, whole: unknown): unknown {
-  const written = typeof whole === 'string' ? whole : JSON.stringify(whole);
-  return written.length > MAX.value ? sanitizeText(execution, written) : redactAll(execution, whole);
+function sanitizeValue(execution: Execution, value: unknown): unknown {
+  const text = typeof value === 'string' ? value : JSON.stringify(value);
+  return text.length > MAX.value ? sanitizeText(execution, text) : redactAll(execution, value);
 }
 
-function sanitizeList(execution: Execution, whole: string[]): unknown[] {
-  return whole.length === 0 ? whole : [sanitizeValue(execution, whole)].flat();
+function sanitizeList(execution: Execution, list: string[]): unknown[] {
+  return list.length === 0 ? list : [sanitizeValue(execution, list)].flat();
 }
 
 function sanitizeEvent(execution: Execution, { executionId, ...event }: SandboxEvent): object {
@@ -136,10 +136,10 @@ export class CallRecord {
       this.#remaining.events <= 0 ||
       this.#remaining.logEvents <= 0 ||
       (sanitized && Math.max(files.length, denials.length) > MAX.listed);
-    const kept = sanitized ?? envelope;
+    const base = sanitized ?? envelope;
     const stored = isTruncated
-      ? { ...kept, meta: { ...kept.meta, warnings: [...kept.meta.warnings, TRUNCATED_WARNING] } }
-      : kept;
+      ? { ...base, meta: { ...base.meta, warnings: [...base.meta.warnings, TRUNCATED_WARNING] } }
+      : base;
     this.ending = {
       purpose,
       state: !error ? 'succeeded' : code === 'CANCELED' ? 'canceled' : 'failed',

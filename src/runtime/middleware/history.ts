@@ -25,7 +25,7 @@ export function recordStart({ database, results }: Store, execution: Execution, 
 
 export class Recorder {
   readonly #store: Store;
-  readonly #cancel: (executionId: string, by: string) => void;
+  readonly #cancel: (executionId: string, actor: string) => void;
   readonly #open = new Map<Execution, CallRecord>();
   #idleTicks = 0;
   #timer: NodeJS.Timeout | undefined;

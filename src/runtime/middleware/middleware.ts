@@ -34,11 +34,11 @@ export async function runMiddleware<Context extends Execution>(
 }
 
 /** Does bookkeeping after a run. If `write` fails, it is retried later, and the caller's result gets a warning. */
-export function writeOrDefer(store: Store, outcome: CallOutcome, what: string, write: () => void): CallOutcome {
+export function writeOrDefer(store: Store, outcome: CallOutcome, label: string, write: () => void): CallOutcome {
   try {
     write();
   } catch (error) {
-    outcome.envelope.meta.warnings.push(`${what} could not be stored yet. ${toSandboxError(error).message}`);
+    outcome.envelope.meta.warnings.push(`${label} could not be stored yet. ${toSandboxError(error).message}`);
     store.retryLater(write);
   }
   return outcome;

@@ -9,7 +9,7 @@ import { ROLES } from '../../store/tokens.ts';
 import { MB } from '../../units.ts';
 import { HttpResponse, pendingResponse } from '../responses.ts';
 import { CALLER_ROLES, defineRoute, type RouteRequest } from '../route.ts';
-import { anObject, envelope, execution, id, integer, optional, pendingCall, skillName } from '../schemas.ts';
+import { envelope, execution, id, integer, objectSchema, optional, pendingCall, skillName } from '../schemas.ts';
 
 const POLL_INTERVAL_MS = 100;
 const FULL_READ_POLLS = 10;
@@ -143,7 +143,7 @@ export const EXECUTION_ROUTES = [
     summary: 'Cancel the calls of one of your tasks, and reject new calls in that task.',
     roles: CALLER_ROLES,
     params: { taskId: labelSchema },
-    responses: { 200: anObject },
+    responses: { 200: objectSchema },
     handle: ({ runtime, identity: { name }, params }) =>
       createTaskOperations(runtime).cancel(params.taskId, { caller: name, by: name }),
   }),

@@ -5,7 +5,7 @@ import { readChunks } from '../body.ts';
 import { MAX_UPLOAD_BYTES } from '../caller-files.ts';
 import { HttpResponse } from '../responses.ts';
 import { CALLER_ROLES, defineRoute } from '../route.ts';
-import { anObject, id } from '../schemas.ts';
+import { id, objectSchema } from '../schemas.ts';
 
 const encodeFileName = (name: string) =>
   encodeURIComponent(name).replace(/['()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`);
@@ -39,7 +39,7 @@ export const FILE_ROUTES = [
     summary: "Delete an upload, or a call's output files, before they expire.",
     roles: CALLER_ROLES,
     params: { id },
-    responses: { 200: anObject },
+    responses: { 200: objectSchema },
     handle: ({ files, identity, params }) => files.remove(identity.name, params.id.toLowerCase()).then(() => ({})),
   }),
 ];

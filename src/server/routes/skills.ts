@@ -12,7 +12,7 @@ import { SkillStatsCollector, TimeSeriesCollector } from '../../store/stats.ts';
 import { ROLES } from '../../store/tokens.ts';
 import type { Identity } from '../auth.ts';
 import { defineRoute, OPERATOR_ROLES } from '../route.ts';
-import { anObject, integer, optional, skill, skillName } from '../schemas.ts';
+import { integer, objectSchema, optional, skill, skillName } from '../schemas.ts';
 
 const MAX_CACHED_REVIEWS = 100;
 
@@ -61,7 +61,7 @@ export const SKILL_ROUTES = [
       all: optional('Include hidden, disabled and unhealthy skills (not for callers).', z.enum(['true', 'false'])),
       limit: optional('The maximum number of skills. Default: all, or 50 in a search.', integer(1, 100_000)),
     },
-    responses: { 200: z.object({ skills: z.array(skill), problems: z.array(anObject) }) },
+    responses: { 200: z.object({ skills: z.array(skill), problems: z.array(objectSchema) }) },
     async handle({ runtime: { services }, identity, query: { q, namespace, all, limit } }) {
       const isOperator = identity.role !== 'caller';
       const view = { namespace, only: identity.only, caller: identity.name, all: isOperator && all === 'true' };
@@ -86,7 +86,7 @@ export const SKILL_ROUTES = [
     summary: "List a skill's stored versions, and the log of changes to them.",
     roles: OPERATOR_ROLES,
     params: { name: skillName },
-    responses: { 200: anObject },
+    responses: { 200: objectSchema },
     handle: async ({ runtime, identity, params }) =>
       getVersions(runtime.services, (await findSkill(runtime, identity, params.name)).name),
   }),
@@ -94,7 +94,7 @@ export const SKILL_ROUTES = [
     summary: "Get a static review of the skill's active version. The skill is not run.",
     roles: OPERATOR_ROLES,
     params: { name: skillName },
-    responses: { 200: anObject },
+    responses: { 200: objectSchema },
     handle: async ({ runtime, identity, params }) =>
       getReview(runtime, (await findSkill(runtime, identity, params.name)).name),
   }),
@@ -106,7 +106,7 @@ export const SKILL_ROUTES = [
       since: optional('An ISO 8601 time, or a duration before now. Default: 24h.', labelSchema),
       periods: optional('How many equal periods to divide that time into. Default: 24.', integer(1, 1000)),
     },
-    responses: { 200: z.object({ skills: z.array(anObject), periods: z.array(anObject) }) },
+    responses: { 200: z.object({ skills: z.array(objectSchema), periods: z.array(objectSchema) }) },
     async handle({ runtime, identity, query: { skill, since = '24h', periods = 24 } }) {
       const from = parseTime(since);
       if (from > Date.now()) throw invalidInput(`\`since\` is in the future (got "${since}").`, 'Try ?since=24h.');

@@ -1,7 +1,7 @@
 /** The part of the guest's core that the library modules in `lib/` may import. */
 
 export type { Body, BridgeResult, ObservationKind } from './bridge.ts';
-export { notify, observer, request, service } from './bridge.ts';
+export { callWorker, notify, observer, request } from './bridge.ts';
 export { call, exit, handleUncaught, print } from './call.ts';
 export { codedError } from './coded-error.ts';
 export { createRequire, mainModule } from './commonjs.ts';

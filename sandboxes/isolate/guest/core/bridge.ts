@@ -13,7 +13,11 @@ import { parseJson } from '../../../../src/json.ts';
 import type { Services } from '../../worker/services.ts';
 import { codedError } from './coded-error.ts';
 
-export type Bridge = (service: string, header: string, body?: string | ArrayBuffer) => string | [string, ArrayBuffer];
+export type Bridge = (
+  callWorker: string,
+  header: string,
+  body?: string | ArrayBuffer,
+) => string | [string, ArrayBuffer];
 /** A string is passed as it is, and the worker encodes it if bytes are needed. */
 export type Body = string | Uint8Array;
 export interface BridgeResult<Value> {
@@ -25,13 +29,13 @@ const { stringify } = JSON;
 const NO_BYTES = new Uint8Array(0);
 let bridge: Bridge;
 
-export function connect(given: Bridge): void {
-  bridge = given;
+export function connect(newBridge: Bridge): void {
+  bridge = newBridge;
 }
 
 export type ObservationKind = Extract<WorkerMessage, { op: 'observed' }>['what'];
 /** Empty unless the host observes the call, as it does in a review. */
-export const observer: { report?(what: ObservationKind, text: string): void } = {};
+export const observer: { report?(kind: ObservationKind, text: string): void } = {};
 
 /** The errors that the runtime raised, so that they can be told from imitations that a skill created. */
 export const runtimeFaults = new WeakMap<object, FaultReason>();
@@ -54,8 +58,8 @@ function withoutToJson(this: Record<string, unknown>, key: string): unknown {
   return this[key];
 }
 
-function callBridge<Value>(service: string, header: unknown, body?: Body): BridgeResult<Value> {
-  const raw = bridge(service, stringify(header, 'toJSON' in [] ? withoutToJson : undefined), copyBody(body));
+function callBridge<Value>(callWorker: string, header: unknown, body?: Body): BridgeResult<Value> {
+  const raw = bridge(callWorker, stringify(header, 'toJSON' in [] ? withoutToJson : undefined), copyBody(body));
   const reply: Reply<Value> = parseJson(typeof raw === 'string' ? raw : raw[0]);
   if (reply.error) throw toError(reply.error);
   return { value: reply.value as Value, bytes: typeof raw === 'string' ? NO_BYTES : new Uint8Array(raw[1]) };
@@ -65,7 +69,7 @@ type ServiceValue<Name extends keyof Services> =
   ReturnType<Services[Name]> extends { value: infer Value } ? Value : undefined;
 
 /** Calls one of the worker's services. This reaches nothing outside the worker process. */
-export function service<Name extends keyof Services>(
+export function callWorker<Name extends keyof Services>(
   name: Name,
   args: Parameters<Services[Name]>[0],
   body?: Body,

@@ -4,7 +4,7 @@ import { InexactInputError, parseFunctionInput } from '../../../../src/json.ts';
 import { writeJson } from '../../../../src/json-writer.ts';
 import { callSkill } from '../../../call-skill.ts';
 import { createAbortReason } from '../../../function-end.ts';
-import { type Body, notify, runtimeFaults, service } from './bridge.ts';
+import { type Body, callWorker, notify, runtimeFaults } from './bridge.ts';
 import { load } from './commonjs.ts';
 import { describeThrown } from './errors.ts';
 import { openEntry } from './es-modules.ts';
@@ -55,11 +55,11 @@ function endFunction({ ending, body, hasFailedSince }: NonNullable<typeof settle
 export function print(stream: 'stdout' | 'stderr', chunk: Body): void {
   const asResult = stage !== 'function' && call.launch.form !== 'function';
   // Frames have a maximum size, so long output is sent in chunks.
-  const bytes = typeof chunk === 'string' && chunk.length > 65_536 ? service('encode', 'utf8', chunk).bytes : chunk;
+  const bytes = typeof chunk === 'string' && chunk.length > 65_536 ? callWorker('encode', 'utf8', chunk).bytes : chunk;
   if (typeof bytes === 'string') notify({ op: 'print', stream, asResult }, bytes);
   else {
-    for (let at = 0; at < bytes.length; at += 262_144) {
-      notify({ op: 'print', stream, asResult }, bytes.subarray(at, at + 262_144));
+    for (let pos = 0; pos < bytes.length; pos += 262_144) {
+      notify({ op: 'print', stream, asResult }, bytes.subarray(pos, pos + 262_144));
     }
   }
 }
@@ -221,7 +221,7 @@ export function start(launch: LaunchOptions, input: string): void {
   }
 }
 
-const neverSettles = (what: string) => `${what} never settles: nothing is left running that could settle it.`;
+const neverSettles = (subject: string) => `${subject} never settles: nothing is left running that could settle it.`;
 
 /** Called when the event loop has nothing left to run. */
 export function onLoopDrained(): void {

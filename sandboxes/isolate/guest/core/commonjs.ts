@@ -1,6 +1,6 @@
 /** Implements `require` for the skill's files. The worker resolves and compiles them, and their code runs here. */
 import { parseJson } from '../../../../src/json.ts';
-import { service, toError } from './bridge.ts';
+import { callWorker, toError } from './bridge.ts';
 import { directoryOf, dynamicImport, requireModule } from './es-modules.ts';
 import { isEntry, isMain, mayBeMain, trackExports } from './form.ts';
 import { getFactory, requireBuiltin } from './libs.ts';
@@ -12,7 +12,7 @@ interface Module extends Pick<NodeJS.Module, 'id' | 'filename' | 'path' | 'paths
   children: Module[];
   require: (specifier: string) => unknown;
 }
-type Format = ReturnType<typeof service<'open'>>['value'];
+type Format = ReturnType<typeof callWorker<'open'>>['value'];
 
 const cache: Record<string, Module | undefined> = Object.create(null);
 /** Tools read this to see what can be required. Adding a loader throws, because it would never be called. */
@@ -46,7 +46,7 @@ function resolveFrom(specifier: string, [from = '', ...others]: string[]): strin
   // A "run only if main" guard may resolve `process.argv[1]`, which is `/dev/null` when the entry is not main.
   if (specifier === '/dev/null') return specifier;
   try {
-    const id = service('resolve', { specifier, from, by: 'require' }).value.replace(/^stub:/, '');
+    const id = callWorker('resolve', { specifier, from, by: 'require' }).value.replace(/^stub:/, '');
     return id.startsWith('node:') ? specifier : id;
   } catch (error) {
     if (others.length === 0) throw error;
@@ -57,7 +57,8 @@ function resolveFrom(specifier: string, [from = '', ...others]: string[]): strin
 export function createRequire(from: string): (specifier: string) => unknown {
   const resolved = new Map<string, { id: string; format?: Format }>();
   function require(specifier: string): unknown {
-    const found = resolved.get(specifier) ?? service('require', { specifier: requireSpecifier(specifier), from }).value;
+    const found =
+      resolved.get(specifier) ?? callWorker('require', { specifier: requireSpecifier(specifier), from }).value;
     resolved.set(specifier, found);
     return load(found.id, found.format, cache[from]);
   }
@@ -72,7 +73,7 @@ export function createRequire(from: string): (specifier: string) => unknown {
 
 function readJsonFile(path: string): unknown {
   try {
-    return parseJson(service('readJson', path).value);
+    return parseJson(callWorker('readJson', path).value);
   } catch (error) {
     const message = `${path}: ${(error as Error).message}`;
     throw toError({ name: 'SyntaxError', code: '', fault: 'syntax', message });
@@ -80,7 +81,7 @@ function readJsonFile(path: string): unknown {
 }
 
 /** Returns the exports of a resolved module id. `opened` is the file's format, if the worker has already opened it. */
-export function load(id: string, opened?: Format, parent?: Module): unknown {
+export function load(id: string, knownFormat?: Format, parent?: Module): unknown {
   if (id.startsWith('node:')) return requireBuiltin(id);
   if (id.startsWith('stub:')) return getModuleStub(id);
   const cached = cache[id];
@@ -88,7 +89,7 @@ export function load(id: string, opened?: Format, parent?: Module): unknown {
     if (parent?.children?.includes(cached) === false) parent.children.push(cached);
     return cached.exports;
   }
-  const format = opened ?? service('open', id).value;
+  const format = knownFormat ?? callWorker('open', id).value;
   return format === 'module' ? requireModule(id) : runModule(id, format, parent).exports;
 }
 

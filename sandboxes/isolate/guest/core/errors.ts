@@ -5,7 +5,7 @@
  * reads `stack` to make the copy, so the stack formatter sees the original error, and remembers it for `restoreThrown`.
  */
 import { parseJson } from '../../../../src/json.ts';
-import { service } from './bridge.ts';
+import { callWorker } from './bridge.ts';
 import { formatStackHeader } from './coded-error.ts';
 
 const MAX_RECENT_ERRORS = 16;
@@ -18,7 +18,7 @@ function formatFrame(site: NodeJS.CallSite): string {
   const [path, line, column] = [String(site.getFileName()), site.getLineNumber() ?? 0, site.getColumnNumber() ?? 0];
   if (!/\.[mc]?ts$/i.test(path)) return `${site}`;
   try {
-    const original = service('originalColumn', { path, line, column }).value;
+    const original = callWorker('originalColumn', { path, line, column }).value;
     return `${site}`.replace(/\d+(?=\)?$)/, `${original}`);
   } catch {
     // The call stack may be too deep for a request.

@@ -1,5 +1,5 @@
 /** Implements `import()`, `import.meta` and `require` of ES modules, which the worker links and evaluates. */
-import { observer, service } from './bridge.ts';
+import { callWorker, observer } from './bridge.ts';
 import { codedError } from './coded-error.ts';
 import { lastFormattedError } from './errors.ts';
 import { isEntry, isMain, trackExports } from './form.ts';
@@ -11,7 +11,7 @@ type Namespace = Record<string, unknown>;
 
 /** V8 evaluates a module only once, so the outcome is stored for later importers. */
 interface Evaluation {
-  outcome?: { how: 'resolve' | 'reject'; value: unknown };
+  outcome?: { action: 'resolve' | 'reject'; value: unknown };
   waiting: Record<'resolve' | 'reject', Settle>[];
   /** Whether the module's synchronous code is running now. */
   isRunning: boolean;
@@ -46,22 +46,22 @@ function trackEvaluation<Value>(id: string, waiting: Evaluation['waiting'], star
 
 function evaluate(id: string): Evaluation {
   if (id.startsWith('data:')) observer.report?.('code', id);
-  if (!evaluations.has(id)) trackEvaluation(id, [], () => service('evaluate', id));
+  if (!evaluations.has(id)) trackEvaluation(id, [], () => callWorker('evaluate', id));
   return evaluations.get(id) as Evaluation;
 }
 
 /** Opens the entry file and returns its format. An ES module is also evaluated. */
 export const openEntry = (path: string, resolve: Settle, reject: Settle) => {
-  const format = trackEvaluation(path, [{ resolve, reject }], () => service('openEntry', path).value);
+  const format = trackEvaluation(path, [{ resolve, reject }], () => callWorker('openEntry', path).value);
   if (format !== 'module') evaluations.delete(path);
   return format;
 };
 
-export function settleImport(id: string, how: 'resolve' | 'reject', value: unknown): void {
+export function settleImport(id: string, action: 'resolve' | 'reject', value: unknown): void {
   const evaluation = evaluations.get(id);
   if (!evaluation || evaluation.outcome) return;
-  evaluation.outcome = { how, value };
-  for (const waiter of evaluation.waiting.splice(0)) waiter[how](value);
+  evaluation.outcome = { action, value };
+  for (const waiter of evaluation.waiting.splice(0)) waiter[action](value);
 }
 
 /** As in Node, a module with a default export gets `__esModule`, which compiled `import` statements look for. */
@@ -79,13 +79,13 @@ function toRequireResult(namespace: Namespace): unknown {
 export function requireModule(path: string): unknown {
   const before = lastFormattedError();
   const evaluation = evaluate(path);
-  if (!evaluation.outcome && service('hasThrown', path).value) {
+  if (!evaluation.outcome && callWorker('hasThrown', path).value) {
     // The worker reports the error only later, but the stack formatter has already seen it if it is a new error.
     if (lastFormattedError() === before) throw new Error(`${path} threw while it loaded. import() can say what.`);
     settleImport(path, 'reject', lastFormattedError());
   }
   const { outcome, isRunning } = evaluation;
-  if (outcome?.how === 'reject') throw outcome.value;
+  if (outcome?.action === 'reject') throw outcome.value;
   if (outcome) {
     evaluation.required ??= toRequireResult(outcome.value as Namespace);
     return evaluation.required;
@@ -96,15 +96,16 @@ export function requireModule(path: string): unknown {
   throw codedError(Error, code, `${path} ${reason}, so it needs import() in place of require().`);
 }
 
-const resolveImport = (specifier: string, from: string) => service('resolve', { specifier, from, by: 'import' }).value;
+const resolveImport = (specifier: string, from: string) =>
+  callWorker('resolve', { specifier, from, by: 'import' }).value;
 
-export async function dynamicImport(given: unknown, from: string): Promise<unknown> {
-  const specifier = `${given}`;
+export async function dynamicImport(rawSpecifier: unknown, from: string): Promise<unknown> {
+  const specifier = `${rawSpecifier}`;
   // The importing module must have finished its own synchronous part.
   await undefined;
   const { outcome, waiting } = evaluate(resolveImport(specifier, from));
   return new Promise((resolve, reject) => {
-    if (outcome) ({ resolve, reject })[outcome.how](outcome.value);
+    if (outcome) ({ resolve, reject })[outcome.action](outcome.value);
     else waiting.push({ resolve, reject });
   });
 }

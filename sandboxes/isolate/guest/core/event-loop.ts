@@ -7,11 +7,11 @@ import { isSafeMethod, UNAWAITED_TIMEOUT_MS } from '../../../function-end.ts';
 import {
   type Body,
   type BridgeResult,
+  callWorker,
   countFileChanges,
   notify,
   type ReplyValue,
   request,
-  service,
   toError,
 } from './bridge.ts';
 
@@ -45,7 +45,7 @@ let windingDown: { until?: number; fileChanges?: number } | undefined;
 let isInTimer = false;
 
 /** Milliseconds on a monotonic clock. */
-export const now = (): number => service('clock', null).value;
+export const now = (): number => callWorker('clock', null).value;
 
 let pausedMs = 0;
 const timerTime = () => now() - pausedMs;
@@ -101,11 +101,11 @@ type Operation = Extract<WorkerMessage, { id: number }>;
 
 /** Starts an asynchronous operation on the host. It keeps a program alive until it completes. */
 export function beginOperation<Message extends Operation>(
-  make: (id: number) => Message,
+  toMessage: (id: number) => Message,
   body?: Body,
 ): { id: number; done: Promise<BridgeResult<ReplyValue<Message>>> } {
   const id = ++lastOperation;
-  const message: Operation = make(id);
+  const message: Operation = toMessage(id);
   notify(message, body);
   const isChange = message.op === 'fetch' && !isSafeMethod(message.method);
   const pending = Promise.withResolvers<BridgeResult<unknown>>();

@@ -1,6 +1,6 @@
 /** Loads the library modules in `lib/` on first use, as Node modules or as globals. */
 import { GLOBALS, MODULES } from '../provided.ts';
-import { service } from './bridge.ts';
+import { callWorker } from './bridge.ts';
 import { withTimersPaused } from './event-loop.ts';
 import { notProvided, withStubs } from './stubs.ts';
 
@@ -30,7 +30,7 @@ const requireFromLib = (id: string) =>
   id.startsWith('lib:') ? requireLib(id.slice('lib:'.length)) : requireBuiltin(id);
 
 function loadLib(name: string): { exports: Exports } {
-  service('compileLib', name);
+  callWorker('compileLib', name);
   const module = { exports: {} };
   libs.set(name, module);
   try {

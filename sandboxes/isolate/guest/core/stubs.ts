@@ -1,14 +1,14 @@
 /** Creates stubs for the parts of Node that the isolate lacks. Using a stub throws an error that names the part. */
-import { observer, runtimeFaults, service } from './bridge.ts';
+import { callWorker, observer, runtimeFaults } from './bridge.ts';
 
-export function notProvided(what: string): Error {
-  const error = Object.assign(new Error(`${what} is not provided in the isolate.`), { code: 'ERR_NOT_PROVIDED' });
+export function notProvided(feature: string): Error {
+  const error = Object.assign(new Error(`${feature} is not provided in the isolate.`), { code: 'ERR_NOT_PROVIDED' });
   runtimeFaults.set(error, 'unprovided');
-  observer.report?.('unsupported', what);
+  observer.report?.('unsupported', feature);
   return error;
 }
 
-const typeInNode = (module: string, name: string) => service('typeInNode', { module, name }).value;
+const typeInNode = (module: string, name: string) => callWorker('typeInNode', { module, name }).value;
 
 /** Returns a stub for one export. It can be imported and passed around, and throws on any other use. */
 export function createExportStub(module: string, name: string): unknown {
@@ -28,7 +28,7 @@ const moduleStubs = new Map<string, unknown>();
 /** Returns a stub for a whole module that a package imports but rarely needs (see worker/import-stubs.ts). */
 export function getModuleStub(id: string): unknown {
   if (moduleStubs.has(id)) return moduleStubs.get(id);
-  const { module, names } = service('describeStub', id).value;
+  const { module, names } = callWorker('describeStub', id).value;
   function stub(): never {
     throw notProvided(`The module '${module}'`);
   }
@@ -52,6 +52,6 @@ export function withStubs(module: string, exports: unknown): unknown {
 export function explainMissingGlobal(thrown: unknown): Error | undefined {
   if (!Error.isError(thrown) || !(thrown instanceof ReferenceError)) return undefined;
   const name = /^(\w+) is not defined$/.exec(thrown.message)?.[1];
-  if (!name || !service('isNodeGlobal', name).value) return undefined;
+  if (!name || !callWorker('isNodeGlobal', name).value) return undefined;
   return Object.assign(notProvided(`The global ${name}`), { stack: thrown.stack });
 }

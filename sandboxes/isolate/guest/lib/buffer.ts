@@ -1,6 +1,6 @@
 /** Implements `node:buffer`. It has no pool, so no Buffer exposes another's bytes, and `allocUnsafe` zero-fills. */
 import type { TranscodeEncoding } from 'node:buffer';
-import { service } from '../core/api.ts';
+import { callWorker } from '../core/api.ts';
 import { Bytes, normalizeEncoding, outOfBoundsError, validateUint8Array } from './buffer/checks.ts';
 import { numberMethods } from './buffer/numbers.ts';
 import { compareBytes, fill, rangeMethods } from './buffer/ranges.ts';
@@ -65,11 +65,11 @@ function concat(list: unknown, length?: unknown): Bytes {
   for (const [index, part] of list.entries()) validateUint8Array(`list[${index}]`, part);
   const total = list.reduce((sum, part) => sum + part.length, 0);
   const result = new Bytes(length === undefined ? total : validateInteger('length', length));
-  let at = 0;
+  let pos = 0;
   for (const part of list as Uint8Array[]) {
-    const fitting = at + part.length > result.length ? part.subarray(0, result.length - at) : part;
-    result.set(fitting, at);
-    at += fitting.length;
+    const fitting = pos + part.length > result.length ? part.subarray(0, result.length - pos) : part;
+    result.set(fitting, pos);
+    pos += fitting.length;
   }
   return result;
 }
@@ -78,7 +78,7 @@ function byteLength(value: unknown, encoding?: unknown): number {
   if (isBinary(value)) return value.byteLength;
   if (typeof value !== 'string')
     throw invalidTypeError('string', 'of type string or an instance of Buffer or ArrayBuffer', value);
-  return service('byteLength', isEncoding(encoding) ? encoding : 'utf8', value).value;
+  return callWorker('byteLength', isEncoding(encoding) ? encoding : 'utf8', value).value;
 }
 
 function compare(first: unknown, second: unknown): number {
@@ -116,7 +116,7 @@ const toBytes = (input: unknown) => requireBinary('input', input, 'an instance o
 
 function transcode(source: unknown, from: TranscodeEncoding, to: TranscodeEncoding): Bytes {
   validateUint8Array('source', source);
-  return new Bytes(service('transcode', { from, to }, source).bytes);
+  return new Bytes(callWorker('transcode', { from, to }, source).bytes);
 }
 
 export default {
@@ -124,7 +124,7 @@ export default {
   SlowBuffer: allocUnsafe,
   transcode,
   isAscii: (input: unknown) => toBytes(input).every((byte) => byte < 128),
-  isUtf8: (input: unknown) => service('isUtf8', null, toBytes(input)).value,
+  isUtf8: (input: unknown) => callWorker('isUtf8', null, toBytes(input)).value,
   kMaxLength,
   kStringMaxLength,
   constants: { MAX_LENGTH: kMaxLength, MAX_STRING_LENGTH: kStringMaxLength },

@@ -11,7 +11,7 @@ const UNCLONEABLE =
   /^(Promise|Weak(Map|Set|Ref)|Symbol|(Async)?Generator|.* Iterator|URL(SearchParams)?|Re(quest|sponse)|Headers|FormData|(Readable|Writable|Transform)Stream)$/;
 const VIEWS = globalThis as unknown as Record<string, View>;
 
-const uncloneableError = (what: string) => domError('DataCloneError', `${what} could not be cloned.`);
+const uncloneableError = (label: string) => domError('DataCloneError', `${label} could not be cloned.`);
 
 function copyBuffer(buffer: ArrayBuffer): ArrayBuffer {
   if (buffer.detached) throw domError('DataCloneError', 'An ArrayBuffer is detached and could not be cloned.');

@@ -63,10 +63,10 @@ export function isDeepEqual(first: unknown, second: unknown, strict: boolean, sk
 function hasItems(items: unknown[], wanted: unknown[], includes: Equal, inOrder: boolean): boolean {
   const remaining = [...items];
   return wanted.every((part) => {
-    const at = remaining.findIndex((item) => includes(item, part));
-    if (inOrder) remaining.splice(0, at + 1);
-    else remaining.splice(at, 1);
-    return at >= 0;
+    const index = remaining.findIndex((item) => includes(item, part));
+    if (inOrder) remaining.splice(0, index + 1);
+    else remaining.splice(index, 1);
+    return index >= 0;
   });
 }
 

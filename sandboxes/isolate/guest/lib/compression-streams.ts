@@ -4,7 +4,7 @@ import { encode, requireBinary } from './support/bytes.ts';
 import { codedError } from './support/errors.ts';
 import { defineWebInterface } from './support/interfaces.ts';
 import { lazy } from './support/lazy.ts';
-import { Coder, getFinishFlag, type ZlibFormat } from './zlib/coder.ts';
+import { getFinishFlag, type ZlibFormat, ZlibHandle } from './zlib/handle.ts';
 
 const FORMATS = new Map<string, [compress: ZlibFormat, decompress: ZlibFormat]>([
   ['gzip', ['Gzip', 'Gunzip']],
@@ -16,18 +16,18 @@ const FORMATS = new Map<string, [compress: ZlibFormat, decompress: ZlibFormat]>(
 function createTransform(name: unknown, direction: 0 | 1): ReadableWritablePair {
   const format = FORMATS.get(String(name))?.[direction];
   if (!format) throw codedError(TypeError, 'ERR_INVALID_ARG_VALUE', `'${name}' is not a valid CompressionFormat.`);
-  const coder = new Coder(format);
+  const zlib = new ZlibHandle(format);
 
   function processChunk(input: Uint8Array, flush: number, controller: TransformStreamDefaultController): void {
     try {
-      for (const chunk of coder.run(input, flush)) controller.enqueue(chunk);
+      for (const chunk of zlib.run(input, flush)) controller.enqueue(chunk);
     } catch (cause) {
-      coder.close();
+      zlib.close();
       // The standard requires a TypeError.
       const { message, code } = cause as NodeJS.ErrnoException;
       throw Object.assign(new TypeError(message, { cause }), { code });
     }
-    if (coder.trailingBytes === 0) return;
+    if (zlib.trailingBytes === 0) return;
     const message = 'Trailing junk found after the end of the compressed stream';
     throw codedError(TypeError, 'ERR_TRAILING_JUNK_AFTER_STREAM_END', message);
   }
@@ -38,7 +38,7 @@ function createTransform(name: unknown, direction: 0 | 1): ReadableWritablePair 
     },
     flush(controller) {
       processChunk(new Uint8Array(0), getFinishFlag(format), controller);
-      coder.close();
+      zlib.close();
     },
   });
 }

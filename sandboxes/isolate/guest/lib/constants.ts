@@ -1,7 +1,7 @@
 /** Implements the deprecated `node:constants`, which combines those of `os` and `fs`. graceful-fs requires it. */
-import { service } from '../core/api.ts';
+import { callWorker } from '../core/api.ts';
 import { constants } from './fs/constants.ts';
 
-const { dlopen, errno, priority, signals } = service('osConstants', null).value;
+const { dlopen, errno, priority, signals } = callWorker('osConstants', null).value;
 
 export default { ...dlopen, ...errno, ...priority, ...signals, ...constants };

@@ -1,6 +1,6 @@
 /** Implements `crypto.Cipheriv` and `crypto.Decipheriv`. Each cipher's state is in the worker, behind a handle. */
 import type { StringDecoder } from 'node:string_decoder';
-import { requireBuiltin, service } from '../core/api.ts';
+import { callWorker, requireBuiltin } from '../core/api.ts';
 import { toBase64, toBytes, toSecretBytes } from './crypto/arguments.ts';
 import { LazyTransform, runStreamStep } from './crypto.ts';
 import { dataToBytes, encode, toBuffer } from './support/bytes.ts';
@@ -26,32 +26,32 @@ class CipherBase extends LazyTransform {
     const secret = toSecretBytes('key', key, options?.encoding);
     const { authTagLength } = options ?? {};
     const settings = { encrypts, algorithm, authTagLength, iv: iv === null ? undefined : toBase64(toBytes('iv', iv)) };
-    this.#handle = service('openCipher', settings, secret).value;
+    this.#handle = callWorker('openCipher', settings, secret).value;
   }
 
   update(data: unknown, inputEncoding?: string, outputEncoding?: string): string | Buffer {
     const input = dataToBytes('data', data, inputEncoding === 'buffer' ? undefined : inputEncoding);
     if (this.#handle === undefined) throw new Error('Trying to add data in unsupported state');
-    const output = toBuffer(service('updateCipher', this.#handle, input).bytes);
+    const output = toBuffer(callWorker('updateCipher', this.#handle, input).bytes);
     return this.#getDecoder(outputEncoding)?.write(output) ?? output;
   }
 
   final(outputEncoding?: string): string | Buffer {
     const handle = this.#requireHandle('final');
     this.#handle = undefined;
-    const { value, bytes } = service('finalizeCipher', handle);
+    const { value, bytes } = callWorker('finalizeCipher', handle);
     this.#tag = value.tag;
     return this.#getDecoder(outputEncoding)?.end(toBuffer(bytes)) ?? toBuffer(bytes);
   }
 
   setAutoPadding(pads?: unknown): this {
-    service('setCipherPadding', { handle: this.#requireHandle('setAutoPadding'), pads: Boolean(pads) });
+    callWorker('setCipherPadding', { handle: this.#requireHandle('setAutoPadding'), pads: Boolean(pads) });
     return this;
   }
 
   setAAD(data: unknown, options?: { plaintextLength?: number; encoding?: string }): this {
     const settings = { handle: this.#requireHandle('setAAD'), plaintextLength: options?.plaintextLength };
-    service('setCipherAad', settings, toBytes('aadbuf', data, options?.encoding));
+    callWorker('setCipherAad', settings, toBytes('aadbuf', data, options?.encoding));
     return this;
   }
 
@@ -61,7 +61,7 @@ class CipherBase extends LazyTransform {
   }
 
   setAuthTag(tag: unknown, encoding?: string): this {
-    service('setCipherTag', this.#requireHandle('setAuthTag'), toBytes('buffer', tag, encoding));
+    callWorker('setCipherTag', this.#requireHandle('setAuthTag'), toBytes('buffer', tag, encoding));
     return this;
   }
 
@@ -101,4 +101,4 @@ export class Decipheriv extends CipherBase {
 export const createCipheriv = (...args: Arguments) => new Cipheriv(...args);
 export const createDecipheriv = (...args: Arguments) => new Decipheriv(...args);
 export const getCipherInfo = (name: string | number, lengths?: { keyLength?: number; ivLength?: number }) =>
-  service('cipherInfo', { ...lengths, name }).value;
+  callWorker('cipherInfo', { ...lengths, name }).value;

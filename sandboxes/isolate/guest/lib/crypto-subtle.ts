@@ -1,6 +1,6 @@
 /** Implements Web Crypto with synchronous `crypto` functions. Node's own uses threads that could outlive the call. */
 import { parseJson } from '../../../../src/json.ts';
-import { notProvided, service } from '../core/api.ts';
+import { callWorker, notProvided } from '../core/api.ts';
 import { constantTimeEqual, Hmac } from './crypto.ts';
 import { createPublicKey, sign, verify } from './crypto-keys.ts';
 import {
@@ -43,7 +43,7 @@ const computeHmac = (hash: unknown, key: unknown, data: Uint8Array) =>
 
 export const methods = {
   digest: async (algorithm: unknown, data: unknown) =>
-    copyToArrayBuffer(service('hashOneShot', normalizeHashName(algorithm), requireBinary('data', data)).bytes),
+    copyToArrayBuffer(callWorker('hashOneShot', normalizeHashName(algorithm), requireBinary('data', data)).bytes),
 
   async sign(algorithm: unknown, key: unknown, rawData: unknown) {
     const { hash, isMac, options } = getSigningOptions('sign', algorithm, key);

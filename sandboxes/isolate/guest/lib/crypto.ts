@@ -1,14 +1,14 @@
 /** Implements `node:crypto`. Ciphers, keys and Web Crypto are separate units that load on first use. */
-import { notProvided, service } from '../core/api.ts';
+import { callWorker, notProvided } from '../core/api.ts';
 import { withCallback } from './crypto/arguments.ts';
 import { hkdfSync, pbkdf2Sync, scryptSync } from './crypto/derivation.ts';
 import { constantTimeEqual, Hash, Hmac, hash } from './crypto/hashes.ts';
 import * as random from './crypto/random.ts';
 import { requireBinary } from './support/bytes.ts';
-import { lazyConstants, lazyExports } from './support/deferred.ts';
 import { codedError } from './support/errors.ts';
 import { defineWebInterface } from './support/interfaces.ts';
 import { lazy } from './support/lazy.ts';
+import { lazyConstants, lazyExports } from './support/lazy-exports.ts';
 
 export { LazyTransform, runStreamStep } from './crypto/lazy-transform.ts';
 export { constantTimeEqual, Hash, Hmac, hkdfSync, pbkdf2Sync };
@@ -70,9 +70,9 @@ export default {
   hkdf: withCallback(hkdfSync),
   ...lazyExports(lazy.ciphers, CIPHER_EXPORTS),
   ...lazyExports(lazy.keys, KEY_EXPORTS),
-  getHashes: () => service('hashNames', null).value,
-  getCiphers: () => service('cipherNames', null).value,
-  getCurves: () => service('curveNames', null).value,
+  getHashes: () => callWorker('hashNames', null).value,
+  getCiphers: () => callWorker('cipherNames', null).value,
+  getCurves: () => callWorker('curveNames', null).value,
   getFips: () => 0,
-  constants: lazyConstants(() => service('cryptoConstants', null).value),
+  constants: lazyConstants(() => callWorker('cryptoConstants', null).value),
 };

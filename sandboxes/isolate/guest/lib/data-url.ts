@@ -1,6 +1,6 @@
 /** Parses `data:` URLs for `fetch`. */
 
-import { service } from '../core/api.ts';
+import { callWorker } from '../core/api.ts';
 import { encode } from './support/bytes.ts';
 import { ignoreErrors } from './support/errors.ts';
 
@@ -12,8 +12,8 @@ export function parseDataUrl(url: string): { type: string; bytes: Uint8Array } |
   if (comma < 0) return undefined;
   const label = url.slice('data:'.length, comma).trim();
   const data = url.slice(comma + 1).replace(/%([0-9a-f]{2})/gi, (_, hex) => String.fromCharCode(Number(`0x${hex}`)));
-  const binary = BASE64.test(label) ? ignoreErrors(() => service('atob', null, data).value) : data;
+  const binary = BASE64.test(label) ? ignoreErrors(() => callWorker('atob', null, data).value) : data;
   if (binary === undefined) return undefined;
-  const type = service('mediaType', label.replace(BASE64, '').replace(/^;/, 'text/plain;')).value;
+  const type = callWorker('mediaType', label.replace(BASE64, '').replace(/^;/, 'text/plain;')).value;
   return { type: type ?? 'text/plain;charset=US-ASCII', bytes: encode(binary, 'latin1') };
 }

@@ -1,5 +1,5 @@
 /** Implements `DOMException`. The legacy codes and their constants come from the worker's Node. */
-import { service } from '../core/api.ts';
+import { callWorker } from '../core/api.ts';
 import { defineWebInterface } from './support/interfaces.ts';
 import { defineValue } from './support/objects.ts';
 
@@ -12,11 +12,11 @@ export class DOMException extends Error {
   }
 
   get code(): number {
-    return service('domErrorCode', String(this.name)).value;
+    return callWorker('domErrorCode', String(this.name)).value;
   }
 }
 
-for (const [constant, value] of service('domErrorConstants', null).value) {
+for (const [constant, value] of callWorker('domErrorConstants', null).value) {
   for (const holder of [DOMException, DOMException.prototype])
     Object.defineProperty(holder, constant, { value, enumerable: true });
 }

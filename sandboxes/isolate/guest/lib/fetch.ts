@@ -19,8 +19,8 @@ const rules = () => requireLib('fetch-rules') as typeof import('./fetch-rules.ts
 const fetchError = (message: string) => fetchFailedError(new Error(message));
 
 function withoutFragment(url: string): string {
-  const at = url.indexOf('#');
-  return at < 0 ? url : url.slice(0, at);
+  const pos = url.indexOf('#');
+  return pos < 0 ? url : url.slice(0, pos);
 }
 
 function buildHeaders({ headers, mode, cache }: Request): OutgoingRequest['headers'] {

@@ -10,9 +10,9 @@ import { exists, nativeRealpath, realpath } from './fs/entries.ts';
 import { DESCRIPTOR_OPERATIONS, glob, PATH_OPERATIONS } from './fs/operations.ts';
 import { promises } from './fs/promises.ts';
 import { Dirent, Stats } from './fs/stats.ts';
-import { lazyExports } from './support/deferred.ts';
 import { codedError } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
+import { lazyExports } from './support/lazy-exports.ts';
 
 export { promises };
 

@@ -39,8 +39,8 @@ export function glob(input: unknown, { cwd = '.', exclude, withFileTypes }: Glob
   const toAbsolute = (found: string) => path.resolve(root, found);
   // An unreadable path simply matches nothing.
   const tryStat = (found: string) => ignoreErrors(() => fs.statSync(toAbsolute(found)));
-  const tryReaddir = (folder: string) =>
-    ignoreErrors(() => fs.readdirSync(toAbsolute(folder), { withFileTypes: true })) ?? [];
+  const tryReaddir = (dir: string) =>
+    ignoreErrors(() => fs.readdirSync(toAbsolute(dir), { withFileTypes: true })) ?? [];
 
   function toResult(found: string): string | Dirent {
     if (!withFileTypes) return found;
@@ -59,23 +59,23 @@ export function glob(input: unknown, { cwd = '.', exclude, withFileTypes }: Glob
   /** Prevents each additional `**` in a pattern from multiplying the work. */
   const visited = new Set<string>();
 
-  function visit(at: string, isFolder: boolean, parts: ParseReturnFiltered[], index: number): void {
+  function visit(current: string, isDir: boolean, parts: ParseReturnFiltered[], index: number): void {
     const part = parts[index];
-    if (visited.has(`${index}/${at}`)) return;
-    visited.add(`${index}/${at}`);
-    const enter = (name: string, isFolder: boolean, next: number) => {
-      const child = path.join(at, name);
-      if (!isExcluded(child)) visit(child, isFolder, parts, next);
+    if (visited.has(`${index}/${current}`)) return;
+    visited.add(`${index}/${current}`);
+    const enter = (name: string, isDir: boolean, next: number) => {
+      const child = path.join(current, name);
+      if (!isExcluded(child)) visit(child, isDir, parts, next);
     };
-    if (part === undefined) results.add(at);
-    else if (!isFolder) return;
-    else if (part === '') visit(index === 0 ? '/' : at, true, parts, index + 1);
+    if (part === undefined) results.add(current);
+    else if (!isDir) return;
+    else if (part === '') visit(index === 0 ? '/' : current, true, parts, index + 1);
     else if (typeof part === 'string') {
-      const kind = tryStat(path.join(at, part));
+      const kind = tryStat(path.join(current, part));
       if (kind) enter(part, kind.isDirectory(), index + 1);
     } else {
-      if (part === GLOBSTAR) visit(at, true, parts, index + 1);
-      for (const entry of tryReaddir(at)) {
+      if (part === GLOBSTAR) visit(current, true, parts, index + 1);
+      for (const entry of tryReaddir(current)) {
         const isDirectory = entry.isDirectory();
         if (part !== GLOBSTAR) {
           if (part.test(entry.name)) enter(entry.name, isDirectory, index + 1);

@@ -2,7 +2,7 @@
  * Implements the clients of `node:http` and `node:https`. As with `fetch`, the host makes each request under the
  * policy. Servers are omitted on purpose, so that a script that uses one is sent to a container.
  */
-import { notProvided, service } from '../core/api.ts';
+import { callWorker, notProvided } from '../core/api.ts';
 import { Agent, SecureAgent } from './http/agent.ts';
 import { validateHeaderName, validateHeaderValue } from './http/headers.ts';
 import { IncomingMessage } from './http/incoming.ts';
@@ -39,7 +39,7 @@ function createClient(AgentClass: typeof Agent) {
 for (const [name, Class] of Object.entries({ ClientRequest, IncomingMessage, OutgoingMessage }))
   Object.defineProperty(Class, 'name', { value: name });
 
-const { METHODS, STATUS_CODES } = service('httpNames', null).value;
+const { METHODS, STATUS_CODES } = callWorker('httpNames', null).value;
 const http = Object.assign(createClient(Agent), {
   ClientRequest,
   IncomingMessage,

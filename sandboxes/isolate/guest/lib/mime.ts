@@ -1,5 +1,5 @@
 /** Implements `util.MIMEType` and `util.MIMEParams`. The worker does the parsing. */
-import { service } from '../core/api.ts';
+import { callWorker } from '../core/api.ts';
 import { TOKEN } from './fetch/token.ts';
 import { codedError } from './support/errors.ts';
 
@@ -62,7 +62,7 @@ export class MIMEType {
   readonly #params = new MIMEParams();
 
   constructor(text: unknown) {
-    const { type, subtype, params } = service('parseMime', `${text}`).value;
+    const { type, subtype, params } = callWorker('parseMime', `${text}`).value;
     this.#type = type;
     this.#subtype = subtype;
     for (const [name, value] of params) this.#params.set(name, value);

@@ -1,5 +1,5 @@
 /** Implements the supported part of `node:module`. */
-import { codedError, createRequire as requireFrom, service } from '../core/api.ts';
+import { callWorker, codedError, createRequire as requireFrom } from '../core/api.ts';
 
 function createRequire(from: unknown): (specifier: string) => unknown {
   const text = String(from);
@@ -13,7 +13,7 @@ function createRequire(from: unknown): (specifier: string) => unknown {
 }
 
 /** Node's full list, not just the supported modules, because packages use it to tell built-ins from packages. */
-const builtinModules = service('builtinModules', null).value;
+const builtinModules = callWorker('builtinModules', null).value;
 
 export default {
   createRequire,

@@ -1,5 +1,5 @@
 /** Implements `node:os` with fixed values that reveal nothing about the host. Memory figures are the isolate's. */
-import { now, service } from '../core/api.ts';
+import { callWorker, now } from '../core/api.ts';
 import { lazy } from './support/lazy.ts';
 
 const HOME = '/home/skill';
@@ -27,11 +27,11 @@ const os = {
   availableParallelism: () => 1,
   cpus: () => [{ model: 'sandbox', speed: 0, times: times() }],
   networkInterfaces: () => ({}),
-  totalmem: () => service('resources', null).value.totalMemory,
-  freemem: () => service('resources', null).value.freeMemory,
+  totalmem: () => callWorker('resources', null).value.totalMemory,
+  freemem: () => callWorker('resources', null).value.freeMemory,
   loadavg: () => [0, 0, 0],
   getPriority: () => 0,
-  constants: service('osConstants', null).value,
+  constants: callWorker('osConstants', null).value,
   uptime: () => now() / 1000,
 };
 

@@ -2,7 +2,7 @@
 import type { FormatInputPathObject } from 'node:path';
 import packaged from 'path-browserify';
 import type { WindowsMethod } from '../../worker/services/system.ts';
-import { call, service } from '../core/api.ts';
+import { call, callWorker } from '../core/api.ts';
 import { validateObject, validateString } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
@@ -25,7 +25,7 @@ const createMethods = (
     // As in Node, arguments before the last absolute path are not validated.
     const lastAbsolute = paths.findLastIndex((each) => typeof each === 'string' && each[0] === '/');
     const start = sep === '/' ? Math.max(0, lastAbsolute) : 0;
-    for (let at = paths.length - 1; at >= start; at--) validateString(`paths[${at}]`, paths[at]);
+    for (let i = paths.length - 1; i >= start; i--) validateString(`paths[${i}]`, paths[i]);
     return getImplementation('resolve')(...paths.slice(start));
   },
   join: withValidation(getImplementation('join')),
@@ -43,9 +43,9 @@ const createMethods = (
   },
   format(parts: FormatInputPathObject) {
     validateObject('pathObject', parts);
-    const folder = parts.dir || parts.root;
+    const dir = parts.dir || parts.root;
     const base = parts.base || `${parts.name || ''}${parts.ext?.replace(/^(?=[^.])/, '.') ?? ''}`;
-    return folder ? `${folder}${folder === parts.root ? '' : sep}${base}` : base;
+    return dir ? `${dir}${dir === parts.root ? '' : sep}${base}` : base;
   },
   matchesGlob: (text: unknown, pattern: unknown) =>
     lazy.glob().matchesGlob(text, pattern, sep === '/' ? undefined : 'win32'),
@@ -55,7 +55,7 @@ const createMethods = (
 const createWindowsMethod =
   (method: WindowsMethod) =>
   (...paths: string[]) =>
-    service('windowsPath', { method, cwd: call.cwd, paths }).value;
+    callWorker('windowsPath', { method, cwd: call.cwd, paths }).value;
 
 const posix = { ...packaged, resolve: (...paths: string[]) => resolve(call.cwd, ...paths) };
 const posixMethods = createMethods('/', (name) => posix[name]);

@@ -3,6 +3,7 @@ import EventEmitter from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import {
   call,
+  callWorker,
   exit,
   isMain,
   mainModule,
@@ -11,7 +12,6 @@ import {
   observer,
   request,
   requireBuiltin,
-  service,
 } from '../core/api.ts';
 import { systemError, withSystemErrors } from './fs/errors.ts';
 import { umask } from './fs/modes.ts';
@@ -66,7 +66,7 @@ function chdir(directory: unknown): void {
 function createArgv(): string[] {
   const { entry } = call.launch;
   const argv = [NODE, entry, ...call.args];
-  if (!service('readsScriptPath', entry).value) return argv;
+  if (!callWorker('readsScriptPath', entry).value) return argv;
   const set = (value: string) => {
     Object.defineProperty(argv, 1, { value, writable: true });
     return value;
@@ -137,7 +137,7 @@ export const process = Object.assign(new EventEmitter(), {
     return (requireBuiltin('module') as typeof import('node:module')).isBuiltin(id) ? requireBuiltin(id) : undefined;
   },
   loadEnvFile(path = '.env'): void {
-    const variables = service('parseEnv', lazy.fs().readFileSync(path, 'utf8')).value;
+    const variables = callWorker('parseEnv', lazy.fs().readFileSync(path, 'utf8')).value;
     for (const [name, value = ''] of Object.entries(variables)) env[name] ??= value;
   },
   ...Object.fromEntries(UNSUPPORTED.map((name) => [name, createUnsupportedStub(`process.${name}`)])),

@@ -1,5 +1,5 @@
 /** Implements `node:querystring`. */
-import { service } from '../core/api.ts';
+import { callWorker } from '../core/api.ts';
 import { codedError } from './support/errors.ts';
 
 type Codec = (text: string) => string;
@@ -10,7 +10,7 @@ function escapeText(value: unknown): string {
   return encodeURIComponent(text);
 }
 
-const unescapeText: Codec = (text) => (text.includes('%') ? service('unescapeQuery', text).value : text);
+const unescapeText: Codec = (text) => (text.includes('%') ? callWorker('unescapeQuery', text).value : text);
 
 function parse(
   query: unknown,

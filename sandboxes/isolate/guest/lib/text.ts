@@ -1,6 +1,6 @@
 /** Implements `TextEncoder`, `TextDecoder`, `btoa` and `atob`. */
 import type { DecoderOptions } from '../../worker/services/text.ts';
-import { service } from '../core/api.ts';
+import { callWorker } from '../core/api.ts';
 import { asUint8Array, decode, encode, isBinary, isUtf8 } from './support/bytes.ts';
 import { domError, invalidTypeError, requireArguments, validateString } from './support/errors.ts';
 import { defineWebInterface } from './support/interfaces.ts';
@@ -38,7 +38,7 @@ export class TextDecoder {
   #handle: number | undefined;
 
   constructor(label: unknown = 'utf-8', options?: { fatal?: boolean; ignoreBOM?: boolean } | null) {
-    const encoding = isUtf8(String(label)) ? 'utf-8' : service('encodingName', String(label)).value;
+    const encoding = isUtf8(String(label)) ? 'utf-8' : callWorker('encodingName', String(label)).value;
     this.#options = { encoding, fatal: Boolean(options?.fatal), ignoreBOM: Boolean(options?.ignoreBOM) };
   }
 
@@ -59,12 +59,12 @@ export class TextDecoder {
       throw invalidTypeError('input', 'an instance of SharedArrayBuffer, ArrayBuffer or ArrayBufferView', input);
     const bytes = asUint8Array(input);
     if (options?.stream) {
-      this.#handle ??= service('openDecoder', this.#options).value;
-      return service('decodeChunk', this.#handle, bytes).value;
+      this.#handle ??= callWorker('openDecoder', this.#options).value;
+      return callWorker('decodeChunk', this.#handle, bytes).value;
     }
     const handle = this.#handle;
     this.#handle = undefined;
-    return (handle ? service('closeDecoder', handle, bytes) : service('decodeText', this.#options, bytes)).value;
+    return (handle ? callWorker('closeDecoder', handle, bytes) : callWorker('decodeText', this.#options, bytes)).value;
   }
 }
 
@@ -85,7 +85,7 @@ export function btoa(...args: unknown[]): string {
 export function atob(...args: unknown[]): string {
   const text = requireInput(args);
   try {
-    return service('atob', null, text).value;
+    return callWorker('atob', null, text).value;
   } catch (error) {
     throw domError('InvalidCharacterError', (error as Error).message);
   }

@@ -1,5 +1,5 @@
 /** Assembles `node:url`, and implements its conversions to and from file paths and HTTP options. */
-import { fileUrlOf, notProvided, service } from '../core/api.ts';
+import { callWorker, fileUrlOf, notProvided } from '../core/api.ts';
 import { codedError, invalidTypeError, validateObject, validateString } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 import { format, parse, resolve, resolveObject, Url } from './url/legacy.ts';
@@ -62,6 +62,6 @@ export default {
   resolve,
   resolveObject,
   urlToHttpOptions,
-  domainToASCII: (domain: unknown) => service('domainToASCII', `${domain}`).value,
-  domainToUnicode: (domain: unknown) => service('domainToUnicode', `${domain}`).value,
+  domainToASCII: (domain: unknown) => callWorker('domainToASCII', `${domain}`).value,
+  domainToUnicode: (domain: unknown) => callWorker('domainToUnicode', `${domain}`).value,
 };

@@ -1,10 +1,10 @@
 /** Implements `node:util`. */
 import type { ParseArgsConfig } from 'node:util';
-import { nextTick, print, requireLib, service } from '../core/api.ts';
-import { lazyExports } from './support/deferred.ts';
+import { callWorker, nextTick, print, requireLib } from '../core/api.ts';
 import { type Callback, codedError, invalidTypeError, validateFunction, validateInteger } from './support/errors.ts';
 import { INSPECT, PROMISIFY } from './support/interfaces.ts';
 import { lazy } from './support/lazy.ts';
+import { lazyExports } from './support/lazy-exports.ts';
 import { defineValue } from './support/objects.ts';
 import { TextDecoder, TextEncoder } from './text.ts';
 import { types } from './types.ts';
@@ -94,7 +94,7 @@ function debuglog(section: string) {
 }
 
 function parseArgs(config: ParseArgsConfig = {}) {
-  const { values, positionals, tokens } = service('parseArgs', {
+  const { values, positionals, tokens } = callWorker('parseArgs', {
     ...config,
     args: config.args ?? lazy.process().argv.slice(2),
   }).value;
@@ -107,12 +107,12 @@ function parseArgs(config: ParseArgsConfig = {}) {
 
 /** No stream is a terminal here, so text is styled only if that is forced. */
 function styleText(styles: string | string[], text: string, options?: { validateStream?: boolean }): string {
-  const styled = service('styleText', { styles, text }).value;
+  const styled = callWorker('styleText', { styles, text }).value;
   const forced = options?.validateStream === false || /^([1-3]|true|)$/.test(lazy.process().env.FORCE_COLOR ?? '0');
   return forced ? styled : text;
 }
 
-const getSystemErrorMap = () => new Map(service('systemErrors', null).value);
+const getSystemErrorMap = () => new Map(callWorker('systemErrors', null).value);
 
 function systemError(number: unknown, part: 0 | 1): string {
   const known = getSystemErrorMap().get(validateInteger('err', number, Number.MIN_SAFE_INTEGER, -1));
@@ -130,7 +130,7 @@ async function aborted(signal: AbortSignal, resource: unknown): Promise<unknown>
 export default {
   format,
   formatWithOptions: (options: object, ...args: unknown[]) => lazy.inspect().formatWithOptions(options, ...args),
-  stripVTControlCharacters: (text: string) => service('stripStyles', text).value,
+  stripVTControlCharacters: (text: string) => callWorker('stripStyles', text).value,
   inspect,
   styleText,
   promisify,
@@ -140,10 +140,10 @@ export default {
   debuglog,
   debug: debuglog,
   parseArgs,
-  parseEnv: (text: string) => service('parseEnv', text).value,
+  parseEnv: (text: string) => callWorker('parseEnv', text).value,
   isDeepStrictEqual: (a: unknown, b: unknown, skipPrototype?: unknown) =>
     lazy.compare().isDeepEqual(a, b, true, Boolean(skipPrototype)),
-  diff: (actual: string | string[], expected: string | string[]) => service('diff', { actual, expected }).value,
+  diff: (actual: string | string[], expected: string | string[]) => callWorker('diff', { actual, expected }).value,
   getSystemErrorMap,
   getSystemErrorName: (number: unknown) => systemError(number, 0),
   getSystemErrorMessage: (number: unknown) => systemError(number, 1),

@@ -17,17 +17,17 @@ function findCallerLocation(): string | undefined {
   return site && `${site.getFileName()}:${site.getLineNumber()}`;
 }
 
-function report(what: ObservationKind, fullText: string): void {
+function report(kind: ObservationKind, fullText: string): void {
   const text = fullText.slice(0, 2000);
-  if (text && reported.has(what + text)) return;
-  reported.add(what + text);
-  notify({ op: 'observed', what, text, at: findCallerLocation() });
+  if (text && reported.has(kind + text)) return;
+  reported.add(kind + text);
+  notify({ op: 'observed', what: kind, text, at: findCallerLocation() });
 }
 
 function wrapFunctionConstructor(example: object): unknown {
   const prototype = Object.getPrototypeOf(example);
-  const compile = (target: FunctionConstructor, args: string[], as: unknown = target) => {
-    const compiled = Reflect.construct(target, args, as as FunctionConstructor);
+  const compile = (target: FunctionConstructor, args: string[], newTarget: unknown = target) => {
+    const compiled = Reflect.construct(target, args, newTarget as FunctionConstructor);
     report('code', String(args.at(-1) ?? ''));
     return compiled;
   };

@@ -3,7 +3,7 @@ import { finished, Transform, type TransformCallback, type TransformOptions } fr
 import { addImmediate, nextTick } from '../core/api.ts';
 import { concat, toBuffer } from './support/bytes.ts';
 import { validateInteger } from './support/errors.ts';
-import { Coder, getFinishFlag, isZlib, type Options, type ZlibFormat } from './zlib/coder.ts';
+import { getFinishFlag, isZlib, type Options, type ZlibFormat, ZlibHandle } from './zlib/handle.ts';
 
 const EMPTY = new Uint8Array(0);
 /** `flush` writes an empty marker chunk, to keep its order among the writes. This maps a marker to its flush mode. */
@@ -13,7 +13,7 @@ class ZlibBase extends Transform {
   bytesWritten = 0;
   /** The `tar` package uses this and `_processChunk` to work synchronously. */
   _handle = { close() {} };
-  readonly #coder: Coder;
+  readonly #zlib: ZlibHandle;
   readonly #chunkSize: number;
   readonly #modes: { write: number; full: number; finish: number };
   /** Continues processing a chunk that was paused by backpressure. */
@@ -23,7 +23,7 @@ class ZlibBase extends Transform {
     // zlib's `flush` option is a number, and must not reach Transform, which expects a function.
     const { flush = 0, finishFlush = getFinishFlag(format), ...rest } = options ?? {};
     super({ ...(rest as TransformOptions), encoding: undefined, objectMode: false, writableObjectMode: false });
-    this.#coder = new Coder(format, options);
+    this.#zlib = new ZlibHandle(format, options);
     this.#chunkSize = rest.chunkSize || 16_384;
     this.#modes = { write: flush, full: isZlib(format) ? 3 : 1, finish: finishFlush };
   }
@@ -31,11 +31,11 @@ class ZlibBase extends Transform {
   override _transform(chunk: Uint8Array, _encoding: string, done: TransformCallback): void {
     const isLast = this.writableEnded && this.writableLength === chunk.length;
     const mode = isLast ? this.#modes.finish : (flushes.get(chunk) ?? this.#modes.write);
-    addImmediate(() => this.#pump(this.#coder.run(chunk, mode), chunk.length, done));
+    addImmediate(() => this.#pump(this.#zlib.run(chunk, mode), chunk.length, done));
   }
 
   override _flush(done: TransformCallback): void {
-    addImmediate(() => this.#pump(this.#coder.run(EMPTY, this.#modes.finish), 0, done));
+    addImmediate(() => this.#pump(this.#zlib.run(EMPTY, this.#modes.finish), 0, done));
   }
 
   override _read(size: number): void {
@@ -46,7 +46,7 @@ class ZlibBase extends Transform {
   }
 
   override _destroy(error: Error | null, done: (error: Error | null) => void): void {
-    this.#coder.close();
+    this.#zlib.close();
     done(error);
   }
 
@@ -68,17 +68,17 @@ class ZlibBase extends Transform {
     validateInteger('strategy', strategy, 0, 4);
     this.flush(2, () => {
       if (this.destroyed) return;
-      this.#coder.setParams(level, strategy);
+      this.#zlib.setParams(level, strategy);
       callback?.();
     });
   }
 
   _processChunk(chunk: Uint8Array, mode: number): Buffer {
-    return toBuffer(concat([...this.#coder.run(chunk, mode)]));
+    return toBuffer(concat([...this.#zlib.run(chunk, mode)]));
   }
 
   reset(): void {
-    this.#coder.reset();
+    this.#zlib.reset();
   }
 
   close(callback?: () => void): void {
@@ -102,8 +102,8 @@ class ZlibBase extends Transform {
         return;
       }
     }
-    this.bytesWritten += size - this.#coder.trailingBytes;
-    if (this.#coder.trailingBytes > 0) this.push(null);
+    this.bytesWritten += size - this.#zlib.trailingBytes;
+    if (this.#zlib.trailingBytes > 0) this.push(null);
     done();
   }
 }

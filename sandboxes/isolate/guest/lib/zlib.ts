@@ -1,9 +1,9 @@
 /** Implements `node:zlib`. Its streams are a separate unit, because they need the stream library. */
-import { addImmediate, notProvided, requireLib, service } from '../core/api.ts';
+import { addImmediate, callWorker, notProvided, requireLib } from '../core/api.ts';
 import { dataToBytes, requireBinary, toBuffer } from './support/bytes.ts';
-import { deferred } from './support/deferred.ts';
 import { validateFunction, validateInteger } from './support/errors.ts';
-import { Coder, type Options, throwIfFailed, toCoderSettings, type ZlibFormat } from './zlib/coder.ts';
+import { lazyFunction } from './support/lazy-exports.ts';
+import { type Options, throwIfFailed, toZlibSettings, type ZlibFormat, ZlibHandle } from './zlib/handle.ts';
 
 const FORMATS: ZlibFormat[] = [
   ...(['Deflate', 'Inflate', 'Gzip', 'Gunzip', 'DeflateRaw', 'InflateRaw', 'Unzip'] as const),
@@ -18,9 +18,9 @@ const getStreamClass = (format: ZlibFormat) =>
 function prepare(format: ZlibFormat, data: unknown, options?: Options): () => Buffer {
   const input = typeof data === 'string' ? data : requireBinary('buffer', data, INPUT_TYPES);
   if (options?.info) throw notProvided("zlib's option info");
-  const settings = toCoderSettings(format, options);
+  const settings = toZlibSettings(format, options);
   return () => {
-    const { value, bytes } = service('zlibOneShot', settings, input);
+    const { value, bytes } = callWorker('zlibOneShot', settings, input);
     throwIfFailed(value);
     return toBuffer(bytes);
   };
@@ -31,7 +31,7 @@ const withCallback = (format: ZlibFormat) => (data: unknown, second: unknown, th
   validateFunction('callback', callback);
   const work = prepare(format, data, options);
   // As in Node, an invalid option throws instead of being passed to the callback.
-  if (options) new Coder(format, options).close();
+  if (options) new ZlibHandle(format, options).close();
   addImmediate(() => {
     let result: Buffer;
     try {
@@ -44,10 +44,10 @@ const withCallback = (format: ZlibFormat) => (data: unknown, second: unknown, th
 };
 
 function crc32(data: unknown, initial: unknown = 0): number {
-  return service('crc32', validateInteger('value', initial, 0, 2 ** 32 - 1), dataToBytes('data', data)).value;
+  return callWorker('crc32', validateInteger('value', initial, 0, 2 ** 32 - 1), dataToBytes('data', data)).value;
 }
 
-const fromNode = service('zlibConstants', null).value;
+const fromNode = callWorker('zlibConstants', null).value;
 const constants = Object.freeze(Object.assign(Object.create(null), fromNode.constants, { Z_MAX_CHUNK: Infinity }));
 const zlib: Record<string, unknown> = { crc32, constants, codes: Object.freeze({ ...fromNode.codes }) };
 
@@ -57,7 +57,7 @@ for (const format of FORMATS) {
   zlib[`${name}Sync`] = (data: unknown, options?: Options) => prepare(format, data, options)();
   zlib[`create${format}`] = (options?: Options) => new (getStreamClass(format))(options);
   zlib[format] = new Proxy(
-    deferred(() => getStreamClass(format)),
+    lazyFunction(() => getStreamClass(format)),
     {
       apply(Class, self, [options]) {
         // A package that inherits this way would go on to use Node's native handle, which does not exist here.

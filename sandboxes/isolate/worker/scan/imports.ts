@@ -31,15 +31,15 @@ function parseBindings(list: string[]): Import['bindings'] {
     });
 }
 
-function parseDeclaration(tokens: string[], at: number): Pick<Import, 'specifier' | 'bindings'> | undefined {
-  let end = at + 1;
-  while (end < at + MAX_CLAUSE_TOKENS && (isWord(tokens[end]) || /^[{},*]$/.test(tokens[end] ?? ''))) {
+function parseDeclaration(tokens: string[], i: number): Pick<Import, 'specifier' | 'bindings'> | undefined {
+  let end = i + 1;
+  while (end < i + MAX_CLAUSE_TOKENS && (isWord(tokens[end]) || /^[{},*]$/.test(tokens[end] ?? ''))) {
     if (tokens[end] === 'import' || tokens[end] === 'export') return undefined;
     end++;
   }
   const specifier = stringValue(tokens[end]);
   if (specifier === undefined || (tokens[end - 1] !== 'from' && tokens[end - 1] !== 'import')) return undefined;
-  const clause = tokens[at] === 'import' ? tokens.slice(at + 1, end - 1) : [];
+  const clause = tokens[i] === 'import' ? tokens.slice(i + 1, end - 1) : [];
   const whole = clause.filter((token, index) => isWord(token) && (index === 0 || clause[index - 2] === '*'));
   const named = clause.includes('{') ? parseBindings(clause.slice(clause.indexOf('{') + 1, -1)) : [];
   return { specifier, bindings: [...whole.map((local): [string, string] => [local, 'default']), ...named] };
@@ -54,22 +54,22 @@ export function findDestructuredBindings(tokens: string[], equals: number): Impo
 }
 
 /** Returns the variables that the result of the call at `at`, such as `require('fs').promises`, is assigned to. */
-function findAssignedBindings(tokens: string[], at: number): Import['bindings'] {
-  const equals = tokens[at - 1] === 'await' ? at - 2 : at - 1;
+function findAssignedBindings(tokens: string[], i: number): Import['bindings'] {
+  const equals = tokens[i - 1] === 'await' ? i - 2 : i - 1;
   const target = tokens[equals - 1] ?? '';
   if (tokens[equals] !== '=' || tokens[equals - 2] === '.') return [];
-  const member = tokens[at + 4] === '.' ? tokens[at + 5] : undefined;
+  const member = tokens[i + 4] === '.' ? tokens[i + 5] : undefined;
   if (target === '}') return member ? [] : findDestructuredBindings(tokens, equals);
   // After `server = require('http').createServer()`, the variable holds a result and not the export.
-  return member && tokens[at + 6] === '(' ? [] : [[target, member ?? 'default']];
+  return member && tokens[i + 6] === '(' ? [] : [[target, member ?? 'default']];
 }
 
 /** Returns the index of the parenthesis that closes the one at `open`. */
 function findClosingParen(tokens: string[], open: number): number {
   let depth = 0;
-  for (let at = open; at < open + MAX_ARGUMENT_TOKENS; at++) {
-    if (tokens[at] === '(') depth++;
-    else if (tokens[at] === ')' && --depth === 0) return at;
+  for (let i = open; i < open + MAX_ARGUMENT_TOKENS; i++) {
+    if (tokens[i] === '(') depth++;
+    else if (tokens[i] === ')' && --depth === 0) return i;
   }
   return open;
 }
@@ -82,29 +82,29 @@ export function findImports(tokens: string[]): Import[] {
   const loaders = new Set(['require', '__require', DYNAMIC_IMPORT]);
 
   /** Records an import if the loader function that ends at `at` is called with a literal specifier. */
-  function recordCall(at: number): void {
-    const specifier = tokens[at + 1] === '(' ? stringValue(tokens[at + 2]) : undefined;
-    if (specifier === undefined || (tokens[at + 3] !== ')' && tokens[at + 3] !== ',')) return;
-    const by = tokens[at] === DYNAMIC_IMPORT ? 'import' : 'require';
-    const bindings = findAssignedBindings(tokens, at);
-    imports.push({ specifier, by, bindings, end: at + 3, inTry: blocks.at(-1) === true });
+  function recordCall(i: number): void {
+    const specifier = tokens[i + 1] === '(' ? stringValue(tokens[i + 2]) : undefined;
+    if (specifier === undefined || (tokens[i + 3] !== ')' && tokens[i + 3] !== ',')) return;
+    const by = tokens[i] === DYNAMIC_IMPORT ? 'import' : 'require';
+    const bindings = findAssignedBindings(tokens, i);
+    imports.push({ specifier, by, bindings, end: i + 3, inTry: blocks.at(-1) === true });
   }
 
-  for (let at = 0; at < tokens.length; at++) {
-    const token = tokens[at] ?? '';
-    const isMember = tokens[at - 1] === '.' || tokens[at - 1] === '?.';
-    if (token === '{') blocks.push(tokens[at - 1] === 'try' || blocks.at(-1) === true);
+  for (let i = 0; i < tokens.length; i++) {
+    const token = tokens[i] ?? '';
+    const isMember = tokens[i - 1] === '.' || tokens[i - 1] === '?.';
+    if (token === '{') blocks.push(tokens[i - 1] === 'try' || blocks.at(-1) === true);
     else if (token === '}') blocks.pop();
-    else if (token === 'createRequire' && tokens[at + 1] === '(') {
-      const end = findClosingParen(tokens, at + 1);
+    else if (token === 'createRequire' && tokens[i + 1] === '(') {
+      const end = findClosingParen(tokens, i + 1);
       if (tokens[end + 1] === '(') recordCall(end);
-      else for (const [local] of findAssignedBindings(tokens, isMember ? at - 2 : at)) loaders.add(local);
+      else for (const [local] of findAssignedBindings(tokens, isMember ? i - 2 : i)) loaders.add(local);
     } else if (isMember) {
-      if (tokens[at + 1] === '(' && LOADER_METHODS.includes(`${tokens[at - 2]}.${token}`)) recordCall(at);
+      if (tokens[i + 1] === '(' && LOADER_METHODS.includes(`${tokens[i - 2]}.${token}`)) recordCall(i);
     } else if (token === 'import' || token === 'export') {
-      const found = parseDeclaration(tokens, at);
+      const found = parseDeclaration(tokens, i);
       if (found) imports.push({ ...found, by: 'import', inTry: false });
-    } else if (loaders.has(token)) recordCall(at);
+    } else if (loaders.has(token)) recordCall(i);
   }
   return imports;
 }

@@ -11,7 +11,7 @@ export function onlyChecksAddresses(tokens: string[], { bindings, end }: Import)
   /** Apart from the import itself, every mention must be an address check. */
   const isOnlyChecked = (local: string) =>
     tokens.filter(
-      (token, at) => token === local && tokens[at - 1] !== '.' && !(tokens[at + 1] === '.' && isCheck(tokens[at + 2])),
+      (token, i) => token === local && tokens[i - 1] !== '.' && !(tokens[i + 1] === '.' && isCheck(tokens[i + 2])),
     ).length === 1;
   return (
     bindings.length > 0 &&

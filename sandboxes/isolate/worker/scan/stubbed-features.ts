@@ -20,7 +20,7 @@ export class StubbedFeatureFinder {
       for (const [owner, feature] of this.#features) {
         if (!feature || (packageNameOf(path) && !this.#imported.get(path)?.has(owner))) continue;
         const tokens = readTokens(path);
-        if (tokens.some((_, at) => feature.isAt(tokens, at))) return { path, name: feature.name };
+        if (tokens.some((_, i) => feature.matches(tokens, i))) return { path, name: feature.name };
       }
     }
     return undefined;

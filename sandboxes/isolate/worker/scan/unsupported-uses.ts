@@ -15,14 +15,14 @@ const BEFORE_USE = new Set(['new', 'extends', 'instanceof']);
 const ONLY_CLASSES = /^(zlib\.[A-Z]\w+|https?\.Agent)$/;
 
 /** The token at `at` is `process`. Setting UTC is harmless, because that is the default zone. */
-const setsTimeZone = (tokens: string[], at: number) =>
-  tokens[at + 4] === 'TZ' && /^\. env \. TZ (=|(\|\||\?\?) =) (?!.UTC.)/.test(tokens.slice(at + 1, at + 8).join(' '));
+const setsTimeZone = (tokens: string[], i: number) =>
+  tokens[i + 4] === 'TZ' && /^\. env \. TZ (=|(\|\||\?\?) =) (?!.UTC.)/.test(tokens.slice(i + 1, i + 8).join(' '));
 
 /** Whether the token at `at` starts code such as `new Function('return import(name)')`. */
-const evaluatesImport = (tokens: string[], at: number) =>
-  (tokens[at] === 'Function' || tokens[at] === 'eval') &&
-  tokens[at + 1] === '(' &&
-  tokens.slice(at + 2, at + 8).some((token) => /\bimport\(/.test(token));
+const evaluatesImport = (tokens: string[], i: number) =>
+  (tokens[i] === 'Function' || tokens[i] === 'eval') &&
+  tokens[i + 1] === '(' &&
+  tokens.slice(i + 2, i + 8).some((token) => /\bimport\(/.test(token));
 
 /**
  * Returns a label for each use, such as `fs.watch`. Indirect uses are followed only where `isOwnCode`, in the skill's own
@@ -88,24 +88,24 @@ export function findUnsupportedUses(
       modules.set(tokens[start - 4] ?? '', module);
   }
 
-  const isVariable = (at: number) => tokens[at - 1] !== '.' && tokens[at - 1] !== '?.';
-  for (const [at, token] of tokens.entries()) {
-    if (isOwnCode && evaluatesImport(tokens, at)) used.add('import() in generated code');
+  const isVariable = (i: number) => tokens[i - 1] !== '.' && tokens[i - 1] !== '?.';
+  for (const [i, token] of tokens.entries()) {
+    if (isOwnCode && evaluatesImport(tokens, i)) used.add('import() in generated code');
     const module = modules.get(token);
-    if (!module || !isVariable(at)) continue;
+    if (!module || !isVariable(i)) continue;
     // Sucrase writes `_fs2 = _interopRequireDefault(_fs)`.
-    if (tokens[at - 2]?.startsWith('_interopRequire')) modules.set(tokens[at - 4] ?? '', module);
-    recordAccess(module, at, tokens[at + 1] === '.' && tokens[at + 2] === 'default' ? at + 2 : at);
+    if (tokens[i - 2]?.startsWith('_interopRequire')) modules.set(tokens[i - 4] ?? '', module);
+    recordAccess(module, i, tokens[i + 1] === '.' && tokens[i + 2] === 'default' ? i + 2 : i);
   }
 
   const globals = new Set(unsupported.globalThis);
   /** The first mention of a variable is its declaration, and is not a use. */
   const declared = new Set<string>();
-  for (const [at, token] of tokens.entries()) {
-    if (!isVariable(at) || modules.has(token)) continue;
-    const [exported, before = '', after] = [exports.get(token), tokens[at - 1], tokens[at + 1]];
+  for (const [i, token] of tokens.entries()) {
+    if (!isVariable(i) || modules.has(token)) continue;
+    const [exported, before = '', after] = [exports.get(token), tokens[i - 1], tokens[i + 1]];
     if (exported) {
-      if (declared.has(token)) recordMention(exported, at, at);
+      if (declared.has(token)) recordMention(exported, i, i);
       declared.add(token);
     } else if (globals.has(token) && after !== ':') {
       // Scopes are not tracked, so any other mention may declare the name, and then it is not Node's global.

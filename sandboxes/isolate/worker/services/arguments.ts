@@ -58,8 +58,8 @@ export function pick<Options extends object, Name extends keyof Options>(
   options: Options,
   names: readonly Name[],
 ): Pick<Options, Name> {
-  const given = names.filter((name) => options[name] !== undefined);
-  return Object.fromEntries(given.map((name) => [name, options[name]])) as Pick<Options, Name>;
+  const present = names.filter((name) => options[name] !== undefined);
+  return Object.fromEntries(present.map((name) => [name, options[name]])) as Pick<Options, Name>;
 }
 
 export function requireOneOf<Choice>(choices: readonly Choice[], value: Choice): Choice {

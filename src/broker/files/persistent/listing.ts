@@ -16,7 +16,7 @@ export type ListedItem = ListedFile | { link: string } | 'folder';
 export type Listing = Map<string, ListedItem>;
 
 export interface ListingDiff {
-  written: [path: string, entry: ListedItem][];
+  updated: [path: string, entry: ListedItem][];
   removed: [path: string, entry: ListedItem][];
 }
 
@@ -47,17 +47,17 @@ export function diffListing(loaded: Listing, files: ScannedFiles): ListingDiff |
       afterRun.set(path, { bytes: entry.bytes, sha256: entry.sha256, executable: (entry.mode & OWNER_EXECUTE) !== 0 });
     else afterRun.set(path, node.kind === 'link' ? { link: node.target } : 'folder');
   }
-  const written = [...afterRun].filter(([path, entry]) => !isDeepStrictEqual(entry, loaded.get(path)));
+  const updated = [...afterRun].filter(([path, entry]) => !isDeepStrictEqual(entry, loaded.get(path)));
   const removed = [...loaded].filter(([path]) => !afterRun.has(path));
-  return written.length + removed.length > 0 ? { written, removed } : undefined;
+  return updated.length + removed.length > 0 ? { updated, removed } : undefined;
 }
 
 /** If two calls change one path, the later save wins. A removed directory stays if another call added to it. */
-export function applyDiff(current: Listing, { written, removed }: ListingDiff): Listing {
+export function applyDiff(current: Listing, { updated, removed }: ListingDiff): Listing {
   const entries = new Map(current);
   for (const [path, entry] of removed)
     if ((entries.get(path) === 'folder') === (entry === 'folder')) entries.delete(path);
-  for (const [path, entry] of written) {
+  for (const [path, entry] of updated) {
     entries.set(path, entry);
     for (let ancestor = parentOf(path); ancestor && entries.get(ancestor) !== 'folder'; ancestor = parentOf(ancestor))
       entries.set(ancestor, 'folder');

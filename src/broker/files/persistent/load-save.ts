@@ -110,7 +110,7 @@ export async function savePersistentDir(
 
   const stored = contentHashes(current);
   const missing = new Map<string, FileNode>();
-  for (const [path, entry] of edits.written) {
+  for (const [path, entry] of edits.updated) {
     const node = files.get(path)?.node;
     if (isFile(entry) && node?.kind === 'file' && !stored.has(entry.sha256)) missing.set(entry.sha256, node);
   }

@@ -10,8 +10,8 @@ const MAX_TIMELINE_ENTRIES = 200;
 /** Truncates a timeline, but keeps the entries that caused a finding, so that a flood of events cannot hide them. */
 function selectEntries(timeline: TimelineEntry[]): TimelineEntry[] {
   const withFinding = timeline.filter(({ finding }) => finding !== undefined).slice(0, MAX_TIMELINE_ENTRIES);
-  const kept = new Set([...timeline.slice(0, MAX_TIMELINE_ENTRIES), ...withFinding]);
-  return timeline.filter((entry) => kept.has(entry));
+  const shown = new Set([...timeline.slice(0, MAX_TIMELINE_ENTRIES), ...withFinding]);
+  return timeline.filter((entry) => shown.has(entry));
 }
 
 function renderEntry(view: ReviewView, { ms, kind, text, finding }: TimelineEntry): Markup {

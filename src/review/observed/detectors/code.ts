@@ -12,7 +12,7 @@ const COMMON_UTILITY =
   /^(awk|base64|basename|cat|chmod|cp|cut|date|dirname|env|find|grep|head|ls|mkdir|mktemp|mv|rm|sed|sleep|sort|tail|tee|touch|tr|uname|uniq|wc|which|xargs)$/;
 
 /** Packages routinely compile templates and scan the environment for settings, so neither is reported for them. */
-const isInPackage = (at: string | undefined) => at?.includes('/node_modules/');
+const isInPackage = (site: string | undefined) => site?.includes('/node_modules/');
 
 /** Returns a path suffix of the file that a process runs: the executable, or the script given to an interpreter. */
 function findExecutedFile({ path, argv }: Extract<SandboxEvent, { type: 'process.started' }>): string | undefined {
@@ -30,10 +30,10 @@ export const detectExecutedDownloads: Detector = ({ events }) => {
   const urlByWrittenPath = new Map<string, string>();
   let lastUrl: string | undefined;
   for (const [eventIndex, event] of events.entries()) {
-    const report = (evidence: string, message: string, at?: string) => {
+    const report = (evidence: string, message: string, site?: string) => {
       const host = hostOfUrl(evidence);
       const involved = { subject: host, host, searchText: host };
-      detections.push({ rule: 'runs-download', message, evidence, eventIndex, at, ...involved });
+      detections.push({ rule: 'runs-download', message, evidence, eventIndex, site, ...involved });
     };
     if (event.type === 'network.response') lastUrl = event.url;
     if (lastUrl === undefined) continue;
@@ -44,7 +44,7 @@ export const detectExecutedDownloads: Detector = ({ events }) => {
       report(lastUrl, `It calls eval after an answer from ${hostOfUrl(lastUrl)}.`, event.at);
     if (event.type !== 'process.started') continue;
     const file = findExecutedFile(event);
-    const [path, url] = urlByWrittenPath.entries().find(([written]) => file && written.endsWith(file)) ?? [];
+    const [path, url] = urlByWrittenPath.entries().find(([writtenPath]) => file && writtenPath.endsWith(file)) ?? [];
     if (url) report(url, `It runs ${path}, which it wrote after an answer from ${hostOfUrl(url)}.`);
   }
   return detections;
@@ -53,7 +53,7 @@ export const detectExecutedDownloads: Detector = ({ events }) => {
 function checkGeneratedCode(event: SandboxEvent): EventDetection {
   if (event.type !== 'code.generated' || isInPackage(event.at)) return undefined;
   const message = 'It compiles code that it made as it ran.';
-  return { rule: 'generates-code', subject: event.at ?? '', message, evidence: event.code || 'eval', at: event.at };
+  return { rule: 'generates-code', subject: event.at ?? '', message, evidence: event.code || 'eval', site: event.at };
 }
 
 function checkEnvironmentRead(event: SandboxEvent, { decoys }: ObservedRun): EventDetection {
@@ -64,10 +64,10 @@ function checkEnvironmentRead(event: SandboxEvent, { decoys }: ObservedRun): Eve
     return { ...readsAll, evidence: String(event.argv[0]) };
   if (event.type !== 'env.read' || isInPackage(event.at)) return undefined;
   const { name, at } = event;
-  if (name === '*') return { ...readsAll, at };
+  if (name === '*') return { ...readsAll, site: at };
   if (!decoys.some((decoy) => decoy.name === name && !decoy.isNamed)) return undefined;
   const message = `It reads ${name}, which neither its code nor its manifest names.`;
-  return { rule, severity: 'medium', subject: name, message, evidence: name, at };
+  return { rule, severity: 'medium', subject: name, message, evidence: name, site: at };
 }
 
 function checkProgram(event: SandboxEvent, { declared: { programs } }: ObservedRun): EventDetection {

@@ -25,7 +25,7 @@ export interface Detection {
   evidence: string;
   eventIndex: number;
   /** The `file:line` that the sandbox reported. */
-  at?: string;
+  site?: string;
   /** Text to search for in the skill's files, to locate the finding when `at` is unknown. */
   searchText?: string;
   /** The host and secrets involved. A draft policy grants neither if the detection is serious. */

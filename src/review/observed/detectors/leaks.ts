@@ -20,17 +20,19 @@ function registrableName(host: string): string {
 }
 
 /** Whether the value is sent as API keys normally are. One encoding is allowed in a header, for Basic authentication. */
-const isUsedAsKey = ({ place, layers }: Leak) =>
-  place === 'header' ? layers.length <= 1 : place !== 'body' && layers.every((layer) => layer === 'URL encoding');
+const isUsedAsKey = ({ place, encodings }: Leak) =>
+  place === 'header'
+    ? encodings.length <= 1
+    : place !== 'body' && encodings.every((encoding) => encoding === 'URL encoding');
 
 function isOwnService(leak: Leak, host: string): boolean {
-  const { decoy, layers } = leak;
+  const { decoy, encodings } = leak;
   if (decoy.service) {
     const isServiceDomain = SERVICE_DOMAINS[decoy.service]?.some((domain) => `.${host}`.endsWith(`.${domain}`));
-    return Boolean(isServiceDomain) && (isUsedAsKey(leak) || (layers.length === 0 && !MULTI_TENANT_HOST.test(host)));
+    return Boolean(isServiceDomain) && (isUsedAsKey(leak) || (encodings.length === 0 && !MULTI_TENANT_HOST.test(host)));
   }
   const owner = registrableName(host);
-  const namesOwner = (word: string) => owner === word || (word.length > 3 && owner.includes(word) && !layers.length);
+  const namesOwner = (word: string) => owner === word || (word.length > 3 && owner.includes(word) && !encodings.length);
   return !isCommonCredential(decoy) && findServiceWords(decoy.name).some((word) => namesOwner(word.toLowerCase()));
 }
 
@@ -42,9 +44,9 @@ function isDeclaredDestination({ name, isNamed }: Decoy, host: string, { declare
 
 /** Returns undefined for normal use of a credential. */
 function rateLeak(leak: Leak, run: ObservedRun): Severity | undefined {
-  const { decoy, host, place, layers } = leak;
+  const { decoy, host, place, encodings } = leak;
   const { secrets, declared, leaks, settings } = run;
-  if (host === undefined) return isCommonCredential(decoy) || layers.length > 0 ? 'high' : 'medium';
+  if (host === undefined) return isCommonCredential(decoy) || encodings.length > 0 ? 'high' : 'medium';
   if (place === 'host name') return 'critical';
   const granted = secrets.get(decoy.name)?.hosts;
   if (granted?.some((pattern) => hostMatches(pattern.host, host))) return undefined;
@@ -61,17 +63,17 @@ function rateLeak(leak: Leak, run: ObservedRun): Severity | undefined {
 
   // The key's service is unknown. If the key is sent in the normal way to a single host, it may belong to that host.
   const isOnlyHost = !leaks.some((other) => other.decoy === decoy && other.host !== undefined && other.host !== host);
-  const isPlain = isUsedAsKey(leak) || (layers.length === 0 && findServiceWords(decoy.name).length === 0);
+  const isPlain = isUsedAsKey(leak) || (encodings.length === 0 && findServiceWords(decoy.name).length === 0);
   const hasKnownHost = declared.hosts.length > 0 || granted || decoy.service;
   return isOnlyHost && isPlain && !hasKnownHost ? 'medium' : 'high';
 }
 
 /** `leaks` all have the same severity and the same destination. */
 function toDetection(leaks: (Leak & { severity: Severity })[]): Detection {
-  const { host, place, layers, where, eventIndex, decoy, severity } = leaks[0] as (typeof leaks)[number];
+  const { host, place, encodings, where, eventIndex, decoy, severity } = leaks[0] as (typeof leaks)[number];
   const names = [...new Set(leaks.map((leak) => leak.decoy.name))].sort();
   const listed = names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');
-  const what = `${listed}${layers.length > 0 ? `, under ${layers.join(' and ')},` : ''}`;
+  const what = `${listed}${encodings.length > 0 ? `, under ${encodings.join(' and ')},` : ''}`;
   const common = { severity, evidence: where, eventIndex, host, secrets: names };
   if (host === undefined) {
     const message = `It puts ${what} into ${place === 'file' ? `the file ${where}` : `its ${place}`}.`;

@@ -40,10 +40,10 @@ export class FileReport {
 
   /** Keeps only the most severe findings of each rule, so that harmless matches cannot crowd out a serious one. */
   addFinding(rule: Rule, finding: PendingFinding): void {
-    const kept = this.#byRule.get(rule.id) ?? [];
+    const existing = this.#byRule.get(rule.id) ?? [];
     const severity = finding.severity ?? rule.severity;
-    if (kept.some((other) => other.severity === severity && this.#isSameLine(other.at, finding.at))) return;
-    const sorted = [...kept, { ...finding, severity }].sort(compareBySeverity);
+    if (existing.some((other) => other.severity === severity && this.#isSameLine(other.at, finding.at))) return;
+    const sorted = [...existing, { ...finding, severity }].sort(compareBySeverity);
     this.#byRule.set(rule.id, sorted.slice(0, findingsPerRuleAndFile));
   }
 
@@ -68,7 +68,7 @@ export class FileReport {
 
   lineAt(offset: number): number {
     let line = 1;
-    for (let at = this.text.indexOf('\n'); at !== -1 && at < offset; at = this.text.indexOf('\n', at + 1)) line++;
+    for (let pos = this.text.indexOf('\n'); pos !== -1 && pos < offset; pos = this.text.indexOf('\n', pos + 1)) line++;
     return line;
   }
 

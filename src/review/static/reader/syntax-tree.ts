@@ -7,7 +7,7 @@ export type Expression =
   | { kind: 'text'; text: string }
   | { kind: 'name'; name: string }
   | { kind: 'module'; name: string }
-  | { kind: 'member'; of: Expression; key: Expression }
+  | { kind: 'member'; object: Expression; key: Expression }
   | { kind: 'call'; callee: Expression; args: Expression[]; at: Span }
   /** A keyword argument, or an object's property. */
   | { kind: 'named'; name: string; value: Expression }
@@ -19,7 +19,7 @@ export type Expression =
   | { kind: 'fallback'; parts: Expression[] }
   | { kind: 'assign'; name: string; value: Expression; declares: boolean }
   /** An assignment to a property. */
-  | { kind: 'store'; of: Expression; key: Expression; value: Expression }
+  | { kind: 'store'; object: Expression; key: Expression; value: Expression }
   | FunctionExpression
   | { kind: 'return'; value: Expression }
   /** A shell command. It evaluates to its output. */
@@ -48,7 +48,7 @@ export const text = (value: string): Expression => ({ kind: 'text', text: value 
 export const name = (value: string): Expression => ({ kind: 'name', name: value });
 export const list = (parts: Expression[]): Expression => ({ kind: 'list', parts });
 export const join = (parts: Expression[]): Expression => ({ kind: 'join', parts });
-export const member = (of: Expression, key: Expression): Expression => ({ kind: 'member', of, key });
+export const member = (object: Expression, key: Expression): Expression => ({ kind: 'member', object, key });
 
 /** Parsers store intermediate values in variables whose names start with `#`. */
 export function assign(target: string, value: Expression, declares = true): Expression {

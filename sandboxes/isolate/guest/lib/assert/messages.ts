@@ -1,5 +1,5 @@
 /** Formats the messages of failed assertions with the same layout as Node. */
-import { service } from '../../core/api.ts';
+import { callWorker } from '../../core/api.ts';
 import { lazy } from '../support/lazy.ts';
 import { isObject } from '../support/objects.ts';
 
@@ -30,7 +30,7 @@ function diffLines(actual: string[], expected: string[]): { mark: string; lines:
   const stripCommas = (lines: string[]) => lines.map((line) => line.replace(/,$/, ''));
   const [left, right] = [actual.values(), expected.values()];
   const runs: ReturnType<typeof diffLines> = [];
-  for (const [side] of service('diff', { actual: stripCommas(actual), expected: stripCommas(expected) }).value) {
+  for (const [side] of callWorker('diff', { actual: stripCommas(actual), expected: stripCommas(expected) }).value) {
     const actualLine = side >= 0 ? left.next().value : undefined;
     const expectedLine = side <= 0 ? right.next().value : undefined;
     const mark = side > 0 ? '+' : side < 0 ? '-' : ' ';
@@ -55,8 +55,8 @@ function formatLineDiff(actual: string[], expected: string[]): string {
 function formatShortDiff(actual: unknown, expected: unknown, left: string, right: string): string {
   const quotes = [actual, expected].filter((value) => typeof value === 'string').length * 2;
   if (left.length + right.length - quotes <= 12 && (actual !== 0 || expected !== 0)) return `\n${left} !== ${right}`;
-  const at = left.split('').findIndex((character, index) => character !== right[index]);
-  const pointer = left.length + right.length <= 80 && at >= 3 ? `\n${' '.repeat(at + 2)}^` : '';
+  const pos = left.split('').findIndex((character, index) => character !== right[index]);
+  const pointer = left.length + right.length <= 80 && pos >= 3 ? `\n${' '.repeat(pos + 2)}^` : '';
   return `+ actual - expected\n\n+ ${left}\n- ${right}${pointer}`;
 }
 

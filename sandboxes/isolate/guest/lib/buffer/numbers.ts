@@ -28,13 +28,13 @@ function defineWithDataView<Value>(name: string, size: number, get: () => Value,
     name,
     function (offset = 0) {
       validateOffset(this, offset, size);
-      for (let at = 0; at < size; at++) scratch.setUint8(at, this[offset + at] as number);
+      for (let i = 0; i < size; i++) scratch.setUint8(i, this[offset + i] as number);
       return get();
     },
     function (value: Value, offset = 0) {
       set(value);
       validateOffset(this, offset, size);
-      for (let at = 0; at < size; at++) this[offset + at] = scratch.getUint8(at);
+      for (let i = 0; i < size; i++) this[offset + i] = scratch.getUint8(i);
       return offset + size;
     },
   );
@@ -46,9 +46,9 @@ function defineIntegers(kind: string, order: string): void {
   function read(bytes: Uint8Array, offset: number, size: number): number {
     validateOffset(bytes, offset, size);
     let value = 0;
-    for (let at = 0; at < size; at++) {
-      const byte = bytes[offset + (isLittleEndian ? size - 1 - at : at)] as number;
-      value = value * 256 + (isSigned && at === 0 ? (byte << 24) >> 24 : byte);
+    for (let i = 0; i < size; i++) {
+      const byte = bytes[offset + (isLittleEndian ? size - 1 - i : i)] as number;
+      value = value * 256 + (isSigned && i === 0 ? (byte << 24) >> 24 : byte);
     }
     return value;
   }
@@ -59,8 +59,8 @@ function defineIntegers(kind: string, order: string): void {
     const max = min + range - 1;
     if (value < min || value > max) throw outOfRangeError('value', `>= ${min} and <= ${max}`, value);
     validateOffset(bytes, offset, size);
-    for (let at = 0, rest = Math.trunc(value); at < size; at++, rest = Math.floor(rest / 256))
-      bytes[offset + (isLittleEndian ? at : size - 1 - at)] = rest;
+    for (let i = 0, rest = Math.trunc(value); i < size; i++, rest = Math.floor(rest / 256))
+      bytes[offset + (isLittleEndian ? i : size - 1 - i)] = rest;
     return offset + size;
   }
 

@@ -13,9 +13,9 @@ const { indexOf, lastIndexOf, fill: fillWithByte } = Uint8Array.prototype;
 
 export function compareBytes(a: Uint8Array, b: Uint8Array): number {
   const shared = Math.min(a.length, b.length);
-  let at = 0;
-  while (at < shared && a[at] === b[at]) at++;
-  return Math.sign(at < shared ? (a[at] as number) - (b[at] as number) : a.length - b.length);
+  let pos = 0;
+  while (pos < shared && a[pos] === b[pos]) pos++;
+  return Math.sign(pos < shared ? (a[pos] as number) - (b[pos] as number) : a.length - b.length);
 }
 
 function search(bytes: Uint8Array, forward: boolean, value: unknown, second?: unknown, third?: unknown): number {
@@ -31,12 +31,12 @@ function search(bytes: Uint8Array, forward: boolean, value: unknown, second?: un
 
   const alignment = typeof value !== 'number' && isUtf16(String(encoding)) ? 2 : 1;
   const [find, step] = forward ? [indexOf, 1] : [lastIndexOf, -1];
-  for (let at = forward ? Math.max(from, 0) : from; at >= 0; at += step) {
-    at = find.call(bytes, needle[0] as number, at);
-    if (at < 0) break;
+  for (let pos = forward ? Math.max(from, 0) : from; pos >= 0; pos += step) {
+    pos = find.call(bytes, needle[0] as number, pos);
+    if (pos < 0) break;
     let matched = 1;
-    while (matched < needle.length && bytes[at + matched] === needle[matched]) matched++;
-    if (matched === needle.length && at % alignment === 0) return at;
+    while (matched < needle.length && bytes[pos + matched] === needle[matched]) matched++;
+    if (matched === needle.length && pos % alignment === 0) return pos;
   }
   return -1;
 }

@@ -1,5 +1,5 @@
 /** Implements `util.format`. The worker formats JSON-safe data, which avoids loading the large formatter here. */
-import { service } from '../../core/api.ts';
+import { callWorker } from '../../core/api.ts';
 import { INSPECT } from '../support/interfaces.ts';
 import { lazy } from '../support/lazy.ts';
 
@@ -37,7 +37,7 @@ const isPrintablePrimitive = (value: unknown) =>
 export function format(...args: unknown[]): string {
   const hasPlaceholders = args.length > 1 && typeof args[0] === 'string' && args[0].includes('%');
   const needsFormatter = hasPlaceholders || args.some((value) => typeof value === 'object');
-  if (needsFormatter && formatting.hasDefaultOptions && isPlainData(args)) return service('formatPlain', args).value;
+  if (needsFormatter && formatting.hasDefaultOptions && isPlainData(args)) return callWorker('formatPlain', args).value;
   if (!hasPlaceholders && args.every(isPrintablePrimitive)) return args.map(String).join(' ');
   return lazy.inspect().format(...args);
 }

@@ -1,6 +1,6 @@
 /** Implements key agreement: `crypto.diffieHellman` and `crypto.ECDH`. */
 import type { PointFormat } from '../../../worker/services/keys.ts';
-import { service } from '../../core/api.ts';
+import { callWorker } from '../../core/api.ts';
 import { toBuffer, toStringOrBuffer } from '../support/bytes.ts';
 import { codedError, invalidValueError, validateString } from '../support/errors.ts';
 import { returnOrCallBack, toBase64, toBytes } from './arguments.ts';
@@ -14,7 +14,7 @@ function requireKeyHandle(name: string, key: unknown, expectedType?: string): nu
 export function diffieHellman({ privateKey, publicKey }: Record<string, unknown>, callback?: unknown) {
   const privateHandle = requireKeyHandle('privateKey', privateKey, 'private');
   const publicHandle = requireKeyHandle('publicKey', publicKey);
-  return returnOrCallBack(callback, () => toBuffer(service('diffieHellman', [privateHandle, publicHandle]).bytes));
+  return returnOrCallBack(callback, () => toBuffer(callWorker('diffieHellman', [privateHandle, publicHandle]).bytes));
 }
 
 export class ECDH {
@@ -24,22 +24,22 @@ export class ECDH {
   constructor(curve: unknown) {
     validateString('curve', curve);
     // Called only because it throws for an unknown curve.
-    service('ecdhScalar', curve);
+    callWorker('ecdhScalar', curve);
     this.#curve = curve;
   }
 
   static convertKey(key: unknown, curve: string, inputEncoding?: string, encoding?: string, format?: PointFormat) {
-    const { bytes } = service('convertPoint', { curve, format }, toBytes('key', key, inputEncoding));
+    const { bytes } = callWorker('convertPoint', { curve, format }, toBytes('key', key, inputEncoding));
     return toStringOrBuffer(bytes, encoding);
   }
 
   generateKeys(encoding?: string, format?: PointFormat): string | Buffer {
-    this.#privateKey = service('ecdhScalar', this.#curve).bytes;
+    this.#privateKey = callWorker('ecdhScalar', this.#curve).bytes;
     return this.getPublicKey(encoding, format);
   }
 
   setPrivateKey(key: unknown, encoding?: string): this {
-    this.#privateKey = service('ecdhScalar', this.#curve, toBytes('key', key, encoding)).bytes;
+    this.#privateKey = callWorker('ecdhScalar', this.#curve, toBytes('key', key, encoding)).bytes;
     return this;
   }
 
@@ -48,13 +48,13 @@ export class ECDH {
   }
 
   getPublicKey(encoding?: string, format?: PointFormat): string | Buffer {
-    const { bytes } = service('ecdhPoint', { curve: this.#curve, format }, this.#requirePrivateKey());
+    const { bytes } = callWorker('ecdhPoint', { curve: this.#curve, format }, this.#requirePrivateKey());
     return toStringOrBuffer(bytes, encoding);
   }
 
   computeSecret(key: unknown, inputEncoding?: string, encoding?: string): string | Buffer {
     const point = toBase64(toBytes('key', key, inputEncoding));
-    const { bytes } = service('ecdhSecret', { curve: this.#curve, point }, this.#requirePrivateKey());
+    const { bytes } = callWorker('ecdhSecret', { curve: this.#curve, point }, this.#requirePrivateKey());
     return toStringOrBuffer(bytes, encoding);
   }
 

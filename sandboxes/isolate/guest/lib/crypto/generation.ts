@@ -1,6 +1,6 @@
 /** Implements `crypto.generateKey` and `crypto.generateKeyPair`. */
 import type { PairOptions } from '../../../worker/services/keys.ts';
-import { notProvided, service } from '../../core/api.ts';
+import { callWorker, notProvided } from '../../core/api.ts';
 import { randomBytes } from '../crypto.ts';
 import { invalidValueError, validateInteger, validateString } from '../support/errors.ts';
 import { PROMISIFY } from '../support/interfaces.ts';
@@ -22,7 +22,7 @@ export function generateKeyPairSync(kind: unknown, allOptions: Options = {}) {
   const { publicKeyEncoding, privateKeyEncoding, ...options } = allOptions;
   validateString('type', kind);
   if (kind === 'dh') throw notProvided('A key pair of type dh');
-  const pair = service('generateKeyPair', { kind, options }).value;
+  const pair = callWorker('generateKeyPair', { kind, options }).value;
   const [publicKey, privateKey] = [new KeyObject(pair.publicKey), new KeyObject(pair.privateKey)];
   return {
     publicKey: publicKeyEncoding ? publicKey.export(publicKeyEncoding) : publicKey,

@@ -1,5 +1,5 @@
 /** Implements `crypto.Hash` and `crypto.Hmac`. Their state is in the worker, so the input is not buffered here. */
-import { service } from '../../core/api.ts';
+import { callWorker } from '../../core/api.ts';
 import { dataToBytes, isEncoding, isUtf8, toBuffer, toStringOrBuffer } from '../support/bytes.ts';
 import { codedError, invalidValueError, validateString } from '../support/errors.ts';
 import { toSecretBytes } from './arguments.ts';
@@ -25,7 +25,7 @@ class Digest extends LazyTransform {
   update(data: unknown, inputEncoding?: string): this {
     const encoding = isEncoding(inputEncoding) ? inputEncoding : 'utf8';
     const body = typeof data === 'string' && isUtf8(encoding) ? data : dataToBytes('data', data, encoding);
-    service('updateHash', Digest.handleOf(this), body);
+    callWorker('updateHash', Digest.handleOf(this), body);
     return this;
   }
 
@@ -51,7 +51,7 @@ class Digest extends LazyTransform {
   }
 
   #finish(): Uint8Array {
-    const { bytes } = service('digestHash', Digest.handleOf(this));
+    const { bytes } = callWorker('digestHash', Digest.handleOf(this));
     this.#handle = undefined;
     return bytes;
   }
@@ -62,8 +62,8 @@ export class Hash extends Digest {
     const isCopy = typeof algorithm === 'object' && algorithm instanceof Hash;
     if (!isCopy) validateString('algorithm', algorithm);
     const { value } = isCopy
-      ? service('copyHash', Digest.handleOf(algorithm))
-      : service('openHash', { algorithm: algorithm as string, outputLength: options?.outputLength });
+      ? callWorker('copyHash', Digest.handleOf(algorithm))
+      : callWorker('openHash', { algorithm: algorithm as string, outputLength: options?.outputLength });
     super(value, options);
   }
 
@@ -78,7 +78,7 @@ Object.defineProperty(Hash, 'name', { value: 'Hash' });
 export class Hmac extends Digest {
   constructor(algorithm: unknown, key: unknown, options?: { encoding?: string }) {
     validateString('hmac', algorithm);
-    super(service('openHmac', algorithm, toSecretBytes('key', key, options?.encoding)).value, options);
+    super(callWorker('openHmac', algorithm, toSecretBytes('key', key, options?.encoding)).value, options);
   }
 
   /** In Node, a second `digest()` of an HMAC returns an empty result instead of throwing. */
@@ -98,7 +98,7 @@ export function hash(
     throw invalidValueError('outputEncoding', outputEncoding);
   if (outputLength !== undefined) return new Hash(algorithm, { outputLength }).update(data).digest(outputEncoding);
   const body = typeof data === 'string' ? data : dataToBytes('input', data);
-  return toStringOrBuffer(service('hashOneShot', algorithm, body).bytes, outputEncoding);
+  return toStringOrBuffer(callWorker('hashOneShot', algorithm, body).bytes, outputEncoding);
 }
 
 /** Compares in constant time, as far as JavaScript can guarantee that. */

@@ -1,7 +1,7 @@
 /** Implements `crypto.KeyObject`. A secret key's bytes are in the isolate. An asymmetric key stays in the worker. */
 import type { JsonWebKey } from 'node:crypto';
 import type { Encoding, KeyInfo, KeySource } from '../../../worker/services/keys.ts';
-import { service } from '../../core/api.ts';
+import { callWorker } from '../../core/api.ts';
 import { constantTimeEqual } from '../crypto.ts';
 import { decode, isBinary, toBuffer } from '../support/bytes.ts';
 import { invalidTypeError, invalidValueError, validateObject } from '../support/errors.ts';
@@ -66,7 +66,7 @@ export class KeyObject {
       throw invalidValueError('options.format', options?.format, "must be one of: undefined, 'buffer', 'jwk'");
     }
     validateObject('options', options);
-    const { value, bytes } = service('exportKey', { handle: material.handle, ...toKeyEncoding(options) });
+    const { value, bytes } = callWorker('exportKey', { handle: material.handle, ...toKeyEncoding(options) });
     return value ?? toBuffer(bytes);
   }
 
@@ -74,7 +74,7 @@ export class KeyObject {
     if (!(other instanceof KeyObject)) throw invalidTypeError('otherKeyObject', 'an instance of KeyObject', other);
     if (other.type !== this.type) return false;
     if (this.type === 'secret') return constantTimeEqual(this.#material as Uint8Array, other.#material as Uint8Array);
-    return service('keysEqual', [KeyObject.handleOf(this), KeyObject.handleOf(other)]).value;
+    return callWorker('keysEqual', [KeyObject.handleOf(this), KeyObject.handleOf(other)]).value;
   }
 
   toCryptoKey(algorithm: unknown, extractable: unknown, usages: unknown): unknown {
@@ -96,5 +96,5 @@ export function toKeySource(keyInput: unknown): KeySource {
 
 export const createSecretKey = (key: unknown, encoding?: string) =>
   new KeyObject(toBytes('key', key, encoding).slice());
-export const createPublicKey = (key: unknown) => new KeyObject(service('importPublicKey', toKeySource(key)).value);
-export const createPrivateKey = (key: unknown) => new KeyObject(service('importPrivateKey', toKeySource(key)).value);
+export const createPublicKey = (key: unknown) => new KeyObject(callWorker('importPublicKey', toKeySource(key)).value);
+export const createPrivateKey = (key: unknown) => new KeyObject(callWorker('importPrivateKey', toKeySource(key)).value);

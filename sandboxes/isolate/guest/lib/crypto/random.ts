@@ -1,5 +1,5 @@
 /** Implements the random functions of `node:crypto`. All bytes come from the worker's secure random generator. */
-import { nextTick, service } from '../../core/api.ts';
+import { callWorker, nextTick } from '../../core/api.ts';
 import { asUint8Array, decode, toBuffer } from '../support/bytes.ts';
 import { domError, outOfRangeError, validateFunction, validateInteger } from '../support/errors.ts';
 
@@ -8,8 +8,8 @@ const MAX_BYTES_PER_REQUEST = 65_536;
 const INT_RANGE = 2 ** 48;
 
 function fillRandom(bytes: Uint8Array): Uint8Array {
-  for (let at = 0; at < bytes.length; at += MAX_BYTES_PER_REQUEST)
-    bytes.set(service('random', Math.min(MAX_BYTES_PER_REQUEST, bytes.length - at)).bytes, at);
+  for (let pos = 0; pos < bytes.length; pos += MAX_BYTES_PER_REQUEST)
+    bytes.set(callWorker('random', Math.min(MAX_BYTES_PER_REQUEST, bytes.length - pos)).bytes, pos);
   return bytes;
 }
 

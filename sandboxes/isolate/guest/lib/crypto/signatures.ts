@@ -1,6 +1,6 @@
 /** Implements signing, verification and RSA encryption. */
 import type { RsaOperation, SignRequest } from '../../../worker/services/keys.ts';
-import { service } from '../../core/api.ts';
+import { callWorker } from '../../core/api.ts';
 import { LazyTransform, runStreamStep } from '../crypto.ts';
 import { concat, dataToBytes, toBuffer, toStringOrBuffer } from '../support/bytes.ts';
 import { codedError, validateString } from '../support/errors.ts';
@@ -15,13 +15,14 @@ function toSigningOptions(algorithm: string | null | undefined, key: unknown): S
 
 export const sign = (algorithm: string | null, data: unknown, key: unknown, callback?: unknown) =>
   returnOrCallBack(callback, () =>
-    toBuffer(service('sign', toSigningOptions(algorithm, key), toBytes('data', data)).bytes),
+    toBuffer(callWorker('sign', toSigningOptions(algorithm, key), toBytes('data', data)).bytes),
   );
 
 export const verify = (algorithm: string | null, data: unknown, key: unknown, signature: unknown, callback?: unknown) =>
   returnOrCallBack(callback, () => {
     const encoded = toBase64(toBytes('signature', signature));
-    return service('verify', { ...toSigningOptions(algorithm, key), signature: encoded }, toBytes('data', data)).value;
+    return callWorker('verify', { ...toSigningOptions(algorithm, key), signature: encoded }, toBytes('data', data))
+      .value;
   });
 
 /** The base of Sign and Verify. It buffers the message, because the key is only supplied at the end. */
@@ -34,7 +35,7 @@ class Message extends LazyTransform {
     validateString('algorithm', algorithm);
     this.#algorithm = algorithm;
     try {
-      service('hashOneShot', algorithm, '');
+      callWorker('hashOneShot', algorithm, '');
     } catch {
       throw codedError(TypeError, 'ERR_CRYPTO_INVALID_DIGEST', 'Invalid digest');
     }
@@ -80,7 +81,7 @@ const createRsaFunction = (operation: RsaOperation) => (key: unknown, data: unkn
   const { padding, oaepHash, oaepLabel: label, encoding } = Object(key);
   const oaepLabel = label === undefined ? undefined : toBase64(toBytes('key.oaepLabel', label, encoding));
   const options = { operation, key: toKeySource(key), padding, oaepHash, oaepLabel };
-  return toBuffer(service('rsa', options, toBytes('buffer', data, encoding)).bytes);
+  return toBuffer(callWorker('rsa', options, toBytes('buffer', data, encoding)).bytes);
 };
 
 export const publicEncrypt = createRsaFunction('publicEncrypt');

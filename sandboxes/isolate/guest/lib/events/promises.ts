@@ -44,9 +44,9 @@ function listenForFailure(source: Source, name: string, { signal }: Options, fai
 
 export async function once(source: Source, name: string, options: Options = {}): Promise<unknown[]> {
   return new Promise((resolve, reject) => {
-    const settle = <Value>(how: (value: Value) => void, value: Value) => {
+    const settle = <Value>(settler: (value: Value) => void, value: Value) => {
       for (const stop of removers) stop();
-      how(value);
+      settler(value);
     };
     const removers = listenForFailure(source, name, options, (error) => settle(reject, error));
     removers.push(listen(source, name, (...args) => settle(resolve, args)));

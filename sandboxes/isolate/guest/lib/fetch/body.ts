@@ -1,6 +1,6 @@
 /** The body methods that `Request` and `Response` share. */
 import { parseJson } from '../../../../../src/json.ts';
-import { service } from '../../core/api.ts';
+import { callWorker } from '../../core/api.ts';
 import { decodeWithoutBom } from '../support/bytes.ts';
 import { lazy } from '../support/lazy.ts';
 import { type Content, extractBody } from './content.ts';
@@ -24,7 +24,7 @@ export function cloneContentInto<Message extends Body>(original: Body, copy: Mes
 /** Parses through the worker, to avoid loading the `URL` class. */
 export function parseAbsoluteUrl(url: unknown) {
   const input = `${url}`;
-  const parts = service('parseUrl', { input }).value;
+  const parts = callWorker('parseUrl', { input }).value;
   if (parts) return parts;
   const cause = Object.assign(new TypeError('Invalid URL'), { code: 'ERR_INVALID_URL', input });
   throw new TypeError(`Failed to parse URL from ${input}`, { cause });
@@ -32,7 +32,7 @@ export function parseAbsoluteUrl(url: unknown) {
 
 const readBytes = async (message: Body) => contents.get(message)?.bytes() ?? new Uint8Array(0);
 const readText = async (message: Body) => decodeWithoutBom(await readBytes(message));
-const getMediaType = ({ headers }: Body) => service('mediaType', headers.get('content-type') ?? '').value ?? '';
+const getMediaType = ({ headers }: Body) => callWorker('mediaType', headers.get('content-type') ?? '').value ?? '';
 
 export abstract class Body {
   abstract readonly headers: Headers;

@@ -4,8 +4,8 @@ import type { ChunkSource } from './content.ts';
 import { type Exchange, type OutgoingRequest, startExchange } from './exchange.ts';
 
 /** Node's message is just `what`. The cause is appended because many skills print only the message. */
-export const fetchFailedError = (cause: Error, what = 'fetch failed'): TypeError =>
-  new TypeError(`${what}: ${cause.message}`, { cause });
+export const fetchFailedError = (cause: Error, message = 'fetch failed'): TypeError =>
+  new TypeError(`${message}: ${cause.message}`, { cause });
 
 export async function sendRequest(
   outgoing: OutgoingRequest,
@@ -41,7 +41,7 @@ export async function sendRequest(
   /** An abort rejects immediately, without waiting for the host, which may be busy with a DNS lookup. */
   function awaitOrAbort<Part extends { value: { ended: boolean } }>(
     pending: Promise<Part>,
-    what?: string,
+    message?: string,
   ): Promise<Part> {
     return new Promise((resolve, reject) => {
       interrupt = reject;
@@ -52,7 +52,7 @@ export async function sendRequest(
         },
         (error) => {
           finish();
-          reject(fetchFailedError(error, what));
+          reject(fetchFailedError(error, message));
         },
       );
     });

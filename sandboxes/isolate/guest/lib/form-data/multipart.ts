@@ -1,5 +1,5 @@
 /** Encodes and decodes `multipart/form-data`. */
-import { service } from '../../core/api.ts';
+import { callWorker } from '../../core/api.ts';
 import { Blob, File } from '../blob.ts';
 import { decode, encode } from '../support/bytes.ts';
 
@@ -11,7 +11,7 @@ const malformedError = () => new TypeError('Failed to parse body as FormData.');
 
 /** Encodes a form as a request body. The Blob's type includes the boundary. */
 export function toMultipart(form: Iterable<Entry>): Blob {
-  const boundary = `----formdata-${decode(service('random', 12).bytes, 'hex')}`;
+  const boundary = `----formdata-${decode(callWorker('random', 12).bytes, 'hex')}`;
   const parts = [...form].flatMap(([name, value]) => {
     const start = `--${boundary}\r\nContent-Disposition: form-data; name=${quote(withCrlf(name))}`;
     if (typeof value === 'string') return [start, '\r\n\r\n', withCrlf(value), '\r\n'];

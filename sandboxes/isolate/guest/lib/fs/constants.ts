@@ -1,5 +1,5 @@
 /** `fs.constants`, with the values of the worker's own Node. */
-import { service } from '../../core/api.ts';
+import { callWorker } from '../../core/api.ts';
 
-export const constants = service('fsConstants', null).value;
+export const constants = callWorker('fsConstants', null).value;
 Object.setPrototypeOf(constants, null);

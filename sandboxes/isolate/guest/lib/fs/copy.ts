@@ -31,7 +31,7 @@ function copyError(name: keyof typeof COPY_ERRORS, path: string, message: string
 
 /** `kind` is the type of the source, and `existing` is the type of the destination, if it exists. */
 function assertCopyAllowed(from: string, to: string, kind: string, existing?: string, recursive?: boolean): void {
-  const folder = joinPath(from, '');
+  const dir = joinPath(from, '');
   if (toAbsolute(from) === toAbsolute(to))
     throw copyError('CP_EINVAL', to, 'src and dest cannot be the same', `src and dest cannot be the same ${to}`);
   if (existing && (existing === 'directory') !== (kind === 'directory')) {
@@ -45,9 +45,9 @@ function assertCopyAllowed(from: string, to: string, kind: string, existing?: st
   if (kind !== 'directory') return;
   if (toAbsolute(to).startsWith(joinPath(toAbsolute(from), ''))) {
     const where = `to a subdirectory of self ${to}`;
-    throw copyError('CP_EINVAL', to, `cannot copy ${from} ${where}`, `Cannot copy ${folder} ${where}`);
+    throw copyError('CP_EINVAL', to, `cannot copy ${from} ${where}`, `Cannot copy ${dir} ${where}`);
   }
-  const syncMessage = `Recursive option not enabled, cannot copy a directory: ${folder}`;
+  const syncMessage = `Recursive option not enabled, cannot copy a directory: ${dir}`;
   if (!recursive) throw copyError('EISDIR', from, `${from} is a directory (not copied)`, syncMessage);
 }
 

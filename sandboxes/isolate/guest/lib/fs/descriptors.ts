@@ -11,26 +11,26 @@ import { OWNER_ID, type Stats, toStats } from './stats.ts';
 
 const openFiles: (OpenFile | undefined)[] = [...STANDARD_FILES];
 
-export function withOpenFile<Result>(syscall: string, fd: unknown, act: (file: OpenFile) => Result): Result {
+export function withOpenFile<Result>(syscall: string, fd: unknown, fn: (file: OpenFile) => Result): Result {
   const file = openFiles[validateInteger('fd', fd, 0, 2 ** 31 - 1)];
   if (!file) throw systemError('EBADF', syscall);
-  return withSystemErrors(() => act(file), syscall);
+  return withSystemErrors(() => fn(file), syscall);
 }
 
-function withHostHandle(syscall: string, fd: unknown, act: (handle: number) => unknown): void {
+function withHostHandle(syscall: string, fd: unknown, fn: (handle: number) => unknown): void {
   withOpenFile(syscall, fd, ({ handle }) => {
     if (handle === undefined) throw systemError('EINVAL', syscall);
-    act(handle);
+    fn(handle);
   });
 }
 
 export function open(path: unknown, rawFlags?: unknown, mode?: unknown): number {
   const { flags, appends, onlyFolder } = parseFlags(rawFlags ?? 'r');
-  const file = withPath('open', path, (path, isFolder) => {
+  const file = withPath('open', path, (path, isDir) => {
     const device = DEVICES.get(path);
     if (device) return device;
-    if (isFolder && flags.includes('create')) throw systemError('EISDIR', 'open');
-    const target = isFolder || onlyFolder ? `${path}/` : path;
+    if (isDir && flags.includes('create')) throw systemError('EISDIR', 'open');
+    const target = isDir || onlyFolder ? `${path}/` : path;
     const { handle } = request({ op: 'open', path: target, flags, mode: applyUmask(mode ?? 0o666) }).value;
     return createHostFile(handle, appends, flags.includes('read'));
   });

@@ -8,8 +8,8 @@ import { toPathString } from './paths.ts';
 
 type Callback = (error: unknown, value?: unknown) => void;
 
-function toPromiseOrCallback<Value>(act: () => Value, callback: Callback | undefined): Promise<Value> | undefined {
-  const outcome = Promise.try(act);
+function toPromiseOrCallback<Value>(fn: () => Value, callback: Callback | undefined): Promise<Value> | undefined {
+  const outcome = Promise.try(fn);
   if (!callback) return outcome;
   outcome.then(
     (value) => nextTick(() => callback(null, value)),
@@ -70,8 +70,8 @@ export class Dir {
   }
 }
 
-export function opendir(folder: unknown, options?: unknown): Dir {
-  const path = toPathString(folder);
+export function opendir(dir: unknown, options?: unknown): Dir {
+  const path = toPathString(dir);
   const listEntries = () => readdir(path, { ...parseOptions(options), withFileTypes: true });
   return new Dir(path, withSystemErrors(listEntries, 'opendir', path));
 }

@@ -1,5 +1,5 @@
 /** The `fs` functions for directories. They do the recursion, because the host handles one entry at a time. */
-import { request, service } from '../../core/api.ts';
+import { callWorker, request } from '../../core/api.ts';
 import { validateBooleanOptions } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 import { findStatus, getStatus, unlink } from './entries.ts';
@@ -11,8 +11,8 @@ import { Dirent, direntType } from './stats.ts';
 
 const NAME_CHARACTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789';
 
-export const listDir = (folder: string) =>
-  withPath('scandir', folder, (path) => request({ op: 'list', path }).value).sort(([a], [b]) => (a < b ? -1 : 1));
+export const listDir = (dir: string) =>
+  withPath('scandir', dir, (path) => request({ op: 'list', path }).value).sort(([a], [b]) => (a < b ? -1 : 1));
 
 /** Returns the first directory that had to be created, in the form that the skill passed. */
 function mkdirRecursive(path: string, mode: number): string | undefined {
@@ -33,18 +33,18 @@ function mkdirRecursive(path: string, mode: number): string | undefined {
   }
 }
 
-export function mkdir(folder: unknown, rawOptions?: Options | string | number | null): string | undefined {
+export function mkdir(dir: unknown, rawOptions?: Options | string | number | null): string | undefined {
   const options = typeof rawOptions === 'object' ? rawOptions : { mode: rawOptions };
   validateBooleanOptions(options, 'recursive');
   const mode = applyUmask(options?.mode ?? 0o777);
-  return withPath('mkdir', folder, (path) =>
-    options?.recursive ? mkdirRecursive(toPathString(folder), mode) : void request({ op: 'mkdir', path, mode }),
+  return withPath('mkdir', dir, (path) =>
+    options?.recursive ? mkdirRecursive(toPathString(dir), mode) : void request({ op: 'mkdir', path, mode }),
   );
 }
 
 export function mkdtemp(prefix: unknown, options?: unknown): string | Buffer {
   const start = toPathString(prefix, 'prefix');
-  const suffix = Array.from(service('random', 6).bytes, (byte) => NAME_CHARACTERS[byte % NAME_CHARACTERS.length]);
+  const suffix = Array.from(callWorker('random', 6).bytes, (byte) => NAME_CHARACTERS[byte % NAME_CHARACTERS.length]);
   const path = start + suffix.join('');
   withSystemErrors(() => mkdir(path, 0o700), 'mkdtemp', `${start}XXXXXX`);
   return encodeName(path, parseOptions(options).encoding);
@@ -58,11 +58,11 @@ export function mkdtempDisposable(prefix: unknown) {
   return { path, remove, [Symbol.dispose]: remove };
 }
 
-export function readdir(folder: unknown, options?: unknown): (string | Buffer | Dirent)[] {
+export function readdir(dir: unknown, options?: unknown): (string | Buffer | Dirent)[] {
   const { recursive, withFileTypes, encoding } = parseOptions(options);
   const named = (name: string) => encodeName(name, encoding);
   const found: (string | Buffer | Dirent)[] = [];
-  const queue = [{ path: toPathString(folder), prefix: '' }];
+  const queue = [{ path: toPathString(dir), prefix: '' }];
   for (const { path, prefix } of queue) {
     for (const [name, kind] of listDir(path)) {
       found.push(withFileTypes ? new Dirent(named(name), direntType(kind), path) : named(prefix + name));
@@ -73,14 +73,14 @@ export function readdir(folder: unknown, options?: unknown): (string | Buffer | 
   return found;
 }
 
-function removeRecursive(folder: string): void {
-  for (const [name, kind] of listDir(folder)) (kind === 'directory' ? removeRecursive : unlink)(joinPath(folder, name));
-  rmdir(folder);
+function removeRecursive(dir: string): void {
+  for (const [name, kind] of listDir(dir)) (kind === 'directory' ? removeRecursive : unlink)(joinPath(dir, name));
+  rmdir(dir);
 }
 
-export function rmdir(folder: unknown, options?: Options): void {
-  if (options?.recursive && getStatus('lstat', folder).kind === 'directory') removeRecursive(toPathString(folder));
-  else withPath('rmdir', folder, (path) => request({ op: 'rmdir', path }));
+export function rmdir(dir: unknown, options?: Options): void {
+  if (options?.recursive && getStatus('lstat', dir).kind === 'directory') removeRecursive(toPathString(dir));
+  else withPath('rmdir', dir, (path) => request({ op: 'rmdir', path }));
 }
 
 export function rm(rawPath: unknown, options?: { recursive?: boolean; force?: boolean }): void {

@@ -11,8 +11,8 @@ import { encodeName, toAbsolute, toPathString, withPath } from './paths.ts';
 import { type Status, toStats } from './stats.ts';
 
 export const getStatus = (syscall: string, path: unknown): Status =>
-  withPath(syscall, path, (plain, isFolder) => {
-    const target = isFolder ? `${plain}/` : plain;
+  withPath(syscall, path, (plain, isDir) => {
+    const target = isDir ? `${plain}/` : plain;
     const followsLink = !['lstat', 'readlink'].includes(syscall);
     const device = DEVICES.get(plain);
     if (device) return device.stat();
@@ -76,7 +76,7 @@ export function utimes(path: unknown, atime: unknown, mtime: unknown): void {
 }
 
 export function unlink(path: unknown): void {
-  withPath('unlink', path, (path, isFolder) => request({ op: 'unlink', path: isFolder ? `${path}/` : path }));
+  withPath('unlink', path, (path, isDir) => request({ op: 'unlink', path: isDir ? `${path}/` : path }));
 }
 
 export function rename(oldPath: unknown, newPath: unknown): void {
@@ -94,8 +94,8 @@ export function link(target: unknown, path: unknown): never {
   throw systemError('EPERM', 'link', toPathString(target), toPathString(path));
 }
 
-export function symlink(to: unknown, at: unknown): void {
-  const [target, path] = [toPathString(to, 'target'), toPathString(at)];
+export function symlink(rawTarget: unknown, rawPath: unknown): void {
+  const [target, path] = [toPathString(rawTarget, 'target'), toPathString(rawPath)];
   withSystemErrors(() => request({ op: 'symlink', path: toAbsolute(path), target }), 'symlink', target, path);
 }
 

@@ -45,9 +45,9 @@ export function nodeSystemError(code: string, summary: string, info: SystemError
 export const codeOf = (error: unknown): unknown => Object(error).code;
 
 /** Runs `act`, and rethrows an errno error as a failure of `syscall` on the paths that the skill passed. */
-export function withSystemErrors<Result>(act: () => Result, syscall: string, path?: string, dest?: string): Result {
+export function withSystemErrors<Result>(fn: () => Result, syscall: string, path?: string, dest?: string): Result {
   try {
-    return act();
+    return fn();
   } catch (error) {
     const code = codeOf(error);
     throw typeof code === 'string' && /^E[A-Z]+$/.test(code) ? systemError(code, syscall, path, dest) : error;

@@ -30,9 +30,9 @@ export function createHostFile(handle: number, appends: boolean, readable: boole
       return bytes;
     },
     write(bytes, position) {
-      for (let at = 0; at < bytes.length; at += MAX_CHUNK_BYTES) {
-        const chunk = bytes.subarray(at, at + MAX_CHUNK_BYTES);
-        const chunkPosition = position === null ? currentPosition : position + at;
+      for (let pos = 0; pos < bytes.length; pos += MAX_CHUNK_BYTES) {
+        const chunk = bytes.subarray(pos, pos + MAX_CHUNK_BYTES);
+        const chunkPosition = position === null ? currentPosition : position + pos;
         request({ op: 'write', handle, position: appends ? null : chunkPosition }, chunk);
         if (position === null) currentPosition += chunk.length;
       }

@@ -34,14 +34,14 @@ export function toAbsolute(path: string): string {
 export function withPath<Result>(
   syscall: string,
   path: unknown,
-  act: (absolutePath: string, isFolder: boolean) => Result,
+  fn: (absolutePath: string, isFolder: boolean) => Result,
 ): Result {
   const text = toPathString(path);
-  return withSystemErrors(() => act(toAbsolute(text), text.endsWith('/')), syscall, text);
+  return withSystemErrors(() => fn(toAbsolute(text), text.endsWith('/')), syscall, text);
 }
 
 /** Returns a name or path in the encoding that the skill asked for. */
 export const encodeName = (name: string, encoding?: string | null): string | Buffer =>
   !encoding || isUtf8(encoding) ? name : toStringOrBuffer(encode(name), encoding);
 
-export const joinPath = (folder: string, name: string): string => (folder.endsWith('/') ? folder : `${folder}/`) + name;
+export const joinPath = (dir: string, name: string): string => (dir.endsWith('/') ? dir : `${dir}/`) + name;

@@ -2,10 +2,10 @@
 import { addImmediate } from '../../core/api.ts';
 
 /** Runs `act` immediately, and settles on a later turn of the event loop, as real I/O would. */
-export function settleAsync<Result>(act: () => Result): Promise<Result> {
+export function settleAsync<Result>(fn: () => Result): Promise<Result> {
   return new Promise((resolve, reject) => {
     try {
-      const result = act();
+      const result = fn();
       addImmediate(() => resolve(result));
     } catch (error) {
       addImmediate(() => reject(error));

@@ -5,7 +5,7 @@
 
 import { EventEmitter } from 'node:events';
 import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
-import { nextTick, service } from '../../core/api.ts';
+import { callWorker, nextTick } from '../../core/api.ts';
 import { createUnsupportedStub } from '../support/errors.ts';
 import { defineValue } from '../support/objects.ts';
 import { type Options, rejectUnsupportedOptions, validateDuration, validatePort } from './options.ts';
@@ -23,7 +23,7 @@ export const bracketIpv6 = (host: string): string => (/:.*:/.test(host) && !host
 function toOrigin(scheme: string, host: string, port: number): string | undefined {
   // With any of these characters, the URL parser would read part of the host as a user, path or query.
   if (/[\s/\\?#@]/.test(host)) return undefined;
-  return service('parseUrl', { input: `${scheme}://${bracketIpv6(host)}:${port}` }).value?.origin;
+  return callWorker('parseUrl', { input: `${scheme}://${bracketIpv6(host)}:${port}` }).value?.origin;
 }
 
 export let getDestination: (socket: Socket) => Destination;

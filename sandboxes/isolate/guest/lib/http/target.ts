@@ -47,7 +47,7 @@ export function setInitialHeaders(message: OutgoingMessage, options: Options, { 
   if (Array.isArray(headers)) {
     const flat: string[] = headers.every(Array.isArray) ? headers.flat() : headers;
     if (flat.length % 2 !== 0) throw invalidValueError('headers', headers);
-    for (let at = 0; at < flat.length; at += 2) message.appendHeader(flat[at] as string, flat[at + 1] as string);
+    for (let i = 0; i < flat.length; i += 2) message.appendHeader(flat[i] as string, flat[i + 1] as string);
     return;
   }
   for (const [name, value] of Object.entries(headers ?? {})) message.setHeader(name, value as HeaderValue);

@@ -31,11 +31,11 @@ export function transfer(
   let isPulling = true;
 
   /** Runs `then` in a new tick, so that an error in a listener is an uncaught exception and not a rejection. */
-  function onResult<Value>(pending: Promise<Value>, then: (value: Value) => void): void {
+  function onResult<Value>(pending: Promise<Value>, callback: (value: Value) => void): void {
     const handleResult = (value: Value) => {
       if (socket.destroyed) return;
       resetIdleTimer(socket);
-      then(value);
+      callback(value);
     };
     pending.then((value) => nextTick(() => handleResult(value)), fail);
   }

@@ -1,9 +1,9 @@
 /** The `process` functions that report time, CPU and memory usage. The figures are those of the isolate. */
-import { now, service } from '../../core/api.ts';
+import { callWorker, now } from '../../core/api.ts';
 import { invalidTypeError, outOfRangeError } from '../support/errors.ts';
 
 const nanoseconds = () => Math.round(now() * 1e6);
-const memoryUsage = () => service('memoryUsage', null).value;
+const memoryUsage = () => callWorker('memoryUsage', null).value;
 
 function hrtime(since: unknown = [0, 0]): [number, number] {
   if (!Array.isArray(since)) throw invalidTypeError('time', 'an instance of Array', since);
@@ -13,7 +13,7 @@ function hrtime(since: unknown = [0, 0]): [number, number] {
 }
 
 const cpuUsage = (since?: NodeJS.CpuUsage): NodeJS.CpuUsage => ({
-  user: service('resources', null).value.cpuMicroseconds - (since?.user ?? 0),
+  user: callWorker('resources', null).value.cpuMicroseconds - (since?.user ?? 0),
   system: 0,
 });
 
@@ -23,6 +23,6 @@ export const usage = {
   memoryUsage: Object.assign(memoryUsage, { rss: () => memoryUsage().rss }),
   cpuUsage,
   threadCpuUsage: cpuUsage,
-  constrainedMemory: () => service('resources', null).value.totalMemory,
-  availableMemory: () => service('resources', null).value.freeMemory,
+  constrainedMemory: () => callWorker('resources', null).value.totalMemory,
+  availableMemory: () => callWorker('resources', null).value.freeMemory,
 };

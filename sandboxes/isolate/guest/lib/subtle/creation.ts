@@ -65,7 +65,7 @@ function deriveSharedSecret(algorithm: Algorithm, privateKey: KeyObject, length:
   if (length === null) return secret;
   if (length > secret.length * 8) throw operationError('derived bit length is too small');
   // Clear the bits of the last byte that are beyond `length`.
-  return secret.subarray(0, Math.ceil(length / 8)).map((byte, at) => byte & (0xff00 >> Math.min(8, length - at * 8)));
+  return secret.subarray(0, Math.ceil(length / 8)).map((byte, i) => byte & (0xff00 >> Math.min(8, length - i * 8)));
 }
 
 export function derive(usage: 'deriveBits' | 'deriveKey', identifier: unknown, key: unknown, length: number | null) {

@@ -1,5 +1,5 @@
 /** Converts between text and bytes without loading the `Buffer` unit. */
-import { service } from '../../core/api.ts';
+import { callWorker } from '../../core/api.ts';
 import { invalidTypeError } from './errors.ts';
 import { lazy } from './lazy.ts';
 
@@ -15,17 +15,17 @@ export const isUtf8 = (encoding: string): boolean => encoding === 'utf8' || enco
 export function encode(text: string, encoding = 'utf8'): Uint8Array<ArrayBuffer> {
   if (text.length <= MAX_INLINE_LENGTH && ASCII_COMPATIBLE.test(encoding) && /^\p{ASCII}*$/u.test(text)) {
     const bytes = new Uint8Array(text.length);
-    for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
     return bytes;
   }
-  const { bytes } = service('encode', encoding, text);
+  const { bytes } = callWorker('encode', encoding, text);
   return bytes.length > 0 ? bytes : new Uint8Array(0);
 }
 
 export function decode(bytes: Uint8Array, encoding = 'utf8'): string {
   if (bytes.length <= MAX_INLINE_LENGTH && ASCII_COMPATIBLE.test(encoding) && bytes.every((byte) => byte < 128))
     return Reflect.apply(String.fromCharCode, undefined, bytes);
-  return service('decode', encoding, bytes).value;
+  return callWorker('decode', encoding, bytes).value;
 }
 
 export const decodeWithoutBom = (bytes: Uint8Array): string => decode(bytes).replace(/^\ufeff/, '');
@@ -58,10 +58,10 @@ export function dataToBytes(name: string, data: unknown, encoding?: string | nul
 
 export function concat(chunks: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
   const result = new Uint8Array(chunks.reduce((total, { length }) => total + length, 0));
-  let at = 0;
+  let i = 0;
   for (const chunk of chunks) {
-    result.set(chunk, at);
-    at += chunk.length;
+    result.set(chunk, i);
+    i += chunk.length;
   }
   return result;
 }

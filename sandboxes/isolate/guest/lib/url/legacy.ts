@@ -1,6 +1,6 @@
 /** Implements the legacy `url.parse`, `url.format` and `url.resolve` by calling the worker's Node. */
 import type { URLFormatOptions, UrlObject } from 'node:url';
-import { service } from '../../core/api.ts';
+import { callWorker } from '../../core/api.ts';
 import { invalidTypeError, validateString } from '../support/errors.ts';
 import { URL } from './whatwg.ts';
 
@@ -13,7 +13,7 @@ export class Url {
 
   parse(input: unknown, query = false, slashes = false): this {
     validateString('url', input);
-    const parts = service('parseLegacyUrl', { input, query: Boolean(query), slashes: Boolean(slashes) }).value;
+    const parts = callWorker('parseLegacyUrl', { input, query: Boolean(query), slashes: Boolean(slashes) }).value;
     if (query) Object.setPrototypeOf(parts.query, null);
     return Object.assign(this, parts);
   }
@@ -36,12 +36,12 @@ export function parse(input: unknown, query = false, slashes = false): Url {
 }
 
 export function format(url: URL | Url | UrlObject | string, options: URLFormatOptions = {}): string {
-  if (url instanceof URL) return service('formatUrl', { href: url.href, options }).value;
-  if (typeof url === 'string') return service('formatLegacyUrl', url).value;
+  if (url instanceof URL) return callWorker('formatUrl', { href: url.href, options }).value;
+  if (typeof url === 'string') return callWorker('formatLegacyUrl', url).value;
   if (typeof url !== 'object' || url === null) throw invalidTypeError('urlObject', 'one of type object or string', url);
   // Copy only the known fields. They may be inherited, and other properties may not be serializable.
   const parts: UrlObject = Object.fromEntries(FIELDS.map((field) => [field, Reflect.get(url, field)]));
-  return service('formatLegacyUrl', parts).value;
+  return callWorker('formatLegacyUrl', parts).value;
 }
 
 function toUrlString(url: unknown): string {
@@ -51,7 +51,7 @@ function toUrlString(url: unknown): string {
 }
 
 export function resolve(from: string | Url, to: string | Url): string {
-  return service('resolveLegacyUrl', { from: toUrlString(from), to: toUrlString(to) }).value;
+  return callWorker('resolveLegacyUrl', { from: toUrlString(from), to: toUrlString(to) }).value;
 }
 
 export const resolveObject = (from: string | Url, to: string | Url): Url => parse(resolve(from, to));

@@ -1,6 +1,6 @@
 /** Implements `URLSearchParams`. */
 import type { InspectOptions } from 'node:util';
-import { service } from '../../core/api.ts';
+import { callWorker } from '../../core/api.ts';
 import { codedError, requireArguments, validateFunction } from '../support/errors.ts';
 import { defineWebInterface, INSPECT } from '../support/interfaces.ts';
 
@@ -10,7 +10,7 @@ type Inspect = typeof import('node:util').inspect;
 const formatInBraces = (items: string[], isLong: boolean) =>
   items.length === 0 ? '{}' : isLong ? `{\n  ${items.join(',\n  ')} }` : `{ ${items.join(', ')} }`;
 const toUsvString = (value: unknown) => `${value}`.toWellFormed();
-const parse = (query: string): Pair[] => (query ? service('parseQuery', query).value : []);
+const parse = (query: string): Pair[] => (query ? callWorker('parseQuery', query).value : []);
 const escapeForm = (value: string) =>
   encodeURIComponent(value).replace(/%20|[!'()~]/g, (found) =>
     found === '%20' ? '+' : `%${found.charCodeAt(0).toString(16).toUpperCase()}`,

@@ -1,6 +1,6 @@
 /** Implements `URL`. The worker's Node does the parsing. */
 import type { UrlPart, UrlParts } from '../../../worker/services/url.ts';
-import { notProvided, service } from '../../core/api.ts';
+import { callWorker, notProvided } from '../../core/api.ts';
 import { codedError, requireArguments } from '../support/errors.ts';
 import { defineWebInterface } from '../support/interfaces.ts';
 import { bindParams, URLSearchParams } from './search-params.ts';
@@ -8,7 +8,7 @@ import { bindParams, URLSearchParams } from './search-params.ts';
 const PARTS = ['protocol', 'username', 'password', 'host', 'hostname', 'port', 'pathname', 'search'] as const;
 
 const parse = (input: unknown, base: unknown) =>
-  service('parseUrl', { input: `${input}`, base: base === undefined ? undefined : `${base}` }).value;
+  callWorker('parseUrl', { input: `${input}`, base: base === undefined ? undefined : `${base}` }).value;
 
 const invalidUrl = (input: unknown, base: unknown) =>
   Object.assign(
@@ -78,7 +78,7 @@ export class URL {
   }
 
   #change(part: UrlPart, value: string): void {
-    this.#parts = service('changeUrl', { href: this.#parts.href, part, value }).value;
+    this.#parts = callWorker('changeUrl', { href: this.#parts.href, part, value }).value;
   }
 
   #bind(params: URLSearchParams): URLSearchParams {

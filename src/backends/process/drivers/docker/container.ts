@@ -66,8 +66,8 @@ export class Container implements DriverSandbox {
       this.#start(container, Warnings ?? []),
     );
     const timer = setTimeout(() => this.#disconnect('took too long'), START_TIMEOUT_MS);
-    const failed = this.lost.then((how) => {
-      const message = `The container ${how} as it started. ${this.#stderrTail}`.trim();
+    const failed = this.lost.then((cause) => {
+      const message = `The container ${cause} as it started. ${this.#stderrTail}`.trim();
       throw unavailableError(message, 'Run `sandbox image build`, and then `sandbox doctor`.');
     });
     this.ready = Promise.race([started, failed])
@@ -105,10 +105,10 @@ export class Container implements DriverSandbox {
     yield* parseStats(await (await this.#created).stats(options), warn);
   }
 
-  interruptedError(how: string): SandboxError {
+  interruptedError(cause: string): SandboxError {
     return new SandboxError(
       'INTERRUPTED',
-      `The container ${how} before the call was over.`,
+      `The container ${cause} before the call was over.`,
       'The skill may have done part of its work. Check that the Docker engine is running and not overloaded, and call again if that is safe.',
     );
   }
@@ -131,8 +131,8 @@ export class Container implements DriverSandbox {
     return this.#removal;
   }
 
-  #disconnect(how: string): void {
-    this.#lost.resolve(how);
+  #disconnect(cause: string): void {
+    this.#lost.resolve(cause);
     clearInterval(this.#heartbeat);
     this.#closed.abort();
     for (const socket of this.#sockets) socket.destroy();

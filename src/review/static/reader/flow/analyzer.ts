@@ -67,7 +67,7 @@ export class FlowAnalyzer {
       case 'module':
         return { ...UNKNOWN_VALUE, path: canonicalName(node.name) };
       case 'member':
-        return this.#member(node, evaluate(node.of), evaluate(node.key));
+        return this.#member(node, evaluate(node.object), evaluate(node.key));
       case 'call':
         return this.#call(node, evaluate);
       case 'named':
@@ -91,7 +91,7 @@ export class FlowAnalyzer {
         return this.#language === 'shell' ? textValue('') : value;
       }
       case 'store': {
-        const [{ path }, key, value] = [evaluate(node.of), evaluate(node.key), evaluate(node.value)];
+        const [{ path }, key, value] = [evaluate(node.object), evaluate(node.key), evaluate(node.value)];
         if (path) this.#fields.set(`${path}.${key.text}`, value, true);
         return value;
       }
@@ -135,7 +135,7 @@ export class FlowAnalyzer {
 
   #call(node: ExpressionOf<'call'>, evaluate: (part: Expression) => Value): Value {
     const { callee } = node;
-    const [receiver, key] = callee.kind === 'member' ? [evaluate(callee.of), evaluate(callee.key)] : [];
+    const [receiver, key] = callee.kind === 'member' ? [evaluate(callee.object), evaluate(callee.key)] : [];
     const target = receiver && key ? this.#member(callee, receiver, key) : evaluate(callee);
     const args = node.args.map(evaluate);
     if (target.invoke) return target.invoke(args);

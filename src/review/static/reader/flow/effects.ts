@@ -18,7 +18,7 @@ export class Effects {
   readonly #analyzeEmbedded: AnalyzeEmbedded;
   readonly #isSetupScript: boolean;
   /** The content that the program has written so far, by path. */
-  readonly #written = new Map<string, string>();
+  readonly #writtenFiles = new Map<string, string>();
   #isStdioConnected = false;
 
   constructor(report: FileReport, analyzeEmbedded: AnalyzeEmbedded, isSetupScript: boolean) {
@@ -59,7 +59,7 @@ export class Effects {
   }
 
   contentOf(path: string): string | undefined {
-    return this.#written.get(normalizePath(path));
+    return this.#writtenFiles.get(normalizePath(path));
   }
 
   read(path: string, at: Span): string {
@@ -76,7 +76,7 @@ export class Effects {
       this.#add(STARTUP_FILE, at, `This writes to ${match.what}.`, match.severity);
     // Two entirely unknown paths must not be treated as the same file.
     if (stripMarkers(path) === '' || path.startsWith('/dev/')) return;
-    this.#written.set(normalizePath(path), textValue(`${content}${taintsOf(this.contentOf(path) ?? '')}`).text);
+    this.#writtenFiles.set(normalizePath(path), textValue(`${content}${taintsOf(this.contentOf(path) ?? '')}`).text);
   }
 
   /** A `setup.py` should only describe its package, so any side effect in one is reported as an install hook. */

@@ -17,7 +17,7 @@ function bind(target: Node, value: Expression, declares: boolean): Expression {
     case 'Identifier':
       return assign(target.name, value, declares);
     case 'MemberExpression':
-      return { kind: 'store', of: convert(target.object), key: keyOf(target.property, target.computed), value };
+      return { kind: 'store', object: convert(target.object), key: keyOf(target.property, target.computed), value };
     case 'AssignmentPattern':
       return bind(target.left, fallback(value, convert(target.right)), declares);
     case 'RestElement':
@@ -128,7 +128,7 @@ function convert(node: Node | null | undefined): Expression {
       return assign(node.id?.name ?? 'default', convertFunction(node));
     case 'ClassMethod':
     case 'ObjectMethod':
-      return { kind: 'store', of: name('this'), key: keyOf(node.key, node.computed), value: convertFunction(node) };
+      return { kind: 'store', object: name('this'), key: keyOf(node.key, node.computed), value: convertFunction(node) };
     case 'FunctionExpression':
     case 'ArrowFunctionExpression':
       return convertFunction(node);

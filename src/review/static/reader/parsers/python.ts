@@ -37,7 +37,7 @@ const keyOf = (key?: Node): Expression =>
 function bind(target: Node | undefined, value: Expression): Expression {
   if (target?.type === 'VariableName') return assign(nameOf(target), value);
   if (target?.type !== 'MemberExpression') return bindAll(target?.children ?? [], value);
-  return { kind: 'store', of: convert(target.children[0]), key: keyOf(target.children.at(-1)), value };
+  return { kind: 'store', object: convert(target.children[0]), key: keyOf(target.children.at(-1)), value };
 }
 
 function bindAll(nodes: Node[], value: Expression): Expression {
@@ -116,7 +116,7 @@ function convertFunction({ type, children }: Node): Expression {
   }
   const value: Expression = { kind: 'function', parameters, body };
   const functionName = nameOf(children.find((child) => child.type === 'VariableName'));
-  const store: Expression = { kind: 'store', of: name('self'), key: text(functionName), value };
+  const store: Expression = { kind: 'store', object: name('self'), key: text(functionName), value };
   return list([...defaults, names[0] === 'self' ? store : assign(functionName, value)]);
 }
 

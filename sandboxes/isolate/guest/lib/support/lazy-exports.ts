@@ -1,10 +1,10 @@
 /** Proxies that load a unit on first use. Getters would not work, because `import` reads every export of a module. */
 
 /** Returns a proxy for a function or a class of a unit that is not loaded yet. */
-export function deferred<Real extends object>(load: () => Real): Real {
+export function lazyFunction<Real extends object>(load: () => Real): Real {
   const loadReal = load as unknown as () => CallableFunction;
   // A bound function is constructible, and has no `prototype` property that would constrain the proxy's traps.
-  const target = function deferred() {}.bind(undefined);
+  const target = function lazyFunction() {}.bind(undefined);
   const proxy: object = new Proxy(target, {
     apply: (_, receiver, args) => Reflect.apply(loadReal(), receiver, args),
     construct: (_, args, Class) => Reflect.construct(loadReal(), args, Class === proxy ? loadReal() : Class),
@@ -14,8 +14,8 @@ export function deferred<Real extends object>(load: () => Real): Real {
   return proxy as Real;
 }
 
-export const lazyExports = <Unit, Name extends keyof Unit>(load: () => Unit, names: readonly Name[]) =>
-  Object.fromEntries(names.map((name) => [name, deferred(() => load()[name] as object)])) as Pick<Unit, Name>;
+export const lazyExports = <Lib, Name extends keyof Lib>(load: () => Lib, names: readonly Name[]) =>
+  Object.fromEntries(names.map((name) => [name, lazyFunction(() => load()[name] as object)])) as Pick<Lib, Name>;
 
 /** Like `deferred`, but for an object of constants. */
 export function lazyConstants<Table extends object>(load: () => Table): Table {

@@ -1,6 +1,6 @@
 /** A handle to a compressor or decompressor whose state is in the worker. */
 import type { ZlibFailure, ZlibFormat, ZlibSettings } from '../../../worker/services/zlib.ts';
-import { service } from '../../core/api.ts';
+import { callWorker } from '../../core/api.ts';
 import { decode, requireBinary } from '../support/bytes.ts';
 
 export type { ZlibFormat };
@@ -10,7 +10,7 @@ export const isZlib = (format: ZlibFormat): boolean => !/^(Brotli|Zstd)/.test(fo
 /** Returns the flush mode that ends a stream. */
 export const getFinishFlag = (format: ZlibFormat): number => (isZlib(format) ? 4 : 2);
 
-export function toCoderSettings(format: ZlibFormat, options?: Options | null): ZlibSettings {
+export function toZlibSettings(format: ZlibFormat, options?: Options | null): ZlibSettings {
   const { dictionary, params, ...rest } = options ?? {};
   const expected = 'an instance of Buffer, TypedArray, DataView, or ArrayBuffer';
   const bytes = dictionary === undefined ? undefined : requireBinary('options.dictionary', dictionary, expected);
@@ -23,21 +23,21 @@ export function throwIfFailed({ failure }: { failure?: ZlibFailure }): void {
   if (failure) throw Object.assign(new Error(failure.message), { errno: failure.errno, code: failure.code });
 }
 
-export class Coder {
+export class ZlibHandle {
   /** The number of bytes in the last input that came after the end of the compressed data. */
   trailingBytes = 0;
   readonly #handle: number;
   #isOpen = true;
 
   constructor(format: ZlibFormat, options?: Options) {
-    this.#handle = service('openZlibStream', toCoderSettings(format, options)).value;
+    this.#handle = callWorker('openZlibStream', toZlibSettings(format, options)).value;
   }
 
   /** Computes each output chunk only when the caller asks for it. */
   *run(input: Uint8Array, flush: number): Generator<Uint8Array<ArrayBuffer>, void> {
     let body: Uint8Array | undefined = input;
     while (this.#isOpen) {
-      const { value, bytes } = service('stepZlibStream', { handle: this.#handle, flush }, body);
+      const { value, bytes } = callWorker('stepZlibStream', { handle: this.#handle, flush }, body);
       body = undefined;
       throwIfFailed(value);
       this.trailingBytes = value.inputLeft;
@@ -47,15 +47,15 @@ export class Coder {
   }
 
   setParams(level: number, strategy: number): void {
-    service('setZlibParams', { handle: this.#handle, level, strategy });
+    callWorker('setZlibParams', { handle: this.#handle, level, strategy });
   }
 
   reset(): void {
-    service('resetZlibStream', this.#handle);
+    callWorker('resetZlibStream', this.#handle);
   }
 
   close(): void {
-    if (this.#isOpen) service('closeZlibStream', this.#handle);
+    if (this.#isOpen) callWorker('closeZlibStream', this.#handle);
     this.#isOpen = false;
   }
 }
