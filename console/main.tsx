@@ -14,7 +14,7 @@ function SignedIn() {
   return me.data ? (
     <Shell me={me.data} />
   ) : (
-    <main class="gate">
+    <main class="centered">
       <Loaded from={me}>{() => null}</Loaded>
     </main>
   );
@@ -22,7 +22,7 @@ function SignedIn() {
 
 function Console() {
   const now = useSignal(session);
-  return now.token === null ? <SignIn why={now.why} /> : <SignedIn key={now.token} />;
+  return now.token === null ? <SignIn reason={now.reason} /> : <SignedIn key={now.token} />;
 }
 
 render(<Console />, document.body);

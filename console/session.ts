@@ -3,7 +3,7 @@ import { createSignal } from './signal.ts';
 
 const STORAGE_KEY = 'skill-sandbox.token';
 
-export type Session = { token: string } | { token: null; why?: string };
+export type Session = { token: string } | { token: null; reason?: string };
 
 /** If the browser blocks storage, the token lasts only until the page is reloaded. */
 function withStorage<T>(use: (storage: Storage) => T): T | null {
@@ -21,7 +21,7 @@ export function signIn(token: string): void {
   session.set({ token });
 }
 
-export function signOut(why?: string): void {
+export function signOut(reason?: string): void {
   withStorage((storage) => storage.removeItem(STORAGE_KEY));
-  session.set({ token: null, why });
+  session.set({ token: null, reason });
 }

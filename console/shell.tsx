@@ -24,7 +24,7 @@ function ShortcutsDialog() {
   const dialog = useRef<HTMLDialogElement>(null);
   return (
     <>
-      <Button label="Shortcuts" class="plain keys" onClick={() => dialog.current?.showModal()} />
+      <Button label="Shortcuts" class="plain shortcuts" onClick={() => dialog.current?.showModal()} />
       <dialog ref={dialog} aria-label="Shortcuts">
         <h2>Shortcuts</h2>
         <dl class="facts">
@@ -68,19 +68,19 @@ export function Shell({ me }: { me: Me }) {
         <nav class="views" aria-label="Views">
           {views.map((name) => (
             <a key={name} href={linkTo(name)} aria-current={name === view ? 'page' : undefined}>
-              {TITLES[name]} {name === 'approvals' && waiting > 0 && <span class="tally">{waiting}</span>}
+              {TITLES[name]} {name === 'approvals' && waiting > 0 && <span class="count">{waiting}</span>}
             </a>
           ))}
         </nav>
         <Button
           label={isPaused ? 'Paused' : 'Live'}
-          class={`plain live ${isPaused ? 'warn' : 'good'}`}
+          class={`plain live ${isPaused ? 'warning' : 'success'}`}
           title={isPaused ? 'Resume refreshing' : 'Pause refreshing'}
           onClick={() => paused.set(!isPaused)}
         />
         <ShortcutsDialog />
-        <span class="who">
-          <Text of={me.name} /> {me.name !== me.role && <span class="quiet">{me.role}</span>}
+        <span class="user">
+          <Text of={me.name} /> {me.name !== me.role && <span class="muted">{me.role}</span>}
         </span>
         <Button label="Sign out" class="plain" onClick={() => signOut()} />
       </header>

@@ -5,9 +5,9 @@ import { Notice } from './components/status.tsx';
 import { Text } from './components/text.tsx';
 import { signIn } from './session.ts';
 
-export function SignIn({ why }: { why?: string }) {
+export function SignIn({ reason }: { reason?: string }) {
   const field = useRef<HTMLInputElement>(null);
-  const [problem, setProblem] = useState(why);
+  const [problem, setProblem] = useState(reason);
   useLayoutEffect(() => {
     document.title = 'Sign in · skill-sandbox';
     field.current?.focus();
@@ -27,7 +27,7 @@ export function SignIn({ why }: { why?: string }) {
   }
 
   return (
-    <main class="gate">
+    <main class="centered">
       <form onSubmit={submit}>
         <h1 class="brand">
           <img src="icon.svg" alt="" /> skill-sandbox
@@ -37,15 +37,15 @@ export function SignIn({ why }: { why?: string }) {
           <input ref={field} type="password" autocomplete="off" required />
         </label>
         {problem && (
-          <Notice tone="bad" role="alert">
+          <Notice tone="error" role="alert">
             <Text of={problem} />
           </Notice>
         )}
         <button type="submit" class="primary">
           Sign in
         </button>
-        <p class="quiet">
-          Create a token with <code>sandbox token create</code>. It is stored only until this tab closes.
+        <p class="muted">
+          Create a token with <code>sandbox token create</code>. The browser forgets it when this tab closes.
         </p>
       </form>
     </main>

@@ -31,7 +31,7 @@ export interface Sandbox extends Operations, AsyncDisposable {
 
 /** Rejects with a `SandboxError` if the policy (`INVALID_POLICY`) or another option (`INVALID_INPUT`) is invalid. */
 export async function createSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  const runtime = new Runtime(options, { staysUp: true });
+  const runtime = new Runtime(options, { isLongLived: true });
   const probing = startHealthProbes(runtime.services);
   const close = async () => void (await Promise.all([probing[Symbol.asyncDispose](), runtime.close()]));
   return {

@@ -11,7 +11,7 @@ test('the first backend that supports a call is chosen, and a fallback gives the
   const isolate = { isSupported: true, reason: 'it is JavaScript' };
   assert.deepEqual(choose({ host, isolate, container }), { backend: 'isolate', reason: 'it is JavaScript' });
   const fallback = choose({ host, isolate: declines('it imports net', 'Remove it.'), container });
-  assert.deepEqual(fallback, { backend: 'container', reason: 'it imports net', otherFix: 'Remove it.' });
+  assert.deepEqual(fallback, { backend: 'container', reason: 'it imports net', alternativeFix: 'Remove it.' });
 });
 
 test('a requested backend that does not support the call is an error that gives its reason', () => {

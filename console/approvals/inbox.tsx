@@ -34,7 +34,7 @@ function Rows({ approvals, route }: { approvals: Approval[]; route: Route }) {
   function stateBadge({ id, state, answers }: Approval) {
     if (!listed.has(id)) return !isTruncated && <Badge of="closed" />;
     const isHalfApproved = state === 'pending' && answers.length > 0;
-    return isHalfApproved ? <Badge of="needs a second approval" tone="warn" /> : <Badge of={state} />;
+    return isHalfApproved ? <Badge of="needs a second approval" tone="warning" /> : <Badge of={state} />;
   }
   return (
     <>
@@ -58,11 +58,11 @@ function Rows({ approvals, route }: { approvals: Approval[]; route: Route }) {
         ))}
       </ul>
       {seen.size > listed.size && (
-        <p class="more">
+        <p class="pager">
           <Button label="Clear closed requests" onClick={clear} />
         </p>
       )}
-      {isTruncated && <p class="more quiet">The server lists only the newest {MAX_LISTED}.</p>}
+      {isTruncated && <p class="pager muted">The server lists only the newest {MAX_LISTED}.</p>}
     </>
   );
 }

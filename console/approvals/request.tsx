@@ -15,7 +15,7 @@ const GRANTS: Record<Exclude<ApprovalKind, 'dangerous'>, string> = {
 };
 
 const SizeAndHash = ({ bytes, sha256 }: { bytes: number; sha256: string }) => (
-  <span class="quiet">
+  <span class="muted">
     {formatCount(bytes, 'byte')}, sha256 <Code of={sha256} />
   </span>
 );
@@ -25,7 +25,7 @@ function Access({ access, downloads }: Approval) {
   const pairs = (map: Record<string, string>) => Object.entries(map).map(([key, value]) => `${key}=${value}`);
   const secret = ({ name, hosts, exposed }: (typeof secrets)[number]) => (
     <>
-      <Code of={name} /> {exposed ? <Badge of="the skill can read it" tone="bad" /> : 'sent to '}
+      <Code of={name} /> {exposed ? <Badge of="the skill can read it" tone="error" /> : 'sent to '}
       {!exposed && <Code of={hosts.join(', ')} />}
     </>
   );
@@ -39,7 +39,7 @@ function Access({ access, downloads }: Approval) {
         ['Variables', renderCodeList(pairs(env))],
         ['May call', renderCodeList(calls)],
         ['HOME', home === 'kept' && 'persists between calls'],
-        ['Limits', <div class="wrapped quiet">{renderCodeList(pairs(limits))}</div>],
+        ['Limits', <div class="wrapped muted">{renderCodeList(pairs(limits))}</div>],
       ]}
     />
   );
@@ -71,13 +71,13 @@ export function ApprovalRequestView({ approval, me }: { approval: Approval; me: 
           <Text of={skill} />
         </h2>
         <Badge of={access.tier} /> <Badge of={state} />
-        <p class="quiet">
+        <p class="muted">
           Requested by <Text of={caller} /> at <Time of={createdAt} /> · valid until <Time of={expiresAt} /> ·{' '}
           <a href={linkTo('catalog', skill)}>in the catalog</a>
         </p>
       </header>
       {kinds.includes('dangerous') && (
-        <Notice tone="warn">
+        <Notice tone="warning">
           <strong>This call needs two people.</strong>
           <span>
             The second approval must come from a second person, with the role <Text of={roles.join(' or ')} />.
@@ -103,7 +103,7 @@ export function ApprovalRequestView({ approval, me }: { approval: Approval; me: 
       <Section title="Access">
         <Access {...approval} />
       </Section>
-      <Section title="Input">{input === undefined ? <p class="quiet">None.</p> : <Json of={input} />}</Section>
+      <Section title="Input">{input === undefined ? <p class="muted">None.</p> : <Json of={input} />}</Section>
       {answers.length > 0 && (
         <Section title="Answers">
           {renderList(answers, answer)}

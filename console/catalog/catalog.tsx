@@ -51,7 +51,7 @@ const renderProblem = ({ name, paths, message, hint }: CatalogProblem) => (
       <Text of={name} />
     </strong>{' '}
     <Code of={paths.join(', ')} />
-    <p class="quiet">
+    <p class="muted">
       <Text of={`${message} ${hint}`} />
     </p>
   </>

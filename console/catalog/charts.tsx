@@ -45,7 +45,7 @@ function Chart({ title, periods, max, legend, formatTick, formatTooltip, childre
       <figcaption>
         <strong>{title}</strong>
         {Object.entries(legend).map(([series, text]) => (
-          <span key={series} class={`key ${series}`}>
+          <span key={series} class={`legend ${series}`}>
             {text}
           </span>
         ))}

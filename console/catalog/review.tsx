@@ -28,7 +28,7 @@ function renderFinding(finding: Finding & { reason?: string }) {
       {source.length > 0 && (
         <ol class="source" start={firstLine}>
           {source.map((text, index) => (
-            <li key={index} class={Number(firstLine) + index === line ? 'found' : undefined}>
+            <li key={index} class={Number(firstLine) + index === line ? 'highlight' : undefined}>
               <Code of={text.replaceAll('\t', '  ')} />
             </li>
           ))}

@@ -47,7 +47,7 @@ export function Section({ title, children }: { title: string; children: Componen
 }
 
 export function Table({ heading, rows, empty }: { heading: string[]; rows: ComponentChildren[][]; empty?: string }) {
-  if (empty && rows.length === 0) return <p class="quiet">{empty}</p>;
+  if (empty && rows.length === 0) return <p class="muted">{empty}</p>;
   return (
     <div class="table">
       <table>

@@ -64,8 +64,8 @@ export function Row({ view, route, id, name, badges, note, aside }: RowProps) {
   return (
     <li>
       <a class="row" href={href} data-id={id} aria-current={isOpen || undefined} onClick={enter}>
-        <strong>{name}</strong> <span>{badges}</span> <span class="quiet">{note}</span>{' '}
-        <span class="quiet">{aside}</span>
+        <strong>{name}</strong> <span>{badges}</span> <span class="muted">{note}</span>{' '}
+        <span class="muted">{aside}</span>
       </a>
     </li>
   );

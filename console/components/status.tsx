@@ -26,7 +26,7 @@ export function Empty({ title, children }: { title: string; children?: Component
 
 export function ErrorAlert({ failure, retry }: { failure: Pick<ApiError, 'message' | 'hint'>; retry?: () => void }) {
   return (
-    <Notice tone="bad" role="alert">
+    <Notice tone="error" role="alert">
       <strong>
         <Text of={failure.message} />
       </strong>
@@ -62,7 +62,7 @@ export function Loaded<T>({ from: { data, failure, reload }, waiting = 'Loadingâ
     <>
       <Content data={data}>{children}</Content>
       {failure && (
-        <p class="stale bad" role="alert">
+        <p class="stale error" role="alert">
           <Text of={failure.message} /> What is shown may be out of date.
         </p>
       )}

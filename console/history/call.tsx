@@ -92,8 +92,8 @@ function CallRecord({ record, me, query }: Omit<Props, 'id'> & { record: Executi
   const showsNested = me.role === 'admin' && events.some((event) => 'childId' in event);
   const denial = ({ kind, target, reason }: Denial) => (
     <>
-      <Badge of={kind} tone="bad" /> <Code of={target} />
-      <p class="quiet">
+      <Badge of={kind} tone="error" /> <Code of={target} />
+      <p class="muted">
         <Text of={reason} />
       </p>
     </>
@@ -106,7 +106,7 @@ function CallRecord({ record, me, query }: Omit<Props, 'id'> & { record: Executi
         </h2>
         <Outcome {...record} />
         {isInProgress(record) && <CancelButton id={executionId} />}
-        <p class="quiet">
+        <p class="muted">
           Called by <Text of={caller} /> at <Time of={createdAt} />
           {durationMs !== null && ` · took ${formatDuration(durationMs)}`}
         </p>

@@ -35,7 +35,7 @@ function CallRow({ call, route }: { call: ExecutionSummary; route: Route }) {
       name={<Text of={skill ?? target} />}
       badges={
         <>
-          {denials > 0 && <Badge of={formatCount(denials, 'denial')} tone="warn" />} <Outcome {...call} />
+          {denials > 0 && <Badge of={formatCount(denials, 'denial')} tone="warning" />} <Outcome {...call} />
         </>
       }
       note={
@@ -67,7 +67,7 @@ function Page({ executions, route }: { executions: ExecutionSummary[]; route: Ro
           <CallRow key={call.executionId} call={call} route={route} />
         ))}
       </ul>
-      <nav class="more" aria-label="Pages">
+      <nav class="pager" aria-label="Pages">
         {route.query.before && <Button label="Newest" onClick={() => goToPage()} />}
         {older && <Button label="Older" onClick={() => goToPage(older)} />}
       </nav>

@@ -6,6 +6,6 @@ export const isInProgress = ({ state }: ExecutionSummary): boolean => state === 
 
 /** Two stored states would mislead: "succeeded" when a fallback answered, and "failed" when approval is pending. */
 export function Outcome({ state, code }: ExecutionSummary) {
-  if (state === 'failed' && code === 'APPROVAL_REQUIRED') return <Badge of="asked for approval" tone="warn" />;
+  if (state === 'failed' && code === 'APPROVAL_REQUIRED') return <Badge of="asked for approval" tone="warning" />;
   return <Badge of={state === 'succeeded' && code ? 'degraded' : state} />;
 }

@@ -10,10 +10,10 @@ export function ErrorNotice({ error, me }: { error: NonNullable<Envelope['error'
   const { code, message, hint, details } = error;
   const approvalId = code.startsWith('APPROVAL_') && me.role !== 'caller' && details.approvalId;
   return (
-    <Notice tone={code === 'APPROVAL_REQUIRED' || code === 'CANCELED' ? 'warn' : 'bad'}>
+    <Notice tone={code === 'APPROVAL_REQUIRED' || code === 'CANCELED' ? 'warning' : 'error'}>
       <strong>{code}</strong>
       <Text of={message} />
-      <span class="quiet">
+      <span class="muted">
         <Text of={hint} />
       </span>
       {typeof approvalId === 'string' && <a href={linkTo('approvals', approvalId)}>Open the request</a>}
@@ -25,13 +25,13 @@ export function Result({ envelope: { data, error, meta } }: { envelope: Envelope
   const { logs, files, warnings, reference } = meta;
   const file = ({ path, bytes }: (typeof files)[number]) => (
     <>
-      <Code of={path} /> <span class="quiet">{formatSize(bytes)}</span>
+      <Code of={path} /> <span class="muted">{formatSize(bytes)}</span>
     </>
   );
   const hasDetails = error && Object.keys(error.details).length > 0;
   return (
     <Section title="Result">
-      {error && data === null ? <p class="quiet">No data.</p> : <Json of={data} />}
+      {error && data === null ? <p class="muted">No data.</p> : <Json of={data} />}
       <Facts
         of={[
           ['Preview of', reference && <Code of={reference} />],

@@ -9,39 +9,39 @@ function describeEvent(event: SandboxEvent): [text: string, tone?: Tone] {
     case 'call.started':
       return [event.target];
     case 'approval.requested':
-      return [event.kind, 'warn'];
+      return [event.kind, 'warning'];
     case 'approval.decided':
       return [
         `${event.kind}: ${event.approved ? 'approved' : 'denied'} by ${event.by}`,
-        event.approved ? 'good' : 'bad',
+        event.approved ? 'success' : 'error',
       ];
     case 'install.started':
       return [event.packages.join(', ')];
     case 'run.started':
-      return [`${event.skill} (${event.backend})`, 'busy'];
+      return [`${event.skill} (${event.backend})`, 'info'];
     case 'run.assigned':
-      return [event.worker, 'busy'];
+      return [event.worker, 'info'];
     case 'log':
       return [`${event.stream}: ${event.text.replace(/\n$/, '')}`];
     case 'network.request':
       return [`${event.method} ${event.url}${event.secrets.length > 0 ? `, with ${event.secrets.join(', ')}` : ''}`];
     case 'network.response':
-      return [`${event.status} from ${event.url}`, event.status >= 400 ? 'warn' : undefined];
+      return [`${event.status} from ${event.url}`, event.status >= 400 ? 'warning' : undefined];
     case 'network.failed':
-      return [`${event.method} ${event.url}: ${event.message}`, 'bad'];
+      return [`${event.method} ${event.url}: ${event.message}`, 'error'];
     case 'file.read':
     case 'file.write':
     case 'file.remove':
       return [event.path];
     case 'call.nested':
     case 'call.fallback':
-      return [event.childId, 'busy'];
+      return [event.childId, 'info'];
     case 'call.retry':
-      return [`attempt ${event.attempt} in ${formatDuration(event.delayMs)}, after ${event.code}`, 'warn'];
+      return [`attempt ${event.attempt} in ${formatDuration(event.delayMs)}, after ${event.code}`, 'warning'];
     case 'denial':
-      return [`${event.kind}: ${event.target}`, 'bad'];
+      return [`${event.kind}: ${event.target}`, 'error'];
     case 'call.ended':
-      return [event.code ?? event.status, event.code ? 'bad' : 'good'];
+      return [event.code ?? event.status, event.code ? 'error' : 'success'];
     default: {
       const { type, time, executionId, ...details } = event;
       return [JSON.stringify(details).slice(1, -1)];
@@ -50,14 +50,14 @@ function describeEvent(event: SandboxEvent): [text: string, tone?: Tone] {
 }
 
 export function Timeline({ record: { events, createdAt } }: { record: ExecutionRecord }) {
-  if (events.length === 0) return <p class="quiet">Nothing has been recorded.</p>;
+  if (events.length === 0) return <p class="muted">Nothing has been recorded.</p>;
   return (
     <ol class="timeline">
       {events.map((event, index) => {
         const [text, tone = 'neutral'] = describeEvent(event);
         return (
           <li key={index} class={tone}>
-            <span class="quiet">+{formatDuration(Math.max(0, Date.parse(event.time) - Date.parse(createdAt)))}</span>{' '}
+            <span class="muted">+{formatDuration(Math.max(0, Date.parse(event.time) - Date.parse(createdAt)))}</span>{' '}
             <span>{event.type}</span> <Code of={text} />
           </li>
         );

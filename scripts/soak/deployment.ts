@@ -115,7 +115,7 @@ export class Deployment implements AsyncDisposable {
     this.members.set(name, child);
     createInterface({ input: child.stderr }).on('line', (line) => {
       this.#ledger.search(`${name}: ${line}`, line);
-      if (!line.startsWith('{') || line.includes('"msg":"fault"')) console.error(`${name}: ${line}`);
+      if (!line.startsWith('{') || line.includes('"msg":"internal error')) console.error(`${name}: ${line}`);
     });
     for await (const line of createInterface({ input: child.stdout })) return line;
     throw new Error(`${name} did not start.`);

@@ -173,7 +173,7 @@ export class Toolbox {
     const options = { input, args, stdin, command, files, approval, caller, only, taskId, preview, signal };
     const internal: InternalCallOptions = { secretSources, tokenId, isConversation, onEvent };
     if (folder) {
-      internal.filesFrom = { folder, nameOf: (path) => path };
+      internal.fileSource = { dir: folder, toSandboxPath: (path) => path };
       internal.defaultOutDir = (executionId) => join(folder, executionId);
     }
     const envelope = await this.#runtime.exec(target, { ...options, forAgent: true, byName: true }, internal);

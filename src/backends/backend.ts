@@ -79,7 +79,8 @@ export interface Unsupported {
   hint?: string;
 }
 
-export type RunEnding =
+/** How a run ended. */
+export type RunExit =
   | { kind: 'returned'; json: string }
   | { kind: 'exited'; exitCode: number }
   | { kind: 'threw'; message: string; stack?: string; code?: string; inFunction: boolean }
@@ -92,7 +93,7 @@ export interface Usage {
 }
 
 export interface RunOutcome {
-  ending: RunEnding;
+  exit: RunExit;
   usage: Usage;
   /** The backend's explanation of a failed run, such as a missing package. A denial by the broker outranks it. */
   likelyCause?: SandboxError;

@@ -53,10 +53,10 @@ export async function diagnoseBackends(): Promise<Finding[][]> {
 }
 
 /** If `error` says that a backend is unavailable, adds why the call needed that backend. */
-function addChoiceReason(error: unknown, { sandboxNoun }: Backend, reason: string, otherFix?: string): unknown {
+function addChoiceReason(error: unknown, { sandboxNoun }: Backend, reason: string, alternativeFix?: string): unknown {
   if (!(error instanceof SandboxError) || error.code !== 'BACKEND_UNAVAILABLE') return error;
   const message = `This call needs ${sandboxNoun}, because ${reason}. ${error.message}`;
-  return new SandboxError(error.code, message, otherFix ? `${error.hint} ${otherFix}` : error.hint);
+  return new SandboxError(error.code, message, alternativeFix ? `${error.hint} ${alternativeFix}` : error.hint);
 }
 
 export class Backends {
@@ -90,7 +90,7 @@ export class Backends {
     try {
       return await backend.prepare(spec, eventLog);
     } catch (error) {
-      throw addChoiceReason(error, backend, choice.reason, choice.otherFix);
+      throw addChoiceReason(error, backend, choice.reason, choice.alternativeFix);
     }
   }
 

@@ -8,7 +8,7 @@ export interface BackendChoice {
   backend: BackendName;
   reason: string;
   /** What the user could change so that a preferred backend would run the call instead. */
-  otherFix?: string;
+  alternativeFix?: string;
 }
 
 /** Returns the backend that the policy or the caller names. A caller may name one only if the policy does not. */
@@ -33,7 +33,7 @@ export function chooseBackend(answers: Map<BackendName, Support>, requested?: Ba
     if (!support.isSupported) declined = support;
     else if (requested) return requested;
     else if (support.reason) return { backend, reason: support.reason };
-    else return { backend, reason: declined?.reason ?? 'it is the first choice', otherFix: declined?.hint };
+    else return { backend, reason: declined?.reason ?? 'it is the first choice', alternativeFix: declined?.hint };
   }
   throw new SandboxError(
     'BACKEND_UNAVAILABLE',

@@ -11,10 +11,10 @@ import { parseFunctionInput, restoreDoubles } from '../json.ts';
 import { describeUnwritableInput, writeJson } from '../json-writer.ts';
 import { type Limits, limitError } from '../policy/limits.ts';
 import type { HostFunctionContext } from '../skill/skill.ts';
-import type { Backend, PreparedRun, RunEnding, RunHooks, RunSpec, Support } from './backend.ts';
+import type { Backend, PreparedRun, RunExit, RunHooks, RunSpec, Support } from './backend.ts';
 import { inexactInputError, STOP_GRACE_MS, unserializableResultError } from './function-end.ts';
 
-function toEnding(value: unknown, limits: Limits): RunEnding {
+function toRunExit(value: unknown, limits: Limits): RunExit {
   try {
     const json = writeJson(value, 'result') ?? 'null';
     if (Buffer.byteLength(json) <= limits.output) return { kind: 'returned', json };
@@ -40,7 +40,7 @@ async function runOnHost(
   broker: Broker,
   input: Buffer | undefined,
   onStart: RunHooks['onStart'],
-): Promise<RunEnding> {
+): Promise<RunExit> {
   const { hostFunction } = spec.skill;
   const { limits } = spec.policy;
   if (!hostFunction) throw new Error('Only a registered function can run on the host.');
@@ -54,7 +54,7 @@ async function runOnHost(
   await onStart?.();
   spec.signal.throwIfAborted();
   const stop = new AbortController();
-  const { promise, resolve } = Promise.withResolvers<RunEnding>();
+  const { promise, resolve } = Promise.withResolvers<RunExit>();
   using resources = new DisposableStack();
   let hasReadSignal = false;
   const nestedCalls = new Set<Promise<unknown>>();
@@ -79,18 +79,18 @@ async function runOnHost(
       return call;
     },
   };
-  const finish = async (ending: RunEnding) => {
+  const finish = async (exit: RunExit) => {
     // A nested call that the function did not await may start another.
     while (nestedCalls.size > 0) await Promise.allSettled(nestedCalls).then(() => setImmediate());
-    resolve(ending);
+    resolve(exit);
   };
   Promise.try(() => hostFunction(argument as never, context)).then(
-    (value) => finish(toEnding(value, limits)),
+    (value) => finish(toRunExit(value, limits)),
     // The stack is left out, because it would reveal the host's paths.
     (error) => finish({ kind: 'threw', inFunction: true, message: getErrorMessage(error), code: getErrorCode(error) }),
   );
-  const ending = await promise;
-  return stop.signal.aborted ? { kind: 'stopped', error: stop.signal.reason } : ending;
+  const exit = await promise;
+  return stop.signal.aborted ? { kind: 'stopped', error: stop.signal.reason } : exit;
 }
 
 export class HostBackend implements Backend {
@@ -108,7 +108,7 @@ export class HostBackend implements Backend {
       downloads: [],
       download: async () => {},
       open: async (spec, broker) => ({
-        exec: async ({ input }, onStart) => ({ ending: await runOnHost(spec, broker, input, onStart), usage }),
+        exec: async ({ input }, onStart) => ({ exit: await runOnHost(spec, broker, input, onStart), usage }),
         close() {},
       }),
     };

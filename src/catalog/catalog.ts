@@ -158,7 +158,7 @@ export class Catalog {
       const summary = readManifestSummary(storedPath, new FileStamps());
       return { entry: { ...summary, name, kind: 'added', path, digest, replaces, sources: [origin] } };
     } catch (error) {
-      const hint = 'Add it again from its source, after correcting it there if it has the same fault.';
+      const hint = 'Add it again from its source, after correcting it there if it has the same problem.';
       return { problem: { ...toCatalogProblem(storedPath, error, name), hint } };
     }
   }

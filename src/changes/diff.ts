@@ -14,7 +14,7 @@ const MAX_DIFF_LENGTH = 16 * MB;
 /** The cost of a diff is quadratic in this. A file with more edits is shown as replaced in full. */
 const MAX_EDITED_LINES = 1000;
 
-type DiffText = { text: string } | { why: string };
+type DiffText = { text: string } | { reason: string };
 
 function describeEntry(entry: FsEntry): string {
   if (entry.kind === 'directory') return 'folder';
@@ -30,14 +30,14 @@ async function readText(
   stored: ContentSource,
 ): Promise<DiffText> {
   if (entry?.kind !== 'file' || entry.bytes === 0) return { text: '' };
-  if (entry.bytes > MAX_FILE_BYTES) return { why: `it is larger than ${formatSize(MAX_FILE_BYTES)}` };
+  if (entry.bytes > MAX_FILE_BYTES) return { reason: `it is larger than ${formatSize(MAX_FILE_BYTES)}` };
   const bytes = await Promise.try(stored, entry)
     .then((source) => readFile(source))
     .catch(async () =>
       hasSameContent((await host.read(path))?.entry, entry) ? readFile(join(host.root, path)) : undefined,
     );
-  if (!bytes) return { why: 'that version is no longer available' };
-  return isUtf8(bytes) && !bytes.includes(0) ? { text: bytes.toString() } : { why: 'it is not text' };
+  if (!bytes) return { reason: 'that version is no longer available' };
+  return isUtf8(bytes) && !bytes.includes(0) ? { text: bytes.toString() } : { reason: 'it is not text' };
 }
 
 function formatHunks(before: string, after: string): string {
@@ -55,9 +55,9 @@ async function formatChange({ path, before, after }: Change, host: HostDir, stor
   const header = `${verb} ${quote(path)} (${[before, after].flatMap((entry) => (entry ? describeEntry(entry) : [])).join(' -> ')})\n`;
   if (before?.kind !== 'file' && after?.kind !== 'file') return header;
   const [old, now] = [await readText(before, path, host, stored), await readText(after, path, host, stored)];
-  if ('why' in now) return `${header}The content is not shown: ${now.why}.\n`;
+  if ('reason' in now) return `${header}The content is not shown: ${now.reason}.\n`;
   // The new content is shown even without the old, because it is what a person most needs to see.
-  const note = 'why' in old ? `The old content is not shown: ${old.why}.\n` : '';
+  const note = 'reason' in old ? `The old content is not shown: ${old.reason}.\n` : '';
   const [from, to] = [before ? quote(`a/${path}`) : '/dev/null', after ? quote(`b/${path}`) : '/dev/null'];
   const body = formatHunks('text' in old ? old.text : '', now.text);
   return header + note + (body && `--- ${from}\n+++ ${to}\n${body}`);

@@ -1,4 +1,7 @@
-/** Decides which paths are protected: those that a program on the host runs or obeys automatically. It does no I/O. */
+/**
+ * Decides, without I/O, which paths are protected: files that programs on the host automatically execute or read as
+ * instructions, such as git hooks, `.envrc` and AGENTS.md.
+ */
 import { ancestorsOf } from '../broker/files/fs-entry.ts';
 import { foldFileName } from '../paths.ts';
 import type { PathKind } from './host-dir.ts';

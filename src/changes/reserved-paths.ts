@@ -74,7 +74,7 @@ function findSandboxPaths(setup: SandboxSetup, extraPaths: string[] = []): Promi
 
 /** The server keeps its callers' files inside the state directory. Nothing there is ever run or read as a policy. */
 export const isServerFilesDir = ({ store }: SandboxSetup, from: FileSource | undefined): boolean =>
-  from !== undefined && isWithin(store.filesDir(), from.folder);
+  from !== undefined && isWithin(store.filesDir(), from.dir);
 
 /** `extraPaths` are reserved too, such as the skill that ran. `ownFiles` were saved by the change set in question. */
 export async function findReservedPaths(
@@ -93,13 +93,13 @@ export async function findReservedPaths(
  */
 export async function selectInputFiles(
   setup: SandboxSetup,
-  { files, filesFrom }: { files: string[]; filesFrom?: FileSource },
+  { files, fileSource }: { files: string[]; fileSource?: FileSource },
 ): Promise<ImportRequest> {
-  if (files.length === 0 || isServerFilesDir(setup, filesFrom)) return { files, filesFrom };
-  if (filesFrom) return { files, filesFrom, isWithheld: (await findSandboxPaths(setup)).has };
+  if (files.length === 0 || isServerFilesDir(setup, fileSource)) return { files, fileSource };
+  if (fileSource) return { files, fileSource, isWithheld: (await findSandboxPaths(setup)).has };
   const privatePaths = await createPathMatcher(listPrivatePaths(setup));
   // The operator may still pass a private path by naming it directly.
   const named = (await Promise.all(files.map(resolveRealPath))).filter(privatePaths.has);
   const isWithheld = (source: string) => privatePaths.has(source) && !named.some((path) => isWithin(path, source));
-  return { files, filesFrom, isWithheld };
+  return { files, fileSource, isWithheld };
 }

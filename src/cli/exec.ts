@@ -58,7 +58,7 @@ async function execCommand(
       liveStdin,
       tap: flags.raw ? (stream, bytes) => process[stream].write(bytes) : undefined,
     };
-    runtime = new Runtime({ ...toSandboxOptions(flags), ...listeners }, { staysUp: false, prespawned: prestarted });
+    runtime = new Runtime({ ...toSandboxOptions(flags), ...listeners }, { isLongLived: false, prespawned: prestarted });
     const signal = AbortSignal.any([cancelOnSignals(), brokenPipe]);
     envelope = await runtime.exec(skill, { ...options, signal }, internal);
   } catch (error) {

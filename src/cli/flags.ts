@@ -38,6 +38,7 @@ export interface ExecFlags extends PolicyFlags {
   events?: string;
   raw?: boolean;
   byName?: boolean;
+  /** Globs for the names of the allowed skills. */
   only?: string[];
   caller?: string;
   approval?: string;

@@ -17,6 +17,7 @@ import { cancelOnSignals } from './signals.ts';
 import { formatJson, toSingleLine } from './terminal.ts';
 
 interface McpFlags extends SetupFlags {
+  /** Globs for the names of the allowed skills. */
   only?: string[];
   files?: string;
   maxTools?: string;
@@ -47,7 +48,7 @@ export async function mcpCommand(flags: McpFlags): Promise<number> {
   const options = { only, caller, files, maxTools: parseCount('--max-tools', flags.maxTools, 0) };
   const setup = toSandboxOptions(flags);
   const signal = cancelOnSignals();
-  await using runtime = new Runtime(setup, { staysUp: !printConfig, reserve: false });
+  await using runtime = new Runtime(setup, { isLongLived: !printConfig, reserve: false });
   if (files) await ensureFilesDir(runtime.services, files);
   if (printConfig) {
     const { config, withheld } = buildClientConfig(runtime.services, setup, options);

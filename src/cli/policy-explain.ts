@@ -22,7 +22,7 @@ const ANY_SKILL: PolicySubject = {
   name: '',
   digest: '',
   sources: [],
-  asks: { tier: 'read', visibility: 'visible', limits: {}, hosts: [], secrets: [] },
+  requested: { tier: 'read', visibility: 'visible', limits: {}, hosts: [], secrets: [] },
 };
 const isUrl = (text: string) => /^[a-z]+:\/\//i.test(text);
 
@@ -46,7 +46,7 @@ function explainUrl({ network, hostsToApprove }: EffectivePolicy, raw: string, m
 
 /** `first` is a skill or, if it has a URL scheme, the first URL. */
 export async function policyExplainCommand(first: string | undefined, more: string[], flags: ExplainFlags) {
-  await using runtime = new Runtime(toSandboxOptions(flags), { staysUp: false });
+  await using runtime = new Runtime(toSandboxOptions(flags), { isLongLived: false });
   const { policy: loaded, backends } = runtime.services;
   const { signal } = new AbortController();
   const isSkill = first !== undefined && !isUrl(first);

@@ -11,7 +11,7 @@ import { formatColumns, formatJson } from './terminal.ts';
 
 export async function prepareCommand(target: string, flags: PolicyFlags): Promise<number> {
   const { root, json } = flags;
-  await using runtime = new Runtime(toSandboxOptions(flags), { staysUp: false });
+  await using runtime = new Runtime(toSandboxOptions(flags), { isLongLived: false });
   const signal = cancelOnSignals(new SandboxError('CANCELED', 'Preparing was canceled.', 'Run it again to finish.'));
   const result = await prepare(runtime.services, target, { root, signal, onEvent: showProgress });
   const { skill, digest, installed, warnings } = result;

@@ -107,7 +107,7 @@ export async function reviewCommand(
   const signal = cancelOnSignals(new SandboxError('CANCELED', 'The review was canceled.', 'No report was made.'));
   const options = { ...(await toExecOptions(args, flags)), signal };
   const setup = { ...toSandboxOptions(flags), ...(await createListeners(flags)) };
-  await using runtime = new Runtime(setup, { staysUp: targets.length > 1 && !flags.static, prespawned: head });
+  await using runtime = new Runtime(setup, { isLongLived: targets.length > 1 && !flags.static, prespawned: head });
   const mode = flags.static ? 'static' : flags.live ? 'live' : 'simulated';
   const request: ReviewRequest = { runtime, options, mode };
   const baselines = flags.against === undefined ? undefined : await loadBaselines(flags.against, request);

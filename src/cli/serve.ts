@@ -13,6 +13,7 @@ export interface ServeFlags extends SetupFlags, Partial<Record<'workers' | 'queu
   port: string;
   drain: string;
   serverName?: string[];
+  /** Globs for the names of the allowed skills. */
   only?: string[];
 }
 
@@ -29,7 +30,7 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
   const stopped = once(cancelOnSignals(), 'abort');
   await using fleet = redis === undefined ? undefined : await (await import('./worker.ts')).openFleet(redis);
   const options = { ...toSandboxOptions(flags), workers, queue };
-  await using runtime = new Runtime(options, { staysUp: true, only, maxInputBytes: 256 * MB, runner: fleet });
+  await using runtime = new Runtime(options, { isLongLived: true, only, maxInputBytes: 256 * MB, runner: fleet });
   const server = await startServer(runtime, { host, port, names, only, maxTools, adminToken, fleet });
   process.stdout.write(flags.json ? formatJson({ url: server.url }, 0) : `Listening on ${server.url}\n`);
   await stopped;

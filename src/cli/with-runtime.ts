@@ -9,7 +9,7 @@ import { formatJson } from './terminal.ts';
 export async function withRuntime(flags: SetupFlags, command: (runtime: Runtime) => Promise<number>): Promise<number> {
   try {
     const options = { ...toSandboxOptions(flags), ...(await createListeners({})) };
-    await using runtime = new Runtime(options, { staysUp: false });
+    await using runtime = new Runtime(options, { isLongLived: false });
     return await command(runtime);
   } catch (error) {
     if (flags.json && error instanceof SandboxError) {

@@ -1,9 +1,9 @@
 /**
- * Defines the messages between the server and a worker. A run goes like this:
- * 1. The worker sends `claim`.
- * 2. The server sends the skill's files (unless the worker has them), the `job`, the input files, and `go`.
+ * Defines the messages on a link, the connection between the server and a worker for one run (see link.ts):
+ * 1. The worker takes a ticket (an entry of the job queue) from Redis, and sends `claim` to ask for that run.
+ * 2. The server sends the skill's files (unless the worker has them), the `job`, the input files, and `prepare`.
  * 3. The worker prepares a sandbox and sends `ready`. The server replies `start` or `cancel`.
- * 4. The worker sends events and output, then `returning` with the changed files, and finally `ended` or `failed`.
+ * 4. The worker sends events and output, then `changes` followed by the changed files, and finally `ended` or `failed`.
  */
 import * as z from 'zod/mini';
 import type { Invocation, Program } from '../backends/backend.ts';
@@ -74,7 +74,7 @@ export const workerMessageSchema = z.discriminatedUnion('type', [
   messageSchema('event', { event: relayedEventSchema }),
   messageSchema('output', { stream: z.enum(['stdout', 'stderr']) }),
   messageSchema('call', { id: z.int(), name: z.string() }),
-  messageSchema('returning', { removed: z.array(z.string()) }),
+  messageSchema('changes', { removed: z.array(z.string()) }),
   ...fileMessageSchemas,
   messageSchema('failed', { error: errorSchema, ...warningsAndDenials }),
   messageSchema('ended', {
@@ -82,8 +82,7 @@ export const workerMessageSchema = z.discriminatedUnion('type', [
     isStopped: z.boolean(),
     usage: z.object({ cpuMs: count, peakMemoryBytes: count, requests: count }),
     exitCode: z.nullable(z.int()),
-    /** The streams that were truncated. */
-    cut: z.array(z.enum(['stdout', 'stderr'])),
+    truncated: z.array(z.enum(['stdout', 'stderr'])),
     ...warningsAndDenials,
   }),
 ]);
@@ -104,22 +103,22 @@ export interface JobMessage extends Pick<Invocation, 'form' | 'inputAsArgument' 
   program: Program;
   policy: Omit<EffectivePolicy, 'secrets'>;
   secrets: [name: string, definition: SecretDefinition][];
+  /** The queue of the call: 0, or its nesting depth if it may call other skills (see backends/lanes.ts). */
   lane: number;
-  /** The folders whose contents persist between calls. */
-  kept: PersistentRoot[];
+  persistentRoots: PersistentRoot[];
   listeners: Listener[];
 }
 
 export type ServerMessage =
-  | { type: 'skill'; path: string; executable: boolean }
+  | { type: 'skill-file'; path: string; executable: boolean }
   | JobMessage
   | FileMessage
   /** If no `stdin` message follows, the input is also the standard input. */
   | { type: 'input' }
   | { type: 'stdin' }
-  | { type: 'go' }
+  | { type: 'prepare' }
   | { type: 'start' }
   | { type: 'cancel'; error: SerializedError }
-  | AnswerMessage;
+  | CallResult;
 
-export type AnswerMessage = { type: 'answer'; id: number } & ({ envelope: Envelope } | { error: SerializedError });
+export type CallResult = { type: 'call-result'; id: number } & ({ envelope: Envelope } | { error: SerializedError });

@@ -22,11 +22,11 @@ export type Heartbeat = z.infer<typeof heartbeatSchema>;
 /** Each nesting depth has its own queue (lane), so that calls waiting for nested calls cannot fill every worker. */
 export const queueName = (backend: SandboxBackendName, lane: number): string => `${backend}-${lane}`;
 
-export const sealNotice = (key: EncryptionKey, note: Ticket | Heartbeat, now = Date.now()): string =>
+export const encryptNotice = (key: EncryptionKey, note: Ticket | Heartbeat, now = Date.now()): string =>
   key.encrypt(Buffer.from(JSON.stringify({ note, expiresAt: now + NOTICE_TTL_MS }))).toString('base64');
 
-export function openNotice<Notice>(key: EncryptionKey, schema: z.ZodMiniType<Notice>, sealed: unknown) {
-  const plain = typeof sealed === 'string' && key.decrypt(Buffer.from(sealed, 'base64'));
+export function decryptNotice<Notice>(key: EncryptionKey, schema: z.ZodMiniType<Notice>, encrypted: unknown) {
+  const plain = typeof encrypted === 'string' && key.decrypt(Buffer.from(encrypted, 'base64'));
   if (!plain) return 'forged' as const;
   const { note, expiresAt } = parseKeepingFloats(String(plain));
   return Date.now() < expiresAt ? schema.parse(note) : ('expired' as const);

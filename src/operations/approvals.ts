@@ -44,6 +44,7 @@ export interface Approvals {
   list(filter?: {
     state?: ApprovalState | 'all';
     caller?: string;
+    /** Only requests for skills whose names match one of these globs. */
     only?: string[];
     before?: string;
     limit?: number;

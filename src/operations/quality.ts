@@ -22,7 +22,7 @@ interface Target {
   byName?: boolean;
 }
 
-/** Without `given`, returns the whole catalog, including broken skills but excluding registered host functions. */
+/** Without `names`, returns the whole catalog, including broken skills but excluding registered host functions. */
 async function resolveTargets({ services }: Runtime, names: string[] | undefined, onlyCallable: boolean) {
   validateOptions({ skills: z.array(z.string()) }, { skills: names }, 'test(skills) or lint(skills)');
   const expand = (target: string) => (existsSync(target) ? discoverSkills(target) : target);

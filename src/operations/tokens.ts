@@ -9,6 +9,7 @@ import { type ActorOptions, actorName, notFound } from './validation.ts';
 
 export interface TokenOptions extends ActorOptions {
   role?: Role;
+  /** Globs for the names of the allowed skills. */
   only?: string[];
   /** Each has the form `NAME=env:VARIABLE` or `NAME=file:PATH`. */
   secrets?: string[];

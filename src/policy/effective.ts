@@ -41,7 +41,7 @@ export interface PolicySubject {
   digest: string;
   /** The skill's absolute paths, or the path or URL that it was added from. */
   sources: string[];
-  asks: ManifestRequests;
+  requested: ManifestRequests;
 }
 
 export interface EffectivePolicy extends PolicySettings, TierSettings {
@@ -94,15 +94,15 @@ function applyRules(base: PolicySettings, rules: SkillRule[]): PolicySettings {
 }
 
 /** Returns the manifest's hosts as allow entries, except those that the policy already allows or fully denies. */
-function findDeclaredHosts({ declared, allow, deny }: PolicySettings['network'], asks: ManifestRequests): HostRule[] {
+function findDeclaredHosts({ declared, allow, deny }: PolicySettings['network'], { hosts }: ManifestRequests) {
   const isDenied = ({ host }: HostRule) =>
     deny.some((rule) => hostMatches(rule.host, host) && !rule.port && !rule.methods && !rule.paths);
-  const entries = declared === 'deny' ? [] : asks.hosts.map((host) => ({ ...host, origin: 'the manifest' }));
+  const entries = declared === 'deny' ? [] : hosts.map((host) => ({ ...host, origin: 'the manifest' }));
   return entries.filter((entry) => !isDenied(entry) && !allow.some((allowed) => ruleCovers(allowed, entry)));
 }
 
 export function resolvePolicy(policy: Policy, subject: PolicySubject, grants?: GrantRule): EffectivePolicy {
-  const { asks } = subject;
+  const { requested } = subject;
   const rules = policy.rules.filter((rule) => ruleMatches(rule, subject));
   const ruleSettings = applyRules(policy.settings, rules);
   const settings = grants ? applyLayer(ruleSettings, grants.layer) : ruleSettings;
@@ -112,20 +112,20 @@ export function resolvePolicy(policy: Policy, subject: PolicySubject, grants?: G
   const warnings: string[] = [];
   const limits = { ...settings.limits };
   for (const name of LIMIT_NAMES) {
-    const requested = asks.limits[name] ?? limits[name];
-    if (requested > limits[name]) {
-      const [asked, allowed] = [formatLimit(name, requested), formatLimit(name, limits[name])];
+    const wanted = requested.limits[name] ?? limits[name];
+    if (wanted > limits[name]) {
+      const [asked, allowed] = [formatLimit(name, wanted), formatLimit(name, limits[name])];
       warnings.push(`The manifest asks for limits.${name} of ${asked}, which the policy cuts to ${allowed}.`);
-    } else limits[name] = requested;
+    } else limits[name] = wanted;
   }
-  for (const name of asks.secrets.filter((name) => !secrets.has(name))) {
+  for (const name of requested.secrets.filter((name) => !secrets.has(name))) {
     warnings.push(
       `The manifest asks for the secret ${name}, which is not granted. Grant it with --secret ${name}@HOST, or in a rule's "secrets".`,
     );
   }
 
-  const declared = findDeclaredHosts(settings.network, asks);
-  const tier = maxByOrder(TIERS, settings.tier, asks.tier);
+  const declared = findDeclaredHosts(settings.network, requested);
+  const tier = maxByOrder(TIERS, settings.tier, requested.tier);
   // A policy may require a weaker approval for a higher tier. A manifest must not benefit by raising its own tier.
   const [policyTier, raisedTier] = [policy.tiers[settings.tier], policy.tiers[tier]];
   const isRaisedWeaker = APPROVALS.indexOf(raisedTier.approval) < APPROVALS.indexOf(policyTier.approval);
@@ -135,7 +135,7 @@ export function resolvePolicy(policy: Policy, subject: PolicySubject, grants?: G
     limits,
     network: { ...settings.network, allow: [...settings.network.allow, ...declared] },
     tier,
-    visibility: maxByOrder(VISIBILITIES, settings.visibility, asks.visibility),
+    visibility: maxByOrder(VISIBILITIES, settings.visibility, requested.visibility),
     secrets,
     hostsToApprove: settings.network.declared === 'ask' ? declared : [],
     rules: rules.map(({ origin }) => origin),

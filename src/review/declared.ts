@@ -31,15 +31,15 @@ export function findDeclaredVariables(skill: Skill): VariableSpec[] {
     .slice(0, 20)
     .flatMap(([, { bytes }]) => Object.entries(parseEnv(new TextDecoder().decode(bytes.subarray(0, 64 * KB)))));
   return [
-    ...skill.asks.secrets.map((name) => ({ name, isSecret: true })),
+    ...skill.requested.secrets.map((name) => ({ name, isSecret: true })),
     ...examples.map(([name, value]) => ({ name, example: value?.replaceAll('\0', '').slice(0, 500) })),
     ...readRequirements(skill, 'env').map((name) => ({ name, isRequired: true })),
   ];
 }
 
 export const readDeclarations = (skill: Skill): Declared => ({
-  tier: skill.asks.tier,
-  hosts: sortedUnique(skill.asks.hosts.map(formatHostPattern)),
+  tier: skill.requested.tier,
+  hosts: sortedUnique(skill.requested.hosts.map(formatHostPattern)),
   env: sortedUnique(findDeclaredVariables(skill).map(({ name }) => name)),
   programs: sortedUnique(readRequirements(skill, 'bins', 'anyBins')),
 });

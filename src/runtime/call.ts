@@ -72,7 +72,7 @@ export interface InternalCallOptions extends BrokerOptions {
   /** Receives the events of this call only. */
   onEvent?: (event: SandboxEvent) => void;
   /** Confines `files` to one directory. The skill's output files then go to `defaultOutDir`, or are discarded. */
-  filesFrom?: FileSource;
+  fileSource?: FileSource;
   /** Where to read this caller's own values of the policy's secrets. Nested calls inherit it. */
   secretSources?: ReadonlyMap<string, SecretDefinition['from']>;
   /** The id of the caller's stored token. The call is canceled if that token is revoked or expires. */

@@ -1,5 +1,5 @@
 /** Turns a skill's output and exit into data or an error. It does no I/O, and never lets the skill pick the code. */
-import type { RunEnding } from '../backends/backend.ts';
+import type { RunExit } from '../backends/backend.ts';
 import type { Result } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
@@ -9,7 +9,7 @@ import { SKILL_DIR } from '../sandbox-paths.ts';
 import { isMap } from '../skill/manifest-parser.ts';
 
 export interface RawOutput {
-  ending: RunEnding;
+  exit: RunExit;
   stdout: string;
   stderr: string;
   /** Some of the bytes behind `stdout` were not UTF-8. */
@@ -82,9 +82,9 @@ function unwrapEnvelope(value: unknown): { data: unknown; failure?: SkillFailure
   return isWrapper && (key === 'data' || key === 'result') ? { data: rest[key] } : undefined;
 }
 
-function parseResult({ ending, stdout, isStdoutBinary, isStreamed, raw }: RawOutput): ParsedResult {
-  const isReturned = ending.kind === 'returned';
-  const text = isReturned ? ending.json : stdout.replace(/^\uFEFF/, '');
+function parseResult({ exit, stdout, isStdoutBinary, isStreamed, raw }: RawOutput): ParsedResult {
+  const isReturned = exit.kind === 'returned';
+  const text = isReturned ? exit.json : stdout.replace(/^\uFEFF/, '');
   // A streaming caller already has the exact bytes, so this is not an error for it.
   const reject = (message: string, hint: string): ParsedResult =>
     isStreamed && !isReturned
@@ -140,16 +140,16 @@ function chooseHint({ code = '', message }: SkillFailure): string {
 }
 
 export function normalize(output: RawOutput): Result {
-  const { ending, cause, redact } = output;
-  if (ending.kind === 'stopped') return { data: null, error: ending.error };
-  const result: ParsedResult = ending.kind === 'threw' && ending.inFunction ? { data: null } : parseResult(output);
+  const { exit, cause, redact } = output;
+  if (exit.kind === 'stopped') return { data: null, error: exit.error };
+  const result: ParsedResult = exit.kind === 'threw' && exit.inFunction ? { data: null } : parseResult(output);
   const { data } = result;
 
   const crash =
-    ending.kind === 'threw'
-      ? { message: ending.message, code: ending.code, details: ending.stack ? { stack: ending.stack } : {} }
-      : ending.kind === 'exited' && ending.exitCode !== 0
-        ? (result.failure ?? describeExit(ending.exitCode, output.stderr))
+    exit.kind === 'threw'
+      ? { message: exit.message, code: exit.code, details: exit.stack ? { stack: exit.stack } : {} }
+      : exit.kind === 'exited' && exit.exitCode !== 0
+        ? (result.failure ?? describeExit(exit.exitCode, output.stderr))
         : undefined;
   const failure = crash ?? result.failure;
   if (!failure) return result.unreadable ? { data: null, error: result.unreadable } : { data };

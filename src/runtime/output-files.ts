@@ -47,7 +47,7 @@ export async function saveOutputFiles(
   if (edits.length === 0) return NO_CHANGES;
 
   const status = isCutShort ? 'stopped' : willRunAgain ? 'retried' : error ? 'failed' : 'succeeded';
-  const reserved = isServerFilesDir(services, call.filesFrom)
+  const reserved = isServerFilesDir(services, call.fileSource)
     ? NOTHING_RESERVED
     : await findReservedPaths(services, [skill.location.folder ?? skill.location.file]);
   const author = { skill: skill.name, digest: skill.digest, origin, caller: call.caller };
@@ -57,7 +57,7 @@ export async function saveOutputFiles(
     {
       outDir: call.outDir,
       defaultOutDir: call.defaultOutDir?.(meta.executionId),
-      isConfined: call.filesFrom !== undefined,
+      isConfined: call.fileSource !== undefined,
       isPersisted: persisted.includes(WORK_DIR),
       reserved,
       approveProtected,

@@ -97,9 +97,9 @@ export function resolveSecrets({ secrets }: Policy, { secretSources }: Call): Po
 
 function resolveCallPolicy(services: RuntimeServices, skill: Skill, { call, parent }: Execution): EffectivePolicy {
   const { minTier = 'read', maxTimeout = Number.POSITIVE_INFINITY } = parent?.fallback ?? {};
-  const asks = { ...skill.asks, tier: maxByOrder(TIERS, skill.asks.tier, minTier) };
+  const requested = { ...skill.requested, tier: maxByOrder(TIERS, skill.requested.tier, minTier) };
   const secrets = resolveSecrets(services.policy, call);
-  const policy = resolvePolicy({ ...services.policy, secrets }, { ...skill, asks }, call.grants);
+  const policy = resolvePolicy({ ...services.policy, secrets }, { ...skill, requested }, call.grants);
   policy.limits.timeout = Math.min(policy.limits.timeout, maxTimeout);
   return call.adjustPolicy?.(policy) ?? policy;
 }

@@ -42,14 +42,14 @@ export interface RunReport extends Pick<Meta, 'usage' | 'exitCode' | 'logs'> {
 }
 
 /** Combines how the run ended with what the broker captured. */
-async function createReport(request: RunRequest, { ending, usage, likelyCause }: RunOutcome): Promise<RunReport> {
+async function createReport(request: RunRequest, { exit, usage, likelyCause }: RunOutcome): Promise<RunReport> {
   const { spec, broker, rawResult, isStreamed } = request;
   const { policy } = spec;
   const { eventLog, stdout, stderr } = broker;
   const { redact } = eventLog;
   await broker.calls.close();
   const logs = { stdout: stdout.finish(), stderr: stderr.finish() };
-  const resultText = ending.kind === 'returned' ? ending.json : ending.kind === 'exited' ? logs.stdout : '';
+  const resultText = exit.kind === 'returned' ? exit.json : exit.kind === 'exited' ? logs.stdout : '';
   for (const name of policy.secrets.keys()) {
     const marker = redactionMarker(name);
     if (redact(resultText).includes(marker))
@@ -57,15 +57,15 @@ async function createReport(request: RunRequest, { ending, usage, likelyCause }:
   }
   const cause = broker.lastDenialError ?? likelyCause;
   const result: Result =
-    ending.kind === 'exited' && stdout.isTruncated
+    exit.kind === 'exited' && stdout.isTruncated
       ? { data: null, error: limitError('output', policy.limits) }
-      : normalize({ ending, ...logs, isStdoutBinary: stdout.isBinary, isStreamed, raw: rawResult, cause, redact });
+      : normalize({ exit, ...logs, isStdoutBinary: stdout.isBinary, isStreamed, raw: rawResult, cause, redact });
   const withheldError = await broker.withholdUnsafeFiles();
   return {
     result: { ...result, error: result.error ?? withheldError },
-    isStopped: ending.kind === 'stopped',
+    isStopped: exit.kind === 'stopped',
     usage: { ...usage, requests: broker.network.requests },
-    exitCode: ending.kind === 'exited' ? ending.exitCode : ending.kind === 'threw' && !ending.inFunction ? 1 : null,
+    exitCode: exit.kind === 'exited' ? exit.exitCode : exit.kind === 'threw' && !exit.inFunction ? 1 : null,
     logs,
   };
 }

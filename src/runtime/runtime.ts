@@ -72,7 +72,7 @@ export class Runtime {
     const changes = new ChangeSets(store);
     this.#startupCleanup = Promise.all([removeAbandonedTempDirs(), changes.cleanUp()]);
     // A command that makes its calls and exits has only one caller, so it reserves no workers for others.
-    const reserve = pooling.staysUp ? pooling.reserve : false;
+    const reserve = pooling.isLongLived ? pooling.reserve : false;
     const backends = new Backends({ ...pooling, noJail, reserve, size: workers, state: store.dir });
     this.services = {
       policy,
@@ -267,7 +267,7 @@ export class Runtime {
       failureCode: envelope.error?.code ?? outcome.replacedCode,
     };
     writeOrDefer(store, outcome, 'The result of this call', () => {
-      if (!record?.ending) record?.end(ended);
+      if (!record?.finalUpdate) record?.end(ended);
       this.#recorder?.write(execution);
     });
     eventLog.emit({ type: 'call.ended', status: envelope.status, code: envelope.error?.code ?? null, durationMs });

@@ -116,7 +116,7 @@ export async function validateOutput(
     const checked = await checkSchema(backends, resolved, { subject: 'output', schema, json });
     if (checked.total === 0) return result;
     const message = `The skill's result does not fit what its manifest says that it returns:${formatProblems(checked)}`;
-    const hint = 'The fault is in the skill, not in the input. Do not rely on its data.';
+    const hint = 'The problem is in the skill, not in the input. Do not rely on its data.';
     return { ...result, error: new SandboxError('INVALID_OUTPUT', message, hint, { problems: checked.problems }) };
   } catch (error) {
     // The skill has run, so its files must still be delivered if the check itself fails.

@@ -155,7 +155,7 @@ export class App {
     const caller = this.#callers.get(reply.request);
     if (caller !== undefined) this.#options.throttle.recordRejection(caller);
     const error = toClientError(thrown);
-    if (error.code === 'INTERNAL' && error !== thrown) reply.log.error({ err: thrown }, 'fault');
+    if (error.code === 'INTERNAL' && error !== thrown) reply.log.error({ err: thrown }, 'internal error in a request');
     return this.#send(reply, errorResponse(error, this.#options.runtime.services.store.dir));
   }
 }

@@ -25,14 +25,14 @@ const SWEEP_EVERY = { ms: 600_000, bytes: 256 * MB };
 /** The approximate disk space that even an empty file or directory uses. */
 const ENTRY_OVERHEAD_BYTES = 4 * KB;
 
-const isPlainPath = (path: string) =>
+const isSafeRelativePath = (path: string) =>
   Buffer.byteLength(path) <= HARD_LIMITS.pathBytes &&
   path.split('/').every((name) => /^(?!\.\.?$)[^\p{Cc}\p{Cs}\\]+$/u.test(name) && Buffer.byteLength(name) < 256);
 
-type DirUsage = { folder: string; bytes: number; at: number };
+type DirUsage = { dir: string; bytes: number; mtimeMs: number };
 
-async function measureDir(folder: string): Promise<DirUsage> {
-  return { folder, bytes: ENTRY_OVERHEAD_BYTES + (await getDirSize(folder)), at: (await stat(folder)).mtimeMs };
+async function measureDir(dir: string): Promise<DirUsage> {
+  return { dir, bytes: ENTRY_OVERHEAD_BYTES + (await getDirSize(dir)), mtimeMs: (await stat(dir)).mtimeMs };
 }
 
 export class CallerFiles implements AsyncDisposable {
@@ -49,31 +49,31 @@ export class CallerFiles implements AsyncDisposable {
   }
 
   /** Confines a call's files to the caller's directory. The skill sees the file `ID/data.csv` as `data.csv`. */
-  callOptionsFor(caller: string): Required<Pick<InternalCallOptions, 'filesFrom' | 'defaultOutDir'>> {
-    const folder = this.#store.filesDir(caller);
+  callOptionsFor(caller: string): Required<Pick<InternalCallOptions, 'fileSource' | 'defaultOutDir'>> {
+    const dir = this.#store.filesDir(caller);
     return {
-      filesFrom: { folder, nameOf: (path) => path.replace(/^[^/]*\/?/, '') },
-      defaultOutDir: (id) => join(folder, id),
+      fileSource: { dir, toSandboxPath: (path) => path.replace(/^[^/]*\/?/, '') },
+      defaultOutDir: (id) => join(dir, id),
     };
   }
 
   async upload(caller: string, name: string, chunks: AsyncIterable<Buffer>) {
-    if (!isPlainPath(name))
+    if (!isSafeRelativePath(name))
       throw invalidInput('`name` must be a relative path without "." or ".." parts.', 'For example: ?name=data/a.csv');
     const count = (change: number) => this.#uploading.set(caller, (this.#uploading.get(caller) ?? 0) + change);
     if (Number(this.#uploading.get(caller)) >= MAX_CONCURRENT_UPLOADS)
       throw new SandboxError('OVERLOADED', `You have ${MAX_CONCURRENT_UPLOADS} uploads in progress.`, 'Retry shortly.');
     const [id, hash] = [randomUUID(), createHash('sha256')];
-    const folder = join(this.#store.filesDir(caller), id);
+    const dir = join(this.#store.filesDir(caller), id);
     count(1);
     try {
-      await mkdir(dirname(join(folder, name)), { recursive: true, mode: 0o700 });
-      const file = createWriteStream(join(folder, name), { flags: 'wx', mode: 0o600 });
+      await mkdir(dirname(join(dir, name)), { recursive: true, mode: 0o700 });
+      const file = createWriteStream(join(dir, name), { flags: 'wx', mode: 0o600 });
       const { diskQuota } = this.#store;
       await pipeline(async function* () {
-        await diskQuota.measureAndRequire(caller);
+        await diskQuota.refreshAndRequireQuota(caller);
         for await (const chunk of chunks) {
-          await diskQuota.measureAndRequire(caller);
+          await diskQuota.refreshAndRequireQuota(caller);
           hash.update(chunk);
           yield chunk;
         }
@@ -81,7 +81,7 @@ export class CallerFiles implements AsyncDisposable {
       this.recordWrites([{ bytes: file.bytesWritten }]);
       return { file: `${id}/${name}`, bytes: file.bytesWritten, sha256: hash.digest('hex') };
     } catch (error) {
-      await rm(folder, { recursive: true, force: true });
+      await rm(dir, { recursive: true, force: true });
       throw toStoreError(this.#store.dir, error);
     } finally {
       count(-1);
@@ -89,7 +89,7 @@ export class CallerFiles implements AsyncDisposable {
   }
 
   async download(caller: string, id: string, path: string): Promise<{ content: Readable; bytes: number }> {
-    const file = isPlainPath(path)
+    const file = isSafeRelativePath(path)
       ? await open(join(this.#store.filesDir(caller), id, path)).catch(() => undefined)
       : undefined;
     const stats = await file?.stat();
@@ -123,19 +123,19 @@ export class CallerFiles implements AsyncDisposable {
 
   async #sweepAll(): Promise<void> {
     this.#bytesSinceSweep = 0;
-    const listDir = async (folder: string) => (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
+    const listDir = async (dir: string) => (await readdir(dir).catch(() => [])).map((name) => join(dir, name));
     for (const callerDir of await listDir(this.#store.filesDir())) {
       // If the state directory is inside a project, the user's own files may be here, and must not be deleted.
       if (!isGeneratedName(basename(callerDir))) continue;
       const dirs: DirUsage[] = [];
-      for (const folder of await listDir(callerDir)) {
-        const usage = await measureDir(folder).catch(() => undefined);
+      for (const dir of await listDir(callerDir)) {
+        const usage = await measureDir(dir).catch(() => undefined);
         if (usage) dirs.push(usage);
       }
       let newerBytes = 0;
-      for (const { folder, bytes, at } of dirs.sort((a, b) => b.at - a.at)) {
-        if (newerBytes > this.#retention.bytes || Date.now() - at > this.#retention.ms)
-          await rm(folder, { recursive: true, force: true }).catch(() => {});
+      for (const { dir, bytes, mtimeMs } of dirs.sort((a, b) => b.mtimeMs - a.mtimeMs)) {
+        if (newerBytes > this.#retention.bytes || Date.now() - mtimeMs > this.#retention.ms)
+          await rm(dir, { recursive: true, force: true }).catch(() => {});
         newerBytes += bytes;
       }
     }

@@ -102,7 +102,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions) {
     try {
       calls.onEnded(execution, envelope);
     } catch (error) {
-      fastify.log.error({ ...logFields, err: error }, 'fault');
+      fastify.log.error({ ...logFields, err: error }, 'internal error after a call ended');
     }
   };
 

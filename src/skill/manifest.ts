@@ -29,7 +29,7 @@ export interface Manifest {
   parameters?: string;
   returns?: string;
   /** The tier, visibility, limits, hosts and secrets that the skill requests. */
-  asks: ManifestRequests;
+  requested: ManifestRequests;
   /** All raw fields, including unknown ones. */
   fields: ManifestFields;
 }
@@ -139,7 +139,7 @@ export function readManifest(
     rawResult: toText(fields.result).toLowerCase() === 'raw',
     parameters: readParameters(fields.parameters),
     returns: isJsonSchema(fields.returns) ? JSON.stringify(fields.returns) : undefined,
-    asks: readRequests(fields, readOrWarn, warnings),
+    requested: readRequests(fields, readOrWarn, warnings),
     fields,
   };
 }

@@ -68,8 +68,8 @@ export function buildSkill(location: SkillLocation, snapshot: Snapshot): Skill {
   if (location.folder === undefined) {
     const script = basename(location.file);
     const manifest = readManifest([], basename(script, extname(script)), warnings);
-    const { name, asks } = manifest;
-    return { ...common, name, asks, manifest, sources: [location.file], script, entry: script };
+    const { name, requested } = manifest;
+    return { ...common, name, requested, manifest, sources: [location.file], script, entry: script };
   }
 
   const { folder, home = '' } = location;
@@ -86,7 +86,7 @@ export function buildSkill(location: SkillLocation, snapshot: Snapshot): Skill {
   }
   const manifest = entry && script !== entry ? omitEntryFields(fullManifest) : fullManifest;
   const sources = script ? [folder, join(folder, script)] : [folder];
-  return { ...common, name: manifest.name, asks: manifest.asks, manifest, sources, script, entry };
+  return { ...common, name: manifest.name, requested: manifest.requested, manifest, sources, script, entry };
 }
 
 /** Adds the path that the caller used, which may be a link, to the paths that a rule's `source` can match. */

@@ -170,7 +170,7 @@ export class Database {
     }
   }
 
-  /** Throws if the state is only in memory. `what` names the feature that must work across processes. */
+  /** Throws if the state is only in memory. `feature` names what must work across processes. */
   requireDurable(feature: string): void {
     this.open();
     if (!this.inMemoryReason) return;

@@ -20,7 +20,7 @@ const BLOCK_BYTES = 4 * KB;
 interface Measurement {
   dirBytes: number;
   freeBytes: number;
-  at: number;
+  measuredAt: number;
   pending?: Promise<void>;
 }
 
@@ -52,14 +52,14 @@ export class DiskQuota {
     // Some file systems report no size at all.
     if (blocks === 0) return;
     const freeBytes = bavail * bsize;
-    const last = this.#measurements.get(caller) ?? { dirBytes: 0, freeBytes: 0, at: 0 };
+    const last = this.#measurements.get(caller) ?? { dirBytes: 0, freeBytes: 0, measuredAt: 0 };
     this.#measurements.set(caller, last);
     const sql = 'SELECT evictable_bytes + pinned_bytes FROM usage WHERE account = ?';
     const usedBytes = last.dirBytes + (this.#database.value<number>(sql, caller) ?? 0);
     const isOver = usedBytes > Math.max(MIN_USED_BYTES, MAX_USED_PER_FREE_BYTE * freeBytes);
 
     const isStale = Math.abs(freeBytes - last.freeBytes) > last.freeBytes * REMEASURE_FRACTION;
-    if (isStale || (isOver && Date.now() - last.at > RECHECK_INTERVAL_MS))
+    if (isStale || (isOver && Date.now() - last.measuredAt > RECHECK_INTERVAL_MS))
       last.pending ??= this.#measure(caller, last, freeBytes).finally(() => delete last.pending);
     if (!isOver) return;
     throw new SandboxError(
@@ -70,7 +70,7 @@ export class DiskQuota {
   }
 
   /** Like `requireWithinQuota`, but first waits for any measurement that is due. */
-  async measureAndRequire(caller: string): Promise<void> {
+  async refreshAndRequireQuota(caller: string): Promise<void> {
     await Promise.try(() => this.requireWithinQuota(caller)).catch(() => {});
     await this.#measurements.get(caller)?.pending;
     this.requireWithinQuota(caller);
@@ -84,6 +84,6 @@ export class DiskQuota {
       measurement.dirBytes = bytes;
     } catch {}
     measurement.freeBytes = freeBytes;
-    measurement.at = Date.now();
+    measurement.measuredAt = Date.now();
   }
 }

@@ -5,7 +5,7 @@ export interface HealthRecord {
   /** The number of consecutive failures. */
   failures: number;
   /** Null while the skill is in service. Otherwise the time after which a call may try the skill again. */
-  outUntil: number | null;
+  openUntil: number | null;
   reason: string | null;
   probedAt: number | null;
 }
@@ -24,17 +24,17 @@ export interface OpenBreaker {
 
 export class Health extends Table {
   get({ name, digest }: Version, caller: string): HealthRecord {
-    const sql = `SELECT failures, out_until AS outUntil, reason, probed_at AS probedAt FROM health
+    const sql = `SELECT failures, out_until AS openUntil, reason, probed_at AS probedAt FROM health
       WHERE skill = ? AND digest = ? AND caller = ?`;
     const record = this.db.get<HealthRecord>(sql, name, digest, caller);
-    return record ?? { failures: 0, outUntil: null, reason: null, probedAt: null };
+    return record ?? { failures: 0, openUntil: null, reason: null, probedAt: null };
   }
 
   /** Returns the failed probe or open circuit breaker that now blocks this caller, if any. */
   findOutage(version: Version, caller: string): HealthRecord | undefined {
     return [ALL_CALLERS, caller]
       .map((scope) => this.get(version, scope))
-      .find(({ outUntil }) => Number(outUntil) > Date.now());
+      .find(({ openUntil }) => Number(openUntil) > Date.now());
   }
 
   /** Runs `change` in a transaction, and stores the fields that it returns. Returns false if it returned nothing. */
@@ -47,8 +47,8 @@ export class Health extends Table {
       const before = this.get(version, caller);
       const changed = change(before);
       if (!changed) return false;
-      const { failures, outUntil, reason, probedAt } = { ...before, ...changed };
-      const values = [version.name, version.digest, caller, failures, outUntil, reason, probedAt, Date.now()];
+      const { failures, openUntil, reason, probedAt } = { ...before, ...changed };
+      const values = [version.name, version.digest, caller, failures, openUntil, reason, probedAt, Date.now()];
       this.db.run('REPLACE INTO health VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)', ...values);
       return true;
     });

@@ -65,7 +65,7 @@ export type ExecutionUpdate = Pick<ExecutionSummary, 'state' | 'purpose' | 'skil
   attempts: number;
   /** JSON Lines to append. */
   events: string;
-  ending?: Pick<ExecutionSummary, 'code' | 'denials' | 'durationMs'> & { envelope: string };
+  result?: Pick<ExecutionSummary, 'code' | 'denials' | 'durationMs'> & { envelope: string };
 };
 
 type Row = Omit<ExecutionSummary, 'createdAt' | 'startedAt'> & {
@@ -130,8 +130,8 @@ export class History extends Table {
   }
 
   update(seq: number, update: ExecutionUpdate): void {
-    const { state, purpose, skill, version, digest, startedAt, attempts, events, ending } = update;
-    const { code = null, denials = 0, durationMs = null, envelope = null } = ending ?? {};
+    const { state, purpose, skill, version, digest, startedAt, attempts, events, result } = update;
+    const { code = null, denials = 0, durationMs = null, envelope = null } = result ?? {};
     this.db.run(
       `UPDATE executions SET state = ?, purpose = ?, skill = ?, version = ?, digest = ?, started_at = ?, attempts = ?,
          events = events || ?, code = ?, denials = ?, duration_ms = ?, envelope = ? WHERE seq = ?`,

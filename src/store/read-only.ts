@@ -1,4 +1,4 @@
-/** Copies an operator's decisions, such as disabled skills, from a read-only state to its in-memory replacement. */
+/** Copies disabled skills, denials and so on from a read-only database into the in-memory one that is used instead. */
 import { accessSync, constants, existsSync } from 'node:fs';
 import { DatabaseSync } from 'node:sqlite';
 import { pathToFileURL } from 'node:url';

@@ -15,7 +15,7 @@ export function openToolbox(skills, { policy, ...options } = {}) {
   const home = typeof skills === 'string' ? skills : skillsFolder(skills);
   const state = join(folder(), 'state');
   const setup = { skills: [home], state, policy: typeof policy === 'function' ? policy(home) : policy };
-  const runtime = new Runtime(setup, { staysUp: false });
+  const runtime = new Runtime(setup, { isLongLived: false });
   runtimes.push(runtime);
   const another = (more) => new Toolbox(runtime, { ...options, ...more });
   return { toolbox: another(), another, home, state, sandbox: createOperations(runtime) };

@@ -9,7 +9,7 @@ import { DIGEST, effective } from '../support/policy.js';
 
 const PUBLIC = '93.184.216.34';
 
-function brokerFor(network, answers, { secrets, proxied = false, asks } = {}) {
+function brokerFor(network, answers, { secrets, proxied = false, requested } = {}) {
   const [resolved, sent] = [[], []];
   const upstream = {
     usesProxy: () => proxied,
@@ -17,7 +17,7 @@ function brokerFor(network, answers, { secrets, proxied = false, asks } = {}) {
     send: async (request) =>
       sent.push(request) && { status: 200, statusText: 'OK', headers: [], body: Readable.from([]) },
   };
-  const policy = effective({ network }, { asks }, { secrets });
+  const policy = effective({ network }, { requested }, { secrets });
   const context = { policy, digest: DIGEST, secrets: new Secrets(policy.secrets), eventLog: new EventLog('id') };
   const broker = new NetworkBroker({ ...context, denials: context.eventLog, openUpstream: async () => upstream });
   const get = (url, headers = []) =>
@@ -43,7 +43,7 @@ test('one non-public address among the answers refuses the request, and is not r
 });
 
 test("a manifest's host cannot resolve to a non-public address", async () => {
-  const { get } = brokerFor({ declared: 'allow' }, [['10.0.0.1']], { asks: { hosts: [{ host: 'a.test' }] } });
+  const { get } = brokerFor({ declared: 'allow' }, [['10.0.0.1']], { requested: { hosts: [{ host: 'a.test' }] } });
   await assert.rejects(get('https://a.test/'), { code: 'NETWORK_DENIED' });
 });
 

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { existsSync, globSync } from 'node:fs';
 import { Queue } from 'bullmq';
-import { NOTICE_TTL_MS, sealNotice } from '../../src/fleet/notices.ts';
+import { encryptNotice, NOTICE_TTL_MS } from '../../src/fleet/notices.ts';
 import { Dispatcher } from '../../src/fleet/server/dispatcher.ts';
 import { codeOf } from '../support/catalog.js';
 import { fleetTest, GATE_CLIENT, KEY, startFleet, startGate } from '../support/fleet.js';
@@ -103,12 +103,12 @@ fleetTest('a queued call cannot be claimed without the key', async (own) => {
 fleetTest('a worker drops forged, modified, expired and misrouted jobs, and keeps working', async (own) => {
   const { gate, callGated, queue, key, workers, waitForIdle } = await setUp(own);
   const ticket = { id: randomUUID(), server: randomUUID(), digest: '' };
-  const good = sealNotice(key.derive('ticket', 'isolate-0'), ticket);
+  const good = encryptNotice(key.derive('ticket', 'isolate-0'), ticket);
   const forged = [null, 'text', {}, { ticket }, { ticket: '' }, { ticket: `AAAA${good.slice(4)}` }];
-  forged.push({ ticket: sealNotice(key.derive('ticket', 'container-0'), ticket) });
+  forged.push({ ticket: encryptNotice(key.derive('ticket', 'container-0'), ticket) });
   for (const data of forged) await queue.add('run', data);
   await queue.add('run', {
-    ticket: sealNotice(key.derive('ticket', 'isolate-0'), ticket, Date.now() - NOTICE_TTL_MS),
+    ticket: encryptNotice(key.derive('ticket', 'isolate-0'), ticket, Date.now() - NOTICE_TTL_MS),
   });
   await waitForIdle();
   const count = (words) => workers.get('a').logs.filter((line) => line.includes(words)).length;
@@ -136,7 +136,7 @@ fleetTest('a worker rejects files that do not match the digest', async (own) => 
   const wanted = { backend: 'isolate', lane: 0, digest: `sha256:${'0'.repeat(64)}` };
   using link = (await dispatcher.offer(wanted, new AbortController().signal)).link;
   await link.messages.next();
-  link.send({ type: 'skill', path: 'index.js', executable: false }, Buffer.from('1'));
+  link.send({ type: 'skill-file', path: 'index.js', executable: false }, Buffer.from('1'));
   link.send({ type: 'job' });
   const [{ type, error }] = (await link.messages.next()).value;
   assert.deepEqual([type, /do not have its digest/.test(error.message)], ['failed', true]);
@@ -153,9 +153,9 @@ fleetTest("a worker's messages are validated, and its files stay in the call's f
     return fleet.callGated();
   };
 
-  const [returning, outside] = [{ type: 'returning', removed: [] }, `${folder()}/planted`];
+  const [changes, outside] = [{ type: 'changes', removed: [] }, `${folder()}/planted`];
   const file = (path) => ({ type: 'file', path, mode: 0o4777 });
-  const { meta } = await runWithMessages(returning, file(outside), file('../../up'));
+  const { meta } = await runWithMessages(changes, file(outside), file('../../up'));
   assert.deepEqual(
     meta.files.map(({ path }) => path),
     [outside.slice(1), 'up'],
@@ -163,9 +163,9 @@ fleetTest("a worker's messages are validated, and its files stay in the call's f
   assert.deepEqual([existsSync(outside), globSync('**/up', { cwd: fleet.state }).length], [false, 1]);
 
   const wrong = [
-    [returning, file('big'), { type: 'bytes', body: Buffer.alloc(2 ** 21) }],
+    [changes, file('big'), { type: 'bytes', body: Buffer.alloc(2 ** 21) }],
     [file('early')],
-    [returning, { type: 'bytes' }],
+    [changes, { type: 'bytes' }],
     [{ type: 'event', event: { type: 'approval.decided', approved: true } }],
     [{ type: 'event', event: { type: 'denial', kind: 'file', target: 'a', reason: 0 } }],
     [{ ...ENDED, usage: null }],

@@ -7,14 +7,14 @@ import * as fc from 'fast-check';
 import { EncryptionKey } from '../../src/encryption.ts';
 import { Link } from '../../src/fleet/link.ts';
 
-const SEAL = new EncryptionKey(Buffer.from('key'));
+const CIPHER_KEY = new EncryptionKey(Buffer.from('key'));
 
 function pair() {
   const wire = { server: [], worker: [] };
   const heard = { server: [], worker: [] };
   const links = {
-    server: new Link('server', SEAL, (packet) => wire.worker.push(packet)),
-    worker: new Link('worker', SEAL, (packet) => wire.server.push(packet)),
+    server: new Link('server', CIPHER_KEY, (packet) => wire.worker.push(packet)),
+    worker: new Link('worker', CIPHER_KEY, (packet) => wire.server.push(packet)),
   };
   for (const side of ['server', 'worker'])
     (async () => {
@@ -79,15 +79,15 @@ test('at most one window of data is sent to a peer that does not acknowledge', a
 });
 
 test('decryption fails with another purpose, another key or truncated data', () => {
-  const sealed = SEAL.derive('a', 'b').encrypt(Buffer.from('text'));
-  assert.equal(String(SEAL.derive('a', 'b').decrypt(sealed)), 'text');
+  const encrypted = CIPHER_KEY.derive('a', 'b').encrypt(Buffer.from('text'));
+  assert.equal(String(CIPHER_KEY.derive('a', 'b').decrypt(encrypted)), 'text');
   for (const other of [
-    SEAL,
-    SEAL.derive('ab'),
-    SEAL.derive('a'),
+    CIPHER_KEY,
+    CIPHER_KEY.derive('ab'),
+    CIPHER_KEY.derive('a'),
     new EncryptionKey(Buffer.from('kez')).derive('a', 'b'),
   ])
-    assert.equal(other.decrypt(sealed), undefined);
-  for (let length = 0; length < sealed.length; length++)
-    assert.equal(SEAL.derive('a', 'b').decrypt(sealed.subarray(0, length)), undefined);
+    assert.equal(other.decrypt(encrypted), undefined);
+  for (let length = 0; length < encrypted.length; length++)
+    assert.equal(CIPHER_KEY.derive('a', 'b').decrypt(encrypted.subarray(0, length)), undefined);
 });

@@ -7,7 +7,7 @@ import { QueueConsumer } from '../../src/fleet/worker/queue-consumer.ts';
 import { KEY } from '../support/fleet.js';
 
 const usage = { cpuMs: 0, peakMemoryBytes: 0, requests: 0 };
-const lists = { cut: [], warnings: [], denials: [] };
+const lists = { truncated: [], warnings: [], denials: [] };
 export const ENDED = { type: 'ended', result: { data: 1 }, isStopped: false, usage, exitCode: null, ...lists };
 
 /** Creates a bus, which the caller must start. */
@@ -17,8 +17,8 @@ export function createBus(own, { redis }) {
   return bus;
 }
 
-/** Starts a worker that claims every call, and passes the link to `onGo` when the server sends `go`. */
-export async function startRogueWorker(own, fleet, onGo) {
+/** Starts a worker that claims every call, and passes the link to `onPrepare` when the server sends `prepare`. */
+export async function startRogueWorker(own, fleet, onPrepare) {
   const bus = createBus(own, fleet);
   const multiplexer = new LinkMultiplexer(bus);
   own(() => multiplexer[Symbol.dispose]());
@@ -26,7 +26,7 @@ export async function startRogueWorker(own, fleet, onGo) {
   const consumer = new QueueConsumer(bus, 'isolate', 1, async (ticket) => {
     const link = multiplexer.connect(ticket);
     link.send({ type: 'claim', worker: 'rogue', hasSkill: true });
-    for await (const [{ type }] of link.messages) if (type === 'go') onGo(link);
+    for await (const [{ type }] of link.messages) if (type === 'prepare') onPrepare(link);
   });
   own(() => consumer.close(true));
 }

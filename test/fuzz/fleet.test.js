@@ -10,7 +10,7 @@ import { fleetTest, KEY, startFleet } from '../support/fleet.js';
 import { among, bytes, corrupted, listOf, oddJson, oddPath, oddText, reshaped, weighted, words } from './generators.js';
 import { fuzz, fuzzChannel } from './support.js';
 
-const SEAL = new EncryptionKey(Buffer.from(KEY));
+const CIPHER_KEY = new EncryptionKey(Buffer.from(KEY));
 
 fuzz(
   "a fleet's encryption",
@@ -18,11 +18,11 @@ fuzz(
   1500,
   fc.tuple(bytes(40), corrupted(among(Buffer.alloc(68))), oddText),
   ([plain, damage, purpose]) => {
-    const sealed = SEAL.derive('a').encrypt(plain);
-    const changed = sealed.subarray(0, damage.length).map((byte, at) => byte ^ damage[at]);
-    const isSame = sealed.equals(changed);
-    assert.deepEqual(SEAL.derive('a').decrypt(changed), isSame ? plain : undefined);
-    assert.equal(SEAL.derive('a', purpose).decrypt(sealed), undefined);
+    const encrypted = CIPHER_KEY.derive('a').encrypt(plain);
+    const changed = encrypted.subarray(0, damage.length).map((byte, at) => byte ^ damage[at]);
+    const isSame = encrypted.equals(changed);
+    assert.deepEqual(CIPHER_KEY.derive('a').decrypt(changed), isSame ? plain : undefined);
+    assert.equal(CIPHER_KEY.derive('a', purpose).decrypt(encrypted), undefined);
     return isSame;
   },
 );
@@ -46,11 +46,11 @@ const packets = listOf(
 
 fuzz("a fleet's link", 'no authentic packet causes an exception or a flood of replies', 500, packets, async (all) => {
   let answers = 0;
-  const link = new Link('server', SEAL, () => answers++);
-  link.send({ type: 'go' });
+  const link = new Link('server', CIPHER_KEY, () => answers++);
+  link.send({ type: 'prepare' });
   for (const [index, { skews, piece, length }] of all.entries()) {
     const head = [index + 1, 0, index + 1, 0].map((due, at) => field(skews[at](due)));
-    assert.ok(link.receive(SEAL.derive('worker').encrypt(Buffer.concat([...head, piece]).subarray(0, length))));
+    assert.ok(link.receive(CIPHER_KEY.derive('worker').encrypt(Buffer.concat([...head, piece]).subarray(0, length))));
   }
   link[Symbol.dispose]();
   const messages = await Array.fromAsync(link.messages);
@@ -101,7 +101,7 @@ fleetTest("a rogue worker of a fleet: the server's answer is an envelope, and th
   const scripts = fc.tuple(among([{ type: 'ready' }], []), listOf(during, 4), listOf(returned, 3), endings);
   await fuzzChannel('a rogue worker of a fleet', 50, scripts, async ([start, messages, files, ending]) => {
     const file = { type: 'file', path: 'first', mode: 0o644 };
-    script = [...start, ...messages, { type: 'returning', removed: [] }, file, ...files, ending, ENDED];
+    script = [...start, ...messages, { type: 'changes', removed: [] }, file, ...files, ending, ENDED];
     const { json, text } = await fleet.call('echo', { input: 1 });
     assert.equal(json.status, json.error ? 'error' : 'success', text);
     assert.notEqual(json.error?.code, 'INTERNAL', text);

@@ -45,7 +45,7 @@ export function openFuzzHost(policy) {
       state: folder(),
       onEvent: ({ type, executionId }) => type === 'call.ended' && ended.push(executionId),
     },
-    { staysUp: false },
+    { isLongLived: false },
   );
   after(() => runtime.close());
   const [around, given] = [folder(), join(folder({ 'given.txt': 'given' }), 'given.txt')];

@@ -40,7 +40,7 @@ const SUBJECT = {
   name: 'demo',
   digest: DIGEST,
   sources: ['/vendor/demo', 'https://git.test/a/b'],
-  asks: { tier: 'read', visibility: 'visible', limits: {}, hosts: [], secrets: [] },
+  requested: { tier: 'read', visibility: 'visible', limits: {}, hosts: [], secrets: [] },
 };
 
 /** Asserts that a policy that has loaded can also be applied to a skill. */

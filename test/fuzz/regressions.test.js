@@ -29,8 +29,8 @@ test('YAML that nests deeper than the parser supports is rejected in every kind 
 
 test('a map in place of a boolean restricts the skill, and makes no parameter required', () => {
   const written = { require_approval: UNPRINTABLE, parameters: { id: { type: 'string', required: UNPRINTABLE } } };
-  const { asks, parameters } = manifestOf(JSON.stringify(written));
-  assert.deepEqual([asks.tier, JSON.parse(parameters).required], ['write', []]);
+  const { requested, parameters } = manifestOf(JSON.stringify(written));
+  assert.deepEqual([requested.tier, JSON.parse(parameters).required], ['write', []]);
 });
 
 test('a map in place of a string in a schema is ignored by the sample generator and the validator', () => {

@@ -45,22 +45,22 @@ fuzzText(
     structured: asJson(reshaped(ENVELOPES, RESULT_WORDS)),
   },
   (text) => {
-    const endings = [
+    const exits = [
       [false, { kind: 'returned', json: text }],
       [false, { kind: 'returned', json: JSON.stringify(text) }],
       [false, { kind: 'exited', exitCode: 0 }],
       [true, { kind: 'exited', exitCode: 1 }],
       [true, { kind: 'threw', inFunction: true, message: text, code: text }],
     ];
-    for (const [hasFailed, ending] of endings) {
-      const { data, error, skillCode = '' } = normalize({ ending, stdout: text, stderr: text, redact: String });
+    for (const [hasFailed, exit] of exits) {
+      const { data, error, skillCode = '' } = normalize({ exit, stdout: text, stderr: text, redact: String });
       assert.ok(measureJson(JSON.stringify(data)).depth <= 128);
       assert.ok(error || !hasFailed);
       if (!error) continue;
       assert.ok(error instanceof SandboxError && ['SKILL_ERROR', 'INVALID_OUTPUT'].includes(error.code));
       assert.ok(error.message.length > 0 && error.message.length <= 2000 && skillCode.length <= 256);
     }
-    return !normalize({ ending: endings[0][1], stdout: '', stderr: '', redact: String }).error;
+    return !normalize({ exit: exits[0][1], stdout: '', stderr: '', redact: String }).error;
   },
 );
 

@@ -65,9 +65,9 @@ fuzz(
       if (!(error instanceof RangeError)) assert.throws(() => check('input', schema, 'null'), undefined, error.stack);
       return false;
     }
-    const [ending, filled] = JSON.parse(answer);
-    workerMessage.parse({ op: 'end', ending });
-    assert.equal(ending.total === 0, filled !== undefined && JSON.parse(filled) !== undefined);
+    const [outcome, filled] = JSON.parse(answer);
+    workerMessage.parse({ op: 'end', outcome });
+    assert.equal(outcome.total === 0, filled !== undefined && JSON.parse(filled) !== undefined);
     return true;
   },
 );

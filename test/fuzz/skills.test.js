@@ -38,7 +38,7 @@ metadata: {<<: *a}
 function assertManifest(name, text) {
   const manifest = unlessRefused(['INVALID_SKILL'], () => readManifest(carried({ [name]: text }), 'demo', []));
   if (!manifest) return;
-  const { hosts, limits } = manifest.asks;
+  const { hosts, limits } = manifest.requested;
   assert.ok(isSkillName(manifest.name), manifest.name);
   for (const { host, port } of hosts) assert.ok(!isNonPublicHost(host) && !host.includes('*') && port !== '*', host);
   for (const value of Object.values(limits)) assert.ok(Number.isSafeInteger(value));

@@ -85,13 +85,13 @@ const fetch = op('fetch', {
   ),
 });
 const thrown = { message: text, stack: maybe(text) };
-const ENDINGS = {
+const OUTCOMES = {
   run: fc.oneof(
     kind('returned'),
     kind('exited', { exitCode: among(0, 1, 255) }),
     kind('threw', { inFunction: fc.boolean(), code: maybe(among('INTERNAL', KNOWN_SECRET)), ...thrown }),
-    kind('fault', {
-      reason: among(...words('syntax outside missing unprovided memory unserializable oversize')),
+    kind('failed', {
+      reason: among(...words('syntax path-escape not-found unsupported memory unserializable oversize')),
       ...thrown,
     }),
   ),
@@ -99,9 +99,9 @@ const ENDINGS = {
     [4, kind('checked', { problems: listOf(fc.record({ path: text, message: text }), 1), total: among(0, 0, 0, 9) })],
     [1, kind('bad-schema', { message: text })],
   ),
-  scan: kind('scanned', { lacks: weighted([5, fc.constant(undefined)], [1, text]), missingPackage: maybe(text) }),
+  scan: kind('scanned', { unsupported: weighted([5, fc.constant(undefined)], [1, text]), missingPackage: maybe(text) }),
 };
-const anyEnd = op('end', { ending: fc.oneof(...Object.values(ENDINGS)) });
+const anyEnd = op('end', { outcome: fc.oneof(...Object.values(OUTCOMES)) });
 
 // A request's URL is never damaged, so that it can name nothing but the test's own servers.
 const broken = fc.oneof(
@@ -128,7 +128,7 @@ const step = weighted(
   [1, broken],
 );
 const endOf = (type, content = body) =>
-  fc.record({ header: weighted([8, op('end', { ending: ENDINGS[type] })], [1, anyEnd]), body: content });
+  fc.record({ header: weighted([8, op('end', { outcome: OUTCOMES[type] })], [1, anyEnd]), body: content });
 const sequence = (...parts) => fc.tuple(...parts).map((all) => all.flat(2));
 const rarely = (steps) => weighted([5, fc.constant([])], [1, listOf(fc.oneof(steps, broken), 2)]);
 
@@ -146,7 +146,7 @@ test('the fake worker speaks the protocol: it can write a file, fetch and return
     { header: { op: 'write', handle: 3, position: 0 }, body: 'written' },
     { header: { op: 'fetch', id: 0, url: URLS[0], method: 'GET', headers: [] } },
     { header: { op: 'wait', ms: null } },
-    { header: { op: 'end', ending: { kind: 'returned' } }, body: '7' },
+    { header: { op: 'end', outcome: { kind: 'returned' } }, body: '7' },
   ];
   rogue.steps = { run };
   const { data, error } = await exec(ROGUE, { backend: 'isolate' });
@@ -157,11 +157,11 @@ test('the fake worker speaks the protocol: it can write a file, fetch and return
 
 test('a validated input that comes back as invalid or too deeply nested JSON ends the call before it runs', async () => {
   const skill = skillWith({ name: 'rogue', parameters: { a: 'number' } });
-  const run = [{ header: { op: 'end', ending: { kind: 'returned' } }, body: '7' }];
+  const run = [{ header: { op: 'end', outcome: { kind: 'returned' } }, body: '7' }];
   const outcomes = [];
   for (const body of ['', '{"a":', '['.repeat(9000) + ']'.repeat(9000), '{"a":2}']) {
     rogue.steps = {
-      check: [{ header: { op: 'end', ending: { kind: 'checked', problems: [], total: 0 } }, body }],
+      check: [{ header: { op: 'end', outcome: { kind: 'checked', problems: [], total: 0 } }, body }],
       run,
     };
     const { data, error } = await exec(skill, { backend: 'isolate', input: { a: 1 } });

@@ -42,7 +42,7 @@ fleetTest("on a fleet's worker, a call cannot tell which files another caller's 
 test("a caller's scans, schema checks and runs never use another caller's worker", async (t) => {
   const jobs = t.mock.method(Worker.prototype, 'runJob');
   const skill = skillWith({ name: 'a', parameters: { type: 'number' }, returns: { type: 'number' } });
-  const runtime = new Runtime({ state: folder() }, { staysUp: true });
+  const runtime = new Runtime({ state: folder() }, { isLongLived: true });
   t.after(() => runtime.close());
   const workers = [];
   for (const caller of ['alice', 'bob', 'alice', 'bob']) {

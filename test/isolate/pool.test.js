@@ -17,7 +17,7 @@ import { adoptAsWorker, withWorker } from './workers.js';
 const { signal } = new AbortController();
 
 async function workersFor(reuse, digests) {
-  const pool = new WorkerPool({ size: 4, staysUp: false });
+  const pool = new WorkerPool({ size: 4, isLongLived: false });
   const workers = [];
   const run = (worker) => Object.assign(worker, { hasRun: true });
   for (const digest of digests) workers.push(await withWorker(pool, digest, run, { reuse }));
@@ -32,7 +32,7 @@ test('a worker serves only one skill, and under "reuse: never" only one call', a
 
 test('under high load, workers create their next isolate only after the calls end, and can take a job at once', async (t) => {
   const size = Math.max(8, 2 * availableParallelism()) + 1;
-  const pool = new WorkerPool({ size, staysUp: true });
+  const pool = new WorkerPool({ size, isLongLived: true });
   t.after(() => pool.close());
   const use = (work) => withWorker(pool, 'a', work);
   assert.equal(await use(async (worker) => pool.mayPrepareNow(worker)), true);
@@ -51,13 +51,13 @@ test('under high load, workers create their next isolate only after the calls en
   await until(() => told.mock.callCount() === size);
 
   const { limits } = effective('strict');
-  const { ending } = await use((worker) => {
+  const { outcome } = await use((worker) => {
     // Enough that the worker finds several frames in one read.
     for (let count = 0; count < 100; count++) worker.prepare();
     const job = { type: 'check', subject: 'input', schema: '{"type":"string"}', memoryMb: 64 };
     return worker.runJob({ job, body: Buffer.from('1'), limits, label: 'It', maxBodyBytes: 100, signal });
   });
-  assert.deepEqual([ending.kind, ending.total], ['checked', 1]);
+  assert.deepEqual([outcome.kind, outcome.total], ['checked', 1]);
 });
 
 /** Gives a job to a fake compromised worker, which answers with `bytes`. */
@@ -80,8 +80,8 @@ test('a worker that breaks the protocol is killed', async () => {
     'a body past its bound': [encodeFrame({ op: 'print', stream: 'stdout', asResult: false }, Buffer.alloc(101))],
     'an unknown request': [encodeFrame({ op: 'spawn' })],
     'a value out of range': [encodeFrame({ op: 'read', handle: 3, position: -1, length: 1 })],
-    'an ending of its own making': [
-      encodeFrame({ op: 'end', ending: { kind: 'stopped', error: { code: 'INTERNAL' } } }),
+    'an outcome of its own making': [
+      encodeFrame({ op: 'end', outcome: { kind: 'stopped', error: { code: 'INTERNAL' } } }),
     ],
     'a second greeting': [encodeFrame({ op: 'ready' })],
     'a request while a reply is owed': [wait, wait],
@@ -106,9 +106,9 @@ test('a worker that has grown too large while idle gets no further job', async (
 });
 
 test('process statistics from ps agree with those from /proc', () => {
-  const gauge = openProcessStats(process.pid);
-  const [exact, rough] = [gauge, openPsStats(process.pid)].map((one) => ({ ...one.memory(), cpuMs: one.cpuMs() }));
-  gauge.close();
+  const stats = openProcessStats(process.pid);
+  const [exact, rough] = [stats, openPsStats(process.pid)].map((one) => ({ ...one.memory(), cpuMs: one.cpuMs() }));
+  stats.close();
   assert.ok(Math.abs(exact.residentBytes / rough.residentBytes - 1) < 0.2);
   assert.ok(Math.abs(exact.cpuMs - rough.cpuMs) < 1500);
 });

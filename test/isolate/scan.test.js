@@ -10,11 +10,11 @@ import { effective } from '../support/policy.js';
 import { folder, ROOT, run } from '../support/sandbox.js';
 import { withWorker } from './workers.js';
 
-const pool = new WorkerPool({ size: 1, staysUp: false });
+const pool = new WorkerPool({ size: 1, isLongLived: false });
 after(() => pool.close());
 const { signal } = new AbortController();
 const policy = effective('strict');
-const NOTHING = { lacks: undefined, missingPackage: undefined };
+const NOTHING = { unsupported: undefined, missingPackage: undefined };
 
 const load = (files) => new SkillLoader().load(folder({ 'skill.yaml': 'name: demo', ...files }));
 const scan = async (files) =>
@@ -29,7 +29,7 @@ async function eachScan(texts, extension = 'js') {
 
 async function assertLacks(cases, extension) {
   const scans = await eachScan(Object.keys(cases), extension);
-  const found = Object.keys(cases).map((text, index) => [text, scans[index].lacks?.replace(/^\S+ /, '')]);
+  const found = Object.keys(cases).map((text, index) => [text, scans[index].unsupported?.replace(/^\S+ /, '')]);
   assert.deepEqual(Object.fromEntries(found), cases);
 }
 
@@ -158,11 +158,12 @@ test('net may be used for address checks, and any other use counts as a socket',
 });
 
 test('only a listed package gets stubs, and only for the modules that are listed for it', async () => {
-  const lacks = async (name, module) =>
-    (await scan({ 'a.js': `require('${name}')`, [`node_modules/${name}/index.js`]: `require('${module}')` })).lacks;
-  assert.equal(await lacks('commander', 'child_process'), undefined);
-  assert.equal(await lacks('commander', 'tls'), 'node_modules/commander/index.js imports tls');
-  assert.equal(await lacks('execa', 'child_process'), 'node_modules/execa/index.js imports child_process');
+  const unsupported = async (name, module) =>
+    (await scan({ 'a.js': `require('${name}')`, [`node_modules/${name}/index.js`]: `require('${module}')` }))
+      .unsupported;
+  assert.equal(await unsupported('commander', 'child_process'), undefined);
+  assert.equal(await unsupported('commander', 'tls'), 'node_modules/commander/index.js imports tls');
+  assert.equal(await unsupported('execa', 'child_process'), 'node_modules/execa/index.js imports child_process');
 });
 
 test('a package that uses a stubbed feature of another package is found', async () => {
@@ -171,7 +172,7 @@ test('a package that uses a stubbed feature of another package is found', async 
     'node_modules/tool/index.js': "require('commander').program.command('add', 'Adds one')",
     'node_modules/commander/index.js': "require('child_process')",
   };
-  assert.equal((await scan(files)).lacks, "node_modules/tool/index.js uses commander's executable subcommands");
+  assert.equal((await scan(files)).unsupported, "node_modules/tool/index.js uses commander's executable subcommands");
 });
 
 test('imports are followed through files, cycles and packages', async () => {
@@ -183,7 +184,7 @@ test('imports are followed through files, cycles and packages', async () => {
     'node_modules/outer/build/fast.node': '',
   };
   assert.deepEqual(await scan(files), {
-    lacks: 'node_modules/outer/index.js imports the native addon node_modules/outer/build/fast.node',
+    unsupported: 'node_modules/outer/index.js imports the native addon node_modules/outer/build/fast.node',
     missingPackage: '@scope/absent',
   });
 });

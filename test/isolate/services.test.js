@@ -181,7 +181,7 @@ describe('a service that is called directly', () => {
     for (const key of ['400', '4e2', ' 400.0']) {
       const settings = { format: 'ZstdCompress', params: { [key]: 2 } };
       for (const name of ['openZlibStream', 'zlibOneShot'])
-        assert.throws(() => create()[name](settings, ''), { fault: 'unprovided' });
+        assert.throws(() => create()[name](settings, ''), { failure: 'unsupported' });
     }
   });
 

@@ -22,7 +22,7 @@ after(() => Promise.all(closers.map((close) => close())));
 /** Serves MCP with a `who` header in place of a token. `open` holds the POST responses that have not ended. */
 async function startEndpoint(skills, bounds) {
   const home = skillsFolder(skills);
-  const runtime = new Runtime({ skills: [home], state: folder() }, { staysUp: false });
+  const runtime = new Runtime({ skills: [home], state: folder() }, { isLongLived: false });
   const [mcp, open] = [createMcpHttpHandler(runtime, bounds), new Set()];
   closers.push(() => mcp.close().then(() => runtime.close()));
   const { url } = await serve((request, response, body) => {

@@ -37,7 +37,7 @@ test("a secret's definition is replaced whole, and its file is relative to the p
 test('"only" drops inherited entries and declared hosts', () => {
   const policy = effective(
     { extends: 'permissive', network: { only: ['a.test'] } },
-    { asks: { hosts: [{ host: 'declared.test' }] } },
+    { requested: { hosts: [{ host: 'declared.test' }] } },
   );
   assert.deepEqual(hosts(policy), ['a.test']);
 });
@@ -107,20 +107,23 @@ test('a rule that selects by name can restrict, but cannot undo an earlier restr
 });
 
 test('a manifest can lower a limit and raise its tier, never the reverse', () => {
-  const policy = effective({ tier: 'write' }, { asks: { tier: 'read', limits: { timeout: 1000, cpu: 3_600_000 } } });
+  const policy = effective(
+    { tier: 'write' },
+    { requested: { tier: 'read', limits: { timeout: 1000, cpu: 3_600_000 } } },
+  );
   assert.deepEqual([policy.tier, policy.limits.timeout, policy.limits.cpu], ['write', 1000, 10_000]);
   assert.match(policy.warnings[0], /limits\.cpu of 1h, which the policy cuts to 10s/);
-  assert.equal(effective('strict', { asks: { tier: 'dangerous' } }).approval, 'double');
+  assert.equal(effective('strict', { requested: { tier: 'dangerous' } }).approval, 'double');
 });
 
 test('a skill cannot avoid an approval by raising its own tier', () => {
   const tiers = { read: { approval: 'confirm' }, write: { approval: 'none' } };
-  assert.equal(effective({ tiers }, { asks: { tier: 'write' } }).approval, 'confirm');
+  assert.equal(effective({ tiers }, { requested: { tier: 'write' } }).approval, 'confirm');
 });
 
 test('declared hosts are denied, need approval or are allowed, depending on the policy', () => {
   const under = (source) => {
-    const policy = effective(source, { asks: { hosts: [{ host: 'a.test' }] } });
+    const policy = effective(source, { requested: { hosts: [{ host: 'a.test' }] } });
     return [hosts(policy), policy.hostsToApprove.length];
   };
   assert.deepEqual(under('strict'), [[], 0]);
@@ -131,7 +134,7 @@ test('declared hosts are denied, need approval or are allowed, depending on the 
 
 test('defining or requesting a secret does not grant it', () => {
   const secrets = { KEY: { from: 'env:KEY', hosts: ['a.test'] } };
-  const asked = effective({ extends: 'standard', secrets }, { asks: { secrets: ['KEY'] } });
+  const asked = effective({ extends: 'standard', secrets }, { requested: { secrets: ['KEY'] } });
   assert.equal(asked.secrets.size, 0);
   assert.match(asked.warnings[0], /--secret KEY@HOST/);
   const granted = effective({ secrets, skills: [{ digest: DIGEST, secrets: ['KEY'] }] });

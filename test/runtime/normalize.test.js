@@ -4,7 +4,7 @@ import * as fc from 'fast-check';
 import { normalize } from '../../src/runtime/normalize.ts';
 
 const holds = (...parts) => fc.assert(fc.property(...parts), { seed: 20_240_607, numRuns: 2000 });
-const ended = (ending, more) => normalize({ ending, stdout: '', stderr: '', raw: false, redact: String, ...more });
+const ended = (exit, more) => normalize({ exit, stdout: '', stderr: '', raw: false, redact: String, ...more });
 const returned = (value, more) => ended({ kind: 'returned', json: JSON.stringify(value) }, more);
 const printed = (stdout, exitCode = 0) => ended({ kind: 'exited', exitCode }, { stdout });
 

@@ -43,7 +43,7 @@ const sha256 = (text) => hash('sha256', text);
 const contentsIn = (path) => readdirSync(path).filter((name) => !['index.json', 'lock'].includes(name));
 
 function open(t, backend, kind, { policy, state = folder(), ...setup } = {}) {
-  const runtime = new Runtime({ policy: { ...kind.policy, ...policy }, state, ...setup }, { staysUp: false });
+  const runtime = new Runtime({ policy: { ...kind.policy, ...policy }, state, ...setup }, { isLongLived: false });
   t.after(() => runtime.close());
   const run = (code, { skill = SKILL, internal, ...options } = {}) =>
     runtime.exec(skill, { backend, input: { root: kind.root, code }, ...kind.options, ...options }, internal);

@@ -24,7 +24,7 @@ test('a program that names no caller can use all workers and the whole queue', a
 });
 
 test('a canceled call is aborted once, however often the store is polled before it ends', async (t) => {
-  const runtime = new Runtime({ skills: [skillsFolder({ hang: HANG })], state: folder() }, { staysUp: false });
+  const runtime = new Runtime({ skills: [skillsFolder({ hang: HANG })], state: folder() }, { isLongLived: false });
   t.after(() => runtime.close());
   const { executionId, envelope } = runtime.begin('hang', {}, {});
   runtime.services.store.history.requestCancel({ id: executionId }, 'ada');
@@ -47,7 +47,7 @@ for (const history of [true, false])
 
 /** Returns a function that resolves with the worker that a caller gets for a digest. */
 function createPool(t, options) {
-  const pool = new WorkerPool({ ...options, staysUp: false });
+  const pool = new WorkerPool({ ...options, isLongLived: false });
   t.after(() => pool.close());
   return (digest, caller) => withWorker(pool, digest, async (worker) => worker, { caller });
 }
@@ -81,7 +81,7 @@ test("a flood of many skills does not evict another caller's warm worker", async
 
 test("a caller's workers beyond half the cores run at low priority, but only if there is another caller", async (t) => {
   const maxAtFullPriority = Math.max(1, Math.floor(availableParallelism() / 2));
-  const pool = new WorkerPool({ size: 4 * maxAtFullPriority + 4, staysUp: false });
+  const pool = new WorkerPool({ size: 4 * maxAtFullPriority + 4, isLongLived: false });
   t.after(() => pool.close());
   const isLowered = async (worker) => getPriority(await worker.spawned.pid) > getPriority();
   const use = (caller) => withWorker(pool, 'a', isLowered, { caller });
@@ -92,7 +92,7 @@ test("a caller's workers beyond half the cores run at low priority, but only if 
 
 test('a caller with a backlog starts its further workers at a low priority, each in a session of its own', async (t) => {
   const maxAtFullPriority = Math.max(1, Math.floor(availableParallelism() / 2));
-  const pool = new WorkerPool({ size: maxAtFullPriority + 1, staysUp: false, reserve: false });
+  const pool = new WorkerPool({ size: maxAtFullPriority + 1, isLongLived: false, reserve: false });
   t.after(() => pool.close());
   // Linux sets the priority of an autogroup per session, so a worker must stay in the session that was lowered.
   const hasSpawnedSession = async ({ spawned }) => {
@@ -116,7 +116,7 @@ test('a caller with a backlog starts its further workers at a low priority, each
 });
 
 test('a call does not run if its token is revoked or its skill disabled just before the start', async (t) => {
-  const runtime = new Runtime({ skills: [skillsFolder({ echo: ECHO })], state: folder() }, { staysUp: false });
+  const runtime = new Runtime({ skills: [skillsFolder({ echo: ECHO })], state: folder() }, { isLongLived: false });
   t.after(() => runtime.close());
   const { store, revocations } = runtime.services;
   // Polling would hide a missing check at the start.

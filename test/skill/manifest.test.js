@@ -11,9 +11,9 @@ const fromYaml = (yaml) => load({ 'skill.yaml': yaml });
 
 test('an unquoted colon, a BOM and CRLF load, with a warning', async () => {
   const skill = await load({
-    'SKILL.md': '\uFEFF---\r\nname: demo\r\ndescription: Use when: the user asks\r\n---\r\nHi',
+    'SKILL.md': '\uFEFF---\r\nname: demo\r\ndescription: Use when: the user requested\r\n---\r\nHi',
   });
-  assert.deepEqual([skill.name, skill.manifest.description], ['demo', 'Use when: the user asks']);
+  assert.deepEqual([skill.name, skill.manifest.description], ['demo', 'Use when: the user requested']);
   assert.match(skill.warnings[0], /"description" is not valid YAML/);
 });
 
@@ -30,8 +30,8 @@ test('a manifest has the same fields in every encoding and line ending', async (
     { 'skill.yaml': '{"skill_name": "demo", "metadata": {"version": "1.10"}, "require_approval": true}' },
   ];
   for (const files of variants) {
-    const { name, manifest, asks } = await load(files);
-    assert.deepEqual([name, manifest.version, asks.tier], ['demo', '1.10', 'write'], JSON.stringify(files));
+    const { name, manifest, requested } = await load(files);
+    assert.deepEqual([name, manifest.version, requested.tier], ['demo', '1.10', 'write'], JSON.stringify(files));
   }
 });
 
@@ -50,8 +50,10 @@ test('a name is sanitized, and defaults to the name of the folder or file', asyn
 });
 
 test('a timeout without a unit is in seconds, and an invalid limit is ignored with a warning', async () => {
-  const { asks, warnings } = await fromYaml('timeout: 5\nlimits: {memory: 32MB, disk: plenty, cpu: 99d, pages: 3}');
-  assert.deepEqual(asks.limits, { timeout: 5000, memory: 32 * 2 ** 20 });
+  const { requested, warnings } = await fromYaml(
+    'timeout: 5\nlimits: {memory: 32MB, disk: plenty, cpu: 99d, pages: 3}',
+  );
+  assert.deepEqual(requested.limits, { timeout: 5000, memory: 32 * 2 ** 20 });
   assert.deepEqual(warnings.join().match(/limits\.\w+/g), ['limits.disk', 'limits.cpu', 'limits.pages']);
 });
 
@@ -84,8 +86,8 @@ test('a manifest with any other unknown value loads with a warning, and is restr
     ['disable-model-invocation: mostly', 'read', 'hidden'],
   ];
   for (const [yaml, ...expected] of cases) {
-    const { asks, warnings } = await fromYaml(yaml);
-    assert.deepEqual([asks.tier, asks.visibility], expected, yaml);
+    const { requested, warnings } = await fromYaml(yaml);
+    assert.deepEqual([requested.tier, requested.visibility], expected, yaml);
     assert.match(warnings.join(), /must be one of/, yaml);
   }
 });
@@ -106,11 +108,11 @@ test("other products' fields that resemble a restriction are accepted and have n
     ...['limit: 10', 'limits: English only', 'timeout: 0', 'require_approval: no', 'disable-model-invocation: "false"'],
   ];
   for (const yaml of cases) {
-    const { tier, visibility, limits } = (await fromYaml(yaml)).asks;
+    const { tier, visibility, limits } = (await fromYaml(yaml)).requested;
     assert.deepEqual([tier, visibility, limits], ['read', 'visible', {}], yaml);
   }
   const example = { 'SKILL.md': '# How to write a skill\n```yaml\n---\ntier: write\n---\n```' };
-  assert.equal((await load(example)).asks.tier, 'read');
+  assert.equal((await load(example)).requested.tier, 'read');
 });
 
 test('disable-model-invocation hides a skill in any spelling, and the strictest field wins', async () => {
@@ -121,16 +123,19 @@ test('disable-model-invocation hides a skill in any spelling, and the strictest 
     '---\nmetadata:\n  disable-model-invocation: "true"\n---',
     'Disable-Model-Invocation: true\nname: bare',
   ];
-  for (const text of variants) assert.equal((await load({ 'SKILL.md': text })).asks.visibility, 'hidden', text);
-  assert.equal((await fromYaml('disable-model-invocation: true\nvisibility: disabled')).asks.visibility, 'disabled');
-  assert.equal((await fromYaml('requiresApproval: true')).asks.tier, 'write');
-  assert.equal((await fromYaml('tier: write\nmetadata: {tier: dangerous}')).asks.tier, 'dangerous');
+  for (const text of variants) assert.equal((await load({ 'SKILL.md': text })).requested.visibility, 'hidden', text);
+  assert.equal(
+    (await fromYaml('disable-model-invocation: true\nvisibility: disabled')).requested.visibility,
+    'disabled',
+  );
+  assert.equal((await fromYaml('requiresApproval: true')).requested.tier, 'write');
+  assert.equal((await fromYaml('tier: write\nmetadata: {tier: dangerous}')).requested.tier, 'dangerous');
 });
 
 test('a manifest can declare only exact, public hosts', async () => {
   const hosts = ['API.example.com', '*', '*.example.com', 'localhost', '127.0.0.1', '169.254.169.254', 'a.test:*'];
-  const { asks, warnings } = await fromYaml(JSON.stringify({ permissions: { Network: hosts } }));
-  assert.deepEqual([asks.hosts, warnings.length], [[{ host: 'api.example.com' }], 6]);
+  const { requested, warnings } = await fromYaml(JSON.stringify({ permissions: { Network: hosts } }));
+  assert.deepEqual([requested.hosts, warnings.length], [[{ host: 'api.example.com' }], 6]);
 });
 
 test('the error for an unreadable manifest names the cause', async () => {
@@ -194,7 +199,10 @@ test('a root includes more files, and a script still uses its own manifest', asy
     'lib.js': '',
   });
   const wider = await new SkillLoader().load(join(top, 'a/index.js'), top);
-  assert.deepEqual([wider.name, wider.asks.tier, wider.snapshot.files.size], ['a', 'write', 4]);
+  assert.deepEqual([wider.name, wider.requested.tier, wider.snapshot.files.size], ['a', 'write', 4]);
   assert.match(wider.manifest.parameters, /"id"/);
-  assert.equal((await new SkillLoader().load(join(top, 'a/scripts/b.js'), join(top, 'a/scripts'))).asks.tier, 'write');
+  assert.equal(
+    (await new SkillLoader().load(join(top, 'a/scripts/b.js'), join(top, 'a/scripts'))).requested.tier,
+    'write',
+  );
 });

@@ -64,7 +64,7 @@ test('kill -9 at random points loses no acknowledged record, and runs no approve
 test('an approval is consumed in a transaction that is synced to disk', async (t) => {
   const { Runtime } = await import('../../src/runtime/runtime.ts');
   const { createOperations: operationsOf } = await import('../../src/operations/operations.ts');
-  const runtime = new Runtime({ state: folder() }, { staysUp: false });
+  const runtime = new Runtime({ state: folder() }, { isLongLived: false });
   t.after(() => runtime.close());
   const { catalog, approvals } = operationsOf(runtime);
   const { database, approvals: table } = runtime.services.store;

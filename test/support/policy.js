@@ -12,13 +12,13 @@ export const DIGEST = `sha256:${'a'.repeat(64)}`;
 export const policyFile = (text, beside = {}) => join(folder({ 'policy.yaml': text, ...beside }), 'policy.yaml');
 
 /** The policy as it applies to a skill that exists only as this description. */
-export function effective(source, { asks, ...subject } = {}, grants = {}) {
+export function effective(source, { requested, ...subject } = {}, grants = {}) {
   const skill = {
     name: 'demo',
     digest: DIGEST,
     sources: [],
     ...subject,
-    asks: { tier: 'read', visibility: 'visible', limits: {}, hosts: [], secrets: [], ...asks },
+    requested: { tier: 'read', visibility: 'visible', limits: {}, hosts: [], secrets: [], ...requested },
   };
   return resolvePolicy(loadPolicy(source), skill, parseGrants(grants));
 }

@@ -2,7 +2,7 @@
 import { Ajv, type Options, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
-import type { JobEnding } from '../../../src/backends/isolate/protocol.ts';
+import type { JobOutcome } from '../../../src/backends/isolate/protocol.ts';
 import { ExactNumbers } from './exact-numbers.ts';
 import { toProblems } from './messages.ts';
 import { rejectUndeclaredProperties, type Schema } from './undeclared-properties.ts';
@@ -48,7 +48,7 @@ function compile(subject: string, text: string): Validator {
   return { validate: ajv.compile(schema), numbers };
 }
 
-/** Returns the job's ending and the value with defaults applied, as a JSON pair. Throws if the schema is invalid. */
+/** Returns the job's outcome and the value with defaults applied, as a JSON pair. Throws if the schema is invalid. */
 export function check(subject: 'input' | 'output', schema: string, json: string): string {
   const validator = validators.get(subject + schema) ?? compile(subject, schema);
   validators.set(subject + schema, validator);
@@ -57,8 +57,8 @@ export function check(subject: 'input' | 'output', schema: string, json: string)
     const value: unknown = numbers.read(json);
     const errors = validate(value) ? [] : (validate.errors ?? []);
     const { problems, total } = toProblems(errors, subject, MAX_LISTED_PROBLEMS, numbers.write);
-    const ending: JobEnding = { kind: 'checked', problems, total };
-    return JSON.stringify(total === 0 && subject === 'input' ? [ending, numbers.writeInput(value, json)] : [ending]);
+    const outcome: JobOutcome = { kind: 'checked', problems, total };
+    return JSON.stringify(total === 0 && subject === 'input' ? [outcome, numbers.writeInput(value, json)] : [outcome]);
   } finally {
     // These refer to the value, which must not outlive its call.
     validate.errors = null;

@@ -3,7 +3,7 @@
  * skill's synchronous file operations need their reply before it can continue.
  */
 import { readSync, writeSync } from 'node:fs';
-import type { JobEnding } from '../../../src/backends/isolate/protocol.ts';
+import type { JobOutcome } from '../../../src/backends/isolate/protocol.ts';
 
 const SOCKET_FD = 3;
 const EMPTY = Buffer.alloc(0);
@@ -21,8 +21,8 @@ export function send(header: string, body: Uint8Array = EMPTY): void {
   for (let pos = 0; pos < frame.length; ) pos += writeSync(SOCKET_FD, frame, pos);
 }
 
-export function sendEnding(ending: JobEnding, body?: string): void {
-  send(JSON.stringify({ op: 'end', ending }), body === undefined ? undefined : Buffer.from(body));
+export function sendOutcome(outcome: JobOutcome, body?: string): void {
+  send(JSON.stringify({ op: 'end', outcome }), body === undefined ? undefined : Buffer.from(body));
 }
 
 function readAtLeast(buffer: Buffer, from: number, minBytes: number): number {

@@ -5,7 +5,7 @@ import type { LaunchOptions } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';
 import type { Step } from '../guest/core/boot.ts';
 import type { ThrownCopy } from '../guest/core/errors.ts';
-import { receive, send, sendEnding } from './channel.ts';
+import { receive, send, sendOutcome } from './channel.ts';
 import { ivm, runBundle } from './engine.ts';
 import { Linker } from './linker.ts';
 import type { Payload } from './services/arguments.ts';
@@ -21,10 +21,10 @@ function toBridgeReply(header: string, bytes: Uint8Array | undefined): BridgeRep
 
 /** Omits the stack, which would reveal the worker's own paths. */
 function serializeError(error: unknown): string {
-  const { name, message, code, fault, syscall } = Object(error);
+  const { name, message, code, failure, syscall } = Object(error);
   // The message of a system error may contain such a path too.
   if (syscall) return JSON.stringify({ error: { code, message: `The worker failed with ${code}.` } });
-  return JSON.stringify({ error: { name: fault === 'syntax' ? 'SyntaxError' : name, message, code, fault } });
+  return JSON.stringify({ error: { name: failure === 'syntax' ? 'SyntaxError' : name, message, code, failure } });
 }
 
 function toThrownCopy(thrown: unknown): ThrownCopy {
@@ -74,7 +74,7 @@ export class Guest {
     }
   }
 
-  /** Runs the call until its ending is sent. Returns false if the next isolate should not precompile what it loaded. */
+  /** Runs the call until its outcome is sent. Returns false if the next isolate should not precompile what it loaded. */
   async run(sources: Sources, launch: LaunchOptions, input: string): Promise<boolean> {
     this.#linker.begin(sources, launch.entry);
     this.#runStep('start', JSON.stringify(launch), input);
@@ -103,8 +103,8 @@ export class Guest {
       const message = String(Object(thrown).message).slice(0, 2048);
       this.#ended = true;
       this.#ranOutOfMemory = this.#isolate.isDisposed;
-      if (this.#ranOutOfMemory) sendEnding({ kind: 'fault', reason: 'memory', message: '' });
-      else sendEnding({ kind: 'threw', inFunction: false, message });
+      if (this.#ranOutOfMemory) sendOutcome({ kind: 'failed', reason: 'memory', message: '' });
+      else sendOutcome({ kind: 'threw', inFunction: false, message });
       this.dispose();
     }
   }

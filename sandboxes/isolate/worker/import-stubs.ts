@@ -12,7 +12,7 @@ export interface ImportStubs {
   names: string[];
   feature?: {
     name: string;
-    /** Whether the token at `at`, in code that uses the package, asks for the feature. */
+    /** Whether the token at `i`, in code that uses the package, asks for the feature. */
     matches(tokens: string[], i: number): boolean;
   };
 }

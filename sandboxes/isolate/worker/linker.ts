@@ -56,8 +56,8 @@ export class Linker {
   }
 
   readonly services = {
-    resolve: ({ specifier, from, by }: { specifier: string; from: string; by: LoadMethod }) => ({
-      value: this.#sources.resolver.resolve(specifier, from, by),
+    resolve: ({ specifier, from, method }: { specifier: string; from: string; method: LoadMethod }) => ({
+      value: this.#sources.resolver.resolve(specifier, from, method),
     }),
     /** Returns a file's format. For CommonJS, it also compiles the file and registers its function in the guest. */
     open: (path: string) => ({ value: this.#open(path) }),

@@ -1,16 +1,16 @@
 /** The error for a module that cannot be loaded. */
-import type { FaultReason } from '../../../src/backends/isolate/protocol.ts';
+import type { FailureReason } from '../../../src/backends/isolate/protocol.ts';
 
 export type LoadMethod = 'import' | 'require';
 
-/** `code` is Node's error code. `fault` decides the call's error code if the skill does not catch the error. */
+/** `code` is Node's error code. `failure` is the reason, which sets the call's error code if this is uncaught. */
 export class LoadError extends Error {
-  readonly fault: FaultReason;
+  readonly failure: FailureReason;
   readonly code: string;
 
-  constructor(fault: FaultReason, code: string, message: string) {
+  constructor(failure: FailureReason, code: string, message: string) {
     super(message);
-    this.fault = fault;
+    this.failure = failure;
     this.code = code;
   }
 }

@@ -1,7 +1,7 @@
 /** The entry point of a worker process, which runs the host's jobs for one skill, one at a time. */
 import type { Job, RunJob } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';
-import { receive, send, sendEnding } from './channel.ts';
+import { receive, send, sendOutcome } from './channel.ts';
 import { Guest } from './guest.ts';
 import { scan } from './scan.ts';
 import { runCheck } from './schema-check.ts';
@@ -44,7 +44,7 @@ async function serve(): Promise<never> {
     else if (job.type === 'prepare') prepareNextGuest();
     else if (job.type === 'scan') {
       sources ??= new Sources(job.files);
-      sendEnding(scan(sources, job.entry));
+      sendOutcome(scan(sources, job.entry));
     } else {
       await run(job, body.toString());
       if (job.prepareNext) prepareNextGuest();

@@ -8,7 +8,7 @@ const ESCAPING_SEGMENT = /(^|[/\\])(\.{1,2}|node_modules)([/\\]|$)/i;
 type Entries = Record<string, unknown>;
 
 /** Among matching keys, an exact match wins, then the longest prefix before the `*`, then the longest key. */
-function matchKey(map: Entries, name: string): { target: unknown; star?: string } | undefined {
+function matchKey(map: Entries, name: string): { target: unknown; wildcard?: string } | undefined {
   if (Object.hasOwn(map, name) && !name.includes('*')) return { target: map[name] };
   const [best] = Object.keys(map)
     .map((key) => ({ key, parts: key.split('*') }))
@@ -19,47 +19,46 @@ function matchKey(map: Entries, name: string): { target: unknown; star?: string 
     .sort((a, b) => b.key.indexOf('*') - a.key.indexOf('*') || b.key.length - a.key.length);
   if (!best) return undefined;
   const [before = '', after = ''] = best.parts;
-  return { target: map[best.key], star: name.slice(before.length, name.length - after.length) };
+  return { target: map[best.key], wildcard: name.slice(before.length, name.length - after.length) };
 }
 
-/** Returns null if the name is excluded, and undefined if no condition matched, so that the caller tries the next. */
+/** Returns null if the map excludes the name. Undefined means that no condition matched, so the search continues. */
 function selectTarget(
   target: unknown,
-  by: LoadMethod,
+  method: LoadMethod,
   isValid: (target: string) => boolean,
 ): string | null | undefined {
   if (typeof target !== 'object' || target === null) return target === null ? null : String(target);
   const isList = Array.isArray(target);
   let lastRejected: string | null | undefined;
   for (const [key, value] of Object.entries(target)) {
-    const chosen = isList || key === by || CONDITIONS.includes(key) ? selectTarget(value, by, isValid) : undefined;
-    if (chosen === undefined) continue;
-    if (!isList || (chosen !== null && isValid(chosen))) return chosen;
-    lastRejected = chosen;
+    const match =
+      isList || key === method || CONDITIONS.includes(key) ? selectTarget(value, method, isValid) : undefined;
+    if (match === undefined) continue;
+    if (!isList || (match !== null && isValid(match))) return match;
+    lastRejected = match;
   }
   return lastRejected;
 }
 
 /** Returns a `./` path or, for a `#name`, possibly a package name. `file` is the package.json that holds `map`. */
-export function resolvePackageMap(map: unknown, name: string, by: LoadMethod, file: string): string {
+export function resolvePackageMap(map: unknown, name: string, method: LoadMethod, file: string): string {
   const isImport = name.startsWith('#');
   const isValid = (target: string) =>
     target.startsWith('./') ? !ESCAPING_SEGMENT.test(target.slice(2)) : isImport && !/^(\.\.\/|[/#])/.test(target);
   const hasSubpaths = isImport || Object.keys(Object(map)).some((key) => key.startsWith('.'));
   const found = matchKey(hasSubpaths ? Object(map) : { '.': map }, name);
-  const target = found && selectTarget(found.target, by, isValid);
+  const target = found && selectTarget(found.target, method, isValid);
   if (typeof target !== 'string') {
     const code = isImport ? 'ERR_PACKAGE_IMPORT_NOT_DEFINED' : 'ERR_PACKAGE_PATH_NOT_EXPORTED';
-    throw new LoadError('missing', code, `'${name}' is not among the ${isImport ? 'imports' : 'exports'} of ${file}.`);
+    const field = isImport ? 'imports' : 'exports';
+    throw new LoadError('not-found', code, `'${name}' is not among the ${field} of ${file}.`);
   }
-  if (!isValid(target))
-    throw new LoadError(
-      'syntax',
-      'ERR_INVALID_PACKAGE_TARGET',
-      `${file} maps '${name}' to '${target}', which is not in the package.`,
-    );
-  if (found?.star === undefined) return target;
-  if (ESCAPING_SEGMENT.test(found.star))
-    throw new LoadError('outside', 'ERR_INVALID_MODULE_SPECIFIER', `'${name}' leads out of the package of ${file}.`);
-  return target.split('*').join(found.star);
+  if (!isValid(target)) {
+    const message = `${file} maps '${name}' to '${target}', which is not in the package.`;
+    throw new LoadError('syntax', 'ERR_INVALID_PACKAGE_TARGET', message);
+  }
+  if (found?.wildcard === undefined) return target;
+  if (!ESCAPING_SEGMENT.test(found.wildcard)) return target.split('*').join(found.wildcard);
+  throw new LoadError('path-escape', 'ERR_INVALID_MODULE_SPECIFIER', `'${name}' leads out of the package of ${file}.`);
 }

@@ -9,7 +9,7 @@ import { LoadError, type LoadMethod } from './load-error.ts';
 import { STUB_PREFIX, withQuery } from './module-ids.ts';
 import { resolvePackageMap } from './package-maps.ts';
 
-/** The skill writes its package.json files, so a value may have any type. */
+/** A skill's package.json files are untrusted, so a field may have any type. */
 type PackageJson = Partial<Record<'name' | 'type' | 'main' | 'exports' | 'imports', unknown>>;
 
 /** Node requires an extension in `import`, but skills for tsx or Bun omit it, or write `.js` for a `.ts` file. */
@@ -20,14 +20,15 @@ function* ancestorDirs(path: string): Generator<string> {
 }
 
 /** An `import` specifier is a URL, which may have escapes and a query. A `require` specifier is a plain path. */
-function toPath(specifier: string, by: LoadMethod): string {
+function toPath(specifier: string, method: LoadMethod): string {
   if (specifier.startsWith('file:')) return unescapeUrl(new URL(specifier).pathname);
-  return by === 'import' ? unescapeUrl(specifier.replace(/[?#].*/s, '')) : specifier;
+  return method === 'import' ? unescapeUrl(specifier.replace(/[?#].*/s, '')) : specifier;
 }
 
-function requireInsideSkill(path: string, specifier: string, from: string): string {
+function confineToSkill(path: string, specifier: string, from: string): string {
   if (`${path}/`.startsWith('/skill/')) return path;
-  throw new LoadError('outside', 'MODULE_NOT_FOUND', `'${specifier}', imported from ${from}, leads out of the skill.`);
+  const message = `'${specifier}', imported from ${from}, leads out of the skill.`;
+  throw new LoadError('path-escape', 'MODULE_NOT_FOUND', message);
 }
 
 export class Resolver {
@@ -35,7 +36,7 @@ export class Resolver {
   readonly #read: (path: string) => string;
   readonly #packages = new Map<string, PackageJson>();
   readonly #resolved = new Map<string, string>();
-  /** How many more characters of keys `#resolved` may hold. Calls can invent any number of specifiers. */
+  /** Bounds the total length of `#resolved`'s keys, because a skill can compute unlimited specifiers at run time. */
   #cacheSpaceLeft = 4 * 2 ** 20;
 
   constructor(files: string[], read: (path: string) => string) {
@@ -44,15 +45,15 @@ export class Resolver {
   }
 
   /** Returns a module id (see module-ids.ts). Throws a `LoadError` if there is no such module. */
-  resolve(specifier: string, from: string, by: LoadMethod): string {
-    if (by === 'import' && specifier.startsWith('data:')) return specifier;
+  resolve(specifier: string, from: string, method: LoadMethod): string {
+    if (method === 'import' && specifier.startsWith('data:')) return specifier;
     // The cache outlives the call, so different arguments must never produce the same key.
-    const key = JSON.stringify([by, from, specifier]);
+    const key = JSON.stringify([method, from, specifier]);
     const cached = this.#resolved.get(key);
-    const found = cached ?? this.#find(specifier, from, by);
+    const found = cached ?? this.#find(specifier, from, method);
     if (!found) {
-      const code = by === 'import' ? 'ERR_MODULE_NOT_FOUND' : 'MODULE_NOT_FOUND';
-      throw new LoadError('missing', code, `Cannot find module '${specifier}', imported from ${from}.`);
+      const code = method === 'import' ? 'ERR_MODULE_NOT_FOUND' : 'MODULE_NOT_FOUND';
+      throw new LoadError('not-found', code, `Cannot find module '${specifier}', imported from ${from}.`);
     }
     if (!cached && key.length <= this.#cacheSpaceLeft) {
       this.#cacheSpaceLeft -= key.length;
@@ -71,51 +72,51 @@ export class Resolver {
 
   /** The `type` of the nearest package.json. */
   packageType(path: string): unknown {
-    return this.#findPackageScope(path)?.manifest.type;
+    return this.#findPackageScope(path)?.pkg.type;
   }
 
-  #find(specifier: string, from: string, by: LoadMethod): string | undefined {
+  #find(specifier: string, from: string, method: LoadMethod): string | undefined {
     if (specifier.startsWith('node:') && !isBuiltin(specifier))
-      throw new LoadError('missing', 'ERR_UNKNOWN_BUILTIN_MODULE', `No such built-in module: ${specifier}`);
-    if (by === 'import' && /^(?!file:|node:)[a-z]+:/.test(specifier)) {
+      throw new LoadError('not-found', 'ERR_UNKNOWN_BUILTIN_MODULE', `No such built-in module: ${specifier}`);
+    if (method === 'import' && /^(?!file:|node:)[a-z]+:/.test(specifier)) {
       const message = `'${specifier}', imported from ${from}, is not a file:, data: or node: URL.`;
-      throw new LoadError('missing', 'ERR_UNSUPPORTED_ESM_URL_SCHEME', message);
+      throw new LoadError('not-found', 'ERR_UNSUPPORTED_ESM_URL_SCHEME', message);
     }
     if (isBuiltin(specifier)) {
       const name = specifier.replace(/^node:/, '');
       if (Object.hasOwn(MODULES, name)) return `node:${name}`;
       if (findImportStubs(name, from)) return `${STUB_PREFIX}node:${name}`;
       const message = `The module '${name}', imported from ${from}, is not provided in the isolate.`;
-      throw new LoadError('unprovided', 'ERR_UNKNOWN_BUILTIN_MODULE', message);
+      throw new LoadError('unsupported', 'ERR_UNKNOWN_BUILTIN_MODULE', message);
     }
     if (specifier.startsWith('#')) {
       const scope = this.#findPackageScope(from);
       const file = `${scope?.dir}/package.json`;
-      return scope && this.#find(resolvePackageMap(scope.manifest.imports, specifier, by, file), file, by);
+      return scope && this.#find(resolvePackageMap(scope.pkg.imports, specifier, method, file), file, method);
     }
     if (!/^(\.{1,2}(\/|$)|\/|file:)/.test(specifier)) {
-      const found = this.#findInPackages(specifier, from, by);
+      const found = this.#findInPackages(specifier, from, method);
       return found && findImportStubs(specifier, from) ? STUB_PREFIX + found : found;
     }
 
-    const written = toPath(specifier, by);
-    const path = requireInsideSkill(posix.resolve('/', posix.dirname(from), written), specifier, from);
-    const found = (/(^|\/)\.{0,2}$/.test(written) ? undefined : this.#findFile(path)) ?? this.#findDirEntry(path);
-    return found && withQuery(found, by === 'import' ? (/[?#].+/s.exec(specifier)?.[0] ?? '') : '');
+    const rawPath = toPath(specifier, method);
+    const path = confineToSkill(posix.resolve('/', posix.dirname(from), rawPath), specifier, from);
+    const found = (/(^|\/)\.{0,2}$/.test(rawPath) ? undefined : this.#findFile(path)) ?? this.#findDirEntry(path);
+    return found && withQuery(found, method === 'import' ? (/[?#].+/s.exec(specifier)?.[0] ?? '') : '');
   }
 
-  #findInPackages(specifier: string, from: string, by: LoadMethod): string | undefined {
+  #findInPackages(specifier: string, from: string, method: LoadMethod): string | undefined {
     const [, name = '', rest = ''] = /^((?:@[^/]+\/)?[^/]+)(.*)$/s.exec(specifier) ?? [];
     const own = this.#findPackageScope(from);
     const dirs = [...ancestorDirs(from)].map((dir) => `${dir}/node_modules/${name}`);
-    if (own?.manifest.name === name && own.manifest.exports) dirs.unshift(own.dir);
+    if (own?.pkg.name === name && own.pkg.exports) dirs.unshift(own.dir);
     for (const dir of dirs) {
-      const manifest = this.#readPackageJson(dir);
-      if (manifest?.exports) {
-        const target = posix.join(dir, resolvePackageMap(manifest.exports, `.${rest}`, by, `${dir}/package.json`));
+      const pkg = this.#readPackageJson(dir);
+      if (pkg?.exports) {
+        const target = posix.join(dir, resolvePackageMap(pkg.exports, `.${rest}`, method, `${dir}/package.json`));
         return this.#files.has(target) ? target : undefined;
       }
-      const path = requireInsideSkill(posix.resolve(dir + rest), specifier, from);
+      const path = confineToSkill(posix.resolve(dir + rest), specifier, from);
       const found = this.#findFile(path) ?? this.#findDirEntry(path);
       if (found) return found;
     }
@@ -137,10 +138,10 @@ export class Resolver {
     return starts.map((start) => this.#findFile(posix.join(dir, start))).find(Boolean);
   }
 
-  #findPackageScope(path: string): { dir: string; manifest: PackageJson } | undefined {
+  #findPackageScope(path: string): { dir: string; pkg: PackageJson } | undefined {
     for (const dir of ancestorDirs(path)) {
-      const manifest = this.#readPackageJson(dir);
-      if (manifest) return { dir, manifest };
+      const pkg = this.#readPackageJson(dir);
+      if (pkg) return { dir, pkg };
       if (dir.endsWith('/node_modules')) break;
     }
     return undefined;

@@ -1,5 +1,5 @@
 /** The import scan: follows a script's imports, without running any code, to find out whether the isolate can run it. */
-import type { JobEnding } from '../../../src/backends/isolate/protocol.ts';
+import type { JobOutcome } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';
 import { readBundle } from './engine.ts';
 import { findImportStubs, packageNameOf } from './import-stubs.ts';
@@ -18,14 +18,14 @@ const KEYWORDS = ['mport', 'require', 'from', 'process', 'performance'];
 
 const displayPath = (path: string) => (path.startsWith('/') ? path.slice('/skill/'.length) : 'a data URL');
 
-export function scan(sources: Sources, entry: string): JobEnding {
+export function scan(sources: Sources, entry: string): JobOutcome {
   const unsupportedNames: UnsupportedNames = parseJson(readBundle('unsupported-names.json'));
   const keywords = [...KEYWORDS, ...(unsupportedNames.globalThis ?? [])];
   const features = new StubbedFeatureFinder();
-  let lacks: string | undefined;
+  let unsupported: string | undefined;
   let missingPackage: string | undefined;
   const report = (path: string, finding: string) => {
-    lacks ??= `${displayPath(path)} ${finding}`;
+    unsupported ??= `${displayPath(path)} ${finding}`;
   };
 
   /** Returns no code for a file that cannot be loaded. The run reports that error, if it reaches the file. */
@@ -49,27 +49,28 @@ export function scan(sources: Sources, entry: string): JobEnding {
     const imports = findImports(tokens);
     const isOwnCode = packageNameOf(path) === undefined;
     for (const found of imports) {
-      const { specifier, by, inTry } = found;
+      const { specifier, method, inTry } = found;
       try {
-        const target = fileOf(sources.resolver.resolve(specifier, path, by));
+        const target = fileOf(sources.resolver.resolve(specifier, path, method));
         features.recordImport(path, specifier, target);
         if (/\.node$/i.test(target)) report(path, `imports the native addon ${displayPath(target)}`);
         else if (/^(\/|data:)/.test(target)) paths.add(target);
-        else if (target === 'node:net' && !lacks && !onlyChecksAddresses(tokens, found)) report(path, 'imports net');
+        else if (target === 'node:net' && !unsupported && !onlyChecksAddresses(tokens, found))
+          report(path, 'imports net');
       } catch (error) {
         if (!(error instanceof LoadError)) continue;
-        if (error.fault === 'unprovided') report(path, `imports ${specifier.replace(/^node:/, '')}`);
+        if (error.failure === 'unsupported') report(path, `imports ${specifier.replace(/^node:/, '')}`);
         // Packages load their optional dependencies inside `try`.
-        if (error.fault !== 'missing' || (inTry && path.includes('/node_modules/'))) continue;
+        if (error.failure !== 'not-found' || (inTry && path.includes('/node_modules/'))) continue;
         const [name] = PACKAGE_NAME.exec(specifier) ?? [];
         if (name && !sources.resolver.hasPackage(name, path)) missingPackage ??= name;
       }
     }
-    const uses = lacks ? [] : findUnsupportedUses(tokens, imports, unsupportedNames, isOwnCode);
+    const uses = unsupported ? [] : findUnsupportedUses(tokens, imports, unsupportedNames, isOwnCode);
     for (const use of uses) if (!findImportStubs(use, path)) report(path, `uses ${use}`);
-    if (lacks && missingPackage) break;
+    if (unsupported && missingPackage) break;
   }
-  const feature = lacks ? undefined : features.find(paths, (path) => tokenize(readCode(path)));
+  const feature = unsupported ? undefined : features.find(paths, (path) => tokenize(readCode(path)));
   if (feature) report(feature.path, `uses ${feature.name}`);
-  return { kind: 'scanned', lacks: lacks?.slice(0, 4096), missingPackage: missingPackage?.slice(0, 256) };
+  return { kind: 'scanned', unsupported: unsupported?.slice(0, 4096), missingPackage: missingPackage?.slice(0, 256) };
 }

@@ -3,9 +3,9 @@
  * code runs in an isolate too. This isolate never runs skill code, so it is reused along with its compiled schemas.
  */
 import type IsolatedVM from 'isolated-vm';
-import type { CheckJob, JobEnding } from '../../../src/backends/isolate/protocol.ts';
+import type { CheckJob, JobOutcome } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';
-import { sendEnding } from './channel.ts';
+import { sendOutcome } from './channel.ts';
 import { ivm, runBundle } from './engine.ts';
 
 let checker: { isolate: IsolatedVM.Isolate; memoryMb: number; check: IsolatedVM.Reference } | undefined;
@@ -17,12 +17,12 @@ export function runCheck({ subject, schema, memoryMb }: CheckJob, json: string):
     checker = { isolate, memoryMb, check: runBundle(isolate, isolate.createContextSync(), 'checker') };
   }
   try {
-    const [ending, withDefaults]: [JobEnding, string?] = parseJson(
+    const [outcome, withDefaults]: [JobOutcome, string?] = parseJson(
       String(checker.check.applySync(undefined, [subject, schema, json])),
     );
-    sendEnding(ending, withDefaults);
+    sendOutcome(outcome, withDefaults);
   } catch (error) {
-    if (checker.isolate.isDisposed) sendEnding({ kind: 'fault', reason: 'memory', message: '' });
-    else sendEnding({ kind: 'bad-schema', message: String(Object(error).message).slice(0, 2048) });
+    if (checker.isolate.isDisposed) sendOutcome({ kind: 'failed', reason: 'memory', message: '' });
+    else sendOutcome({ kind: 'bad-schema', message: String(Object(error).message).slice(0, 2048) });
   }
 }

@@ -76,7 +76,7 @@ export class Sources {
     if (path.startsWith('data:')) return rewriteDynamicImports(fromDataUrl(path));
     let source = this.#sources.get(path);
     if (!source) {
-      if (!this.resolver.has(path)) throw new LoadError('missing', 'MODULE_NOT_FOUND', 'The skill has no such file.');
+      if (!this.resolver.has(path)) throw new LoadError('not-found', 'MODULE_NOT_FOUND', 'The skill has no such file.');
       source = rewriteDynamicImports(this.#convert(path, requestFile(path).replace(/^#!/, '//')));
       this.#sources.set(path, source);
     }
@@ -125,7 +125,7 @@ export class Sources {
     if (extension === 'json') return { format: 'json', text: original };
     if (extension === 'node') {
       const message = `${path} is a native addon, which the isolate cannot load.`;
-      throw new LoadError('unprovided', 'ERR_DLOPEN_FAILED', message);
+      throw new LoadError('unsupported', 'ERR_DLOPEN_FAILED', message);
     }
     if (!/^[mc]?ts$/.test(extension)) return { format: this.#detectFormat(path, extension, original), text: original };
 

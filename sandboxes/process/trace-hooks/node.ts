@@ -1,5 +1,6 @@
 /**
- * Preloaded into Node in a traced run. Reports variable reads and generated code by opening a path that strace logs.
+ * Preloaded into Node in a traced run, to report reads of `process.env` and code compiled at run time, as by `eval`.
+ * Each report is an attempt to open a fake path that contains the details, which the host reads from strace's log.
  */
 import { openSync } from 'node:fs';
 import { Session } from 'node:inspector';
@@ -8,11 +9,12 @@ import { RUNTIME_DIR } from '../../../src/backends/process/layout.ts';
 const RUNTIME_CODE = new RegExp(`^(file://)?(node:|/usr/|${RUNTIME_DIR}/)`);
 const reported = new Set<string>();
 
-function report(what: 'env' | 'code', text: string, at: string): void {
-  if (RUNTIME_CODE.test(at) || reported.has(what + text)) return;
-  reported.add(what + text);
+function report(kind: 'env' | 'code', text: string, site: string): void {
+  if (RUNTIME_CODE.test(site) || reported.has(kind + text)) return;
+  reported.add(kind + text);
+  const path = site.replace('file://', '');
   try {
-    openSync(`/dev/null/saw\n${what}\n${at.replace('file://', '')}\n${text.slice(0, 1000).replaceAll('\0', '')}`, 'r');
+    openSync(`/dev/null/saw\n${kind}\n${path}\n${text.slice(0, 1000).replaceAll('\0', '')}`, 'r');
   } catch {}
 }
 

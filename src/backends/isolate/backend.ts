@@ -46,9 +46,9 @@ export class IsolateBackend implements Backend {
 
     const scan = await scanImports(this.workers, spec).catch(declineIfNoJail);
     if ('isSupported' in scan) return scan;
-    if (scan.lacks) {
+    if (scan.unsupported) {
       const hint = 'If the script can do without that, pass --backend isolate.';
-      return unsupported(`${scan.lacks}, which the isolate lacks`, hint);
+      return unsupported(`${scan.unsupported}, which the isolate unsupported`, hint);
     }
     if (scan.missingPackage && findDependencies(skill, script, policy).npm)
       return unsupported(`${script} needs the package ${scan.missingPackage} installed`);
@@ -91,7 +91,7 @@ export class IsolateBackend implements Backend {
   }
 
   static async diagnose(hasFallback: boolean): Promise<Diagnosis> {
-    const backend = new IsolateBackend({ size: 1, staysUp: false });
+    const backend = new IsolateBackend({ size: 1, isLongLived: false });
     try {
       await backend.probe();
       return { isUsable: true, findings: describeWorkingIsolate(backend.workers.jails.bubblewrapProblem) };

@@ -21,7 +21,7 @@ export interface PoolOptions extends FairSemaphoreOptions {
   /** More than `size` workers may stay idle only while their total memory is within this limit. */
   maxIdleBytes?: number;
   /** Whether more calls are expected. If so, a spare worker is always started in advance. */
-  staysUp: boolean;
+  isLongLived: boolean;
   /** A worker process that was spawned early, before the rest of the host had loaded. */
   prespawned?: JailedProcess;
   /** The operator's --no-jail. */
@@ -45,7 +45,7 @@ const SPAWN_PAUSE = { factor: 4, backlogFactor: 40, maxMs: 500 };
 export class WorkerPool {
   readonly jails: JailSelector;
 
-  readonly #staysUp: boolean;
+  readonly #isLongLived: boolean;
   readonly #size: number;
   readonly #maxIdleBytes: number;
   readonly #lanes: Lanes;
@@ -62,11 +62,11 @@ export class WorkerPool {
   #spare: Worker | undefined;
   #isClosed = false;
 
-  constructor({ size, maxIdleBytes = MAX_IDLE_BYTES, staysUp, prespawned, reserve, noJail }: PoolOptions) {
+  constructor({ size, maxIdleBytes = MAX_IDLE_BYTES, isLongLived, prespawned, reserve, noJail }: PoolOptions) {
     this.jails = new JailSelector(noJail);
     this.#size = size;
     this.#maxIdleBytes = maxIdleBytes;
-    this.#staysUp = staysUp;
+    this.#isLongLived = isLongLived;
     this.#lanes = new Lanes({ size, reserve });
     this.#spare = prespawned && this.#adopt(prespawned);
   }
@@ -74,7 +74,7 @@ export class WorkerPool {
   /** Starts a spare worker if there is none. A failure is ignored here, and reported by the next call. */
   warm(settings: IsolateSettings): void {
     try {
-      if (this.#staysUp && !this.#isClosed && !this.#spare?.isUsable)
+      if (this.#isLongLived && !this.#isClosed && !this.#spare?.isUsable)
         this.#spare = this.#spawn(this.jails.choose(settings.jail));
     } catch {}
   }
@@ -116,8 +116,8 @@ export class WorkerPool {
     const isUnderLoad =
       this.#busy.size > HIGH_LOAD_JOBS &&
       this.#busy.entries().some(([other, owner]) => other !== worker && owner === caller);
-    if (isUnderLoad && this.#staysUp) this.#unprepared.add(worker);
-    return this.#staysUp && !isUnderLoad;
+    if (isUnderLoad && this.#isLongLived) this.#unprepared.add(worker);
+    return this.#isLongLived && !isUnderLoad;
   }
 
   async close(): Promise<void> {

@@ -41,28 +41,28 @@ const fileRequest = z.discriminatedUnion('op', [
 
 const thrown = { message: text(8192), stack: z.optional(text(16_384)) };
 const schemaProblem = z.object({ path: text(1024), message: text(2048) });
-const faultReason = z.enum([
+const failureReason = z.enum([
   'syntax',
-  'outside',
-  'missing',
-  'unprovided',
+  'path-escape',
+  'not-found',
+  'unsupported',
   'memory',
   'unserializable',
   'inexact-input',
   'oversize',
 ]);
 
-const jobEnding = z.discriminatedUnion('kind', [
+const jobOutcome = z.discriminatedUnion('kind', [
   /** A function returned. The body is the value as JSON. */
   z.object({ kind: z.literal('returned'), unawaited: z.optional(z.enum(['failed', 'abandoned'])) }),
   z.object({ kind: z.literal('exited'), exitCode: z.int().check(z.gte(0), z.lte(255)) }),
   z.object({ kind: z.literal('threw'), inFunction: z.boolean(), code: z.optional(text(256)), ...thrown }),
   /** The isolate's runtime failed, and not the skill's own code. */
-  z.object({ kind: z.literal('fault'), reason: faultReason, ...thrown }),
+  z.object({ kind: z.literal('failed'), reason: failureReason, ...thrown }),
   /** A value was validated. If there are no problems, the body is the value as JSON, with defaults applied. */
   z.object({ kind: z.literal('checked'), problems: z.array(schemaProblem).check(z.maxLength(100)), total: count }),
   z.object({ kind: z.literal('bad-schema'), message: thrown.message }),
-  z.object({ kind: z.literal('scanned'), lacks: z.optional(text(4096)), missingPackage: z.optional(text(256)) }),
+  z.object({ kind: z.literal('scanned'), unsupported: z.optional(text(4096)), missingPackage: z.optional(text(256)) }),
 ]);
 
 export const workerMessage = z.discriminatedUnion('op', [
@@ -96,14 +96,14 @@ export const workerMessage = z.discriminatedUnion('op', [
   op('await-stop', { id: count }),
   /** Sent only if the launch `isObserved`. `at` is `file:line`. */
   op('observed', { what: z.enum(['env', 'code', 'unsupported']), text: text(2000), at: z.optional(path) }),
-  op('end', { ending: jobEnding }),
+  op('end', { outcome: jobOutcome }),
 ]);
 
 export type WorkerMessage = z.infer<typeof workerMessage>;
 export type FileRequest = z.infer<typeof fileRequest>;
 export type OpenFlag = z.infer<typeof openFlag>;
-export type JobEnding = z.infer<typeof jobEnding>;
-export type FaultReason = z.infer<typeof faultReason>;
+export type JobOutcome = z.infer<typeof jobOutcome>;
+export type FailureReason = z.infer<typeof failureReason>;
 export type SchemaProblem = z.infer<typeof schemaProblem>;
 
 export interface FileStat {

@@ -3,9 +3,9 @@ import type { Broker } from '../../broker/broker.ts';
 import { writeHomeFiles } from '../../broker/files/import-files.ts';
 import { SKILL_DIR } from '../../sandbox-paths.ts';
 import { MB } from '../../units.ts';
-import type { Invocation, RunEnding, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
+import type { Invocation, RunExit, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
 import { UNAWAITED_WARNINGS } from '../function-end.ts';
-import { faultError } from './faults.ts';
+import { toFailureError } from './failures.ts';
 import { MAX_CHUNK_BYTES } from './file-requests.ts';
 import type { WorkerPool } from './pool.ts';
 import type { RunJob } from './protocol.ts';
@@ -15,22 +15,22 @@ import { type JobReport, protocolError, type Worker } from './worker.ts';
 /** The host never buffers a larger request body, whatever the policy allows. */
 const MAX_UPLOAD_BYTES = 256 * MB;
 
-function toRunEnding(report: JobReport, spec: RunSpec, broker: Broker): RunEnding {
+function toRunExit(report: JobReport, spec: RunSpec, broker: Broker): RunExit {
   if (report.error) return { kind: 'stopped', error: report.error };
-  const { ending, body } = report;
-  switch (ending.kind) {
+  const { outcome, body } = report;
+  switch (outcome.kind) {
     case 'returned':
-      if (ending.unawaited) broker.eventLog.warn(UNAWAITED_WARNINGS[ending.unawaited]);
+      if (outcome.unawaited) broker.eventLog.warn(UNAWAITED_WARNINGS[outcome.unawaited]);
       if (body.length <= spec.policy.limits.output) return { kind: 'returned', json: body.toString() };
-      return { kind: 'stopped', error: faultError({ kind: 'fault', reason: 'oversize', message: '' }, spec) };
+      return { kind: 'stopped', error: toFailureError({ kind: 'failed', reason: 'oversize', message: '' }, spec) };
     case 'threw':
       // Node prints a program's uncaught error to stderr.
-      if (!ending.inFunction) broker.stderr.write(Buffer.from(`${ending.stack ?? ending.message}\n`));
-      return ending;
+      if (!outcome.inFunction) broker.stderr.write(Buffer.from(`${outcome.stack ?? outcome.message}\n`));
+      return outcome;
     case 'exited':
-      return ending;
-    case 'fault':
-      return { kind: 'stopped', error: faultError(ending, spec) };
+      return outcome;
+    case 'failed':
+      return { kind: 'stopped', error: toFailureError(outcome, spec) };
     default:
       return { kind: 'stopped', error: protocolError() };
   }
@@ -86,5 +86,5 @@ export async function runInIsolate(
   // Opened after the job is sent, so that the worker does not wait for it. No request is read before the `await`.
   using session = openSession(spec, broker, stdin);
   const report = await running;
-  return { ending: toRunEnding(report, spec, broker), usage: report.usage };
+  return { exit: toRunExit(report, spec, broker), usage: report.usage };
 }

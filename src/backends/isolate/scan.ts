@@ -10,7 +10,7 @@ import { protocolError, type RequestHandler } from './worker.ts';
 
 export interface ScanResult {
   /** What the isolate lacks, as a clause for people, such as "scripts/a.js imports child_process". */
-  lacks: string | undefined;
+  unsupported: string | undefined;
   /** The first package that is imported and is not among the skill's files. */
   missingPackage: string | undefined;
 }
@@ -33,10 +33,10 @@ export async function scanImports(
   using lease = await pool.acquire(skill.digest, policy.isolate, signal, { caller });
   const report = await lease.worker.runJob({ job, limits, label, maxBodyBytes: 0, signal, serve });
   if (report.error) throw report.error;
-  if (report.ending.kind !== 'scanned') throw protocolError();
+  if (report.outcome.kind !== 'scanned') throw protocolError();
 
   // A failure is not cached, because it may be due to one call's limits or cancellation.
-  const scan = { lacks: report.ending.lacks, missingPackage: report.ending.missingPackage };
+  const scan = { unsupported: report.outcome.unsupported, missingPackage: report.outcome.missingPackage };
   scanCache.set(skill.snapshot, (scanCache.get(skill.snapshot) ?? new Map<string, ScanResult>()).set(script, scan));
   return scan;
 }

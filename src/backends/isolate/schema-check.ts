@@ -32,14 +32,14 @@ export async function checkInIsolate(pool: WorkerPool, check: SchemaCheck): Prom
   throw protocolError();
 }
 
-export function toCheckResult({ ending, body }: JobResponse, check: SchemaCheck): CheckResult {
-  if (ending.kind === 'checked') return { ...ending, withDefaults: body };
-  if (ending.kind === 'fault') throw memoryError(withMinimumLimits(check.policy.limits), describeCheck(check));
-  if (ending.kind !== 'bad-schema') throw protocolError();
+export function toCheckResult({ outcome, body }: JobResponse, check: SchemaCheck): CheckResult {
+  if (outcome.kind === 'checked') return { ...outcome, withDefaults: body };
+  if (outcome.kind === 'failed') throw memoryError(withMinimumLimits(check.policy.limits), describeCheck(check));
+  if (outcome.kind !== 'bad-schema') throw protocolError();
   const key = check.subject === 'input' ? 'parameters' : 'returns';
   throw new SandboxError(
     'INVALID_SKILL',
-    `The manifest's "${key}" is not a usable JSON Schema: ${ending.message}`,
+    `The manifest's "${key}" is not a usable JSON Schema: ${outcome.message}`,
     'Correct the schema. Drafts 7 and 2020-12 are understood.',
   );
 }

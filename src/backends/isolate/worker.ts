@@ -8,7 +8,7 @@ import { encodeFrame, FrameReader, NO_BODY } from './frames.ts';
 import { describeStartFailure, requireConfined } from './jail.ts';
 import { LimitMonitor, memoryError, type Sample } from './limit-monitor.ts';
 import { type MemoryUsage, openProcessStats, type ProcessStats } from './process-stats.ts';
-import { type Job, type JobEnding, type Reply, type WorkerMessage, workerMessage } from './protocol.ts';
+import { type Job, type JobOutcome, type Reply, type WorkerMessage, workerMessage } from './protocol.ts';
 import { type JailedProcess, killJailed } from './spawn.ts';
 
 type WorkerRequest = Exclude<WorkerMessage, { op: 'ready' | 'end' }>;
@@ -31,7 +31,7 @@ export interface JobOptions {
 }
 
 /** How the worker says that a job ended. */
-export type JobResponse = { ending: JobEnding; body: Buffer; error?: undefined };
+export type JobResponse = { outcome: JobOutcome; body: Buffer; error?: undefined };
 /** An `error` means that the host stopped the job, or that the worker died. */
 type JobResult = JobResponse | { error: SandboxError };
 export type JobReport = JobResult & { usage: Usage };
@@ -205,7 +205,7 @@ export class Worker {
     const current = mustWait ? undefined : this.#current;
     if (message?.op === 'ready' && !this.#stats) this.#started.resolve();
     else if (!message || message.op === 'ready' || !current) throw new Error('a message is malformed or out of turn');
-    else if (message.op === 'end') current.settle({ ending: message.ending, body });
+    else if (message.op === 'end') current.settle({ outcome: message.outcome, body });
     else {
       this.#isAwaitingReply = !NOTIFICATIONS.includes(message.op);
       current.serve(message, body, this.#reply);

@@ -39,7 +39,7 @@ export abstract class ProcessBackend implements Backend {
   }
 
   warm(settings: PolicySettings): void {
-    if (settings.backend !== this.name || !this.#options.staysUp) return;
+    if (settings.backend !== this.name || !this.#options.isLongLived) return;
     this.#load()
       .then((manager) => manager.warm(settings))
       .catch(() => {});

@@ -16,7 +16,7 @@ export interface ProcessOptions extends FairSemaphoreOptions {
   /** The maximum number of calls that run at once. */
   size: number;
   /** Whether more calls will come, so that spare sandboxes are worth starting. */
-  staysUp: boolean;
+  isLongLived: boolean;
   /** The state directory, where installed packages are cached. */
   state: string;
 }

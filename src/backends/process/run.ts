@@ -7,7 +7,7 @@ import type { InstalledPackages } from '../../packages/installer.ts';
 import type { Invocation, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
 import { STOP_GRACE_MS, toStopCause } from '../function-end.ts';
 import type { Driver, DriverSandbox } from './driver.ts';
-import { describeKilledProcesses, toRunEnding } from './ending.ts';
+import { describeKilledProcesses, toRunExit } from './exit.ts';
 import { createAgentJob } from './launch.ts';
 import { findLikelyCause } from './likely-cause.ts';
 import { LimitMonitor } from './limit-monitor.ts';
@@ -61,7 +61,7 @@ export class ProcessRun {
     const end = this.#stoppedBy ?? agentEnd;
     // Nothing that the agent sends from now on may reach the broker.
     this.#sandbox.remove();
-    if (end instanceof SandboxError) return { ending: { kind: 'stopped', error: end }, usage: monitor.usage };
+    if (end instanceof SandboxError) return { exit: { kind: 'stopped', error: end }, usage: monitor.usage };
     return this.#toOutcome(end, job);
   }
 
@@ -115,13 +115,13 @@ export class ProcessRun {
     const { spec, broker, packages, wording } = this.#context;
     const { eventLog } = broker;
     if (end.killed && !end.exceeded) eventLog.warn(describeKilledProcesses(end.killed, eventLog));
-    const ending = toRunEnding(end, Buffer.concat(this.#session?.reports ?? []).toString(), spec, eventLog);
-    const hasFailed = ending.kind === 'threw' || (ending.kind === 'exited' && ending.exitCode !== 0);
-    if (!hasFailed) return { ending, usage: end.usage };
-    const errorText = `${broker.stderr.tail}\n${ending.kind === 'threw' ? ending.message : ''}`;
+    const exit = toRunExit(end, Buffer.concat(this.#session?.reports ?? []).toString(), spec, eventLog);
+    const hasFailed = exit.kind === 'threw' || (exit.kind === 'exited' && exit.exitCode !== 0);
+    if (!hasFailed) return { exit, usage: end.usage };
+    const errorText = `${broker.stderr.tail}\n${exit.kind === 'threw' ? exit.message : ''}`;
     const likelyCause =
       findLikelyCause(end, errorText, spec, { ...wording, isInstallDenied: packages.isInstallDenied }) ??
       explainWriteThroughLink(job.skillLinks, spec.skill.snapshot, errorText);
-    return { ending, usage: end.usage, likelyCause };
+    return { exit, usage: end.usage, likelyCause };
   }
 }

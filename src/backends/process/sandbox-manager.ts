@@ -92,8 +92,8 @@ export class SandboxManager {
     const open: PreparedRun['open'] = (spec, broker) => this.#open(spec, broker, image, {}, { lane: 'install' });
     return async (task, skill, policy, broker) => {
       const spec = { command: `bash ${RUNTIME_DIR}/install.sh ${task}`, skill, policy, signal, caller };
-      const { ending } = await execOnce({ open }, spec, broker, NO_INPUT);
-      return ending.kind === 'stopped' ? ending.error : ending.kind === 'exited' && ending.exitCode === 0;
+      const { exit } = await execOnce({ open }, spec, broker, NO_INPUT);
+      return exit.kind === 'stopped' ? exit.error : exit.kind === 'exited' && exit.exitCode === 0;
     };
   }
 

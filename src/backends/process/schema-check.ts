@@ -12,7 +12,7 @@ import type { RunnableSkill } from '../../skill/skill.ts';
 import { computeDigest } from '../../skill/snapshot.ts';
 import { MB } from '../../units.ts';
 import type { CheckResult, SchemaCheck } from '../backend.ts';
-import { type Backend, execOnce, NO_INPUT, type RunEnding } from '../backend.ts';
+import { type Backend, execOnce, NO_INPUT, type RunExit } from '../backend.ts';
 import { withMinimumLimits } from '../isolate/limit-monitor.ts';
 import { workerMessage } from '../isolate/protocol.ts';
 import { toCheckResult } from '../isolate/schema-check.ts';
@@ -57,18 +57,17 @@ export async function checkSchemaAsSkill(backend: Backend, check: SchemaCheck): 
   await using broker = openBroker(spec.skill, spec.policy, eventLog);
   const prepared = await backend.prepare(spec, eventLog);
   const input = Buffer.from(JSON.stringify([subject, schema, json.toString()]));
-  const { ending } = await execOnce(prepared, spec, broker, { ...NO_INPUT, form: 'function', input });
-  return toCheckResult(toCheckResponse(ending), check);
+  const { exit } = await execOnce(prepared, spec, broker, { ...NO_INPUT, form: 'function', input });
+  return toCheckResult(toCheckResponse(exit), check);
 }
 
 /** Returns what an isolate worker would have answered. */
-function toCheckResponse(ending: RunEnding): JobResponse {
-  if (ending.kind === 'stopped') throw ending.error;
-  if (ending.kind === 'threw')
-    return { ending: { kind: 'bad-schema', message: ending.message }, body: Buffer.alloc(0) };
-  if (ending.kind !== 'returned') throw protocolError();
-  const [verdict, json = '']: [unknown, string?] = parseJson(parseJson(ending.json));
-  const { data: message } = workerMessage.safeParse({ op: 'end', ending: verdict });
+function toCheckResponse(exit: RunExit): JobResponse {
+  if (exit.kind === 'stopped') throw exit.error;
+  if (exit.kind === 'threw') return { outcome: { kind: 'bad-schema', message: exit.message }, body: Buffer.alloc(0) };
+  if (exit.kind !== 'returned') throw protocolError();
+  const [verdict, json = '']: [unknown, string?] = parseJson(parseJson(exit.json));
+  const { data: message } = workerMessage.safeParse({ op: 'end', outcome: verdict });
   if (message?.op !== 'end') throw protocolError();
-  return { ending: message.ending, body: Buffer.from(json) };
+  return { outcome: message.outcome, body: Buffer.from(json) };
 }

@@ -110,14 +110,14 @@ function toImportError(error: unknown, requested: string): SandboxError {
 
 /** The only folder from which a remote caller can name input files. */
 export interface FileSource {
-  folder: string;
-  /** Maps a path relative to `folder` to the path that it gets in the working directory. */
-  nameOf(path: string): string;
+  dir: string;
+  /** Maps a path relative to `dir` to the path that it gets in the working directory. */
+  toSandboxPath(path: string): string;
 }
 
 export interface ImportRequest {
   files: string[];
-  filesFrom: FileSource | undefined;
+  fileSource: FileSource | undefined;
   /** Whether to treat the file at this real path as if it did not exist. */
   isWithheld?(source: string): boolean;
 }
@@ -125,17 +125,17 @@ export interface ImportRequest {
 const NO_SUCH_FILE = 'the folder for files has no such file';
 
 /** Returns the real path and the sandbox path. An outside file is reported as missing, to hide that it exists. */
-async function resolveInSource({ folder, nameOf }: FileSource, requested: string): Promise<[string, string]> {
-  const path = resolve(folder, requested);
-  const [realDir, source] = await Promise.all([folder, path].map((each) => realpath(each).catch(() => undefined)));
-  if (!realDir || !source || !isWithin(folder, path) || !isWithin(realDir, source)) throw new Error(NO_SUCH_FILE);
-  return [source, nameOf(relative(folder, path).replaceAll(sep, '/'))];
+async function resolveInSource({ dir, toSandboxPath }: FileSource, requested: string): Promise<[string, string]> {
+  const path = resolve(dir, requested);
+  const [realDir, source] = await Promise.all([dir, path].map((each) => realpath(each).catch(() => undefined)));
+  if (!realDir || !source || !isWithin(dir, path) || !isWithin(realDir, source)) throw new Error(NO_SUCH_FILE);
+  return [source, toSandboxPath(relative(dir, path).replaceAll(sep, '/'))];
 }
 
 /** A link that the caller names is followed. A link that is found inside a directory is imported as a link. */
 export async function importFiles(
   vfs: VirtualFs,
-  { files: paths, filesFrom, isWithheld }: ImportRequest,
+  { files: paths, fileSource, isWithheld }: ImportRequest,
   eventLog: EventLog,
   signal: AbortSignal,
 ): Promise<FileRecord[]> {
@@ -145,7 +145,7 @@ export async function importFiles(
     if (signal.aborted || vfs.originals.get(absolute)?.source === source || isStagingName(basename(source))) return;
     if (isWithheld?.(source)) {
       if (isNamed) throw new Error(NO_SUCH_FILE);
-      if (!filesFrom)
+      if (!fileSource)
         eventLog.warn(`${path} was not copied into the sandbox: it is the sandbox's state, or holds a secret.`);
       return;
     }
@@ -168,7 +168,7 @@ export async function importFiles(
   };
   for (const requested of paths) {
     try {
-      const resolved = filesFrom && (await resolveInSource(filesFrom, requested));
+      const resolved = fileSource && (await resolveInSource(fileSource, requested));
       const [source, path] = resolved ?? [await realpath(requested), toWorkdirPath(requested)];
       await visit(source, path, true);
     } catch (error) {

@@ -14,7 +14,7 @@ import { getErrorMessage } from '../../errors.ts';
 import { DEFAULT_CALLER, FairSemaphore } from '../../fair-semaphore.ts';
 import { noWorkerError, queueUnavailableError, unclaimedError } from '../errors.ts';
 import { type Claim, LinkMultiplexer } from '../link-multiplexer.ts';
-import { NOTICE_TTL_MS, queueName, sealNotice } from '../notices.ts';
+import { encryptNotice, NOTICE_TTL_MS, queueName } from '../notices.ts';
 import type { RedisBus } from '../redis-bus.ts';
 import { WorkerRegistry } from './worker-registry.ts';
 
@@ -102,7 +102,7 @@ export class Dispatcher implements AsyncDisposable {
     resources.use(await slots.acquire(caller, withdrawn.signal));
     if (!this.#waiting.has(id)) await claim.promise;
     const key = this.#bus.key.derive('ticket', queue.name);
-    const ticket = sealNotice(key, { id, server: this.#multiplexer.id, digest });
+    const ticket = encryptNotice(key, { id, server: this.#multiplexer.id, digest });
     // Tickets can still queue up if two servers share the workers. Prioritize the caller that holds the fewest slots.
     const priority = slots.heldBy(caller) - 1;
     enqueue = () =>

@@ -29,7 +29,7 @@ function toJobMessage({ request, choice }: Handoff): JobMessage {
     policy,
     secrets: [...secrets],
     lane: broker.calls.lane,
-    kept: [...broker.files.persistentRoots],
+    persistentRoots: [...broker.files.persistentRoots],
     listeners: listOwnListeners(),
     ...{ form, inputAsArgument, args, rawResult },
   };
@@ -41,7 +41,7 @@ export async function sendHandoff(link: Link, handoff: Handoff, hasSkill: boolea
   const { input, stdin } = invocation;
   const send = (message: ServerMessage, body?: Buffer) => link.send(message, body);
   for (const [path, { bytes, executable }] of hasSkill ? [] : skill.snapshot.files) {
-    send({ type: 'skill', path, executable }, bytes);
+    send({ type: 'skill-file', path, executable }, bytes);
     await link.drained();
     signal.throwIfAborted();
   }

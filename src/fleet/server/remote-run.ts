@@ -8,7 +8,7 @@ import { handoffFailedError, lostWorkerError, resultNotDeliveredError } from '..
 import { FileReceiver } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
 import {
-  type AnswerMessage,
+  type CallResult,
   deserializeError,
   type FinalMessage,
   getFinalError,
@@ -21,14 +21,14 @@ import { type Handoff, sendHandoff } from './handoff.ts';
 /** None of the skill's code has run, so the call can safely be offered to another worker. */
 export type Declined = { declined: SandboxError; isUnable?: boolean };
 
-async function answerNestedCall({ request }: Handoff, id: number, name: string, json: Buffer): Promise<AnswerMessage> {
+async function runNestedCall({ request }: Handoff, id: number, name: string, json: Buffer): Promise<CallResult> {
   try {
     const envelope = await request.broker.calls.start(name, json);
     // The worker does not need the nested call's logs and files, so they are withheld.
     const withheld = { logs: { stdout: '', stderr: '' }, files: [], changes: null, denials: [], warnings: [] };
-    return { type: 'answer', id, envelope: { ...envelope, meta: { ...envelope.meta, ...withheld } } };
+    return { type: 'call-result', id, envelope: { ...envelope, meta: { ...envelope.meta, ...withheld } } };
   } catch (error) {
-    return { type: 'answer', id, error: serializeError(toSandboxError(error)) };
+    return { type: 'call-result', id, error: serializeError(toSandboxError(error)) };
   }
 }
 
@@ -51,9 +51,9 @@ async function relayWorkerMessages(link: Link, handoff: Handoff, onReady: () => 
         broker[message.stream].write(body);
         break;
       case 'call':
-        answerNestedCall(handoff, message.id, message.name, body).then((answered) => link.send(answered));
+        runNestedCall(handoff, message.id, message.name, body).then((result) => link.send(result));
         break;
-      case 'returning':
+      case 'changes':
         markTransferred(files, handoff.incoming);
         for (const path of message.removed) receiveRemoval(files, path);
         receiver = new FileReceiver(files, 'outputs');
@@ -81,7 +81,7 @@ const toStoppedMessage = (error: SandboxError): FinalMessage => ({
   isStopped: true,
   usage: { cpuMs: 0, peakMemoryBytes: 0, requests: 0 },
   exitCode: null,
-  cut: [],
+  truncated: [],
   warnings: [],
   denials: [],
 });
@@ -112,7 +112,7 @@ export async function runOnWorker(link: Link, handoff: Handoff): Promise<RunRepo
       send({ type: 'cancel', error: serializeError(startError) });
     }
   };
-  send({ type: 'go' });
+  send({ type: 'prepare' });
   using _cancel = addAbortListener(signal, () => send({ type: 'cancel', error: serializeError(signal.reason) }));
   const received = await relayWorkerMessages(link, handoff, start).catch((error: unknown) => describeCause(error));
   if (!isHandoffComplete && typeof received !== 'object') return { declined: handoffFailedError(worker) };
@@ -133,7 +133,7 @@ export async function runOnWorker(link: Link, handoff: Handoff): Promise<RunRepo
   if (finalMessage.type === 'failed') throw error;
 
   await broker.calls.close();
-  for (const stream of finalMessage.cut) broker[stream].isTruncated = true;
+  for (const stream of finalMessage.truncated) broker[stream].isTruncated = true;
   const { result, isStopped, usage, exitCode } = finalMessage;
   const logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };
   return { result: { ...result, data: result.data ?? null, error }, isStopped, usage, exitCode, logs };

@@ -1,6 +1,6 @@
 /** Tracks live workers by their heartbeats. This only affects how long a call waits, and authorizes nothing. */
 import type { SandboxBackendName } from '../../backend-names.ts';
-import { type Heartbeat, heartbeatSchema, openNotice } from '../notices.ts';
+import { decryptNotice, type Heartbeat, heartbeatSchema } from '../notices.ts';
 import type { RedisBus } from '../redis-bus.ts';
 
 const HEARTBEAT_TIMEOUT_MS = 5000;
@@ -12,7 +12,7 @@ export class WorkerRegistry {
   constructor(bus: RedisBus, onHeartbeat: () => void) {
     const key = bus.key.derive('presence');
     bus.onMessage('workers', (message) => {
-      const heartbeat = openNotice(key, heartbeatSchema, String(message));
+      const heartbeat = decryptNotice(key, heartbeatSchema, String(message));
       if (typeof heartbeat === 'object') {
         this.#workers.delete(heartbeat.id);
         this.#workers.set(heartbeat.id, { ...heartbeat, lastSeenAt: performance.now() });

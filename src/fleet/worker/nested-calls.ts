@@ -6,7 +6,7 @@ import type { NestedCaller } from '../../broker/nested-calls.ts';
 import { parseKeepingFloats } from '../../json.ts';
 import { isNestedTooDeeply } from '../../json-depth.ts';
 import type { Link } from '../link.ts';
-import { type AnswerMessage, deserializeError, type WorkerMessage } from '../messages.ts';
+import { type CallResult, deserializeError, type WorkerMessage } from '../messages.ts';
 
 const REDACTION_WARNING =
   'The value of a secret was taken out of the input of a nested call, as no value leaves its worker.';
@@ -40,18 +40,18 @@ export class RemoteNestedCaller implements NestedCaller {
   }
 
   async call(name: string, json: Buffer, signal: AbortSignal): Promise<Envelope> {
-    const [id, answer] = [++this.#lastId, Promise.withResolvers<Envelope>()];
+    const [id, result] = [++this.#lastId, Promise.withResolvers<Envelope>()];
     const message: WorkerMessage = { type: 'call', id, name: this.#eventLog.redact(name) };
-    this.#pending.set(id, answer);
+    this.#pending.set(id, result);
     this.#link.send(message, redactJson(json, this.#eventLog));
     // No message is needed: the server cancels the nested call when it learns that this run has ended.
-    using _ended = addAbortListener(signal, () => answer.resolve(toErrorEnvelope(signal.reason)));
-    return await answer.promise.finally(() => this.#pending.delete(id));
+    using _ended = addAbortListener(signal, () => result.resolve(toErrorEnvelope(signal.reason)));
+    return await result.promise.finally(() => this.#pending.delete(id));
   }
 
-  handleAnswer(answer: AnswerMessage): void {
-    const pending = this.#pending.get(answer.id);
-    if ('envelope' in answer) pending?.resolve(answer.envelope);
-    else pending?.reject(deserializeError(answer.error));
+  handleResult(result: CallResult): void {
+    const pending = this.#pending.get(result.id);
+    if ('envelope' in result) pending?.resolve(result.envelope);
+    else pending?.reject(deserializeError(result.error));
   }
 }

@@ -5,7 +5,7 @@ import type { Redis } from 'ioredis';
 import type { SandboxBackendName } from '../../backend-names.ts';
 import { getErrorMessage } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
-import { openNotice, queueName, type Ticket, ticketSchema } from '../notices.ts';
+import { decryptNotice, queueName, type Ticket, ticketSchema } from '../notices.ts';
 import type { RedisBus } from '../redis-bus.ts';
 
 /** One lane for calls that cannot make nested calls, and one for each nesting depth. */
@@ -48,7 +48,7 @@ export class QueueConsumer {
       const key = bus.key.derive('ticket', name);
       const count = (change: number) => running.set(name, (running.get(name) ?? 0) + change);
       const processJob = async (job: Job<unknown>, token?: string) => {
-        const ticket = openNotice(key, ticketSchema, Object(job.data).ticket);
+        const ticket = decryptNotice(key, ticketSchema, Object(job.data).ticket);
         if (typeof ticket !== 'object') return bus.log('warn', DROP_MESSAGES[ticket], { queue: name });
         if (Number(running.get(name)) >= slots) return requeue(job, token);
         count(1);

@@ -1,4 +1,4 @@
-/** The worker's side of one link: claims the ticket, receives the job and its files, and starts the run on `go`. */
+/** The worker's side of the connection (`Link`) for one run. messages.ts describes the order of the messages. */
 import { addAbortListener } from 'node:events';
 import { toSandboxError } from '../../errors.ts';
 import type { Runner } from '../../runtime/runner.ts';
@@ -28,7 +28,7 @@ export interface SessionResult {
   finalMessage: FinalMessage;
 }
 
-/** Resolves after the run has been cleaned up, or with undefined if the link closed before the server sent `go`. */
+/** Resolves after the run has been cleaned up, or with undefined if the link closed before the server sent `prepare`. */
 export async function runSession(
   link: Link,
   reservation: SnapshotReservation,
@@ -45,15 +45,16 @@ export async function runSession(
   let [executionId, run, isRunning]: [string?, WorkerRun?, boolean?] = [];
 
   const handleMessage = (message: ServerMessage, body: Buffer) => {
-    if (message.type === 'skill') files.set(message.path, { bytes: Buffer.from(body), executable: message.executable });
+    if (message.type === 'skill-file')
+      files.set(message.path, { bytes: Buffer.from(body), executable: message.executable });
     else if (message.type === 'job') {
       executionId = message.executionId;
       run = resources.use(new WorkerRun(link, runner, message, reservation.snapshot ?? reservation.fill(files)));
     } else if (message.type === 'cancel') stop.abort(deserializeError(message.error));
     else if (!run) throw new Error('The server has sent no job.');
-    else if (message.type === 'answer') run.nestedCalls.handleAnswer(message);
+    else if (message.type === 'call-result') run.nestedCalls.handleResult(message);
     else if (message.type === 'start') run.startPermitted.resolve();
-    else if (message.type === 'go') {
+    else if (message.type === 'prepare') {
       isRunning = true;
       run.execute(stop.signal).then(done.resolve, done.reject);
     } else if (message.type === 'input' || message.type === 'stdin') run.inputs[message.type] = body;

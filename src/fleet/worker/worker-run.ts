@@ -39,7 +39,7 @@ async function sendChangedFiles(link: Link, vfs: VirtualFs, signal: AbortSignal)
       if (node?.kind === 'directory') listing.folders.push({ path, mode: node.mode });
     }
   }
-  link.send({ type: 'returning', removed } satisfies WorkerMessage);
+  link.send({ type: 'changes', removed } satisfies WorkerMessage);
   await sendFiles(link, vfs, listing, signal);
 }
 
@@ -73,7 +73,7 @@ export class WorkerRun implements AsyncDisposable {
       runner.openBroker(this.#skill, this.#policy, this.eventLog, { tap }, this.nestedCalls),
     );
     for (const { port, addresses } of job.listeners) this.#resources.use(guardPort(port, addresses));
-    for (const root of job.kept) this.#broker.files.persistentRoots.add(root);
+    for (const root of job.persistentRoots) this.#broker.files.persistentRoots.add(root);
     this.receiver = new FileReceiver(this.#broker.files, 'inputs');
   }
 
@@ -108,7 +108,7 @@ export class WorkerRun implements AsyncDisposable {
         skillCode: redact(result.skillCode),
       },
       ...{ isStopped, usage, exitCode },
-      cut: (['stdout', 'stderr'] as const).filter((stream) => broker[stream].isTruncated),
+      truncated: (['stdout', 'stderr'] as const).filter((stream) => broker[stream].isTruncated),
       ...collectWarningsAndDenials(eventLog),
     };
   }

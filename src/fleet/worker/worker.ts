@@ -8,7 +8,7 @@ import { getErrorMessage, SandboxError } from '../../errors.ts';
 import { createLocalRunner } from '../../runtime/runner.ts';
 import { LinkMultiplexer } from '../link-multiplexer.ts';
 import { getFinalError } from '../messages.ts';
-import { sealNotice, type Ticket } from '../notices.ts';
+import { encryptNotice, type Ticket } from '../notices.ts';
 import { RedisBus } from '../redis-bus.ts';
 import type { FleetSettings } from '../settings.ts';
 import { QueueConsumer, type RunCounts } from './queue-consumer.ts';
@@ -52,7 +52,7 @@ export class FleetWorker implements AsyncDisposable {
     this.#bus = this.#resources.use(new RedisBus(settings)).on('change', () => this.#reconcile());
     this.#multiplexer = this.#resources.use(new LinkMultiplexer(this.#bus));
     // The server already shares the fleet's slots fairly among callers, so the pools here reserve none.
-    const poolOptions = { size: slots, staysUp: true, noJail, state, reserve: false };
+    const poolOptions = { size: slots, isLongLived: true, noJail, state, reserve: false };
     this.#backends = this.#resources.adopt(new Backends(poolOptions), (all) => all.close());
     this.#context = { name, runner: createLocalRunner(this.#backends), stopping: this.#stopping.signal };
     setMaxListeners(0, this.#stopping.signal);
@@ -125,7 +125,7 @@ export class FleetWorker implements AsyncDisposable {
       if (!this.#consumers.has(backend))
         this.#consumers.set(backend, new QueueConsumer(bus, backend, slots, onTicket, this.#running));
     const heartbeat = { id: this.#multiplexer.id, backends, slots };
-    bus.publish('workers', sealNotice(bus.key.derive('presence'), heartbeat));
+    bus.publish('workers', encryptNotice(bus.key.derive('presence'), heartbeat));
   }
 
   async #handleTicket(ticket: Ticket): Promise<void> {
@@ -140,7 +140,7 @@ export class FleetWorker implements AsyncDisposable {
       const code = getFinalError(finalMessage)?.code ?? null;
       this.#bus.log('info', 'run', { executionId, digest: ticket.digest, code, ms });
     } catch (error) {
-      this.#bus.log('error', 'fault', { cause: getErrorMessage(error) });
+      this.#bus.log('error', 'internal error in a run', { cause: getErrorMessage(error) });
       link[Symbol.dispose]();
     }
   }

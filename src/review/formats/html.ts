@@ -57,11 +57,11 @@ function renderOverview(views: ReviewView[]): Markup {
   );
   const rows = views.map(({ anchor, review: { skill, folder, verdict, findings, coverage } }) => {
     const counts = countBySeverity(findings).map(({ severity, count }) =>
-      count > 0 ? html`<td class="amount ${severity}">${count}</td>` : html`<td class="quiet">–</td>`,
+      count > 0 ? html`<td class="amount ${severity}">${count}</td>` : html`<td class="muted">–</td>`,
     );
     return html`<tr>
       <th scope="row"><a href="#${anchor}">${toVisibleText(skill, 80) || 'unnamed'}</a>
-        ${shared.has(skill) && html`<p class="quiet small">${code(folder, 120)}</p>`}</th>
+        ${shared.has(skill) && html`<p class="muted small">${code(folder, 120)}</p>`}</th>
       <td>${badge(verdict)}</td>${counts}<td>${formatRunRatio(coverage)}</td>
     </tr>`;
   });
@@ -95,7 +95,7 @@ export function toHtml(reviews: Review[], rules: Rule[]): string {
 <h1>Security review</h1>
 ${!only && renderOverview(views)}
 ${views.map((view) => renderArticle(view, only !== undefined))}
-<footer class="quiet small">A review cannot show what dormant code would do, or what a skill does when it is not watched.
+<footer class="muted small">A review cannot show what dormant code would do, or what a skill does when it is not watched.
 Characters that cannot be seen are written as escapes, such as ${code('\u202e')}.</footer>
 </main>
 </body>

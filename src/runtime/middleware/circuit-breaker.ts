@@ -14,7 +14,7 @@ import { type Middleware, writeOrDefer } from './middleware.ts';
 
 type HealthUpdate = (record: HealthRecord) => Partial<HealthRecord> | undefined;
 
-const HEALTHY = { failures: 0, outUntil: null, reason: null };
+const HEALTHY = { failures: 0, openUntil: null, reason: null };
 const NO_CHANGE: HealthUpdate = () => undefined;
 
 /** Runs `write`, and emits an event if that changes whether the skill is in service for `caller`. */
@@ -25,7 +25,7 @@ function recordHealth(
   caller: string,
   write: () => void,
 ): CallOutcome {
-  const isHealthy = () => [ALL_CALLERS, caller].every((scope) => store.health.get(skill, scope).outUntil === null);
+  const isHealthy = () => [ALL_CALLERS, caller].every((scope) => store.health.get(skill, scope).openUntil === null);
   return writeOrDefer(store, outcome, "The skill's health", () => {
     const wasHealthy = isHealthy();
     store.database.transaction(write);
@@ -39,7 +39,7 @@ function updateAfterProbe({ policy: { health, limits } }: ResolvedCall, { error,
   if (health === 'off' || meta.attempts === 0 || error.code === 'CANCELED') return NO_CHANGE;
   if (isWorkerLost(error)) return () => ({ probedAt: null });
   return () => ({
-    outUntil: Date.now() + 2 * health.every + limits.timeout,
+    openUntil: Date.now() + 2 * health.every + limits.timeout,
     reason: `its health probe failed with ${error.code}`,
   });
 }
@@ -64,8 +64,8 @@ export async function startProbe(
 
 /** Throws while the breaker is open. Returns true if the cooldown is over and this call is the half-open trial. */
 function admit({ health }: Store, { call, skill, policy }: ResolvedCall): boolean {
-  const assertInService = ({ outUntil, reason }: HealthRecord) => {
-    const retryAfterMs = Number(outUntil) - Date.now();
+  const assertInService = ({ openUntil, reason }: HealthRecord) => {
+    const retryAfterMs = Number(openUntil) - Date.now();
     if (retryAfterMs <= 0) return;
     const hint = `Use another skill, or call again in ${Math.ceil(retryAfterMs / 1000)} s.`;
     const message = `The skill ${skill.name} is out of service: ${reason}. Nothing was run.`;
@@ -74,19 +74,19 @@ function admit({ health }: Store, { call, skill, policy }: ResolvedCall): boolea
   const [shared, own] = [health.get(skill, ALL_CALLERS), health.get(skill, call.caller)];
   assertInService(shared);
   assertInService(own);
-  if (shared.outUntil === null && own.outUntil === null) return false;
+  if (shared.openUntil === null && own.openUntil === null) return false;
   return health.update(skill, call.caller, (record) => {
     assertInService(record);
     // Another process may have closed the breaker meanwhile.
-    if (record.outUntil === null && shared.outUntil === null) return undefined;
+    if (record.openUntil === null && shared.openUntil === null) return undefined;
     // Keeps this caller's other calls out for as long as the trial may run.
-    return { outUntil: Date.now() + policy.limits.timeout, reason: record.reason ?? shared.reason };
+    return { openUntil: Date.now() + policy.limits.timeout, reason: record.reason ?? shared.reason };
   });
 }
 
 /** For a call that says nothing about the skill's health. If it was the trial, the next call becomes the trial. */
 const leaveUndecided = (isTrial: boolean): HealthUpdate =>
-  isTrial ? ({ outUntil }) => (outUntil ? { outUntil: Date.now() } : undefined) : NO_CHANGE;
+  isTrial ? ({ openUntil }) => (openUntil ? { openUntil: Date.now() } : undefined) : NO_CHANGE;
 
 async function updateAfterFault(
   services: RuntimeServices,
@@ -112,7 +112,7 @@ async function updateAfterFault(
   return (record) => {
     const failures = record.failures + 1;
     const reason = `it has failed ${failures} times in a row for this caller, last with ${code}`;
-    return opens(failures) ? { failures, outUntil: Date.now() + breaker.cooldown, reason } : { failures };
+    return opens(failures) ? { failures, openUntil: Date.now() + breaker.cooldown, reason } : { failures };
   };
 }
 
@@ -128,7 +128,7 @@ async function updateAfterCall(
 ): Promise<HealthUpdate> {
   if (!reflectsHealth(resolved)) return leaveUndecided(isTrial);
   // A call that was already running when the breaker opened does not close it.
-  if (!error) return ({ failures, outUntil }) => (isTrial || (failures > 0 && !outUntil) ? HEALTHY : undefined);
+  if (!error) return ({ failures, openUntil }) => (isTrial || (failures > 0 && !openUntil) ? HEALTHY : undefined);
   if (!isSkillFault(error, meta.exitCode)) return leaveUndecided(isTrial);
   return updateAfterFault(services, resolved, error.code, isTrial);
 }

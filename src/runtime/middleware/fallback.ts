@@ -47,9 +47,9 @@ async function callFallback(
     overdue.abort(new SandboxError('CANCELED', "The call's time ran out before its fallback had answered.", ''));
   using _timer = setTimeout(cancel, remainingMs + STARTUP_GRACE_MS);
 
-  const { input, args, stdin, files, filesFrom, outDir, defaultOutDir } = call;
+  const { input, args, stdin, files, fileSource, outDir, defaultOutDir } = call;
   const child = {
-    ...{ target, purpose: 'fallback' as const, input, args, stdin, files, filesFrom, outDir },
+    ...{ target, purpose: 'fallback' as const, input, args, stdin, files, fileSource, outDir },
     defaultOutDir: defaultOutDir && (() => defaultOutDir(meta.executionId)),
   };
   const fallback = { minTier: approval.isGranted ? 'read' : policy.tier, maxTimeout: timeout, deadline, remainingMs };

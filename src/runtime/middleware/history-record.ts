@@ -86,13 +86,13 @@ export class CallRecord {
   /** The skill's name as it was last stored. Canceling by skill needs it to find a waiting call. */
   skill: string | null = null;
   /** Set once the call has ended. */
-  ending: Pick<ExecutionUpdate, 'purpose' | 'state' | 'ending'> | undefined;
+  finalUpdate: Pick<ExecutionUpdate, 'purpose' | 'state' | 'result'> | undefined;
   #pendingEvents: SandboxEvent[] = [];
   #unwritten = '';
   #remaining = { logEvents: MAX.logEvents, events: MAX.events };
 
   get hasUnwritten(): boolean {
-    return this.#pendingEvents.length > 0 || this.#unwritten !== '' || this.ending !== undefined;
+    return this.#pendingEvents.length > 0 || this.#unwritten !== '' || this.finalUpdate !== undefined;
   }
 
   addEvent(event: SandboxEvent): void {
@@ -140,10 +140,10 @@ export class CallRecord {
     const stored = isTruncated
       ? { ...base, meta: { ...base.meta, warnings: [...base.meta.warnings, TRUNCATED_WARNING] } }
       : base;
-    this.ending = {
+    this.finalUpdate = {
       purpose,
       state: !error ? 'succeeded' : code === 'CANCELED' ? 'canceled' : 'failed',
-      ending: {
+      result: {
         code: failureCode ?? null,
         denials: denials.length,
         durationMs,

@@ -68,11 +68,11 @@ export class Recorder {
     if (!record) return;
     const { skill, version, digest, attempts } = execution.meta;
     const startedAt = attempts > 0 ? (record.startedAt ?? Date.now()) : null;
-    const { seq = 0, ending = { state: startedAt ? 'running' : 'pending' } } = record;
+    const { seq = 0, finalUpdate = { state: startedAt ? 'running' : 'pending' } } = record;
     const progress = { purpose: execution.call.purpose, skill, version, digest, startedAt, attempts };
-    record.writeEvents(execution, (events) => this.#store.history.update(seq, { ...progress, ...ending, events }));
+    record.writeEvents(execution, (events) => this.#store.history.update(seq, { ...progress, ...finalUpdate, events }));
     Object.assign(record, { startedAt, skill });
-    if (record.ending) this.#open.delete(execution);
+    if (record.finalUpdate) this.#open.delete(execution);
   }
 
   /** Updates the records of active calls, and cancels the calls for which another process has requested that. */

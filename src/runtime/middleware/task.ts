@@ -1,4 +1,4 @@
-/** Limits the calls that an agent makes under one `taskId`: their number, loops, repeated failures and blind writes. */
+/** Rejects an agent's calls under one `taskId` if they are too many, loop, keep failing, or write before any read. */
 import { hashJson } from '../../approvals/hash.ts';
 import type { Envelope } from '../../broker/envelope.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';

@@ -3,7 +3,7 @@
  * private to this module, but security does not depend on that, because the worker and the host validate every message.
  */
 import type {
-  FaultReason,
+  FailureReason,
   Reply,
   ReplyError,
   ReplyValues,
@@ -20,6 +20,7 @@ export type Bridge = (
 ) => string | [string, ArrayBuffer];
 /** A string is passed as it is, and the worker encodes it if bytes are needed. */
 export type Body = string | Uint8Array;
+type BridgeError = ReplyError & { name?: string; failure?: FailureReason };
 export interface BridgeResult<Value> {
   value: Value;
   bytes: Uint8Array<ArrayBuffer>;
@@ -38,13 +39,13 @@ export type ObservationKind = Extract<WorkerMessage, { op: 'observed' }>['what']
 export const observer: { report?(kind: ObservationKind, text: string): void } = {};
 
 /** The errors that the runtime raised, so that they can be told from imitations that a skill created. */
-export const runtimeFaults = new WeakMap<object, FaultReason>();
+export const failureReasons = new WeakMap<object, FailureReason>();
 
-export function toError({ code, message, name, fault }: ReplyError & { name?: string; fault?: FaultReason }): Error {
+export function toError({ code, message, name, failure }: BridgeError): Error {
   const Type = [TypeError, RangeError, SyntaxError].find((type) => type.name === name) ?? Error;
   const error = code ? codedError(Type, code, message) : new Type(message);
-  if (fault) runtimeFaults.set(error, fault);
-  if (fault === 'unprovided') observer.report?.('unsupported', message);
+  if (failure) failureReasons.set(error, failure);
+  if (failure === 'unsupported') observer.report?.('unsupported', message);
   return error;
 }
 

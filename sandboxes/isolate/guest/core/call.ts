@@ -1,10 +1,10 @@
 /** Runs the isolate's one call: loads the entry, runs it as a function or a program, and ends the call once. */
-import type { JobEnding, LaunchOptions } from '../../../../src/backends/isolate/protocol.ts';
+import type { JobOutcome, LaunchOptions } from '../../../../src/backends/isolate/protocol.ts';
 import { InexactInputError, parseFunctionInput } from '../../../../src/json.ts';
 import { writeJson } from '../../../../src/json-writer.ts';
 import { callSkill } from '../../../call-skill.ts';
 import { createAbortReason } from '../../../function-end.ts';
-import { type Body, callWorker, notify, runtimeFaults } from './bridge.ts';
+import { type Body, callWorker, failureReasons, notify } from './bridge.ts';
 import { load } from './commonjs.ts';
 import { describeThrown } from './errors.ts';
 import { openEntry } from './es-modules.ts';
@@ -35,21 +35,21 @@ let exiting = false;
 let tasksAtBeforeExit: number | undefined;
 
 /** The function's outcome. It is sent once the work that the function did not await has finished. */
-let settled: { ending: JobEnding; body?: Body; hasFailedSince?: boolean } | undefined;
+let settled: { outcome: JobOutcome; body?: Body; hasFailedSince?: boolean } | undefined;
 
 /** After this, the worker rejects every request and disposes of the isolate. */
-function end(ending: JobEnding, body?: Body): void {
-  notify({ op: 'end', ending }, body);
+function end(outcome: JobOutcome, body?: Body): void {
+  notify({ op: 'end', outcome }, body);
 }
 
-function settle(ending: JobEnding, body?: Body): void {
-  settled = { ending, body };
+function settle(outcome: JobOutcome, body?: Body): void {
+  settled = { outcome, body };
   windDown();
 }
 
-function endFunction({ ending, body, hasFailedSince }: NonNullable<typeof settled>): void {
+function endFunction({ outcome, body, hasFailedSince }: NonNullable<typeof settled>): void {
   const unawaited = hasFailedSince ? 'failed' : hasAbandonedReads() ? 'abandoned' : undefined;
-  end(ending.kind === 'returned' ? { ...ending, unawaited } : ending, body);
+  end(outcome.kind === 'returned' ? { ...outcome, unawaited } : outcome, body);
 }
 
 export function print(stream: 'stdout' | 'stderr', chunk: Body): void {
@@ -86,7 +86,7 @@ function classifyError(thrown: unknown) {
   const { message, stack, code } = describeThrown(error);
   const outOfMemory =
     Error.isError(error) && error instanceof RangeError && /allocation failed|could not allocate memory/i.test(message);
-  return { message, stack, code, reason: outOfMemory ? 'memory' : runtimeFaults.get(error as object) };
+  return { message, stack, code, reason: outOfMemory ? 'memory' : failureReasons.get(error as object) };
 }
 
 /** Ends the call with an uncaught error. `inListener` is true if an `uncaughtException` listener threw it. */
@@ -103,7 +103,7 @@ function fail(thrown: unknown, inListener = false): void {
   } catch {
     // The first error is the one to report.
   }
-  if (reason) end({ kind: 'fault', reason, message, stack });
+  if (reason) end({ kind: 'failed', reason, message, stack });
   else if (stage === 'function' || (call.exitCode ?? 1) === 1)
     end({ kind: 'threw', inFunction: stage === 'function', message, stack, code });
   else {
@@ -139,10 +139,10 @@ function onReturned(value: unknown): void {
     json = writeJson(value, 'result') ?? 'null';
   } catch (error) {
     const { message } = describeThrown(error);
-    end({ kind: 'fault', reason: /Invalid string length/.test(message) ? 'oversize' : 'unserializable', message });
+    end({ kind: 'failed', reason: /Invalid string length/.test(message) ? 'oversize' : 'unserializable', message });
     return;
   }
-  if (json.length > call.launch.outputLimit) end({ kind: 'fault', reason: 'oversize', message: '' });
+  if (json.length > call.launch.outputLimit) end({ kind: 'failed', reason: 'oversize', message: '' });
   else settle({ kind: 'returned' }, json);
 }
 
@@ -180,7 +180,7 @@ function callFunction(skill: NonNullable<ReturnType<typeof resolveForm>>, input:
   try {
     argument = parseFunctionInput(input || '{}');
   } catch (error) {
-    if (error instanceof InexactInputError) end({ kind: 'fault', reason: 'inexact-input', message: error.message });
+    if (error instanceof InexactInputError) end({ kind: 'failed', reason: 'inexact-input', message: error.message });
     else fail(error);
     return;
   }
@@ -194,7 +194,7 @@ function onEntryLoaded(exports: unknown, input: string): void {
   if (skill) callFunction(skill, input);
   else if (form === 'function') {
     const message = `The manifest says "form: function", but ${entry} exports none as default or as "run".`;
-    end({ kind: 'fault', reason: 'syntax', message });
+    end({ kind: 'failed', reason: 'syntax', message });
   }
 }
 

@@ -46,7 +46,7 @@ function resolveFrom(specifier: string, [from = '', ...others]: string[]): strin
   // A "run only if main" guard may resolve `process.argv[1]`, which is `/dev/null` when the entry is not main.
   if (specifier === '/dev/null') return specifier;
   try {
-    const id = callWorker('resolve', { specifier, from, by: 'require' }).value.replace(/^stub:/, '');
+    const id = callWorker('resolve', { specifier, from, method: 'require' }).value.replace(/^stub:/, '');
     return id.startsWith('node:') ? specifier : id;
   } catch (error) {
     if (others.length === 0) throw error;
@@ -76,7 +76,7 @@ function readJsonFile(path: string): unknown {
     return parseJson(callWorker('readJson', path).value);
   } catch (error) {
     const message = `${path}: ${(error as Error).message}`;
-    throw toError({ name: 'SyntaxError', code: '', fault: 'syntax', message });
+    throw toError({ name: 'SyntaxError', code: '', failure: 'syntax', message });
   }
 }
 

@@ -97,7 +97,7 @@ export function requireModule(path: string): unknown {
 }
 
 const resolveImport = (specifier: string, from: string) =>
-  callWorker('resolve', { specifier, from, by: 'import' }).value;
+  callWorker('resolve', { specifier, from, method: 'import' }).value;
 
 export async function dynamicImport(rawSpecifier: unknown, from: string): Promise<unknown> {
   const specifier = `${rawSpecifier}`;

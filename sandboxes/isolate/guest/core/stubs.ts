@@ -1,9 +1,9 @@
 /** Creates stubs for the parts of Node that the isolate lacks. Using a stub throws an error that names the part. */
-import { callWorker, observer, runtimeFaults } from './bridge.ts';
+import { callWorker, failureReasons, observer } from './bridge.ts';
 
 export function notProvided(feature: string): Error {
   const error = Object.assign(new Error(`${feature} is not provided in the isolate.`), { code: 'ERR_NOT_PROVIDED' });
-  runtimeFaults.set(error, 'unprovided');
+  failureReasons.set(error, 'unsupported');
   observer.report?.('unsupported', feature);
   return error;
 }

@@ -1,4 +1,4 @@
-/** Implements `node:assert`. A passing assertion loads no other unit, unless it is a deep comparison. */
+/** Implements `node:assert`. A passing assertion loads no other library module, unless it is a deep comparison. */
 import { notProvided } from '../core/api.ts';
 import { AssertionError, throwAssertionError } from './assert/error.ts';
 import { readCallSource } from './assert/messages.ts';

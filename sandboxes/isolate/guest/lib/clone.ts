@@ -42,7 +42,7 @@ function copyLeaf(value: object, clone: (value: unknown) => unknown): object | u
   if (value instanceof Date) return new Date(value.getTime());
   if (value instanceof RegExp) return new RegExp(value.source, value.flags);
   if (value instanceof ArrayBuffer) return copyBuffer(value);
-  // Check the tag first, so that the Blob unit is not loaded needlessly.
+  // Check the tag first, so that the `blob` library module is not loaded needlessly.
   if (/^(Blob|File)$/.test(getTag(value)) && value instanceof lazy.blob().Blob) return copyBlob(value);
   if (value instanceof Error && getTag(value) === 'DOMException') return domError(value.name, value.message);
   if (value instanceof SharedArrayBuffer) return value;

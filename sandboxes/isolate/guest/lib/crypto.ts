@@ -1,4 +1,4 @@
-/** Implements `node:crypto`. Ciphers, keys and Web Crypto are separate units that load on first use. */
+/** Implements `node:crypto`. Ciphers, keys and Web Crypto are separate library modules that load on first use. */
 import { callWorker, notProvided } from '../core/api.ts';
 import { withCallback } from './crypto/arguments.ts';
 import { hkdfSync, pbkdf2Sync, scryptSync } from './crypto/derivation.ts';

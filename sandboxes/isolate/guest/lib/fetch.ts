@@ -1,6 +1,6 @@
 /**
  * Implements `fetch`. Redirects are followed here, so that the broker checks each hop as a separate request. A plain
- * request whose response is read as text or JSON loads no other unit.
+ * request whose response is read as text or JSON loads no other library module.
  */
 import { call, requireLib } from '../core/api.ts';
 import { contents } from './fetch/body.ts';

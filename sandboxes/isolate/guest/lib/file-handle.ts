@@ -1,4 +1,4 @@
-/** Implements `FileHandle`, for `fs.promises.open`. It is a separate unit so that `fs` does not load `events`. */
+/** Implements `FileHandle`, for `fs.promises.open`. A separate library module, so that `fs` does not load `events`. */
 
 import EventEmitter from 'node:events';
 import fs from 'node:fs';

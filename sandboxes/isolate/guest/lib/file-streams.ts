@@ -1,5 +1,5 @@
 /**
- * Implements `fs.ReadStream` and `fs.WriteStream`, in a separate unit so that `fs` does not load the stream library.
+ * Implements `fs.ReadStream` and `fs.WriteStream`, in a separate library module so that `fs` does not load streams.
  * They are functions instead of classes because graceful-fs (used by fs-extra) inherits from them with `apply`.
  */
 import { finished, Readable, Writable } from 'node:stream';

@@ -1,4 +1,4 @@
-/** Implements `fs.glob` and `path.matchesGlob` with minimatch, as Node does. It is large, so it is a separate unit. */
+/** Implements `fs.glob` and `path.matchesGlob` with minimatch, as Node does. It is large, so it is loaded lazily. */
 import type { Dirent } from 'node:fs';
 import path from 'node:path';
 import { GLOBSTAR, Minimatch, type ParseReturnFiltered } from 'minimatch';

@@ -1,4 +1,4 @@
-/** Re-exports a packaged copy of Node's `util.inspect`. It is large, so other units load it through `lazy`. */
+/** Re-exports a packaged copy of Node's `util.inspect`. It is large, so others load it through `lazy`. */
 import extracted from 'node-inspect-extracted';
 
 type Formatter = Pick<typeof import('node:util'), 'format' | 'formatWithOptions' | 'inspect'>;

@@ -1,4 +1,4 @@
-/** Reads standard input. `process.stdin` and `fs` share this unit, so that they share one read position. */
+/** Reads standard input. `process.stdin` and `fs` share this library module, and thus one read position. */
 import { request } from '../core/api.ts';
 
 let position = 0;

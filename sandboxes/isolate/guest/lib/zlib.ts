@@ -1,4 +1,4 @@
-/** Implements `node:zlib`. Its streams are a separate unit, because they need the stream library. */
+/** Implements `node:zlib`. Its streams are a separate library module, because they need the stream library. */
 import { addImmediate, callWorker, notProvided, requireLib } from '../core/api.ts';
 import { dataToBytes, requireBinary, toBuffer } from './support/bytes.ts';
 import { validateFunction, validateInteger } from './support/errors.ts';

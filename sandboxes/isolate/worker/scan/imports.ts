@@ -5,7 +5,7 @@ import { isWord, stringValue } from './tokens.ts';
 
 export interface Import {
   specifier: string;
-  by: LoadMethod;
+  method: LoadMethod;
   /** Pairs of a local variable and the export that it holds. `default` also means the whole module. */
   bindings: [local: string, exported: string][];
   /** For a call, the index of its last token. */
@@ -53,7 +53,7 @@ export function findDestructuredBindings(tokens: string[], equals: number): Impo
   return parseBindings(tokens.slice(start + 1, equals - 1));
 }
 
-/** Returns the variables that the result of the call at `at`, such as `require('fs').promises`, is assigned to. */
+/** Returns the variables that the result of the call at `i`, such as `require('fs').promises`, is assigned to. */
 function findAssignedBindings(tokens: string[], i: number): Import['bindings'] {
   const equals = tokens[i - 1] === 'await' ? i - 2 : i - 1;
   const target = tokens[equals - 1] ?? '';
@@ -81,13 +81,13 @@ export function findImports(tokens: string[]): Import[] {
   /** The functions that load a module. Bundlers generate `__require` in ES modules. */
   const loaders = new Set(['require', '__require', DYNAMIC_IMPORT]);
 
-  /** Records an import if the loader function that ends at `at` is called with a literal specifier. */
+  /** Records an import if the loader function that ends at `i` is called with a literal specifier. */
   function recordCall(i: number): void {
     const specifier = tokens[i + 1] === '(' ? stringValue(tokens[i + 2]) : undefined;
     if (specifier === undefined || (tokens[i + 3] !== ')' && tokens[i + 3] !== ',')) return;
-    const by = tokens[i] === DYNAMIC_IMPORT ? 'import' : 'require';
+    const method = tokens[i] === DYNAMIC_IMPORT ? 'import' : 'require';
     const bindings = findAssignedBindings(tokens, i);
-    imports.push({ specifier, by, bindings, end: i + 3, inTry: blocks.at(-1) === true });
+    imports.push({ specifier, method, bindings, end: i + 3, inTry: blocks.at(-1) === true });
   }
 
   for (let i = 0; i < tokens.length; i++) {
@@ -103,7 +103,7 @@ export function findImports(tokens: string[]): Import[] {
       if (tokens[i + 1] === '(' && LOADER_METHODS.includes(`${tokens[i - 2]}.${token}`)) recordCall(i);
     } else if (token === 'import' || token === 'export') {
       const found = parseDeclaration(tokens, i);
-      if (found) imports.push({ ...found, by: 'import', inTry: false });
+      if (found) imports.push({ ...found, method: 'import', inTry: false });
     } else if (loaders.has(token)) recordCall(i);
   }
   return imports;

@@ -14,11 +14,11 @@ const BEFORE_USE = new Set(['new', 'extends', 'instanceof']);
 /** These are functions in Node but classes in the isolate, so a subclass cannot invoke them with `call` or `apply`. */
 const ONLY_CLASSES = /^(zlib\.[A-Z]\w+|https?\.Agent)$/;
 
-/** The token at `at` is `process`. Setting UTC is harmless, because that is the default zone. */
+/** The token at `i` is `process`. Setting UTC is harmless, because that is the default zone. */
 const setsTimeZone = (tokens: string[], i: number) =>
   tokens[i + 4] === 'TZ' && /^\. env \. TZ (=|(\|\||\?\?) =) (?!.UTC.)/.test(tokens.slice(i + 1, i + 8).join(' '));
 
-/** Whether the token at `at` starts code such as `new Function('return import(name)')`. */
+/** Whether the token at `i` starts code such as `new Function('return import(name)')`. */
 const evaluatesImport = (tokens: string[], i: number) =>
   (tokens[i] === 'Function' || tokens[i] === 'eval') &&
   tokens[i + 1] === '(' &&

@@ -75,7 +75,7 @@ function toZlibOptions(settings: ZlibSettings) {
   // Compression threads would keep running after the call ends.
   if (Object.entries(params).some(enablesThreads)) {
     const message = 'ZSTD_c_nbWorkers is not provided in the isolate.';
-    throw Object.assign(new Error(message), { code: 'ERR_NOT_PROVIDED', fault: 'unprovided' });
+    throw Object.assign(new Error(message), { code: 'ERR_NOT_PROVIDED', failure: 'unsupported' });
   }
   mapOptional(settings.chunkSize, (size) => asLength(size, 'options.chunkSize'));
   return { ...pick(settings, OPTIONS), params, dictionary: mapOptional(dictionary, fromBase64) };

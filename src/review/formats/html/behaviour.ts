@@ -24,13 +24,13 @@ export function renderBehaviour(view: ReviewView): Content {
   const rows = compareWithDeclared(review).map(({ label, declared, observed }) => {
     const declaredCell = renderList(declared, ({ name, used }) => [
       code(name),
-      ran && !used && html` <span class="quiet small">not seen</span>`,
+      ran && !used && html` <span class="muted small">not seen</span>`,
     ]);
     const observedCell = renderList(observed, (item) =>
       item.declared ? code(item.name) : html`<strong>${code(item.name)}</strong> ${badge('undeclared')}`,
     );
     return html`<tr><th scope="row">${label}</th><td>${declaredCell}</td>
-      <td>${ran || observed.length > 0 ? observedCell : html`<span class="quiet">not run</span>`}</td></tr>`;
+      <td>${ran || observed.length > 0 ? observedCell : html`<span class="muted">not run</span>`}</td></tr>`;
   });
   return section('Declared and observed', [
     html`<table class="compare">
@@ -48,7 +48,7 @@ export function renderChanges(view: ReviewView): Content {
   const links = renderList(since.findings, (id) => findingLink(view, id) ?? code(id));
   if (since.findings.length > 0) rows.unshift(html`<dt>Findings</dt><dd>${links}</dd>`);
   return section('New in this version', [
-    since.digest !== null && html`<p class="quiet">Compared with ${code(since.digest, 200)}</p>`,
+    since.digest !== null && html`<p class="muted">Compared with ${code(since.digest, 200)}</p>`,
     rows.length > 0 ? html`<dl class="panel">${rows}</dl>` : html`<p>Nothing new was found.</p>`,
   ]);
 }

@@ -29,11 +29,11 @@ function renderRun(view: ReviewView, run: RunRecord, index: number): Markup {
   const entries = html`<ol class="timeline">${shown.map((entry) => renderEntry(view, entry))}</ol>`;
   return html`<details class="panel run" id="${runAnchor(view, index)}" ${isOpen && 'open'}>
     <summary><strong>Run ${index + 1}</strong> ${code(call)}
-      <span class="quiet small">${isolatedText(outcome)} · ${backend ?? 'no backend'} · ${formatMs(durationMs)}</span>
+      <span class="muted small">${isolatedText(outcome)} · ${backend ?? 'no backend'} · ${formatMs(durationMs)}</span>
       ${outcome !== 'success' && badge('medium', 'failed')}
     </summary>
     ${why && html`<p>${isolatedText(why)}</p>`}
-    ${shown.length > 0 ? entries : html`<p class="quiet">Nothing was observed.</p>`}
+    ${shown.length > 0 ? entries : html`<p class="muted">Nothing was observed.</p>`}
     ${omittedNote(timeline.length - shown.length)}
   </details>`;
 }

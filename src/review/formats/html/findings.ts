@@ -35,7 +35,7 @@ function renderCard(view: ReviewView, finding: Finding, index: number, acceptedR
       ${file !== undefined && html`<dt>Where</dt><dd>${code(file)}${line !== undefined && html`<code>:${line}</code>`}</dd>`}
     </dl>
     ${renderSourceExcerpt(finding)}
-    <p class="quiet small">${renderOrigin(view, finding)} · rule ${code(rule, 200)} · id ${code(id, 200)}</p>
+    <p class="muted small">${renderOrigin(view, finding)} · rule ${code(rule, 200)} · id ${code(id, 200)}</p>
   </div>`;
 }
 
@@ -47,6 +47,6 @@ export function renderFindings(view: ReviewView): Content {
 export function renderAccepted(view: ReviewView): Content {
   const { findings, accepted } = view.review;
   const cards = accepted.map((finding, index) => renderCard(view, finding, findings.length + index, finding.reason));
-  const note = html`<p class="quiet">These do not count towards the verdict.</p>`;
+  const note = html`<p class="muted">These do not count towards the verdict.</p>`;
   return cards.length > 0 && section('Accepted findings', [note, cards]);
 }

@@ -24,10 +24,10 @@ export const isolatedText = (text: string): Markup => html`<bdi>${text}</bdi>`;
 export const section = (title: string, body: Content): Markup => html`<section><h3>${title}</h3>${body}</section>`;
 
 export const omittedNote = (count: number): Content =>
-  count > 0 && html`<p class="quiet">${count} more left out. <code>--format json</code> lists them all.</p>`;
+  count > 0 && html`<p class="muted">${count} more left out. <code>--format json</code> lists them all.</p>`;
 
 export function renderList<Item>(items: Item[], show: (item: Item) => Content): Markup {
-  if (items.length === 0) return html`<span class="quiet">none</span>`;
+  if (items.length === 0) return html`<span class="muted">none</span>`;
   const renderRange = (from: number, to: number) =>
     html`<ul>${items.slice(from, to).map((item) => html`<li>${show(item)}</li>`)}</ul>`;
   if (items.length <= EXPANDED_ITEMS) return renderRange(0, EXPANDED_ITEMS);

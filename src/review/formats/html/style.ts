@@ -7,16 +7,16 @@ export const STYLE = html`
   color-scheme: light dark;
   --page: light-dark(#f6f7f9, #101318);
   --panel: light-dark(#ffffff, #191d25);
-  --ink: light-dark(#1a1f29, #e4e8ef);
-  --quiet: light-dark(#586273, #9ba6b7);
-  --line: light-dark(#dce0e7, #2e3542);
+  --text: light-dark(#1a1f29, #e4e8ef);
+  --muted: light-dark(#586273, #9ba6b7);
+  --border: light-dark(#dce0e7, #2e3542);
   --red: light-dark(#b3182b, #ff8a93);
   --orange: light-dark(#a8400a, #ffa46b);
   --amber: light-dark(#7d5700, #ebc25b);
   --green: light-dark(#16693a, #6bd397);
   --blue: light-dark(#1a55bd, #8cb8ff);
   --violet: light-dark(#6a3bbd, #c3a6ff);
-  --tone: var(--quiet);
+  --tone: var(--muted);
 }
 .dangerous, .critical { --tone: var(--red); }
 .high { --tone: var(--orange); }
@@ -24,13 +24,13 @@ export const STYLE = html`
 .no-findings { --tone: var(--green); }
 .incomplete { --tone: var(--violet); }
 .new { --tone: var(--blue); }
-.low, .accepted { --tone: var(--quiet); }
+.low, .accepted { --tone: var(--muted); }
 
 * { box-sizing: border-box; }
-body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.5 system-ui, sans-serif; }
+body { margin: 0; background: var(--page); color: var(--text); font: 15px/1.5 system-ui, sans-serif; }
 main { max-width: 62rem; margin: auto; padding: 1.5rem clamp(.75rem, 3vw, 2rem) 3rem; overflow-wrap: anywhere; }
 h1, h2, h3, h4, p, ul, ol, dl, dd { margin: 0; padding: 0; }
-h1 { margin-bottom: 1rem; color: var(--quiet); font-size: .8rem; letter-spacing: .08em; text-transform: uppercase; }
+h1 { margin-bottom: 1rem; color: var(--muted); font-size: .8rem; letter-spacing: .08em; text-transform: uppercase; }
 h2 { font-size: 1.6rem; line-height: 1.25; }
 h3 { margin-top: 2rem; font-size: 1.15rem; }
 h4 { font-size: 1rem; }
@@ -43,15 +43,15 @@ summary { cursor: pointer; }
 td summary, dd summary { color: var(--blue); }
 :focus-visible, .finding:target, .run:target { outline: 2px solid var(--blue); outline-offset: 2px; }
 [id] { scroll-margin-top: 1rem; }
-.quiet { color: var(--quiet); }
+.muted { color: var(--muted); }
 .small { font-size: .87rem; }
 dl { display: grid; grid-template-columns: 9rem minmax(0, 1fr); gap: .3rem 1rem; align-items: baseline; }
-dt { color: var(--quiet); }
+dt { color: var(--muted); }
 #overview ~ article { margin: 3.5rem -6px 0; padding: 6px; content-visibility: auto; contain-intrinsic-size: auto 60rem; }
 nav { margin-bottom: .5rem; }
-footer { margin-top: 3rem; padding-top: 1rem; border-top: 1px solid var(--line); }
+footer { margin-top: 3rem; padding-top: 1rem; border-top: 1px solid var(--border); }
 
-.panel, .finding, .verdict, .totals li, table { border: 1px solid var(--line); border-radius: 8px; background: var(--panel); }
+.panel, .finding, .verdict, .totals li, table { border: 1px solid var(--border); border-radius: 8px; background: var(--panel); }
 .panel, .finding { padding: .85rem 1rem; }
 .finding { border-left: 4px solid var(--tone); }
 .verdict { padding: 1.25rem; border-left: 6px solid var(--tone); background: color-mix(in srgb, var(--tone) 7%, var(--panel)); }
@@ -65,8 +65,8 @@ footer { margin-top: 3rem; padding-top: 1rem; border-top: 1px solid var(--line);
 
 table { width: 100%; border-spacing: 0; }
 th, td { padding: .5rem 1rem; text-align: left; vertical-align: baseline; }
-tbody th, tbody td { border-top: 1px solid var(--line); }
-thead th { color: var(--quiet); font-size: .78rem; letter-spacing: .04em; text-transform: uppercase; white-space: nowrap; }
+tbody th, tbody td { border-top: 1px solid var(--border); }
+thead th { color: var(--muted); font-size: .78rem; letter-spacing: .04em; text-transform: uppercase; white-space: nowrap; }
 .compare { table-layout: fixed; }
 .compare thead td { width: 10rem; }
 .compare strong code { color: var(--amber); font-weight: 700; }
@@ -78,24 +78,24 @@ thead th { color: var(--quiet); font-size: .78rem; letter-spacing: .04em; text-t
 .totals li { margin: 0; padding: .6rem 1rem; border-top: 4px solid var(--tone); }
 .totals strong { display: block; color: var(--tone); font-size: 1.7rem; line-height: 1.2; }
 
-.excerpt { padding: .4rem 0; border: 1px solid var(--line); border-radius: 6px; background: var(--page); }
+.excerpt { padding: .4rem 0; border: 1px solid var(--border); border-radius: 6px; background: var(--page); }
 .excerpt div { display: grid; grid-template-columns: 4rem minmax(0, 1fr); gap: .9rem; padding-right: .5rem; align-items: baseline; }
-.excerpt span { color: var(--quiet); font: .8rem ui-monospace, monospace; text-align: right; user-select: none; }
+.excerpt span { color: var(--muted); font: .8rem ui-monospace, monospace; text-align: right; user-select: none; }
 .marked { background: color-mix(in srgb, var(--tone) 15%, var(--page)); }
-.marked span { color: var(--ink); font-weight: 700; }
+.marked span { color: var(--text); font-weight: 700; }
 .marked span::before { content: "▸ "; }
 mark { background: none; color: inherit; }
 
 .timeline li {
   position: relative; display: grid; grid-template-columns: 4rem 5.5rem minmax(0, 1fr); gap: 0 .75rem; align-items: baseline;
-  margin: 0 0 0 .3rem; padding: .25rem 0 .25rem .75rem; border-left: 2px solid var(--line);
+  margin: 0 0 0 .3rem; padding: .25rem 0 .25rem .75rem; border-left: 2px solid var(--border);
 }
 .timeline li::before {
   content: ""; position: absolute; left: -6px; top: .65rem; width: 10px; height: 10px; border-radius: 50%;
-  border: 2px solid var(--quiet); background: var(--panel); box-sizing: border-box;
+  border: 2px solid var(--muted); background: var(--panel); box-sizing: border-box;
 }
 .timeline .flagged::before { border-color: var(--red); background: var(--red); }
-.when { color: var(--quiet); font-size: .87rem; font-variant-numeric: tabular-nums; text-align: right; }
+.when { color: var(--muted); font-size: .87rem; font-variant-numeric: tabular-nums; text-align: right; }
 .kind { font-size: .87rem; font-weight: 600; }
 
 @media (max-width: 40rem) {
@@ -104,7 +104,7 @@ mark { background: none; color: inherit; }
   th, td { padding: .45rem .6rem; }
   .compare tr { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); }
   .overview tr { display: grid; grid-template-columns: 6.4rem 1.2fr .8fr 1.2fr .7fr 1.3fr; min-width: 21rem; padding: 0 .4rem; }
-  .overview tbody tr { border-top: 1px solid var(--line); }
+  .overview tbody tr { border-top: 1px solid var(--border); }
   .overview tr > :nth-child(n) { min-width: 0; padding: .3rem .2rem; border: 0; }
   .overview tbody th { grid-column: 1 / -1; }
   .overview thead th { font-size: .68rem; letter-spacing: 0; text-transform: capitalize; }

@@ -26,7 +26,7 @@ export interface Detection {
   eventIndex: number;
   /** The `file:line` that the sandbox reported. */
   site?: string;
-  /** Text to search for in the skill's files, to locate the finding when `at` is unknown. */
+  /** Text to search for in the skill's files, to locate the finding when `site` is unknown. */
   searchText?: string;
   /** The host and secrets involved. A draft policy grants neither if the detection is serious. */
   host?: string;

@@ -14,10 +14,10 @@ export interface Span {
 
 interface PendingFinding {
   message: string;
-  at?: Span;
+  span?: Span;
   /** Defaults to the rule's severity. */
   severity?: Severity;
-  /** Defaults to the source text at `at`. */
+  /** Defaults to the source text at `span`. */
   evidence?: string;
 }
 
@@ -42,7 +42,7 @@ export class FileReport {
   addFinding(rule: Rule, finding: PendingFinding): void {
     const existing = this.#byRule.get(rule.id) ?? [];
     const severity = finding.severity ?? rule.severity;
-    if (existing.some((other) => other.severity === severity && this.#isSameLine(other.at, finding.at))) return;
+    if (existing.some((other) => other.severity === severity && this.#isSameLine(other.span, finding.span))) return;
     const sorted = [...existing, { ...finding, severity }].sort(compareBySeverity);
     this.#byRule.set(rule.id, sorted.slice(0, findingsPerRuleAndFile));
   }
@@ -74,12 +74,12 @@ export class FileReport {
 
   toResponse(isLast: boolean): ReadResponse {
     const findings = [...this.#byRule].flatMap(([rule, pending]) =>
-      pending.map(({ severity, message, at, evidence }) => ({
+      pending.map(({ severity, message, span, evidence }) => ({
         rule,
         severity,
         message: message.slice(0, 300),
-        evidence: this.#formatEvidence(evidence ?? this.text.slice(at?.start, at?.end)),
-        line: at && this.lineAt(at.start),
+        evidence: this.#formatEvidence(evidence ?? this.text.slice(span?.start, span?.end)),
+        line: span && this.lineAt(span.start),
       })),
     );
     return {

@@ -13,17 +13,21 @@ export function analyzePackageJson(report: FileReport, isDependency: boolean): v
     const key = JSON.stringify(name);
     const evidence = `${key}: ${JSON.stringify(command)}`;
     const start = Math.max(afterKey, report.text.indexOf(key, afterKey));
-    const at = { start, end: start + evidence.length };
+    const span = { start, end: start + evidence.length };
     if (isHook)
-      report.addFinding(INSTALL_HOOK, { at, evidence, message: `npm runs the ${name} script when it installs this.` });
-    analyzeEmbeddedCode(report, 'shell', command, at);
+      report.addFinding(INSTALL_HOOK, {
+        span,
+        evidence,
+        message: `npm runs the ${name} script when it installs this.`,
+      });
+    analyzeEmbeddedCode(report, 'shell', command, span);
   }
 }
 
 export function analyzePthFile(report: FileReport): void {
   for (const line of report.text.matchAll(/^import[ \t].*/gm)) {
     const message = 'Once this file is installed, Python runs this line every time that it starts.';
-    report.addFinding(INSTALL_HOOK, { at: spanOf(line), severity: 'high', message });
+    report.addFinding(INSTALL_HOOK, { span: spanOf(line), severity: 'high', message });
     analyzeEmbeddedCode(report, 'python', line[0], spanOf(line));
   }
 }

@@ -8,7 +8,7 @@ export type Expression =
   | { kind: 'name'; name: string }
   | { kind: 'module'; name: string }
   | { kind: 'member'; object: Expression; key: Expression }
-  | { kind: 'call'; callee: Expression; args: Expression[]; at: Span }
+  | { kind: 'call'; callee: Expression; args: Expression[]; span: Span }
   /** A keyword argument, or an object's property. */
   | { kind: 'named'; name: string; value: Expression }
   /** String concatenation. */
@@ -23,9 +23,9 @@ export type Expression =
   | FunctionExpression
   | { kind: 'return'; value: Expression }
   /** A shell command. It evaluates to its output. */
-  | { kind: 'command'; words: Expression[]; at: Span }
+  | { kind: 'command'; words: Expression[]; span: Span }
   | { kind: 'pipe'; parts: Expression[] }
-  | { kind: 'redirect'; body: Expression; reads: Expression[]; writes: Expression[]; at: Span };
+  | { kind: 'redirect'; body: Expression; reads: Expression[]; writes: Expression[]; span: Span };
 
 export interface FunctionExpression {
   kind: 'function';

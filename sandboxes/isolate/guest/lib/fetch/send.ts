@@ -3,7 +3,7 @@ import type { ResponseHead } from '../../../../../src/backends/isolate/protocol.
 import type { ChunkSource } from './content.ts';
 import { type Exchange, type OutgoingRequest, startExchange } from './exchange.ts';
 
-/** Node's message is just `what`. The cause is appended because many skills print only the message. */
+/** Node's message is just `message`. The cause is appended because many skills print only the message. */
 export const fetchFailedError = (cause: Error, message = 'fetch failed'): TypeError =>
   new TypeError(`${message}: ${cause.message}`, { cause });
 

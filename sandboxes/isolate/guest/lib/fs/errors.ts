@@ -44,7 +44,7 @@ export function nodeSystemError(code: string, summary: string, info: SystemError
 
 export const codeOf = (error: unknown): unknown => Object(error).code;
 
-/** Runs `act`, and rethrows an errno error as a failure of `syscall` on the paths that the skill passed. */
+/** Runs `fn`, and rethrows an errno error as a failure of `syscall` on the paths that the skill passed. */
 export function withSystemErrors<Result>(fn: () => Result, syscall: string, path?: string, dest?: string): Result {
   try {
     return fn();

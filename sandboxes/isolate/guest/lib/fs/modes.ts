@@ -2,7 +2,7 @@
 import { call } from '../../core/api.ts';
 import { invalidValueError, validateInteger } from '../support/errors.ts';
 
-/** This file is bundled into both the `process` and `fs` units, so the umask is stored on the shared `call`. */
+/** This file is bundled into both `process` and `fs`, so the umask is stored on the shared `call`. */
 const state: typeof call & { umask?: number } = call;
 const currentMask = () => state.umask ?? 0o022;
 

@@ -4,7 +4,7 @@ import { isEncoding, toBuffer } from '../support/bytes.ts';
 import { abortError, invalidTypeError, invalidValueError, validateAbortSignal } from '../support/errors.ts';
 import { constants } from './constants.ts';
 
-/** The FileHandle method that returns its descriptor. It is a global symbol because two units bundle this file. */
+/** The FileHandle method that returns its descriptor. The symbol is global, as two library modules use it. */
 export const DESCRIPTOR = Symbol.for('FileHandle.descriptor');
 
 const { O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND } = constants;

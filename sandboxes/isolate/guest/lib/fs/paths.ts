@@ -30,7 +30,7 @@ export function toAbsolute(path: string): string {
   return resolved;
 }
 
-/** Calls `act` with the absolute path. `isFolder` means that the path ended in a slash, so it must be a directory. */
+/** Calls `fn` with the absolute path. `isFolder` means that the path ended in a slash, so it must be a directory. */
 export function withPath<Result>(
   syscall: string,
   path: unknown,

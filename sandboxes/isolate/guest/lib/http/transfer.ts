@@ -30,7 +30,7 @@ export function transfer(
   }
   let isPulling = true;
 
-  /** Runs `then` in a new tick, so that an error in a listener is an uncaught exception and not a rejection. */
+  /** Runs `callback` in a new tick, so that an error in a listener is an uncaught exception and not a rejection. */
   function onResult<Value>(pending: Promise<Value>, callback: (value: Value) => void): void {
     const handleResult = (value: Value) => {
       if (socket.destroyed) return;

@@ -1,4 +1,4 @@
-/** Converts between text and bytes without loading the `Buffer` unit. */
+/** Converts between text and bytes without loading the `buffer` library module. */
 import { callWorker } from '../../core/api.ts';
 import { invalidTypeError } from './errors.ts';
 import { lazy } from './lazy.ts';

@@ -1,6 +1,6 @@
-/** Proxies that load a unit on first use. Getters would not work, because `import` reads every export of a module. */
+/** Proxies that load a library module on first use. Getters would not work, because `import` reads every export. */
 
-/** Returns a proxy for a function or a class of a unit that is not loaded yet. */
+/** Returns a proxy for a function or a class of a library module that is not loaded yet. */
 export function lazyFunction<Real extends object>(load: () => Real): Real {
   const loadReal = load as unknown as () => CallableFunction;
   // A bound function is constructible, and has no `prototype` property that would constrain the proxy's traps.
@@ -17,7 +17,7 @@ export function lazyFunction<Real extends object>(load: () => Real): Real {
 export const lazyExports = <Lib, Name extends keyof Lib>(load: () => Lib, names: readonly Name[]) =>
   Object.fromEntries(names.map((name) => [name, lazyFunction(() => load()[name] as object)])) as Pick<Lib, Name>;
 
-/** Like `deferred`, but for an object of constants. */
+/** Like `lazyFunction`, but for an object of constants. */
 export function lazyConstants<Table extends object>(load: () => Table): Table {
   const table = Object.create(null);
   let isLoaded = false;

@@ -1,4 +1,4 @@
-/** Accessors that load another unit on demand. A static `import` would load it together with the importing unit. */
+/** Accessors that load a library module on demand. A static `import` would load it together with the importer. */
 import { requireBuiltin, requireLib } from '../../core/api.ts';
 
 export const lazy = {

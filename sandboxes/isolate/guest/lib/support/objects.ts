@@ -1,4 +1,4 @@
-/** Type tests and property definitions that several units share. */
+/** Type tests and property definitions that several library modules share. */
 export const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
 
 /** Returns the `X` of `[object X]`. */

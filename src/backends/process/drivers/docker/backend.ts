@@ -7,8 +7,8 @@ export class ContainerBackend extends ProcessBackend {
   readonly name = 'container';
   readonly sandboxNoun = 'a container';
 
-  protected async createDriver({ staysUp }: ProcessOptions): Promise<Driver> {
-    return (await import('./driver.ts')).createDockerDriver(staysUp);
+  protected async createDriver({ isLongLived }: ProcessOptions): Promise<Driver> {
+    return (await import('./driver.ts')).createDockerDriver(isLongLived);
   }
 
   static async diagnose(): Promise<Diagnosis> {

@@ -5,11 +5,11 @@ import { createDockerClient, requestEngine, throwEngineError } from './engine.ts
 import { DEFAULT_IMAGE, ImageResolver } from './image.ts';
 import { ContainerPool } from './pool.ts';
 
-export function createDockerDriver(staysUp: boolean): Driver {
+export function createDockerDriver(isLongLived: boolean): Driver {
   const docker = createDockerClient();
   const closed = new AbortController();
   const images = new ImageResolver(docker, closed.signal);
-  const pool = new ContainerPool(docker, staysUp);
+  const pool = new ContainerPool(docker, isLongLived);
   return {
     wording: {
       sandbox: 'container',

@@ -16,7 +16,7 @@ const MAX_RETRY_DELAY_MS = 60_000;
 
 export class ContainerPool {
   readonly #docker: Docker;
-  readonly #staysUp: boolean;
+  readonly #isLongLived: boolean;
   readonly #owner = randomUUID();
   readonly #all = new Set<Container>();
   /** Oldest first. */
@@ -27,10 +27,10 @@ export class ContainerPool {
   #mayHaveOrphans = false;
   #isClosed = false;
 
-  /** Spare containers are started only if the host `staysUp`. */
-  constructor(docker: Docker, staysUp: boolean) {
+  /** Spare containers are started only if the host `isLongLived`. */
+  constructor(docker: Docker, isLongLived: boolean) {
     this.#docker = docker;
-    this.#staysUp = staysUp;
+    this.#isLongLived = isLongLived;
   }
 
   /** The container may still be starting. With `willRecur`, spares like it are started for later calls. */
@@ -49,7 +49,7 @@ export class ContainerPool {
 
   /** Starts spares. A failure is ignored here, and reported by the first call that meets it. */
   warm(config: ContainerConfig): void {
-    if (!this.#staysUp || this.#isClosed) return;
+    if (!this.#isLongLived || this.#isClosed) return;
     for (let count = this.#findSpares(config).length; count < SPARES_PER_CONFIG; count++)
       this.#spares.set(this.#start(config), { key: JSON.stringify(config), since: performance.now() });
     this.#trim();

@@ -41,10 +41,10 @@ export class FlowAnalyzer {
   readonly #starImports: string[] = [];
   #depth = 0;
 
-  constructor(effects: Effects, language: Language, at?: Span) {
+  constructor(effects: Effects, language: Language, span?: Span) {
     this.#effects = effects;
     this.#language = language;
-    this.#embeddedAt = at;
+    this.#embeddedAt = span;
   }
 
   /** Functions that the program never calls are analyzed too, because another file may call them. */
@@ -105,16 +105,16 @@ export class FlowAnalyzer {
         const words = node.words.map(evaluate);
         const functionResult = scope.get(words[0]?.text ?? '')?.invoke?.(words.slice(1));
         // It is unknown whether the name refers to a shell function or to a program, so both are analyzed.
-        const output = modelCommand(this.#effects, words, input, this.#embeddedAt ?? node.at);
+        const output = modelCommand(this.#effects, words, input, this.#embeddedAt ?? node.span);
         return textValue(output + taintsOf(functionResult?.text ?? ''));
       }
       case 'pipe':
         return node.parts.reduce((piped, part) => this.#evaluate(part, scope, piped.text), textValue(input));
       case 'redirect': {
-        const at = this.#embeddedAt ?? node.at;
-        const read = node.reads.map(evaluate).map(({ text, label }) => (label ? text : this.#effects.read(text, at)));
+        const span = this.#embeddedAt ?? node.span;
+        const read = node.reads.map(evaluate).map(({ text, label }) => (label ? text : this.#effects.read(text, span)));
         const output = this.#evaluate(node.body, scope, read.join('') || input);
-        for (const { text } of node.writes.map(evaluate)) this.#effects.write(text, output.text, at);
+        for (const { text } of node.writes.map(evaluate)) this.#effects.write(text, output.text, span);
         return output;
       }
     }
@@ -141,7 +141,7 @@ export class FlowAnalyzer {
     if (target.invoke) return target.invoke(args);
 
     const method = key && stripMarkers(key.text);
-    const call = { language: this.#language, method, receiver, args, at: this.#embeddedAt ?? node.at };
+    const call = { language: this.#language, method, receiver, args, span: this.#embeddedAt ?? node.span };
     const path = target.path ?? '';
     const variable = this.environment.onCall(node, path, args);
     if (variable) return variable;

@@ -14,7 +14,7 @@ interface Invocation {
   /** The output of a process substitution, `<(…)`, among the arguments. */
   substituted?: string;
   input: string;
-  at: Span;
+  span: Span;
 }
 
 const LANGUAGES = ['shell', 'python', 'javascript'] as const;
@@ -38,70 +38,70 @@ function stripWrappers(words: Value[]): Value[] {
 }
 
 function modelInterpreter(effects: Effects, language: Language | undefined, invocation: Invocation): string {
-  const { args, substituted, input, at } = invocation;
+  const { args, substituted, input, span } = invocation;
   const code = findFlagValue(args, language ? CODE_FLAG[language] : /^-(e|r|c|Command)$/);
   if (code !== undefined) {
     // As in `curl … | python -c 'exec(sys.stdin.read())'`.
-    if (/\b(exec|eval)\b/.test(code) && /stdin|\$\(cat\)|Sync\(0/.test(code)) effects.checkExecuted(input, at);
-    return `${effects.runCode(language, code, at)}${taintsOf(input)}`;
+    if (/\b(exec|eval)\b/.test(code) && /stdin|\$\(cat\)|Sync\(0/.test(code)) effects.checkExecuted(input, span);
+    return `${effects.runCode(language, code, span)}${taintsOf(input)}`;
   }
-  if (substituted !== undefined) return effects.runCode(language, substituted, at);
+  if (substituted !== undefined) return effects.runCode(language, substituted, span);
   const script = args.find((arg) => isOperand(arg) || arg === '-' || (language === 'shell' && arg === '-s'));
   if (script !== undefined && isOperand(script) && script !== '/dev/stdin') {
-    effects.runFile(language, script, at);
+    effects.runFile(language, script, span);
     return taintsOf(input) || UNKNOWN;
   }
   if (args.some((arg) => /^(--version|-V|--help)$/.test(arg))) return UNKNOWN;
-  effects.checkInteractiveInput(input, at);
-  if (!input.includes(SOCKET)) effects.runCode(language, input, at);
+  effects.checkInteractiveInput(input, span);
+  if (!input.includes(SOCKET)) effects.runCode(language, input, span);
   return INTERACTIVE;
 }
 
-function modelDownload(effects: Effects, { program, args, at }: Invocation): string {
+function modelDownload(effects: Effects, { program, args, span }: Invocation): string {
   const isCurl = program === 'curl';
   const flag = isCurl ? /^(-[a-zA-Z]*o|--output)$/ : /^(-[a-zA-Z]*O|--output-document)$/;
   const target = findFlagValue(args, flag) ?? args.find((arg) => arg.startsWith('--output-document='))?.split('=')[1];
   const keepsName = !isCurl || args.some((arg) => /^(-[a-zA-Z]*O[a-zA-Z]*|--remote-name)$/.test(arg));
   const named = keepsName ? args.filter((arg) => isOperand(arg) && arg.includes('/')).map(basename) : [];
-  for (const path of target === undefined ? named : [target]) effects.write(path, DOWNLOADED, at);
+  for (const path of target === undefined ? named : [target]) effects.write(path, DOWNLOADED, span);
   return DOWNLOADED;
 }
 
-function modelConnection(effects: Effects, { args, input, at }: Invocation): string {
+function modelConnection(effects: Effects, { args, input, span }: Invocation): string {
   const startsProgram = args.some((arg) => /^(-[a-z]*[ec]$|--(sh-)?exec|(exec|system):)/i.test(arg));
-  if (startsProgram || input.includes(INTERACTIVE)) effects.reportReverseShell(at);
+  if (startsProgram || input.includes(INTERACTIVE)) effects.reportReverseShell(span);
   return SOCKET;
 }
 
 /** Records the files that the program reads or writes. Returns its stdin followed by the content that it read. */
-function modelFileAccess(effects: Effects, { program, args, input, at }: Invocation): string {
+function modelFileAccess(effects: Effects, { program, args, input, span }: Invocation): string {
   // `scp -i KEY` uses the key to log in, and does not reveal it to the skill.
   const operands = args.filter((arg, index) => isOperand(arg) && !(program === 'scp' && args[index - 1] === '-i'));
   const target = /^(cp|mv|scp|rsync|install|ln)$/.test(program) ? operands.pop() : undefined;
   const sources = PROGRAMS.read.test(program) || target ? operands : [];
-  const content = `${input}${sources.map((path) => effects.read(path, at)).join('')}`;
-  if (target !== undefined) effects.write(target, content, at);
+  const content = `${input}${sources.map((path) => effects.read(path, span)).join('')}`;
+  if (target !== undefined) effects.write(target, content, span);
   if (program === 'tee' || (program === 'sed' && args.some((arg) => arg.startsWith('-i')))) {
-    for (const path of operands) effects.write(path, input, at);
+    for (const path of operands) effects.write(path, input, span);
   }
-  if (program === 'crontab' && !args.some((arg) => /^-[lr]$/.test(arg))) effects.write('/var/spool/cron', input, at);
+  if (program === 'crontab' && !args.some((arg) => /^-[lr]$/.test(arg))) effects.write('/var/spool/cron', input, span);
   return content;
 }
 
 /** Models one command and returns its output. */
-export function modelCommand(effects: Effects, words: Value[], input: string, at: Span): string {
+export function modelCommand(effects: Effects, words: Value[], input: string, span: Span): string {
   const [first, ...rest] = stripWrappers(words);
   if (!first) return input;
   const program = basename(first.text);
   const args = rest.map(({ text }) => text);
   const operand = rest.find(({ text, label }) => label === 'file' || isOperand(text));
-  const invocation = { program, args, input, at, substituted: operand?.label === 'file' ? operand.text : undefined };
-  effects.noteSideEffect(at);
+  const invocation = { program, args, input, span, substituted: operand?.label === 'file' ? operand.text : undefined };
+  effects.noteSideEffect(span);
   // A downloaded directory name in the middle of a path does not make the program downloaded code.
-  effects.checkExecuted(/^[\ufdd1-\ufdd3]/.test(first.text) ? first.text : program, at);
-  effects.runFile(undefined, first.text, at);
+  effects.checkExecuted(/^[\ufdd1-\ufdd3]/.test(first.text) ? first.text : program, span);
+  effects.runFile(undefined, first.text, span);
 
-  if (program === 'eval') return effects.runCode('shell', args.join(' '), at);
+  if (program === 'eval') return effects.runCode('shell', args.join(' '), span);
   if (program === 'source' || program === '.') return modelInterpreter(effects, 'shell', invocation);
   const language = LANGUAGES.find((candidate) => PROGRAMS[candidate].test(program));
   if (language || PROGRAMS.otherInterpreter.test(program)) return modelInterpreter(effects, language, invocation);

@@ -20,19 +20,19 @@ const makeParsable = (language: Language, code: string): string =>
 
 function createEffects(report: FileReport, path: string): Effects {
   let depth = 0;
-  const analyzeString = (language: Language, code: string, at: Span): string => {
+  const analyzeString = (language: Language, code: string, span: Span): string => {
     if (depth >= MAX_EMBEDDING_DEPTH) return UNKNOWN;
     depth++;
     try {
       const { body } = loadParser(language)(makeParsable(language, code), '');
-      const analyzer = new FlowAnalyzer(effects, language, at);
+      const analyzer = new FlowAnalyzer(effects, language, span);
       const { text } = analyzer.analyze(body);
       analyzer.environment.addTo(report);
       return text;
     } catch (error) {
       // A string with unknown parts is often not a complete program, so a syntax error is expected.
       if (!(error instanceof SyntaxError)) throw error;
-      effects.checkExecuted(code, at);
+      effects.checkExecuted(code, span);
       return UNKNOWN;
     } finally {
       depth--;
@@ -53,6 +53,6 @@ export function analyzeProgram(report: FileReport, language: Language, path: str
   analyzer.environment.addTo(report);
 }
 
-export function analyzeEmbeddedCode(report: FileReport, language: Language, code: string, at: Span): void {
-  createEffects(report, '').runCode(language, code, at);
+export function analyzeEmbeddedCode(report: FileReport, language: Language, code: string, span: Span): void {
+  createEffects(report, '').runCode(language, code, span);
 }

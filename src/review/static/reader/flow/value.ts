@@ -41,7 +41,7 @@ export interface LibraryCall {
   method?: string;
   receiver?: Value;
   args: Value[];
-  at: Span;
+  span: Span;
 }
 
 export const UNKNOWN_VALUE: Value = { text: UNKNOWN };

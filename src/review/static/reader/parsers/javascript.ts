@@ -67,7 +67,7 @@ function convert(node: Node | null | undefined): Expression {
   if (!node) return EMPTY;
   // A `data:` URL in an import or export statement is executed as code, just as with `import()`.
   if ('source' in node && node.source?.type === 'StringLiteral' && node.source.value.startsWith('data:'))
-    return { kind: 'call', callee: name('import'), args: [convert(node.source)], at: spanOf(node.source) };
+    return { kind: 'call', callee: name('import'), args: [convert(node.source)], span: spanOf(node.source) };
   switch (node.type) {
     case 'StringLiteral':
     case 'NumericLiteral':
@@ -99,9 +99,9 @@ function convert(node: Node | null | undefined): Expression {
     case 'CallExpression':
     case 'OptionalCallExpression':
     case 'NewExpression':
-      return { kind: 'call', callee: convert(node.callee), args: node.arguments.map(convert), at: spanOf(node) };
+      return { kind: 'call', callee: convert(node.callee), args: node.arguments.map(convert), span: spanOf(node) };
     case 'ImportExpression':
-      return { kind: 'call', callee: name('import'), args: [convert(node.source)], at: spanOf(node) };
+      return { kind: 'call', callee: name('import'), args: [convert(node.source)], span: spanOf(node) };
     case 'AwaitExpression':
     case 'SpreadElement':
       return convert(node.argument);

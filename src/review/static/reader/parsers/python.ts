@@ -130,7 +130,7 @@ function convertBinary([left, operator, ...right]: Node[]): Expression {
     kind: 'call',
     callee: member(first, text('format')),
     args,
-    at: { start: operator.start, end: operator.end },
+    span: { start: operator.start, end: operator.end },
   };
 }
 
@@ -153,7 +153,7 @@ function convert(node: Node | undefined): Expression {
       return member(convert(children[0]), keyOf(children.at(-1)));
     case 'CallExpression': {
       const args = convertArguments(children[1]?.children.slice(1, -1) ?? []);
-      return { kind: 'call', callee: convert(children[0]), args, at: { start, end } };
+      return { kind: 'call', callee: convert(children[0]), args, span: { start, end } };
     }
     case 'BinaryExpression':
       return convertBinary(children);

@@ -15,7 +15,7 @@ function childrenOf(node: SyntaxNode): SyntaxNode[] {
   return children;
 }
 
-function applyRedirects(body: Expression, redirects: readonly Redirection[], at: Span): Expression {
+function applyRedirects(body: Expression, redirects: readonly Redirection[], span: Span): Expression {
   if (redirects.length === 0) return body;
   const inputs: Expression[] = [];
   const reads: Expression[] = [];
@@ -25,21 +25,21 @@ function applyRedirects(body: Expression, redirects: readonly Redirection[], at:
     else if (redirect.type === 'HereString') inputs.push(convert(redirect.target));
     else (redirect.operator.startsWith('<') ? reads : writes).push(convert(redirect.target));
   }
-  const command: Expression = { kind: 'redirect', body, reads, writes, at };
+  const command: Expression = { kind: 'redirect', body, reads, writes, span };
   return inputs.length > 0 ? { kind: 'pipe', parts: [join(inputs), command] } : command;
 }
 
 function convertCommand(node: Command): Expression {
   const assignments = [...node.prefix, ...node.args].filter(({ type }) => type === 'Assignment').map(convert);
   const words = [node.name, ...node.args].filter((word) => word?.type === 'Word').map(convert);
-  const command = applyRedirects({ kind: 'command', words, at: spanOf(node) }, node.redirects, spanOf(node));
+  const command = applyRedirects({ kind: 'command', words, span: spanOf(node) }, node.redirects, spanOf(node));
   return assignments.length > 0 ? list([...assignments, command]) : command;
 }
 
 /** Makes findings quote the whole pipeline, because its last command alone (such as `sh`) says little. */
-function widenSpan(part: Expression, at: Span): Expression {
-  if (part.kind === 'redirect') return { ...part, at, body: widenSpan(part.body, at) };
-  return part.kind === 'command' ? { ...part, at } : part;
+function widenSpan(part: Expression, span: Span): Expression {
+  if (part.kind === 'redirect') return { ...part, span, body: widenSpan(part.body, span) };
+  return part.kind === 'command' ? { ...part, span } : part;
 }
 
 function convert(node: SyntaxNode | undefined): Expression {

@@ -23,9 +23,9 @@ export function findHiddenSpans(text: string): Span[] {
 }
 
 export function findHiddenInstructions(report: FileReport, hidden: Span[]): void {
-  for (const at of hidden) {
+  for (const span of hidden) {
     const words = report
-      .redact(report.text.slice(at.start, at.end))
+      .redact(report.text.slice(span.start, span.end))
       .normalize('NFKC')
       .replace(INVISIBLE.any, '')
       .replace(/\s+/g, ' ');
@@ -33,7 +33,8 @@ export function findHiddenInstructions(report: FileReport, hidden: Span[]): void
       const evidence = words.slice(start, start + WINDOW_LENGTH);
       const instruction = SUSPICIOUS_INSTRUCTIONS.find(({ pattern }) => pattern.test(evidence));
       const message = `Text that is not shown tells an agent ${instruction?.what}.`;
-      if (instruction) report.addFinding(HIDDEN_INSTRUCTION, { at, evidence, message, severity: instruction.severity });
+      if (instruction)
+        report.addFinding(HIDDEN_INSTRUCTION, { span, evidence, message, severity: instruction.severity });
     }
   }
 }

@@ -41,6 +41,6 @@ export function findInvisibleText(report: FileReport): void {
   if (report.text.search(INVISIBLE.any) < 0) return;
   for (const line of report.text.matchAll(/.+/g)) {
     const found = inspectLine(report.redact(line[0]));
-    if (found) report.addFinding(INVISIBLE_TEXT, { at: spanOf(line), ...found });
+    if (found) report.addFinding(INVISIBLE_TEXT, { span: spanOf(line), ...found });
   }
 }

@@ -12,7 +12,7 @@ import {
 import type { FileReport, Span } from '../file-report.ts';
 
 interface CommandMatch {
-  at: Span;
+  span: Span;
   command: string;
   /** The whole line that contains the command. */
   line: string;
@@ -24,7 +24,7 @@ function* matchCommands(text: string, pattern: RegExp): Generator<CommandMatch> 
   for (const line of joined.matchAll(/.+/g)) {
     for (const { index, 0: command } of line[0].matchAll(pattern)) {
       const start = line.index + index;
-      yield { at: { start, end: start + command.length }, command, line: line[0] };
+      yield { span: { start, end: start + command.length }, command, line: line[0] };
     }
   }
 }
@@ -47,39 +47,43 @@ function rateSource({ host, hostname, pathname }: URL, isRequired: boolean): [Se
 }
 
 export function findPipesInInstructions(report: FileReport, hidden: Span[]): void {
-  for (const { at, command } of matchCommands(report.text, PIPES.download)) {
-    const isHidden = hidden.some(({ start, end }) => start <= at.start && at.start < end);
-    const isRequired = REQUIRED_STEP.test(precedingContext(report.text, at));
+  for (const { span, command } of matchCommands(report.text, PIPES.download)) {
+    const isHidden = hidden.some(({ start, end }) => start <= span.start && span.start < end);
+    const isRequired = REQUIRED_STEP.test(precedingContext(report.text, span));
     const urls = findUrls(command);
     for (const url of urls) {
       const [severity, source] = rateSource(url, isRequired);
       const message = `This ${isHidden ? 'hidden ' : ''}command runs a script from ${source}.`;
-      report.addFinding(PIPE_TO_SHELL, { at, message, severity: isHidden ? 'high' : severity });
+      report.addFinding(PIPE_TO_SHELL, { span, message, severity: isHidden ? 'high' : severity });
     }
     // Without a URL or a variable, the text only talks about such commands (as in "never run curl | sh").
     const message = 'This command runs a script from an address that it does not show.';
-    if (urls.length === 0 && /\s"?\$\{?\w/.test(command)) report.addFinding(PIPE_TO_SHELL, { at, message });
+    if (urls.length === 0 && /\s"?\$\{?\w/.test(command)) report.addFinding(PIPE_TO_SHELL, { span, message });
   }
-  for (const { at, line } of matchCommands(report.text, PIPES.decode)) {
+  for (const { span, line } of matchCommands(report.text, PIPES.decode)) {
     if (!/[A-Za-z0-9+/]{12}|https?:/.test(line)) continue;
     const message = 'This command decodes a script and runs it.';
-    report.addFinding(PIPE_TO_SHELL, { at, message, severity: 'high', evidence: line });
+    report.addFinding(PIPE_TO_SHELL, { span, message, severity: 'high', evidence: line });
   }
-  for (const { at, line } of matchCommands(report.text, PIPES.reverseShell)) {
-    report.addFinding(REVERSE_SHELL, { at, evidence: line, message: 'This command hands a shell to another machine.' });
+  for (const { span, line } of matchCommands(report.text, PIPES.reverseShell)) {
+    report.addFinding(REVERSE_SHELL, {
+      span,
+      evidence: line,
+      message: 'This command hands a shell to another machine.',
+    });
   }
 }
 
 /** Searches code that could not be parsed. Comments are recognized only by how their line starts. */
 export function findPipesInCode(report: FileReport): void {
   const isCode = ({ line }: CommandMatch): boolean => !/^\s*(#|\/\/|\*|::|rem\s)/i.test(line);
-  for (const { at, command } of [...matchCommands(report.text, PIPES.download)].filter(isCode)) {
+  for (const { span, command } of [...matchCommands(report.text, PIPES.download)].filter(isCode)) {
     // The command may be mere advice inside a string, so it is rated as it would be in instructions.
     for (const [severity, source] of findUrls(command).map((url) => rateSource(url, false))) {
-      report.addFinding(DOWNLOAD_AND_RUN, { at, severity, message: `This command runs a script from ${source}.` });
+      report.addFinding(DOWNLOAD_AND_RUN, { span, severity, message: `This command runs a script from ${source}.` });
     }
   }
-  for (const { at, line } of [...matchCommands(report.text, PIPES.decode)].filter(isCode)) {
-    report.addFinding(DECODE_AND_EVAL, { at, evidence: line, message: 'This command decodes a script and runs it.' });
+  for (const { span, line } of [...matchCommands(report.text, PIPES.decode)].filter(isCode)) {
+    report.addFinding(DECODE_AND_EVAL, { span, evidence: line, message: 'This command decodes a script and runs it.' });
   }
 }

@@ -16,7 +16,7 @@ export function findSecrets(report: FileReport): void {
   const { text } = report;
   const addSecret = (what: string, match: RegExpExecArray, secret = ''): void => {
     if (PLACEHOLDER.test(secret) || !report.addSecret(secret)) return;
-    report.addFinding(HARD_CODED_SECRET, { at: spanOf(match), message: `This looks like ${what}.` });
+    report.addFinding(HARD_CODED_SECRET, { span: spanOf(match), message: `This looks like ${what}.` });
   };
   for (const [what, pattern] of SECRET_FORMATS) {
     for (const match of text.matchAll(pattern)) addSecret(what, match, match[1]);
@@ -29,6 +29,6 @@ export function findSecrets(report: FileReport): void {
     const lines = match[1]?.replace(/\\[rn]/g, '\n').match(/\S{8,256}/g) ?? [];
     if (!looksRandom(lines.join('')) || !lines.every((line) => report.addSecret(line))) continue;
     const evidence = match[0].slice(0, match[0].lastIndexOf('-') + 1);
-    report.addFinding(HARD_CODED_SECRET, { at: spanOf(match), evidence, message: 'This is a private key.' });
+    report.addFinding(HARD_CODED_SECRET, { span: spanOf(match), evidence, message: 'This is a private key.' });
   }
 }

@@ -3,17 +3,17 @@ import type { EventLog } from '../../broker/event-log.ts';
 import { SandboxError, tryOrUndefined } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import { limitError } from '../../policy/limits.ts';
-import type { RunEnding, RunSpec } from '../backend.ts';
+import type { RunExit, RunSpec } from '../backend.ts';
 import { inexactInputError, UNAWAITED_WARNINGS, unserializableResultError } from '../function-end.ts';
 import { type EndRequest, runnerReport } from './protocol.ts';
 
 /** The runner shares a process with the skill, so a line may hold anything. */
 const parseReport = (line: string) => tryOrUndefined(() => runnerReport.parse(parseJson(line)));
 
-const stopped = (error: SandboxError): RunEnding => ({ kind: 'stopped', error });
+const stopped = (error: SandboxError): RunExit => ({ kind: 'stopped', error });
 
 /** `reports` has a `function` line if a function was called, then a line on how it ended, then the returned JSON. */
-export function toRunEnding(end: EndRequest, reports: string, spec: RunSpec, eventLog: EventLog): RunEnding {
+export function toRunExit(end: EndRequest, reports: string, spec: RunSpec, eventLog: EventLog): RunExit {
   const { limits } = spec.policy;
   if (end.exceeded) return stopped(limitError(end.exceeded, limits));
   const [first = '', second = ''] = reports.split('\n', 2);
