@@ -1,17 +1,5 @@
 /** YAML parsing for policies and manifests: exact numbers, helpful syntax errors, and a limit on alias expansion. */
-import {
-  Document,
-  isAlias,
-  isCollection,
-  isNode,
-  isPair,
-  isScalar,
-  type Node,
-  parseDocument,
-  visit,
-  type YAMLError,
-  YAMLParseError,
-} from 'yaml';
+import * as yaml from 'yaml';
 import { survivesDouble } from './json.ts';
 
 /** The `yaml` library searches the whole document for each alias, so their number must be limited. */
@@ -26,19 +14,19 @@ const PASTE_MISTAKES: [pattern: RegExp, cause: string][] = [
 ];
 
 /** Reports every problem in the document's `errors`, even the library's stack overflow on deep nesting. */
-export function parseYaml(text: string, options: Parameters<typeof parseDocument>[1]): Document {
+export function parseYaml(text: string, options: Parameters<typeof yaml.parseDocument>[1]): yaml.Document {
   try {
-    return parseDocument(text, options);
+    return yaml.parseDocument(text, options);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
-    const errors = [new YAMLParseError([0, 1], 'RESOURCE_EXHAUSTION', 'The YAML nests too deeply')];
-    return Object.assign(new Document(), { errors });
+    const errors = [new yaml.YAMLParseError([0, 1], 'RESOURCE_EXHAUSTION', 'The YAML nests too deeply')];
+    return Object.assign(new yaml.Document(), { errors });
   }
 }
 
 /** Turns each number that a double would change into a `RawNumber`, as `parseExactly` does. */
-export function keepExactNumbers(root: Document | Node): void {
-  visit(root, {
+export function keepExactNumbers(root: yaml.Document | yaml.Node): void {
+  yaml.visit(root, {
     Scalar(role, scalar) {
       const text = scalar.source?.replace(/^\+/, '') ?? '';
       const isJsonNumber = typeof scalar.value === 'number' && /^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$/i.test(text);
@@ -48,7 +36,7 @@ export function keepExactNumbers(root: Document | Node): void {
 }
 
 /** Returns the line number and cause of a syntax error. The line itself is never quoted, as it may hold a secret. */
-export function describeYamlError(text: string, { pos, message }: YAMLError): { line: number; cause: string } {
+export function describeYamlError(text: string, { pos, message }: yaml.YAMLError): { line: number; cause: string } {
   const line = text.slice(0, pos[0]).split('\n').length;
   const lineText = text.split('\n')[line - 1]?.slice(0, 200) ?? '';
   return { line, cause: PASTE_MISTAKES.find(([pattern]) => pattern.test(lineText))?.[1] ?? message };
@@ -58,18 +46,18 @@ export function describeYamlError(text: string, { pos, message }: YAMLError): { 
  * Returns the document's value. Throws if aliases would expand it past about `maxLength` characters. The library's own
  * guard misses an alias bomb that is made of empty lists.
  */
-export function toBoundedValue(document: Document, maxLength: number): unknown {
+export function toBoundedValue(document: yaml.Document, maxLength: number): unknown {
   const sizes = new Map<string, number>();
   let aliases = 0;
   const sizeOf = (node: unknown): number => {
-    if (isPair(node)) return sizeOf(node.key) + sizeOf(node.value);
-    if (isAlias(node)) return ++aliases > MAX_ALIASES ? Number.POSITIVE_INFINITY : (sizes.get(node.source) ?? 0);
-    const anchor = isNode(node) ? node.anchor : undefined;
+    if (yaml.isPair(node)) return sizeOf(node.key) + sizeOf(node.value);
+    if (yaml.isAlias(node)) return ++aliases > MAX_ALIASES ? Number.POSITIVE_INFINITY : (sizes.get(node.source) ?? 0);
+    const anchor = yaml.isNode(node) ? node.anchor : undefined;
     // An alias inside its own anchor would expand forever.
     if (anchor) sizes.set(anchor, Number.POSITIVE_INFINITY);
-    const size = isCollection(node)
+    const size = yaml.isCollection(node)
       ? node.items.reduce((sum: number, item) => sum + sizeOf(item), 1)
-      : 1 + (isScalar(node) ? (node.source?.length ?? 0) : 0);
+      : 1 + (yaml.isScalar(node) ? (node.source?.length ?? 0) : 0);
     // If a nested node reuses the anchor's name, count the larger of the two sizes.
     if (anchor) sizes.set(anchor, Math.max(size, ...[sizes.get(anchor) ?? 0].filter(Number.isFinite)));
     return size;

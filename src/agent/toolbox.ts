@@ -140,12 +140,8 @@ export class Toolbox {
         const [skill = '', ...path] = requireArgument(toolArgs, 'skill').split('/');
         const target = path.length > 0 ? `${skill}/${toSkillRelativePath(path.join('/'))}` : skill;
         const visible = await this.#findVisible(skill);
-        return this.#run(
-          target,
-          visible,
-          resolveInput(toolArgs, visible && simplifiedSchemaOf(visible.entry)),
-          context,
-        );
+        const schema = visible && simplifiedSchemaOf(visible.entry);
+        return this.#run(target, visible, resolveInput(toolArgs, schema), context);
       }
     }
   }
@@ -164,10 +160,7 @@ export class Toolbox {
     const { input, args, stdin, command, files, approval } = toolArgs;
     const { taskId, signal, isConversation, onEvent } = context;
     if (files?.length && !folder)
-      throw invalidArguments(
-        'No folder for files is configured, so `files` cannot be used.',
-        'Pass the text as input.',
-      );
+      throw invalidArguments('No folder for files is set, so `files` cannot be used.', 'Pass the text as input.');
     // A model's context is limited, so a large result is cut even if the policy sets no preview size.
     const preview = visible?.policy.preview === 'off' ? '16kB' : undefined;
     const options = { input, args, stdin, command, files, approval, caller, only, taskId, preview, signal };

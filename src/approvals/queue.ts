@@ -59,11 +59,7 @@ function findNamedApproval(context: ApprovalContext, fingerprint: string): Appro
   if (approvals.matchesHash(id, 'fingerprint', fingerprint)) {
     assertNotDenied([found]);
     if (!approvals.isReserved(id)) return found;
-    throw unusableApprovalError(
-      id,
-      'is in use by another call',
-      'Wait for that call. If it does not start, call again.',
-    );
+    throw unusableApprovalError(id, 'is in use by another call', 'Wait for it, and call again if it does not start.');
   }
   if (approvals.matchesHash(id, 'cause', context.hashRootRequest()) && parseJson(found.request).via) return undefined;
   throw unusableApprovalError(id, 'is for another call: the skill, its version, the input or the policy differs');

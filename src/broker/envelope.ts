@@ -102,12 +102,8 @@ export function toEnvelope({ data, error, skillCode }: Result, meta: Meta, idemp
     ['OVERLOADED', 'RATE_LIMITED'].includes(code) ||
     (code === 'BACKEND_UNAVAILABLE' && 'retryAfterMs' in details) ||
     (idempotent && ['TIMEOUT', 'INTERRUPTED'].includes(code));
-  return {
-    status: 'error',
-    data,
-    error: { code, message, hint, retryable, details, ...(skillCode && { skillCode }) },
-    meta,
-  };
+  const envelopeError = { code, message, hint, retryable, details, ...(skillCode && { skillCode }) };
+  return { status: 'error', data, error: envelopeError, meta };
 }
 
 /** Returns the envelope of a call that was rejected before it became an execution. It gets a new id. */

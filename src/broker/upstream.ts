@@ -74,13 +74,8 @@ export function openUpstream(): Upstream {
           ? createProxyConnector(new URL(proxy), target, addresses ?? [target.host], closed.signal)
           : createDirectConnector(addresses ?? []);
         // The call's own deadline bounds every wait.
-        pool = new Pool(origin, {
-          connect,
-          allowH2: false,
-          connections: MAX_CONNECTIONS,
-          headersTimeout: 0,
-          bodyTimeout: 0,
-        });
+        const noTimeouts = { headersTimeout: 0, bodyTimeout: 0 };
+        pool = new Pool(origin, { connect, allowH2: false, connections: MAX_CONNECTIONS, ...noTimeouts });
         pools.set(origin, pool);
       }
       const response = await pool.request({

@@ -6,7 +6,9 @@ import { escapeControlChars, formatError, formatJson, indent, toSingleLine } fro
 const MAX_FILES_SHOWN = 20;
 
 export function formatChangedFiles(files: ChangedFile[], isUndo = false): string[] {
-  const lines = files
+  // An undo leaves in place the git objects that newer work may need, so it cannot list them as removed.
+  const listed = isUndo ? files.filter(({ path }) => !/(^|\/)\.git\/(.*\/)?objects\//.test(path)) : files;
+  const lines = listed
     .toSorted(compareGitDataLast)
     .slice(0, MAX_FILES_SHOWN)
     .map(({ change, path, bytes, link }) => {
@@ -14,7 +16,7 @@ export function formatChangedFiles(files: ChangedFile[], isUndo = false): string
       const detail = change === 'deleted' ? '' : link === undefined ? ` (${bytes} bytes)` : ` -> ${link}`;
       return `  ${change.padEnd(8)} ${path}${detail}`;
     });
-  return files.length > lines.length ? [...lines, `  and ${files.length - lines.length} more`] : lines;
+  return listed.length > lines.length ? [...lines, `  and ${listed.length - lines.length} more`] : lines;
 }
 
 /** Formats everything but the result: the error, denials, warnings, and the files that were saved. */

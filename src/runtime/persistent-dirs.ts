@@ -94,13 +94,8 @@ export async function savePersistentDirs(
       continue;
     }
     try {
-      await savePersistentDir(
-        dir,
-        tree,
-        root === WORK_DIR ? files : await scanFiles(tree, root),
-        policy.limits,
-        signal,
-      );
+      const scanned = root === WORK_DIR ? files : await scanFiles(tree, root);
+      await savePersistentDir(dir, tree, scanned, policy.limits, signal);
       saved.push(root);
     } catch (error) {
       warn(error instanceof SandboxError ? error.message : `They could not be stored: ${describeCause(error)}.`);

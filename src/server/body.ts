@@ -23,12 +23,7 @@ const MAX_BUFFERED_BYTES = 256 * MB;
 const SMALL_BODY_BYTES = 16 * KB;
 
 const payloadTooLarge = (problem: string) =>
-  new HttpError(
-    413,
-    'INVALID_INPUT',
-    `The request body ${problem}.`,
-    'Send large data as a file, with POST /v1/files.',
-  );
+  new HttpError(413, 'INVALID_INPUT', `The request body ${problem}.`, 'Upload large data with POST /v1/files.');
 
 export async function* readChunks(request: IncomingMessage, maxBytes: number): AsyncGenerator<Buffer> {
   const tooLarge = () => payloadTooLarge(`is larger than ${formatSize(maxBytes)}`);

@@ -4,19 +4,7 @@
  * them.
  */
 import { randomBytes, randomUUID } from 'node:crypto';
-import {
-  chownSync,
-  closeSync,
-  existsSync,
-  fsyncSync,
-  linkSync,
-  openSync,
-  readFileSync,
-  rmSync,
-  type Stats,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
 import { ENCRYPTION_OVERHEAD_BYTES, EncryptionKey } from '../encryption.ts';
@@ -82,29 +70,29 @@ export class Cipher {
 }
 
 /** Creates the key file atomically. If two processes race, both end up with the winner's key. */
-function createKeyFile(path: string, database: Stats): void {
+function createKeyFile(path: string, database: fs.Stats): void {
   const tempPath = `${path}.${randomUUID()}`;
   try {
-    writeFileSync(tempPath, randomBytes(KEY_BYTES), { mode: 0o600, flush: true });
+    fs.writeFileSync(tempPath, randomBytes(KEY_BYTES), { mode: 0o600, flush: true });
     // Root may be the first to open another user's state.
-    if (statSync(tempPath).uid !== database.uid && process.geteuid?.() === 0)
-      chownSync(tempPath, database.uid, database.gid);
-    linkSync(tempPath, path);
+    if (fs.statSync(tempPath).uid !== database.uid && process.geteuid?.() === 0)
+      fs.chownSync(tempPath, database.uid, database.gid);
+    fs.linkSync(tempPath, path);
   } catch (error) {
     if (getErrorCode(error) !== 'EEXIST') throw error;
   } finally {
-    rmSync(tempPath, { force: true });
+    fs.rmSync(tempPath, { force: true });
   }
 }
 
 /** Without this, a power failure could keep the encrypted rows but lose the directory entry of their key file. */
 function syncParentDir(path: string): void {
   if (process.platform === 'win32') return;
-  const dir = openSync(dirname(path), 'r');
+  const dir = fs.openSync(dirname(path), 'r');
   try {
-    fsyncSync(dir);
+    fs.fsyncSync(dir);
   } finally {
-    closeSync(dir);
+    fs.closeSync(dir);
   }
 }
 
@@ -118,8 +106,8 @@ export function loadCipher(connection: DatabaseSync, dir: string): Cipher {
   const recorded = connection.prepare("SELECT value FROM settings WHERE name = 'key'").get()?.value;
   const file = connection.location();
   if (recorded === undefined && !file) return new Cipher(randomBytes(KEY_BYTES));
-  if (recorded === undefined && file && !existsSync(path)) createKeyFile(path, statSync(file));
-  const key = existsSync(path) ? readFileSync(path) : undefined;
+  if (recorded === undefined && file && !fs.existsSync(path)) createKeyFile(path, fs.statSync(file));
+  const key = fs.existsSync(path) ? fs.readFileSync(path) : undefined;
   const cipher = key?.length === KEY_BYTES ? new Cipher(key) : undefined;
   if (!cipher || (recorded !== undefined && recorded !== cipher.id)) {
     const message = `${path} is ${key ? 'not the key of' : 'missing, and is needed to read'} the state.db beside it.`;

@@ -62,10 +62,6 @@ export class RevocationWatcher {
     }
     if (!this.#store.versions.isDisabled(id)) return undefined;
     const message = `The skill ${id} was disabled while the call was waiting.`;
-    return new SandboxError(
-      'SKILL_UNAVAILABLE',
-      message,
-      `Use another skill. \`sandbox enable ${id}\` brings it back.`,
-    );
+    return new SandboxError('SKILL_UNAVAILABLE', message, `Use another skill, or run \`sandbox enable ${id}\`.`);
   }
 }

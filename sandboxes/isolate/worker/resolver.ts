@@ -124,11 +124,8 @@ export class Resolver {
   }
 
   #findFile(path: string): string | undefined {
-    const candidates = [
-      path,
-      ...EXTENSIONS.map((extension) => path + extension),
-      path.replace(/\.([mc]?)js$/, '.$1ts'),
-    ];
+    const asTypeScript = path.replace(/\.([mc]?)js$/, '.$1ts');
+    const candidates = [path, ...EXTENSIONS.map((extension) => path + extension), asTypeScript];
     return candidates.find((candidate) => this.#files.has(candidate));
   }
 

@@ -25,12 +25,8 @@ async function answerQuery(query: Buffer): Promise<Buffer> {
   const record =
     query.readUInt16BE(offset + 1) === TYPE_A ? [0xc0, HEADER_BYTES, 0, 1, 0, 1, 0, 0, 0, 60, 0, 4, ...address] : [];
   const flagsAndCounts = [0x81, 0x80, 0, 1, 0, record.length > 0 ? 1 : 0, 0, 0, 0, 0];
-  return Buffer.from([
-    ...query.subarray(0, 2),
-    ...flagsAndCounts,
-    ...query.subarray(HEADER_BYTES, offset + 5),
-    ...record,
-  ]);
+  const question = query.subarray(HEADER_BYTES, offset + 5);
+  return Buffer.from([...query.subarray(0, 2), ...flagsAndCounts, ...question, ...record]);
 }
 
 /** Where only root can bind port 53, lookups fail, and appear in the trace as connections to that port. */

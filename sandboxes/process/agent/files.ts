@@ -1,17 +1,6 @@
 /** Copies the input files into the sandbox before the run, and sends the changed files to the host afterwards. */
 import { isUtf8 } from 'node:buffer';
-import {
-  chmodSync,
-  createReadStream,
-  createWriteStream,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readlinkSync,
-  type Stats,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import type { Readable } from 'node:stream';
 import { finished, pipeline } from 'node:stream/promises';
@@ -23,12 +12,12 @@ import { openRequest, sendRequest, waitForClose } from './host.ts';
 const CONCURRENCY = 8;
 const STREAM_OPTIONS = { highWaterMark: 2 ** 18 };
 /** The stats of every input before the run, parents first. */
-const originals = new Map<string, Stats>();
+const originals = new Map<string, fs.Stats>();
 /** The links to the skill's own files are not output, unless the skill has replaced them. */
 const skillLinkStamps = new Map<string, string>();
 /** An equal stamp does not prove equal content: file times are coarse, and a write through mmap may not update them. */
 const checksums = new Map<string, number>();
-const toStamp = ({ ino, size, mode, ctimeMs }: Stats) => `${ino} ${size} ${mode} ${ctimeMs}`;
+const toStamp = ({ ino, size, mode, ctimeMs }: fs.Stats) => `${ino} ${size} ${mode} ${ctimeMs}`;
 
 async function computeChecksum(content: Readable): Promise<number> {
   let checksum = 0;
@@ -53,57 +42,58 @@ async function forEachConcurrently<Item>(
 
 export async function receiveInputs({ folders, files, symlinks, skillLinks, homeFiles }: AgentJob): Promise<void> {
   for (const [path, text] of Object.entries(homeFiles)) {
-    mkdirSync(dirname(`${HOME_DIR}/${path}`), { recursive: true });
-    writeFileSync(`${HOME_DIR}/${path}`, text, { mode: 0o600 });
+    fs.mkdirSync(dirname(`${HOME_DIR}/${path}`), { recursive: true });
+    fs.writeFileSync(`${HOME_DIR}/${path}`, text, { mode: 0o600 });
   }
   // The umask must not change a mode, or the host would see that as a change by the skill.
   const umask = process.umask(0);
-  for (const { path, mode } of folders) mkdirSync(path, mode);
-  for (const { path, target } of symlinks) symlinkSync(target, path);
-  for (const name of skillLinks) symlinkSync(`${SKILL_DIR}/${name}`, name);
+  for (const { path, mode } of folders) fs.mkdirSync(path, mode);
+  for (const { path, target } of symlinks) fs.symlinkSync(target, path);
+  for (const name of skillLinks) fs.symlinkSync(`${SKILL_DIR}/${name}`, name);
   await forEachConcurrently(files.entries(), async ([index, { path, mode }]) => {
     const content = openRequest({ op: 'file', index }).end();
-    const writing = pipeline(content, createWriteStream(path, { mode, ...STREAM_OPTIONS }));
+    const writing = pipeline(content, fs.createWriteStream(path, { mode, ...STREAM_OPTIONS }));
     const [checksum] = await Promise.all([computeChecksum(content), writing]);
     checksums.set(path, checksum);
   });
   process.umask(umask);
-  for (const { path } of [...folders, ...files, ...symlinks]) originals.set(path, lstatSync(path));
-  for (const name of skillLinks) skillLinkStamps.set(name, toStamp(lstatSync(name)));
+  for (const { path } of [...folders, ...files, ...symlinks]) originals.set(path, fs.lstatSync(path));
+  for (const name of skillLinks) skillLinkStamps.set(name, toStamp(fs.lstatSync(name)));
 }
 
 /** Yields parents first. An entry whose name is too long or not UTF-8 comes without stats, and is skipped. */
-function* walk(dir: string): Generator<[path: string, stats: Stats | undefined]> {
-  chmodSync(dir || '.', 0o700);
-  for (const name of readdirSync(dir || '.', 'buffer')) {
+function* walk(dir: string): Generator<[path: string, stats: fs.Stats | undefined]> {
+  fs.chmodSync(dir || '.', 0o700);
+  for (const name of fs.readdirSync(dir || '.', 'buffer')) {
     const path = dir ? `${dir}/${name}` : String(name);
-    const stats = isUtf8(name) && Buffer.byteLength(path) < 2048 ? lstatSync(path) : undefined;
+    const stats = isUtf8(name) && Buffer.byteLength(path) < 2048 ? fs.lstatSync(path) : undefined;
     if (!stats || skillLinkStamps.get(path) !== toStamp(stats)) yield [path, stats];
     if (stats?.isDirectory()) yield* walk(path);
   }
 }
 
 /** Whether an input still exists as the same kind of entry. A file's content may have changed. */
-function stillExists(original: Stats, stats: Stats | undefined): boolean {
+function stillExists(original: fs.Stats, stats: fs.Stats | undefined): boolean {
   if (original.isSymbolicLink()) return stats !== undefined && toStamp(stats) === toStamp(original);
   return Boolean(original.isDirectory() ? stats?.isDirectory() : stats?.isFile());
 }
 
-async function sendFile(path: string, stats: Stats): Promise<unknown> {
+async function sendFile(path: string, stats: fs.Stats): Promise<unknown> {
   const original = originals.get(path);
   const looksUnchanged = original && toStamp(original) === toStamp(stats);
-  if (looksUnchanged && checksums.get(path) === (await computeChecksum(createReadStream(path, STREAM_OPTIONS)))) return;
-  chmodSync(path, stats.mode | 0o400);
+  if (looksUnchanged && checksums.get(path) === (await computeChecksum(fs.createReadStream(path, STREAM_OPTIONS))))
+    return;
+  fs.chmodSync(path, stats.mode | 0o400);
   return waitForClose(
-    createReadStream(path, STREAM_OPTIONS).pipe(openRequest({ op: 'output', path, mode: stats.mode & 0o777 })),
+    fs.createReadStream(path, STREAM_OPTIONS).pipe(openRequest({ op: 'output', path, mode: stats.mode & 0o777 })),
   );
 }
 
-function sendEntry(path: string, stats: Stats | undefined): Promise<unknown> {
+function sendEntry(path: string, stats: fs.Stats | undefined): Promise<unknown> {
   if (stats?.isFile()) return sendFile(path, stats);
   if (stats?.isDirectory()) return sendRequest({ op: 'folder', path, mode: stats.mode & 0o777 });
   if (stats && !stats.isSymbolicLink()) return sendRequest({ op: 'skipped', path, reason: 'type' });
-  const target = stats && readlinkSync(path, 'buffer');
+  const target = stats && fs.readlinkSync(path, 'buffer');
   if (target && isUtf8(target)) return sendRequest({ op: 'symlink', path, target: String(target) });
   return sendRequest({ op: 'skipped', path, reason: 'name' });
 }
@@ -112,7 +102,7 @@ function sendEntry(path: string, stats: Stats | undefined): Promise<unknown> {
 export async function sendChanges(isHomePersistent = false): Promise<void> {
   const found = new Map([...walk(''), ...(isHomePersistent ? walk(HOME_DIR) : [])]);
   const removed = new Set(
-    originals.keys().filter((path) => !stillExists(originals.get(path) as Stats, found.get(path))),
+    originals.keys().filter((path) => !stillExists(originals.get(path) as fs.Stats, found.get(path))),
   );
   for (const path of [...removed].reverse()) await sendRequest({ op: 'removed', path });
   const mayHaveChanged = (path: string) => !originals.has(path) || removed.has(path) || found.get(path)?.isFile();

@@ -27,14 +27,14 @@ function toFileStat(node: FsNode): FileStat {
 
 export class FileRequests {
   readonly #tree: VirtualFs;
-  readonly #journal: EventLog;
+  readonly #eventLog: EventLog;
   readonly #openFiles = new Map<number, OpenFile>();
   /** 0, 1 and 2 are the standard streams. */
   #lastHandle = 2;
 
-  constructor(tree: VirtualFs, journal: EventLog) {
+  constructor(tree: VirtualFs, eventLog: EventLog) {
     this.#tree = tree;
-    this.#journal = journal;
+    this.#eventLog = eventLog;
   }
 
   /** Throws an error whose `code` is an errno name. */
@@ -74,7 +74,7 @@ export class FileRequests {
       case 'symlink': {
         const place = tree.locate(request.path);
         tree.link(place, request.target);
-        return void this.#journal.emit({ type: 'file.write', path: place.path });
+        return void this.#eventLog.emit({ type: 'file.write', path: place.path });
       }
       case 'chmod':
       case 'utimes': {
@@ -97,13 +97,13 @@ export class FileRequests {
       case 'unlink': {
         const place = tree.locate(request.path);
         tree.remove(place, request.op === 'rmdir' ? 'directory' : 'file');
-        return void this.#journal.emit({ type: 'file.remove', path: place.path });
+        return void this.#eventLog.emit({ type: 'file.remove', path: place.path });
       }
       case 'rename': {
         const [from, to] = [tree.locate(request.from), tree.locate(request.to)];
         tree.rename(from, to);
-        this.#journal.emit({ type: 'file.remove', path: from.path });
-        return void this.#journal.emit({ type: 'file.write', path: to.path });
+        this.#eventLog.emit({ type: 'file.remove', path: from.path });
+        return void this.#eventLog.emit({ type: 'file.write', path: to.path });
       }
     }
   }
@@ -114,10 +114,10 @@ export class FileRequests {
     const writes = flags.some((flag) => flag !== 'read');
     const absolutePath = posix.resolve(WORK_DIR, givenPath);
     if (!VISIBLE_DIRS.some((dir) => `${absolutePath}/`.startsWith(`${dir}/`)))
-      this.#journal.deny({
+      this.#eventLog.deny({
         kind: 'file',
         target: absolutePath,
-        reason: "nothing of the host's is visible in the sandbox",
+        reason: "the host's files are not visible in the sandbox",
       });
 
     const place = tree.locate(givenPath, !flags.includes('exclusive'));
@@ -130,7 +130,7 @@ export class FileRequests {
     if (node.kind === 'file' && !node.readOnly) node.references++;
 
     this.#openFiles.set(++this.#lastHandle, { node, path: place.path, flags });
-    this.#journal.emit({ type: writes ? 'file.write' : 'file.read', path: place.path });
+    this.#eventLog.emit({ type: writes ? 'file.write' : 'file.read', path: place.path });
     return { handle: this.#lastHandle, stat: toFileStat(node) };
   }
 

@@ -89,11 +89,6 @@ export class JailSelector {
         cause: `seccomp does not work: ${cause}`,
         fix: 'Use a kernel with CONFIG_SECCOMP_FILTER. In a container, its profile must allow the seccomp system call.',
       };
-    else
-      throw new SandboxError(
-        'BACKEND_UNAVAILABLE',
-        `A worker process could not start: ${cause}`,
-        'Run `sandbox doctor`.',
-      );
+    else throw new SandboxError('BACKEND_UNAVAILABLE', `A worker could not start: ${cause}`, 'Run `sandbox doctor`.');
   }
 }

@@ -36,11 +36,8 @@ function openProcStats(pid: number): ProcessStats {
       const found = /\nVmHWM:\s*(\d+) kB\nVmRSS:\s*(\d+)(?: kB\nRssAnon:\s*(\d+))?/.exec(readProcFile(status));
       if (!found) throw new Error('the process holds no memory');
       const [, peak, resident, anonymous = resident] = found;
-      return {
-        peakBytes: Number(peak) * KB,
-        residentBytes: Number(resident) * KB,
-        privateBytes: Number(anonymous) * KB,
-      };
+      const toBytes = (kilobytes?: string) => Number(kilobytes) * KB;
+      return { peakBytes: toBytes(peak), residentBytes: toBytes(resident), privateBytes: toBytes(anonymous) };
     },
     cpuMs() {
       const line = readProcFile(stat);

@@ -34,14 +34,8 @@ export class SandboxManager {
     const declared = findDependencies(skill, script, policy);
     for (const warning of declared.warnings) eventLog.warn(warning);
     const runScript = this.#createInstallRunner(image, signal, caller);
-    const packageSet = await this.#installer.resolve({
-      declared,
-      digest: skill.digest,
-      image,
-      policy,
-      signal,
-      runScript,
-    });
+    const { digest } = skill;
+    const packageSet = await this.#installer.resolve({ declared, digest, image, policy, signal, runScript });
     let archive = await packageSet?.find();
     const needsInstall = packageSet !== undefined && archive === undefined;
     // A script often needs none of what its skill declares, so it runs even if the install is denied.

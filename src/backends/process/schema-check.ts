@@ -46,13 +46,8 @@ function createCheckerPolicy(policy: EffectivePolicy): EffectivePolicy {
 
 export async function checkSchemaAsSkill(backend: Backend, check: SchemaCheck): Promise<CheckResult> {
   const { subject, schema, json, signal, caller } = check;
-  const spec = {
-    skill: createCheckerSkill(),
-    script: SCRIPT,
-    policy: createCheckerPolicy(check.policy),
-    signal,
-    caller,
-  };
+  const policy = createCheckerPolicy(check.policy);
+  const spec = { skill: createCheckerSkill(), script: SCRIPT, policy, signal, caller };
   const eventLog = new EventLog(randomUUID());
   await using broker = openBroker(spec.skill, spec.policy, eventLog);
   const prepared = await backend.prepare(spec, eventLog);

@@ -10,11 +10,8 @@ function formatTokens(tokens: Token[]): string {
     ...[id, name, role, only?.join(',') ?? '*', secrets.map(([secret]) => secret).join(',') || '-', createdAt],
     revokedAt ? `revoked by ${revokedBy} at ${revokedAt}` : (expiresAt ?? 'never'),
   ]);
-  return formatTable(
-    ['id', 'name', 'role', 'skills', 'own secrets', 'created', 'expires'],
-    rows,
-    'There are no tokens.',
-  );
+  const headings = ['id', 'name', 'role', 'skills', 'own secrets', 'created', 'expires'];
+  return formatTable(headings, rows, 'There are no tokens.');
 }
 
 export const TOKEN_ACTIONS = {

@@ -42,11 +42,7 @@ function takeStep(
   const [, , times = 0] = task.progress.seen.find(([seen]) => seen === callHash) ?? [];
   if (times < repeats) return undefined;
   const message = `The same call has had the same result ${times} times, and the task has made no progress since. Nothing was run.`;
-  return new SandboxError(
-    'LOOP_DETECTED',
-    message,
-    'Use the result that you have, change the input, or ask the person.',
-  );
+  return new SandboxError('LOOP_DETECTED', message, 'Use the result that you have, change the input, or ask the user.');
 }
 
 /** Returns whether the call made progress: a success with a new result. Progress resets all other repeat counts. */
@@ -130,11 +126,7 @@ export const requireReadBeforeWrite: Middleware<ResolvedCall> = async (
     return next(resolved);
   if (policy.tier !== 'read') {
     const message = `${skill.name} has the tier ${policy.tier}, and this task has read nothing yet (tasks.readBeforeWrite). Nothing was run.`;
-    throw new SandboxError(
-      'PERMISSION_DENIED',
-      message,
-      'First look at the present state, with a skill of the tier read.',
-    );
+    throw new SandboxError('PERMISSION_DENIED', message, 'Check the current state first, with a read-tier skill.');
   }
   const outcome = await next(resolved);
   if (outcome.envelope.error) return outcome;

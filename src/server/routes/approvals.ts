@@ -59,9 +59,6 @@ export const APPROVAL_ROUTES = [
     responses: { 200: approval },
     handle: ({ approvals, identity, params }) => findApproval(approvals, identity, params.id),
   }),
-  decisionRoute(
-    'approve',
-    "Approve another caller's call, so that it can run once. A dangerous call needs two people.",
-  ),
+  decisionRoute('approve', "Approve another caller's call, so that it runs once. A dangerous call needs two people."),
   decisionRoute('deny', 'Deny a request, or revoke an approval that has not been used.'),
 ];

@@ -113,11 +113,7 @@ function fail(thrown: unknown, inListener = false): void {
 }
 
 /** Passes an uncaught error to the skill's listeners, as Node does, and fails the call if there are none. */
-export function handleUncaught(
-  error: unknown,
-  origin: 'uncaughtException' | 'unhandledRejection',
-  reported = error,
-): void {
+export function handleUncaught(error: unknown, origin: NodeJS.UncaughtExceptionOrigin, reported = error): void {
   try {
     call.emit?.('uncaughtExceptionMonitor', error, origin);
     if (!call.emit?.('uncaughtException', error, origin)) fail(reported);

@@ -1,5 +1,4 @@
 /** Parses `data:` URLs for `fetch`. */
-
 import { callWorker } from '../core/api.ts';
 import { encode } from './support/bytes.ts';
 import { ignoreErrors } from './support/errors.ts';

@@ -1,5 +1,4 @@
 /** Assembles `node:fs` from the synchronous, callback and promise forms of each operation. */
-
 import { withStubs } from '../core/api.ts';
 import { callbacks } from './fs/callbacks.ts';
 import { constants } from './fs/constants.ts';

@@ -1,4 +1,5 @@
 /** Implements `node:querystring`. */
+import type { StringifyOptions } from 'node:querystring';
 import { callWorker } from '../core/api.ts';
 import { codedError } from './support/errors.ts';
 
@@ -41,12 +42,7 @@ function parse(
 
 const isStringifiable = (value: unknown) => /^(string|bigint|boolean)$/.test(typeof value) || Number.isFinite(value);
 
-function stringify(
-  object: unknown,
-  separator?: string,
-  equals?: string,
-  options?: { encodeURIComponent?: Codec },
-): string {
+function stringify(object: unknown, separator?: string, equals?: string, options?: StringifyOptions): string {
   const encode: Codec = options?.encodeURIComponent ?? querystring.escape;
   if (typeof object !== 'object' || object === null) return '';
   return Object.entries(object)

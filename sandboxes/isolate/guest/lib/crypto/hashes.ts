@@ -1,4 +1,5 @@
 /** Implements `crypto.Hash` and `crypto.Hmac`. Their state is in the worker, so the input is not buffered here. */
+import type { OneShotDigestOptions } from 'node:crypto';
 import { callWorker } from '../../core/api.ts';
 import { dataToBytes, isEncoding, isUtf8, toBuffer, toStringOrBuffer } from '../support/bytes.ts';
 import { codedError, invalidValueError, validateString } from '../support/errors.ts';
@@ -87,11 +88,7 @@ export class Hmac extends Digest {
   }
 }
 
-export function hash(
-  algorithm: unknown,
-  data: unknown,
-  options?: string | { outputEncoding?: string; outputLength?: number },
-) {
+export function hash(algorithm: unknown, data: unknown, options?: string | OneShotDigestOptions) {
   validateString('algorithm', algorithm);
   const { outputEncoding = 'hex', outputLength } = typeof options === 'object' ? options : { outputEncoding: options };
   if (outputEncoding !== 'buffer' && !isEncoding(outputEncoding))

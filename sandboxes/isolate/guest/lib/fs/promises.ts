@@ -1,5 +1,4 @@
 /** Implements `node:fs/promises`. Each function does its work synchronously, and settles on a later event loop turn. */
-
 import { dataToBytes } from '../support/bytes.ts';
 import { lazy } from '../support/lazy.ts';
 import { isObject } from '../support/objects.ts';

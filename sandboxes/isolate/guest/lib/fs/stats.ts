@@ -9,13 +9,7 @@ export type Status = Omit<FileStat, 'kind'> & { kind: Kind };
 
 export const OWNER_ID = 1000;
 const { S_IFMT, S_IFREG, S_IFDIR, S_IFIFO, S_IFCHR, S_IFLNK, S_IFBLK, S_IFSOCK } = constants;
-const TYPE_BITS: Record<Kind, number> = {
-  file: S_IFREG,
-  directory: S_IFDIR,
-  link: S_IFLNK,
-  pipe: S_IFIFO,
-  device: S_IFCHR,
-};
+const TYPE_BITS = { file: S_IFREG, directory: S_IFDIR, link: S_IFLNK, pipe: S_IFIFO, device: S_IFCHR };
 /** Indexed by the `UV_DIRENT_` constants. */
 const DIRENT_TYPES = [0, S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO, S_IFSOCK, S_IFCHR, S_IFBLK];
 const TYPE = Symbol('type');

@@ -2,7 +2,6 @@
  * A stand-in for a request's socket. The host owns the real connection, so this carries no data. It has only a
  * destination, an idle timer, and the events that end a request.
  */
-
 import { EventEmitter } from 'node:events';
 import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
 import { callWorker, nextTick } from '../../core/api.ts';

@@ -1,5 +1,4 @@
 /** The base class of both `readline.Interface` classes. A skill has no terminal, so there is no editing or history. */
-
 import EventEmitter from 'node:events';
 import type { ReadLineOptions } from 'node:readline';
 import type { Readable } from 'node:stream';
@@ -99,12 +98,8 @@ export class Lines extends EventEmitter {
   }
 
   [Symbol.asyncIterator](): AsyncIterator<string> {
-    this.#iterator ??= iterateEvents(
-      this,
-      'line',
-      { close: ['close'], highWaterMark: 1024 },
-      ([line]) => line as string,
-    );
+    const options = { close: ['close'], highWaterMark: 1024 };
+    this.#iterator ??= iterateEvents(this, 'line', options, ([line]) => line as string);
     return this.#iterator;
   }
 

@@ -97,10 +97,7 @@ export class ImageResolver {
       );
     // The engine would back each volume with a directory on its own disk, which no quota covers.
     if (Object.keys(image.Config.Volumes ?? {}).length > 0)
-      throw unavailableError(
-        `The image ${name} declares a VOLUME, which a skill could fill.`,
-        'Build the image without it.',
-      );
+      throw unavailableError(`The image ${name} declares a VOLUME, which a skill could fill.`, 'Rebuild without it.');
     if (image.Config.Labels?.[VERSION_LABEL] === getRuntimeVersion()) return image.Id;
     // The image comes from another release or another source. It stays unchanged, and a new image is built on top of
     // it.

@@ -41,11 +41,8 @@ function bind(target: Node, value: Expression, declares: boolean): Expression {
 function convertFunction({ params, body }: Babel.Function): Expression {
   const bindings = params.map((parameter, index) => bind(parameter, name(`#argument${index}`), true));
   const result: Expression = body.type === 'BlockStatement' ? convert(body) : { kind: 'return', value: convert(body) };
-  return {
-    kind: 'function',
-    parameters: params.map((_, index) => `#argument${index}`),
-    body: list([...bindings, result]),
-  };
+  const parameters = params.map((_, index) => `#argument${index}`);
+  return { kind: 'function', parameters, body: list([...bindings, result]) };
 }
 
 function convertImport({ source, specifiers }: Babel.ImportDeclaration): Expression {
