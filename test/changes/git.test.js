@@ -38,7 +38,9 @@ containerTest("a skill's commit leaves a valid repository, and undo restores the
   // This rewrites the index, which must not stand in the way of the undo.
   assertSound();
   assert.match((await changes('show', envelope)).stdout, /\n\nmodified a /);
-  assert.match((await changes('undo', envelope)).stdout, /^Undid .*\n +restored a\n/);
+  const { stdout } = await changes('undo', envelope);
+  assert.match(stdout, /^Undid .*\n +restored a\n/);
+  assert.doesNotMatch(stdout, /\.git\/objects/);
   assert.deepEqual(snapshot(cwd), before);
   assertSound();
 });
