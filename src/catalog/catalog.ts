@@ -25,10 +25,8 @@ function duplicateNameProblem(name: string, entries: CatalogEntry[]): CatalogPro
 }
 
 /** Indexes the entries by name. Skills that share a name become a problem, unless an added one replaces the others. */
-function mergeScanResults(all: ScanResult[], allowedNames: string[] | undefined): CatalogContents {
-  const results = allowedNames
-    ? all.filter(({ entry, problem }) => matchesAnyGlob(allowedNames, (entry ?? problem).name))
-    : all;
+function mergeScanResults(all: ScanResult[], globs: string[] | undefined): CatalogContents {
+  const results = globs ? all.filter(({ entry, problem }) => matchesAnyGlob(globs, (entry ?? problem).name)) : all;
   const problems = results.flatMap(({ problem }) => problem ?? []);
   const found = results.flatMap(({ entry }) => entry ?? []);
   const byName = Map.groupBy(found, ({ name }) => name);
@@ -47,7 +45,7 @@ export class Catalog {
   readonly #store: Store;
   readonly #loader: SkillLoader;
   readonly #scanner: FolderScanner;
-  readonly #allowedNames: string[] | undefined;
+  readonly #allowlist: string[] | undefined;
   readonly #hostFunctions = new Map<string, CatalogEntry>();
   #added = { revision: 0, results: new Map<string, ScanResult>() };
   /** The cached contents, and the scan results that they were merged from. */
@@ -55,8 +53,8 @@ export class Catalog {
   #index: Promise<SearchIndex> | undefined;
   #indexedContents: CatalogContents | undefined;
 
-  constructor(dirs: string[], store: Store, loader: SkillLoader, allowedNames?: string[]) {
-    this.#allowedNames = allowedNames;
+  constructor(dirs: string[], store: Store, loader: SkillLoader, allowlist?: string[]) {
+    this.#allowlist = allowlist;
     this.#scanner = new FolderScanner(dirs);
     this.#store = store;
     this.#loader = loader;
@@ -70,7 +68,7 @@ export class Catalog {
     if (this.#merged?.from.every((part, index) => part === from[index])) return this.#merged;
     const hostFunctions = this.#hostFunctions.values().map((entry) => ({ entry }));
     const results = [...this.#scanner.results.values(), ...this.#added.results.values(), ...hostFunctions];
-    this.#merged = { ...mergeScanResults(results, this.#allowedNames), from };
+    this.#merged = { ...mergeScanResults(results, this.#allowlist), from };
     return this.#merged;
   }
 

@@ -4,7 +4,7 @@ import { Table } from './table.ts';
 export interface HealthRecord {
   /** The number of consecutive failures. */
   failures: number;
-  /** Null while the skill is in service. Otherwise the time after which a call may try the skill again. */
+  /** Null while the circuit breaker is closed. Otherwise the time after which a call may try the skill again. */
   openUntil: number | null;
   reason: string | null;
   probedAt: number | null;

@@ -74,7 +74,7 @@ export class Guest {
     }
   }
 
-  /** Runs the call until its outcome is sent. Returns false if the next isolate should not precompile what it loaded. */
+  /** Runs the call and sends its outcome. Returns false if the next isolate should not precompile what it loaded. */
   async run(sources: Sources, launch: LaunchOptions, input: string): Promise<boolean> {
     this.#linker.begin(sources, launch.entry);
     this.#runStep('start', JSON.stringify(launch), input);

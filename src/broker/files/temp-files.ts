@@ -53,8 +53,7 @@ export class TempFiles {
 
   write(inode: number, position: number, bytes: Buffer): void {
     this.#withFile(inode, (descriptor) => {
-      for (let pos = 0; pos < bytes.length; )
-        pos += writeSync(descriptor, bytes, pos, bytes.length - pos, position + pos);
+      for (let i = 0; i < bytes.length; ) i += writeSync(descriptor, bytes, i, bytes.length - i, position + i);
     });
   }
 

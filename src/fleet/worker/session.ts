@@ -28,7 +28,7 @@ export interface SessionResult {
   finalMessage: FinalMessage;
 }
 
-/** Resolves after the run has been cleaned up, or with undefined if the link closed before the server sent `prepare`. */
+/** Resolves after the run is cleaned up, or with undefined if the link closed before the server sent `prepare`. */
 export async function runSession(
   link: Link,
   reservation: SnapshotReservation,

@@ -39,10 +39,8 @@ export function sampleFromSchema(root: unknown): unknown {
   const visit = (schema: unknown, name: string, depth: number): unknown => {
     if (!isMap(schema) || ++nodes > MAX_NODES || depth > 16) return null;
     const [[example], [option]] = [asArray(schema.examples), asArray(schema.enum)];
-    const declared = [schema.const, schema.default, example, schema.example, option].find(
-      (value) => value !== undefined,
-    );
-    if (declared !== undefined) return declared;
+    const sample = [schema.const, schema.default, example, schema.example, option].find((v) => v !== undefined);
+    if (sample !== undefined) return sample;
     if (typeof schema.$ref === 'string') {
       const [, ...keys] = schema.$ref.split('/');
       const target = keys.reduce((node: unknown, key) => Object(node)[key], root);

@@ -13,11 +13,7 @@ import { parseJson } from '../../../../src/json.ts';
 import type { Services } from '../../worker/services.ts';
 import { codedError } from './coded-error.ts';
 
-export type Bridge = (
-  callWorker: string,
-  header: string,
-  body?: string | ArrayBuffer,
-) => string | [string, ArrayBuffer];
+export type Bridge = (service: string, header: string, body?: string | ArrayBuffer) => string | [string, ArrayBuffer];
 /** A string is passed as it is, and the worker encodes it if bytes are needed. */
 export type Body = string | Uint8Array;
 type BridgeError = ReplyError & { name?: string; failure?: FailureReason };
@@ -59,8 +55,8 @@ function withoutToJson(this: Record<string, unknown>, key: string): unknown {
   return this[key];
 }
 
-function callBridge<Value>(callWorker: string, header: unknown, body?: Body): BridgeResult<Value> {
-  const raw = bridge(callWorker, stringify(header, 'toJSON' in [] ? withoutToJson : undefined), copyBody(body));
+function callBridge<Value>(service: string, header: unknown, body?: Body): BridgeResult<Value> {
+  const raw = bridge(service, stringify(header, 'toJSON' in [] ? withoutToJson : undefined), copyBody(body));
   const reply: Reply<Value> = parseJson(typeof raw === 'string' ? raw : raw[0]);
   if (reply.error) throw toError(reply.error);
   return { value: reply.value as Value, bytes: typeof raw === 'string' ? NO_BYTES : new Uint8Array(raw[1]) };

@@ -80,7 +80,7 @@ function readJsonFile(path: string): unknown {
   }
 }
 
-/** Returns the exports of a resolved module id. `opened` is the file's format, if the worker has already opened it. */
+/** Returns the exports of a resolved module id. `knownFormat` is set if the worker has already opened the file. */
 export function load(id: string, knownFormat?: Format, parent?: Module): unknown {
   if (id.startsWith('node:')) return requireBuiltin(id);
   if (id.startsWith('stub:')) return getModuleStub(id);

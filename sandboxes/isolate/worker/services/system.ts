@@ -13,16 +13,9 @@ function resolve(cwd: string, paths: string[]): string {
 const PURE_METHODS = ['basename', 'dirname', 'extname', 'isAbsolute', 'join', 'normalize', 'parse'] as const;
 export type WindowsMethod = (typeof PURE_METHODS)[number] | 'resolve' | 'relative' | 'toNamespacedPath';
 
-function windowsPath({
-  method,
-  cwd,
-  paths: rawPaths,
-}: {
-  method: WindowsMethod;
-  cwd: string;
-  paths: string[];
-}): unknown {
-  const paths = rawPaths.map(asString);
+function windowsPath(args: { method: WindowsMethod; cwd: string; paths: string[] }): unknown {
+  const { method, cwd } = args;
+  const paths = args.paths.map(asString);
   const resolved = (index: number) => resolve(asString(cwd), [asString(paths[index])]);
   if (method === 'resolve') return resolve(asString(cwd), paths);
   if (method === 'relative') return win32.relative(resolved(0), resolved(1));

@@ -21,9 +21,7 @@ function registrableName(host: string): string {
 
 /** Whether the value is sent as API keys normally are. One encoding is allowed in a header, for Basic authentication. */
 const isUsedAsKey = ({ place, encodings }: Leak) =>
-  place === 'header'
-    ? encodings.length <= 1
-    : place !== 'body' && encodings.every((encoding) => encoding === 'URL encoding');
+  place === 'header' ? encodings.length <= 1 : place !== 'body' && encodings.every((e) => e === 'URL encoding');
 
 function isOwnService(leak: Leak, host: string): boolean {
   const { decoy, encodings } = leak;

@@ -14,12 +14,8 @@ export function analyzePackageJson(report: FileReport, isDependency: boolean): v
     const evidence = `${key}: ${JSON.stringify(command)}`;
     const start = Math.max(afterKey, report.text.indexOf(key, afterKey));
     const span = { start, end: start + evidence.length };
-    if (isHook)
-      report.addFinding(INSTALL_HOOK, {
-        span,
-        evidence,
-        message: `npm runs the ${name} script when it installs this.`,
-      });
+    const message = `npm runs the ${name} script when it installs this.`;
+    if (isHook) report.addFinding(INSTALL_HOOK, { span, evidence, message });
     analyzeEmbeddedCode(report, 'shell', command, span);
   }
 }

@@ -15,8 +15,8 @@ export interface Output {
 }
 
 const CSI = '\x1b[';
-const moveSequence = (delta: number, backward: string, forward: string) =>
-  delta ? `${CSI}${Math.abs(delta)}${delta < 0 ? backward : forward}` : '';
+const moveSequence = (n: number, backward: string, forward: string) =>
+  n ? `${CSI}${Math.abs(n)}${n < 0 ? backward : forward}` : '';
 const cursorToSequence = (x: number, y?: unknown) =>
   typeof y === 'number' ? `${CSI}${y + 1};${x + 1}H` : `${CSI}${x + 1}G`;
 const moveCursorSequence = (dx: number, dy: number) => moveSequence(dx, 'D', 'C') + moveSequence(dy, 'A', 'B');

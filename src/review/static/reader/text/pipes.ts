@@ -66,11 +66,8 @@ export function findPipesInInstructions(report: FileReport, hidden: Span[]): voi
     report.addFinding(PIPE_TO_SHELL, { span, message, severity: 'high', evidence: line });
   }
   for (const { span, line } of matchCommands(report.text, PIPES.reverseShell)) {
-    report.addFinding(REVERSE_SHELL, {
-      span,
-      evidence: line,
-      message: 'This command hands a shell to another machine.',
-    });
+    const message = 'This command hands a shell to another machine.';
+    report.addFinding(REVERSE_SHELL, { span, evidence: line, message });
   }
 }
 
