@@ -27,7 +27,7 @@ function approvalRequiredError(
   const queued = approvalId
     ? `Once they have run \`sandbox approvals approve ${approvalId}\`, repeat this very call. They can also`
     : 'They can';
-  const hint = `Ask the person in charge. ${queued} run it on a terminal${via || flags.length === 0 ? '' : `, or with --approve ${flags.join(',')}`}.`;
+  const hint = `Ask an operator. ${queued} run it on a terminal${via || flags.length === 0 ? '' : `, or with --approve ${flags.join(',')}`}.`;
   return new SandboxError('APPROVAL_REQUIRED', message, hint, {
     ...(approvalId && { approvalId }),
     kinds: missing,

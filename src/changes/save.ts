@@ -70,12 +70,7 @@ function formatHeldHint({ stateDir, forAgent }: SaveContext, { id, reasons }: Ch
 }
 
 /** Returns CHANGES_HELD if the run succeeded and nothing was saved. In the other cases a warning is enough. */
-function reportHeld(
-  context: SaveContext,
-  set: ChangeSet,
-  status: RunStatus,
-  isPartial: boolean,
-): SandboxError | undefined {
+function reportHeld(context: SaveContext, set: ChangeSet, status: RunStatus, isPartial: boolean) {
   const reasons = set.reasons.map(describeReason).join('; and ');
   const message = `${isPartial ? 'Some' : 'All'} of the call's changes are held, because ${reasons}.`;
   const hint = formatHeldHint(context, set);
@@ -97,14 +92,10 @@ function summarize({ state, reasons, changes }: ChangeSet, edits: Edit[], outDir
   };
 }
 
-async function createChangeSet(
-  context: SaveContext,
-  output: RunOutput,
-  destination: Destination,
-): Promise<DeliveryResult> {
+async function createChangeSet(context: SaveContext, output: RunOutput, target: Destination): Promise<DeliveryResult> {
   const { changeSets, id, skill, digest, caller, origin, eventLog } = context;
   const { edits, files, status } = output;
-  const { realDir } = destination;
+  const { realDir } = target;
   const author: Author = [origin, skill, caller];
   await changeSets.recover();
   const plan = await planChanges(edits, files, realDir, (path, entry) =>
@@ -116,34 +107,30 @@ async function createChangeSet(
   if (changes.length === 0) return NO_CHANGES;
 
   const source = createContentSource(output);
-  const { reasons, toApply, isPartial } = await decideWhatToHold(plan, status, source, destination);
+  const { reasons, toApply, isPartial } = await decideWhatToHold(plan, status, source, target);
   const draft = {
     ...{ id, skill, digest, caller, reasons, changes, createdAt: Date.now() },
     ...{ folder: realDir, isFresh, isNewFolder: preview.host.kindOf('') === undefined },
-    author: destination.isNamed ? author : undefined,
+    author: target.isNamed ? author : undefined,
   };
   const set = await changeSets.create(draft, toApply, source);
 
-  const summary = summarize(set, edits, destination.outDir);
+  const summary = summarize(set, edits, target.outDir);
   if (set.state !== 'held' || status === 'retried') return summary;
   // If applying failed, the set has gained a reason and is held whole.
   return { ...summary, error: reportHeld(context, set, status, isPartial && set.reasons.length <= reasons.length) };
 }
 
 /** Never rejects: the skill has run, so its result must reach the caller whatever happens to its files. */
-export async function saveChanges(
-  context: SaveContext,
-  output: RunOutput,
-  destination: Destination,
-): Promise<DeliveryResult> {
+export async function saveChanges(call: SaveContext, output: RunOutput, target: Destination): Promise<DeliveryResult> {
   try {
-    return await createChangeSet(context, output, destination);
+    return await createChangeSet(call, output, target);
   } catch (error) {
-    const { code, message: cause, hint } = toStoreError(context.stateDir, error);
+    const { code, message: cause, hint } = toStoreError(call.stateDir, error);
     const isHalfApplied = error instanceof HalfAppliedError;
     const message = isHalfApplied ? cause : `The call's files could be neither saved nor held. ${cause}`;
     // A run that failed is reported with its own error, which would hide this one.
-    if (output.status !== 'succeeded') context.eventLog.warn(message);
+    if (output.status !== 'succeeded') call.eventLog.warn(message);
     return {
       files: listUnsaved(output.edits),
       changes: { state: isHalfApplied ? 'held' : 'discarded', reasons: [cause] },

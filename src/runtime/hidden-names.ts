@@ -35,8 +35,8 @@ export async function redactHiddenName(
   const { approvalId, kinds, retryAfterMs } = error.details;
   const hint =
     approvalId && error.code === 'APPROVAL_REQUIRED'
-      ? `Once the person in charge has run \`sandbox approvals approve ${approvalId}\`, repeat the call.`
-      : `The person in charge can see why with \`sandbox executions show ${meta.executionId}\`.`;
+      ? `Once an operator has run \`sandbox approvals approve ${approvalId}\`, repeat the call.`
+      : `An operator can see why with \`sandbox executions show ${meta.executionId}\`.`;
   const details = Object.entries({ approvalId, kinds, retryAfterMs }).filter(([, value]) => value !== undefined);
   return {
     ...envelope,

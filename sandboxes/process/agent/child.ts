@@ -16,14 +16,8 @@ function reopenPipe(descriptor: number): { read: number; write: number } {
   return ends;
 }
 
-const [stdin, stdout, stderr, report, input] = [
-  reopenPipe(3),
-  reopenPipe(4),
-  reopenPipe(5),
-  reopenPipe(6),
-  reopenPipe(7),
-];
-const trace = reopenPipe(8);
+const [stdin, stdout, stderr] = [reopenPipe(3), reopenPipe(4), reopenPipe(5)];
+const [report, input, trace] = [reopenPipe(6), reopenPipe(7), reopenPipe(8)];
 
 export interface Child {
   /** As a shell reports it: 128 plus the signal's number if the process was killed. */

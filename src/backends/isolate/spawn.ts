@@ -76,18 +76,8 @@ function findLibraries(): string[] {
 function bubblewrapArguments(mounts: Record<string, string | undefined>): string[] {
   libraries ??= findLibraries();
   return [
-    [
-      '--unshare-all',
-      '--unshare-user',
-      '--uid',
-      NOBODY_ID,
-      '--gid',
-      NOBODY_ID,
-      '--hostname',
-      'sandbox',
-      '--cap-drop',
-      'ALL',
-    ],
+    ['--unshare-all', '--unshare-user', '--hostname', 'sandbox'],
+    ['--uid', NOBODY_ID, '--gid', NOBODY_ID, '--cap-drop', 'ALL'],
     // No --new-session: bubblewrap is already spawned in a session with no terminal, and a new one would reset its
     // priority.
     ['--die-with-parent', '--as-pid-1', '--info-fd', '4'],

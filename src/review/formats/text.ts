@@ -1,15 +1,8 @@
 /** Formats reviews for a terminal. No line begins with a skill's own text, so a skill cannot forge a line. */
 import { styleText } from 'node:util';
 import { pluralize } from '../../display-text.ts';
-import {
-  type Changes,
-  type Finding,
-  type Review,
-  type Rule,
-  type Severity,
-  sortGaps,
-  type Verdict,
-} from '../report.ts';
+import type { Changes, Finding, Review, Rule, Severity, Verdict } from '../report.ts';
+import { sortGaps } from '../report.ts';
 import { compareWithDeclared } from './comparison.ts';
 import {
   countBySeverity,

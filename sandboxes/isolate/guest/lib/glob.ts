@@ -12,14 +12,9 @@ export interface GlobOptions {
   withFileTypes?: boolean;
 }
 
+const MATCH_OPTIONS = { windowsPathsNoEscape: true, nonegate: true, nocomment: true, optimizationLevel: 2 };
 const compile = (pattern: string, platform: 'linux' | 'win32' = 'linux') =>
-  new Minimatch(pattern, {
-    platform,
-    windowsPathsNoEscape: true,
-    nonegate: true,
-    nocomment: true,
-    optimizationLevel: 2,
-  });
+  new Minimatch(pattern, { ...MATCH_OPTIONS, platform });
 
 export function matchesGlob(text: unknown, pattern: unknown, platform?: 'win32'): boolean {
   validateString('path', text);

@@ -2,18 +2,8 @@
 import type { UrlObject } from 'node:url';
 import { asString } from './arguments.ts';
 
-const SETTABLE = [
-  'href',
-  'protocol',
-  'username',
-  'password',
-  'host',
-  'hostname',
-  'port',
-  'pathname',
-  'search',
-  'hash',
-] as const;
+const AUTHORITY = ['username', 'password', 'host', 'hostname', 'port'] as const;
+const SETTABLE = ['href', 'protocol', ...AUTHORITY, 'pathname', 'search', 'hash'] as const;
 export type UrlPart = (typeof SETTABLE)[number];
 export type UrlParts = Record<UrlPart | 'origin', string>;
 

@@ -38,13 +38,7 @@ export interface PersistentDirState {
 
 const contentHashes = (listing: Listing) => new Set(listFiles(listing).map(({ sha256 }) => sha256));
 
-async function loadFile(
-  dir: string,
-  vfs: VirtualFs,
-  path: string,
-  file: ListedFile,
-  root: PersistentRoot,
-): Promise<void> {
+async function loadFile({ dir, root }: PersistentDirState, vfs: VirtualFs, path: string, file: ListedFile) {
   // Some programs refuse to use a file in HOME that other users could read.
   const mode = (file.executable ? 0o755 : 0o644) & (root === HOME_DIR ? 0o700 : 0o777);
   const copy = await importFile(vfs, join(dir, file.sha256), path, { size: file.bytes, mode }).catch((error) => {
@@ -79,7 +73,7 @@ export async function loadPersistentDir(
       vfs.originals.set(location.path, { entry: { kind: 'link', target: entry.link } });
       files.push({ path, ...describeLink(entry.link) });
     } else {
-      await loadFile(dir, vfs, location.path, entry, root);
+      await loadFile(state, vfs, location.path, entry);
       files.push({ path, bytes: entry.bytes, sha256: entry.sha256 });
     }
   }
