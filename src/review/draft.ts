@@ -63,10 +63,8 @@ export function draftPolicy(results: ReviewResult[], namedSecrets: Policy['secre
   // When several skills are reviewed, each one gets only the secrets that it was seen to use.
   const rules = results.map((result) => {
     const used = result.dynamic?.observations.flatMap(({ leaks }) => leaks.map(({ decoy }) => decoy.name));
-    return draftRule(
-      result,
-      new Map([...namedSecrets].filter(([name]) => results.length === 1 || used?.includes(name))),
-    );
+    const secrets = [...namedSecrets].filter(([name]) => results.length === 1 || used?.includes(name));
+    return draftRule(result, new Map(secrets));
   });
   const secrets: DraftGrants['secrets'] = {};
   for (const [name, secret] of rules.flatMap((rule) => Object.entries(rule.secrets)))

@@ -84,11 +84,8 @@ export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {
       const downloads = listPossibleDownloads(backend, spec);
       // Do not ask a person to approve a call that no worker could run.
       if (requiredApprovals(spec.policy, downloads).length > 0) await dispatcher.requireWorker(backend, spec.signal);
-      return {
-        downloads,
-        download: async () => {},
-        run: (request) => dispatchRun(dispatcher, { backend, reason }, request),
-      };
+      const choice = { backend, reason };
+      return { downloads, download: async () => {}, run: (request) => dispatchRun(dispatcher, choice, request) };
     },
     state: () => ({
       hasRedis: bus.isUp,

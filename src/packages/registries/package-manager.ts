@@ -27,13 +27,8 @@ export function runPackageManager(
     execFile(program, args, options, (error, stdout) => {
       if (!error) resolve(stdout);
       else if (error.code === 'ENOENT' || error.code === EXIT_NOT_FOUND) resolve(undefined);
-      else
-        reject(
-          configUnreadableError(
-            program,
-            error.killed ? 'it did not answer' : `it failed (${error.code ?? error.signal})`,
-          ),
-        );
+      else if (error.killed) reject(configUnreadableError(program, 'it did not answer'));
+      else reject(configUnreadableError(program, `it failed (${error.code ?? error.signal})`));
     }).stdin?.end();
   });
 }

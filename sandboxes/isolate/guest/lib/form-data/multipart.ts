@@ -37,10 +37,8 @@ function parsePart(part: string): Entry {
   const name = unquoted('name');
   if (name === undefined) throw malformedError();
 
-  const bytes = encode(
-    part.slice(headerEnd + 4),
-    header('content-transfer-encoding') === 'base64' ? 'base64' : 'latin1',
-  );
+  const encoding = header('content-transfer-encoding') === 'base64' ? 'base64' : 'latin1';
+  const bytes = encode(part.slice(headerEnd + 4), encoding);
   const extended = parameters.get('filename*')?.replace(/^utf-8''/i, '');
   const filename = extended === undefined ? unquoted('filename') : decodeURIComponent(extended);
   if (filename === undefined) return [name, decode(bytes)];

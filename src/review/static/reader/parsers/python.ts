@@ -126,12 +126,8 @@ function convertBinary([left, operator, ...right]: Node[]): Expression {
   if (operator?.source === '/') return join([first, text('/'), second]);
   if (operator?.source !== '%') return (operator?.source === '+' ? join : list)([first, second]);
   const args = second.kind === 'list' ? second.parts : [second];
-  return {
-    kind: 'call',
-    callee: member(first, text('format')),
-    args,
-    span: { start: operator.start, end: operator.end },
-  };
+  const span = { start: operator.start, end: operator.end };
+  return { kind: 'call', callee: member(first, text('format')), args, span };
 }
 
 function convert(node: Node | undefined): Expression {
