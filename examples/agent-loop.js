@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { createSandbox } from 'skill-sandbox';
 
-const MOST_TURNS = 12;
+const MAX_TURNS = 12;
 const [endpoint, model, request] = process.argv.slice(2);
 const key = process.env.SANDBOX_MODEL_KEY;
 if (!request) {
@@ -28,13 +28,13 @@ async function solve(tools) {
     { role: 'system', content: `Answer briefly.\n${await tools.prompt()}` },
     { role: 'user', content: request },
   ];
-  for (let turn = 0; turn < MOST_TURNS; turn++) {
+  for (let turn = 0; turn < MAX_TURNS; turn++) {
     const message = await ask(messages, await tools.definitions('openai'));
     if (!message.tool_calls?.length) return message.content ?? '';
     messages.push(message);
     for (const call of message.tool_calls) messages.push(await tools.call(call, { taskId }));
   }
-  throw new Error(`The model gave no answer in ${MOST_TURNS} turns.`);
+  throw new Error(`The model gave no answer in ${MAX_TURNS} turns.`);
 }
 
 await using sandbox = await createSandbox({ policy: 'strict' });

@@ -18,11 +18,11 @@ RUN set -eu; \
       rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb; \
     fi
 
-# `keeper` runs the init process and owns the skill's files. The skill runs as another user, so it can touch neither.
+# User 2000 runs the init process and owns the skill's files. The skill runs as another user, so it can touch neither.
 # This file is also built on top of images from earlier releases, so the names and ids of these users must not change.
 # The link and the .pth file let a script import its installed packages, and modules from the top of its skill.
 RUN set -eu; \
-    id keeper >/dev/null 2>&1 || useradd --uid 2000 --home-dir / keeper; \
+    id 2000 >/dev/null 2>&1 || useradd --uid 2000 --home-dir / init; \
     id skill >/dev/null 2>&1 || useradd --uid 2001 --home-dir /home/skill --shell /bin/bash skill; \
     mkdir -p /skill /scratch /home/skill /run/sandbox; \
     command -v python >/dev/null || ln -s "$(command -v python3)" /usr/local/bin/python; \

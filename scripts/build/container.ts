@@ -6,9 +6,8 @@ import { basename, join } from 'node:path';
 export function writeContainerContext(context: string): void {
   const runtime = join(context, 'runtime');
   copyFileSync('sandboxes/docker/Dockerfile', join(context, 'Dockerfile'));
-  // A skill can see the name of process 1, so the script keeps its released name in the image.
-  copyFileSync('sandboxes/docker/init.sh', join(runtime, 'keeper.sh'));
-  for (const path of globSync('sandboxes/process/**/*.{sh,py}')) copyFileSync(path, join(runtime, basename(path)));
+  for (const path of globSync('sandboxes/{docker,process}/**/*.{sh,py}'))
+    copyFileSync(path, join(runtime, basename(path)));
   // Images are labelled with this hash, so that an image from another release is detected.
   const version = createHash('sha256').update(readFileSync(join(context, 'Dockerfile')));
   for (const name of readdirSync(runtime).sort()) version.update(readFileSync(join(runtime, name)));

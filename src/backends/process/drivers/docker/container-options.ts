@@ -56,8 +56,7 @@ export function toContainerOptions(config: ContainerConfig, owner: string): Dock
     Labels: { [OWNER_LABEL]: owner },
     Hostname: 'sandbox',
     User: INIT_USER,
-    // This is `sandboxes/docker/init.sh`, under the name that it has in the image.
-    Entrypoint: ['bash', `${RUNTIME_DIR}/keeper.sh`],
+    Entrypoint: ['bash', `${RUNTIME_DIR}/init.sh`],
     Cmd: [],
     WorkingDir: '/',
     Healthcheck: { Test: ['NONE'] },

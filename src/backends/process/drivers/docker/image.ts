@@ -99,8 +99,7 @@ export class ImageResolver {
     if (Object.keys(image.Config.Volumes ?? {}).length > 0)
       throw unavailableError(`The image ${name} declares a VOLUME, which a skill could fill.`, 'Rebuild without it.');
     if (image.Config.Labels?.[VERSION_LABEL] === getRuntimeVersion()) return image.Id;
-    // The image comes from another release or another source. It stays unchanged, and a new image is built on top of
-    // it.
+    // The image comes from another release or another source. It stays unchanged, as the base of a new image.
     const tag = `skill-sandbox-layered:${hash('sha256', image.Id + getRuntimeVersion()).slice(0, 16)}`;
     return (await this.#inspectOrBuild(tag, image.Id)).Id;
   }
