@@ -2,9 +2,10 @@
  * Runs one suite of tests, or the files that are named:
  *   node scripts/test.ts [--suite=NAME] [--NODE-TEST-OPTION=VALUE]... [FILE]...
  */
-import { globSync } from 'node:fs';
+import { globSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { reexec } from '../bin/reexec.js';
+import { parseImports } from './layers.ts';
 
 /** `containerTest` in test/support/engine.js ends a test's name with this tag. Such a test can be in any file. */
 const CONTAINER_TAG = RegExp.escape('[container]');
@@ -19,8 +20,15 @@ const SEPARATE_SUITES: Record<string, string> = {
   stress: 'test/{changes/faults,state/faults,server/callers,server/load}.test.js',
 };
 
+/** Whether a test file, or a file of tests that it imports, defines a container test. */
+function usesEngine(file: string): boolean {
+  const text = readFileSync(file, 'utf8');
+  const imported = parseImports(file, text).filter(({ to }) => /^test\/(?!support\/)/.test(to));
+  return text.includes('containerTest') || imported.some(({ to }) => usesEngine(to));
+}
+
 function selectTests(suite: string | undefined): string[] {
-  if (suite === 'engine') return [`--test-name-pattern=${CONTAINER_TAG}`, ALL_FILES];
+  if (suite === 'engine') return [`--test-name-pattern=${CONTAINER_TAG}`, ...globSync(ALL_FILES).filter(usesEngine)];
   const pattern = suite && SEPARATE_SUITES[suite];
   if (suite && !pattern) throw new Error(`There is no test suite named "${suite}".`);
   const files = pattern ? [pattern] : globSync(ALL_FILES, { exclude: Object.values(SEPARATE_SUITES) });

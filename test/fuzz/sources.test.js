@@ -104,12 +104,12 @@ fuzzText(
   (text) => {
     const remote = unlessRefused(['INVALID_INPUT'], () => parseGitUrl(text));
     if (!remote) return;
-    const { url, origin, places, secrets } = remote;
+    const { url, origin, candidates, secrets } = remote;
     assert.match(url, /^((https?|ssh|git|file):\/\/|(\w[\w.+-]*@)?(\w[\w.-]*|\[[\da-f:]+\]):)/);
     // git treats this syntax as the name of a helper program to run.
     assert.doesNotMatch(url, /^[a-z\d][a-z\d+.-]*::/i);
     assert.doesNotMatch(url, /\p{Cc}/u);
-    for (const { ref } of places) assert.match(ref, /^[^-+\s][^\n ]*$|^[^ -~]/);
+    for (const { ref } of candidates) assert.match(ref, /^[^-+\s][^\n ]*$|^[^ -~]/);
     if (secrets.includes(PASSWORD) && text.split(PASSWORD).length === 2) assert.ok(!origin.includes(PASSWORD));
     // Only a web page URL can name a repository whose name ends like an archive's.
     if (!detectArchive(url)) assert.equal(parseGitUrl(url).origin, origin);

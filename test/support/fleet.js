@@ -1,5 +1,5 @@
 /** Helpers that start a real fleet: Redis, a server and workers. */
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -13,11 +13,13 @@ import { serving } from './serving.js';
 
 export const KEY = 'a-key-that-only-these-tests-use';
 
+/** In CI nothing is skipped, so a missing Redis fails the test. */
+const skip = !process.env.CI && spawnSync('redis-server', ['--version']).status !== 0 && 'needs redis-server on PATH';
 const cleanups = [];
 after(() => Promise.all(cleanups.map((stop) => stop())));
 
 /** Defines a fleet test. `body` receives `own`, which registers a function to call when the test has ended. */
-export const fleetTest = (name, body) => test(name, { timeout: 240_000 }, (t) => body((stop) => t.after(stop)));
+export const fleetTest = (name, body) => test(name, { skip, timeout: 240_000 }, (t) => body((stop) => t.after(stop)));
 /** Like `own`, for processes that all tests of a file share. */
 export const stopAfterFile = (stop) => cleanups.push(stop);
 

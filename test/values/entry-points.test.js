@@ -24,6 +24,10 @@ const VALUES = [
 ];
 const TWICE = '{"a":1,"a":2}';
 
+// This comes before any test. If the tests above an `await` have all ended, the hook that stops the server has run.
+const policy = { calls: { allow: ['say'] } };
+const server = await serving(SKILLS, { policy });
+
 const assertHolds = (text, key, value) => assert.ok(text.replace(/\s/g, '').includes(`"${key}":${value}`), text);
 
 test('values cross the command line, the history and a replay unchanged', async () => {
@@ -65,8 +69,6 @@ async function assertExactOverHttp({ call }) {
   assert.match((await call('print', `{"input":${TWICE}}`)).json.error.message, /The key input\.a appears twice/);
 }
 
-const policy = { calls: { allow: ['say'] } };
-const server = await serving(SKILLS, { policy });
 test('values cross HTTP and a nested call unchanged', () => assertExactOverHttp(server));
 fleetTest('values cross a fleet and a nested call unchanged', async (own) =>
   assertExactOverHttp(await startFleet(own, SKILLS, { policy })),
