@@ -14,10 +14,11 @@ const ALL_FILES = 'test/**/*.test.js';
 const SEPARATE_SUITES: Record<string, string> = {
   browser: 'test/console/*.test.js',
   compat: 'test/{guest/differential,packages/packages}.test.js',
+  e2e: 'test/{{agent,cli,mcp,quality,review,skills}/*,docs/examples,server/{access,calls}}.test.js',
   fleet: 'test/fleet/*.test.js',
   fuzz: 'test/fuzz/*.test.js',
   install: 'test/install/routes.js',
-  stress: 'test/{changes/faults,state/faults,server/callers,server/load}.test.js',
+  stress: 'test/{changes/{faults,property},server/{callers,load},state/{callers,crash,faults,full-disk}}.test.js',
 };
 
 /** Whether a test file, or a file of tests that it imports, defines a container test. */
@@ -38,8 +39,8 @@ function selectTests(suite: string | undefined): string[] {
 const suite = process.argv.find((arg) => arg.startsWith('--suite='))?.slice('--suite='.length);
 const args = process.argv.slice(2).filter((arg) => !arg.startsWith('--suite='));
 const hasFiles = args.some((arg) => !arg.startsWith('-'));
-// Tests spend much of their time waiting for a child process. Containers are heavier, and share one engine.
-const concurrency = availableParallelism() * (suite ? 1 : 2);
+// Tests spend much of their time waiting for a child process. The other suites load the machine by themselves.
+const concurrency = availableParallelism() * (suite === undefined || suite === 'e2e' ? 2 : 1);
 await reexec(process.execPath, [
   '--test',
   '--test-reporter=spec',
