@@ -4,8 +4,8 @@
  */
 import { globSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import { dirname, join } from 'node:path';
 import { reexec } from '../bin/reexec.js';
-import { parseImports } from './layers.ts';
 
 /** `containerTest` in test/support/engine.js ends a test's name with this tag. Such a test can be in any file. */
 const CONTAINER_TAG = RegExp.escape('[container]');
@@ -21,11 +21,11 @@ const SEPARATE_SUITES: Record<string, string> = {
   stress: 'test/{changes/{faults,property},server/{callers,load},state/{callers,crash,faults,full-disk}}.test.js',
 };
 
-/** Whether a test file, or a file of tests that it imports, defines a container test. */
+/** Whether a test file, or a file of tests that it includes with a bare `import`, defines a container test. */
 function usesEngine(file: string): boolean {
   const text = readFileSync(file, 'utf8');
-  const imported = parseImports(file, text).filter(({ to }) => /^test\/(?!support\/)/.test(to));
-  return text.includes('containerTest') || imported.some(({ to }) => usesEngine(to));
+  const included = Array.from(text.matchAll(/^import '(\.\/.+)';$/gm), ([, path = '']) => join(dirname(file), path));
+  return text.includes('containerTest') || included.some(usesEngine);
 }
 
 function selectTests(suite: string | undefined): string[] {
