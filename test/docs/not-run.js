@@ -8,7 +8,7 @@ const NOT_RUN = [
   /^npm (test|run (test:\w+|build|docs|format|layers|lint|typecheck))\b|^\.ci\/run$/,
   // The benchmarks take many minutes, and an idle machine.
   /^(BENCH_\w+=\S+ )?npm run bench\b/,
-  /^(npm run test:engine -- )?node (--expose-gc )?bench\//,
+  /^node --expose-gc bench\//,
 ];
 
 /** A `text` block is output, and the Dockerfile needs Debian's mirrors. */
