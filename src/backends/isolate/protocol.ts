@@ -7,12 +7,7 @@
  */
 import * as z from 'zod/mini';
 import type { StopCause } from '../function-end.ts';
-
-const count = z.int().check(z.nonnegative());
-const text = (max: number) => z.string().check(z.maxLength(max));
-const path = text(4096);
-const op = <Name extends string, Shape extends z.core.$ZodShape>(name: Name, shape: Shape) =>
-  z.object({ op: z.literal(name), ...shape });
+import { count, op, path, text } from '../message-schemas.ts';
 
 const openFlag = z.enum(['read', 'write', 'create', 'exclusive', 'truncate']);
 /** A path, or the handle of an open file. */

@@ -4,12 +4,7 @@
  * validates every request, because the skill can take control of the agent.
  */
 import * as z from 'zod/mini';
-
-const count = z.int().check(z.nonnegative());
-const text = (max: number) => z.string().check(z.maxLength(max));
-const path = text(4096);
-const op = <Name extends string, Shape extends z.core.$ZodShape>(name: Name, shape: Shape) =>
-  z.object({ op: z.literal(name), ...shape });
+import { count, op, path, text } from '../message-schemas.ts';
 
 const meteredLimit = z.enum(['memory', 'cpu', 'processes', 'disk', 'files']);
 const usage = z.object({ cpuMs: count, peakMemoryBytes: count });

@@ -1,0 +1,9 @@
+/** The building blocks of the schemas that validate a sandbox's messages to the host. */
+import * as z from 'zod/mini';
+
+export const count = z.int().check(z.nonnegative());
+export const text = (max: number) => z.string().check(z.maxLength(max));
+export const path = text(4096);
+/** A message whose `op` field is `name`. */
+export const op = <Name extends string, Shape extends z.core.$ZodShape>(name: Name, shape: Shape) =>
+  z.object({ op: z.literal(name), ...shape });
