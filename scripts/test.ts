@@ -7,7 +7,10 @@ import { availableParallelism } from 'node:os';
 import { dirname, join } from 'node:path';
 import { reexec } from '../bin/reexec.js';
 
-/** `containerTest` in test/support/engine.js ends a test's name with this tag. Such a test can be in any file. */
+/**
+ * `containerTest` in test/support/engine.js ends a test's name with this tag, and so does `processTest` when there is an
+ * engine. Such a test can be in any file.
+ */
 const CONTAINER_TAG = RegExp.escape('[container]');
 const ALL_FILES = 'test/**/*.test.js';
 /** Suites that are slow or need another program. `npm test` runs the files that none of them claims. */
@@ -21,11 +24,11 @@ const SEPARATE_SUITES: Record<string, string> = {
   stress: 'test/{changes/{faults,property},server/{callers,load},state/{callers,crash,faults,full-disk}}.test.js',
 };
 
-/** Whether a test file, or a file of tests that it includes with a bare `import`, defines a container test. */
+/** Whether a test file, or a file of tests that it includes with a bare `import`, defines a test for a container. */
 function usesEngine(file: string): boolean {
   const text = readFileSync(file, 'utf8');
   const included = Array.from(text.matchAll(/^import '(\.\/.+)';$/gm), ([, path = '']) => join(dirname(file), path));
-  return text.includes('containerTest') || included.some(usesEngine);
+  return /containerTest|processTest/.test(text) || included.some(usesEngine);
 }
 
 function selectTests(suite: string | undefined): string[] {

@@ -1,6 +1,6 @@
 /**
- * Helpers for tests that need a Docker engine. Importing this file also keeps a test away from the machine's own
- * engine.
+ * Helpers for tests of the process backends, native and container. Importing this file also keeps a test away from the
+ * machine's own Docker engine.
  */
 import { test } from 'node:test';
 import Docker from 'dockerode';
@@ -12,7 +12,17 @@ if (!BASE) process.env.DOCKER_HOST = 'unix:///no-engine/docker.sock';
 
 export const docker = new Docker();
 
-/** Defines a test that needs the Docker engine. scripts/test.ts selects these tests by the tag in their names. */
+/** The backend that `auto` chooses here for Python, shell and full Node. */
+export const PROCESS_BACKEND = BASE ? 'container' : 'native';
+
+/**
+ * Defines a test that runs natively in its own suite, and again in a container in the engine suite. `body` gets the
+ * backend's name, and then the test's context. A plain `test` runs only natively, which is enough where the backend
+ * cannot affect the result.
+ */
+export const processTest = (name, body) => test(`${name} [${PROCESS_BACKEND}]`, (t) => body(PROCESS_BACKEND, t));
+
+/** Defines a test of something that is particular to Docker. scripts/test.ts selects these tests by the tag in their names. */
 export const containerTest = (name, body) =>
   test(`${name} [container]`, { skip: !BASE && 'needs a Docker engine: run `npm run test:engine`' }, body);
 
