@@ -11,9 +11,12 @@ export interface Dependencies {
   /** Lines of a requirements file, sorted and distinct. */
   pip: string[];
   npm: NpmProject | undefined;
+  /** Packages that are installed on top of the others where that works. One that fails is skipped. */
+  inferred: { pip: string[]; npm: string[] };
   warnings: string[];
 }
 
+const NONE = { pip: [], npm: [] };
 const cache = new WeakMap<RunnableSkill['snapshot'], Map<string | undefined, Dependencies>>();
 
 /** `script` is undefined for a shell command. The result is cached, so it must not be changed. */
@@ -23,7 +26,7 @@ export function readSkillDependencies(skill: RunnableSkill, script: string | und
   if (!declared) {
     const reader = new DeclarationReader(skill.snapshot.files);
     const pip = toPipLines(readPythonRequirements(reader, script), reader);
-    declared = { pip, npm: readNpmProject(reader, script), warnings: reader.warnings };
+    declared = { pip, npm: readNpmProject(reader, script), inferred: NONE, warnings: reader.warnings };
     cache.set(skill.snapshot, byScript.set(script, declared));
   }
   return declared;
@@ -36,29 +39,65 @@ export function parsePolicyDependencies({ pip, npm }: { pip: string[]; npm: stri
   return {
     pip: toPipLines(requirements, reader),
     npm: createNpmProject(npm, "The policy's dependencies.npm", reader),
+    inferred: NONE,
     warnings: reader.warnings,
   };
 }
 
-/** For each of pip and npm, returns the skill's own list, or the policy's if the skill has none. */
+/** Returns the name in a requirement, normalized as a package index compares names. */
+export const toPipName = (line: string): string =>
+  (/^[\w.-]*/.exec(line)?.[0] ?? '').toLowerCase().replace(/[._-]+/g, '-');
+
+/** Returns the project's direct packages, each with its version range. */
+export function listNpmRanges(project: NpmProject | undefined): Record<string, string> {
+  const { dependencies, optionalDependencies } = parseJson(project?.manifest ?? '{}');
+  return { ...dependencies, ...optionalDependencies };
+}
+
+const withoutHashes = (line: string) => line.replace(/ +--hash.*/, '');
+
+function mergePip(own: string[], fromPolicy: string[]): string[] {
+  const versioned = new Set(own.filter((line) => /[^\w.-]/.test(line)).map(toPipName));
+  const added = fromPolicy.filter((line) => !versioned.has(toPipName(line)));
+  return [...new Set([...own, ...added])].sort();
+}
+
+function mergeNpm(own: NpmProject | undefined, fromPolicy: NpmProject | undefined): NpmProject | undefined {
+  if (!own || !fromPolicy) return own ?? fromPolicy;
+  const [manifest, ranges] = [parseJson(own.manifest), listNpmRanges(own)];
+  const added = Object.entries(listNpmRanges(fromPolicy)).filter(
+    ([name]) => !Object.hasOwn(ranges, name) || ranges[name] === '*',
+  );
+  const dependencies = { ...manifest.dependencies, ...Object.fromEntries(added) };
+  return { ...own, manifest: JSON.stringify({ ...manifest, dependencies }) };
+}
+
+/** Returns the skill's own packages and the policy's. Where both give a version, the skill's applies. */
 export function findDependencies(
   skill: RunnableSkill,
   script: string | undefined,
   { dependencies }: PolicySettings,
 ): Dependencies {
-  const [own, fromRule] = [readSkillDependencies(skill, script), parsePolicyDependencies(dependencies)];
+  const [own, fromPolicy] = [readSkillDependencies(skill, script), parsePolicyDependencies(dependencies)];
+  const lines = mergePip(own.pip, fromPolicy.pip);
+  // One install needs a hash on every line or on none, so lines that differ from the skill's are installed on top.
+  const hasHash = (line = '') => line.includes(' --hash');
+  const isOnTop = (line: string) =>
+    own.pip.length > 0 && !own.pip.includes(line) && hasHash(line) !== hasHash(own.pip[0]);
   return {
-    pip: own.pip.length > 0 ? own.pip : fromRule.pip,
-    npm: own.npm ?? fromRule.npm,
-    warnings: [...own.warnings, ...fromRule.warnings],
+    ...own,
+    pip: lines.filter((line) => !isOnTop(line)),
+    npm: mergeNpm(own.npm, fromPolicy.npm),
+    inferred: { pip: lines.filter(isOnTop).map(withoutHashes), npm: [] },
+    warnings: [...own.warnings, ...fromPolicy.warnings],
   };
 }
 
-/** Returns one line for each package, for display. */
-export function describePackages({ pip, npm }: Dependencies): string[] {
-  const { dependencies, optionalDependencies } = parseJson(npm?.manifest ?? '{}');
-  const npmPackages = Object.entries({ ...dependencies, ...optionalDependencies }).map(
-    ([name, range]) => `npm: ${name}@${range}`,
-  );
-  return [...pip.map((line) => `pip: ${line.replace(/ +--hash.*/, '')}`), ...npmPackages];
+/** Returns one line for each package, for display. Remembered approvals hold these lines. */
+export function describePackages({ pip, npm, inferred }: Dependencies): string[] {
+  const npmPackages = Object.entries(listNpmRanges(npm)).map(([name, range]) => `${name}@${range}`);
+  return [
+    ...[...pip, ...inferred.pip].map((line) => `pip: ${withoutHashes(line)}`),
+    ...[...npmPackages, ...inferred.npm].map((spec) => `npm: ${spec}`),
+  ];
 }

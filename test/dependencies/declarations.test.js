@@ -1,7 +1,12 @@
 /** Reads the packages that a skill or a policy declares. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { parsePolicyDependencies, readSkillDependencies } from '../../src/packages/dependencies.ts';
+import {
+  describePackages,
+  findDependencies,
+  parsePolicyDependencies,
+  readSkillDependencies,
+} from '../../src/packages/dependencies.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
 import { folder } from '../support/sandbox.js';
 
@@ -10,6 +15,7 @@ const declared = async (files, script) => readSkillDependencies(await load(files
 const required = (text) => declared({ 'requirements.txt': text });
 const header = (...names) => `# /// script\n# dependencies = ${JSON.stringify(names)}\n# ///\nprint(1)\n`;
 const project = (fields) => JSON.stringify(fields);
+const NONE = { pip: [], npm: [] };
 const HASH = `--hash=sha256:${'a'.repeat(64)}`;
 
 test('a requirements file may have a BOM, CRLF, comments, continuation lines and markers', async () => {
@@ -29,6 +35,7 @@ test('a requirements file may have a BOM, CRLF, comments, continuation lines and
       `tomli; python_version<"3.11" and (os_name == 'posix' or 'arm' not in platform_machine)`,
     ],
     npm: undefined,
+    inferred: NONE,
     warnings: [],
   });
 });
@@ -85,7 +92,7 @@ test('a string in TOML cannot start a second line', async () => {
 
 test('-r is followed within the skill, also in a cycle', async () => {
   const files = { 'requirements.txt': 'a\n-r more/base.txt', 'more/base.txt': 'b\n--requirement=../requirements.txt' };
-  assert.deepEqual(await declared(files), { pip: ['a', 'b'], npm: undefined, warnings: [] });
+  assert.deepEqual(await declared(files), { pip: ['a', 'b'], npm: undefined, inferred: NONE, warnings: [] });
 });
 
 test('Python declarations are read from the top of the skill, from scripts/ and from beside the script', async () => {
@@ -194,6 +201,20 @@ test('a lock file keeps its versions and hashes, and loses its URLs', async () =
   assert.equal(warnings.length, 3);
 });
 
+test("the policy's packages are added to the skill's, whose versions apply", async () => {
+  const dependencies = { pip: ['A==2', 'b==2', 'c'], npm: ['x@2', 'y@2', 'z'] };
+  const skill = await load({
+    'requirements.txt': 'a==1\nb',
+    'package.json': project({ dependencies: { x: '1', y: '*' } }),
+  });
+  assert.deepEqual(describePackages(findDependencies(skill, undefined, { dependencies })), [
+    ...['pip: a==1', 'pip: b', 'pip: b==2', 'pip: c'],
+    ...['npm: x@1', 'npm: y@2', 'npm: z@*'],
+  ]);
+  const hashed = findDependencies(await load({ 'requirements.txt': `a==1 ${HASH}` }), undefined, { dependencies });
+  assert.deepEqual([hashed.pip, hashed.inferred.pip], [[`a==1 ${HASH}`], ['b==2', 'c']]);
+});
+
 test("the policy's lists follow the same rules", () => {
   const { pip, npm, warnings } = parsePolicyDependencies({
     pip: ['b >= 1', 'a', '--pre'],
@@ -202,5 +223,10 @@ test("the policy's lists follow the same rules", () => {
   assert.deepEqual(pip, ['a', 'b>=1']);
   assert.deepEqual(JSON.parse(npm.manifest), { dependencies: { '@scope/x': '^1', ajv: '8', zod: '*' } });
   assert.equal(warnings.length, 2);
-  assert.deepEqual(parsePolicyDependencies({ pip: [], npm: [] }), { pip: [], npm: undefined, warnings: [] });
+  assert.deepEqual(parsePolicyDependencies({ pip: [], npm: [] }), {
+    pip: [],
+    npm: undefined,
+    inferred: NONE,
+    warnings: [],
+  });
 });
