@@ -1,10 +1,10 @@
 /** Reads the Python packages that a skill declares in requirements files, pyproject.toml and PEP 723 headers. */
 import { isMap } from '../../skill/manifest-parser.ts';
 import { parseRequirement, type Requirement } from './pep508.ts';
+import { findScriptHeader, HEADER_START } from './python-syntax.ts';
 import type { DeclarationReader, Table } from './reader.ts';
 import { readRequirements } from './requirements.ts';
 
-const HEADER_START = '# /// script';
 /** Only the start of a script is searched, because a script may be of any size. */
 const MAX_HEADER_BYTES = 65_536;
 const VENDORED_PATH = /(^|\/)(node_modules|site-packages)\//;
@@ -37,16 +37,11 @@ function readHeader(reader: DeclarationReader, path: string): Requirement[] | un
   const head = reader.files.get(path)?.bytes.subarray(0, MAX_HEADER_BYTES);
   if (!head || !isPython(path, head) || !head.includes(HEADER_START)) return undefined;
   const source = `The header of ${path}`;
-  const lines = reader.readText(source, 'script header', head)?.split(/\r\n?|\n/) ?? [];
-  const start = lines.findIndex((line) => line.trimEnd() === HEADER_START);
-  if (start < 0) return undefined;
-  const after = lines.findIndex((line, index) => index > start && !/^#( |$)/.test(line));
-  const comments = lines.slice(start + 1, after < 0 ? undefined : after);
-  const end = comments.findIndex((line) => line.trimEnd() === '# ///');
-  if (end < 0) return reader.warn(`${source} is not read: no "# ///" line closes its run of comments.`) ?? [];
-  const content = comments.slice(0, end).map((line) => line.slice(2));
-  // The blank lines make the TOML parser's line numbers match the script's.
-  const text = reader.readText(source, 'TOML', Buffer.from('\n'.repeat(start + 1) + content.join('\n')));
+  const header = findScriptHeader(reader.readText(source, 'script header', head) ?? '');
+  if (!header) return undefined;
+  if (header.toml === undefined)
+    return reader.warn(`${source} is not read: no "# ///" line closes its run of comments.`) ?? [];
+  const text = reader.readText(source, 'TOML', Buffer.from(header.toml));
   return parseList(reader.parseToml(source, text)?.dependencies, source, reader);
 }
 

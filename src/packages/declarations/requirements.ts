@@ -1,25 +1,12 @@
 /** Reads pip's requirements files, with their comments, continuation lines and `-r` includes. */
 import { posix } from 'node:path';
 import { parseRequirement, type Requirement } from './pep508.ts';
+import { splitStatements } from './python-syntax.ts';
 import { type DeclarationReader, quote } from './reader.ts';
 
 const INCLUDE = /^(?:-r|--requirement[=\s])(.+)/s;
 /** Parsing has a cost for each line, so the size limit alone is not enough. */
 const MAX_LINES = 5000;
-
-function* splitStatements(text: string): Generator<{ number: number; statement: string }> {
-  let parts: string[] = [];
-  for (const [index, line] of [...text.split(/\r\n?|\n/), ''].entries()) {
-    const comment = line.search(/(?:^|\s)#/);
-    const code = (comment < 0 ? line : line.slice(0, comment)).trimEnd();
-    const isContinued = code.endsWith('\\');
-    parts.push(isContinued ? code.slice(0, -1) : code);
-    if (isContinued) continue;
-    const statement = parts.join('').trim();
-    if (statement) yield { number: index + 2 - parts.length, statement };
-    parts = [];
-  }
-}
 
 export function readRequirements(reader: DeclarationReader, paths: string[]): Requirement[] {
   const found: Requirement[] = [];
