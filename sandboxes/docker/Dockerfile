@@ -18,6 +18,18 @@ RUN set -eu; \
       rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb; \
     fi
 
+# uv comes from the wheel that its makers publish. The host's certificates let this work behind a proxy that inspects TLS.
+ARG UV_VERSION=0.14.0
+ARG PIP_INDEX_URL
+COPY host-certificates.pem /tmp/uv/
+RUN set -eu; \
+    if ! command -v uv >/dev/null; then \
+      python3 -m pip install --cert /tmp/uv/host-certificates.pem --no-cache-dir --disable-pip-version-check \
+        --only-binary :all: --target /tmp/uv/wheel "uv==$UV_VERSION"; \
+      install /tmp/uv/wheel/bin/uv /tmp/uv/wheel/bin/uvx /usr/local/bin; \
+    fi; \
+    rm -r /tmp/uv
+
 # User 2000 runs the init process and owns the skill's files. The skill runs as another user, so it can touch neither.
 # This file is also built on top of images from earlier releases, so the names and ids of these users must not change.
 # The link and the .pth file let a script import its installed packages, and modules from the top of its skill.

@@ -1,4 +1,7 @@
-/** A base image that comes from no registry: a minimal Debian from the machine's own mirror, and the Node that runs this. */
+/**
+ * A base image that comes from no registry: a minimal Debian from the machine's own mirror, and the Node that runs this.
+ * It must hold nothing more than `node:24-slim` does, or the tests would pass on packages that users do not have.
+ */
 import { execFileSync } from 'node:child_process';
 import { hash } from 'node:crypto';
 import {
@@ -14,9 +17,6 @@ import {
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { cacheDir } from '../../bin/cache.js';
-
-/** What the example and the tests import. The image's own packages are left for its Dockerfile to install. */
-const PACKAGES = ['python3-pandas', 'python3-openpyxl', 'python3-requests'];
 
 const run = (program: string, ...args: string[]) =>
   execFileSync(program, args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'], maxBuffer: 2 ** 26 });
@@ -48,8 +48,7 @@ export function baseArchive(): string {
   using work = mkdtempDisposableSync(join(cacheDir(), 'debootstrap-'));
   const root = join(work.path, 'root');
   run('debootstrap', '--variant=minbase', release, root, mirror);
-  const install = `apt-get install -y --no-install-recommends ${PACKAGES.join(' ')}`;
-  run('chroot', root, 'sh', '-c', `apt-get update && DEBIAN_FRONTEND=noninteractive ${install} && apt-get clean`);
+  run('chroot', root, 'apt-get', 'clean');
   addNode(root);
   run('tar', '-C', root, '-cf', join(work.path, 'base.tar'), '.');
   renameSync(join(work.path, 'base.tar'), archive);

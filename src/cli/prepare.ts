@@ -1,6 +1,8 @@
 /** Implements `sandbox prepare` and `sandbox image build`. */
+
+import { buildImage } from '../backends/process/drivers/docker/build.ts';
 import { createDockerClient, toEngineError } from '../backends/process/drivers/docker/engine.ts';
-import { buildImage, DEFAULT_IMAGE } from '../backends/process/drivers/docker/image.ts';
+import { DEFAULT_IMAGE } from '../backends/process/drivers/docker/image.ts';
 import { SandboxError } from '../errors.ts';
 import { prepare } from '../operations/prepare.ts';
 import { Runtime } from '../runtime/runtime.ts';

@@ -89,9 +89,19 @@ const limitField = (name: LimitName) => optionalKey(LIMIT_DESCRIPTIONS[name], va
 type LimitFields = Record<LimitName, ReturnType<typeof limitField>>;
 const limits = z.strictObject(Object.fromEntries(LIMIT_NAMES.map((name) => [name, limitField(name)])) as LimitFields);
 
+/** Debian's rule for a name, without a final hyphen, which would tell apt to remove the package. */
+const debianPackage = stringMatching(
+  /^[a-z0-9][a-z0-9.+-]{0,100}[a-z0-9+]$/,
+  'the name of one Debian package, in lower case and with no version, such as poppler-utils',
+);
+
 const dependencies = z.strictObject({
   pip: optionalKey('Python packages, each written as a line of requirements.txt. Default: none.', strings),
   npm: optionalKey('npm packages, each written as `name` or `name@version`. Default: none.', strings),
+  apt: optionalKey(
+    "Debian packages to add to a container's image, such as `poppler-utils`. They are part of the image, so `install` does not apply to them. The native backend uses the host's programs instead. Default: none.",
+    z.array(debianPackage),
+  ),
 });
 
 const calls = z.strictObject({

@@ -23,7 +23,8 @@ export interface PolicySettings extends CallHandling {
   network: NetworkSettings;
   env: Record<string, string>;
   install: PermissionMode;
-  dependencies: { pip: string[]; npm: string[] };
+  /** `apt` is absent unless a layer sets it. */
+  dependencies: { pip: string[]; npm: string[]; apt?: string[] };
   commands: 'deny' | 'allow';
   calls: { allow: string[]; deny: string[]; most: number };
   /** Absent unless a layer sets it. */

@@ -37,7 +37,7 @@ test('ctx.call returns the envelope of the called skill, and does not count as a
   assert.deepEqual([meta.backend, meta.usage.requests, meta.denials], ['container', 0, []]);
 });
 
-test('fetch, curl, urllib and requests call a skill by posting to SANDBOX_CALL_URL', async () => {
+test('fetch, curl and urllib call a skill by posting to SANDBOX_CALL_URL', async () => {
   const { exec } = await open();
   const url = 'os.environ["SANDBOX_CALL_URL"] + "/double"';
   const programs = {
@@ -47,7 +47,6 @@ test('fetch, curl, urllib and requests call a skill by posting to SANDBOX_CALL_U
     // Above a megabyte, curl asks before it sends the body.
     'large.sh': `jq -n '{n: 4, pad: ("x" * 2000000)}' | curl -sS --json @- "$SANDBOX_CALL_URL/double" | jq .data`,
     'plain.py': `import json, os, urllib.request as u; print(json.load(u.urlopen(${url}, b'{"n": 4}'))["data"])`,
-    'library.py': `import os, requests; print(requests.post(${url}, json={"n": 4}).json()["data"])`,
   };
   for (const [name, code] of Object.entries(programs)) {
     const { data, error } = await exec(script(code, name), { limits: { output: '4MB' } });

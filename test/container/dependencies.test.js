@@ -44,10 +44,7 @@ test('the standard preset asks for approval only if there is something to downlo
   assert.deepEqual([error.details.kinds, error.details.downloads, seen.length], [['install'], ['pip: greet==1.0'], 0]);
   assert.equal((await standard(skill, '--approve', 'install')).data, 'hello\n');
   assert.equal((await standard(skill)).data, 'hello\n');
-  assert.equal(
-    (await standard(folder({ 'requirements.txt': 'requests', 'main.py': 'import requests; print(1)' }))).data,
-    1,
-  );
+  assert.equal((await standard(folder({ 'requirements.txt': 'pip', 'main.py': 'print(1)' }))).data, 1);
 });
 
 test('a header, pyproject.toml and the policy can each declare a package', async () => {

@@ -93,6 +93,59 @@ containerTest(
   },
 );
 
+test('dependencies.apt takes only package names, and a rule that selects by name cannot set it', async () => {
+  const load = (policy) => openSandbox({ policy });
+  await load({ dependencies: { apt: ['g++', 'lua5.4', '7zip', 'libimage-exiftool-perl'] } });
+  for (const name of [
+    '',
+    '-oDebug::x=1',
+    'a b',
+    'jq;id',
+    '$(id)',
+    'jq\nbc',
+    'git-',
+    'jq=1.6',
+    './a.deb',
+    'lib*',
+    '~i',
+    'JQ',
+  ])
+    await assert.rejects(
+      load({ dependencies: { apt: [name] } }),
+      { code: 'INVALID_POLICY', message: /apt\[0\]/ },
+      name,
+    );
+  await assert.rejects(load({ skills: [{ match: 'pdf', dependencies: { apt: ['bc'] } }] }), /by name alone/);
+});
+
+containerTest('the default image has uv, and no Python package beyond the tools that install them', async () => {
+  const list = 'import importlib.metadata as m; print(*sorted(d.name for d in m.distributions()))';
+  const { json } = await cli(['exec', script(`/usr/local/bin/uv --version; python3 -c '${list}'`, 'a.sh')]);
+  assert.match(json.data, /^uv \d.*\npip setuptools wheel\n$/);
+});
+
+containerTest(
+  'concurrent first calls share one build of dependencies.apt, and later calls build nothing',
+  async (t) => {
+    const skill = script('echo 6*7 | bc', 'a.sh');
+    const written = t.mock.method(process.stderr, 'write', () => true);
+    const sandbox = await openSandbox({ policy: { dependencies: { apt: ['bc', 'jq'] } } });
+    const results = await Promise.all([sandbox.exec(skill), sandbox.exec(skill)]);
+    const builds = written.mock.calls.filter((call) => call.arguments[0].startsWith('Building the image'));
+    assert.deepEqual([results.map(({ data }) => data), builds.length], [[42, 42], 1]);
+
+    const later = await cli(['exec', skill, '--policy', policyFile('dependencies: {apt: [jq, bc, bc]}')]);
+    assert.deepEqual([later.json.data, later.stderr], [42, '']);
+    assert.equal((await cli(['exec', skill])).json.error.code, 'MISSING_DEPENDENCY');
+  },
+);
+
+containerTest('a name that apt does not know fails the call, even if it would match as a pattern', async () => {
+  const { error } = (await cli(['exec', HELLO, '--policy', policyFile('dependencies: {apt: [bc, hel.o]}')])).json;
+  assert.equal(error.code, 'INVALID_POLICY');
+  assert.match(error.message, /dependencies\.apt.*Unable to locate package hel\.o/);
+});
+
 containerTest('an engine over TCP works, and nothing grants a skill its port', async () => {
   const relay = createServer({ allowHalfOpen: true }, (client) => {
     const engine = connect({ path: process.env.DOCKER_HOST.slice('unix://'.length), allowHalfOpen: true });

@@ -30,15 +30,14 @@ const CLIENTS = `
   python3 -c 'import os, urllib.request as u, urllib.error as e
 try: print(u.urlopen(u.Request(os.environ["URL"] + "/urllib", headers={"x-key": os.environ["KEY"]})).read().decode())
 except e.HTTPError as error: print(error.read().decode())'
-  python3 -c 'import os, requests; print(requests.get(os.environ["URL"] + "/requests", headers={"x-key": os.environ["KEY"]}).text)'
   node -e 'fetch(process.env.URL + "/fetch", { headers: { "x-key": process.env.KEY } }).then((r) => r.text()).then(console.log)'
   node -e 'require(process.env.URL.split(":")[0]).get(process.env.URL + "/node", { headers: { "x-key": process.env.KEY } }, (r) => r.pipe(process.stdout))'`;
-const PATHS = ['/curl', '/urllib', '/requests', '/fetch', '/node'];
+const PATHS = ['/curl', '/urllib', '/fetch', '/node'];
 
 test('curl, Python and Node reach an allowed host over TLS unchanged, with their secret', async () => {
   const { port, seen } = await serveTls();
   const { data, meta } = await overTls(port, CLIENTS);
-  assert.deepEqual([data, meta.logs.stderr], ['ok\nok\nok\nok\nok', '']);
+  assert.deepEqual([data, meta.logs.stderr], ['ok\nok\nok\nok', '']);
   assert.deepEqual(
     seen.map(({ url, headers }) => [url, headers['x-key']]),
     PATHS.map((path) => [path, 'the-value']),
@@ -47,7 +46,7 @@ test('curl, Python and Node reach an allowed host over TLS unchanged, with their
 
 test('curl, Python and Node reach an allowed host over plain HTTP', async () => {
   const { url, host, seen } = await serve();
-  assert.equal((await shell(CLIENTS, { allowHosts: [host], env: { URL: url, KEY: 'k' } })).data, 'ok\nok\nok\nok\nok');
+  assert.equal((await shell(CLIENTS, { allowHosts: [host], env: { URL: url, KEY: 'k' } })).data, 'ok\nok\nok\nok');
   assert.deepEqual(
     seen.map(({ url }) => url),
     PATHS,
@@ -61,8 +60,8 @@ test('a path rule holds inside TLS, and each client gets a 403 that explains its
     `${CLIENTS}; curl -s -o /dev/null -w '%{http_code}' https://denied.test/`,
     { entry: { paths: ['/other'] } },
   );
-  assert.equal(data.match(/^NETWORK_DENIED: .* allows only other paths\.\n.*--allow-host/gm).length, 5);
-  assert.deepEqual([data.slice(-3), meta.denials.length, seen.length], ['403', 6, 0]);
+  assert.equal(data.match(/^NETWORK_DENIED: .* allows only other paths\.\n.*--allow-host/gm).length, 4);
+  assert.deepEqual([data.slice(-3), meta.denials.length, seen.length], ['403', 5, 0]);
 });
 
 test('TLS is verified upstream, even for a client that verifies nothing', async () => {

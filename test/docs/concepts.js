@@ -8,10 +8,10 @@ import { containerTest } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { run } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
-import { example, fillIn, read, useBlock } from './blocks.js';
+import { example, fillIn, useBlock } from './blocks.js';
 import { orders, Project, SUCCESS, shellExample } from './project.js';
 
-for (const page of ['change-sets', 'failures', 'network', 'policies', 'tasks'])
+for (const page of ['containers', 'change-sets', 'failures', 'network', 'policies', 'tasks'])
   example(`concepts/${page}`, 'yaml', '', (block) => assert.doesNotThrow(() => loadPolicy(policyFile(block))));
 
 example('concepts/agent-tools', 'json', '"preview"', async (block) => {
@@ -76,7 +76,7 @@ example(
 example(
   'concepts/containers',
   'sh',
-  'csv-group-report',
+  'merge.py',
   (block) => {
     const project = new Project({
       'skills/pdf/SKILL.md': '---\nname: pdf\ndescription: Merges PDF files.\n---\n',
@@ -85,9 +85,8 @@ example(
       'b.pdf': 'B',
       'data.json': '{"a":1}',
       'tidy.sh': 'cat',
-      'orders.csv': read('skills/csv-group-report/examples/orders.csv'),
     });
-    return project.follow(block, [SUCCESS, /A\+B/, /"A\\na\.pdf/, /^{"a":1}$/], { 'jq .': 'cat' });
+    return project.follow(block, [/A\+B/, /"A\\na\.pdf/, /^{"a":1}$/], { 'jq .': 'cat' });
   },
   containerTest,
 );

@@ -15,7 +15,8 @@ export function createDockerDriver(isLongLived: boolean): Driver {
       sandbox: 'container',
       missingProgramHint: `Build an image that starts "FROM ${DEFAULT_IMAGE}" and installs it, and name that in the policy's container.image.`,
     },
-    resolveImage: (settings) => images.resolve(settings.container.image).catch(throwEngineError),
+    resolveImage: ({ container, dependencies }) =>
+      images.resolve(container.image, dependencies.apt).catch(throwEngineError),
     take: (config, willRecur) => pool.take(toContainerConfig(config), willRecur),
     warm: (config) => pool.warm(toContainerConfig(config)),
     probe: (signal) => requestEngine<void>(docker, 'GET', '/_ping', { signal }).catch(throwEngineError),

@@ -1,72 +1,11 @@
-/** Finds the image that a policy names, builds the default image, and adds the agent to an image that lacks it. */
+/** Finds the image that a policy names, and derives from it one that has the agent and the policy's apt packages. */
 import { hash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import type Docker from 'dockerode';
-import { parseJson } from '../../../../json.ts';
-import { PACKAGE_ROOT } from '../../../../paths.ts';
+import { getErrorCode } from '../../../../errors.ts';
+import { buildAptImage, buildImage, getRuntimeVersion, VERSION_LABEL } from './build.ts';
 import { getHttpStatus, requestEngine, unavailableError } from './engine.ts';
 
 export const DEFAULT_IMAGE = 'skill-sandbox:1';
-const BUILD_CONTEXT = join(PACKAGE_ROOT, 'dist/container');
-const VERSION_LABEL = 'skill-sandbox.runtime';
-const PROXY_VARIABLE = /^(https?|no)_proxy$/i;
-
-interface BuildProgress {
-  stream?: string;
-  status?: string;
-  progressDetail?: object;
-  errorDetail?: { message: string };
-  /** Deprecated since version 1.48 of the API. */
-  error?: string;
-}
-
-let version: string | undefined;
-/** Returns the hash of everything that this release puts into an image. */
-function getRuntimeVersion(): string {
-  version ??= readFileSync(join(BUILD_CONTEXT, 'version'), 'utf8');
-  return version;
-}
-
-/** Progress goes to stderr. */
-export async function buildImage(
-  docker: Docker,
-  tag: string,
-  base: string | undefined,
-  signal?: AbortSignal,
-): Promise<void> {
-  process.stderr.write(`Building the image ${tag}.\n`);
-  const proxies = Object.entries(process.env).filter(([name]) => PROXY_VARIABLE.test(name));
-  const progress = await docker.buildImage(
-    { context: BUILD_CONTEXT, src: ['Dockerfile', 'runtime'] },
-    {
-      t: tag,
-      buildargs: { ...Object.fromEntries(proxies), ...(base && { BASE: base }) } as Record<string, string>,
-      labels: { [VERSION_LABEL]: getRuntimeVersion() },
-      // Only this project's Dockerfile runs here, and an engine that is set up for sandboxes may have no other network.
-      networkmode: 'host',
-      forcerm: true,
-      abortSignal: signal,
-    },
-  );
-  for await (const line of createInterface({ input: progress })) {
-    const {
-      stream,
-      status,
-      progressDetail,
-      errorDetail,
-      error = errorDetail?.message,
-    }: BuildProgress = parseJson(line || '{}');
-    if (error) {
-      throw unavailableError(
-        `The image ${tag} could not be built: ${error}`,
-        'Run `sandbox image build --base IMAGE`, with an image that the engine has or can pull, and that has apt and Node 24.',
-      );
-    }
-    process.stderr.write(stream ?? (status && !progressDetail ? `${status}\n` : ''));
-  }
-}
 
 /** Returns undefined if the engine has no such image. dockerode's own method takes no signal, and could hang. */
 export function inspectImage(docker: Docker, name: string): Promise<Docker.ImageInspectInfo | undefined> {
@@ -75,20 +14,31 @@ export function inspectImage(docker: Docker, name: string): Promise<Docker.Image
   );
 }
 
+const shortHash = (text: string) => hash('sha256', text).slice(0, 16);
+
 export class ImageResolver {
   readonly #docker: Docker;
   readonly #closed: AbortSignal;
-  readonly #building = new Map<string, Promise<void>>();
+  /** By tag: the builds that are running, and those that failed on a wrong package name and would do so again. */
+  readonly #builds = new Map<string, Promise<void>>();
 
   constructor(docker: Docker, closed: AbortSignal) {
     this.#docker = docker;
     this.#closed = closed;
   }
 
-  /** Returns the id of the image `name`, or of a copy of it that has this release's agent. */
-  async resolve(name: string): Promise<string> {
+  /** Returns the id of the image `name`, or of a copy of it that has this release's agent and `aptPackages`. */
+  async resolve(name: string, aptPackages: string[] = []): Promise<string> {
+    const base = await this.#resolveWithAgent(name);
+    if (aptPackages.length === 0) return base;
+    const packages = [...new Set(aptPackages)].sort();
+    const tag = `skill-sandbox-apt:${shortHash([base, ...packages].join(' '))}`;
+    return (await this.#inspectOrBuild(tag, () => buildAptImage(this.#docker, tag, base, packages, this.#closed))).Id;
+  }
+
+  async #resolveWithAgent(name: string): Promise<string> {
     const image = await (name === DEFAULT_IMAGE
-      ? this.#inspectOrBuild(name, undefined)
+      ? this.#inspectOrBuild(name, () => buildImage(this.#docker, name, undefined, this.#closed))
       : inspectImage(this.#docker, name));
     if (!image)
       throw unavailableError(
@@ -100,18 +50,24 @@ export class ImageResolver {
       throw unavailableError(`The image ${name} declares a VOLUME, which a skill could fill.`, 'Rebuild without it.');
     if (image.Config.Labels?.[VERSION_LABEL] === getRuntimeVersion()) return image.Id;
     // The image comes from another release or another source. It stays unchanged, as the base of a new image.
-    const tag = `skill-sandbox-layered:${hash('sha256', image.Id + getRuntimeVersion()).slice(0, 16)}`;
-    return (await this.#inspectOrBuild(tag, image.Id)).Id;
+    const tag = `skill-sandbox-layered:${shortHash(image.Id + getRuntimeVersion())}`;
+    return (await this.#inspectOrBuild(tag, () => buildImage(this.#docker, tag, image.Id, this.#closed))).Id;
   }
 
-  async #inspectOrBuild(tag: string, base: string | undefined): Promise<Docker.ImageInspectInfo> {
+  async #inspectOrBuild(tag: string, build: () => Promise<void>): Promise<Docker.ImageInspectInfo> {
     const found = await inspectImage(this.#docker, tag);
     if (found) return found;
-    const building =
-      this.#building.get(tag) ??
-      buildImage(this.#docker, tag, base, this.#closed).finally(() => this.#building.delete(tag));
-    this.#building.set(tag, building);
-    await building;
+    await (this.#builds.get(tag) ?? this.#startBuild(tag, build));
     return requestEngine(this.#docker, 'GET', `/images/${tag}/json`);
+  }
+
+  #startBuild(tag: string, build: () => Promise<void>): Promise<void> {
+    const building = build();
+    this.#builds.set(tag, building);
+    building.then(
+      () => this.#builds.delete(tag),
+      (error) => getErrorCode(error) === 'INVALID_POLICY' || this.#builds.delete(tag),
+    );
+    return building;
   }
 }

@@ -1,17 +1,19 @@
-/** The bundled skill csv-group-report, which needs a container. */
+/** The bundled skill csv-group-report, with pandas and openpyxl from the real registry. */
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inflateRawSync } from 'node:zlib';
+import { runExamples } from '../../src/quality/examples.ts';
+import { SkillLoader } from '../../src/skill/loader.ts';
 import { containerTest as test } from '../support/engine.js';
 import { folder, openSandbox, ROOT } from '../support/sandbox.js';
 
-let sandbox;
+const SKILL = join(ROOT, 'skills/csv-group-report');
+const sandbox = await openSandbox({ policy: { install: 'allow' } });
 
 async function report(csv, input) {
-  sandbox ??= openSandbox();
   const outDir = folder();
-  const envelope = await (await sandbox).exec(join(ROOT, 'skills/csv-group-report'), {
+  const envelope = await sandbox.exec(SKILL, {
     input: { file_path: 'in.csv', group_by: 'region', agg_column: 'amount', ...input },
     files: [join(folder({ 'in.csv': csv }), 'in.csv')],
     outDir,
@@ -49,6 +51,15 @@ function cellsOf(path) {
     return cell.includes('t="n"') && value ? Number(value) : cell;
   });
 }
+
+test('the examples give their expected results, with no warning', async () => {
+  const { passed, cases } = await runExamples(await new SkillLoader().load(SKILL), async (options) => {
+    const envelope = await sandbox.exec(SKILL, { ...options, outDir: folder() });
+    assert.deepEqual(envelope.meta.warnings, []);
+    return envelope;
+  });
+  assert.ok(passed && cases.length > 0, JSON.stringify(cases));
+});
 
 test('the workbook holds a titled row for each group, at the path that was asked for', async () => {
   const csv = 'Sales Region,Amount (EUR)\nSouth,0.1\nNorth,5\nSouth,0.2\n';
