@@ -1,14 +1,20 @@
-/** Caches installed packages in the state directory, as archives that are never unpacked on the host. */
+/**
+ * The cache of installed packages, which every process that uses a state folder shares. Each entry is a directory:
+ *
+ *     NAME/lock                  held exclusively to create or remove the entry, and shared while a call uses it
+ *     NAME/content/record.json   its modification time is the entry's last use
+ *     NAME/content/packages      a tar file or a directory, if the entry has packages
+ *     NAME/users/ID              an empty file for each skill that may use the entry
+ */
 import { hash, randomUUID } from 'node:crypto';
-import { createReadStream, createWriteStream } from 'node:fs';
-import { mkdir, readFile, rename, rm, stat, utimes } from 'node:fs/promises';
+import { existsSync, readFileSync, renameSync, statSync, utimesSync } from 'node:fs';
+import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
-import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
+import { isLockTaken, LOCK_FILE, tryLock, tryLockShared } from '../dir-lock.ts';
+import { describeCause, SandboxError, tryOrUndefined } from '../errors.ts';
 import { parseJson } from '../json.ts';
-import { MB } from '../units.ts';
+import { GB, KB } from '../units.ts';
 
 /** A tar file whose length is known. */
 export interface Archive {
@@ -16,86 +22,214 @@ export interface Archive {
   chunks: Iterable<Buffer> | AsyncIterable<Buffer>;
 }
 
-const LOCK_REFRESH_INTERVAL_MS = 2000;
-const LOCK_STALE_MS = 15_000;
+/** Packages in the form that the backend takes. They cannot be evicted until this is disposed. */
+export interface InstalledPackages extends Disposable {
+  archive?: Archive & { unpackedBytes: number };
+  dir?: string;
+  /** The variables with which programs find the packages. */
+  env: Record<string, string>;
+}
 
-/** A JSON record with an optional archive. It is created once, however many calls and processes need it. */
-export class CacheEntry<Metadata> {
-  readonly #dir: string;
-  readonly #basePath: string;
+export interface CacheUsage {
+  bytes: number;
+  limitBytes: number;
+}
 
-  /** `key` must hold everything that the entry depends on. */
-  constructor(stateDir: string, key: unknown[]) {
-    this.#dir = join(stateDir, 'dependencies');
-    this.#basePath = join(this.#dir, hash('sha256', JSON.stringify(key)));
+interface StoredRecord<Value> {
+  value: Value;
+  /** The disk space that the packages take. */
+  bytes: number;
+}
+
+const DEFAULT_LIMIT_BYTES = 10 * GB;
+const LIMIT_FILE = '.limit';
+/** The space of an entry's directories and its record. */
+const ENTRY_BYTES = 16 * KB;
+const RETRY_DELAY_MS = 50;
+/** Release 0.1.0 stored each entry as files with these extensions. They can only be evicted. */
+const OLD_ENTRY = /\.(tar|json|lock)$/;
+const REMOVED_PREFIX = '.removed-';
+
+export const hashKey = (key: unknown[]): string => hash('sha256', JSON.stringify(key));
+const removeTree = (path: string) => rm(path, { recursive: true, force: true });
+
+export function throwCacheError(error: unknown): never {
+  const message = `The state folder cannot keep the skill's dependencies: ${describeCause(error)}.`;
+  const hint = 'Free some space with `sandbox cache clear`, or set SANDBOX_STATE to a writable folder that has room.';
+  throw new SandboxError('BACKEND_UNAVAILABLE', message, hint);
+}
+
+export class CacheEntry<Value> {
+  readonly dir: string;
+  readonly packagesPath: string;
+  readonly #recordPath: string;
+
+  constructor(dir: string) {
+    this.dir = dir;
+    this.packagesPath = join(dir, 'content/packages');
+    this.#recordPath = join(dir, 'content/record.json');
   }
 
-  /** The record is written last, so if it exists, the archive is complete. */
-  read(): Promise<Metadata | undefined> {
-    return readFile(`${this.#basePath}.json`, 'utf8')
-      .then(parseJson)
-      .catch(() => undefined);
+  read(): StoredRecord<Value> | undefined {
+    return tryOrUndefined(() => parseJson(readFileSync(this.#recordPath, 'utf8')));
   }
 
-  async openArchive(): Promise<Archive | undefined> {
-    const path = `${this.#basePath}.tar`;
-    const stats = await stat(path).catch(() => undefined);
-    const chunks = {
-      [Symbol.asyncIterator]: () => createReadStream(path, { highWaterMark: MB })[Symbol.asyncIterator](),
-    };
-    return stats && { bytes: stats.size, chunks };
+  get lastUsedAt(): number {
+    return statSync(this.#recordPath, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   }
 
-  /** Stores what `produce` returns, unless `isDone` finds that another call has created the entry meanwhile. */
-  async create(
-    signal: AbortSignal,
-    isDone: () => Promise<unknown>,
-    produce: (saveArchive: (tar: Readable) => Promise<void>) => Promise<Metadata>,
-  ): Promise<void> {
-    await using _lock = await this.#lock(signal);
-    if (await isDone()) return;
-    const metadata = await produce((tar) => this.#write('tar', tar));
-    await this.#write('json', Readable.from([JSON.stringify(metadata)]));
+  touch(): void {
+    tryOrUndefined(() => utimesSync(this.#recordPath, new Date(), new Date()));
   }
 
-  async #write(extension: string, content: Readable): Promise<void> {
-    const tempPath = join(`${this.#basePath}.lock`, randomUUID());
-    await pipeline(content, createWriteStream(tempPath, { mode: 0o600 })).catch(throwCacheError);
-    await rename(tempPath, `${this.#basePath}.${extension}`);
-  }
-
-  /** The lock is a directory whose holder keeps updating its mtime. Clearing it also removes the temporary files. */
-  async #lock(signal: AbortSignal): Promise<AsyncDisposable> {
-    const lock = `${this.#basePath}.lock`;
-    const clear = () => rm(lock, { recursive: true, force: true });
-    await mkdir(this.#dir, { recursive: true, mode: 0o700 }).catch(throwCacheError);
-    while (!(await tryCreateDir(lock))) {
-      const stats = await stat(lock).catch(() => undefined);
-      if (stats && Date.now() - stats.mtimeMs > LOCK_STALE_MS) await clear();
-      await setTimeout(100);
+  /** Keeps the entry from being removed. Returns undefined if it does not exist. */
+  async hold(signal: AbortSignal): Promise<Disposable | undefined> {
+    while (this.read()) {
+      const lock = this.#tryLock(tryLockShared);
+      if (lock && this.read()) {
+        this.touch();
+        return lock;
+      }
+      lock?.[Symbol.dispose]();
+      await setTimeout(RETRY_DELAY_MS);
       signal.throwIfAborted();
     }
-    const refresh = () => utimes(lock, new Date(), new Date()).catch(() => {});
-    const refreshTimer = setInterval(refresh, LOCK_REFRESH_INTERVAL_MS);
-    return {
-      async [Symbol.asyncDispose]() {
-        clearInterval(refreshTimer);
-        await clear();
-      },
-    };
+    return undefined;
+  }
+
+  /**
+   * Runs `produce`, unless the entry exists or another call creates it meanwhile. `produce` gets the path for the
+   * packages, and may return undefined to store nothing.
+   */
+  async create(
+    signal: AbortSignal,
+    produce: (packagesPath: string) => Promise<StoredRecord<Value> | undefined>,
+  ): Promise<void> {
+    while (!this.read()) {
+      signal.throwIfAborted();
+      using lock = this.#tryLock(tryLock);
+      if (!lock) await setTimeout(RETRY_DELAY_MS);
+      else if (!this.read()) return await this.#fill(produce);
+    }
+  }
+
+  /** Returns false if a call uses the entry, or is creating it. */
+  async remove(): Promise<boolean> {
+    using lock = this.#tryLock(tryLock);
+    if (lock) await this.#discard();
+    return lock !== undefined;
+  }
+
+  async #fill(produce: (packagesPath: string) => Promise<StoredRecord<Value> | undefined>): Promise<void> {
+    const [staging, content] = [join(this.dir, 'staging'), join(this.dir, 'content')];
+    try {
+      // A process that was killed may have left either.
+      await Promise.all([staging, content].map(removeTree));
+      await mkdir(staging).catch(throwCacheError);
+      const record = await produce(join(staging, 'packages'));
+      if (!record) return;
+      await writeFile(join(staging, 'record.json'), JSON.stringify(record)).catch(throwCacheError);
+      await rename(staging, content);
+    } finally {
+      if (!this.read()) await this.#discard();
+    }
+  }
+
+  /** The entry is renamed first, so that no call ever sees a part of it. */
+  async #discard(): Promise<void> {
+    const removed = join(this.dir, '..', REMOVED_PREFIX + randomUUID());
+    tryOrUndefined(() => renameSync(this.dir, removed));
+    await removeTree(removed);
+  }
+
+  #tryLock(lock: typeof tryLock): Disposable | undefined {
+    const existed = existsSync(this.dir);
+    try {
+      return lock(this.dir, LOCK_FILE);
+    } catch (error) {
+      const wasRemoved = (existed || lock === tryLockShared) && !existsSync(this.dir);
+      return isLockTaken(error) || wasRemoved ? undefined : throwCacheError(error);
+    }
   }
 }
 
-/** Returns false if the directory already exists. */
-function tryCreateDir(path: string): Promise<boolean> {
-  return mkdir(path).then(
-    () => true,
-    (error) => (getErrorCode(error) === 'EEXIST' ? false : throwCacheError(error)),
-  );
-}
+export class PackageCache {
+  readonly #dir: string;
 
-function throwCacheError(error: unknown): never {
-  const message = `The state folder cannot keep the skill's dependencies: ${describeCause(error)}.`;
-  const hint = 'Set SANDBOX_STATE to a folder that the sandbox can write to.';
-  throw new SandboxError('BACKEND_UNAVAILABLE', message, hint);
+  constructor(stateDir: string) {
+    this.#dir = join(stateDir, 'dependencies');
+  }
+
+  /** `key` must hold everything that the entry depends on. */
+  getEntry<Value>(key: unknown[]): CacheEntry<Value> {
+    return new CacheEntry(join(this.#dir, hashKey(key)));
+  }
+
+  /** Returns the stored result of `produce`, which runs once however many calls and processes need it. */
+  async memoize<Value>(key: unknown[], signal: AbortSignal, produce: () => Promise<Value>): Promise<Value> {
+    const entry = this.getEntry<Value>(key);
+    let record = entry.read();
+    while (!record) {
+      await entry.create(signal, async () => ({ value: await produce(), bytes: 0 }));
+      record = entry.read();
+    }
+    entry.touch();
+    return record.value;
+  }
+
+  async addUser(entry: CacheEntry<unknown>, user: string): Promise<void> {
+    await mkdir(join(entry.dir, 'users'), { recursive: true }).catch(throwCacheError);
+    await writeFile(join(entry.dir, 'users', user), '').catch(throwCacheError);
+  }
+
+  hasUser(entry: CacheEntry<unknown>, user: string): boolean {
+    return existsSync(join(entry.dir, 'users', user));
+  }
+
+  async findByUser<Value>(user: string): Promise<CacheEntry<Value>[]> {
+    const entries = (await this.#listNames()).map((name) => new CacheEntry<Value>(join(this.#dir, name)));
+    return entries.filter((entry) => this.hasUser(entry, user));
+  }
+
+  async getUsage(): Promise<CacheUsage> {
+    const bytes = (await this.#listByLastUse()).reduce((sum, entry) => sum + entry.bytes, 0);
+    const stored = await readFile(join(this.#dir, LIMIT_FILE), 'utf8').catch(() => '');
+    return { bytes, limitBytes: Number(stored) || DEFAULT_LIMIT_BYTES };
+  }
+
+  async setLimit(bytes: number): Promise<void> {
+    await mkdir(this.#dir, { recursive: true, mode: 0o700 }).catch(throwCacheError);
+    await writeFile(join(this.#dir, LIMIT_FILE), String(bytes)).catch(throwCacheError);
+  }
+
+  /** Removes the least recently used entries that no call holds, until the rest fit. Default: the cache's limit. */
+  async evict(maxBytes?: number): Promise<void> {
+    const abandoned = (await this.#listNames()).filter((name) => name.startsWith(REMOVED_PREFIX));
+    for (const name of abandoned) await removeTree(join(this.#dir, name));
+    const { bytes, limitBytes } = await this.getUsage();
+    let excess = bytes - (maxBytes ?? limitBytes);
+    for (const { bytes, lastUsedAt, remove } of await this.#listByLastUse()) {
+      // An entry that was never used is what a killed install left, and its size is unknown.
+      if ((excess > 0 || lastUsedAt === 0) && (await remove())) excess -= bytes;
+    }
+  }
+
+  #listNames(): Promise<string[]> {
+    return readdir(this.#dir).catch(() => []);
+  }
+
+  async #listByLastUse(): Promise<{ bytes: number; lastUsedAt: number; remove(): Promise<boolean> }[]> {
+    const names = (await this.#listNames()).filter((name) => /^[\da-f]{64}/.test(name));
+    const entries = names.map((name) => {
+      const path = join(this.#dir, name);
+      if (OLD_ENTRY.test(name)) {
+        const { size = 0, mtimeMs = 0 } = statSync(path, { throwIfNoEntry: false }) ?? {};
+        return { bytes: size, lastUsedAt: mtimeMs, remove: () => removeTree(path).then(() => true) };
+      }
+      const entry = new CacheEntry(path);
+      const bytes = ENTRY_BYTES + (entry.read()?.bytes ?? 0);
+      return { bytes, lastUsedAt: entry.lastUsedAt, remove: () => entry.remove() };
+    });
+    return entries.sort((a, b) => a.lastUsedAt - b.lastUsedAt);
+  }
 }

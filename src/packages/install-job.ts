@@ -15,6 +15,7 @@ import type { SecretDefinition } from '../policy/policy.ts';
 import { HOME_DIR, WORK_DIR } from '../sandbox-paths.ts';
 import { buildSkill, type RunnableSkill } from '../skill/skill.ts';
 import { GB, MB } from '../units.ts';
+import type { InstalledPackages } from './cache.ts';
 import type { Registry, RegistryConfig } from './registries/registry.ts';
 
 const LIMITS: Limits = {
@@ -38,6 +39,7 @@ export type RunInstallScript = (
   skill: RunnableSkill,
   policy: EffectivePolicy,
   broker: Broker,
+  tools?: InstalledPackages,
 ) => Promise<boolean | SandboxError>;
 
 export interface InstallJob {

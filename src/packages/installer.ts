@@ -1,13 +1,15 @@
 /** Finds a call's dependencies in the image or in the cache, and installs them into the cache on request. */
+import type { Readable } from 'node:stream';
 import * as z from 'zod/mini';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { GB, KB } from '../units.ts';
-import { type Archive, CacheEntry } from './cache.ts';
+import { type InstalledPackages, PackageCache } from './cache.ts';
 import type { Dependencies } from './dependencies.ts';
 import { corruptInstallError, type RunInstallScript, runInstallJob } from './install-job.ts';
 import { readNpmRegistries } from './registries/npm.ts';
 import { readPipRegistries } from './registries/pip.ts';
 import type { RegistryConfig } from './registries/registry.ts';
+import { openPackages, type PackageForm, type StoredPackages, storePackages } from './stored-packages.ts';
 
 export interface InstallRequest {
   declared: Dependencies;
@@ -18,14 +20,15 @@ export interface InstallRequest {
   policy: EffectivePolicy;
   signal: AbortSignal;
   runScript: RunInstallScript;
+  warn(warning: string): void;
 }
-
-export type InstalledPackages = Archive & { unpackedBytes: number };
 
 export interface PackageSet {
   /** Returns undefined until the packages are installed. */
-  find(): Promise<InstalledPackages | undefined>;
-  install(): Promise<void>;
+  find(): Promise<{ warnings: string[] } | undefined>;
+  install(onProgress: (message: string) => void): Promise<void>;
+  /** Call this once the packages are found or installed. */
+  use(): Promise<InstalledPackages>;
 }
 
 /** `index` and `files` are pip's built-in addresses. No package's code runs in a probe, so it can be trusted. */
@@ -36,20 +39,17 @@ const installResult = z.object({
   bytes: z.int().check(z.gte(0), z.lte(4 * GB)),
   entries: z.int().check(z.gte(0), z.lte(1e6)),
 });
-/**
- * The unpacked size raises the kernel's memory cap, so it is bounded by the archive's real size. A file of one byte
- * grows the most: from 1 KB in the archive to a page and a directory entry.
- */
-const MAX_UNPACK_RATIO = 6;
 const NO_REGISTRY: RegistryConfig = { sources: [], env: {} };
 
 export class Installer {
-  readonly #stateDir: string;
+  readonly cache: PackageCache;
+  readonly #form: PackageForm;
   /** Cached, because asking npm or pip takes longer than a call. */
   readonly #registries = new Map<string, RegistryConfig>();
 
-  constructor(stateDir: string) {
-    this.#stateDir = stateDir;
+  constructor(stateDir: string, form: PackageForm) {
+    this.cache = new PackageCache(stateDir);
+    this.#form = form;
   }
 
   /** Returns undefined if the image already has everything. Downloads nothing, and runs none of the skill. */
@@ -73,33 +73,31 @@ export class Installer {
       'package-lock.json': npm?.lock,
       npmrc: npmConfig.npmrc,
     };
-    const entry = new CacheEntry<z.infer<typeof installResult>>(this.#stateDir, [digest, lists, image, env]);
-    const find = async () => {
-      const [size, archive] = [await entry.read(), await entry.openArchive()];
-      if (!size || !archive) return undefined;
-      const reportedBytes = size.bytes + size.entries * 2 * KB;
-      return { ...archive, unpackedBytes: Math.min(reportedBytes, archive.bytes * MAX_UNPACK_RATIO) };
-    };
+    const entry = this.cache.getEntry<StoredPackages>([digest, lists, image, env]);
     const install = () =>
-      entry.create(signal, find, async (saveArchive) => {
+      entry.create(signal, async (path) => {
+        let bytes = 0;
+        const saveArchive = async (tar: Readable) => {
+          bytes = await storePackages(tar, path, this.#form);
+        };
         const printed = await runInstallJob({ task: 'install', lists, registries, policy, runScript, saveArchive });
         const { data } = installResult.safeParse(printed);
         if (!data) throw corruptInstallError();
-        return data;
+        return { bytes, value: { unpackedBytes: data.bytes + data.entries * 2 * KB, env: {} } };
       });
-    return { find, install };
+    const use = async () => {
+      const packages = await openPackages(entry, this.#form, signal);
+      if (!packages) throw corruptInstallError();
+      return packages;
+    };
+    return { find: async () => entry.read() && { warnings: [] }, install, use };
   }
 
-  async #probe(requirements: string, { image, policy, signal, runScript }: InstallRequest): Promise<ProbeResult> {
-    const entry = new CacheEntry<ProbeResult>(this.#stateDir, ['probe', requirements, image]);
-    const read = () => entry.read();
-    const cached = await read();
-    if (cached) return cached;
+  #probe(requirements: string, { image, policy, signal, runScript }: InstallRequest): Promise<ProbeResult> {
     const lists = { 'requirements.txt': requirements };
-    await entry.create(signal, read, async () =>
+    return this.cache.memoize(['probe', requirements, image], signal, async () =>
       probeResult.parse(await runInstallJob({ task: 'probe', lists, registries: NO_REGISTRY, policy, runScript })),
     );
-    return probeResult.parse(await read());
   }
 
   async #getRegistries(key: string, read: () => Promise<RegistryConfig>): Promise<RegistryConfig> {

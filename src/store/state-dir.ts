@@ -101,8 +101,8 @@ export function makePrivate(dir: string): void {
     const entry = statSync(path, { throwIfNoEntry: false });
     if (entry?.uid !== currentUid() || !(isAccessibleToOthers(entry) || (wasAccessible && !isShared))) continue;
     restrictToOwner(path);
-    // A change set keeps the modes of the files that it would restore.
-    if (name !== 'changes')
+    // A change set keeps the modes of the files that it would restore, and a sandbox's user must be able to read packages.
+    if (name !== 'changes' && name !== 'dependencies')
       for (const child of listNames(path).filter(isGeneratedName)) restrictRecursively(join(path, child));
   }
   for (const name of wasAccessible ? listNames(skills) : [])

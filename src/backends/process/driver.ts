@@ -24,6 +24,8 @@ export interface ProcessOptions extends FairSemaphoreOptions {
 export interface Driver {
   /** For messages: what one sandbox is called, and how a user makes another program available in it. */
   readonly wording: { sandbox: string; missingProgramHint: string };
+  /** Whether the driver mounts installed packages from `SandboxConfig.packagesDir`. Otherwise `load` gets an archive. */
+  readonly bindsPackages?: boolean;
   /** Returns an id for the programs and libraries that a sandbox would have. Installed packages are cached under it. */
   resolveImage(settings: PolicySettings): Promise<string>;
   /** Returns an unused sandbox, which may still be starting. `willRecur` means that similar calls may follow. */
@@ -39,6 +41,8 @@ export interface SandboxConfig {
   settings: PolicySettings;
   /** The space that the skill's files and its dependencies need once unpacked. */
   loadBytes: number;
+  /** A directory on the host, to mount read-only. Any user may read it, but not its parents. */
+  packagesDir?: string;
 }
 
 export interface DriverSandbox {

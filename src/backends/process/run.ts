@@ -3,7 +3,7 @@ import { addAbortListener } from 'node:events';
 import type { Broker } from '../../broker/broker.ts';
 import { type InputListing, listInputs } from '../../broker/files/transfer.ts';
 import { SandboxError } from '../../errors.ts';
-import type { InstalledPackages } from '../../packages/installer.ts';
+import type { InstalledPackages } from '../../packages/cache.ts';
 import type { Invocation, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
 import { STOP_GRACE_MS, toStopCause } from '../function-end.ts';
 import type { Driver, DriverSandbox } from './driver.ts';
@@ -18,7 +18,7 @@ import { packSkill } from './skill-archive.ts';
 import { explainWriteThroughLink } from './skill-links.ts';
 
 export interface RunPackages {
-  archive?: InstalledPackages;
+  installed?: InstalledPackages;
   /** The skill declares packages that the policy did not let the sandbox install. */
   isInstallDenied?: boolean;
 }
@@ -55,6 +55,7 @@ export class ProcessRun {
     const monitor = resources.use(new LimitMonitor(this.#sandbox, spec.policy.limits, this.#stop, warn));
     const inputs = listInputs(broker.files);
     const job = createAgentJob(spec, broker, invocation, inputs);
+    job.env = { ...this.#context.packages.installed?.env, ...job.env };
     this.#start(job, inputs, monitor).catch(this.#ended.reject);
 
     const agentEnd = await this.#ended.promise;
@@ -76,7 +77,10 @@ export class ProcessRun {
     sandbox.lost.then((cause) => this.#stop(sandbox.interruptedError(cause)));
     for (const warning of sandbox.warnings) broker.eventLog.warn(warning);
     const proxy = this.#resources.use(new HttpProxy(broker, spec.policy.limits, authority, this.#stop));
-    const loading = sandbox.load(packages.archive, await packSkill(spec.skill.snapshot, authority.certificate));
+    const loading = sandbox.load(
+      packages.installed?.archive,
+      await packSkill(spec.skill.snapshot, authority.certificate),
+    );
     const assertNotEnded = () => {
       if (this.#resources.disposed) throw sandbox.interruptedError('was stopped');
     };

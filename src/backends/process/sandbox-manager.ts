@@ -26,7 +26,7 @@ export class SandboxManager {
   constructor(driver: Driver, { size, reserve, state }: ProcessOptions) {
     this.driver = driver;
     this.#lanes = new Lanes({ size, reserve });
-    this.#installer = new Installer(state);
+    this.#installer = new Installer(state, driver.bindsPackages ? 'directory' : 'archive');
   }
 
   async prepare({ skill, script, policy, signal, caller }: RunSpec, eventLog: EventLog): Promise<PreparedRun> {
@@ -35,9 +35,9 @@ export class SandboxManager {
     for (const warning of declared.warnings) eventLog.warn(warning);
     const runScript = this.#createInstallRunner(image, signal, caller);
     const { digest } = skill;
-    const packageSet = await this.#installer.resolve({ declared, digest, image, policy, signal, runScript });
-    let archive = await packageSet?.find();
-    const needsInstall = packageSet !== undefined && archive === undefined;
+    const warn = (warning: string) => eventLog.warn(warning);
+    const packageSet = await this.#installer.resolve({ declared, digest, image, policy, signal, runScript, warn });
+    const needsInstall = packageSet !== undefined && !(await packageSet.find());
     // A script often needs none of what its skill declares, so it runs even if the install is denied.
     const isInstallDenied = needsInstall && policy.install === 'deny';
     if (isInstallDenied) eventLog.warn(NOT_INSTALLED_WARNING);
@@ -46,12 +46,14 @@ export class SandboxManager {
       downloads,
       async download() {
         eventLog.emit({ type: 'install.started', packages: downloads });
-        await packageSet?.install();
-        archive = await packageSet?.find();
+        await packageSet?.install(() => {});
         eventLog.emit({ type: 'install.ended' });
       },
-      open: (spec, broker, onScheduled) =>
-        this.#open(spec, broker, image, { archive, isInstallDenied }, { lane: broker.calls.lane, onScheduled }),
+      open: async (spec, broker, onScheduled) => {
+        const installed = isInstallDenied ? undefined : await packageSet?.use();
+        const queue = { lane: broker.calls.lane, onScheduled };
+        return this.#open(spec, broker, image, { installed, isInstallDenied }, queue);
+      },
     };
   }
 
@@ -67,11 +69,14 @@ export class SandboxManager {
     packages: RunPackages,
     queue: SlotRequest,
   ): Promise<Sandbox> {
+    const { installed } = packages;
     const { bytes, files } = spec.skill.snapshot;
-    const loadBytes = bytes + (files.size + 1) * FILE_OVERHEAD_BYTES + (packages.archive?.unpackedBytes ?? 0);
+    const loadBytes = bytes + (files.size + 1) * FILE_OVERHEAD_BYTES + (installed?.archive?.unpackedBytes ?? 0);
     using resources = new DisposableStack();
+    resources.use(installed);
     resources.use(await this.#lanes.acquire({ ...queue, caller: spec.caller }, spec.signal));
-    const sandbox = this.driver.take({ image, settings: spec.policy, loadBytes }, queue.lane !== 'install');
+    const config = { image, settings: spec.policy, loadBytes, packagesDir: installed?.dir };
+    const sandbox = this.driver.take(config, queue.lane !== 'install');
     resources.defer(() => sandbox.remove());
     const held = resources.move();
     const { wording } = this.driver;
@@ -83,8 +88,8 @@ export class SandboxManager {
   }
 
   #createInstallRunner(image: string, signal: AbortSignal, caller: string | undefined): RunInstallScript {
-    const open: PreparedRun['open'] = (spec, broker) => this.#open(spec, broker, image, {}, { lane: 'install' });
-    return async (task, skill, policy, broker) => {
+    return async (task, skill, policy, broker, installed) => {
+      const open = (spec: RunSpec) => this.#open(spec, broker, image, { installed }, { lane: 'install' });
       const spec = { command: `bash ${RUNTIME_DIR}/install.sh ${task}`, skill, policy, signal, caller };
       const { exit } = await execOnce({ open }, spec, broker, NO_INPUT);
       return exit.kind === 'stopped' ? exit.error : exit.kind === 'exited' && exit.exitCode === 0;
