@@ -9,7 +9,7 @@ const { findNode24, isRecent } = require('./node24.js');
 async function continueOnNode24() {
   if (isRecent(process.versions.node)) return exitWithLauncher();
   try {
-    await reexec(findNode24(), process.argv.slice(1));
+    await reexec(await findNode24(), process.argv.slice(1));
   } catch (error) {
     console.error(`sandbox: ${/** @type {Error} */ (error).message}`);
     process.exit(2);

@@ -1,15 +1,16 @@
 /** The CLI's entry point. It is a small bundle, so that a worker can start while the larger bundles load. */
 import { createRequire } from 'node:module';
-import { findBubblewrap, type JailedProcess, spawnJailed, workerProgram } from '../backends/isolate/spawn.ts';
+import { findBubblewrap } from '../backends/bubblewrap.ts';
+import { type JailedProcess, spawnJailed, workerProgram } from '../backends/isolate/spawn.ts';
 
 /** Starts an isolate worker before the rest of the CLI loads. Both take about as long, so this overlaps them. */
 function prestartWorker(): JailedProcess | undefined {
   try {
     const [, , command, ...rest] = process.argv;
     // This is only a guess at whether a worker will be needed. A wrong guess costs time and nothing else.
-    const isForContainer = /\.(py|sh)$/.test(rest[0] ?? '') || rest.includes('--command');
+    const isForProcess = /\.(py|sh)$/.test(rest[0] ?? '') || rest.includes('--command');
     const runs = command === 'exec' || (command === 'review' && !rest.includes('--static'));
-    if (!runs || isForContainer || rest.includes('--no-jail')) return undefined;
+    if (!runs || isForProcess || rest.includes('--no-jail')) return undefined;
     return spawnJailed(workerProgram(), findBubblewrap() ? 'bubblewrap' : 'seccomp');
   } catch {
     // The call will hit the same error, and report it in its envelope.

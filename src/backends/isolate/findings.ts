@@ -1,21 +1,17 @@
 /** Describes the state of the isolate and its jail for `sandbox doctor`. */
 import type { SandboxError } from '../../errors.ts';
 import type { Finding } from '../backend.ts';
-import { NoJailError } from './jail.ts';
-import { findBubblewrap } from './spawn.ts';
+import { type JailProblem, NoJailError } from './jail.ts';
 
-export function describeWorkingIsolate(bubblewrapProblem: string | undefined): Finding[] {
+export function describeWorkingIsolate(bubblewrapProblem: JailProblem | undefined): Finding[] {
   const ok = (name: string, detail: string): Finding => ({ name, state: 'ok', detail });
-  const bubblewrapFix = findBubblewrap()
-    ? 'Allow unprivileged user namespaces (sysctl user.max_user_namespaces). On Ubuntu, give bwrap an AppArmor profile that permits "userns". In a container, its seccomp profile must permit them.'
-    : 'Install it: `apt install bubblewrap`, `dnf install bubblewrap` or `apk add bubblewrap`.';
-  const withoutBubblewrap = `${bubblewrapProblem}. Workers run under seccomp alone, and "jail: required" refuses every call.`;
+  const withoutBubblewrap = `${bubblewrapProblem?.cause}. Workers run under seccomp alone, and "jail: required" refuses every call.`;
   const isolate = `A new V8 isolate for each call, in a worker process with an empty environment (Node ${process.version}).`;
   return [
     ok('isolate', isolate),
     ok('jail', 'Workers run under a seccomp filter: they can open no file or socket, and start or signal no process.'),
     bubblewrapProblem
-      ? { name: 'bubblewrap', state: 'missing', detail: withoutBubblewrap, fix: bubblewrapFix }
+      ? { name: 'bubblewrap', state: 'missing', detail: withoutBubblewrap, fix: bubblewrapProblem.fix }
       : ok('bubblewrap', 'Workers also have their own namespaces, with none of your files.'),
     ok('limits', "The host watches each worker's time and memory, peaks included."),
   ];
@@ -23,7 +19,7 @@ export function describeWorkingIsolate(bubblewrapProblem: string | undefined): F
 
 export function describeFailure(error: SandboxError, hasFallback: boolean): Finding {
   if (error instanceof NoJailError) {
-    const detail = `JavaScript skills and schema checks need a container, because ${error.reason}.`;
+    const detail = `JavaScript skills and schema checks need the native backend or a container, because ${error.reason}.`;
     return { name: 'jail', state: hasFallback ? 'missing' : 'failed', detail, fix: error.hint };
   }
   const fix = 'Install the package again, with Node 24 or later.';

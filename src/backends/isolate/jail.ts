@@ -2,22 +2,23 @@
 import { readFileSync } from 'node:fs';
 import { SandboxError } from '../../errors.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
+import { explainBubblewrapFailure, findBubblewrap } from '../bubblewrap.ts';
+import { describeInstall } from '../system-packages.ts';
 import type { JailFailedExitCode } from './protocol.ts';
-import { findBubblewrap, findKoffi, type Jail, type JailedProcess } from './spawn.ts';
+import { findKoffi, type Jail, type JailedProcess } from './spawn.ts';
 
 export type JailSetting = PolicySettings['isolate']['jail'];
 
 const JAIL_FAILED_EXIT_CODE: JailFailedExitCode = 78;
 const NO_JAIL_HINT =
   'For skills that you trust, the operator can run without a jail: pass --no-jail, or set "isolate: {jail: off}" in the policy.';
-const BUBBLEWRAP_FIX = 'Install bubblewrap, and allow unprivileged user namespaces. `sandbox doctor` has the details.';
 
-interface JailProblem {
+export interface JailProblem {
   cause: string;
   fix: string;
 }
 
-/** Thrown when no process can be jailed on this machine. The call can still run in a container. */
+/** Thrown when no process can be jailed on this machine. The call can still run on another backend. */
 export class NoJailError extends SandboxError {
   readonly reason: string;
 
@@ -53,7 +54,9 @@ export const describeStartFailure = ({ stderr }: JailedProcess): string =>
 
 export class JailSelector {
   /** Why bubblewrap cannot be used here, once that is known. */
-  bubblewrapProblem: string | undefined = findBubblewrap() ? undefined : 'bubblewrap is not installed';
+  bubblewrapProblem: JailProblem | undefined = findBubblewrap()
+    ? undefined
+    : { cause: 'bubblewrap is not installed', fix: describeInstall('bubblewrap') };
   #seccompProblem = findSeccompProblem();
   readonly #noJail: boolean;
   readonly #knownToWork = new Set<Jail>();
@@ -67,9 +70,10 @@ export class JailSelector {
   choose(setting: JailSetting): Jail {
     if (setting === 'off' || (setting === 'auto' && this.#noJail)) return 'none';
     const problem = this.#seccompProblem;
-    if (setting === 'required' && (problem || this.bubblewrapProblem)) {
-      const message = `The policy requires workers to be jailed in bubblewrap, and they cannot be: ${problem?.cause ?? this.bubblewrapProblem}. Nothing was run.`;
-      throw new SandboxError('BACKEND_UNAVAILABLE', message, problem?.fix ?? BUBBLEWRAP_FIX);
+    const anyProblem = problem ?? this.bubblewrapProblem;
+    if (setting === 'required' && anyProblem) {
+      const message = `The policy requires workers to be jailed in bubblewrap, and they cannot be: ${anyProblem.cause}. Nothing was run.`;
+      throw new SandboxError('BACKEND_UNAVAILABLE', message, anyProblem.fix);
     }
     if (problem) throw new NoJailError(problem);
     return this.bubblewrapProblem ? 'seccomp' : 'bubblewrap';
@@ -83,7 +87,11 @@ export class JailSelector {
   recordFailure({ jail, child }: JailedProcess, cause: string): void {
     // Once a jail has worked, a single failure must not cause a fallback to a weaker one.
     const mayBeTheJail = jail !== 'none' && !this.#knownToWork.has(jail);
-    if (mayBeTheJail && jail === 'bubblewrap') this.bubblewrapProblem = `bubblewrap does not work here (${cause})`;
+    if (mayBeTheJail && jail === 'bubblewrap')
+      this.bubblewrapProblem = {
+        cause: `bubblewrap does not work here (${cause})`,
+        fix: explainBubblewrapFailure(cause, child.spawnfile).hint,
+      };
     else if (mayBeTheJail && child.exitCode === JAIL_FAILED_EXIT_CODE)
       this.#seccompProblem = {
         cause: `seccomp does not work: ${cause}`,

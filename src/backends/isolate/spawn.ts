@@ -3,9 +3,10 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
-import { delimiter, dirname, isAbsolute, join, normalize } from 'node:path';
+import { dirname, isAbsolute, join, normalize } from 'node:path';
 import { SandboxError } from '../../errors.ts';
 import { PACKAGE_ROOT } from '../../paths.ts';
+import { findBubblewrap } from '../bubblewrap.ts';
 
 /** With `bubblewrap`, the process is under the seccomp filter too. */
 export type Jail = 'bubblewrap' | 'seccomp' | 'none';
@@ -53,12 +54,6 @@ export function findKoffi(): string | undefined {
   // Avoids `resolve`, which would cache a failed lookup even after the launcher has installed the package.
   const dirs = createRequire(import.meta.filename).resolve.paths(name) ?? [];
   return dirs.map((dir) => join(dir, name)).find(existsSync);
-}
-
-/** Ignores relative entries in PATH, which would let the working directory supply a fake bubblewrap. */
-export function findBubblewrap(): string | undefined {
-  const dirs = process.platform === 'linux' ? (process.env.PATH ?? '').split(delimiter).filter(isAbsolute) : [];
-  return dirs.map((dir) => join(dir, 'bwrap')).find(existsSync);
 }
 
 /** Returns the shared libraries that this Node has loaded, which are the ones that a worker needs. */

@@ -1,0 +1,26 @@
+/** Says how to install a package on this Linux distribution. */
+import { readFileSync } from 'node:fs';
+import { parseEnv } from 'node:util';
+import { tryOrUndefined } from '../errors.ts';
+
+/** By `ID` or `ID_LIKE` in os-release(5). */
+const INSTALL_COMMANDS = new Map([
+  ['debian', 'apt install'],
+  ['fedora', 'dnf install'],
+  ['rhel', 'dnf install'],
+  ['suse', 'zypper install'],
+  ['arch', 'pacman -S'],
+  ['alpine', 'apk add'],
+  ['void', 'xbps-install'],
+  ['gentoo', 'emerge'],
+]);
+
+const readOsRelease = () => tryOrUndefined(() => readFileSync('/etc/os-release', 'utf8')) ?? '';
+
+/** Only for a package that has the same name in every distribution. */
+export function describeInstall(name: string, osRelease = readOsRelease()): string {
+  const { ID = '', ID_LIKE = '' } = parseEnv(osRelease);
+  const command = [ID, ...ID_LIKE.split(' ')].map((id) => INSTALL_COMMANDS.get(id)).find(Boolean);
+  if (!command) return `Install your distribution's package "${name}".`;
+  return `Run \`${process.getuid?.() === 0 ? '' : 'sudo '}${command} ${name}\`.`;
+}
