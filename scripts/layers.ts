@@ -9,6 +9,7 @@ const LAYERS = [
   ['policy'],
   ['skill'],
   ['broker'],
+  ['shell'],
   ['packages'],
   ['backends'],
   ['store'],

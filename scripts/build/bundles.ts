@@ -68,6 +68,7 @@ const LARGE_PACKAGES = [
   'ioredis',
   'prom-client',
   'tar-stream',
+  'unbash',
   'undici',
 ];
 const separateLargePackages: Plugin = {

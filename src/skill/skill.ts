@@ -31,8 +31,9 @@ export interface Skill extends PolicySubject {
   hostFunction?: HostFunction;
 }
 
-/** The part of a skill that a backend needs. */
-export type RunnableSkill = Pick<Skill, 'digest' | 'snapshot' | 'location' | 'hostFunction'>;
+/** The part of a skill that a backend needs. The host's own programs, such as an install, have no name or source. */
+export type RunnableSkill = Pick<Skill, 'digest' | 'snapshot' | 'location' | 'hostFunction'> &
+  Partial<Pick<Skill, 'name' | 'sources'>>;
 
 export const SCRIPT_EXTENSION = /\.([mc]?[jt]s|py|sh|bash)$/i;
 export const isDefaultEntry = (path: string) =>

@@ -1,0 +1,160 @@
+/** Decides whether a path in a command means a file of the skill or of the user, and how the sandbox must spell it. */
+import { posix } from 'node:path';
+import { ancestorsOf, parentOf } from '../broker/files/fs-entry.ts';
+import { SKILL_DIR, WORK_DIR } from '../sandbox-paths.ts';
+import { getHome, listFolderNames, listHostPaths } from '../skill/folder-names.ts';
+import type { RunnableSkill } from '../skill/skill.ts';
+import { type FolderNames, isUnder, listAliases } from './folder-aliases.ts';
+import type { Role } from './path-roles.ts';
+import { PathSet, WILDCARD } from './path-set.ts';
+
+/** To spell the path in the sandbox, replace its first `length` characters by `prefix`. */
+export interface Resolution {
+  length: number;
+  prefix: string;
+  /** The files and directories of the skill that it names. */
+  matches: string[];
+  /** It is the skill's only because the user has no such file, which an earlier command could still change. */
+  isFallback?: boolean;
+}
+
+/** Every project has these, so a script that is given one is meant to work on the user's. */
+const PROJECT_FILE =
+  /^((README|LICEN[CS]E|CHANGELOG|AGENTS|CLAUDE)(\.\w+)?|package(-lock)?\.json|pyproject\.toml|requirements\.txt)$/i;
+/** Tells the name of a new file from other text with a dot, such as a host or a version. */
+const DATA_FILE =
+  /^[^:@~]*\.(txt|md|html?|xml|jsonl?|ya?ml|toml|[ct]sv|pdf|docx?|xlsx?|pptx?|od[tsp]|epub|tex|png|jpe?g|gif|svg|webp|mp[34]|wav|srt|zip|tar|gz|db|sqlite|parquet|log)$/i;
+const SCRIPTS = 'scripts/';
+
+const normalize = (path: string) => posix.normalize(path).replace(/^\.$|^\.\/$|\/$/, '');
+const lengthOf = (pattern: RegExp, path: string) => pattern.exec(path)?.[0].length ?? 0;
+
+export class PathResolver {
+  /** The paths that both the skill and the user have, and that were taken as the skill's. */
+  readonly shadowedPaths = new Set<string>();
+  /** Directories that only the skill has, and into which the command writes by a relative path. */
+  readonly outputDirs = new Set<string>();
+  readonly folder: FolderNames;
+  readonly #files: RunnableSkill['snapshot']['files'];
+  readonly #skillPaths: PathSet;
+  readonly #userPaths: PathSet;
+  /** Where the skill's paths start: the manifest's folder, and then the folder that `--root` named. */
+  readonly #bases: string[];
+  /** What the command has written so far, by absolute path. */
+  readonly #written = new Set<string>();
+
+  constructor(skill: RunnableSkill, userPaths: string[]) {
+    this.folder = { names: listFolderNames(skill), hostPaths: listHostPaths(skill) };
+    this.#files = skill.snapshot.files;
+    this.#skillPaths = new PathSet([...this.#files.keys()]);
+    this.#userPaths = new PathSet(userPaths);
+    this.#bases = [...new Set([getHome(skill), ''])];
+  }
+
+  /** `cwd` is absolute, or undefined if it is unknown. Returns undefined for a path that stays as it is. */
+  resolve(path: string, role: Role, cwd: string | undefined): Resolution | undefined {
+    const aliased = this.#resolveAlias(path, role, cwd);
+    if (aliased) return aliased;
+    const isRelative = !/^([/~$`]|$)/.test(path);
+    if (isRelative && cwd && isUnder(SKILL_DIR, cwd)) return this.#resolveFromSkill(path, role, cwd);
+    if (role !== 'write') return isRelative ? this.#resolveFromOutside(path, role, cwd) : undefined;
+    if (cwd) this.#recordWrite(posix.resolve(cwd, path));
+    return undefined;
+  }
+
+  /** Returns the files that `python -m` would run for a module of the skill. */
+  resolveModule(name: string, cwd: string | undefined): string[] {
+    const dirs = cwd && isUnder(SKILL_DIR, cwd) ? [posix.relative(SKILL_DIR, cwd), ...this.#bases] : this.#bases;
+    const paths = dirs.map((dir) => posix.join(dir, name.replaceAll('.', '/')));
+    return paths.flatMap((path) => [`${path}.py`, `${path}/__main__.py`]).filter((path) => this.#files.has(path));
+  }
+
+  /** Looks up a path that is relative to the skill's folder. Instructions often leave out the `scripts/` of a script. */
+  #find(path: string, mayOmitScripts = false): Pick<Resolution, 'prefix' | 'matches'> | undefined {
+    for (const base of [...this.#bases, ...(mayOmitScripts ? [this.#bases[0] + SCRIPTS] : [])]) {
+      const matches = this.#skillPaths.match(normalize(base + path));
+      if (matches.length > 0) return { prefix: posix.join(SKILL_DIR, base, '.'), matches };
+    }
+    return undefined;
+  }
+
+  #isWritten(absolute: string): boolean {
+    return [...ancestorsOf(absolute), absolute].some((path) => this.#written.has(path));
+  }
+
+  #userHas(absolute: string): boolean {
+    return isUnder(WORK_DIR, absolute) && this.#userPaths.match(absolute.slice(WORK_DIR.length + 1)).length > 0;
+  }
+
+  #recordWrite(absolute: string): void {
+    if (!isUnder(WORK_DIR, absolute) || absolute === WORK_DIR) return;
+    const dir = parentOf(absolute.slice(WORK_DIR.length + 1));
+    if (dir && !WILDCARD.test(dir) && this.#find(dir) && !this.#userPaths.has(dir) && !this.#isWritten(absolute))
+      this.outputDirs.add(dir);
+    this.#written.add(absolute);
+  }
+
+  /** A script is the skill's even if the user has a file at the same path. Any other file is then the user's. */
+  #choose(found: Resolution, path: string, role: Role, cwd: string | undefined): Resolution | undefined {
+    const absolute = posix.resolve(cwd ?? '/', path);
+    const [first = ''] = found.matches;
+    const isFile = this.#files.has(first) && !WILDCARD.test(path.slice(found.length));
+    const isScript = role === 'run' || (isFile && first.startsWith(this.#bases[0] + SCRIPTS));
+    if (isScript ? this.#written.has(absolute) : this.#isWritten(absolute)) return undefined;
+    if (!this.#userHas(absolute))
+      return { ...found, isFallback: !isScript && found.length === lengthOf(/^\.\//, path) };
+    if (!isScript) return undefined;
+    if (found.length <= './'.length) this.shadowedPaths.add(normalize(path));
+    return found;
+  }
+
+  #resolveAlias(path: string, role: Role, cwd: string | undefined): Resolution | undefined {
+    for (const { length, kind } of listAliases(path, this.folder)) {
+      const rest = path.slice(length + 1);
+      if (isUnder(SKILL_DIR, path))
+        return { length, prefix: SKILL_DIR, matches: this.#skillPaths.match(normalize(rest)) };
+      const found = this.#find(rest, role === 'run');
+      if (kind === 'certain') return { length, prefix: this.#find('')?.prefix ?? SKILL_DIR, matches: [], ...found };
+      const isPlausible = kind === 'installed' || (rest !== '' && (role === 'run' || rest.startsWith(SCRIPTS)));
+      if (!found || role === 'write' || !isPlausible) continue;
+      // The user's copy of the skill's folder lacks its installed packages, and a command goes there to run a script.
+      if (rest === '' && role === 'read' && !this.#isWritten(posix.resolve(cwd ?? '/', path)))
+        return { length, ...found };
+      return this.#choose({ length, ...found }, path, role, cwd);
+    }
+    return undefined;
+  }
+
+  /** A relative path in the working directory, or wherever else the command has gone. */
+  #resolveFromOutside(path: string, role: Role, cwd: string | undefined): Resolution | undefined {
+    const relative = normalize(path);
+    const [head = ''] = relative.split(WILDCARD, 1);
+    const isTopLevel = !head.includes('/');
+    // `*.py` is the user's, and after `cd project` so is `README.md`.
+    if (relative === '' || (isTopLevel && head !== relative)) return undefined;
+    if (cwd !== WORK_DIR && (role === 'run' ? isTopLevel : !relative.startsWith(SCRIPTS))) return undefined;
+    if (role === 'argument' && (!/[/.]/.test(path) || PROJECT_FILE.test(relative))) return undefined;
+    const found = this.#find(relative, role === 'run' && !this.#userPaths.has(relative));
+    const length = lengthOf(/^\.\//, path);
+    return found && this.#choose({ ...found, length, prefix: `${found.prefix}/` }, path, role, cwd);
+  }
+
+  /** A relative path after `cd` into the skill. That is read-only, so the user's files and new ones are elsewhere. */
+  #resolveFromSkill(path: string, role: Role, cwd: string): Resolution | undefined {
+    const matches = this.#skillPaths.match(posix.relative(SKILL_DIR, posix.resolve(cwd, path)));
+    const length = lengthOf(/^(\.\.?\/)*/, path);
+    const absolute = posix.resolve(WORK_DIR, path.slice(length));
+    const inWorkDir = { length, prefix: `${WORK_DIR}/`, matches: [] };
+    if (role === 'write') {
+      this.#recordWrite(absolute);
+      return inWorkDir;
+    }
+    const isUsers = absolute !== WORK_DIR && (this.#userHas(absolute) || this.#isWritten(absolute));
+    const isData = role !== 'run' && matches.every((match) => this.#files.has(match) && !match.includes(SCRIPTS));
+    if (matches.length > 0) return isUsers && isData ? inWorkDir : { length: 0, prefix: '', matches };
+    if (isUsers) return inWorkDir;
+    if (role === 'run') return this.#resolveFromOutside(path, role, WORK_DIR);
+    // A script may look up a bare name such as `basic.html` among its own files.
+    return DATA_FILE.test(path) && this.#skillPaths.match(`**/${path}`).length === 0 ? inWorkDir : undefined;
+  }
+}

@@ -1,0 +1,163 @@
+/**
+ * Rewrites a command from a skill's instructions so that it runs in the sandbox, where the skill is at /skill and the
+ * working directory holds only the user's files. Only the start of a path is ever replaced, so quoting stays as it is.
+ */
+import { posix } from 'node:path';
+import { HARD_LIMITS } from '../hard-limits.ts';
+import { formatPathList } from '../paths.ts';
+import { SKILL_DIR, WORK_DIR } from '../sandbox-paths.ts';
+import type { RunnableSkill } from '../skill/skill.ts';
+import { maskAnglePlaceholders } from './folder-aliases.ts';
+import { parseShell, type Shell, type SimpleCommand } from './parse.ts';
+import { PathResolver } from './path-resolver.ts';
+import { listPathUses, type PathUse } from './path-roles.ts';
+import { findProgram } from './programs.ts';
+import type { ShellWord } from './words.ts';
+
+export interface RewrittenCommand {
+  command: string;
+  /** The skill's files that the command names, as keys of its snapshot. */
+  files: string[];
+  /** Those of `files` that it runs or sources, including a module after `python -m`. */
+  scripts: string[];
+  warnings: string[];
+}
+
+export interface CommandContext {
+  /** The paths of the input files and folders, relative to the working directory. */
+  userPaths?: string[];
+  /** The variables that the policy sets. */
+  env?: Record<string, string>;
+}
+
+/** What is known of a shell before a command. A value is undefined if only the run can tell it. */
+interface ShellState {
+  cwd: string | undefined;
+  previousCwd?: string;
+  variables: Map<string, string | undefined>;
+}
+
+/** Text that means the same to the shell in any kind of quotes. */
+const PLAIN_PATH = /^[\p{L}\d_./+@-]*$/u;
+const LEADING_VARIABLE = /^\$(?:(\w+)|\{(\w+)\})/;
+/** Only this many variables are followed, because every subshell gets a copy. */
+const MAX_VARIABLES = 100;
+
+class Rewriter {
+  readonly files = new Set<string>();
+  readonly scripts = new Set<string>();
+  readonly resolver: PathResolver;
+  /** The text, as one entry for each UTF-16 unit. An edit replaces entries, so that no offset moves. */
+  readonly #output: string[];
+  readonly #text: string;
+  readonly #skill: RunnableSkill;
+  readonly #states = new Map<Shell, ShellState>();
+  readonly #env: Record<string, string>;
+  #hasRunProgram = false;
+
+  constructor(text: string, skill: RunnableSkill, { userPaths = [], env = {} }: CommandContext) {
+    this.resolver = new PathResolver(skill, userPaths);
+    this.#output = text.split('');
+    this.#text = text;
+    this.#skill = skill;
+    this.#env = env;
+  }
+
+  rewrite(): string {
+    const commands = parseShell(maskAnglePlaceholders(this.#text, this.resolver.folder.names));
+    for (const command of commands) this.#rewriteCommand(command);
+    return this.#output.join('');
+  }
+
+  #getState(shell: Shell): ShellState {
+    let state = this.#states.get(shell);
+    if (!state) {
+      const inherited = shell.parent && this.#getState(shell.parent);
+      state = { cwd: WORK_DIR, ...inherited, variables: new Map(inherited?.variables ?? Object.entries(this.#env)) };
+      this.#states.set(shell, state);
+    }
+    return state;
+  }
+
+  #insert(offset: number | undefined, text: string): void {
+    if (offset !== undefined) this.#output[offset] = text + this.#text[offset];
+  }
+
+  #rewriteCommand(command: SimpleCommand): void {
+    const { words, assignments, isConditional, shell } = command;
+    const state = this.#getState(shell);
+    const values = words.map(({ value }) => value);
+    const changesDir = values[0] === 'cd' || values[0] === 'pushd';
+    // A directory that the command enters must be known before the run, to resolve the paths that follow.
+    const mayDefer = this.#hasRunProgram && !changesDir;
+    const paths = new Map<ShellWord, string | undefined>();
+    for (const use of listPathUses(command)) {
+      const path = this.#rewritePath(use, state, mayDefer);
+      if (use.end - use.start === use.word.value.length) paths.set(use.word, path);
+    }
+
+    const program = findProgram(values);
+    if (program?.kind === 'module')
+      this.#record(this.resolver.resolveModule(values[program.index] ?? '', state.cwd), true);
+    if (words.length === 0 || /^(export|local|declare|readonly)$/.test(values[0] ?? '')) {
+      for (const { name, value } of assignments)
+        if (state.variables.size < MAX_VARIABLES || state.variables.has(name))
+          state.variables.set(name, value && !isConditional ? paths.get(value) : undefined);
+    } else if (changesDir || values[0] === 'popd') {
+      const [target] = words.slice(1).flatMap((word) => paths.get(word) ?? []);
+      const isKnown = target !== undefined && !/^~|[$`]/.test(target) && (state.cwd || target.startsWith('/'));
+      const goesBack = !changesDir || values[1] === '-';
+      const cwd = goesBack ? state.previousCwd : isKnown ? posix.resolve(state.cwd ?? '/', target) : undefined;
+      state.previousCwd = state.cwd;
+      state.cwd = cwd && cwd.length <= HARD_LIMITS.pathBytes ? cwd : undefined;
+    } else this.#hasRunProgram = true;
+  }
+
+  #record(paths: string[], isRun: boolean): void {
+    for (const path of paths.filter((match) => this.#skill.snapshot.files.has(match))) {
+      this.files.add(path);
+      if (isRun) this.scripts.add(path);
+    }
+  }
+
+  /** Returns the path as the sandbox will see it, or undefined if that is unknown. */
+  #rewritePath({ word, start, end, role }: PathUse, state: ShellState, mayDefer: boolean): string | undefined {
+    if (end - start > HARD_LIMITS.pathBytes) return undefined;
+    const typed = word.value.slice(start, end);
+    const [variable = '', bare, braced] = LEADING_VARIABLE.exec(typed) ?? [];
+    const name = bare ?? braced ?? '';
+    const value = state.variables.get(name);
+    const path = value === undefined ? typed : value + typed.slice(variable.length);
+    const resolution = path.length > HARD_LIMITS.pathBytes ? undefined : this.resolver.resolve(path, role, state.cwd);
+    if (!resolution) return path.length > HARD_LIMITS.pathBytes ? undefined : path;
+    const { length, prefix, matches, isFallback } = resolution;
+    this.#record(matches, role === 'run');
+
+    // The command's own variable keeps its value, unless it is only a part of the skill's path, as in `$ROOT/skills/a`.
+    const ownLength = value?.length ?? (state.variables.has(name) ? variable.length : -1);
+    if ((length > 0 && length <= ownLength) || !PLAIN_PATH.test(prefix)) return path;
+    const offsets = word.locate(start, start + (length === 0 ? 1 : length + typed.length - path.length));
+    if (isFallback && mayDefer && start === 0 && typed === path && PLAIN_PATH.test(path))
+      this.#insert(word.offset, `$([ -e ${path} ] || echo ${prefix})`);
+    else if (length === 0) this.#insert(offsets[0], prefix);
+    else for (const [index, offset] of offsets.entries()) this.#output[offset] = index === 0 ? prefix : '';
+    return prefix + path.slice(length);
+  }
+}
+
+export function rewriteCommand(text: string, skill: RunnableSkill, context: CommandContext = {}): RewrittenCommand {
+  // A command that was copied from a file with Windows line endings has them on every line.
+  const rewriter = new Rewriter(/(?<!\r)\n/.test(text) ? text : text.replaceAll('\r\n', '\n'), skill, context);
+  // An agent fills in `{baseDir}` before the shell sees the command, so that happens in any text.
+  const command = rewriter.rewrite().replace(/(?<!\$)\{baseDir\}/g, SKILL_DIR);
+  const { files, scripts, resolver } = rewriter;
+  const outputDirs = [...resolver.outputDirs].filter((dir) => PLAIN_PATH.test(dir));
+  const shadowed = [...resolver.shadowedPaths];
+  const warning = `Both the skill and the input files have ${formatPathList(shadowed)}. The command used the skill's. To name the input file, write $PWD/ before its path.`;
+  return {
+    command: outputDirs.length > 0 ? `mkdir -p -- ${outputDirs.join(' ')}; ${command}` : command,
+    files: [...files],
+    scripts: [...scripts],
+    warnings: shadowed.length > 0 ? [warning] : [],
+  };
+}
