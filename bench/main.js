@@ -11,6 +11,7 @@ import { fleet, queueing } from './fleet.js';
 import { fleetFlood, flood } from './flood.js';
 import { history } from './history.js';
 import { installPeers } from './peers.js';
+import { publicSkills } from './public/main.js';
 import { printReport } from './report.js';
 import { detection } from './review/detection.js';
 import { review } from './review.js';
@@ -41,8 +42,11 @@ const PARTS = new Map(
     queueing,
     fleet,
     'fleet-flood': fleetFlood,
+    public: publicSkills,
   }),
 );
+/** It runs other people's code, so it runs only when it is named. */
+const NOT_BY_DEFAULT = 'public';
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !PARTS.has(name));
@@ -50,7 +54,7 @@ if (unknown !== undefined) {
   console.error(`There is no part "${unknown}". The parts are ${[...PARTS.keys()].join(', ')}.`);
   process.exit(2);
 }
-const chosen = [...PARTS].filter(([name]) => asked.length === 0 || asked.includes(name));
+const chosen = [...PARTS].filter(([name]) => (asked.length === 0 ? name !== NOT_BY_DEFAULT : asked.includes(name)));
 if (chosen.some(([name]) => ['warm', 'fetching', 'cold'].includes(name))) installPeers();
 
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${process.platform} ${process.arch}`;
