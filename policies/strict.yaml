@@ -4,7 +4,7 @@
 # so each value here is also the default of its key. docs/reference/policy.md describes every key.
 version: 1
 
-backend: auto # a V8 isolate if that can run the skill, and a container otherwise
+backend: auto # a V8 isolate if that can run the skill, else a container, else the native sandbox
 
 limits:
   timeout: 30s # wall-clock time

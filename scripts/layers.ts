@@ -24,8 +24,8 @@ const LAYERS = [
   ['cli', 'index.ts'],
 ];
 const PROTOCOL = /^src\/backends\/\w+\/protocol\.ts$/;
-/** Pure code that must behave the same on both sides of a sandbox. */
-const SHARED = /^src\/(json|json-writer|sandbox-paths|backends\/process\/layout)\.ts$/;
+/** Code that must behave the same on both sides of a sandbox. */
+const SHARED = /^src\/(json|json-writer|sandbox-paths|backends\/(seccomp|process\/(layout|process-usage)))\.ts$/;
 /**
  * The isolate's library mirrors Node's modules, which need each other: a `Blob` has a stream, and a stream's error is a
  * `DOMException`. They load each other on first use, and `typeof import()` only types that call, so it makes no cycle.

@@ -1,7 +1,8 @@
 /** Applies the seccomp filter to this process, which needs no privilege, and verifies that the filter works. */
 import { writeSync } from 'node:fs';
 import { getSystemErrorName } from 'node:util';
-import { ARCHITECTURES, type Architecture, buildFilter, EPERM, type Syscall, syscallNumber } from './seccomp-filter.ts';
+import { ARCHITECTURES, type Architecture, EPERM, type Syscall, syscallNumber } from '../../src/backends/seccomp.ts';
+import { buildFilter } from './seccomp-filter.ts';
 
 /** The part of koffi's native module that is used here. */
 export interface Koffi {

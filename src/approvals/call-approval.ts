@@ -12,7 +12,8 @@ function toFingerprint(
   { executionId, downloads, access, ...subject }: ApprovalSubject,
 ): string {
   // Stored approvals and denials hold this hash, so a new policy key may enter it only if the policy sets that key.
-  const { rules, warnings, hostsToApprove, network, totalRate, totalConcurrency, ...rest } = policy;
+  const { rules, warnings, hostsToApprove, network, totalRate, totalConcurrency, isContainerConfigured, ...rest } =
+    policy;
   const [allow, deny] = [network.allow, network.deny].map((list) => list.map(({ origin, ...entry }) => entry));
   return hashValue([subject, rest, { ...network, allow, deny }]);
 }

@@ -20,6 +20,7 @@ import { IsolateBackend } from './isolate/backend.ts';
 import type { JailSelector } from './isolate/jail.ts';
 import type { PoolOptions } from './isolate/pool.ts';
 import type { ProcessOptions } from './process/driver.ts';
+import { NativeBackend } from './process/drivers/bubblewrap/backend.ts';
 import { ContainerBackend } from './process/drivers/docker/backend.ts';
 
 export type BackendOptions = PoolOptions & ProcessOptions;
@@ -37,6 +38,7 @@ const BACKENDS: Record<BackendName, BackendClass> = {
   host: HostBackend,
   isolate: IsolateBackend,
   container: ContainerBackend,
+  native: NativeBackend,
 };
 const NAMES = Object.keys(BACKENDS) as BackendName[];
 
@@ -102,7 +104,7 @@ export class Backends {
         throw declined ? addChoiceReason(error, backend, declined.reason, declined.hint) : error;
       });
       if (result && 'problems' in result) return result;
-      declined = result ?? declined;
+      declined ??= result;
     }
     const message = `No backend can check the manifest's schema, because ${declined?.reason}.`;
     throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Run `sandbox doctor`.');

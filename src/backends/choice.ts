@@ -1,5 +1,5 @@
 /** Decides which backend runs a call, and says why. These functions do no I/O. */
-import type { BackendName, BackendSetting } from '../backend-names.ts';
+import { type BackendName, type BackendSetting, isSandboxed } from '../backend-names.ts';
 import { SandboxError } from '../errors.ts';
 import type { Support, Unsupported } from './backend.ts';
 
@@ -25,19 +25,24 @@ export function findRequestedBackend(byPolicy: BackendSetting, byCaller: Backend
 
 /**
  * Chooses the first backend in `answers` that supports the call, and throws if none does. A backend that gives no
- * reason of its own is a fallback: the reason is then why the backend before it declined.
+ * reason of its own is a fallback: the reason is then why the sandboxes before it declined.
  */
 export function chooseBackend(answers: Map<BackendName, Support>, requested?: BackendChoice): BackendChoice {
-  let declined: Unsupported | undefined;
+  const declined: Unsupported[] = [];
+  const joinReasons = () => declined.map(({ reason }) => reason).join(', and ') || 'it is the first choice';
+  const joinHints = () => declined.flatMap(({ hint }) => hint ?? []).join(' ') || undefined;
   for (const [backend, support] of answers) {
-    if (!support.isSupported) declined = support;
-    else if (requested) return requested;
+    if (!support.isSupported) {
+      if (isSandboxed(backend)) declined.push(support);
+    } else if (requested) return requested;
     else if (support.reason) return { backend, reason: support.reason };
-    else return { backend, reason: declined?.reason ?? 'it is the first choice', alternativeFix: declined?.hint };
+    else return { backend, reason: joinReasons(), alternativeFix: joinHints() };
   }
   throw new SandboxError(
     'BACKEND_UNAVAILABLE',
-    `${requested ? `The ${requested.backend} backend cannot` : 'No backend can'} run this call, because ${declined?.reason}.`,
-    requested ? 'Leave the backend at "auto", in the policy and in the call.' : 'Run `sandbox doctor`.',
+    `${requested ? `The ${requested.backend} backend cannot` : 'No backend can'} run this call, because ${joinReasons()}.`,
+    requested
+      ? 'Leave the backend at "auto", in the policy and in the call.'
+      : (joinHints() ?? 'Run `sandbox doctor`.'),
   );
 }

@@ -80,6 +80,7 @@ export async function policyExplainCommand(first: string | undefined, more: stri
     handling: describeHandling(policy),
     isolate,
     container,
+    native: policy.native ?? { mounts: [] },
     warnings: [...(skill?.warnings ?? []), ...policy.warnings],
     urls: urls.map((url) => explainUrl(policy, url, flags.method, skill?.digest)),
   };
@@ -109,7 +110,7 @@ export async function policyExplainCommand(first: string | undefined, more: stri
     ['Handling', formatPairs(report.handling).filter((pair) => !/=(off|fresh)$/.test(pair))],
     ...SELECTABLE_BACKENDS.map((name): [string, string | string[]] => [
       name.replace(/^./, (first) => first.toUpperCase()),
-      !report.backend || report.backend.backend === name ? formatPairs(policy[name]).join(' ') : [],
+      !report.backend || report.backend.backend === name ? formatPairs(policy[name] ?? {}).join(' ') : [],
     ]),
     ['Warnings', report.warnings],
     ...report.urls.map(({ url, method, allowed, reason, hint }): [string, string[]] => [

@@ -75,7 +75,13 @@ function toLayer({ network, ...rest }: ParsedLayer, keyPath: KeyPath, context: F
   const findOrigin = (key: string, index: number) => context.originOf([...keyPath, 'network', key, index]);
   const list = (key: 'allow' | 'only' | 'deny') =>
     network?.[key]?.map((entry, index) => ({ ...entry, origin: findOrigin(key, index) }));
-  return { ...rest, network: { ...network, allow: list('allow'), only: list('only'), deny: list('deny') } };
+  // The presets name the default image and runtime, which does not ask for a container.
+  const isContainerConfigured = !context.isPreset && Boolean(rest.container?.image ?? rest.container?.runtime);
+  return {
+    ...rest,
+    ...(isContainerConfigured && { isContainerConfigured }),
+    network: { ...network, allow: list('allow'), only: list('only'), deny: list('deny') },
+  };
 }
 
 function toRule(parsed: ParsedRule, keyPath: KeyPath, context: FileContext): SkillRule {

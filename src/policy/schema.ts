@@ -81,7 +81,7 @@ const LIMIT_DESCRIPTIONS: Record<LimitName, string> = {
   disk: 'Maximum total size of the working directory, HOME and TMPDIR, including input files. Default: 64MB.',
   files: 'Maximum number of files and folders in the working directory, HOME and TMPDIR. Default: 10000.',
   output: 'Maximum size of the result. The stdout and stderr logs are each truncated at this size. Default: 1MB.',
-  processes: 'Maximum number of processes and threads in a container. An isolate can start none. Default: 64.',
+  processes: 'Maximum number of processes and threads. An isolate can start none. Default: 64.',
   requests: 'Maximum number of HTTP requests in a run. Each redirect counts as a request. Default: 50.',
   response: 'Maximum size of one HTTP response body after decompression, and of one request body. Default: 10MB.',
 };
@@ -133,10 +133,17 @@ const container = z.strictObject({
   runtime: optionalKey('The OCI runtime to use, such as `runsc` for gVisor. Default: runc.', nonEmptyString),
 });
 
+const native = z.strictObject({
+  mounts: optionalSection(
+    "Further folders or files of the host that the sandbox can read, each at its own path, such as `/opt/tools` or `~/.rustup`. A folder's `bin` is added to PATH. Default: none.",
+    z.array(stringMatching(/^(~$|~?\/)[^\0\n]*$/, 'an absolute path, or one that starts with ~/')),
+  ),
+});
+
 /** The keys that are valid both at the top level of a policy and in a rule under `skills`. */
 const layerFields = {
   backend: optionalKey(
-    'Where a skill runs. `isolate` is a V8 isolate, for JavaScript and TypeScript. `container` is a Docker container. `auto` uses the isolate if it can run the skill, and a container otherwise. Default: auto.',
+    "Where a skill runs. `isolate` is a V8 isolate, for JavaScript and TypeScript. `container` is a Docker container. `native` runs the host's programs under bubblewrap. `auto` uses the isolate if it can run the skill, then a container if an engine answers, and otherwise `native`. Default: auto.",
     keyword(...BACKEND_SETTINGS),
   ),
   limits: optionalSection('Resource limits for one call. A duration needs its unit, and 1MB is 2^20 bytes.', limits),
@@ -162,7 +169,11 @@ const layerFields = {
   ),
   ...handlingFields,
   isolate: optionalSection('Settings of the isolate backend.', isolate),
-  container: optionalSection('Settings of the container backend.', container),
+  container: optionalSection(
+    'Settings of the container backend. A policy that sets one never falls back to `native`.',
+    container,
+  ),
+  native: optionalSection('Settings of the native backend.', native),
   tier: optionalKey(
     "The skill's risk level, which selects the approval under `tiers` that a call needs. It does not restrict what the skill can do. A manifest can raise its tier, but not lower it. Default: read.",
     keyword('read', 'write', 'dangerous'),

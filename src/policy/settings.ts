@@ -32,12 +32,17 @@ export interface PolicySettings extends CallHandling {
   idempotent: boolean;
   isolate: { reuse: 'never' | 'skill'; jail: 'auto' | 'required' | 'off' };
   container: { image: string; runtime: string };
+  /** Present if the operator set `container`, even to its default. Calls then never run natively instead. */
+  isContainerConfigured?: true;
+  /** Absent unless a layer sets it. */
+  native?: { mounts: string[] };
   tier: Tier;
   visibility: Visibility;
 }
 
 /** The settings of one file, rule or set of grants. Each host entry records where it was written. */
 export type SettingsLayer = Omit<ParsedLayer, 'network'> & {
+  isContainerConfigured?: true;
   network?: Omit<NonNullable<ParsedLayer['network']>, 'allow' | 'only' | 'deny'> &
     Partial<Record<'allow' | 'only' | 'deny', HostRule[]>>;
 };
@@ -46,10 +51,11 @@ export type SettingsLayer = Omit<ParsedLayer, 'network'> & {
 export const maxByOrder = <Value>(order: readonly Value[], a: Value, b: Value): Value =>
   order.indexOf(a) >= order.indexOf(b) ? a : b;
 
-/** Maps are merged, `allow` and `deny` lists are concatenated, and other values in `layer` replace those in `base`. */
+/** Maps are merged, `allow`, `deny` and `mounts` lists are concatenated, and other values in `layer` replace those in `base`. */
 export function applyLayer(base: PolicySettings, layer: SettingsLayer): PolicySettings {
   const { only, allow = [], deny = [], declared, resolve, proxyResolves } = layer.network ?? {};
   const allowedChanges = [...(base.changes?.allow ?? []), ...(layer.changes?.allow ?? [])];
+  const mounts = [...(base.native?.mounts ?? []), ...(layer.native?.mounts ?? [])];
   return {
     backend: layer.backend ?? base.backend,
     limits: { ...base.limits, ...layer.limits },
@@ -74,6 +80,8 @@ export function applyLayer(base: PolicySettings, layer: SettingsLayer): PolicySe
     idempotent: layer.idempotent ?? base.idempotent,
     isolate: { ...base.isolate, ...layer.isolate },
     container: { ...base.container, ...layer.container },
+    ...((base.isContainerConfigured || layer.isContainerConfigured) && { isContainerConfigured: true }),
+    ...(mounts.length > 0 && { native: { mounts } }),
     tier: layer.tier ?? base.tier,
     visibility: layer.visibility ?? base.visibility,
   };
@@ -93,8 +101,9 @@ export function pickNarrowing(layer: SettingsLayer, base: PolicySettings): Setti
   const { only, deny, declared, proxyResolves } = layer.network ?? {};
   const { allow } = base.network;
   const loweredLimits = LIMIT_NAMES.filter((name) => (layer.limits?.[name] ?? Number.NaN) <= base.limits[name]);
+  const mayChooseBackend = base.backend === 'auto' && !(layer.backend === 'native' && base.isContainerConfigured);
   return {
-    backend: base.backend === 'auto' || base.backend === layer.backend ? layer.backend : undefined,
+    backend: mayChooseBackend || base.backend === layer.backend ? layer.backend : undefined,
     limits: Object.fromEntries(loweredLimits.map((name) => [name, layer.limits?.[name]])),
     network: {
       deny,
@@ -113,6 +122,7 @@ export function pickNarrowing(layer: SettingsLayer, base: PolicySettings): Setti
       most: (layer.calls?.most ?? 0) <= base.calls.most ? layer.calls?.most : undefined,
     },
     ...pickNarrowingHandling(layer, base),
+    isContainerConfigured: layer.isContainerConfigured,
     idempotent: unlessWider([false, true], layer.idempotent, base.idempotent),
     isolate: omitUndefined({
       reuse: unlessWider(['never', 'skill'] as const, layer.isolate?.reuse, base.isolate.reuse),

@@ -1,26 +1,14 @@
-/** Runs the seccomp filter in a small BPF interpreter, so that the arm64 filter is tested on any machine. */
+/** The jail's seccomp filter, on both architectures. */
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { ARCHITECTURES, buildFilter, SYSCALLS, syscallNumber } from '../../sandboxes/jail/seccomp-filter.ts';
+import { buildFilter } from '../../sandboxes/jail/seccomp-filter.ts';
+import { ARCHITECTURES, SYSCALLS, syscallNumber } from '../../src/backends/seccomp.ts';
+import { runFilter } from '../support/bpf.js';
 import { HEADERS, syscallsIn } from './syscall-numbers.js';
 
 const PID = 4321;
-const ACTIONS = { 2147418112: 'allow', 2147483648: 'kill', 327681: 'EPERM', 327718: 'ENOSYS' };
-
-function decide(architecture, number, args = [], audit = ARCHITECTURES[architecture].audit) {
-  const program = buildFilter(architecture, PID);
-  const words = [number, audit, 0, 0, ...args.flatMap((argument) => [argument, 0])];
-  let value;
-  for (let at = 0; ; at += 8) {
-    const [code, operand] = [program.readUInt16LE(at), program.readUInt32LE(at + 4)];
-    const jump = (isTrue) => 8 * program[at + (isTrue ? 2 : 3)];
-    if (code === 0x06) return ACTIONS[operand];
-    if (code === 0x20) value = words[operand / 4] ?? 0;
-    else if (code === 0x54) value = (value & operand) >>> 0;
-    else at += jump({ 21: value === operand, 53: value >= operand }[code]);
-  }
-}
+const decide = (architecture, ...call) => runFilter(buildFilter(architecture, PID), architecture, ...call);
 
 for (const architecture of Object.keys(ARCHITECTURES)) {
   const call = (name, ...args) => decide(architecture, syscallNumber(name, architecture), args);

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { syscallNumber } from '../../sandboxes/jail/seccomp-filter.ts';
+import { syscallNumber } from '../../src/backends/seccomp.ts';
 import { folder } from './sandbox.js';
 
 /** A command prefix that runs a program under a seccomp filter, given as `[code, ifTrue, ifFalse, operand]` rows. */

@@ -13,7 +13,7 @@ import { startChild } from './child.ts';
 import { startDnsServer } from './dns.ts';
 import { receiveInputs, sendChanges } from './files.ts';
 import { openRequest, sendRequest } from './host.ts';
-import { Meter, readCounter } from './meter.ts';
+import { Meter, readTotalCpuMs } from './meter.ts';
 import { listOtherProcesses } from './processes.ts';
 import { startProxyListener } from './proxy.ts';
 
@@ -36,7 +36,7 @@ function killOtherProcesses(): void {
 async function run(job: AgentJob): Promise<void> {
   if (job.isTraced) await startDnsServer();
   // The skill can suspend the agent, so the host must start its clock before the skill starts.
-  await sendRequest({ op: 'started', cpuMs: Math.ceil(readCounter('cpuMs')), hasSeccomp });
+  await sendRequest({ op: 'started', cpuMs: Math.ceil(readTotalCpuMs()), hasSeccomp });
   const meter = new Meter(job.limits);
   const { exitCode, drained, kill } = startChild(job);
   let isStopped = false;
@@ -74,7 +74,7 @@ async function run(job: AgentJob): Promise<void> {
 /** Runs the agent's code paths once, because code is slow the first time that it runs. */
 async function warmUp(): Promise<void> {
   new Meter({ memory: 0, cpu: 0, processes: 0, disk: 0, files: 0 }).measure();
-  const child = spawn('cat', [], { env: { ...process.env }, detached: true });
+  const child = spawn('/bin/cat', [], { env: { ...process.env }, detached: true });
   pipeline(Readable.from(['{}']), child.stdin, () => {});
   await Promise.all([json(child.stdout.pipe(new PassThrough())), once(child, 'close')]);
   await sendChanges();

@@ -4,6 +4,7 @@
  */
 import { existsSync, readFileSync, statfsSync } from 'node:fs';
 import { LOADED_DIRS, WRITABLE_DIRS } from '../../../src/backends/process/layout.ts';
+import { ProcessUsageReader } from '../../../src/backends/process/process-usage.ts';
 import type { AgentJob, MeteredLimit, Usage } from '../../../src/backends/process/protocol.ts';
 
 type Counter = [file: string, field: RegExp, scale?: number];
@@ -29,7 +30,7 @@ const COUNTERS = existsSync(`${CGROUP}/cgroup.controllers`)
 const MOUNTS = [...WRITABLE_DIRS, ...LOADED_DIRS];
 
 /** Returns 0 if the runtime does not show the sandbox its cgroup. */
-export function readCounter(name: keyof typeof COUNTERS): number {
+function readCounter(name: keyof typeof COUNTERS): number {
   const [file, field, scale = 1]: Counter = COUNTERS[name];
   const path = `${CGROUP}/${file}`;
   return existsSync(path) ? Number(field.exec(readFileSync(path, 'latin1'))?.[1] ?? 0) * scale : 0;
@@ -45,7 +46,7 @@ function readSharedMemory(): number {
   return Math.max(0, shared - Math.max(before, after));
 }
 
-function readUsageWithoutAgent(): { cpuMs: number; memory: number; tasks: number } {
+function readCgroupWithoutAgent(): { cpuMs: number; memory: number; tasks: number } {
   const status = readFileSync('/proc/self/status', 'latin1');
   const own = (field: RegExp) => Number(field.exec(status)?.[1] ?? 0);
   const { user, system } = process.cpuUsage();
@@ -56,20 +57,30 @@ function readUsageWithoutAgent(): { cpuMs: number; memory: number; tasks: number
   };
 }
 
+/** A container shows the agent its cgroup. A native sandbox has none, so its processes are measured one by one. */
+const HAS_CGROUP = existsSync(CGROUP);
+
+export const readTotalCpuMs = (): number =>
+  HAS_CGROUP ? readCounter('cpuMs') : new ProcessUsageReader('', Infinity).read().cpuMs;
+
 export class Meter {
   readonly usage: Usage = { cpuMs: 0, peakMemoryBytes: 0 };
   /** A limit that has been reached, so that writes fail. The skill may be able to handle that. */
   exhausted: 'disk' | 'files' | undefined;
   readonly #limits: AgentJob['limits'];
-  readonly #baseline = readUsageWithoutAgent();
+  readonly #readUsage: typeof readCgroupWithoutAgent;
+  readonly #baseline: ReturnType<typeof readCgroupWithoutAgent>;
 
   constructor(limits: AgentJob['limits']) {
     this.#limits = limits;
+    const processes = new ProcessUsageReader('', limits.memory, process.pid);
+    this.#readUsage = HAS_CGROUP ? readCgroupWithoutAgent : () => processes.read();
+    this.#baseline = this.#readUsage();
   }
 
   /** Returns the limit that has been exceeded, if any. */
   measure(): MeteredLimit | undefined {
-    const [now, baseline, limits, usage] = [readUsageWithoutAgent(), this.#baseline, this.#limits, this.usage];
+    const [now, baseline, limits, usage] = [this.#readUsage(), this.#baseline, this.#limits, this.usage];
     usage.cpuMs = Math.max(usage.cpuMs, Math.round(now.cpuMs - baseline.cpuMs));
     usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes, now.memory - baseline.memory);
     if (usage.peakMemoryBytes > limits.memory || readCounter('kills') > 0) return 'memory';

@@ -13,11 +13,11 @@ function readCommandLine(pid: number): string {
   }
 }
 
-/** Returns the command line of every process of this user except the agent, oldest first. */
+/** Returns the command line of every process of this user except init and the agent, oldest first. */
 export function listOtherProcesses(): string[] {
   const pids = readdirSync('/proc').map(Number);
   return pids
-    .filter((pid) => pid > 0 && pid !== process.pid)
+    .filter((pid) => pid > 1 && pid !== process.pid)
     .sort((a, b) => a - b)
     .map(readCommandLine)
     .filter(Boolean);

@@ -5,7 +5,7 @@
 import type { BackendName } from '../../backend-names.ts';
 import type { EventLog } from '../../broker/event-log.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
-import type { Backend, CheckResult, PreparedRun, RunSpec, SchemaCheck, Support } from '../backend.ts';
+import type { Backend, CheckResult, PreparedRun, RunSpec, SchemaCheck, Support, Unsupported } from '../backend.ts';
 import type { Driver, ProcessOptions } from './driver.ts';
 import type { SandboxManager } from './sandbox-manager.ts';
 
@@ -22,25 +22,26 @@ export abstract class ProcessBackend implements Backend {
 
   protected abstract createDriver(options: ProcessOptions): Promise<Driver>;
 
-  async supports(): Promise<Support> {
-    return { isSupported: true };
-  }
+  /** A process can run any script or command, so only the policy and the machine matter. */
+  abstract supports(spec: Pick<RunSpec, 'policy'>, isRequested: boolean): Promise<Support>;
 
   async prepare(spec: RunSpec, eventLog: EventLog): Promise<PreparedRun> {
-    return (await this.#load()).prepare(spec, eventLog);
+    return (await this.load()).prepare(spec, eventLog);
   }
 
-  async checkSchema(check: SchemaCheck): Promise<CheckResult> {
+  async checkSchema(check: SchemaCheck): Promise<CheckResult | Unsupported> {
+    const support = await this.supports(check, check.policy.backend === this.name);
+    if (!support.isSupported) return support;
     return (await import('./schema-check.ts')).checkSchemaAsSkill(this, check);
   }
 
   async probe(signal?: AbortSignal): Promise<void> {
-    await (await this.#load()).driver.probe(signal);
+    await (await this.load()).driver.probe(signal);
   }
 
   warm(settings: PolicySettings): void {
     if (settings.backend !== this.name || !this.#options.isLongLived) return;
-    this.#load()
+    this.load()
       .then((manager) => manager.warm(settings))
       .catch(() => {});
   }
@@ -50,7 +51,7 @@ export abstract class ProcessBackend implements Backend {
     await manager?.driver.close();
   }
 
-  #load(): Promise<SandboxManager> {
+  protected load(): Promise<SandboxManager> {
     this.#manager ??= import('./sandbox-manager.ts').then(
       async ({ SandboxManager }) => new SandboxManager(await this.createDriver(this.#options), this.#options),
     );

@@ -1,6 +1,6 @@
 /**
- * The interface between the process backend and the tool that isolates its processes, such as Docker. A driver starts
- * the agent in a sandbox that has no network and the directories of `layout.ts`, and has the kernel enforce the limits.
+ * The interface between the process backend and the tool that isolates its processes, Docker or bubblewrap. A driver starts
+ * the agent in a sandbox that has no network and the directories of `layout.ts`, and limits its resources.
  */
 import type { SandboxError } from '../../errors.ts';
 import type { FairSemaphoreOptions } from '../../fair-semaphore.ts';
@@ -11,6 +11,8 @@ import type { AgentChannel } from './agent-channel.ts';
 
 /** The memory that a sandbox gets on top of `limits.memory`, for the agent and the driver's own processes. */
 export const AGENT_BYTES = 128 * MB;
+/** The processes and threads that a sandbox gets on top of `limits.processes`, for the same purpose. */
+export const AGENT_TASKS = 24;
 
 export interface ProcessOptions extends FairSemaphoreOptions {
   /** The maximum number of calls that run at once. */
@@ -43,6 +45,15 @@ export interface SandboxConfig {
   loadBytes: number;
   /** A directory on the host, to mount read-only. Any user may read it, but not its parents. */
   packagesDir?: string;
+  /** Whether a review will trace the run. */
+  isTraced?: boolean;
+}
+
+export interface LoadedFile {
+  /** An absolute path in one of `LOADED_DIRS`. */
+  path: string;
+  bytes: Buffer;
+  mode: number;
 }
 
 export interface DriverSandbox {
@@ -54,11 +65,11 @@ export interface DriverSandbox {
   readonly lost: Promise<string>;
   /** For the caller: what the driver could not enforce, where a call can do without it. */
   readonly warnings: string[];
-  /** Unpacks the archives where the skill cannot change them. Returns an upper bound on the CPU time that this took. */
-  load(dependencies: Archive | undefined, skill: Archive): Promise<number>;
+  /** Puts the files where the skill cannot change them. Returns an upper bound on the CPU time that this took. */
+  load(files: LoadedFile[], dependencies: Archive | undefined): Promise<number>;
   /** Throws if no skill may run here, given whether the agent found itself under a seccomp filter. */
   assertConfined(hasSeccomp: boolean): void;
-  /** Measures the whole sandbox from outside, about once a second. */
+  /** Measures the whole sandbox from outside, at least once a second. */
   sampleUsage(signal: AbortSignal, warn: (message: string) => void): AsyncIterable<UsageSample>;
   interruptedError(cause: string): SandboxError;
   /** Kills every process, and ignores whatever the agent still sends. It may be called more than once. */
@@ -69,4 +80,6 @@ export interface UsageSample {
   /** The total since the sandbox started. */
   cpuMs: number;
   memoryBytes: number;
+  /** The files in the writable directories, from a driver that cannot have the kernel limit them. */
+  files?: number;
 }

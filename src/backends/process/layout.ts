@@ -6,10 +6,12 @@ export const RUNTIME_DIR = '/opt/skill-sandbox';
 /** What the host loads for one call, apart from the skill. */
 export const CALL_DIR = '/run/sandbox';
 export const CA_CERTIFICATE_PATH = `${CALL_DIR}/ca.pem`;
-export const PYTHON_PACKAGES_DIR = `${CALL_DIR}/deps/python/site`;
+export const PACKAGES_DIR = `${CALL_DIR}/deps`;
+export const PYTHON_PACKAGES_DIR = `${PACKAGES_DIR}/python/site`;
 
-/** Each of these five is a tmpfs. The skill can read the loaded ones, and cannot change them. */
+/** Each is a tmpfs. */
 export const WRITABLE_DIRS = [WORK_DIR, TMP_DIR, HOME_DIR];
+/** The skill can read these, and cannot change them. */
 export const LOADED_DIRS = [SKILL_DIR, CALL_DIR];
 
 /** Where the agent accepts connections for the host's HTTP proxy. */

@@ -1,15 +1,12 @@
 /**
- * Enforces the limits on time, CPU and memory from outside the sandbox, by the host's clock and the driver's
+ * Enforces the limits on time, CPU, memory and files from outside the sandbox, by the host's clock and the driver's
  * measurements. The agent measures more precisely, but the skill can stop the agent.
  */
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { SandboxError } from '../../errors.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import type { Usage } from '../backend.ts';
 import { AGENT_BYTES, type DriverSandbox } from './driver.ts';
 
-/** Samples come once a second, so asking for them is wasted on a very short call. */
-const FIRST_SAMPLE_DELAY_MS = 300;
 /** Generous, because the samples of a loaded machine fall well behind. */
 const MAX_SECONDS_WITHOUT_SAMPLE = 20;
 
@@ -67,8 +64,7 @@ export class LimitMonitor implements Disposable {
   async #checkSamples(baselineCpuMs: number): Promise<void> {
     const { signal } = this.#ended;
     const [usage, limits, startedAt] = [this.usage, this.#limits, performance.now()];
-    await sleep(FIRST_SAMPLE_DELAY_MS, undefined, { signal });
-    for await (const { cpuMs, memoryBytes } of this.#sandbox.sampleUsage(signal, this.#warn)) {
+    for await (const { cpuMs, memoryBytes, files = 0 } of this.#sandbox.sampleUsage(signal, this.#warn)) {
       signal.throwIfAborted();
       this.#secondsWithoutSample = 0;
       usage.cpuMs = Math.max(usage.cpuMs, Math.round(cpuMs - baselineCpuMs));
@@ -77,6 +73,7 @@ export class LimitMonitor implements Disposable {
       const agentAllowanceMs = 1000 + limits.cpu / 4 + (performance.now() - startedAt) / 20;
       if (usage.cpuMs > limits.cpu + agentAllowanceMs) this.#stop(limitError('cpu', limits));
       if (usage.peakMemoryBytes > limits.memory + AGENT_BYTES) this.#stop(limitError('memory', limits));
+      if (files > limits.files) this.#stop(limitError('files', limits));
     }
   }
 }

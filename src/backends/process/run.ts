@@ -9,12 +9,13 @@ import { STOP_GRACE_MS, toStopCause } from '../function-end.ts';
 import type { Driver, DriverSandbox } from './driver.ts';
 import { describeKilledProcesses, toRunExit } from './exit.ts';
 import { createAgentJob } from './launch.ts';
+import { CA_CERTIFICATE_PATH } from './layout.ts';
 import { findLikelyCause } from './likely-cause.ts';
 import { LimitMonitor } from './limit-monitor.ts';
 import type { AgentJob, EndRequest } from './protocol.ts';
 import { HttpProxy } from './proxy.ts';
 import { AgentSession } from './session.ts';
-import { packSkill } from './skill-archive.ts';
+import { listSkillFiles } from './skill-files.ts';
 import { explainWriteThroughLink } from './skill-links.ts';
 
 export interface RunPackages {
@@ -77,10 +78,8 @@ export class ProcessRun {
     sandbox.lost.then((cause) => this.#stop(sandbox.interruptedError(cause)));
     for (const warning of sandbox.warnings) broker.eventLog.warn(warning);
     const proxy = this.#resources.use(new HttpProxy(broker, spec.policy.limits, authority, this.#stop));
-    const loading = sandbox.load(
-      packages.installed?.archive,
-      await packSkill(spec.skill.snapshot, authority.certificate),
-    );
+    const certificate = { path: CA_CERTIFICATE_PATH, bytes: Buffer.from(authority.certificate), mode: 0o444 };
+    const loading = sandbox.load([certificate, ...listSkillFiles(spec.skill.snapshot)], packages.installed?.archive);
     const assertNotEnded = () => {
       if (this.#resources.disposed) throw sandbox.interruptedError('was stopped');
     };

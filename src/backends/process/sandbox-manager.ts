@@ -75,7 +75,7 @@ export class SandboxManager {
     using resources = new DisposableStack();
     resources.use(installed);
     resources.use(await this.#lanes.acquire({ ...queue, caller: spec.caller }, spec.signal));
-    const config = { image, settings: spec.policy, loadBytes, packagesDir: installed?.dir };
+    const config = { image, settings: spec.policy, loadBytes, packagesDir: installed?.dir, isTraced: broker.tracing };
     const sandbox = this.driver.take(config, queue.lane !== 'install');
     resources.defer(() => sandbox.remove());
     const held = resources.move();

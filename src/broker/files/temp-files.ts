@@ -16,7 +16,8 @@ const TEMP_DIR_NAME = /^skill-sandbox-(\d+)-(\d+)-\w+$/;
 /** Twice the maximum of `limits.timeout`. */
 const ABANDONED_AFTER_MS = 48 * 3_600_000;
 
-function createTempDir(): string {
+/** Creates a private directory, which a later run removes if this process dies without doing so. */
+export function createTempDir(): string {
   try {
     // Loaded here, because loading throws if the temp folder is missing. That must not stop a call that writes no file.
     const { dirSync }: typeof import('tmp-promise') = createRequire(import.meta.filename)('tmp-promise');

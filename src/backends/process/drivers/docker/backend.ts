@@ -1,11 +1,37 @@
 /** The container backend: the process backend with Docker as its driver, which is loaded on first use. */
-import type { Diagnosis } from '../../../backend.ts';
+import { SandboxError } from '../../../../errors.ts';
+import type { Diagnosis, RunSpec, Support } from '../../../backend.ts';
 import { ProcessBackend } from '../../backend.ts';
 import type { Driver, ProcessOptions } from '../../driver.ts';
+
+/** An engine answers a ping at once, so a longer wait would only delay the calls that can do without it. */
+const PING_TIMEOUT_MS = 5000;
+const PING_INTERVAL_MS = 30_000;
 
 export class ContainerBackend extends ProcessBackend {
   readonly name = 'container';
   readonly sandboxNoun = 'a container';
+  #ping: { support: Promise<Support>; expiresAt: number } | undefined;
+
+  async supports({ policy }: Pick<RunSpec, 'policy'>, isRequested: boolean): Promise<Support> {
+    if (isRequested || policy.isContainerConfigured) return { isSupported: true };
+    if (!this.#ping || performance.now() > this.#ping.expiresAt)
+      this.#ping = { support: this.#pingEngine(), expiresAt: performance.now() + PING_INTERVAL_MS };
+    return this.#ping.support;
+  }
+
+  /** Once an engine has answered, its later outages are errors. They must not move calls to another kind of sandbox. */
+  async #pingEngine(): Promise<Support> {
+    try {
+      await this.load();
+      await this.probe(AbortSignal.timeout(PING_TIMEOUT_MS));
+      this.#ping = { support: Promise.resolve({ isSupported: true }), expiresAt: Number.POSITIVE_INFINITY };
+      return { isSupported: true };
+    } catch (error) {
+      if (!(error instanceof SandboxError)) throw error;
+      return { isSupported: false, reason: 'no Docker engine answers', hint: `To use a container: ${error.hint}` };
+    }
+  }
 
   protected async createDriver({ isLongLived }: ProcessOptions): Promise<Driver> {
     return (await import('./driver.ts')).createDockerDriver(isLongLived);

@@ -2,7 +2,7 @@
 import type Docker from 'dockerode';
 import type { Limits } from '../../../../policy/limits.ts';
 import { MB } from '../../../../units.ts';
-import { AGENT_BYTES, type SandboxConfig } from '../../driver.ts';
+import { AGENT_BYTES, AGENT_TASKS, type SandboxConfig } from '../../driver.ts';
 import { LOADED_DIRS, RUNTIME_DIR, WRITABLE_DIRS } from '../../layout.ts';
 import { unavailableError } from './engine.ts';
 
@@ -19,8 +19,6 @@ export const SKILL_USER = '2001:2001';
 /** Its value identifies the host process that created the container. */
 export const OWNER_LABEL = 'skill-sandbox.owner';
 export const MAX_CORES = 2;
-/** The processes and threads that the init process, the agent and the engine get on top of `limits.processes`. */
-const AGENT_TASKS = 24;
 /** `loadBytes` is rounded up to this, so that most skills have the same configuration. */
 const LOAD_STEP_BYTES = 16 * MB;
 

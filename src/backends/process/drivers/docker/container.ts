@@ -4,13 +4,15 @@
  */
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { SandboxError } from '../../../../errors.ts';
 import type { Archive } from '../../../../packages/cache.ts';
 import { WORK_DIR } from '../../../../sandbox-paths.ts';
 import { type AgentChannel, acceptAgent, PROTOCOL_VIOLATION } from '../../agent-channel.ts';
-import type { DriverSandbox, UsageSample } from '../../driver.ts';
+import type { DriverSandbox, LoadedFile, UsageSample } from '../../driver.ts';
 import { RUNTIME_DIR } from '../../layout.ts';
+import { packFiles } from './archive.ts';
 import { assertSeccomp, type ContainerConfig, MAX_CORES, SKILL_USER, toContainerOptions } from './container-options.ts';
 import { getHttpStatus, requestEngine, throwEngineError, unavailableError, withTimeout } from './engine.ts';
 import { parseStats } from './stats.ts';
@@ -22,6 +24,8 @@ export type RemovalResult = 'done' | 'failed' | 'unknown';
 /** The init process exits after a minute without input. */
 const HEARTBEAT_INTERVAL_MS = 10_000;
 const START_TIMEOUT_MS = 60_000;
+/** The engine measures once a second, so asking it is wasted on a very short call. */
+const FIRST_SAMPLE_DELAY_MS = 300;
 
 async function removeFromEngine(container: Docker.Container): Promise<void> {
   try {
@@ -81,7 +85,8 @@ export class Container implements DriverSandbox {
   }
 
   /** The init process unpacks the archives, as a user whose files the skill cannot change. */
-  async load(dependencies: Archive | undefined, skill: Archive): Promise<number> {
+  async load(files: LoadedFile[], dependencies: Archive | undefined): Promise<number> {
+    const skill = await packFiles(files);
     const startedAt = performance.now();
     const init = this.#init as Duplex;
     const loaded = new Promise((resolve) => init.once('data', resolve));
@@ -101,6 +106,7 @@ export class Container implements DriverSandbox {
   }
 
   async *sampleUsage(signal: AbortSignal, warn: (message: string) => void): AsyncGenerator<UsageSample> {
+    await sleep(FIRST_SAMPLE_DELAY_MS, undefined, { signal });
     const options = { stream: true, abortSignal: signal } as const;
     yield* parseStats(await (await this.#created).stats(options), warn);
   }

@@ -1,0 +1,77 @@
+/** The options that bubblewrap is started with: namespaces, privileges, mounts and kernel limits. */
+import type { Limits } from '../../../../policy/limits.ts';
+import { HOME_DIR, WORK_DIR } from '../../../../sandbox-paths.ts';
+import { AGENT_TASKS } from '../../driver.ts';
+import { PACKAGES_DIR, RUNTIME_DIR, WRITABLE_DIRS } from '../../layout.ts';
+import { PROGRAMS_DIR } from './call-files.ts';
+import type { Mount } from './policy-mounts.ts';
+import { SYSTEM_PATH } from './system-paths.ts';
+
+/** The descriptors on which bubblewrap reads its options and the seccomp filter, and reports the init process's pid. */
+export const [OPTIONS_FD, SECCOMP_FD, INFO_FD] = [3, 4, 5];
+const SKILL_ID = '2001';
+const MAX_OPEN_FILES = 4096;
+const DEVICES = ['null', 'zero', 'full', 'random', 'urandom'];
+
+export const ETC_FILES = {
+  passwd: `root:x:0:0::/root:/bin/false\nskill:x:${SKILL_ID}:${SKILL_ID}::${HOME_DIR}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n`,
+  group: `root:x:0:\nskill:x:${SKILL_ID}:\nnogroup:x:65534:\n`,
+  hostname: 'sandbox\n',
+  hosts: '127.0.0.1 localhost sandbox\n::1 localhost\n',
+  'resolv.conf': 'nameserver 127.0.0.1\n',
+  'nsswitch.conf': 'passwd: files\ngroup: files\nhosts: files dns\n',
+};
+
+export interface SandboxPlan {
+  limits: Limits;
+  /** Read-only, and in this order. */
+  mounts: Mount[];
+  /** Paths in those mounts that the sandbox must not reach. */
+  hiddenDirs: string[];
+  hiddenFiles: string[];
+  /** Further directories for PATH. */
+  programDirs: string[];
+  isTraced: boolean;
+}
+
+/**
+ * A review's DNS server listens on port 53, which takes a capability. `--dev` and `--disable-userns` each nest a second
+ * user namespace, where that capability is void. The seccomp filter alone then prevents new namespaces.
+ */
+const TRACED_PRIVILEGES = [
+  ['--cap-add', 'CAP_NET_BIND_SERVICE', '--tmpfs', '/dev', '--symlink', '/proc/self/fd', '/dev/fd'],
+  ...DEVICES.map((name) => ['--dev-bind', `/dev/${name}`, `/dev/${name}`]),
+  ...['stdin', 'stdout', 'stderr'].map((name, fd) => ['--symlink', `/proc/self/fd/${fd}`, `/dev/${name}`]),
+].flat();
+const ORDINARY_PRIVILEGES = ['--disable-userns', '--dev', '/dev'];
+
+const tmpfs = (dir: string, bytes: number) => ['--size', String(Math.max(bytes, 1)), '--tmpfs', dir];
+
+export function toBubblewrapOptions(plan: SandboxPlan): string[] {
+  const { limits, mounts, hiddenDirs, hiddenFiles, programDirs, isTraced } = plan;
+  const packageDirs = [`${PACKAGES_DIR}/python/bin`, `${PACKAGES_DIR}/node_modules/.bin`];
+  const path = [...packageDirs, `${PROGRAMS_DIR}/bin`, ...programDirs, ...SYSTEM_PATH, `${HOME_DIR}/.local/bin`];
+  return [
+    ['--unshare-all', '--unshare-user', '--uid', SKILL_ID, '--gid', SKILL_ID, '--hostname', 'sandbox'],
+    ['--cap-drop', 'ALL', '--seccomp', String(SECCOMP_FD), '--info-fd', String(INFO_FD)],
+    ['--die-with-parent', '--new-session'],
+    isTraced ? TRACED_PRIVILEGES : ORDINARY_PRIVILEGES,
+    ['--proc', '/proc'],
+    tmpfs('/dev/shm', limits.memory),
+    ...WRITABLE_DIRS.map((dir) => tmpfs(dir, limits.disk)),
+    ...mounts.map(({ source, target }) => ['--ro-bind', source, target]),
+    ...hiddenFiles.map((file) => ['--ro-bind', '/dev/null', file]),
+    ...hiddenDirs.map((dir) => ['--tmpfs', dir]),
+    ['--symlink', `${PACKAGES_DIR}/node_modules`, '/node_modules'],
+    // The root and /dev have no size limit. Through /proc, the skill could write to the init process's memory.
+    ...['/', '/dev', '/proc', ...hiddenDirs].map((dir) => ['--remount-ro', dir]),
+    ['--chdir', WORK_DIR, '--clearenv', '--setenv', 'PATH', path.join(':'), '--setenv', 'LANG', 'C.UTF-8'],
+  ].flat();
+}
+
+/** The process limit is set inside the user namespace, where the kernel counts only the sandbox's own processes. */
+export function toAgentCommand({ processes }: Limits): string[] {
+  // If the limit on open files cannot be set, it is lower already.
+  const limits = `ulimit -n ${MAX_OPEN_FILES} 2>&-; ulimit -c 0 -u ${processes + AGENT_TASKS}`;
+  return ['/bin/bash', '-c', `${limits} && . ${RUNTIME_DIR}/start-agent.sh ${PROGRAMS_DIR}/bin/node`];
+}

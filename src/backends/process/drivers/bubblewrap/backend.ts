@@ -1,0 +1,22 @@
+/** The native backend: the process backend with bubblewrap as its driver, which is loaded on first use. */
+import type { RunSpec, Support } from '../../../backend.ts';
+import { ARCHITECTURES } from '../../../seccomp.ts';
+import { ProcessBackend } from '../../backend.ts';
+import type { Driver, ProcessOptions } from '../../driver.ts';
+
+export class NativeBackend extends ProcessBackend {
+  readonly name = 'native';
+  readonly sandboxNoun = 'a native sandbox';
+
+  protected async createDriver({ state }: ProcessOptions): Promise<Driver> {
+    return (await import('./driver.ts')).createBubblewrapDriver(state);
+  }
+
+  async supports({ policy }: Pick<RunSpec, 'policy'>): Promise<Support> {
+    if (policy.isContainerConfigured && policy.backend !== this.name)
+      return { isSupported: false, reason: 'the policy names an image or a runtime for containers' };
+    if (process.platform !== 'linux' || !(process.arch in ARCHITECTURES))
+      return { isSupported: false, reason: 'the native backend needs Linux on x86-64 or arm64' };
+    return { isSupported: true };
+  }
+}

@@ -1,0 +1,66 @@
+/**
+ * The files that the host writes for one native sandbox: the skill, the files of `CALL_DIR`, and links to the host's
+ * programs. They are kept in a temporary directory, at the paths that they have in the sandbox.
+ */
+import { chmodSync, mkdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { timeSliced } from '../../../../concurrency.ts';
+import { SKILL_DIR } from '../../../../sandbox-paths.ts';
+import type { LoadedFile } from '../../driver.ts';
+import { CALL_DIR } from '../../layout.ts';
+import type { HostPrograms } from './host-programs.ts';
+import type { Mount } from './policy-mounts.ts';
+
+/** Its `bin` links to the host's programs. It is also a virtual environment for the host's Python. */
+export const PROGRAMS_DIR = `${CALL_DIR}/host`;
+
+export class CallFiles {
+  readonly #root: string;
+  readonly #dirs: Set<string>;
+
+  constructor(root: string) {
+    this.#root = root;
+    this.#dirs = new Set([root]);
+  }
+
+  /** Returns the directory's path on the host. Modes ignore the umask, because the sandbox may have another user. */
+  makeDir(path: string): string {
+    const hostPath = join(this.#root, path, '.');
+    if (this.#dirs.has(hostPath)) return hostPath;
+    this.makeDir(dirname(path));
+    mkdirSync(hostPath);
+    chmodSync(hostPath, 0o755);
+    this.#dirs.add(hostPath);
+    return hostPath;
+  }
+
+  /** Returns the file's path on the host. */
+  write(path: string, bytes: Buffer | string, mode = 0o644): string {
+    this.makeDir(dirname(path));
+    const hostPath = join(this.#root, path);
+    writeFileSync(hostPath, bytes, { flag: 'wx' });
+    chmodSync(hostPath, mode);
+    return hostPath;
+  }
+
+  makeMountPoint({ source, target }: Mount): string {
+    return statSync(source).isDirectory() ? this.makeDir(target) : this.write(target, '');
+  }
+
+  async writeAll(files: LoadedFile[], signal: AbortSignal): Promise<void> {
+    for await (const { path, bytes, mode } of timeSliced(files)) {
+      signal.throwIfAborted();
+      this.write(path, bytes, mode);
+    }
+  }
+
+  linkPrograms({ links, python }: HostPrograms): void {
+    const bin = this.makeDir(`${PROGRAMS_DIR}/bin`);
+    for (const [name, target] of links) symlinkSync(target, join(bin, name));
+    if (!python) return;
+    // The environment is there for this .pth file, which lets a script import modules from the top of its skill.
+    this.write(`${PROGRAMS_DIR}/lib/python${python.version}/site-packages/skill-sandbox.pth`, `${SKILL_DIR}\n`);
+    const settings = `home = ${dirname(python.executable)}\ninclude-system-site-packages = true\n`;
+    this.write(`${PROGRAMS_DIR}/pyvenv.cfg`, settings);
+  }
+}

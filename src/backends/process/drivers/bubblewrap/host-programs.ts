@@ -1,0 +1,119 @@
+/**
+ * Finds the host's interpreters and tools. One that lives outside the system's directories, as under nvm, pyenv or
+ * conda, is mounted with the directories of its installation prefix.
+ */
+import { execFile } from 'node:child_process';
+import { hash } from 'node:crypto';
+import { closeSync, existsSync, globSync, openSync, readdirSync, readSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, delimiter, dirname, isAbsolute, join, sep } from 'node:path';
+import { promisify } from 'node:util';
+import { tryOrUndefined } from '../../../../errors.ts';
+import { parseJson } from '../../../../json.ts';
+import { isWithin } from '../../../../paths.ts';
+import { PROGRAM_PACKAGES } from '../../programs.ts';
+import { SUPPORT_FILES, SYSTEM_DIRS } from './system-paths.ts';
+
+export interface HostPython {
+  executable: string;
+  prefix: string;
+  /** Such as "3.12". */
+  version: string;
+  packageDirs: string[];
+}
+
+export interface HostPrograms {
+  /** Changes when an interpreter, or the set of packages that it has, changes. */
+  id: string;
+  /** Paths to mount read-only, each at the same path in the sandbox. */
+  mounts: string[];
+  /** The programs that the sandbox's PATH would not otherwise lead to, by name. */
+  links: Map<string, string>;
+  python: HostPython | undefined;
+}
+
+/** A prefix also has `etc`, `var` and dot-files, which may hold credentials. Homebrew's has `Cellar` and `opt`. */
+const PREFIX_ENTRIES = ['bin', 'sbin', 'lib', 'lib64', 'libexec', 'include', 'share', 'pyvenv.cfg', 'Cellar', 'opt'];
+/** These mark the directory of Go, a JDK or LibreOffice, which holds nothing but that program. */
+const DISTRIBUTION_FILES = ['go.env', 'lib/jvm.cfg', 'program/soffice.bin'];
+const DESCRIBE_PYTHON = `import json, os, site, sys
+print(json.dumps({"executable": os.path.realpath(sys._base_executable), "prefix": os.path.realpath(sys.base_prefix),
+  "version": "%d.%d" % sys.version_info[:2], "packageDirs": site.getsitepackages([sys.base_prefix])}))`;
+
+/** Leaves out the entries that a project or a skill in the working directory could have filled. */
+export const listSearchPath = (): string[] =>
+  (process.env.PATH ?? '')
+    .split(delimiter)
+    .filter((dir) => isAbsolute(dir) && !dir.split(sep).includes('node_modules'));
+
+function isBinary(path: string): boolean {
+  const [descriptor, magic] = [openSync(path, 'r'), Buffer.alloc(4)];
+  try {
+    readSync(descriptor, magic);
+    return magic.toString('latin1') === '\x7fELF';
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Whether the directory holds the user's own files, so that its `bin`, `lib` and `share` may too. */
+const isPersonal = (dir: string): boolean =>
+  isWithin(dir, homedir()) ||
+  isWithin(dir, process.cwd()) ||
+  basename(dir) === '.local' ||
+  [dir, dirname(dir)].some((candidate) => existsSync(join(candidate, '.git')));
+
+/** Returns what to mount for the program whose real path is `path`, or nothing if it must stay outside. */
+function findInstallation(path: string): string[] {
+  const prefix = /^.*(?=\/Cellar\/)|^.*(?=\/lib\/node_modules\/)/.exec(path)?.[0] ?? dirname(dirname(path));
+  if (!isPersonal(prefix)) {
+    if (DISTRIBUTION_FILES.some((file) => existsSync(join(prefix, file)))) return [prefix];
+    const entries = PREFIX_ENTRIES.map((name) => join(prefix, name)).filter(existsSync);
+    if (entries.some((entry) => isWithin(entry, path))) return entries;
+  }
+  // A script in such a place is probably the user's own, and may hold a token.
+  return isBinary(path) ? [path] : [];
+}
+
+/** Asks the interpreter, because `python3` is often a version manager's shim, or in a virtual environment. */
+async function findPython(searchPath: string[]): Promise<HostPython | undefined> {
+  for (const program of searchPath.map((dir) => join(dir, 'python3')).filter(existsSync)) {
+    const options = { cwd: '/', timeout: 30_000 };
+    const python = await promisify(execFile)(program, ['-I', '-S', '-c', DESCRIBE_PYTHON], options)
+      .then(({ stdout }): HostPython => parseJson(stdout))
+      .catch(() => undefined);
+    if (python && (python.prefix === '/usr' || !isPersonal(python.prefix))) return python;
+  }
+  return undefined;
+}
+
+export async function findHostPrograms(): Promise<HostPrograms> {
+  const searchPath = [...new Set(listSearchPath())];
+  const pendingPython = findPython(searchPath);
+  const mounts = new Set(globSync([...SYSTEM_DIRS, ...SUPPORT_FILES]).filter(existsSync));
+  const links = new Map<string, string>();
+  const add = (name: string, path: string) => {
+    const realPath = realpathSync(path);
+    const isMounted = () => mounts.values().some((mount) => isWithin(mount, realPath));
+    if (!isMounted()) for (const mount of findInstallation(realPath)) mounts.add(mount);
+    if (isMounted()) links.set(name, realPath);
+  };
+
+  // The agent needs the Node that runs the host, whichever is first on PATH. Its npm is beside it.
+  add('node', process.execPath);
+  const python = await pendingPython;
+  if (python) for (const name of ['python', 'python3']) add(name, python.executable);
+  const interpreterDirs = [process.execPath, ...(python ? [python.executable] : [])].map(dirname);
+  const isWanted = (name: string, dir: string) =>
+    !links.has(name) && (/^(npm|npx|pip3?)$/.test(name) ? interpreterDirs : searchPath).includes(dir);
+  // A shim works only with its version manager's settings, which stay outside.
+  for (const dir of [...searchPath, ...interpreterDirs].filter((dir) => basename(dir) !== 'shims')) {
+    const names = tryOrUndefined(() => readdirSync(dir)) ?? [];
+    for (const name of names.filter((name) => PROGRAM_PACKAGES.has(name) && isWanted(name, dir)))
+      tryOrUndefined(() => add(name, join(dir, name)));
+  }
+
+  const stamped = [process.execPath, ...(python ? [python.executable, ...python.packageDirs] : [])];
+  const stamps = stamped.map((path) => [path, statSync(path, { throwIfNoEntry: false })?.mtimeMs]);
+  return { id: `native:${hash('sha256', JSON.stringify(stamps))}`, mounts: [...mounts], links, python };
+}

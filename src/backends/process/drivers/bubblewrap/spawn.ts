@@ -1,0 +1,92 @@
+/** Decides what one native sandbox can see, and starts bubblewrap with the agent in it. */
+import { type ChildProcess, spawn } from 'node:child_process';
+import { existsSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Writable } from 'node:stream';
+import { SandboxError } from '../../../../errors.ts';
+import { isWithin, PACKAGE_ROOT, resolveRealPath } from '../../../../paths.ts';
+import type { Architecture } from '../../../seccomp.ts';
+import type { SandboxConfig } from '../../driver.ts';
+import { LOADED_DIRS, PACKAGES_DIR, RUNTIME_DIR } from '../../layout.ts';
+import * as bubblewrap from './arguments.ts';
+import type { CallFiles } from './call-files.ts';
+import { dropRoot } from './drop-root.ts';
+import { type HostPrograms, listSearchPath } from './host-programs.ts';
+import { findMountedPaths, findSockets, type Mount, resolvePolicyMount } from './policy-mounts.ts';
+import { buildNativeFilter } from './seccomp-filter.ts';
+import { SYSTEM_PATH } from './system-paths.ts';
+
+export interface NativeHost {
+  /** The path of `bwrap`. */
+  bubblewrap: string;
+  programs: HostPrograms;
+  stateDir: string;
+}
+
+export async function planSandbox(
+  { programs, stateDir }: NativeHost,
+  { settings, packagesDir, isTraced = false }: SandboxConfig,
+  files: CallFiles,
+): Promise<bubblewrap.SandboxPlan> {
+  const toMount = async (target: string): Promise<Mount> => ({ source: await resolveRealPath(target), target });
+  const requested = await Promise.all(
+    (settings.native?.mounts ?? []).map((path) => resolvePolicyMount(path, stateDir)),
+  );
+  const fromHost = [...(await Promise.all(programs.mounts.map(toMount))), ...requested];
+  // A mount would cover any earlier one below it.
+  fromHost.sort((a, b) => a.target.length - b.target.length);
+
+  files.linkPrograms(programs);
+  for (const [name, text] of Object.entries(bubblewrap.ETC_FILES)) files.write(`/etc/${name}`, text);
+  // The made-up /etc is read-only, so it needs a mount point for each of the host's files that goes in it.
+  for (const mount of fromHost.filter(({ target }) => isWithin('/etc', target))) files.makeMountPoint(mount);
+  files.makeDir(PACKAGES_DIR);
+  const ownMounts = [
+    ...['/etc', ...LOADED_DIRS].map((target) => ({ source: files.makeDir(target), target })),
+    { source: join(PACKAGE_ROOT, 'dist/container/runtime'), target: RUNTIME_DIR },
+    ...(packagesDir ? [{ source: packagesDir, target: PACKAGES_DIR }] : []),
+  ];
+
+  const isRequested = (dir: string) => requested.some(({ target }) => isWithin(target, dir));
+  const requestedBinDirs = requested.map(({ target }) => join(target, 'bin')).filter(existsSync);
+  const pythonDirs = programs.python ? [dirname(programs.python.executable)] : [];
+  const programDirs = [...listSearchPath().filter(isRequested), ...requestedBinDirs, ...pythonDirs];
+  return {
+    limits: settings.limits,
+    mounts: [...ownMounts, ...fromHost],
+    hiddenDirs: existsSync(stateDir) ? findMountedPaths(fromHost, await resolveRealPath(stateDir)) : [],
+    hiddenFiles: await findSockets(fromHost, requested),
+    programDirs: programDirs.filter((dir) => !SYSTEM_PATH.includes(dir)),
+    isTraced,
+  };
+}
+
+export function spawnSandbox(host: NativeHost, plan: bubblewrap.SandboxPlan, files: CallFiles): ChildProcess {
+  const { command, mounts } =
+    process.getuid?.() === 0
+      ? dropRoot(host.bubblewrap, plan.mounts, files)
+      : { command: [host.bubblewrap], mounts: plan.mounts };
+  const [program = '', ...args] = command;
+  // The skill can read the init process's command line, so the host's paths are not passed there.
+  const optionsFromPipe = ['--args', String(bubblewrap.OPTIONS_FD)];
+  const child = spawn(program, [...args, ...optionsFromPipe, ...bubblewrap.toAgentCommand(plan.limits)], {
+    env: { PATH: SYSTEM_PATH.join(':') },
+    cwd: '/',
+    // In its own session, the sandbox does not get a terminal's Ctrl-C before the host has canceled the call.
+    detached: true,
+    stdio: Array(bubblewrap.INFO_FD + 1).fill('pipe'),
+  });
+  if (!child.stdio) {
+    child.on('error', () => {});
+    const message = 'The host has no file descriptors left for a sandbox.';
+    throw new SandboxError('OVERLOADED', message, 'Call again later, or raise `ulimit -n`.');
+  }
+  // Errors on the pipes are ignored, because the process's exit reports them.
+  for (const pipe of child.stdio) pipe?.on('error', () => {});
+  // If the machine runs out of memory, the kernel kills the sandbox first. bubblewrap has not forked yet.
+  if (child.pid) writeFileSync(`/proc/${child.pid}/oom_score_adj`, '1000');
+  const send = (fd: number, content: string | Buffer) => (child.stdio[fd] as Writable).end(content);
+  send(bubblewrap.OPTIONS_FD, `${bubblewrap.toBubblewrapOptions({ ...plan, mounts }).join('\0')}\0`);
+  send(bubblewrap.SECCOMP_FD, buildNativeFilter(process.arch as Architecture));
+  return child;
+}

@@ -1,0 +1,18 @@
+/** The parts of the host's system that every native sandbox can read. Nothing else of it is mounted. */
+
+/** Programs and libraries. `/usr/local` also has `etc`, `share` and `var`, which hold the owner's settings and data. */
+export const SYSTEM_DIRS = [
+  '/{bin,sbin,lib,lib32,lib64,libx32}',
+  '/usr/{bin,sbin,lib,lib32,lib64,libx32,libexec,include,share}',
+  '/usr/local/{bin,sbin,lib,lib64,libexec,include,share/fonts}',
+];
+
+/** Files that packages install outside `/usr`, and that their programs cannot start without. */
+export const SUPPORT_FILES = [
+  '/etc/{alternatives,ld.so.cache,os-release,mime.types,protocols,services}',
+  '/etc/{fonts,papersize,libreoffice,ghostscript,ImageMagick-[0-9],matplotlibrc,texmf}',
+  '/etc/java-*-openjdk/{security,jvm-*.cfg}',
+  '/var/{cache/fontconfig,lib/ghostscript,lib/libreoffice,lib/texmf}',
+];
+
+export const SYSTEM_PATH = ['/usr/local/sbin', '/usr/local/bin', '/usr/sbin', '/usr/bin', '/sbin', '/bin'];
