@@ -26,6 +26,8 @@ const LAYERS = [
 const PROTOCOL = /^src\/backends\/\w+\/protocol\.ts$/;
 /** Code that must behave the same on both sides of a sandbox. */
 const SHARED = /^src\/(json|json-writer|sandbox-paths|backends\/(seccomp|process\/(layout|process-usage)))\.ts$/;
+/** Pure code that reads what a command asks for: the host prepares those packages, and the sandbox checks them. */
+const PACKAGE_SYNTAX = /^src\/packages\/(manager-(command|options)|declarations\/(npm-specs|python-syntax))\.ts$/;
 /**
  * The isolate's library mirrors Node's modules, which need each other: a `Blob` has a stream, and a stream's error is a
  * `DOMException`. They load each other on first use, and `typeof import()` only types that call, so it makes no cycle.
@@ -57,7 +59,8 @@ function findBrokenRule({ from, to, local, typeOnly }: Edge): string | undefined
     return isHostCode ? 'console/ may take from the host only types and the JSON code' : undefined;
   }
   if (from.startsWith('sandboxes/')) {
-    if (local && !to.startsWith('sandboxes/') && !SHARED.test(to) && !(PROTOCOL.test(to) && typeOnly)) {
+    const isShared = SHARED.test(to) || (from.startsWith('sandboxes/process/managers/') && PACKAGE_SYNTAX.test(to));
+    if (local && !to.startsWith('sandboxes/') && !isShared && !(PROTOCOL.test(to) && typeOnly)) {
       return "sandboxes/ may take from the host only the types in a backend's protocol.ts, and the JSON code";
     }
     const inIsolate = !from.includes('/worker/');

@@ -116,6 +116,7 @@ const bundles: BuildOptions[] = [
     ...nodeCommonJs,
     entryPoints: {
       agent: 'sandboxes/process/agent/main.ts',
+      managers: 'sandboxes/process/managers/main.ts',
       'run-script': 'sandboxes/process/run-script.ts',
       'strip-types': 'sandboxes/process/strip-types.ts',
       'watch-node': 'sandboxes/process/trace-hooks/node.ts',

@@ -21,7 +21,7 @@ function defineSyntax(valued: string, flags: string): OptionSyntax {
 }
 
 const PYTHON_INSTALLER = `r:requirement c:constraint e:editable t:target i:index-url f:find-links C:config-settings
-  extra-index-url prefix no-binary only-binary keyring-provider cert cache-dir python-version trusted-host group`;
+  extra-index-url prefix no-binary only-binary keyring-provider cert cache-dir python-version trusted-host group format`;
 
 export const PIP = defineSyntax(
   `${PYTHON_INSTALLER} platform implementation abi root src upgrade-strategy global-option progress-bar root-user-action

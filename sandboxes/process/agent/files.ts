@@ -7,6 +7,7 @@ import { finished, pipeline } from 'node:stream/promises';
 import { crc32 } from 'node:zlib';
 import type { AgentJob } from '../../../src/backends/process/protocol.ts';
 import { HOME_DIR, SKILL_DIR } from '../../../src/sandbox-paths.ts';
+import { TEMPORARY_MARKER } from '../managers/environment.ts';
 import { openRequest, sendRequest, waitForClose } from './host.ts';
 
 const CONCURRENCY = 8;
@@ -61,12 +62,17 @@ export async function receiveInputs({ folders, files, symlinks, skillLinks, home
   for (const name of skillLinks) skillLinkStamps.set(name, toStamp(fs.lstatSync(name)));
 }
 
+/** Whether a new folder in the working directory only leads to the prepared packages, as a virtual environment does. */
+const isTemporary = (path: string) =>
+  !path.startsWith('/') && !originals.has(path) && fs.existsSync(`${path}/${TEMPORARY_MARKER}`);
+
 /** Yields parents first. An entry whose name is too long or not UTF-8 comes without stats, and is skipped. */
 function* walk(dir: string): Generator<[path: string, stats: fs.Stats | undefined]> {
   fs.chmodSync(dir || '.', 0o700);
   for (const name of fs.readdirSync(dir || '.', 'buffer')) {
     const path = dir ? `${dir}/${name}` : String(name);
     const stats = isUtf8(name) && Buffer.byteLength(path) < 2048 ? fs.lstatSync(path) : undefined;
+    if (stats?.isDirectory() && isTemporary(path)) continue;
     if (!stats || skillLinkStamps.get(path) !== toStamp(stats)) yield [path, stats];
     if (stats?.isDirectory()) yield* walk(path);
   }

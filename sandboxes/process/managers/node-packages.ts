@@ -1,0 +1,58 @@
+/** Finds installed npm packages as Node does, and tells whether they are the versions that were asked for. */
+import { existsSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import satisfies from 'semver/functions/satisfies.js';
+import validRange from 'semver/ranges/valid.js';
+import { CALL_DIR } from '../../../src/backends/process/layout.ts';
+import { parseJson } from '../../../src/json.ts';
+import { isPackageName, isRegistrySpec, splitNameAndSpec } from '../../../src/packages/declarations/npm-specs.ts';
+import type { MissingPackage } from './plan.ts';
+import { findUp, readAs } from './system.ts';
+
+export const PREPARED_DIR = `${CALL_DIR}/deps`;
+
+export type Ranges = Record<string, string>;
+
+export interface PackageJson {
+  name?: string;
+  version?: string;
+  bin?: string | Record<string, string>;
+  scripts?: Record<string, string>;
+  dependencies?: Ranges;
+  devDependencies?: Ranges;
+  optionalDependencies?: Ranges;
+}
+
+export type InstalledPackage = PackageJson & { dir: string };
+
+export const readPackageJson = (dir: string): PackageJson => readAs(join(dir, 'package.json'), parseJson);
+
+/** The search ends at `/node_modules`, which leads to the prepared packages. */
+export function findPackage(name: string, from: string): InstalledPackage | undefined {
+  const parent = isPackageName(name) ? findUp(from, `node_modules/${name}/package.json`) : undefined;
+  const dir = parent && realpathSync(join(parent, 'node_modules', name));
+  return dir ? { ...readPackageJson(dir), dir } : undefined;
+}
+
+/** Only the registry knows what a tag means, so a tag other than `latest` must be the one that was prepared. */
+function isWantedVersion(name: string, spec: string, version: string): boolean {
+  const range = spec.startsWith('npm:') ? splitNameAndSpec(spec.slice('npm:'.length))[1] : spec;
+  if (validRange(range)) return satisfies(version, range, { includePrerelease: true });
+  const prepared = existsSync(`${PREPARED_DIR}/package.json`) ? readPackageJson(PREPARED_DIR) : {};
+  return range === 'latest' || prepared.dependencies?.[name] === spec;
+}
+
+/** `entry` is as `npm install` takes it. */
+export function checkPackage(entry: string, from: string): MissingPackage[] {
+  const [name, spec] = splitNameAndSpec(entry);
+  if (!isRegistrySpec(`npm:${name}`) || !isRegistrySpec(spec)) return [{ spec: entry, isOutsideRegistry: true }];
+  const found = findPackage(name, from)?.version;
+  return found && isWantedVersion(name, spec, found) ? [] : [{ spec: entry, found }];
+}
+
+/** Returns the package's only program, or the one that has its name, as `npx` chooses it. */
+export function findPackageProgram({ name = '', bin = {}, dir }: InstalledPackage): string | undefined {
+  const programs = typeof bin === 'string' ? [bin] : [...new Set(Object.values(bin))];
+  const path = programs.length === 1 ? programs[0] : Object(bin)[name.replace(/.*\//, '')];
+  return path && join(dir, path);
+}
