@@ -37,7 +37,7 @@ export async function createSandbox(options: SandboxOptions = {}): Promise<Sandb
   return {
     ...createOperations(runtime),
     async exec(skill, execOptions) {
-      const envelope = await runtime.exec(skill, execOptions);
+      const envelope = await runtime.exec(skill, execOptions, { isFromLibrary: true });
       return restoreDoubles(envelope);
     },
     tools: (toolsOptions) => createTools(runtime, toolsOptions),

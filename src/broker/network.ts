@@ -2,8 +2,10 @@
  * Checks a sandbox's HTTP requests against the policy, and sends those that are allowed. It is the only path from a
  * sandbox to the network. It never follows a redirect: the client in the sandbox does, so each hop is checked again.
  */
+
 import type { Readable } from 'node:stream';
 import { getErrorCode, getErrorMessage, SandboxError } from '../errors.ts';
+import { type Hint, HintedError } from '../hints.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { isLoopbackAddress } from '../policy/hosts.ts';
 import { type LimitName, limitError } from '../policy/limits.ts';
@@ -194,7 +196,8 @@ export class NetworkBroker {
     const { eventLog, denials, digest } = this.#context;
     const shown = eventLog.redact(url).slice(0, 512);
     const message = `The policy does not allow ${method.toUpperCase()} ${shown}: ${denial.reason}.`;
-    const error = new SandboxError('NETWORK_DENIED', message, formatNetworkHint(denial, digest), { url: shown });
+    const hint: Hint = (entryPoint) => formatNetworkHint(denial, digest, entryPoint);
+    const error = new HintedError('NETWORK_DENIED', message, hint, { url: shown });
     denials.deny({ kind: 'network', target: url, reason: denial.reason }, error);
     return error;
   }

@@ -5,6 +5,7 @@
  * 3. The worker prepares a sandbox and sends `ready`. The server replies `start` or `cancel`.
  * 4. The worker sends events and output, then `changes` followed by the changed files, and finally `ended` or `failed`.
  */
+
 import * as z from 'zod/mini';
 import type { Invocation, Program } from '../backends/backend.ts';
 import type { BackendChoice } from '../backends/choice.ts';
@@ -12,7 +13,8 @@ import type { Envelope } from '../broker/envelope.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import type { PersistentRoot } from '../broker/files/virtual-fs.ts';
 import type { Listener } from '../broker/own-services.ts';
-import { type ErrorCode, SandboxError } from '../errors.ts';
+import type { ErrorCode, SandboxError } from '../errors.ts';
+import { ENTRY_POINTS, type EntryPoint, HintedError, hintFor } from '../hints.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
 import type { SkillLocation } from '../skill/locate.ts';
@@ -22,14 +24,17 @@ const count = z.number().check(z.nonnegative());
 const errorSchema = z.object({
   code: z.custom<ErrorCode>((code) => typeof code === 'string' && /^[A-Z_]{1,32}$/.test(code)),
   message: z.string(),
-  hint: z.string(),
+  /** A worker does not know the caller's entry point, so it sends every wording. */
+  hints: z.record(z.enum(ENTRY_POINTS), z.string()),
   details: map,
 });
 type SerializedError = z.infer<typeof errorSchema>;
 
 export function serializeError(error: SandboxError, redact: EventLog['redact'] = (value) => value): SerializedError {
-  const { code, message, hint, details } = error;
-  return { code, message: redact(message), hint: redact(hint), details: redact(details) };
+  const { code, message, details } = error;
+  const entries = ENTRY_POINTS.map((entryPoint) => [entryPoint, redact(hintFor(error, entryPoint))]);
+  const hints = Object.fromEntries(entries) as Record<EntryPoint, string>;
+  return { code, message: redact(message), hints, details: redact(details) };
 }
 
 export const collectWarningsAndDenials = (eventLog: EventLog | undefined): Pick<EventLog, 'warnings' | 'denials'> => ({
@@ -37,8 +42,8 @@ export const collectWarningsAndDenials = (eventLog: EventLog | undefined): Pick<
   denials: eventLog?.redact(eventLog.denials) ?? [],
 });
 
-export const deserializeError = ({ code, message, hint, details }: SerializedError) =>
-  new SandboxError(code, message, hint, details);
+export const deserializeError = ({ code, message, hints, details }: SerializedError): SandboxError =>
+  new HintedError(code, message, (entryPoint) => hints[entryPoint], details);
 
 const messageSchema = <Type extends string, Shape extends z.core.$ZodLooseShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });

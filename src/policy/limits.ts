@@ -1,5 +1,7 @@
 /** The resource limits of a call: their valid ranges, their units, and the error for exceeding each. */
-import { type ErrorCode, SandboxError } from '../errors.ts';
+
+import type { ErrorCode, SandboxError } from '../errors.ts';
+import { HintedError, howToSet } from '../hints.ts';
 import { DAY, formatDuration, formatSize, GB, KB, MB, parseDuration, parseSize } from '../units.ts';
 
 export const DURATION_UNIT = {
@@ -61,15 +63,29 @@ const LIMIT_PHRASES: Record<LimitName, string> = {
   response: "A request's body is larger than",
 };
 
+const LIMIT_ADVICE: Partial<Record<LimitName, string>> = {
+  timeout: 'Give the skill less to do, and check that it ends by itself, as a server or a watcher does not.',
+  output: 'Give the skill less to do, or have it write its result to a file.',
+};
+
 /** The limit's value is appended to `messageStart`. */
 export function limitError(name: LimitName, limits: Limits, messageStart = LIMIT_PHRASES[name]): SandboxError {
   const { format, max, code } = LIMITS[name];
   const value = format(limits[name]);
   const suggested = format(Math.min(max, limits[name] * 2 || (format === formatSize ? 64 * KB : 10)));
-  return new SandboxError(
+  const setting = {
+    flag: `--limit ${name}=${suggested}`,
+    option: `limits: {${name}: "${suggested}"}`,
+    policy: `limits: {${name}: ${suggested}}`,
+  };
+  const advice = LIMIT_ADVICE[name] ?? 'Give the skill less to do.';
+  return new HintedError(
     code,
     `${messageStart} ${value} (limits.${name}).`,
-    `Give the skill less to do, or raise the limit: pass --limit ${name}=${suggested}, or set "limits: {${name}: ${suggested}}" in the policy. A lower limit in the skill's own manifest still holds.`,
+    (entryPoint) =>
+      limits[name] < max
+        ? `${advice} Or raise the limit, unless the skill's manifest sets it: ${howToSet(entryPoint, setting)}`
+        : `${advice} The limit cannot be raised any further.`,
     { limit: name, value },
   );
 }

@@ -1,8 +1,13 @@
 /** Formats the hint for a denied request: the flag and the policy entry that would allow it. */
+import { type EntryPoint, howToSet } from '../hints.ts';
 import { formatHostPattern } from './hosts.ts';
 import { type DenyDecision, formatHostRule } from './network.ts';
 
-export function formatNetworkHint({ missing, rule }: DenyDecision, digest: string | undefined): string {
+export function formatNetworkHint(
+  { missing, rule }: DenyDecision,
+  digest: string | undefined,
+  entryPoint: EntryPoint = 'cli',
+): string {
   if (!missing) {
     return rule
       ? `A deny entry always wins, and no flag overrides it. To allow this, remove the entry at ${rule.origin}.`
@@ -16,5 +21,6 @@ export function formatNetworkHint({ missing, rule }: DenyDecision, digest: strin
   const line = digest
     ? `skills: [{digest: "${digest}", network: {allow: [${entry}]}}]`
     : `network: {allow: [${entry}]}`;
-  return `If this host is trusted, pass --allow-host ${flag} for one call, or add this to the policy: ${line}`;
+  const option = `allowHosts: [${JSON.stringify(missing.private ? { host, private: true } : host)}]`;
+  return `If this host is trusted, ${howToSet(entryPoint, { flag: `--allow-host ${flag}`, option, policy: line })}`;
 }

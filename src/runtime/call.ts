@@ -69,6 +69,8 @@ export interface InternalCallOptions extends BrokerOptions {
   /** The call has no real effects, so it skips the history, all middleware, stored denials and nested calls. */
   stateless?: boolean;
   purpose?: Purpose;
+  /** The call came through the library's `exec`, so its hints name options instead of flags. */
+  isFromLibrary?: boolean;
   /** Receives the events of this call only. */
   onEvent?: (event: SandboxEvent) => void;
   /** Confines `files` to one directory. The skill's output files then go to `defaultOutDir`, or are discarded. */

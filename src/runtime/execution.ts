@@ -2,10 +2,12 @@
  * Defines a call in progress. A validated `Call` becomes an `Execution` when it starts, and that is extended to a
  * `ResolvedCall` once its skill and policy are known. Middleware passes a modified copy on instead of changing a field.
  */
+
 import type { CallApproval } from '../approvals/call-approval.ts';
 import { type Envelope, type EnvelopeError, type Meta, type Result, toEnvelope } from '../broker/envelope.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import { type ErrorCode, SandboxError, toSandboxError } from '../errors.ts';
+import { type EntryPoint, hintFor } from '../hints.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { Tier } from '../policy/settings.ts';
 import type { Redactor } from '../redaction.ts';
@@ -101,13 +103,22 @@ export const findFailedCall = ({ parent }: Execution): ResolvedCall | undefined 
 export const isDirect = ({ call }: Execution): boolean =>
   call.purpose === 'example' || call.purpose === 'probe' || call.direct === true;
 
+/** A nested call or a fallback inherits neither the files nor the grants of the call that led to it. */
+export function getEntryPoint({ call, parent }: Execution): EntryPoint {
+  if (parent) return 'inputOnly';
+  if (call.isFromLibrary) return call.forAgent ? 'remote' : 'library';
+  if (!call.forAgent) return 'cli';
+  return call.fileSource ? 'remote' : 'inputOnly';
+}
+
 /** Builds the envelope from a snapshot of `meta`, and redacts every part that a skill could have put a secret in. */
 export function buildEnvelope({ data, error, skillCode }: Result, execution: Execution | ResolvedCall): Envelope {
   const { meta, eventLog } = execution;
   const { redact } = eventLog;
+  const hint = error ? hintFor(error, getEntryPoint(execution)) : '';
   const result = {
     data: redact(data),
-    error: error && new SandboxError(error.code, redact(error.message), redact(error.hint), redact(error.details)),
+    error: error && new SandboxError(error.code, redact(error.message), redact(hint), redact(error.details)),
     skillCode: redact(skillCode),
   };
   const redactedMeta = {

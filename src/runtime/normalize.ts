@@ -5,7 +5,6 @@ import { SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { DuplicateKeyError, parseKeepingFloats } from '../json.ts';
 import { isNestedTooDeeply } from '../json-depth.ts';
-import { SKILL_DIR } from '../sandbox-paths.ts';
 import { isMap } from '../skill/manifest-parser.ts';
 
 export interface RawOutput {
@@ -18,8 +17,6 @@ export interface RawOutput {
   isStreamed?: boolean;
   /** The manifest says that a result is never an envelope. */
   raw: boolean;
-  /** The denial or limit that probably caused a failure. If the skill crashed, this becomes the call's error. */
-  cause: SandboxError | undefined;
   /** Applied before a text is truncated, so that truncation cannot leave half a secret behind. */
   redact: (text: string) => string;
 }
@@ -33,11 +30,6 @@ interface SkillFailure {
 const MAX_MESSAGE_LENGTH = 2000;
 const SKILL_FAILED_HINT =
   'The skill itself failed. Read its message and meta.logs, and change the input if they point to it.';
-const MISSING_INPUT_FILE_HINT =
-  "The skill sees only its own folder and the files that are passed to the call. Pass a file with --file, and give the skill that file's name in the working directory.";
-const MISSING_SKILL_FILE_HINT =
-  "That file was not loaded with the skill. If it is next to the script, name the skill's folder with --root.";
-const READ_ONLY_HINT = 'A skill can write only to its working directory, HOME and TMPDIR. Have it write there.';
 
 interface ParsedResult {
   data: unknown;
@@ -124,23 +116,8 @@ function describeExit(exitCode: number, stderr: string): SkillFailure {
   return { message: `The skill exited with code ${exitCode}${lastLines ? `: ${lastLines.trim()}` : '.'}`, details: {} };
 }
 
-const MISSING_FILE = /\bENOENT\b|No such file or directory/;
-const MISSING_SKILL_FILE = new RegExp(`(ENOENT|No such file or directory).*'${SKILL_DIR}/`);
-const READ_ONLY = new RegExp(
-  `\\bEROFS\\b|Read-only file system|permission denied.*[' ]${SKILL_DIR}/| ${SKILL_DIR}/.*permission denied`,
-  'i',
-);
-
-/** Guesses at useful advice from the skill's own message. The guess affects only the hint. */
-function chooseHint({ code = '', message }: SkillFailure): string {
-  const text = `${code} ${message}`;
-  if (READ_ONLY.test(text)) return READ_ONLY_HINT;
-  if (!MISSING_FILE.test(text)) return SKILL_FAILED_HINT;
-  return MISSING_SKILL_FILE.test(message) ? MISSING_SKILL_FILE_HINT : MISSING_INPUT_FILE_HINT;
-}
-
 export function normalize(output: RawOutput): Result {
-  const { exit, cause, redact } = output;
+  const { exit, redact } = output;
   if (exit.kind === 'stopped') return { data: null, error: exit.error };
   const result: ParsedResult = exit.kind === 'threw' && exit.inFunction ? { data: null } : parseResult(output);
   const { data } = result;
@@ -155,11 +132,6 @@ export function normalize(output: RawOutput): Result {
   if (!failure) return result.unreadable ? { data: null, error: result.unreadable } : { data };
 
   const message = redact(failure.message).slice(0, MAX_MESSAGE_LENGTH) || 'The skill failed, and gave no reason.';
-  if (crash && cause) {
-    const details = { ...cause.details, skillMessage: message, ...failure.details };
-    return { data, error: new SandboxError(cause.code, cause.message, cause.hint, details) };
-  }
-  const hint = cause ? `${cause.message} ${cause.hint}` : chooseHint(failure);
   const skillCode = failure.code && redact(failure.code).slice(0, 256);
-  return { data, error: new SandboxError('SKILL_ERROR', message, hint, failure.details), skillCode };
+  return { data, error: new SandboxError('SKILL_ERROR', message, SKILL_FAILED_HINT, failure.details), skillCode };
 }

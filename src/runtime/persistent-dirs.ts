@@ -1,4 +1,5 @@
 /** Loads and saves the directories that outlive a call: a skill's HOME, and a task's shared working directory. */
+
 import type { FileRecord } from '../broker/files/import-files.ts';
 import { CorruptDataError, NewerFormatError } from '../broker/files/persistent/index-file.ts';
 import { loadPersistentDir, type PersistentDirState, savePersistentDir } from '../broker/files/persistent/load-save.ts';
@@ -6,6 +7,7 @@ import { type ScannedFiles, scanFiles } from '../broker/files/scan.ts';
 import { type PersistentRoot, QuotaError, type VirtualFs } from '../broker/files/virtual-fs.ts';
 import { quoteForShell } from '../display-text.ts';
 import { describeCause, SandboxError } from '../errors.ts';
+import { type Hint, HintedError, hintFor } from '../hints.ts';
 import { HOME_DIR, WORK_DIR } from '../sandbox-paths.ts';
 import { toStoreError } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
@@ -42,7 +44,8 @@ export function addCleanupHint(error: SandboxError, dirs: PersistentDir[]): Sand
   const hints = dirs
     .filter(({ loaded }) => loaded.size > 0)
     .map(({ root, clearCommand }) => `${TITLES[root]} counts too, and \`${clearCommand}\` clears it.`);
-  return new SandboxError(error.code, error.message, [error.hint, ...hints].join(' '), error.details);
+  const hint: Hint = (entryPoint) => [...hints, hintFor(error, entryPoint)].join(' ');
+  return new HintedError(error.code, error.message, hint, error.details);
 }
 
 function assertStateOnDisk({ database }: Store): void {

@@ -14,6 +14,7 @@ import type { Meta, Result } from '../broker/envelope.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import { redactionMarker } from '../broker/secrets.ts';
 import { limitError } from '../policy/limits.ts';
+import { explainFailure } from './failure/explain.ts';
 import { normalize, type RawOutput } from './normalize.ts';
 
 /** Decides where skills run: on this machine (`createLocalRunner`), or on a fleet's workers. */
@@ -55,11 +56,14 @@ async function createReport(request: RunRequest, { exit, usage, likelyCause }: R
     if (redact(resultText).includes(marker))
       eventLog.warn(`The result held the value of the secret ${name}, which was replaced by ${marker}.`);
   }
-  const cause = broker.lastDenialError ?? likelyCause;
   const result: Result =
     exit.kind === 'exited' && stdout.isTruncated
       ? { data: null, error: limitError('output', policy.limits) }
-      : normalize({ exit, ...logs, isStdoutBinary: stdout.isBinary, isStreamed, raw: rawResult, cause, redact });
+      : normalize({ exit, ...logs, isStdoutBinary: stdout.isBinary, isStreamed, raw: rawResult, redact });
+  if (result.error?.code === 'SKILL_ERROR' && exit.kind !== 'stopped') {
+    result.error = explainFailure(result.error, { ...request, exit, logs, likelyCause });
+    if (result.error.code !== 'SKILL_ERROR') result.skillCode = undefined;
+  }
   const withheldError = await broker.withholdUnsafeFiles();
   return {
     result: { ...result, error: result.error ?? withheldError },

@@ -17,7 +17,7 @@ test('the strict preset sends nothing, and its hint gives a flag and a policy li
   assert.deepEqual([error.code, seen.length, meta.usage.requests], ['NETWORK_DENIED', 0, 0]);
   assert.deepEqual(meta.denials, [{ kind: 'network', target: `${url}/`, reason: `no entry allows ${host}` }]);
 
-  const [, flag, line] = /--allow-host (\S+) .* policy: (.*)$/.exec(error.hint);
+  const [, flag, line] = /allowHosts: \["(\S+)"\].* policy: (.*)$/.exec(error.hint);
   assert.equal((await get(url, [flag])).data.text, 'ok');
   const { parse } = await import('yaml');
   const allowing = await openSandbox({ policy: parse(line) });

@@ -58,7 +58,12 @@ fuzz("a fleet's link", 'no authentic packet causes an exception or a flood of re
   return messages.length > 0;
 });
 
-const error = { code: 'SKILL_ERROR', message: 'a', hint: 'b', details: {} };
+const error = {
+  code: 'SKILL_ERROR',
+  message: 'a',
+  hints: { cli: 'b', library: 'b', remote: 'b', inputOnly: 'b' },
+  details: {},
+};
 const EVENTS = [
   { type: 'denial', kind: 'network', target: 'a', reason: 'b' },
   { type: 'network.request', method: 'GET', url: 'a', rule: 'b', secrets: [] },

@@ -271,8 +271,8 @@ describe('failing', () => {
   }
 
   test('suggests --root when a single file imports a sibling', async () => {
-    assert.match((await errorOf(run("import './near.js';"), MISSING, /near\.js/)).hint, /--root/);
-    assert.match((await errorOf(run("require('../up.js');"), INVALID, /up\.js/)).hint, /--root/);
+    assert.match((await errorOf(run("import './near.js';"), MISSING, /near\.js/)).hint, /option `root`/);
+    assert.match((await errorOf(run("require('../up.js');"), INVALID, /up\.js/)).hint, /option `root`/);
   });
 });
 

@@ -21,7 +21,7 @@ describe('the policy', () => {
     const { url, host, seen } = await serving('secret');
     const { error } = await sandbox.exec(SKILL, { input: { url } });
     assert.equal(error.code, 'NETWORK_DENIED');
-    assert.ok(error.hint.includes(`--allow-host ${host}`), error.hint);
+    assert.ok(error.hint.includes(`allowHosts: ["${host}"]`), error.hint);
     assert.deepEqual(seen, []);
   });
 

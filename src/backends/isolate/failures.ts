@@ -1,19 +1,24 @@
 /** Converts a failure that the isolate's runtime detected, such as a missing module, to a `SandboxError`. */
+
 import { SandboxError } from '../../errors.ts';
+import { type Hint, HintedError, howToIncludeFolder, howToSet } from '../../hints.ts';
 import { limitError } from '../../policy/limits.ts';
 import type { RunSpec } from '../backend.ts';
 import { inexactInputError, unserializableResultError } from '../function-end.ts';
 import { memoryError } from './limit-monitor.ts';
 import type { JobOutcome } from './protocol.ts';
 
-const HINTS = {
-  syntax: "Correct the skill's code.",
-  escape: 'A skill can import only its own files. Move the file into it, or pass a parent folder as --root DIR.',
-  missing:
-    "Put the file in the skill's folder. For a package, list it in the skill's package.json or the policy's dependencies.npm, and run `sandbox prepare` with the same --policy as the call.",
-  unsupported: 'Run it with --backend container, which has all of Node.',
-  singleFile: 'A script with no manifest is loaded alone. Pass --root DIR to include the folder that it imports from.',
-};
+const PACKAGE_HINT =
+  "For a package, list it in the skill's package.json or the policy's dependencies.npm, and run `sandbox prepare` with the same --policy as the call.";
+const FULL_NODE = { flag: '--backend native', option: 'backend: "native"', policy: 'backend: native' };
+
+const escapeHint: Hint = (entryPoint) =>
+  `A skill can import only its own files. To add that file to the script's, ${howToIncludeFolder(entryPoint)}.`;
+const loneScriptHint: Hint = (entryPoint) =>
+  `The script was loaded alone. If it imports a file beside it, ${howToIncludeFolder(entryPoint)}. ${PACKAGE_HINT}`;
+const notFoundHint: Hint = () => `For a file, check its path in the skill's folder. ${PACKAGE_HINT}`;
+const unsupportedHint: Hint = (entryPoint) =>
+  `The native and container backends have all of Node. To choose one, ${howToSet(entryPoint, FULL_NODE)}`;
 
 export function toFailureError(
   { reason, message, stack }: Extract<JobOutcome, { kind: 'failed' }>,
@@ -23,13 +28,18 @@ export function toFailureError(
   const isSingleFile = skill.location.folder === undefined;
   switch (reason) {
     case 'syntax':
-      return new SandboxError('INVALID_SKILL', `The skill cannot be loaded: ${message}`, HINTS.syntax, details);
+      return new SandboxError(
+        'INVALID_SKILL',
+        `The skill cannot be loaded: ${message}`,
+        "Correct the skill's code.",
+        details,
+      );
     case 'path-escape':
-      return new SandboxError('INVALID_SKILL', message, isSingleFile ? HINTS.singleFile : HINTS.escape, details);
+      return new HintedError('INVALID_SKILL', message, escapeHint, details);
     case 'not-found':
-      return new SandboxError('MISSING_DEPENDENCY', message, isSingleFile ? HINTS.singleFile : HINTS.missing, details);
+      return new HintedError('MISSING_DEPENDENCY', message, isSingleFile ? loneScriptHint : notFoundHint, details);
     case 'unsupported':
-      return new SandboxError('MISSING_DEPENDENCY', message, HINTS.unsupported, details);
+      return new HintedError('MISSING_DEPENDENCY', message, unsupportedHint, details);
     case 'unserializable':
       return unserializableResultError(message);
     case 'inexact-input':

@@ -1,7 +1,9 @@
 /** Withholds a finished run's files that contain a secret or have an invalid path, so that they are not saved. */
+
 import { posix } from 'node:path';
 import { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
+import { HintedError, howToSet } from '../../hints.ts';
 import { formatPathList } from '../../paths.ts';
 import type { Redactor } from '../../redaction.ts';
 import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
@@ -9,6 +11,8 @@ import type { EventLog } from '../event-log.ts';
 import type { FsNode } from './nodes.ts';
 import { openContent, walk } from './scan.ts';
 import { isPathTooLong, type VirtualFs } from './virtual-fs.ts';
+
+const VARIABLE_SETTING = { flag: '--env NAME=VALUE', option: 'env', policy: 'env: {NAME: VALUE}' };
 
 /** An unchanged input file is never withheld, whatever it contains, because it is the caller's own. */
 async function containsSecret(vfs: VirtualFs, path: string, node: FsNode, secrets: Redactor): Promise<boolean> {
@@ -46,10 +50,11 @@ export async function withholdUnsafeFiles(
   for (const target of leaks)
     eventLog.deny({ kind: 'secret', target, reason: 'a file that holds a secret is not saved' });
   if (leaks.length > 0) {
-    return new SandboxError(
+    return new HintedError(
       'PERMISSION_DENIED',
       `The skill wrote the value of a secret into ${formatPathList(eventLog.redact(leaks))}, which will not be saved.`,
-      'A value that belongs in a file is not a secret: pass it as a variable, with --env or "env" in the policy.',
+      (entryPoint) =>
+        `A value that belongs in a file is not a secret. To make it a variable, ${howToSet(entryPoint, VARIABLE_SETTING)}`,
     );
   }
   if (vfs.invalidPaths.length === 0) return undefined;

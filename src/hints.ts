@@ -1,0 +1,56 @@
+/** Words a hint for the caller's entry point: `--file` at the command line is `files` in the library and over MCP. */
+import { type ErrorCode, SandboxError } from './errors.ts';
+
+/**
+ * `remote` is a model or an HTTP client, which can pass files but can grant nothing. `inputOnly` cannot pass files
+ * either: it is a skill that calls another, or a model whose tools have no shared folder.
+ */
+export const ENTRY_POINTS = ['cli', 'library', 'remote', 'inputOnly'] as const;
+export type EntryPoint = (typeof ENTRY_POINTS)[number];
+export type Hint = (entryPoint: EntryPoint) => string;
+
+/** An error whose hint depends on the entry point. Its `hint` field has the command line's wording. */
+export class HintedError extends SandboxError {
+  readonly wordHint: Hint;
+
+  constructor(code: ErrorCode, message: string, hint: Hint, details?: Record<string, unknown>) {
+    super(code, message, hint('cli'), details);
+    this.wordHint = hint;
+  }
+}
+
+export const hintFor = (error: SandboxError, entryPoint: EntryPoint): string =>
+  error instanceof HintedError ? error.wordHint(entryPoint) : error.hint;
+
+/** One setting, as a flag of `sandbox exec`, as an option of the library's `exec`, and as a line of a policy. */
+interface Setting {
+  flag: string;
+  option: string;
+  policy: string;
+}
+
+/** Returns an imperative clause that ends with the policy line, so that no punctuation is copied with the line. */
+export function howToSet(entryPoint: EntryPoint, { flag, option, policy }: Setting): string {
+  const forOneCall = { cli: flag, library: `the option \`${option}\``, remote: undefined, inputOnly: undefined }[
+    entryPoint
+  ];
+  const start = forOneCall ? `pass ${forOneCall} for one call, or` : 'ask the operator to';
+  return `${start} add this to the policy: ${policy}`;
+}
+
+/** Each of these returns an imperative clause. */
+export const howToPassFile: Hint = (entryPoint) =>
+  ({
+    cli: 'pass it with --file',
+    library: 'list it in the option `files`',
+    remote: 'list it in `files`',
+    inputOnly: 'pass its text as input or stdin, because this call can take no files',
+  })[entryPoint];
+
+export const howToIncludeFolder: Hint = (entryPoint) =>
+  ({
+    cli: 'name a folder that holds both with --root',
+    library: 'name a folder that holds both in the option `root`',
+    remote: 'ask the operator to put both in one folder with a SKILL.md',
+    inputOnly: 'ask the operator to put both in one folder with a SKILL.md',
+  })[entryPoint];

@@ -1,0 +1,10 @@
+/** What is known about a run that failed. */
+import type { Invocation, RunOutcome, RunSpec } from '../../backends/backend.ts';
+import type { Broker } from '../../broker/broker.ts';
+import type { Meta } from '../../broker/envelope.ts';
+
+export interface FailedRun extends Pick<RunOutcome, 'exit' | 'likelyCause'>, Pick<Meta, 'logs'> {
+  spec: RunSpec;
+  broker: Broker;
+  invocation: Invocation;
+}

@@ -1,0 +1,99 @@
+/** Recognizes failures that come from a difference between the sandbox and the user's machine, and gives their hints. */
+import { type Hint, howToSet } from '../../hints.ts';
+import { SKILL_DIR } from '../../sandbox-paths.ts';
+import type { FailedRun } from './failed-run.ts';
+import { findMissingFileHint } from './missing-file.ts';
+
+type Recognizer = (lastError: string, run: FailedRun) => Hint | string | undefined;
+
+const PERMISSION_DENIED = /permission denied|\bEACCES\b/i;
+const EXIT_CANNOT_EXECUTE = 126;
+
+const notExecutable: Recognizer = (text, { exit }) => {
+  const wasStarting =
+    (exit.kind === 'exited' && exit.exitCode === EXIT_CANNOT_EXECUTE) ||
+    /in _execute_child|\bspawn(Sync)? \S+ EACCES|exit status 126/.test(text);
+  if (!wasStarting || !PERMISSION_DENIED.test(text)) return undefined;
+  return 'That file is not executable. Run it through its interpreter, as in `bash FILE`, or run `chmod +x` on it first.';
+};
+
+const readOnly: Recognizer = (text) => {
+  const isInSkill = (line: string) => PERMISSION_DENIED.test(line) && new RegExp(`(^|['"‘ ])${SKILL_DIR}/`).test(line);
+  if (!/\bEROFS\b|Read-only file system/.test(text) && !text.split('\n').some(isInSkill)) return undefined;
+  return 'A skill can write only to its working directory, HOME and TMPDIR. Have it write there.';
+};
+
+const VARIABLE_NAME = /\b[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,6}\b/g;
+const SECRET_NAME = /(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PAT)$/;
+const SAYS_UNSET =
+  /\bnot (set|defined|found|provided|configured)|\b(unset|missing|required|requires|must be set|set|export)\b/i;
+
+function findUnsetVariables(text: string): string[] {
+  const byInterpreter =
+    /(?:os\.environ|<frozen os>|\/os\.py").*\nKeyError: '([A-Z]\w{0,63})'\s*$/s.exec(text) ??
+    /: ([A-Z][A-Z0-9_]{0,63}): (?:unbound variable|parameter (?:null or )?not set)/.exec(text);
+  if (byInterpreter) return byInterpreter.slice(1);
+  // An indented line is source code. A name alone may be an error code, so the line must say more.
+  return text
+    .split('\n')
+    .filter((line) => /^\S/.test(line) && SAYS_UNSET.test(line))
+    .flatMap((line) => {
+      const isAboutEnvironment = /environment|\benv\b|\bexport\b|not set|must be set/i.test(line);
+      return (line.match(VARIABLE_NAME) ?? []).filter((name) => isAboutEnvironment || SECRET_NAME.test(name));
+    });
+}
+
+const unsetVariable: Recognizer = (text, { broker }) => {
+  const name = findUnsetVariables(text).find((each) => !broker.env[each]);
+  if (!name) return undefined;
+  const problem = `The skill asks for ${name}, and gets none of the host's environment variables.`;
+  if (!SECRET_NAME.test(name)) {
+    const setting = { flag: `--env ${name}=VALUE`, option: `env: {${name}: "VALUE"}`, policy: `env: {${name}: VALUE}` };
+    return (entryPoint) => `${problem} To set it, ${howToSet(entryPoint, setting)}`;
+  }
+  const setting = {
+    flag: `--secret ${name}@HOST`,
+    option: `secrets: ["${name}@HOST"]`,
+    policy: `secrets: {${name}: {from: "env:${name}", hosts: [HOST]}}, with "secrets: [${name}]" in the skill's rule`,
+  };
+  return (entryPoint) =>
+    `${problem} If the skill should have this credential for an allowed HOST, ${howToSet(entryPoint, setting)}`;
+};
+
+const withheldSecret: Recognizer = (text, { broker }) => {
+  const denial = broker.eventLog.denials.find(({ kind }) => kind === 'secret');
+  if (!denial || !/\b401\b|unauthori[sz]ed|authenticat|invalid.{0,20}(key|token)/i.test(text)) return undefined;
+  return 'The server got a placeholder instead of a secret. meta.denials says why the secret was not sent.';
+};
+
+/** A request that went through the broker may fail with the same words, because the host has no network. */
+const directConnection: Recognizer = (text, { broker }) => {
+  const isOffline = /Temporary failure in name resolution|Network is unreachable|\b(EAI_AGAIN|ENETUNREACH)\b/.test(
+    text,
+  );
+  if (!isOffline || broker.network.requests > 0) return undefined;
+  return 'A sandbox has no DNS and no direct connections, whatever hosts are allowed. Only HTTP and HTTPS work, from a client that uses the proxy in HTTPS_PROXY.';
+};
+
+const noTerminal: Recognizer = (text) =>
+  /^EOFError: EOF when reading a line|\/dev\/tty\b/m.test(text)
+    ? 'The skill waits for a person to type, and a sandbox has no terminal. Pass the answers as arguments or on stdin.'
+    : undefined;
+
+const RECOGNIZERS = [
+  notExecutable,
+  readOnly,
+  noTerminal,
+  directConnection,
+  withheldSecret,
+  findMissingFileHint,
+  unsetVariable,
+];
+
+export function findHint(lastError: string, run: FailedRun): Hint | undefined {
+  for (const recognize of RECOGNIZERS) {
+    const hint = recognize(lastError, run);
+    if (hint) return typeof hint === 'string' ? () => hint : hint;
+  }
+  return undefined;
+}
