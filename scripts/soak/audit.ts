@@ -43,9 +43,10 @@ function readCallersFolders(top: string, ledger: Ledger): void {
 export async function audit(deployment: Deployment, tracker: ProcessTracker, ledger: Ledger): Promise<number> {
   tracker.living();
   await Promise.all([...deployment.members.keys()].map((name) => deployment.stop(name, 'SIGTERM')));
-  const containers = await findLeftovers(async () =>
-    (await deployment.daemon.docker.listContainers({ all: true })).map(({ Id, State }) => `container ${Id}, ${State}`),
-  );
+  const containers = await findLeftovers(async () => {
+    const all = (await deployment.daemon?.docker.listContainers({ all: true })) ?? [];
+    return all.map(({ Id, State }) => `container ${Id}, ${State}`);
+  });
   await deployment[Symbol.asyncDispose]();
   const orphans = await removeOrphans(deployment, tracker);
   const processes = await findLeftovers(() => tracker.living().map(({ pid, command }) => `process ${pid}: ${command}`));
@@ -65,7 +66,7 @@ export async function audit(deployment: Deployment, tracker: ProcessTracker, led
       ledger.search(path, entry.isFile() ? Buffer.concat([Buffer.from(path), readFileSync(path)]) : path);
     }
   }
-  ledger.search("the engine's log", readFileSync(deployment.at('engine/log')));
+  if (deployment.daemon) ledger.search("the engine's log", readFileSync(deployment.at('engine/log')));
   ledger.close();
   return orphans;
 }

@@ -7,7 +7,7 @@ import { setTimeout } from 'node:timers/promises';
 import { getErrorMessage } from '../../src/errors.ts';
 import type { Envelope } from '../../src/index.ts';
 import { parseJson } from '../../src/json.ts';
-import { type Deployment, SECRETS, TOKEN } from './deployment.ts';
+import { type Deployment, PROCESS_SKILLS, SECRETS, TOKEN } from './deployment.ts';
 import { pick } from './faults.ts';
 import { type Files, inputsOf, outputsOf } from './files.ts';
 import type { Call, Ledger } from './ledger.ts';
@@ -21,9 +21,8 @@ const ISOLATE_MIX = Object.entries({
   careless: 48,
   spin: 2,
 }).flatMap(([skill, share]) => Array<string>(share).fill(skill));
-export const CONTAINER_MIX = ['boxed', 'edit'];
 const SHARES = { canceled: 0.01, keyed: 0.5 };
-const CLIENTS = { isolate: 6, container: 2 };
+const CLIENTS = { isolate: 6, process: 2 };
 /** Longer than any timeout in the product. */
 const REQUEST_TIMEOUT_MS = 8 * 60_000;
 
@@ -64,8 +63,8 @@ async function make(call: Call, server: string, target: string, files: string[])
 
 export interface Load {
   calls: number;
-  /** The share of the calls that run in a container, from 0 to 1. */
-  containerShare: number;
+  /** The share of the calls that run on the process backend, from 0 to 1. */
+  processShare: number;
   stage: Deployment;
   target: string;
   ledger: Ledger;
@@ -107,7 +106,7 @@ async function follow(call: Call, { stage: deployment, target, ledger }: Load): 
 
 /** Half of the calls go to each side. Each backend has its own clients, so that an outage of one does not idle the other. */
 export async function makeCalls(load: Load): Promise<void> {
-  const { calls, containerShare, ledger, signal } = load;
+  const { calls, processShare, ledger, signal } = load;
   const team = (side: Call['side'], skills: string[], size: number, count: number) => {
     let left = count;
     return Array.from({ length: size }, async () => {
@@ -125,9 +124,9 @@ export async function makeCalls(load: Load): Promise<void> {
     });
   };
   const side = (name: Call['side'], count: number) => {
-    const boxed = Math.ceil(count * containerShare);
+    const boxed = Math.ceil(count * processShare);
     return [
-      ...team(name, CONTAINER_MIX, CLIENTS.container, boxed),
+      ...team(name, PROCESS_SKILLS, CLIENTS.process, boxed),
       ...team(name, ISOLATE_MIX, CLIENTS.isolate, count - boxed),
     ];
   };

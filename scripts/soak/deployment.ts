@@ -1,5 +1,6 @@
 /**
- * The soak's private deployment: a Docker engine, a Redis, a standalone server, and a server with two fleet workers.
+ * The soak's private deployment: a Redis, a standalone server, a server with two fleet workers, and for containers a
+ * Docker engine.
  */
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
@@ -20,8 +21,10 @@ const random = () => randomBytes(16).toString('hex');
 
 export const SECRETS = { HIDDEN: `hidden-${random()}`, EXPOSED: `exposed-${random()}` };
 export const TOKEN = random();
+export const PROCESS_SKILLS = ['boxed', 'edit'];
+const NO_ENGINE = { DOCKER_HOST: 'unix:///no-engine/docker.sock' };
 
-const policyFor = (host: string) => ({
+const policyFor = (host: string, backend: string) => ({
   network: { allow: [host] },
   limits: { timeout: '2min', cpu: '1min' },
   secrets: { HIDDEN: { from: 'env:HIDDEN', hosts: [host] }, EXPOSED: { from: 'env:EXPOSED', expose: true } },
@@ -29,6 +32,8 @@ const policyFor = (host: string) => ({
     { source: SKILLS, secrets: Object.keys(SECRETS) },
     { source: join(SKILLS, 'safe.js'), idempotent: true },
     { source: join(SKILLS, 'nested.js'), calls: { allow: ['unsafe'] } },
+    // A server that starts while the engine is down would otherwise run these natively.
+    ...PROCESS_SKILLS.map((match) => ({ match, backend })),
     { match: 'spin', limits: { cpu: '100ms' } },
   ],
 });
@@ -44,12 +49,14 @@ export class Deployment implements AsyncDisposable {
   servers!: Record<Call['side'], Promise<Server>>;
   readonly members = new Map<string, ChildProcess>();
   redis!: PrivateRedis;
-  daemon!: Daemon;
+  daemon: Daemon | undefined;
+  readonly #backend: string;
   readonly #folder: string;
   readonly #ledger: Ledger;
   #env: NodeJS.ProcessEnv = {};
 
-  constructor(folder: string, ledger: Ledger) {
+  constructor(folder: string, ledger: Ledger, backend: string) {
+    this.#backend = backend;
     this.#folder = folder;
     this.#ledger = ledger;
   }
@@ -61,19 +68,20 @@ export class Deployment implements AsyncDisposable {
   /** `host` is the one server that the skills may reach. */
   async start(host: string): Promise<void> {
     for (const name of ['engine', 'redis', 'tmp']) mkdirSync(this.at(name));
-    writeFileSync(this.at('policy.json'), JSON.stringify(policyFor(host)));
-    await this.startEngine();
+    writeFileSync(this.at('policy.json'), JSON.stringify(policyFor(host, this.#backend)));
+    const engine = this.#backend === 'container' ? await buildImage(await this.startEngine()) : NO_ENGINE;
     const own = Object.entries(process.env).filter(([name]) => !/_proxy$/i.test(name));
     const keys = { SANDBOX_FLEET_KEY: random(), SANDBOX_TOKEN: TOKEN, TMPDIR: this.at('tmp') };
-    this.#env = { ...Object.fromEntries(own), ...(await buildImage(this.daemon)), ...keys };
+    this.#env = { ...Object.fromEntries(own), ...engine, ...keys };
     // With an append-only file, Redis restarts with its old jobs, and leaves a file to search for secrets.
     this.redis = await startRedis(['--appendonly', 'yes', '--dir', this.at('redis')]);
     this.servers = { local: this.#serve('local'), fleet: this.#serve('fleet') };
     await Promise.all([...Object.values(this.servers), this.startWorker('a'), this.startWorker('b')]);
   }
 
-  async startEngine(): Promise<void> {
+  async startEngine(): Promise<Daemon> {
     this.daemon = await startDaemon(this.at('engine'));
+    return this.daemon;
   }
 
   async startWorker(name: string): Promise<void> {

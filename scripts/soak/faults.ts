@@ -16,22 +16,21 @@ function faultsOf(deployment: Deployment, tracker: ProcessTracker): Record<strin
     await setTimeout(ms);
     await deployment.redis.start();
   };
+  const killSome = (pattern: RegExp, count: number) => () => {
+    const processes = tracker.living().filter(({ command }) => pattern.test(command));
+    const shuffled = processes.sort(() => Math.random() - 0.5);
+    return Promise.all(shuffled.slice(0, count).map(kill));
+  };
+  const restartEngine = async () => {
+    await deployment.daemon?.kill();
+    await deployment.startEngine();
+  };
   return {
     'The server that runs skills itself is killed': () => deployment.replaceServer('local'),
     "The fleet's server is killed": () => deployment.replaceServer('fleet'),
     "A fleet's worker is killed": replaceWorker('SIGKILL'),
     "A fleet's worker is drained": replaceWorker('SIGTERM'),
-    async "Three of the isolates' processes are killed"() {
-      const processes = tracker
-        .living()
-        .filter(({ command }) => /^\S+ --no-node-snapshot .*worker\/main/.test(command));
-      await Promise.all(
-        processes
-          .sort(() => Math.random() - 0.5)
-          .slice(0, 3)
-          .map(kill),
-      );
-    },
+    "Three of the isolates' processes are killed": killSome(/^\S+ --no-node-snapshot .*worker\/main/, 3),
     'Redis is killed, for 1 s': stopRedis(1000),
     'Redis is killed, for 10 s': stopRedis(10_000),
     async 'Redis is frozen, for 4 s'() {
@@ -39,10 +38,9 @@ function faultsOf(deployment: Deployment, tracker: ProcessTracker): Record<strin
       await setTimeout(4000);
       deployment.redis.signal('SIGCONT');
     },
-    async 'The engine is killed'() {
-      await deployment.daemon.kill();
-      await deployment.startEngine();
-    },
+    ...(deployment.daemon
+      ? { 'The engine is killed': restartEngine }
+      : { "Two of the native sandboxes' bubblewrap processes are killed": killSome(/^\S*bwrap --args /, 2) }),
   };
 }
 

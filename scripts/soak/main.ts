@@ -1,6 +1,6 @@
 /**
- * `npm run soak -- [--calls N] [--minutes N] [--containers PERCENT] [--pause SECONDS]`. It needs root, as the private
- * engine does. Exits with 1 on any finding.
+ * `npm run soak -- [--calls N] [--minutes N] [--backend container|native] [--processes PERCENT] [--pause SECONDS]`.
+ * With containers it needs root, as the private engine does. Exits with 1 on any finding.
  */
 import { mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -8,8 +8,8 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { reportFailure } from '../report-failure.ts';
 import { audit } from './audit.ts';
-import { CONTAINER_MIX, makeCalls, startTarget } from './clients.ts';
-import { Deployment, SECRETS } from './deployment.ts';
+import { makeCalls, startTarget } from './clients.ts';
+import { Deployment, PROCESS_SKILLS, SECRETS } from './deployment.ts';
 import { injectFaults } from './faults.ts';
 import { CHECKS, Ledger } from './ledger.ts';
 import { ProcessTracker } from './processes.ts';
@@ -21,18 +21,24 @@ const { values } = parseArgs({
   options: {
     calls: { type: 'string', default: '50000' },
     minutes: { type: 'string', default: '90' },
-    containers: { type: 'string', default: '6' },
+    backend: { type: 'string', default: 'container' },
+    processes: { type: 'string', default: '6' },
     pause: { type: 'string', default: '5' },
   },
 });
 const [calls, minutes] = [Number(values.calls), Number(values.minutes)];
-const [containerShare, pauseMs] = [Number(values.containers) / 100, Number(values.pause) * 1000];
+const [processShare, pauseMs] = [Number(values.processes) / 100, Number(values.pause) * 1000];
 if (!(Number.isInteger(calls) && calls > 0 && calls <= MAX_CALLS && minutes > 0 && minutes <= 1440)) {
   console.error(`--calls takes a whole number from 1 to ${MAX_CALLS}, and --minutes a number up to 1440.`);
   process.exit(2);
 }
-if (!(containerShare >= 0 && containerShare <= 1 && pauseMs > 0 && pauseMs <= 600_000)) {
-  console.error('--containers takes a percentage, and --pause a number of seconds above 0 and up to 600.');
+if (!(processShare >= 0 && processShare <= 1 && pauseMs > 0 && pauseMs <= 600_000)) {
+  console.error('--processes takes a percentage, and --pause a number of seconds above 0 and up to 600.');
+  process.exit(2);
+}
+const { backend } = values;
+if (backend !== 'container' && backend !== 'native') {
+  console.error('--backend takes container or native.');
   process.exit(2);
 }
 
@@ -44,7 +50,7 @@ function report({ calls, broken }: Ledger, faults: Map<string, number>): void {
   const codes = [...new Set(['success', ...all.map(({ code }) => code).sort()])];
   const groups = Map.groupBy(
     all,
-    ({ side, skill }) => `${side}, ${CONTAINER_MIX.includes(skill) ? 'container' : 'isolate'}`,
+    ({ side, skill }) => `${side}, ${PROCESS_SKILLS.includes(skill) ? backend : 'isolate'}`,
   );
   const count = (some: typeof all, code: string) => some.filter((call) => call.code === code).length;
   const rows = Array.from(groups, ([name, some]) => [name, some.length, ...codes.map((code) => count(some, code))]);
@@ -72,7 +78,7 @@ async function soak(): Promise<boolean> {
   process.on('SIGINT', () => over.abort());
   using folder = mkdtempDisposableSync(join(tmpdir(), 'soak-'));
   using target = await startTarget(ledger);
-  await using deployment = new Deployment(folder.path, ledger);
+  await using deployment = new Deployment(folder.path, ledger, backend);
   await deployment.start(target.host);
 
   const [processes, begunAt] = [new ProcessTracker(folder.path), Date.now()];
@@ -85,7 +91,7 @@ async function soak(): Promise<boolean> {
   const faults = injectFaults(deployment, processes, pauseMs, over.signal).finally(() => over.abort());
   const load = makeCalls({
     calls,
-    containerShare,
+    processShare,
     stage: deployment,
     target: target.host,
     ledger,
@@ -93,7 +99,8 @@ async function soak(): Promise<boolean> {
   });
   await Promise.all([faults, load.finally(() => over.abort())]);
   console.log(progress());
-  console.log(`The killed engine had left ${await audit(deployment, processes, ledger)} processes of its own.`);
+  const orphans = await audit(deployment, processes, ledger);
+  if (deployment.daemon) console.log(`The killed engine had left ${orphans} processes of its own.`);
   report(ledger, await faults);
   return ledger.broken.size === 0 && ledger.calls.size === calls;
 }

@@ -1,4 +1,4 @@
-"""As visit.js and unsafe.js together, in a container."""
+"""As visit.js and unsafe.js together, on the process backend."""
 import json
 import os
 import sys
