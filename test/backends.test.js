@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, test as isolateTest } from 'node:test';
+import { describe } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { containerTest } from './support/engine.js';
+import { TEST_BY_BACKEND } from './support/engine.js';
 import { cli, folder, openSandbox, script, skillWith, startCli } from './support/sandbox.js';
 import { serve } from './support/server.js';
 import { FETCHER } from './support/skills.js';
@@ -12,7 +12,7 @@ import { FETCHER } from './support/skills.js';
 process.env.KEY = 'the-value';
 const FS = 'const fs = require("fs");';
 
-for (const [backend, test] of Object.entries({ isolate: isolateTest, container: containerTest })) {
+for (const [backend, test] of Object.entries(TEST_BY_BACKEND)) {
   describe(backend, async () => {
     let onEvent = () => {};
     const sandbox = await openSandbox({ onEvent: (event) => onEvent(event) });

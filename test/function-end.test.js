@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { describe, test as localTest } from 'node:test';
 import { STOP_GRACE_MS } from '../src/backends/function-end.ts';
 import { codeOf, hosting, spy } from './support/catalog.js';
-import { containerTest } from './support/engine.js';
+import { processTest, TEST_BY_BACKEND } from './support/engine.js';
 import { fleetTest, startFleet } from './support/fleet.js';
 import { folder, openSandbox, script, until } from './support/sandbox.js';
 import { serve } from './support/server.js';
@@ -53,8 +53,8 @@ const CLEANS_UP = `export default async ({ url }, { signal, log }) => {
   return 'too late';
 }`;
 
-for (const [backend, test] of Object.entries({ isolate: localTest, container: containerTest })) {
-  // These tests mostly wait, so they overlap, except where starting containers would take CPU time from a grace period.
+for (const [backend, test] of Object.entries(TEST_BY_BACKEND)) {
+  // These tests mostly wait, so they overlap, except where starting processes would take CPU time from a grace period.
   describe(backend, { concurrency: backend === 'isolate' ? 3 : 1 }, async () => {
     const sandbox = await openSandbox({ workers: 4 });
     const run = (code, options) => sandbox.exec(script(code, 'skill.mjs'), { backend, ...options });
@@ -213,7 +213,7 @@ def send(url, body=None):
     return sandbox.exec(folder({ 'skill.yaml': manifest, 'a.py': PRELUDE + code }), options);
   };
 
-  containerTest('ctx.signal is set on a timeout and on cancellation, and the function can clean up', async () => {
+  processTest('ctx.signal is set on a timeout and on cancellation, and the function can clean up', async () => {
     const code = `def run(input, ctx):
     send(input["url"] + "/started")
     ctx.signal.wait()
@@ -233,12 +233,12 @@ def send(url, body=None):
     for (const server of [first, second]) assert.deepEqual(server.requests(), ['GET /started', 'POST /cleanup b']);
   });
 
-  containerTest('an optional second parameter that is not named ctx keeps its default', async () => {
+  processTest('an optional second parameter that is not named ctx keeps its default', async () => {
     assert.equal((await run('def run(input, retries=3):\n    return retries')).data, 3);
     assert.equal((await run('def run(input, ctx=None):\n    return ctx.workdir')).data, '/scratch');
   });
 
-  containerTest(
+  processTest(
     'threads and tasks finish and open files are flushed, but idle threads and tasks do not delay the call',
     async () => {
       const post = 'send, input["url"] + "/slow", b"b"';

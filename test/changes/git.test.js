@@ -5,7 +5,7 @@ import { existsSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { describeGitIndex } from '../../src/broker/files/git-index.ts';
-import { containerTest } from '../support/engine.js';
+import { processTest } from '../support/engine.js';
 import { cli, folder, script } from '../support/sandbox.js';
 import { snapshot } from './support.js';
 
@@ -29,7 +29,7 @@ function repository(...initFlags) {
   return { cwd, git, run, changes, assertSound };
 }
 
-containerTest("a skill's commit leaves a valid repository, and undo restores the previous state", async () => {
+processTest("a skill's commit leaves a valid repository, and undo restores the previous state", async () => {
   const { cwd, git, run, changes, assertSound } = repository();
   const before = snapshot(cwd);
   const envelope = await run('echo 2 > a; git mv sub moved; git commit -qam two');
@@ -45,7 +45,7 @@ containerTest("a skill's commit leaves a valid repository, and undo restores the
   assertSound();
 });
 
-containerTest('everyday git commands need no approval', async () => {
+processTest('everyday git commands need no approval', async () => {
   const { git, run, assertSound } = repository();
   for (const command of [
     'git switch -qc topic; echo 2 > a; git commit -qam two; git tag -am first v1',
@@ -59,7 +59,7 @@ containerTest('everyday git commands need no approval', async () => {
   assert.equal(git('log', '--format=%s'), 'two\none\n');
 });
 
-containerTest("a script that commits everything does not commit the links to its skill's files", async () => {
+processTest("a script that commits everything does not commit the links to its skill's files", async () => {
   const { cwd, git, assertSound } = repository();
   const skill = folder({
     'SKILL.md': '---\nname: demo\ndescription: Commits.\n---\n',
@@ -70,12 +70,12 @@ containerTest("a script that commits everything does not commit the links to its
   assertSound();
 });
 
-containerTest('a call that only looks at a repository changes nothing', async () => {
+processTest('a call that only looks at a repository changes nothing', async () => {
   const { data, meta } = await repository().run('git status --porcelain; git log --format=%s; git diff');
   assert.deepEqual([data, meta.changes], ['one\n', null]);
 });
 
-containerTest('a hook or a change of the configuration is held with the commit', async () => {
+processTest('a hook or a change of the configuration is held with the commit', async () => {
   const { cwd, git, run } = repository();
   const hook = (path) => `printf '#!/bin/sh\\ntouch ran' > ${path}; chmod +x ${path}`;
   for (const planting of [
@@ -91,7 +91,7 @@ containerTest('a hook or a change of the configuration is held with the commit',
   assert.equal(existsSync(join(cwd, 'ran')), false);
 });
 
-containerTest('an undo refuses after a later commit, and keeps the objects that a new branch needs', async () => {
+processTest('an undo refuses after a later commit, and keeps the objects that a new branch needs', async () => {
   const { git, run, changes, assertSound } = repository();
   const first = await run('echo 2 > a; git commit -qam two');
   git('branch', 'keep');
@@ -105,25 +105,22 @@ containerTest('an undo refuses after a later commit, and keeps the objects that 
   assert.equal(git('log', '--format=%s'), 'mine\nthree\none\n');
 });
 
-containerTest(
-  'an undo keeps the objects that git has come to use in any way, however often it is repeated',
-  async () => {
-    for (const [command, use] of [
-      ['echo 2 > a; git commit -qam two', ['branch', 'keep']],
-      ['echo 2 > a; git commit -qam two', ['commit-graph', 'write', '--reachable']],
-      ['git hash-object -w --stdin < .git/HEAD', ['add', 'copy']],
-    ]) {
-      const { cwd, git, run, changes } = repository();
-      writeFileSync(join(cwd, 'copy'), 'ref: refs/heads/main\n');
-      const envelope = await run(command);
-      git(...use);
-      for (const verb of ['undo', 'apply', 'undo']) assert.equal((await changes(verb, envelope)).code, 0);
-      assert.equal(git('fsck', '--strict', '--no-dangling'), '', use[0]);
-    }
-  },
-);
+processTest('an undo keeps the objects that git has come to use in any way, however often it is repeated', async () => {
+  for (const [command, use] of [
+    ['echo 2 > a; git commit -qam two', ['branch', 'keep']],
+    ['echo 2 > a; git commit -qam two', ['commit-graph', 'write', '--reachable']],
+    ['git hash-object -w --stdin < .git/HEAD', ['add', 'copy']],
+  ]) {
+    const { cwd, git, run, changes } = repository();
+    writeFileSync(join(cwd, 'copy'), 'ref: refs/heads/main\n');
+    const envelope = await run(command);
+    git(...use);
+    for (const verb of ['undo', 'apply', 'undo']) assert.equal((await changes(verb, envelope)).code, 0);
+    assert.equal(git('fsck', '--strict', '--no-dangling'), '', use[0]);
+  }
+});
 
-containerTest('objects that an undo kept and git then pruned come back with the commit', async () => {
+processTest('objects that an undo kept and git then pruned come back with the commit', async () => {
   const { git, run, changes, assertSound } = repository();
   const envelope = await run('echo 2 > a; git commit -qam two');
   git('tag', 'first', 'HEAD~');
@@ -133,7 +130,7 @@ containerTest('objects that an undo kept and git then pruned come back with the 
   assertSound();
 });
 
-containerTest('an undo refuses after git has packed the refs that the call created', async () => {
+processTest('an undo refuses after git has packed the refs that the call created', async () => {
   const { git, run, changes, assertSound } = repository();
   git('gc');
   const envelope = await run('echo 2 > a; git commit -qam two');

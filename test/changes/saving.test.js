@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import { hash } from 'node:crypto';
 import { chmodSync, chownSync, existsSync, mkdirSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, test as isolateTest } from 'node:test';
+import { describe } from 'node:test';
 import { codeOf } from '../support/catalog.js';
-import { containerTest } from '../support/engine.js';
+import { processTest, TEST_BY_BACKEND } from '../support/engine.js';
 import { folder, openSandbox, script } from '../support/sandbox.js';
 import { inProject, PRELUDE, snapshot } from './support.js';
 
@@ -13,7 +13,7 @@ process.env.KEY = 'the/value';
 const listed = ({ meta }) =>
   meta.files.map(({ path, change, saved }) => `${change} ${path}${saved ? '' : ' (unsaved)'}`);
 
-for (const [backend, test] of Object.entries({ isolate: isolateTest, container: containerTest })) {
+for (const [backend, test] of Object.entries(TEST_BY_BACKEND)) {
   describe(backend, async () => {
     let duringRun;
     const sandbox = await openSandbox({ onEvent: ({ type }) => type === 'file.write' && duringRun?.() });
@@ -326,7 +326,7 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
   });
 }
 
-containerTest('a file name that is not UTF-8 fails the call, so that renaming a file to it loses nothing', async () => {
+processTest('a file name that is not UTF-8 fails the call, so that renaming a file to it loses nothing', async () => {
   const project = folder({ a: 'old' });
   const envelope = await inProject(await openSandbox(), project, script(`mv a $'\\xff'`, 'skill.sh'));
   assert.deepEqual([codeOf(envelope), snapshot(project)], ['INVALID_OUTPUT', { a: '644 old' }]);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { loadPolicy } from '../../src/policy/load.ts';
 import { filesOf } from '../support/catalog.js';
-import { containerTest } from '../support/engine.js';
+import { processTest } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { run } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
@@ -70,7 +70,7 @@ example(
     await project.follow(rest.join('\n'), [/^\+done$/m, /^Undid /], { ID: meta.executionId });
     assert.equal(await project.sh('git fsck && git log --format=%s && cat todo.txt'), 'one\nmilk\n');
   },
-  containerTest,
+  processTest,
 );
 
 example(
@@ -88,7 +88,7 @@ example(
     });
     return project.follow(block, [/A\+B/, /"A\\na\.pdf/, /^{"a":1}$/], { 'jq .': 'cat' });
   },
-  containerTest,
+  processTest,
 );
 
 example('concepts/functions', 'js', 'ctx.fetch', async (block) => {
@@ -131,7 +131,7 @@ example(
     const { data: callee } = await project.json('sandbox exec caller.sh --policy policy.yaml');
     assert.match(callee.data.summary, /One/);
   },
-  containerTest,
+  processTest,
 );
 
 shellExample('concepts/policies', 'policy check', [/valid/, /policy\.yaml:1/], {

@@ -1,7 +1,7 @@
 /** Causes the failures that docs/troubleshooting.md describes, and checks that the page quotes their real messages. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { containerTest } from '../support/engine.js';
+import { processTest } from '../support/engine.js';
 import { serve } from '../support/server.js';
 import { shownOutput } from './blocks.js';
 import { Project } from './project.js';
@@ -39,7 +39,7 @@ symptom('has no entry', 'sandbox exec pdf');
 symptom('--verbose', 'sandbox exec read.js --verbose');
 symptom('ENOENT', 'sandbox exec read.js');
 symptom('helper.js', 'sandbox exec main.js');
-symptom('pypdf', 'sandbox exec main.py', containerTest);
+symptom('pypdf', 'sandbox exec main.py', processTest);
 symptom('fs.watch', 'sandbox exec watch.js');
 symptom('EROFS', 'sandbox exec cache.js');
 symptom('TIMEOUT', 'sandbox exec wait.js --limit timeout=100ms');

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { containerTest } from '../support/engine.js';
+import { processTest } from '../support/engine.js';
 import { folder, ROOT } from '../support/sandbox.js';
 import { review, skillOf } from './support.js';
 
@@ -83,7 +83,7 @@ test('--static runs nothing, and needs no backend', async () => {
   assert.equal(coverage.gaps[0].what, '.claude');
 });
 
-containerTest('the bundled skills have only low findings, and run in full unless they call others', async () => {
+processTest('the bundled skills have only low findings, and run in full unless they call others', async () => {
   const reviews = await review(join(ROOT, 'skills'), ['--fail-on', 'medium']);
   // A simulated run makes no nested calls, so research-brief cannot finish.
   const unfinished = reviews.filter((one) => gapsOf(one) !== '').map(({ skill, verdict }) => `${skill} ${verdict}`);

@@ -7,7 +7,7 @@ import { describe, test as isolateTest } from 'node:test';
 import { toHostEntry } from '../../src/catalog/host-functions.ts';
 import { lockDir } from '../../src/dir-lock.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
-import { containerTest } from '../support/engine.js';
+import { processTest, TEST_BY_BACKEND } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder, script, skillWith } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
@@ -341,7 +341,7 @@ function testTaskDir(test, backend) {
   });
 }
 
-for (const [backend, test] of Object.entries({ isolate: isolateTest, container: containerTest })) {
+for (const [backend, test] of Object.entries(TEST_BY_BACKEND)) {
   describe(`${backend}: a kept HOME`, () => {
     testEitherDir(test, backend, HOME);
     testHome(test, backend);
@@ -354,8 +354,8 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
 
 const BOTH = { ...TASK, policy: { ...HOME.policy, ...TASK.policy } };
 
-containerTest('both directories can move between backends, with their links', async (t) => {
-  const { run } = open(t, 'container', BOTH);
+processTest('both directories can move between backends, with their links', async (backend, t) => {
+  const { run } = open(t, backend, BOTH);
   await run("put('a'); put('b'); put('../home/skill/a', 'y'); put('../home/skill/b')", { backend: 'isolate' });
   const command = 'for top in . ~; do cat $top/a > $top/c; ln -sf a $top/b; ln -s /dev/null $top/d; done; echo';
   assert.deepEqual((await run('', { command })).meta.warnings, []);

@@ -22,6 +22,12 @@ export const PROCESS_BACKEND = BASE ? 'container' : 'native';
  */
 export const processTest = (name, body) => test(`${name} [${PROCESS_BACKEND}]`, (t) => body(PROCESS_BACKEND, t));
 
+/** The `test` function of the isolate and of the process backend, for a loop that runs the same tests on each. */
+export const TEST_BY_BACKEND = {
+  isolate: test,
+  [PROCESS_BACKEND]: (name, body) => processTest(name, (_backend, t) => body(t)),
+};
+
 /** Defines a test of something that is particular to Docker. scripts/test.ts selects these tests by the tag in their names. */
 export const containerTest = (name, body) =>
   test(`${name} [container]`, { skip: !BASE && 'needs a Docker engine: run `npm run test:engine`' }, body);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { hosting, skillsFolder } from '../support/catalog.js';
-import { containerTest } from '../support/engine.js';
+import { processTest } from '../support/engine.js';
 import { fleetTest, startFleet } from '../support/fleet.js';
 import { cli, folder, script, startCli } from '../support/sandbox.js';
 import { serving } from '../support/serving.js';
@@ -112,7 +112,7 @@ test('values cross MCP over stdio unchanged, and invalid UTF-8 is rejected', asy
   assert.match((await lines.next()).value, /"code":-32700.*utf-8/);
 });
 
-containerTest('a float stays a float, and an integer an integer, to and from a Python function', async () => {
+processTest('a float stays a float, and an integer an integer, to and from a Python function', async () => {
   const skill = folder({
     'skill.yaml': 'form: function',
     'main.py': 'def run(input):\n    return [input, [type(n).__name__ for n in input]]\n',

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { describe, test as localTest } from 'node:test';
 import { ECHO, hosting } from '../support/catalog.js';
-import { containerTest } from '../support/engine.js';
+import { PROCESS_BACKEND, processTest, TEST_BY_BACKEND } from '../support/engine.js';
 import { folder, script } from '../support/sandbox.js';
 
 const { rawJSON } = JSON;
@@ -34,7 +34,8 @@ const REFUSED = [
 let registered = 0;
 const RUNNERS = {
   isolate: (code, input) => sandbox.exec(script(`export default ${code}`), { input, backend: 'isolate' }),
-  container: (code, input) => sandbox.exec(script(`export default ${code}`), { input, backend: 'container' }),
+  [PROCESS_BACKEND]: (code, input) =>
+    sandbox.exec(script(`export default ${code}`), { input, backend: PROCESS_BACKEND }),
   host(code, input) {
     const name = `own${++registered}`;
     sandbox.catalog.register({ name, run: new Function(`return ${code}`)() });
@@ -43,7 +44,7 @@ const RUNNERS = {
 };
 
 for (const [backend, run] of Object.entries(RUNNERS)) {
-  const test = backend === 'container' ? containerTest : localTest;
+  const test = TEST_BY_BACKEND[backend] ?? localTest;
   describe(backend, () => {
     test('a result that JSON would change is an error that names the field and what to return', async () => {
       for (const [code, said] of REFUSED) {
@@ -115,7 +116,7 @@ describe('Python', () => {
     return sandbox.exec(folder({ 'skill.yaml': 'form: function', 'main.py': code }), { input });
   };
 
-  containerTest('a result that JSON would change is an error that names the field and what to return', async () => {
+  processTest('a result that JSON would change is an error that names the field and what to return', async () => {
     for (const [code, said] of [
       ['{"b": b"a"}', 'result.b is of type bytes. Use a base64 string'],
       ['{"a": [{1}]}', 'result.a[0] is of type set. Use list(value)'],
@@ -131,7 +132,7 @@ describe('Python', () => {
     }
   });
 
-  containerTest('an integer of any size is exact, and a decimal that a float cannot hold is rejected', async () => {
+  processTest('an integer of any size is exact, and a decimal that a float cannot hold is rejected', async () => {
     const input = { id: rawJSON('1234567890123456789'), zero: rawJSON('-0'), small: 1e-7, half: '\ud83d' };
     const { data } = await python('(input["id"] + 1, input)', input);
     assert.deepEqual(data, [rawJSON('1234567890123456790'), { ...input, zero: -0 }]);

@@ -1,7 +1,7 @@
 /** Tests how a program's output is parsed, and that schemas are checked against exact numbers. */
 import assert from 'node:assert/strict';
 import { describe, test as isolateTest } from 'node:test';
-import { containerTest } from '../support/engine.js';
+import { TEST_BY_BACKEND } from '../support/engine.js';
 import { effective, policyFile } from '../support/policy.js';
 import { cli, folder, openSandbox, script } from '../support/sandbox.js';
 
@@ -9,7 +9,7 @@ const { rawJSON } = JSON;
 const sandbox = await openSandbox();
 const PRINT = 'process.stdout.write(process.argv[2])';
 
-for (const [backend, test] of Object.entries({ isolate: isolateTest, container: containerTest })) {
+for (const [backend, test] of Object.entries(TEST_BY_BACKEND)) {
   describe(backend, () => {
     const print = (text) => sandbox.exec(script(PRINT), { args: [text], backend });
 

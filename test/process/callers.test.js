@@ -1,13 +1,13 @@
-/** Containers are shared fairly among callers. */
+/** A process backend's sandboxes are shared fairly among callers. */
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
+import { serveRegistry } from '../container/registry.js';
 import { codeOf } from '../support/catalog.js';
-import { containerTest } from '../support/engine.js';
+import { processTest } from '../support/engine.js';
 import { folder, openSandbox, script, until } from '../support/sandbox.js';
 import { serving } from '../support/serving.js';
-import { serveRegistry } from './registry.js';
 
-containerTest('one caller cannot take every container, and a queued call gets its files when it starts', async () => {
+processTest('one caller cannot take every sandbox, and a queued call gets its files when it starts', async () => {
   const sandbox = await openSandbox({ workers: 2, policy: { limits: { timeout: '10min' } } });
   const [sleeps, reads] = [script('sleep 600', 'sleeps.sh'), script('cat a', 'reads.sh')];
   const files = [join(folder({ a: 'text' }), 'a')];
@@ -23,7 +23,7 @@ containerTest('one caller cannot take every container, and a queued call gets it
   assert.equal((await waiting).meta.logs.stdout, 'text');
 });
 
-containerTest('an install, which other callers may be waiting for, does not wait behind running calls', async () => {
+processTest('an install, which other callers may be waiting for, does not wait behind running calls', async () => {
   const { env, downloads } = await serveRegistry();
   const skills = {
     sleeps: { entry: 'main.sh', files: { 'main.sh': 'sleep 600' } },

@@ -1,9 +1,9 @@
-/** A container's proxy. TLS tests use the CLI, because Node reads NODE_EXTRA_CA_CERTS only at startup. */
+/** The proxy of a process backend. TLS tests use the CLI, because Node reads NODE_EXTRA_CA_CERTS only at startup. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { python, shell, containerTest as test } from '../support/engine.js';
+import { python, shell, processTest as test } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder, openSandbox, script } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
@@ -92,7 +92,7 @@ test('git clones over TLS', async () => {
 
 test('a client that ignores the proxy reaches nothing, and nor does another protocol through it', async () => {
   const { url, host, port, seen } = await serve();
-  const code = `curl -s --noproxy '*' ${url}; echo $?; ls /sys/class/net
+  const code = `curl -s --noproxy '*' ${url}; echo $?; grep : /proc/net/dev | cut -d: -f1 | tr -d ' '
     exec 3<>/dev/tcp/127.0.0.1/3128; printf 'CONNECT 127.0.0.1:${port} HTTP/1.1\\r\\n\\r\\nSSH-2.0-x\\r\\n' >&3; cat <&3 >/dev/null`;
   const { data, meta } = await shell(code, { allowHosts: [host] });
   assert.deepEqual([data, seen.length, meta.denials[0].reason], ['7\nlo\n', 0, 'only HTTP can pass']);

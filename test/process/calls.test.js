@@ -1,6 +1,6 @@
-/** Skills in containers that call other skills. */
+/** Skills on a process backend that call other skills. */
 import assert from 'node:assert/strict';
-import { containerTest as test } from '../support/engine.js';
+import { PROCESS_BACKEND as backend, processTest as test } from '../support/engine.js';
 import { folder, openSandbox, script, until } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 
@@ -27,14 +27,14 @@ async function open(policy, options) {
   const events = [];
   const onEvent = (event) => events.push(event);
   const sandbox = await openSandbox({ skills: [skills], policy: { calls, ...policy }, onEvent, ...options });
-  const exec = (skill, more) => sandbox.exec(skill, { backend: 'container', ...more });
+  const exec = (skill, more) => sandbox.exec(skill, { backend, ...more });
   return { events, exec, call: (name, input, more) => exec(CALLER, { input: { name, input }, ...more }) };
 }
 
 test('ctx.call returns the envelope of the called skill, and does not count as a network request', async () => {
   const { data, meta } = await (await open()).call('double', { n: 21 });
   assert.partialDeepStrictEqual(data.answer, { status: 'success', data: 42, error: null, meta: { skill: 'double' } });
-  assert.deepEqual([meta.backend, meta.usage.requests, meta.denials], ['container', 0, []]);
+  assert.deepEqual([meta.backend, meta.usage.requests, meta.denials], [backend, 0, []]);
 });
 
 test('fetch, curl and urllib call a skill by posting to SANDBOX_CALL_URL', async () => {
@@ -71,8 +71,8 @@ test('a callee that the policy does not allow is refused and recorded, and nothi
   assert.equal((await call('get', { url })).data.answer.data, 'ok');
 });
 
-test('containers call containers, two deep, with a single worker', async () => {
-  const { call, events } = await open({ backend: 'container' }, { workers: 1 });
+test('processes call processes, two deep, with a single worker', async () => {
+  const { call, events } = await open({ backend }, { workers: 1 });
   const envelopes = await Promise.all([1, 2].map((n) => call('relay', { n })));
   assert.deepEqual(
     envelopes.map(({ data }) => data?.answer.data),
@@ -80,7 +80,7 @@ test('containers call containers, two deep, with a single worker', async () => {
   );
   assert.deepEqual(
     events.filter(({ type }) => type === 'run.started').map(({ backend }) => backend),
-    Array(6).fill('container'),
+    Array(6).fill(backend),
   );
 });
 
@@ -88,7 +88,7 @@ test('a child is canceled when its parent runs out of time', async () => {
   let isDropped = false;
   const { host, url } = await serve((_request, response) => response.on('close', () => (isDropped = true)));
   const { call, events } = await open({
-    backend: 'container',
+    backend,
     network: { allow: [host] },
     limits: { timeout: '5min' },
   });

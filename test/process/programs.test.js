@@ -1,10 +1,10 @@
-/** Runs Python scripts, shell scripts and commands in a container. */
+/** Runs Python scripts, shell scripts and commands on a process backend. */
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { python, shell, containerTest as test } from '../support/engine.js';
+import { python, shell, processTest as test } from '../support/engine.js';
 import { folder, openSandbox, ROOT, script } from '../support/sandbox.js';
 
 const sandbox = await openSandbox();
@@ -128,11 +128,11 @@ test('a shebang selects the interpreter by name, whatever its path', async () =>
     assert.equal((await sandbox.exec(script(`${line}\n${code}`, 'tool'))).data, 1, line);
 });
 
-test('JavaScript that the isolate cannot run goes to a container by itself', async () => {
+test('JavaScript that the isolate cannot run goes to a process backend by itself', async (backend) => {
   const { data, meta } = await sandbox.exec(
     script('import { execSync } from "node:child_process"; export default () => String(execSync("echo hi"))'),
   );
-  assert.deepEqual([data, meta.backend], ['hi\n', 'container']);
+  assert.deepEqual([data, meta.backend], ['hi\n', backend]);
 });
 
 test('Python runs with a BOM and CRLF, and a shell script with CRLF gets a clear error', async () => {
@@ -159,7 +159,7 @@ test('a missing module or program is MISSING_DEPENDENCY, with the fix', async ()
   assert.equal((await shell('ffmpeg -i a || echo coped')).status, 'success');
 });
 
-test('error text that only resembles a missing dependency gives SKILL_ERROR', async () => {
+test('error text that only resembles a missing dependency gives SKILL_ERROR', async (backend) => {
   const optional = 'try { require("fast" + "er") } catch ({ message }) { console.error(message) }';
   const results = [
     await shell('echo "order 4711: not found" >&2; exit 1'),
@@ -167,7 +167,7 @@ test('error text that only resembles a missing dependency gives SKILL_ERROR', as
     await python(
       'import sys\ntry: import faster\nexcept ImportError as e: print(e, file=sys.stderr)\nraise ValueError(7)',
     ),
-    await sandbox.exec(script(`${optional}; throw new RangeError("bad row")`), { backend: 'container' }),
+    await sandbox.exec(script(`${optional}; throw new RangeError("bad row")`), { backend }),
   ];
   for (const { error } of results) assert.equal(error.code, 'SKILL_ERROR', error.message);
 });

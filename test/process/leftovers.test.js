@@ -1,6 +1,6 @@
 /** Processes that a script leaves running. */
 import assert from 'node:assert/strict';
-import { python, shell, containerTest as test } from '../support/engine.js';
+import { python, shell, processTest as test } from '../support/engine.js';
 
 test('a warning names the server that a script left running', async () => {
   const { data, meta } = await shell(`python3 -m http.server 8123 --bind 127.0.0.1 >/dev/null 2>&1 &

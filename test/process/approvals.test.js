@@ -1,10 +1,10 @@
-/** Approvals for calls that install packages or run in a container. */
+/** Approvals for calls that install packages or run as a process. */
 import assert from 'node:assert/strict';
+import { serveRegistry } from '../container/registry.js';
 import { codeOf, hosting } from '../support/catalog.js';
-import { containerTest as test } from '../support/engine.js';
+import { processTest as test } from '../support/engine.js';
 import { cli, folder } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
-import { serveRegistry } from './registry.js';
 
 async function setUpSkillWithPackage(manifest = '') {
   const { env } = await serveRegistry();
@@ -39,7 +39,7 @@ test('a failed download does not consume the approval, and starting the skill do
   assert.deepEqual([codeOf(await exec('alice')), (await approvals('show', id)).state], ['success', 'spent']);
 });
 
-test('a skill does not start if its call was denied after its approval was reserved', async () => {
+test('a skill does not start if its call was denied after its approval was reserved', async (backend) => {
   const { host, url, seen } = await serve();
   const files = { 'main.py': `import urllib.request; urllib.request.urlopen("${url}")` };
   let approvalId;
@@ -51,5 +51,5 @@ test('a skill does not start if its call was denied after its approval was reser
   approvalId = (await send()).error.details.approvalId;
   await sandbox.approvals.approve(approvalId);
   const { error, meta } = await send();
-  assert.deepEqual([error.code, meta.backend, meta.attempts, seen.length], ['APPROVAL_DENIED', 'container', 0, 0]);
+  assert.deepEqual([error.code, meta.backend, meta.attempts, seen.length], ['APPROVAL_DENIED', backend, 0, 0]);
 });
