@@ -6,7 +6,7 @@ const { cacheDir } = require('./cache.js');
 
 const INSTALLERS = ['micromamba', 'mamba', 'conda'];
 
-/** @typedef {import('../src/backends/conda-forge.ts').CondaForge} CondaForge */
+/** @typedef {import('../src/packages/conda-forge.ts').CondaForge} CondaForge */
 
 /**
  * @param {string} command

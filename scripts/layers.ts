@@ -23,7 +23,7 @@ const LAYERS = [
   ['server'],
   ['cli', 'index.ts'],
 ];
-const PROTOCOL = /^src\/backends\/\w+\/protocol\.ts$/;
+const PROTOCOL = /^src\/(backends\/\w+|packages)\/protocol\.ts$/;
 /** Code that must behave the same on both sides of a sandbox. */
 const SHARED = /^src\/(json|json-writer|sandbox-paths|backends\/(seccomp|process\/(layout|process-usage)))\.ts$/;
 /** Pure code that reads what a command asks for: the host prepares those packages, and the sandbox checks them. */

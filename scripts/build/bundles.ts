@@ -117,6 +117,7 @@ const bundles: BuildOptions[] = [
     entryPoints: {
       agent: 'sandboxes/process/agent/main.ts',
       managers: 'sandboxes/process/managers/main.ts',
+      install: 'sandboxes/process/install/main.ts',
       'run-script': 'sandboxes/process/run-script.ts',
       'strip-types': 'sandboxes/process/strip-types.ts',
       'watch-node': 'sandboxes/process/trace-hooks/node.ts',

@@ -4,8 +4,8 @@ import { existsSync, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { promisify } from 'node:util';
 import { SandboxError } from '../errors.ts';
-import { type CondaPackage, loadCondaForge } from './conda-forge.ts';
-import { describeInstall } from './system-packages.ts';
+import { type CondaPackage, loadCondaForge } from '../packages/conda-forge.ts';
+import { describeInstall } from '../packages/system-packages.ts';
 
 export interface RequiredProgram {
   /** The name of its package, on conda-forge and in Linux distributions. */

@@ -37,6 +37,7 @@ export type EventDetails =
       approvalId?: string;
     }
   | { type: 'install.started'; packages: string[] }
+  | { type: 'install.progress'; message: string }
   | { type: 'install.ended' }
   | { type: 'run.started'; skill: string; digest: string; backend: string }
   /** A fleet's worker has taken the run. */

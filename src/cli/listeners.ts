@@ -11,6 +11,7 @@ import { formatJson, toSingleLine } from './terminal.ts';
 export function showProgress(event: SandboxEvent): void {
   if (event.type === 'install.started')
     process.stderr.write(`Installing ${toSingleLine(event.packages.join(', ').slice(0, 500))}\n`);
+  if (event.type === 'install.progress') process.stderr.write(`  ${toSingleLine(event.message)}\n`);
 }
 
 function createEventWriter(destination: string): (event: SandboxEvent) => void {

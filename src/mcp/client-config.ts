@@ -14,6 +14,10 @@ import type { RuntimeServices } from '../runtime/services.ts';
 
 /** `PATH` is needed to find bubblewrap. Without bubblewrap, a worker is confined by seccomp alone. */
 const FORWARDED_VARIABLE = /^(PATH|XDG_CACHE_HOME|DOCKER_(HOST|TLS_VERIFY|CERT_PATH)|NODE_EXTRA_CA_CERTS)$/;
+/** Without these, the server would ask the public registries for the operator's private packages. */
+const REGISTRY_VARIABLE =
+  /^(XDG_CONFIG_(HOME|DIRS)|(PIP|UV)_(\w*INDEX\w*|FIND_LINKS|CONFIG_FILE|NO_CONFIG)|npm_config_((@.+:)?registry|(user|global)config|\/\/.+))$/i;
+const CREDENTIAL_VARIABLE = /^(UV_INDEX_\w+_(USERNAME|PASSWORD)|npm_config_\/\/.+)$/i;
 const PROXY_VARIABLE = /^(https?|no)_proxy$/i;
 
 function absolutePolicy(policy: string): string {
@@ -32,7 +36,7 @@ function existingSkillDirs(wanted: string[], state: string): string[] {
 
 function absoluteValue(name: string, value: string): string {
   if (name === 'PATH') return value.split(delimiter).filter(isAbsolute).join(delimiter);
-  return /_(HOME|PATH|CERTS)$/.test(name) ? resolve(value) : value;
+  return /_(HOME|PATH|CERTS|FILE|userconfig|globalconfig)$/i.test(name) ? resolve(value) : value;
 }
 
 /** `withheld` names the variables that the server needs, but whose values are secret and so are not printed. */
@@ -58,9 +62,10 @@ export function buildClientConfig(
   const withheld = new Set(policy.secrets.values().flatMap(({ from }) => (from.kind === 'env' ? [from.name] : [])));
   const env: Record<string, string> = {};
   for (const [name, value] of Object.entries(process.env)) {
-    if (!value || !(FORWARDED_VARIABLE.test(name) || PROXY_VARIABLE.test(name))) continue;
+    const mayBeUrl = name === 'DOCKER_HOST' || PROXY_VARIABLE.test(name) || REGISTRY_VARIABLE.test(name);
+    if (!value || !(mayBeUrl || FORWARDED_VARIABLE.test(name))) continue;
     // A URL may contain a password.
-    if (value.includes('@') && (name === 'DOCKER_HOST' || PROXY_VARIABLE.test(name))) withheld.add(name);
+    if ((mayBeUrl && value.includes('@')) || CREDENTIAL_VARIABLE.test(name)) withheld.add(name);
     if (!withheld.has(name)) env[name] = absoluteValue(name, value);
   }
   const server = { command: process.execPath, args: [join(PACKAGE_ROOT, manifest.bin.sandbox), 'mcp', ...args], env };

@@ -15,6 +15,8 @@ function describeEvent(event: SandboxEvent): string | undefined {
       return 'Waiting for approval';
     case 'install.started':
       return `Installing ${event.packages.join(', ')}`;
+    case 'install.progress':
+      return event.message;
     case 'run.started':
       return `Running ${event.skill}`;
     case 'log':

@@ -4,7 +4,7 @@
  *     NAME/lock                  held exclusively to create or remove the entry, and shared while a call uses it
  *     NAME/content/record.json   its modification time is the entry's last use
  *     NAME/content/packages      a tar file or a directory, if the entry has packages
- *     NAME/users/ID              an empty file for each skill that may use the entry
+ *     NAME/users/DIGEST          an empty file for each skill that may use the entry
  */
 import { hash, randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, renameSync, statSync, utimesSync } from 'node:fs';
@@ -50,7 +50,6 @@ const RETRY_DELAY_MS = 50;
 const OLD_ENTRY = /\.(tar|json|lock)$/;
 const REMOVED_PREFIX = '.removed-';
 
-export const hashKey = (key: unknown[]): string => hash('sha256', JSON.stringify(key));
 const removeTree = (path: string) => rm(path, { recursive: true, force: true });
 
 export function throwCacheError(error: unknown): never {
@@ -80,6 +79,16 @@ export class CacheEntry<Value> {
 
   touch(): void {
     tryOrUndefined(() => utimesSync(this.#recordPath, new Date(), new Date()));
+  }
+
+  /** Call this while holding the entry. */
+  async addUser(user: string): Promise<void> {
+    await mkdir(join(this.dir, 'users'), { recursive: true }).catch(throwCacheError);
+    await writeFile(join(this.dir, 'users', user), '').catch(throwCacheError);
+  }
+
+  hasUser(user: string): boolean {
+    return existsSync(join(this.dir, 'users', user));
   }
 
   /** Keeps the entry from being removed. Returns undefined if it does not exist. */
@@ -113,11 +122,12 @@ export class CacheEntry<Value> {
     }
   }
 
-  /** Returns false if a call uses the entry, or is creating it. */
-  async remove(): Promise<boolean> {
+  /** Returns false if a call uses the entry, is creating it, or has used it since `lastUsedAt`. */
+  async remove(lastUsedAt: number): Promise<boolean> {
     using lock = this.#tryLock(tryLock);
-    if (lock) await this.#discard();
-    return lock !== undefined;
+    if (!lock || this.lastUsedAt > lastUsedAt) return false;
+    await this.#discard();
+    return true;
   }
 
   async #fill(produce: (packagesPath: string) => Promise<StoredRecord<Value> | undefined>): Promise<void> {
@@ -162,7 +172,7 @@ export class PackageCache {
 
   /** `key` must hold everything that the entry depends on. */
   getEntry<Value>(key: unknown[]): CacheEntry<Value> {
-    return new CacheEntry(join(this.#dir, hashKey(key)));
+    return new CacheEntry(join(this.#dir, hash('sha256', JSON.stringify(key))));
   }
 
   /** Returns the stored result of `produce`, which runs once however many calls and processes need it. */
@@ -172,23 +182,10 @@ export class PackageCache {
     while (!record) {
       await entry.create(signal, async () => ({ value: await produce(), bytes: 0 }));
       record = entry.read();
+      await this.evict();
     }
     entry.touch();
     return record.value;
-  }
-
-  async addUser(entry: CacheEntry<unknown>, user: string): Promise<void> {
-    await mkdir(join(entry.dir, 'users'), { recursive: true }).catch(throwCacheError);
-    await writeFile(join(entry.dir, 'users', user), '').catch(throwCacheError);
-  }
-
-  hasUser(entry: CacheEntry<unknown>, user: string): boolean {
-    return existsSync(join(entry.dir, 'users', user));
-  }
-
-  async findByUser<Value>(user: string): Promise<CacheEntry<Value>[]> {
-    const entries = (await this.#listNames()).map((name) => new CacheEntry<Value>(join(this.#dir, name)));
-    return entries.filter((entry) => this.hasUser(entry, user));
   }
 
   async getUsage(): Promise<CacheUsage> {
@@ -228,7 +225,8 @@ export class PackageCache {
       }
       const entry = new CacheEntry(path);
       const bytes = ENTRY_BYTES + (entry.read()?.bytes ?? 0);
-      return { bytes, lastUsedAt: entry.lastUsedAt, remove: () => entry.remove() };
+      const { lastUsedAt } = entry;
+      return { bytes, lastUsedAt, remove: () => entry.remove(lastUsedAt) };
     });
     return entries.sort((a, b) => a.lastUsedAt - b.lastUsedAt);
   }

@@ -13,6 +13,8 @@ export interface Dependencies {
   npm: NpmProject | undefined;
   /** Packages that are installed on top of the others where that works. One that fails is skipped. */
   inferred: { pip: string[]; npm: string[] };
+  /** The versions of Python that the skill asks for, such as `>=3.12`. */
+  requiresPython?: string[];
   warnings: string[];
 }
 
@@ -25,8 +27,9 @@ export function readSkillDependencies(skill: RunnableSkill, script: string | und
   let declared = byScript.get(script);
   if (!declared) {
     const reader = new DeclarationReader(skill.snapshot.files);
-    const pip = toPipLines(readPythonRequirements(reader, script), reader);
+    const pip = toPipLines(readPythonRequirements(reader, script));
     declared = { pip, npm: readNpmProject(reader, script), inferred: NONE, warnings: reader.warnings };
+    if (reader.requiresPython.size > 0) declared.requiresPython = [...reader.requiresPython].slice(0, 10);
     cache.set(skill.snapshot, byScript.set(script, declared));
   }
   return declared;
@@ -37,7 +40,7 @@ export function parsePolicyDependencies({ pip, npm }: { pip: string[]; npm: stri
   const reader = new DeclarationReader(new Map());
   const requirements = pip.flatMap((text) => parseRequirement(text, "The policy's dependencies.pip", reader) ?? []);
   return {
-    pip: toPipLines(requirements, reader),
+    pip: toPipLines(requirements),
     npm: createNpmProject(npm, "The policy's dependencies.npm", reader),
     inferred: NONE,
     warnings: reader.warnings,

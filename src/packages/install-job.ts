@@ -1,12 +1,13 @@
 /**
- * Runs `install.sh` in a sandbox of its own. That sandbox gets the package lists and nothing else from the call: no
- * skill files, input, variables or secrets. It can read from the registries, and can reach nothing else.
+ * Runs the install program in a sandbox of its own. That sandbox gets the package lists and nothing else from the call:
+ * no skill files, input, variables or secrets. It can read from the registries, and can reach nothing else.
  */
 import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import { type Broker, openBroker } from '../broker/broker.ts';
 import { EventLog } from '../broker/event-log.ts';
 import { openContent } from '../broker/files/scan.ts';
-import { SandboxError } from '../errors.ts';
+import { SandboxError, tryOrUndefined } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { type HostPattern, normalizeHost } from '../policy/hosts.ts';
@@ -16,7 +17,9 @@ import { HOME_DIR, WORK_DIR } from '../sandbox-paths.ts';
 import { buildSkill, type RunnableSkill } from '../skill/skill.ts';
 import { GB, MB } from '../units.ts';
 import type { InstalledPackages } from './cache.ts';
-import type { Registry, RegistryConfig } from './registries/registry.ts';
+import { InstallProgress } from './install-progress.ts';
+import { type InstallTask, RESULTS, type TaskResult } from './protocol.ts';
+import type { Registry } from './registries/registry.ts';
 
 const LIMITS: Limits = {
   timeout: 600_000,
@@ -30,29 +33,29 @@ const LIMITS: Limits = {
   response: GB,
 };
 
+const MAX_RESULT_BYTES = MB;
+
 /**
- * Supplied by a backend. Runs `install.sh TASK` in a new sandbox, and resolves with whether it exited with 0, or with
- * the error for which the sandbox stopped it.
+ * Supplied by a backend. Runs the install program in a new sandbox, with `tools` in place of a call's packages. Resolves
+ * with whether it exited with 0, or with the error for which the sandbox stopped it.
  */
 export type RunInstallScript = (
-  task: InstallJob['task'],
   skill: RunnableSkill,
   policy: EffectivePolicy,
   broker: Broker,
-  tools?: InstalledPackages,
+  tools: InstalledPackages | undefined,
 ) => Promise<boolean | SandboxError>;
 
-export interface InstallJob {
-  /** A `probe` only asks whether the image already satisfies the Python requirements. */
-  task: 'probe' | 'install';
-  /** The files that the script finds in the skill's directory, by name. */
-  lists: Record<string, string | undefined>;
-  registries: RegistryConfig;
+export interface JobContext {
   /** The call's policy. Only its deny list, its fixed host names and its settings for the backend apply. */
   policy: EffectivePolicy;
   runScript: RunInstallScript;
-  /** Receives the archive of installed packages. */
-  saveArchive?: (tar: Readable) => Promise<void>;
+  /** The job can reach only the origins of these. */
+  sources?: Registry[];
+  npmrc?: string;
+  /** Holds uv or npm, for a sandbox that lacks it. */
+  tools?: InstalledPackages;
+  onProgress?: (message: string) => void;
 }
 
 function toHostPattern({ url }: Registry): Required<HostPattern> {
@@ -60,7 +63,7 @@ function toHostPattern({ url }: Registry): Required<HostPattern> {
   return { host: normalizeHost(hostname) ?? '', port: Number(port || (protocol === 'https:' ? 443 : 80)) };
 }
 
-function createInstallPolicy({ policy, registries: { sources, env } }: InstallJob): EffectivePolicy {
+function createInstallPolicy({ policy, sources = [] }: JobContext): EffectivePolicy {
   const allow = sources.map((source) => ({
     ...toHostPattern(source),
     methods: ['GET', 'HEAD'],
@@ -74,11 +77,11 @@ function createInstallPolicy({ policy, registries: { sources, env } }: InstallJo
     if (value)
       secrets.set(`REGISTRY_${index}`, { from: { kind: 'value', value }, hosts, in: ['header'], expose: false });
   }
-  return { ...policy, limits: LIMITS, env, secrets, network: { ...policy.network, allow } };
+  return { ...policy, limits: LIMITS, env: {}, secrets, network: { ...policy.network, allow } };
 }
 
 /** Adds a registry's credentials to each request for it, as a secret's placeholder that the broker then replaces. */
-function withCredentials(broker: Broker, { sources, env }: RegistryConfig): Broker {
+function withCredentials(broker: Broker, { sources = [] }: JobContext): Broker {
   const send: Broker['network']['send'] = (request) => {
     const { origin, href = '' } = URL.parse(request.url) ?? {};
     const sameOrigin = sources.filter(({ url, authorization }) => authorization && new URL(url).origin === origin);
@@ -89,41 +92,57 @@ function withCredentials(broker: Broker, { sources, env }: RegistryConfig): Brok
     const headers = request.headers.filter(([name]) => name.toLowerCase() !== 'authorization');
     return broker.network.send({ ...request, headers: value ? [...headers, ['authorization', value]] : headers });
   };
-  return { ...broker, env: { HOME: HOME_DIR, ...env }, network: { send, requests: 0 } };
+  return { ...broker, env: { HOME: HOME_DIR, SANDBOX_REAL_MANAGERS: '1' }, network: { send, requests: 0 } };
 }
 
-/** Returns the JSON that the script printed, parsed. Throws if the script failed. */
-export async function runInstallJob(job: InstallJob): Promise<unknown> {
-  const lists = Object.entries(job.lists).flatMap(([name, text]) =>
-    text === undefined ? [] : [[name, { bytes: Buffer.from(text), executable: false }] as const],
+function buildInstallSkill(task: InstallTask, { npmrc = '' }: JobContext): RunnableSkill {
+  const files = Object.entries({ 'job.json': JSON.stringify(task), npmrc }).map(
+    ([name, content]) => [name, { bytes: Buffer.from(content), executable: false }] as const,
   );
-  const bytes = lists.reduce((sum, [, file]) => sum + file.bytes.length, 0);
-  const skill = buildSkill({ folder: 'install' }, { files: new Map(lists), digest: '', bytes, warnings: [] });
-  const [policy, eventLog] = [createInstallPolicy(job), new EventLog('install')];
-  await using broker = openBroker(skill, policy, eventLog);
-  const result = await job.runScript(job.task, skill, policy, withCredentials(broker, job.registries));
-
-  if (result instanceof SandboxError && ['CANCELED', 'INTERRUPTED'].includes(result.code)) throw result;
-  if (result !== true) {
-    const errorText = result ? result.message : broker.stderr.tail.trim().split('\n').slice(-8).join('\n');
-    throw new SandboxError(
-      'MISSING_DEPENDENCY',
-      `The skill's dependencies could not be installed: ${errorText}`,
-      "Check the packages' names and versions, and this machine's pip and npm settings. An install can only read from the registries that those name.",
-      { denials: eventLog.denials },
-    );
-  }
-  if (job.saveArchive) {
-    const tar = broker.files.getDir(WORK_DIR)?.children.get('dependencies.tar');
-    if (tar?.kind !== 'file') throw corruptInstallError();
-    await job.saveArchive(openContent(broker.files, tar));
-  }
-  try {
-    return parseJson(broker.stdout.tail);
-  } catch {
-    throw corruptInstallError();
-  }
+  const bytes = files.reduce((sum, [, file]) => sum + file.bytes.length, 0);
+  return buildSkill({ folder: 'install' }, { files: new Map(files), digest: '', bytes, warnings: [] });
 }
 
-export const corruptInstallError = () =>
-  new SandboxError('MISSING_DEPENDENCY', 'A package spoiled the install.', "Check the skill's dependencies.");
+function installError(cause: string, details?: Record<string, unknown>): SandboxError {
+  return new SandboxError(
+    'MISSING_DEPENDENCY',
+    `The skill's dependencies could not be installed: ${cause}`,
+    "Check the packages' names and versions, and this machine's pip, uv and npm settings. An install can only read from the registries that those name.",
+    details,
+  );
+}
+
+/** `saveArchive` receives the installed packages, unless the task's result is null. */
+export async function runInstallJob<Task extends InstallTask>(
+  task: Task,
+  context: JobContext,
+  saveArchive?: (tar: Readable) => Promise<void>,
+): Promise<TaskResult<Task['kind']>> {
+  const [skill, policy] = [buildInstallSkill(task, context), createInstallPolicy(context)];
+  const progress = new InstallProgress(context.onProgress);
+  const eventLog = new EventLog('install', progress.onEvent);
+  await using broker = openBroker(skill, policy, eventLog);
+  // The tools serve several jobs, so one job's sandbox must not release them.
+  const tools = context.tools && { ...context.tools, [Symbol.dispose]() {} };
+  const outcome = await context.runScript(skill, policy, withCredentials(broker, context), tools);
+  if (outcome instanceof SandboxError && ['CANCELED', 'INTERRUPTED'].includes(outcome.code)) throw outcome;
+  if (outcome !== true)
+    throw installError(outcome ? outcome.message : broker.stderr.tail.trim(), { denials: eventLog.denials });
+
+  const openOutput = (name: string, maxBytes: number) => {
+    const file = broker.files.getDir(WORK_DIR)?.children.get(name);
+    if (file?.kind !== 'file' || file.size > maxBytes)
+      throw installError(`a package's code removed or replaced ${name}.`);
+    return openContent(broker.files, file);
+  };
+  const json = await text(openOutput('result.json', MAX_RESULT_BYTES));
+  const result: TaskResult<InstallTask['kind']> | undefined = tryOrUndefined(() =>
+    RESULTS[task.kind].parse(parseJson(json)),
+  );
+  if (result === undefined) throw installError("a package's code replaced result.json.");
+  // A package that was skipped stays skipped for as long as the cache keeps the install.
+  const [skipped] = result && 'skipped' in result ? result.skipped : [];
+  if (skipped && progress.hasRegistryFailed) throw installError(`a request to the registry failed. ${skipped.cause}`);
+  if (result && saveArchive) await saveArchive(openOutput('packages.tar', LIMITS.disk));
+  return result as TaskResult<Task['kind']>;
+}

@@ -1,19 +1,18 @@
 /** Finds a call's dependencies in the image or in the cache, and installs them into the cache on request. */
-import type { Readable } from 'node:stream';
-import * as z from 'zod/mini';
+import { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
-import { GB, KB } from '../units.ts';
-import { type InstalledPackages, PackageCache } from './cache.ts';
+import { type CacheEntry, type InstalledPackages, PackageCache } from './cache.ts';
 import type { Dependencies } from './dependencies.ts';
-import { corruptInstallError, type RunInstallScript, runInstallJob } from './install-job.ts';
+import { type JobContext, type RunInstallScript, runInstallJob } from './install-job.ts';
+import { type Registries, setUpInstall } from './install-setup.ts';
+import type { InstallLists, TaskResult } from './protocol.ts';
 import { readNpmRegistries } from './registries/npm.ts';
-import { readPipRegistries } from './registries/pip.ts';
-import type { RegistryConfig } from './registries/registry.ts';
-import { openPackages, type PackageForm, type StoredPackages, storePackages } from './stored-packages.ts';
+import { readPythonRegistries } from './registries/python.ts';
+import { installIntoCache, openPackages, type PackageForm, type StoredPackages } from './stored-packages.ts';
 
 export interface InstallRequest {
   declared: Dependencies;
-  /** The skill's digest. Packages run code when they install, so no two skills share an install. */
+  /** The skill's digest. */
   digest: string;
   /** Identifies the programs and libraries that the sandbox already has. */
   image: string;
@@ -24,28 +23,26 @@ export interface InstallRequest {
 }
 
 export interface PackageSet {
-  /** Returns undefined until the packages are installed. */
+  /** Returns undefined until the packages are installed for this skill. The warnings name those that were skipped. */
   find(): Promise<{ warnings: string[] } | undefined>;
   install(onProgress: (message: string) => void): Promise<void>;
   /** Call this once the packages are found or installed. */
   use(): Promise<InstalledPackages>;
 }
 
-/** `index` and `files` are pip's built-in addresses. No package's code runs in a probe, so it can be trusted. */
-const probeResult = z.object({ isSatisfied: z.boolean(), index: z.string(), files: z.string() });
-type ProbeResult = z.infer<typeof probeResult>;
-/** The unpacked size, as the install reports it. A package's code could have forged it. */
-const installResult = z.object({
-  bytes: z.int().check(z.gte(0), z.lte(4 * GB)),
-  entries: z.int().check(z.gte(0), z.lte(1e6)),
-});
-const NO_REGISTRY: RegistryConfig = { sources: [], env: {} };
+const withoutCredentials = (key: string, value: unknown) => (key === 'authorization' ? undefined : value);
+
+/** Keeps a result for later calls, but not a failure. */
+function once<Value>(read: () => Promise<Value>): () => Promise<Value> {
+  let value: Value | undefined;
+  return async () => (value ??= await read());
+}
 
 export class Installer {
   readonly cache: PackageCache;
   readonly #form: PackageForm;
-  /** Cached, because asking npm or pip takes longer than a call. */
-  readonly #registries = new Map<string, RegistryConfig>();
+  readonly #readPythonRegistries = once(readPythonRegistries);
+  readonly #readNpmRegistries = once(readNpmRegistries);
 
   constructor(stateDir: string, form: PackageForm) {
     this.cache = new PackageCache(stateDir);
@@ -54,55 +51,93 @@ export class Installer {
 
   /** Returns undefined if the image already has everything. Downloads nothing, and runs none of the skill. */
   async resolve(request: InstallRequest): Promise<PackageSet | undefined> {
-    const { declared, digest, image, policy, signal, runScript } = request;
-    const { pip, npm } = declared;
-    const requirements = `${pip.join('\n')}\n`;
-    const probe = pip.length > 0 ? await this.#probe(requirements, request) : undefined;
-    const needsPip = probe?.isSatisfied === false;
-    if (!needsPip && !npm) return undefined;
+    const { pip, npm, inferred, requiresPython = [] } = request.declared;
+    const usesPython = pip.length + inferred.pip.length + requiresPython.length > 0;
+    const probe = usesPython ? await this.#probe(request, pip, requiresPython) : undefined;
+    const python = probe?.python;
+    if (probe && !python) request.warn("The skill's Python packages are not installed: the sandbox has no python3.");
+    for (const versions of python?.unmet ?? [])
+      request.warn(`The skill asks for Python ${versions}, and runs on the sandbox's Python ${python?.version}.`);
 
-    const [pipConfig, npmConfig] = await Promise.all([
-      needsPip ? this.#getRegistries(probe.index, () => readPipRegistries(probe)) : NO_REGISTRY,
-      npm ? this.#getRegistries('npm', readNpmRegistries) : NO_REGISTRY,
+    const needsPip = python !== undefined && (!python.isSatisfied || inferred.pip.length > 0);
+    const needsNpm = npm !== undefined || inferred.npm.length > 0;
+    if (!needsPip && !needsNpm) return undefined;
+    const lists = { pip: needsPip ? pip : [], npm, inferred: { ...inferred, pip: needsPip ? inferred.pip : [] } };
+    const [pythonRegistries, npmRegistries] = await Promise.all([
+      needsPip ? this.#readPythonRegistries() : undefined,
+      needsNpm ? this.#readNpmRegistries() : undefined,
     ]);
-    const env = { ...pipConfig.env, ...npmConfig.env };
-    const registries = { sources: [...pipConfig.sources, ...npmConfig.sources], env };
-    const lists = {
-      'requirements.txt': needsPip ? requirements : undefined,
-      'package.json': npm?.manifest,
-      'package-lock.json': npm?.lock,
-      npmrc: npmConfig.npmrc,
-    };
-    const entry = this.cache.getEntry<StoredPackages>([digest, lists, image, env]);
-    const install = () =>
-      entry.create(signal, async (path) => {
-        let bytes = 0;
-        const saveArchive = async (tar: Readable) => {
-          bytes = await storePackages(tar, path, this.#form);
+    return this.#createSet(request, lists, { python: pythonRegistries, npm: npmRegistries }, probe);
+  }
+
+  #probe(request: InstallRequest, pip: string[], requiresPython: string[]): Promise<TaskResult<'probe'>> {
+    const task = { kind: 'probe', pip, requiresPython, asksNpm: false } as const;
+    return this.cache.memoize([task, request.image], request.signal, () => runInstallJob(task, request));
+  }
+
+  #createSet(
+    request: InstallRequest,
+    lists: InstallLists,
+    registries: Registries,
+    probe: TaskResult<'probe'> | undefined,
+  ): PackageSet {
+    const { digest, image, policy, signal } = request;
+    const [cache, form] = [this.cache, this.#form];
+    const key = [lists, image, JSON.stringify(registries, withoutCredentials)];
+    // Skills share an install only if no package's code ran in it. Each still needs its own permission to use it, or
+    // any skill could read a private package by naming it.
+    const [shared, own] = [cache.getEntry<StoredPackages>(key), cache.getEntry<StoredPackages>([...key, digest])];
+    const findEntry = (): CacheEntry<StoredPackages> | undefined =>
+      [own, ...(shared.hasUser(digest) ? [shared] : [])].find((entry) => entry.read());
+    let mayDownload = policy.install === 'allow';
+
+    const createEntry = (context: JobContext) =>
+      own.create(signal, async (ownPath) => {
+        await using resources = new AsyncDisposableStack();
+        const setUp = once(async () =>
+          resources.use(await setUpInstall({ ...context, cache, form, image, signal, registries, probe })),
+        );
+        const run = async (path: string, mayBuild: boolean) => {
+          const { python, ...setup } = await setUp();
+          return installIntoCache({ kind: 'install', lists, python, mayBuild }, { ...context, ...setup }, path, form);
         };
-        const printed = await runInstallJob({ task: 'install', lists, registries, policy, runScript, saveArchive });
-        const { data } = installResult.safeParse(printed);
-        if (!data) throw corruptInstallError();
-        return { bytes, value: { unpackedBytes: data.bytes + data.entries * 2 * KB, env: {} } };
+        await shared.create(signal, (path) => run(path, false));
+        return shared.read() ? undefined : await run(ownPath, true);
       });
-    const use = async () => {
-      const packages = await openPackages(entry, this.#form, signal);
-      if (!packages) throw corruptInstallError();
+
+    const install = async (onProgress?: JobContext['onProgress']): Promise<InstalledPackages> => {
+      mayDownload = true;
+      await createEntry({ ...request, onProgress });
+      const entry = own.read() ? own : shared;
+      const packages = await openPackages(entry, form, signal);
+      // Another call's eviction came first.
+      if (!packages) return install(onProgress);
+      using held = new DisposableStack();
+      held.use(packages);
+      await entry.addUser(digest);
+      await cache.evict();
+      held.move();
       return packages;
     };
-    return { find: async () => entry.read() && { warnings: [] }, install, use };
-  }
 
-  #probe(requirements: string, { image, policy, signal, runScript }: InstallRequest): Promise<ProbeResult> {
-    const lists = { 'requirements.txt': requirements };
-    return this.cache.memoize(['probe', requirements, image], signal, async () =>
-      probeResult.parse(await runInstallJob({ task: 'probe', lists, registries: NO_REGISTRY, policy, runScript })),
-    );
-  }
-
-  async #getRegistries(key: string, read: () => Promise<RegistryConfig>): Promise<RegistryConfig> {
-    const registries = this.#registries.get(key) ?? (await read());
-    this.#registries.set(key, registries);
-    return registries;
+    return {
+      async find() {
+        const entry = findEntry();
+        entry?.touch();
+        return entry && { warnings: entry.read()?.value.warnings ?? [] };
+      },
+      install: async (onProgress) => (await install(onProgress))[Symbol.dispose](),
+      async use() {
+        const entry = findEntry();
+        const packages = entry && (await openPackages(entry, form, signal));
+        if (packages || mayDownload) return packages ?? install();
+        const message = "The skill's packages were evicted from the cache just before the call started.";
+        throw new SandboxError(
+          'MISSING_DEPENDENCY',
+          message,
+          'Raise the limit with `sandbox cache limit`, and call again.',
+        );
+      },
+    };
   }
 }

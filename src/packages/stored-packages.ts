@@ -1,11 +1,13 @@
-/** Stores the archive that an install produced, in the form that its backend takes, and opens it for a call. */
+/** Stores the packages that an install produces, in the form that its backend takes, and opens them for a call. */
 import { createReadStream, createWriteStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
-import { GB, MB } from '../units.ts';
+import { GB, KB, MB } from '../units.ts';
 import { type CacheEntry, type InstalledPackages, throwCacheError } from './cache.ts';
+import { type JobContext, runInstallJob } from './install-job.ts';
+import type { InstallTask } from './protocol.ts';
 import { unpackPackages } from './unpack.ts';
 
 /** An `archive` is unpacked only inside sandboxes, so it also suits a host whose file system differs from theirs. */
@@ -15,9 +17,11 @@ export interface StoredPackages {
   /** As the install reported it. A package's code could have forged it. */
   unpackedBytes: number;
   env: Record<string, string>;
+  warnings: string[];
 }
 
-export const MAX_INSTALL_BYTES = 4 * GB;
+const PYTHON_ENV = { PYTHONUSERBASE: '/run/sandbox/deps/python' };
+const MAX_INSTALL_BYTES = 4 * GB;
 /**
  * The unpacked size raises the kernel's memory cap, so it is bounded by the archive's real size. A file of one byte
  * grows the most: from 1 KB in the archive to a page and a directory entry.
@@ -25,7 +29,7 @@ export const MAX_INSTALL_BYTES = 4 * GB;
 const MAX_UNPACK_RATIO = 6;
 
 /** Returns the disk space that the packages take. */
-export async function storePackages(tar: Readable, path: string, form: PackageForm): Promise<number> {
+async function storePackages(tar: Readable, path: string, form: PackageForm): Promise<number> {
   if (form === 'archive') {
     await pipeline(tar, createWriteStream(path, { mode: 0o600 })).catch(throwCacheError);
     return (await stat(path)).size;
@@ -39,6 +43,25 @@ export async function storePackages(tar: Readable, path: string, form: PackageFo
   } finally {
     tar.destroy();
   }
+}
+
+/** Runs the task, and returns the record for a cache entry whose packages are at `path`. */
+export async function installIntoCache(
+  task: InstallTask & { kind: 'install' | 'fetch-uv' },
+  context: JobContext,
+  path: string,
+  form: PackageForm,
+): Promise<{ bytes: number; value: StoredPackages } | undefined> {
+  let bytes = 0;
+  const result = await runInstallJob(task, context, async (tar) => {
+    bytes = await storePackages(tar, path, form);
+  });
+  if (!result) return undefined;
+  const warnings = result.skipped.map(
+    ({ name, cause }) => `The inferred package ${name} was skipped: ${cause.replace(/\s+/g, ' ').slice(0, 400)}`,
+  );
+  const env: StoredPackages['env'] = task.kind === 'install' && task.python ? PYTHON_ENV : {};
+  return { bytes, value: { unpackedBytes: result.bytes + result.entries * 2 * KB, env, warnings } };
 }
 
 /** Returns undefined if the entry does not exist. */

@@ -1,8 +1,8 @@
 /** Installs pip and npm packages from a registry on loopback. */
 import assert from 'node:assert/strict';
-import { appendFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { appendFileSync, globSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { containerTest as test } from '../support/engine.js';
+import { containerTest, processTest as test } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder, script } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
@@ -11,6 +11,7 @@ import { serveRegistry } from './registry.js';
 const GREET = 'import greet; print(greet.WORD)';
 const pipSkill = (more) => folder({ 'requirements.txt': 'greet==1.0\n', 'main.py': GREET, ...more });
 const npmSkill = (code) => folder({ 'package.json': '{"dependencies": {"greet": "^1"}}', 'index.mjs': code });
+const listStored = (env) => globSync(join(env.SANDBOX_STATE, 'dependencies/*/content/packages'));
 const ALLOW = ['--policy', policyFile('install: allow')];
 
 test('the strict preset downloads nothing, and runs a prepared skill until the skill changes', async () => {
@@ -26,8 +27,6 @@ test('the strict preset downloads nothing, and runs a prepared skill until the s
   assert.deepEqual([data, meta.warnings, downloads()], ['hello\n', [], 1]);
   const command = 'greet; touch /run/sandbox/deps/python/x 2>/dev/null || echo read-only';
   assert.equal((await cli(['exec', skill, '--command', command], { env })).json.data, 'command\nread-only\n');
-  const kept = readdirSync(join(env.SANDBOX_STATE, 'dependencies'), { recursive: true });
-  assert.deepEqual(kept.map((name) => name.slice(64)).sort(), ['.json', '.json', '.tar']);
 
   const otherRegistry = { ...env, PIP_INDEX_URL: `${env.PIP_INDEX_URL}/other` };
   assert.equal((await cli(['exec', skill], { env: otherRegistry })).json.error.code, 'MISSING_DEPENDENCY');
@@ -113,8 +112,11 @@ test('a failed install reports its cause, and caches nothing', async () => {
   const skill = pipSkill({ 'requirements.txt': 'nonesuch' });
   const { code, stderr } = await cli(['prepare', skill], { env });
   assert.equal(code, 1);
-  assert.match(stderr, /MISSING_DEPENDENCY: .*No matching distribution found for nonesuch/s);
-  assert.equal(readdirSync(join(env.SANDBOX_STATE, 'dependencies')).length, 1);
+  assert.match(stderr, /MISSING_DEPENDENCY: .*(No matching distribution found for nonesuch|nonesuch was not found)/s);
+  assert.deepEqual(
+    listStored(env).filter((path) => globSync(`${path}/bin/uv`).length === 0),
+    [],
+  );
 });
 
 test('pip and npm work in a call too, where its policy allows their registry', async () => {
@@ -126,13 +128,12 @@ test('pip and npm work in a call too, where its policy allows their registry', a
   );
 });
 
-test('the space for unpacked packages is bounded by the size of their archive', async () => {
+containerTest('the space for unpacked packages is bounded by the size of their archive', async () => {
   const { env } = await serveRegistry();
   const skill = pipSkill();
   await cli(['prepare', skill], { env });
-  const cache = join(env.SANDBOX_STATE, 'dependencies');
-  const archive = readdirSync(cache).find((name) => name.endsWith('.tar'));
-  writeFileSync(join(cache, archive.replace(/tar$/, 'json')), JSON.stringify({ bytes: 2 ** 32, entries: 1e6 }));
+  const record = join(listStored(env)[0], '../record.json');
+  writeFileSync(record, readFileSync(record, 'utf8').replace(/"unpackedBytes":\d+/, `"unpackedBytes":${2 ** 32}`));
   const command = 'greet > /dev/null && df --block-size=1M --output=size /run/sandbox | tail -1';
   assert.equal((await cli(['exec', skill, '--command', command], { env })).json.data, 16);
 });

@@ -47,7 +47,6 @@ test('hashes are kept, and a hashed line replaces an unhashed line for the same 
   };
   assert.partialDeepStrictEqual(await declared(files), { pip: [`My_Lib==1.0 ${HASH} ${HASH}`] });
   assert.deepEqual((await declared(files)).warnings, []);
-  assert.match((await required(`a==1 ${HASH}\nb`)).warnings[0], /"b" has no --hash/);
 });
 
 test('an option, a path, a URL or a repository is left out with a warning that gives its line', async () => {

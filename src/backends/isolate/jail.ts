@@ -1,9 +1,9 @@
 /** Chooses the jail for a process that handles untrusted code, and remembers which jails work on this machine. */
 import { readFileSync } from 'node:fs';
 import { SandboxError } from '../../errors.ts';
+import { describeInstall } from '../../packages/system-packages.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import { explainBubblewrapFailure, findBubblewrap } from '../bubblewrap.ts';
-import { describeInstall } from '../system-packages.ts';
 import type { JailFailedExitCode } from './protocol.ts';
 import { findKoffi, type Jail, type JailedProcess } from './spawn.ts';
 

@@ -46,11 +46,12 @@ export class SandboxManager {
       downloads,
       async download() {
         eventLog.emit({ type: 'install.started', packages: downloads });
-        await packageSet?.install(() => {});
+        await packageSet?.install((message) => eventLog.emit({ type: 'install.progress', message }));
         eventLog.emit({ type: 'install.ended' });
       },
       open: async (spec, broker, onScheduled) => {
         const installed = isInstallDenied ? undefined : await packageSet?.use();
+        for (const warning of (await packageSet?.find())?.warnings ?? []) warn(warning);
         const queue = { lane: broker.calls.lane, onScheduled };
         return this.#open(spec, broker, image, { installed, isInstallDenied }, queue);
       },
@@ -88,9 +89,9 @@ export class SandboxManager {
   }
 
   #createInstallRunner(image: string, signal: AbortSignal, caller: string | undefined): RunInstallScript {
-    return async (task, skill, policy, broker, installed) => {
+    return async (skill, policy, broker, installed) => {
       const open = (spec: RunSpec) => this.#open(spec, broker, image, { installed }, { lane: 'install' });
-      const spec = { command: `bash ${RUNTIME_DIR}/install.sh ${task}`, skill, policy, signal, caller };
+      const spec = { command: `node ${RUNTIME_DIR}/install.js`, skill, policy, signal, caller };
       const { exit } = await execOnce({ open }, spec, broker, NO_INPUT);
       return exit.kind === 'stopped' ? exit.error : exit.kind === 'exited' && exit.exitCode === 0;
     };

@@ -47,6 +47,7 @@ const RECORD_FILTERS = [
 ];
 
 const GROUPS: Record<string, string> = {
+  cache: 'manage the cache of installed packages',
   token: 'manage the bearer tokens of `sandbox serve`',
   approvals: 'approve or deny the calls that are waiting for approval',
   changes: 'inspect, apply and undo the file changes that calls made',
@@ -184,6 +185,12 @@ const COMMANDS: Record<ActionName, [description: string, ...parameters: Paramete
     option('--size <size>', 'the maximum size of the history, such as 5GB'),
   ],
   stats: ['show call counts, success rate, latency and denials for each skill and version', ...CALL_FILTERS],
+
+  'cache limit': [
+    'show how much space installed packages take, or set their limit; packages beyond a new limit are removed immediately',
+    argument('[size]', 'the new limit, such as 20GB'),
+  ],
+  'cache clear': ['remove all installed packages that no running call uses'],
 
   'tasks list': [
     'list tasks, most recently used first',

@@ -4,6 +4,7 @@ import { formatJson } from '../terminal.ts';
 import { withRuntime } from '../with-runtime.ts';
 import type { Action, ActionFlags } from './action.ts';
 import { APPROVAL_ACTIONS } from './approvals.ts';
+import { CACHE_ACTIONS } from './cache.ts';
 import { CATALOG_ACTIONS } from './catalog.ts';
 import { CHANGE_ACTIONS } from './changes.ts';
 import { EXECUTION_ACTIONS } from './executions.ts';
@@ -17,6 +18,7 @@ const ACTIONS = {
   ...APPROVAL_ACTIONS,
   ...CHANGE_ACTIONS,
   ...EXECUTION_ACTIONS,
+  ...CACHE_ACTIONS,
   ...TASK_ACTIONS,
   ...TOKEN_ACTIONS,
 };

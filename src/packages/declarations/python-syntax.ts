@@ -14,34 +14,14 @@ export interface Requirement {
 
 export const HEADER_START = '# /// script';
 const MAX_SPEC_LENGTH = 1000;
-const NAME = /^[a-z\d](?:[\w.-]*[a-z\d])?$/i;
-const PARTS = /^([\w.-]+)(?: ?\[([^\]]*)\])?([^\w.-].*)?$/;
-const CLAUSE = /^(?:===?|[~!<>]=|[<>]) ?[a-z\d][\w.!+*-]*$/i;
+/** A name, extras, versions and a marker. It keeps out all that could name another source, and uv checks the rest. */
+const PARTS =
+  /^([a-z\d][\w.-]*) ?(?:\[([\w., -]*)\])? ?\(?([<>=!~][\w.!+*<>=~, -]*)?\)? ?(?:; ?([\w .,+*!'"()<>=~-]*[\w'")]))?$/i;
 const HASH = /^--hash[= ](sha(?:256|384|512):[a-f\d]+)$/i;
 /** pip treats a name with one of these endings as a file path, even if it has no slash. */
 const ARCHIVE = /\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.(gz|bz2|xz|lz|lzma))$/i;
-const MARKER_VARIABLE =
-  /^(python_(full_)?version|os[._]name|sys[._]platform|platform[._](release|system|version|machine|python_implementation)|implementation_(name|version)|extra)$/;
-
-function isMarker(marker: string): boolean {
-  let depth = 0;
-  // Each token becomes one letter: `v` for a value, `o` for an operator, and `j` for `and` or `or`.
-  const shape = marker.replace(/'[\w .,+*!-]*'|"[\w .,+*!-]*"|not in\b|[\w.]+|===?|[~!<>]=|./g, (token) => {
-    if (token === ' ') return '';
-    if (token === '(' || token === ')') {
-      depth += token === '(' ? 1 : -1;
-      return depth < 0 ? '?' : token;
-    }
-    if (/^['"]./.test(token) || MARKER_VARIABLE.test(token)) return 'v';
-    if (token === 'and' || token === 'or') return 'j';
-    return /^(===?|[~!<>]=|[<>]|in|not in)$/.test(token) ? 'o' : '?';
-  });
-  return depth === 0 && shape.split('j').every((comparison) => /^\(*vov\)*$/.test(comparison));
-}
 
 export const normalizeName = (name: string): string => name.toLowerCase().replace(/[._-]+/g, '-');
-
-const splitList = (text: string): string[] => text.split(',').flatMap((item) => item.trim() || []);
 
 /** Parses a requirement (PEP 508) for a package of the registry. */
 export function tryParseRequirement(text: string): Requirement | { problem: string } {
@@ -52,29 +32,17 @@ export function tryParseRequirement(text: string): Requirement | { problem: stri
     .split(/ (?=-)/);
   if (spec.startsWith('-')) return { problem: 'a list of dependencies may not set options for pip' };
   if (spec.length > MAX_SPEC_LENGTH) return { problem: 'it is too long' };
-  const [nameAndVersions = '', marker, ...more] = spec.split(';').map((part) => part.trim());
-  const [, name = '', extras = '', versions = ''] = PARTS.exec(nameAndVersions) ?? [];
-  const clauses = splitList(versions.trim().replace(/^\((.*)\)$/, '$1'));
-  if (/^\.|[/\\@:]/.test(nameAndVersions) || [name, ...clauses].some((part) => ARCHIVE.test(part)))
+  const [, name = '', ...rest] = PARTS.exec(spec) ?? [];
+  const [extras = [], clauses = []] = rest.map((list = '') => list.replaceAll(' ', '').split(',').filter(Boolean));
+  if (/^\.|^[^;]*[/\\@:]/.test(spec) || [name, ...clauses].some((part) => ARCHIVE.test(part)))
     return { problem: 'only packages of the registry are installed, not a path, a URL or a repository' };
-  const isValid =
-    [name, ...splitList(extras)].every((word) => NAME.test(word)) &&
-    clauses.every((clause) => CLAUSE.test(clause)) &&
-    more.length === 0 &&
-    (marker === undefined || isMarker(marker));
-  if (!isValid) return { problem: 'it is not a requirement such as "name>=1.2"' };
+  if (!name) return { problem: 'it is not a requirement such as "name>=1.2"' };
   const hashes = options.map((option) => HASH.exec(option)?.[1]?.toLowerCase());
   if (hashes.includes(undefined)) return { problem: 'the only option that a requirement may have is --hash=sha256:…' };
-
-  const line = [
-    name,
-    splitList(extras).length > 0 ? `[${splitList(extras)}]` : '',
-    clauses.join(',').replaceAll(' ', ''),
-    marker ? `; ${marker}` : '',
-    hashes.map((hash) => ` --hash=${hash}`).join(''),
-  ].join('');
-  const parts = { name: normalizeName(name), extras: splitList(extras), versions: clauses.join(','), marker };
-  return { ...parts, line, isHashed: hashes.length > 0 };
+  const [versions, marker] = [clauses.join(','), rest[2]];
+  const wanted = `${name}${extras.length > 0 ? `[${extras}]` : ''}${versions}${marker ? `; ${marker}` : ''}`;
+  const line = [wanted, ...hashes].join(' --hash=');
+  return { name: normalizeName(name), extras, versions, marker, line, isHashed: hashes.length > 0 };
 }
 
 /** Yields the statements of a requirements file, without comments and with continuation lines joined. */

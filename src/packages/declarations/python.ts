@@ -11,7 +11,10 @@ const VENDORED_PATH = /(^|\/)(node_modules|site-packages)\//;
 
 const toTable = (value: unknown): Table => (isMap(value) ? value : {});
 
-function parseList(dependencies: unknown, source: string, reader: DeclarationReader): Requirement[] {
+/** Reads a header, or pyproject.toml's `[project]` table. */
+function parseProject(project: unknown, source: string, reader: DeclarationReader): Requirement[] {
+  const { dependencies, 'requires-python': versions } = toTable(project);
+  if (typeof versions === 'string' && versions.length < 100) reader.requiresPython.add(versions);
   if (dependencies === undefined) return [];
   if (Array.isArray(dependencies) && dependencies.every((entry) => typeof entry === 'string'))
     return dependencies.flatMap((entry) => parseRequirement(entry, source, reader) ?? []);
@@ -20,11 +23,10 @@ function parseList(dependencies: unknown, source: string, reader: DeclarationRea
 
 function readPyproject(reader: DeclarationReader, path: string): Requirement[] {
   const { project, tool } = reader.parseToml(path, reader.readText(path, 'TOML')) ?? {};
-  const { dependencies } = toTable(project);
   const poetryPackages = Object.keys(toTable(toTable(toTable(tool).poetry).dependencies));
-  if (dependencies === undefined && poetryPackages.some((name) => name !== 'python'))
+  if (!toTable(project).dependencies && poetryPackages.some((name) => name !== 'python'))
     reader.warn(`${path}: Poetry's table is not read. List the packages in [project] or in requirements.txt.`);
-  return parseList(dependencies, path, reader);
+  return parseProject(project, path, reader);
 }
 
 function isPython(path: string, bytes: Buffer): boolean {
@@ -42,7 +44,7 @@ function readHeader(reader: DeclarationReader, path: string): Requirement[] | un
   if (header.toml === undefined)
     return reader.warn(`${source} is not read: no "# ///" line closes its run of comments.`) ?? [];
   const text = reader.readText(source, 'TOML', Buffer.from(header.toml));
-  return parseList(reader.parseToml(source, text)?.dependencies, source, reader);
+  return parseProject(reader.parseToml(source, text), source, reader);
 }
 
 export function readPythonRequirements(reader: DeclarationReader, script: string | undefined): Requirement[] {

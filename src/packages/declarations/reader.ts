@@ -23,6 +23,7 @@ export const quote = (text: string): string => JSON.stringify(text.length > 80 ?
 export class DeclarationReader {
   readonly files: Snapshot['files'];
   readonly warnings: string[] = [];
+  readonly requiresPython = new Set<string>();
   readonly #remainingBytes = { ...MAX_BYTES };
 
   constructor(files: Snapshot['files']) {

@@ -1,9 +1,9 @@
 /** Reads npm's settings on the host. `npm config list` hides credentials, so npm's files are read too. */
-import { readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { parse } from 'ini';
-import { describeCause, getErrorCode } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
-import { configUnreadableError, runPackageManager } from './package-manager.ts';
+import { configUnreadableError, readConfigFile, runHostProgram } from './host-config.ts';
 
 export type NpmSettings = ReadonlyMap<string, string>;
 type Entry = [key: string, value: string];
@@ -21,24 +21,22 @@ const expandVariables = (text: string): string =>
 const expandEntries = (entries: Entry[]): Entry[] =>
   entries.map(([key, value]) => [expandVariables(key), expandVariables(value.trim())]);
 
+/** Without npm, returns only where its files would be. */
 async function readFromNpm(): Promise<Entry[]> {
-  const output = await runPackageManager('npm', ['config', 'list', '--json', '--global', '--no-update-notifier']);
-  if (output === undefined) throw configUnreadableError('npm', 'it is not installed');
+  const output = await runHostProgram('npm', ['config', 'list', '--json', '--global', '--no-update-notifier']);
+  if (output === undefined) {
+    const files = { globalconfig: join(process.execPath, '../../etc/npmrc'), userconfig: join(homedir(), '.npmrc') };
+    return [...Object.entries(files), ...readFromEnvironment()];
+  }
   try {
     return toStringEntries(parseJson(output));
   } catch {
-    throw configUnreadableError('npm', 'its answer is not JSON');
+    throw configUnreadableError('npm', "npm's answer is not JSON");
   }
 }
 
-async function readFromFile(path: string | undefined): Promise<Entry[]> {
-  try {
-    return path ? toStringEntries(parse(await readFile(path, 'utf8'))) : [];
-  } catch (error) {
-    if (getErrorCode(error) === 'ENOENT') return [];
-    throw configUnreadableError('npm', `one of its npmrc files cannot be read (${describeCause(error)})`);
-  }
-}
+const readFromFile = async (path: string | undefined): Promise<Entry[]> =>
+  path ? toStringEntries(parse(await readConfigFile('npm', path))) : [];
 
 function readFromEnvironment(): Entry[] {
   return toStringEntries(process.env).flatMap(([name, value]): Entry[] => {
@@ -48,8 +46,8 @@ function readFromEnvironment(): Entry[] {
   });
 }
 
-export async function readNpmSettings(): Promise<NpmSettings> {
-  const reported = new Map(await readFromNpm());
+export async function readNpmSettings(defaultRegistry?: string): Promise<NpmSettings> {
+  const reported = new Map([...toStringEntries({ registry: defaultRegistry }), ...(await readFromNpm())]);
   const files = await Promise.all(['globalconfig', 'userconfig'].map((key) => readFromFile(reported.get(key))));
   return new Map([...reported, ...expandEntries([...files.flat(), ...readFromEnvironment()])]);
 }

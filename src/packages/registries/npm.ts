@@ -1,7 +1,15 @@
 /** Finds the registries that `npm install` would use on the host, and their credentials. */
 import { type NpmSettings, readNpmSettings } from './npm-settings.ts';
-import { configUnreadableError } from './package-manager.ts';
-import { deduplicate, formatBasicAuth, parseRegistry, type Registry, type RegistryConfig } from './registry.ts';
+import { configUnreadableError } from './host-config.ts';
+import { deduplicate, formatBasicAuth, parseRegistry, type Registry } from './registry.ts';
+
+export interface NpmRegistries {
+  sources: Registry[];
+  /** Points npm in the sandbox at the sources. It holds no credential. */
+  npmrc: string;
+  /** True if the host has no npm and no setting that names the main registry. */
+  usesDefault: boolean;
+}
 
 const REGISTRY_KEY = /^(@[\w.~-]+:)?registry$/;
 
@@ -20,8 +28,9 @@ function findAuthorization(url: string, settings: NpmSettings): string | undefin
   return undefined;
 }
 
-export async function readNpmRegistries(): Promise<RegistryConfig> {
-  const settings = await readNpmSettings();
+/** `defaultRegistry` applies if the host's settings name none. */
+export async function readNpmRegistries(defaultRegistry?: string): Promise<NpmRegistries> {
+  const settings = await readNpmSettings(defaultRegistry);
   const keys = [...settings.keys()].filter((key) => REGISTRY_KEY.test(key)).sort();
   const registries = keys.map((key): Registry => {
     const registry = parseRegistry(settings.get(key) ?? '');
@@ -31,5 +40,5 @@ export async function readNpmRegistries(): Promise<RegistryConfig> {
     return authorization ? { ...registry, authorization } : registry;
   });
   const npmrc = registries.map(({ url }, index) => `${keys[index]}=${url}\n`).join('');
-  return { sources: deduplicate(registries), env: {}, npmrc };
+  return { sources: deduplicate(registries), npmrc, usesDefault: !settings.has('registry') };
 }

@@ -8,13 +8,17 @@ export interface Registry {
   authorization?: string;
 }
 
-export interface RegistryConfig {
-  /** An install can reach only the origins of these. */
-  sources: Registry[];
-  /** `env` and `npmrc` point pip and npm in the sandbox at the sources. Neither holds a credential. */
-  env: Record<string, string>;
-  npmrc?: string;
+/** What pip or uv is set to read, as addresses that may hold credentials. */
+export interface IndexOptions {
+  /** Replaces the public index. */
+  main: string | undefined;
+  extra: string[];
+  findLinks: string[];
+  noIndex: boolean;
+  replacesDefault?: boolean;
 }
+
+export const splitWords = (text = ''): string[] => text.split(/\s+/).filter(Boolean);
 
 export const formatBasicAuth = (user: string, password: string): string =>
   `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;

@@ -1,0 +1,60 @@
+/** The install program. It runs one task in a sandbox of its own, whose /skill holds only `job.json` and an npmrc. */
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { parseJson } from '../../../src/json.ts';
+import type { InstallTask, TaskResult } from '../../../src/packages/protocol.ts';
+import { SKILL_DIR } from '../../../src/sandbox-paths.ts';
+import { installNpm, needsScripts } from './npm.ts';
+import { probe } from './probe.ts';
+import { installPython } from './python.ts';
+import { OUTPUT_DIR, run, showProgress, TOOLS_DIR } from './steps.ts';
+import { fetchUv, findFilesOrigin } from './uv-wheel.ts';
+
+function packOutput(): { bytes: number; entries: number } {
+  const measure = (flag: string) => Number.parseInt(run('du', ['--summarize', flag, OUTPUT_DIR]), 10);
+  const size = { bytes: measure('--block-size=1'), entries: measure('--inodes') };
+  // Removing each file once it is packed halves the space that an install needs.
+  run('tar', ['--create', '--hard-dereference', '--remove-files', '--file=packages.tar', '-C', OUTPUT_DIR, '.']);
+  return size;
+}
+
+function install({ lists, python, mayBuild }: InstallTask & { kind: 'install' }): TaskResult<'install'> {
+  const hasNpm = lists.npm !== undefined || lists.inferred.npm.length > 0;
+  try {
+    if (hasNpm && !mayBuild && needsScripts(lists)) return null;
+    const skipped = [
+      ...(python ? installPython(lists, python, mayBuild) : []),
+      ...(hasNpm ? installNpm(lists, mayBuild) : []),
+    ];
+    showProgress('Saving the packages');
+    return { ...packOutput(), skipped };
+  } catch (error) {
+    if (mayBuild) throw error;
+    // A missing wheel looks like any other failure. If the cause is another, the next job reports it.
+    return null;
+  }
+}
+
+async function runTask(task: InstallTask): Promise<TaskResult<InstallTask['kind']>> {
+  mkdirSync(OUTPUT_DIR);
+  switch (task.kind) {
+    case 'probe':
+      return probe(task);
+    case 'find-files':
+      return { files: await findFilesOrigin(task.index) };
+    case 'fetch-uv':
+      await fetchUv(task.python);
+      return { ...packOutput(), skipped: [] };
+    case 'install':
+      return install(task);
+  }
+}
+
+// The tools come last, so that an npm among them runs on the sandbox's own Node.
+process.env.PATH = `${process.env.PATH}:${TOOLS_DIR}`;
+runTask(parseJson(readFileSync(`${SKILL_DIR}/job.json`, 'utf8'))).then(
+  (result) => writeFileSync('result.json', JSON.stringify(result)),
+  (error) => {
+    console.error(error.message);
+    process.exitCode = 1;
+  },
+);

@@ -1,0 +1,41 @@
+/** Installs npm packages into `node_modules`. */
+import { existsSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseJson } from '../../../src/json.ts';
+import type { InstallLists, Skipped } from '../../../src/packages/protocol.ts';
+import { SKILL_DIR } from '../../../src/sandbox-paths.ts';
+import { installSkipping, OUTPUT_DIR, run, showProgress } from './steps.ts';
+
+const LOCK_PATH = `${OUTPUT_DIR}/package-lock.json`;
+/** npm would run the `prepare` script of a git dependency in spite of `--ignore-scripts`. */
+const NO_CODE = ['--ignore-scripts', '--git=false'];
+
+function npmInstall(args: string[]): void {
+  // node-gyp would otherwise download Node's headers, which an install cannot reach.
+  const nodeDir = join(realpathSync(process.execPath), '../..');
+  const env = existsSync(join(nodeDir, 'include/node')) ? { npm_config_nodedir: nodeDir } : {};
+  const flags = ['--omit=dev', '--loglevel=error', '--logs-max=0', '--prefer-offline', '--fetch-retry-mintimeout=1000'];
+  run('npm', ['install', `--prefix=${OUTPUT_DIR}`, `--userconfig=${SKILL_DIR}/npmrc`, ...flags, ...args], { env });
+}
+
+function writeProject({ npm }: InstallLists): void {
+  writeFileSync(`${OUTPUT_DIR}/package.json`, npm?.manifest ?? '{}');
+  if (npm?.lock) writeFileSync(LOCK_PATH, npm.lock);
+}
+
+/** Resolves the packages without downloading them. Packages for other systems, such as fsevents, do not count. */
+export function needsScripts(lists: InstallLists): boolean {
+  writeProject(lists);
+  npmInstall(['--package-lock-only', ...NO_CODE, ...lists.inferred.npm]);
+  const packages: { hasInstallScript?: boolean; os?: string[] }[] = Object.values(
+    parseJson(readFileSync(LOCK_PATH, 'utf8')).packages,
+  );
+  const isForLinux = (os = ['linux']) => [os].flat().some((name) => name === 'linux' || name.startsWith('!'));
+  return packages.some(({ hasInstallScript, os }) => hasInstallScript && isForLinux(os));
+}
+
+export function installNpm(lists: InstallLists, mayBuild: boolean): Skipped {
+  showProgress(mayBuild ? 'Installing npm packages, with their install scripts' : 'Installing npm packages');
+  writeProject(lists);
+  return installSkipping(lists.inferred.npm, mayBuild, (added) => npmInstall([...(mayBuild ? [] : NO_CODE), ...added]));
+}

@@ -1,0 +1,110 @@
+/** Installs Python packages on top of those that the sandbox has: modules in `python/site`, and scripts in `python/bin`. */
+import * as fs from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { dirname, join } from 'node:path';
+import { parseJson } from '../../../src/json.ts';
+import type { IndexSettings, InstallLists, Skipped } from '../../../src/packages/protocol.ts';
+import { HOME_DIR } from '../../../src/sandbox-paths.ts';
+import { hasUv, inspectPython } from './probe.ts';
+import { installSkipping, LOADED_DIR, OUTPUT_DIR, run, showProgress, tryRun, UV } from './steps.ts';
+
+const PREFIX = `${OUTPUT_DIR}/python`;
+const SITE = `${PREFIX}/site`;
+const UV_CACHE_DIR = '/tmp/uv-cache';
+
+type Install = (lines: string[]) => void;
+
+function writeList(name: string, lines: string[]): string {
+  fs.writeFileSync(`/tmp/${name}.txt`, lines.join('\n'));
+  return `/tmp/${name}.txt`;
+}
+
+function createUvInstall({ indexes, findLinks, strategy }: IndexSettings, mayBuild: boolean, site: string): Install {
+  // uv ignores packages outside its target. With placeholders, it downloads only what is missing or has to be upgraded.
+  const { numpy } = parseJson(run('python3', inspectPython('placeholders', site)));
+  const flags = [
+    ...['--no-config', '--no-python-downloads', '--quiet', '--python=python3', `--prefix=${PREFIX}`],
+    // uv tries `--index-url` last.
+    ...indexes.map((url, position) => `--${position < indexes.length - 1 ? 'extra-' : ''}index-url=${url}`),
+    ...(indexes.length === 0 ? ['--no-index'] : []),
+    ...findLinks.map((url) => `--find-links=${url}`),
+    ...(strategy ? [`--index-strategy=${strategy}`] : []),
+    ...(mayBuild ? [] : ['--no-build']),
+  ];
+  const env = { UV_CACHE_DIR, UV_CONCURRENT_DOWNLOADS: '8', UV_CONCURRENT_BUILDS: '2', UV_HTTP_TIMEOUT: '180' };
+  const uv = (lines: string[], ...more: string[]) =>
+    run(UV, ['pip', 'install', ...flags, ...more, '-r', writeList('requirements', lines)], { env });
+  return (lines) => {
+    // As in pip, a list with hashes must have them for every package that it brings in.
+    const hashed = lines.filter((line) => line.includes(' --hash'));
+    if (hashed.length > 0) uv(hashed, '--require-hashes');
+    if (hashed.length === lines.length) return;
+    // The sandbox's own compiled packages stop working under a new major version of NumPy, so that is the last resort.
+    const sameNumpy = numpy ? [`numpy<${Number.parseInt(numpy, 10) + 1}`] : [];
+    try {
+      uv(lines, '-c', writeList('constraints', sameNumpy));
+    } catch (error) {
+      if (!numpy) throw error;
+      uv(lines);
+    }
+  };
+}
+
+/** For a sandbox without uv, if the operator's index does not have it either. */
+function createPipInstall({ indexes, findLinks }: IndexSettings, mayBuild: boolean): Install {
+  const plainHosts = [...indexes, ...findLinks].filter((url) => url.startsWith('http:')).map((url) => new URL(url).host);
+  const flags = [
+    ...['--user', '--quiet', '--no-cache-dir', '--no-compile', '--no-warn-script-location'],
+    ...indexes.map((url, position) => `--${position > 0 ? 'extra-' : ''}index-url=${url}`),
+    ...(indexes.length === 0 ? ['--no-index'] : []),
+    ...findLinks.map((url) => `--find-links=${url}`),
+    ...plainHosts.map((host) => `--trusted-host=${host}`),
+    ...(mayBuild ? [] : ['--only-binary=:all:']),
+  ];
+  const env = { PYTHONUSERBASE: PREFIX, PIP_CONFIG_FILE: '/dev/null' };
+  return (lines) => run('python3', ['-m', 'pip', 'install', ...flags, '-r', writeList('requirements', lines)], { env });
+}
+
+/** A script then runs on whichever Python the command uses, such as that of a virtual environment. */
+function relaxShebangs(dir: string): void {
+  for (const entry of fs.existsSync(dir) ? fs.readdirSync(dir, { withFileTypes: true }) : []) {
+    if (!entry.isFile()) continue;
+    const text = fs.readFileSync(join(dir, entry.name), 'latin1');
+    const relaxed = text.replace(/^#!\/\S*\/python[\d.]*\n/, '#!/usr/bin/env python3\n');
+    if (relaxed !== text) fs.writeFileSync(join(dir, entry.name), relaxed, 'latin1');
+  }
+}
+
+/** Packages are read-only in a call, so Python would otherwise compile them again each time. Failures do no harm. */
+function compileSite(): void {
+  showProgress('Compiling Python packages');
+  const workers = String(Math.min(availableParallelism(), 4));
+  const flags = ['-qq', '-j', workers, '-x', '/tests?/', '--invalidation-mode=unchecked-hash'];
+  tryRun('python3', ['-I', '-m', 'compileall', ...flags, SITE]);
+}
+
+export function installPython(lists: InstallLists, settings: IndexSettings, mayBuild: boolean): Skipped {
+  showProgress(`Installing Python packages${mayBuild ? ', building those that have no wheel' : ''}`);
+  const { userSite, readsUserSite } = parseJson(run('python3', inspectPython('describe')));
+  const standardSite = join(PREFIX, userSite);
+  fs.mkdirSync(standardSite, { recursive: true });
+  // Some distributions put compiled packages under lib64.
+  fs.symlinkSync('lib', `${PREFIX}/lib64`);
+
+  const install = (hasUv() ? createUvInstall : createPipInstall)(settings, mayBuild, standardSite);
+  const skipped = installSkipping(lists.inferred.pip, mayBuild, (added) => {
+    if (lists.pip.length + added.length > 0) install([...lists.pip, ...added]);
+  });
+
+  fs.renameSync(standardSite, SITE);
+  const placeholders = fs.globSync(`${SITE}/*.dist-info/PLACEHOLDER`).map(dirname);
+  for (const path of [...placeholders, UV_CACHE_DIR]) fs.rmSync(path, { recursive: true, force: true });
+  relaxShebangs(`${PREFIX}/bin`);
+  // A call has PYTHONUSERBASE set to the prefix. Unlike PYTHONPATH, that activates .pth files, and commands leave it alone.
+  const siteDirs = [`${LOADED_DIR}/python/site`, `${HOME_DIR}/.local/${userSite}`];
+  const hook = `import site; ${siteDirs.map((dir) => `site.addsitedir(${JSON.stringify(dir)})`).join('; ')}\n`;
+  fs.mkdirSync(standardSite);
+  fs.writeFileSync(readsUserSite ? `${standardSite}/packages.pth` : `${SITE}/sitecustomize.py`, hook);
+  compileSite();
+  return skipped;
+}

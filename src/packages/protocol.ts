@@ -1,0 +1,50 @@
+/**
+ * What the host and the install program (`sandboxes/process/install`) exchange. The program reads `job.json`, prints one
+ * line for each step, and leaves `result.json` and perhaps `packages.tar` in its working directory.
+ */
+import * as z from 'zod/mini';
+import { GB } from '../units.ts';
+
+export interface IndexSettings {
+  /** In order of priority, without credentials. */
+  indexes: string[];
+  findLinks: string[];
+  strategy?: string;
+}
+
+export interface InstallLists {
+  pip: string[];
+  npm?: { manifest: string; lock?: string };
+  /** Each of these is skipped if it cannot be installed. */
+  inferred: { pip: string[]; npm: string[] };
+}
+
+/** Only a job that `mayBuild` runs any package's code, so the results of all others can be trusted. */
+export type InstallTask =
+  /** Describes the sandbox, and checks it against the lists. It has no network. */
+  | { kind: 'probe'; pip: string[]; requiresPython: string[]; asksNpm: boolean }
+  /** Finds the origin from which an index serves its files. */
+  | { kind: 'find-files'; index: string }
+  | { kind: 'fetch-uv'; python: IndexSettings }
+  | { kind: 'install'; lists: InstallLists; python?: IndexSettings; mayBuild: boolean };
+
+const size = z.int().check(z.gte(0), z.lte(4 * GB));
+const text = z.string().check(z.maxLength(2000));
+const packed = z.object({ bytes: size, entries: size, skipped: z.array(z.object({ name: text, cause: text })) });
+
+export const RESULTS = {
+  probe: z.object({
+    /** Absent if the sandbox has no Python. `unmet` has those of `requiresPython` that its version does not match. */
+    python: z.optional(z.object({ version: text, isSatisfied: z.boolean(), unmet: z.array(text) })),
+    has: z.object({ uv: z.boolean(), pip: z.boolean(), npm: z.boolean() }),
+    /** The addresses that pip, uv and npm have built in. */
+    defaults: z.object({ index: z.optional(text), files: z.optional(text), npmRegistry: z.optional(text) }),
+  }),
+  'find-files': z.object({ files: text }),
+  'fetch-uv': packed,
+  /** Null if the packages cannot be installed without running their code. */
+  install: z.nullable(packed),
+};
+
+export type TaskResult<Kind extends InstallTask['kind']> = z.infer<(typeof RESULTS)[Kind]>;
+export type Skipped = z.infer<typeof packed>['skipped'];

@@ -1,0 +1,47 @@
+/** Reads the configuration of the host's package managers. No error quotes it, because it may hold credentials. */
+import { execFile } from 'node:child_process';
+import { readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { describeCause, getErrorCode, SandboxError } from '../../errors.ts';
+
+const TIMEOUT_MS = 30_000;
+/** The exit code of a version manager's shim that has no program behind it. */
+const EXIT_NOT_FOUND = 127;
+
+export function configUnreadableError(program: string, cause: string): SandboxError {
+  return new SandboxError(
+    'BACKEND_UNAVAILABLE',
+    `The host's settings for ${program} do not say which registry to install from: ${cause}.`,
+    `Correct them, so that ${program} itself would accept them.`,
+  );
+}
+
+export function listConfigDirs(): { system: string[]; user: string } {
+  const { XDG_CONFIG_DIRS, XDG_CONFIG_HOME } = process.env;
+  return { system: (XDG_CONFIG_DIRS || '/etc/xdg').split(delimiter), user: XDG_CONFIG_HOME || join(homedir(), '.config') };
+}
+
+/** A file that does not exist is empty. */
+export async function readConfigFile(program: string, path: string): Promise<string> {
+  try {
+    return new TextDecoder().decode(await readFile(path));
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR'].includes(getErrorCode(error) ?? '')) return '';
+    throw configUnreadableError(program, `${path} cannot be read (${describeCause(error)})`);
+  }
+}
+
+/** Returns the program's stdout, or undefined if the program is not installed. */
+export function runHostProgram(program: string, args: string[]): Promise<string | undefined> {
+  // The current directory may be a skill's, whose configuration files must not apply.
+  const options = { cwd: '/', timeout: TIMEOUT_MS, killSignal: 'SIGKILL' } as const;
+  return new Promise((resolve, reject) => {
+    execFile(program, args, options, (error, stdout) => {
+      if (!error) resolve(stdout);
+      else if (error.code === 'ENOENT' || error.code === EXIT_NOT_FOUND) resolve(undefined);
+      else if (error.killed) reject(configUnreadableError(program, `${program} did not answer`));
+      else reject(configUnreadableError(program, `${program} failed (${error.code ?? error.signal})`));
+    }).stdin?.end();
+  });
+}
