@@ -99,6 +99,7 @@ export const SYSCALLS = {
   uname: [63, 160],
   unshare: [272, 97],
   userfaultfd: [323, 282],
+  vmsplice: [278, 75],
   write: [1, 64],
   writev: [20, 66],
 } as const;

@@ -37,9 +37,17 @@ test('a native sandbox has no privilege, no terminal and no interface, and can w
 test("a native sandbox sees none of the host's files, settings, variables or processes", async () => {
   process.env.HOST_ONLY = randomUUID();
   const hidden = [folder({ a: '' }), join(ROOT, 'package.json'), process.env.SANDBOX_STATE, '/etc/shadow', '/etc/ssh']
-    .concat(['/etc/apt', '/usr/local/etc', '/usr/local/src', '/usr/local/share/man', '/var/log', '/sys', '/run/user'])
+    .concat([
+      '/etc/apt',
+      '/usr/local/etc',
+      '/usr/local/src',
+      '/usr/local/share/man',
+      '/var/log',
+      '/sys/fs',
+      '/run/user',
+    ])
     .concat(['.bashrc', '.profile', '.ssh', '.config'].map((name) => join(homedir(), name)));
-  const code = `ls -d "$@" 2>/dev/null; cut -d: -f1 /etc/passwd; cat /etc/hostname; echo /proc/[0-9]* | wc -w
+  const code = `ls -d "$@" 2>/dev/null; cat /proc/keys 2>/dev/null; cut -d: -f1 /etc/passwd; cat /etc/hostname; echo /proc/[0-9]* | wc -w
     cat /proc/*/environ /proc/*/cmdline 2>/dev/null | grep -ac -e ${process.env.HOST_ONLY.replace('-', '[-]')}; :`;
   const [root, skill, nobody, name, processes, leaks] = linesOf(await shell(code, { args: hidden }));
   assert.deepEqual([root, skill, nobody, name, leaks], ['root', 'skill', 'nobody', 'sandbox', '0']);

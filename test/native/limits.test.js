@@ -20,6 +20,8 @@ test('with the agent stopped, the host finds memory wherever a native sandbox ho
     'a mapping that is not resident': `m = mmap.mmap(-1, 3 * 10**8)
 for _ in range(300): m.write(bytes(10**6)); m.madvise(mmap.MADV_DONTNEED)`,
     'forked processes': 'os.fork(); os.fork(); data = b"x" * 70_000_000',
+    'what is left of unmapped mappings': 'kept = [mmap.mmap(-1, 4096) for _ in range(100)]',
+    pipes: 'pipes = [os.pipe() for _ in range(2000)]; os.fork(); os.fork(); os.fork()',
     sockets: 'pairs = [socket.socketpair() for _ in range(1000)]',
     'a process whose first thread has exited': `import ctypes
 def hold(): time.sleep(0.2); data = b"x" * 250_000_000; time.sleep(20)

@@ -23,6 +23,8 @@ const DRAIN_TIMEOUT_MS = 200;
 const TRACED_DRAIN_TIMEOUT_MS = 3000;
 /** A sandbox that has no job after this long is a spare, and has time to warm up. */
 const SPARE_AFTER_MS = 100;
+/** The share of one core that measuring may take. The host allows the agent a little more, and counts the rest. */
+const MAX_METER_SHARE = 0.04;
 
 const hasSeccomp = /^Seccomp:\s*2/m.test(readFileSync('/proc/self/status', 'latin1'));
 
@@ -36,7 +38,7 @@ function killOtherProcesses(): void {
 async function run(job: AgentJob): Promise<void> {
   if (job.isTraced) await startDnsServer();
   // The skill can suspend the agent, so the host must start its clock before the skill starts.
-  await sendRequest({ op: 'started', cpuMs: Math.ceil(readTotalCpuMs()), hasSeccomp });
+  await sendRequest({ op: 'started', cpuMs: Math.ceil(await readTotalCpuMs()), hasSeccomp });
   const meter = new Meter(job.limits);
   const { exitCode, drained, kill } = startChild(job);
   let isStopped = false;
@@ -49,10 +51,15 @@ async function run(job: AgentJob): Promise<void> {
   let exceeded: MeteredLimit | undefined;
   let isRunning = true;
   const monitor = async () => {
-    // Short calls are measured often. Long calls are measured less often, to save CPU time.
+    let costMs = 0;
     for (let count = 0; isRunning && !exceeded; count++) {
-      await setTimeout(count < 200 ? 10 : 50);
-      if (isRunning) exceeded = meter.measure();
+      // Short calls are measured often. Long calls are measured less often, to save CPU time.
+      await setTimeout(Math.max(count < 200 ? 10 : 50, costMs / MAX_METER_SHARE));
+      const before = process.cpuUsage();
+      const found = isRunning ? await meter.measure() : undefined;
+      const { user, system } = process.cpuUsage(before);
+      costMs = (user + system) / 1000;
+      if (isRunning) exceeded = found;
     }
     if (exceeded) killOtherProcesses();
   };
@@ -61,7 +68,7 @@ async function run(job: AgentJob): Promise<void> {
   const code = await exitCode;
   await Promise.race([drained, setTimeout(job.isTraced ? TRACED_DRAIN_TIMEOUT_MS : DRAIN_TIMEOUT_MS)]);
   isRunning = false;
-  exceeded ??= meter.measure();
+  exceeded ??= await meter.measure();
   // In a traced run, strace outlives the script too.
   const leftovers = listOtherProcesses().filter((command) => !(job.isTraced && command.startsWith('strace ')));
   killOtherProcesses();
@@ -73,7 +80,7 @@ async function run(job: AgentJob): Promise<void> {
 
 /** Runs the agent's code paths once, because code is slow the first time that it runs. */
 async function warmUp(): Promise<void> {
-  new Meter({ memory: 0, cpu: 0, processes: 0, disk: 0, files: 0 }).measure();
+  await new Meter({ memory: 0, cpu: 0, processes: 0, disk: 0, files: 0 }).measure();
   const child = spawn('/bin/cat', [], { env: { ...process.env }, detached: true });
   pipeline(Readable.from(['{}']), child.stdin, () => {});
   await Promise.all([json(child.stdout.pipe(new PassThrough())), once(child, 'close')]);

@@ -4,7 +4,7 @@
  */
 import { existsSync, readFileSync, statfsSync } from 'node:fs';
 import { LOADED_DIRS, WRITABLE_DIRS } from '../../../src/backends/process/layout.ts';
-import { ProcessUsageReader } from '../../../src/backends/process/process-usage.ts';
+import { type ProcessUsage, ProcessUsageReader } from '../../../src/backends/process/process-usage.ts';
 import type { AgentJob, MeteredLimit, Usage } from '../../../src/backends/process/protocol.ts';
 
 type Counter = [file: string, field: RegExp, scale?: number];
@@ -46,7 +46,7 @@ function readSharedMemory(): number {
   return Math.max(0, shared - Math.max(before, after));
 }
 
-function readCgroupWithoutAgent(): { cpuMs: number; memory: number; tasks: number } {
+function readCgroupWithoutAgent(): ProcessUsage {
   const status = readFileSync('/proc/self/status', 'latin1');
   const own = (field: RegExp) => Number(field.exec(status)?.[1] ?? 0);
   const { user, system } = process.cpuUsage();
@@ -60,27 +60,27 @@ function readCgroupWithoutAgent(): { cpuMs: number; memory: number; tasks: numbe
 /** A container shows the agent its cgroup. A native sandbox has none, so its processes are measured one by one. */
 const HAS_CGROUP = existsSync(CGROUP);
 
-export const readTotalCpuMs = (): number =>
-  HAS_CGROUP ? readCounter('cpuMs') : new ProcessUsageReader('', Infinity).read().cpuMs;
+export const readTotalCpuMs = async (): Promise<number> =>
+  HAS_CGROUP ? readCounter('cpuMs') : (await new ProcessUsageReader('', Infinity).read()).cpuMs;
 
 export class Meter {
   readonly usage: Usage = { cpuMs: 0, peakMemoryBytes: 0 };
   /** A limit that has been reached, so that writes fail. The skill may be able to handle that. */
   exhausted: 'disk' | 'files' | undefined;
   readonly #limits: AgentJob['limits'];
-  readonly #readUsage: typeof readCgroupWithoutAgent;
-  readonly #baseline: ReturnType<typeof readCgroupWithoutAgent>;
+  readonly #processes: ProcessUsageReader | undefined;
+  /** In a native sandbox, this is the init process. */
+  readonly #baseline = HAS_CGROUP ? readCgroupWithoutAgent() : { cpuMs: 0, memory: 0, tasks: 1 };
 
   constructor(limits: AgentJob['limits']) {
     this.#limits = limits;
-    const processes = new ProcessUsageReader('', limits.memory, process.pid);
-    this.#readUsage = HAS_CGROUP ? readCgroupWithoutAgent : () => processes.read();
-    this.#baseline = this.#readUsage();
+    if (!HAS_CGROUP) this.#processes = new ProcessUsageReader('', limits.memory, process.pid);
   }
 
   /** Returns the limit that has been exceeded, if any. */
-  measure(): MeteredLimit | undefined {
-    const [now, baseline, limits, usage] = [this.#readUsage(), this.#baseline, this.#limits, this.usage];
+  async measure(): Promise<MeteredLimit | undefined> {
+    const now = (await this.#processes?.read()) ?? readCgroupWithoutAgent();
+    const [baseline, limits, usage] = [this.#baseline, this.#limits, this.usage];
     usage.cpuMs = Math.max(usage.cpuMs, Math.round(now.cpuMs - baseline.cpuMs));
     usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes, now.memory - baseline.memory);
     if (usage.peakMemoryBytes > limits.memory || readCounter('kills') > 0) return 'memory';

@@ -52,7 +52,9 @@ function createUvInstall({ indexes, findLinks, strategy }: IndexSettings, mayBui
 
 /** For a sandbox without uv, if the operator's index does not have it either. */
 function createPipInstall({ indexes, findLinks }: IndexSettings, mayBuild: boolean): Install {
-  const plainHosts = [...indexes, ...findLinks].filter((url) => url.startsWith('http:')).map((url) => new URL(url).host);
+  const plainHosts = [...indexes, ...findLinks]
+    .filter((url) => url.startsWith('http:'))
+    .map((url) => new URL(url).host);
   const flags = [
     ...['--user', '--quiet', '--no-cache-dir', '--no-compile', '--no-warn-script-location'],
     ...indexes.map((url, position) => `--${position > 0 ? 'extra-' : ''}index-url=${url}`),

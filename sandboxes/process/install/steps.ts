@@ -17,7 +17,11 @@ const MAX_ERROR_CHARS = 1500;
 export const showProgress = (step: string) => void writeSync(1, `${step}\n`);
 
 /** Returns the program's stdout. If the program fails, throws the end of its output. */
-export function run(program: string, args: string[], options: { env?: NodeJS.ProcessEnv; input?: string } = {}): string {
+export function run(
+  program: string,
+  args: string[],
+  options: { env?: NodeJS.ProcessEnv; input?: string } = {},
+): string {
   const env = { ...process.env, ...options.env };
   const { status, stdout, stderr, error } = spawnSync(program, args, {
     ...options,

@@ -3,6 +3,7 @@
  * inside, and the host from the outside.
  */
 import { readdirSync, readFileSync, statfsSync } from 'node:fs';
+import { timeSliced } from '../../concurrency.ts';
 
 export interface ProcessUsage {
   /** The total since the sandbox started. */
@@ -27,10 +28,12 @@ interface ProcessStat {
 }
 
 const TICK_MS = 10;
-/** The kernel's memory for one file in a tmpfs, and for the full buffer of one socket. */
-const [INODE_BYTES, SOCKET_BYTES] = [1024, 256 * 1024];
-/** Enough for the proxy's connections. Ordinary programs have few sockets, and their buffers are nearly empty. */
-const FREE_SOCKETS = 512;
+/** Estimates of the kernel's memory for a file in a tmpfs, a full pipe, and a full socket. */
+const [INODE_BYTES, PIPE_BYTES, SOCKET_BYTES] = [1024, 8 * 1024, 256 * 1024];
+/** Ordinary programs stay below these numbers, and their buffers are nearly empty. The proxy's sockets fit too. */
+const [FREE_DESCRIPTORS, FREE_SOCKETS] = [256, 512];
+/** A shared mapping keeps all of its pages even if most of it is unmapped, so a small one may be what is left of more. */
+const MIN_MAPPING_BYTES = 4 * 1024 * 1024;
 /** A line of `maps` for memory from `mmap` that is shared, and belongs to no file. */
 const SHARED_MAPPING = /^(\w+)-(\w+) \S+ (\w+) \S+ (\d+) +(?:\/dev\/zero \(deleted\)|\[anon_shmem:.*)$/gm;
 
@@ -53,7 +56,7 @@ export class ProcessUsageReader {
   }
 
   /** Throws once the sandbox is gone. */
-  read(): ProcessUsage {
+  async read(): Promise<ProcessUsage> {
     // Parents are read first, so that a child that is reaped meanwhile is not counted twice.
     const pids = readdirSync(`${this.#root}/proc`).map(Number).filter(Boolean);
     const all = pids.sort((a, b) => a - b).flatMap((pid) => this.#readStat(pid) ?? []);
@@ -64,7 +67,7 @@ export class ProcessUsageReader {
       !child.isSleeping && child.ownCpuMs === 0 && child.virtualBytes === sizes.get(child.parentPid);
     return {
       cpuMs: this.#sumCpu(all, counted),
-      memory: this.#sumMemory(counted.filter((stat) => !sharesParentMemory(stat))),
+      memory: await this.#sumMemory(counted.filter((stat) => !sharesParentMemory(stat))),
       tasks: sum(counted, ({ threads }) => threads),
     };
   }
@@ -78,30 +81,28 @@ export class ProcessUsageReader {
     return sum(counted, ({ ownCpuMs }) => ownCpuMs) + Math.max(inheritedCpuMs, this.#exitedCpuMs);
   }
 
-  #sumMemory(processes: ProcessStat[]): number {
+  async #sumMemory(processes: ProcessStat[]): Promise<number> {
     // A process whose first thread has exited shows its memory only through its other threads.
     const dirs = processes.map(({ pid, virtualBytes, threads }) =>
       virtualBytes === 0 && threads > 1 ? `${pid}/task/${this.#listThreads(pid).at(-1)}` : String(pid),
     );
-    const sumField = (file: string, field: RegExp) =>
-      1024 * sum(dirs, (dir) => findNumber(this.#readFile(`${dir}/${file}`), field));
-    const unowned = this.#sumSharedMappings(dirs) + this.#sumUnmapped();
-    const estimate = unowned + sumField('status', /^RssAnon:\s*(\d+)/m);
-    // Forked processes share pages, which the estimate counts once for each. The exact figure is slow to compute.
+    const sumFiles = async (name: string, toBytes: (text: string) => number) => {
+      let total = 0;
+      for await (const dir of timeSliced(dirs)) total += toBytes(this.#readFile(`${dir}/${name}`));
+      return total;
+    };
+    const seenInodes = new Map<string | undefined, number>();
+    const overhead =
+      this.#sumUnmapped() +
+      (await sumFiles('maps', (maps) => sumNewSharedMappings(maps, seenInodes))) +
+      (await sumFiles('status', estimateKernelBytes));
+    const estimate = overhead + (await sumFiles('status', (status) => sumKilobytes(status, 'RssAnon', 'VmSwap')));
     if (estimate <= this.#memoryLimit || dirs.length < 2) return estimate;
-    return unowned + sumField('smaps_rollup', /^Pss_Anon:\s*(\d+)/m);
-  }
-
-  /** Counts each mapping whole, because its pages stay allocated even when no process has them resident. */
-  #sumSharedMappings(dirs: string[]): number {
-    const sizeByInode = new Map<string | undefined, number>();
-    for (const dir of dirs) {
-      for (const [, start, end, offset, inode] of this.#readFile(`${dir}/maps`).matchAll(SHARED_MAPPING)) {
-        const size = parseHex(offset) + parseHex(end) - parseHex(start);
-        sizeByInode.set(inode, Math.max(size, sizeByInode.get(inode) ?? 0));
-      }
-    }
-    return sum([...sizeByInode.values()], (size) => size);
+    // Forked processes share pages, which the estimate counts once for each. Dividing those pages among them is slow,
+    // and counts some twice if a process exits meanwhile.
+    const measure = () => sumFiles('smaps_rollup', (text) => sumKilobytes(text, 'Pss_Anon', 'SwapPss'));
+    const first = overhead + (await measure());
+    return first <= this.#memoryLimit ? first : Math.min(first, overhead + (await measure()));
   }
 
   #sumUnmapped(): number {
@@ -138,6 +139,24 @@ export class ProcessUsageReader {
   #readFile(path: string): string {
     return unlessExited(() => readFileSync(`${this.#root}/proc/${path}`, 'latin1')) ?? '';
   }
+}
+
+const sumKilobytes = (text: string, ...names: string[]): number =>
+  1024 * sum(names, (name) => findNumber(text, new RegExp(`^${name}:\\s*(\\d+)`, 'm')));
+
+const estimateKernelBytes = (status: string): number =>
+  sumKilobytes(status, 'VmPTE') + Math.max(0, findNumber(status, /^FDSize:\s*(\d+)/m) - FREE_DESCRIPTORS) * PIPE_BYTES;
+
+/** Counts each mapping whole, because its pages stay allocated even when no process has them resident. */
+function sumNewSharedMappings(maps: string, sizeByInode: Map<string | undefined, number>): number {
+  let total = 0;
+  for (const [, start, end, offset, inode] of maps.matchAll(SHARED_MAPPING)) {
+    const counted = sizeByInode.get(inode) ?? 0;
+    const size = Math.max(parseHex(offset) + parseHex(end) - parseHex(start), MIN_MAPPING_BYTES, counted);
+    sizeByInode.set(inode, size);
+    total += size - counted;
+  }
+  return total;
 }
 
 function sum<Item>(items: Item[], toNumber: (item: Item) => number): number {

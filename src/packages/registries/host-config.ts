@@ -19,7 +19,10 @@ export function configUnreadableError(program: string, cause: string): SandboxEr
 
 export function listConfigDirs(): { system: string[]; user: string } {
   const { XDG_CONFIG_DIRS, XDG_CONFIG_HOME } = process.env;
-  return { system: (XDG_CONFIG_DIRS || '/etc/xdg').split(delimiter), user: XDG_CONFIG_HOME || join(homedir(), '.config') };
+  return {
+    system: (XDG_CONFIG_DIRS || '/etc/xdg').split(delimiter),
+    user: XDG_CONFIG_HOME || join(homedir(), '.config'),
+  };
 }
 
 /** A file that does not exist is empty. */

@@ -1,6 +1,7 @@
 /** Finds the registries that `npm install` would use on the host, and their credentials. */
-import { type NpmSettings, readNpmSettings } from './npm-settings.ts';
+
 import { configUnreadableError } from './host-config.ts';
+import { type NpmSettings, readNpmSettings } from './npm-settings.ts';
 import { deduplicate, formatBasicAuth, parseRegistry, type Registry } from './registry.ts';
 
 export interface NpmRegistries {

@@ -43,7 +43,8 @@ async function readTables(path: string): Promise<Table[]> {
 }
 
 function readEnvironment(): Table {
-  const { UV_INDEX, UV_DEFAULT_INDEX, UV_INDEX_URL, UV_EXTRA_INDEX_URL, UV_FIND_LINKS, UV_INDEX_STRATEGY } = process.env;
+  const { UV_INDEX, UV_DEFAULT_INDEX, UV_INDEX_URL, UV_EXTRA_INDEX_URL, UV_FIND_LINKS, UV_INDEX_STRATEGY } =
+    process.env;
   const toIndex = (value: string): NamedIndex => {
     const [, name, url = value] = /^([\w.-]+)=(.*)/.exec(value) ?? [];
     return { name, url };
@@ -72,7 +73,10 @@ export async function readUvSettings(): Promise<IndexOptions & { strategy?: stri
   const tables = [readEnvironment(), ...(await Promise.all(listFiles().map(readTables))).flat()];
   const select = ({ index = [] }: Table, isWanted: (index: NamedIndex) => unknown) => index.filter(isWanted).map(toUrl);
   const isSearched = ({ explicit, format }: NamedIndex) => !explicit && format !== 'flat';
-  const mains = tables.flatMap((one) => [...select(one, (index) => index.default && isSearched(index)), one['index-url']]);
+  const mains = tables.flatMap((one) => [
+    ...select(one, (index) => index.default && isSearched(index)),
+    one['index-url'],
+  ]);
   return {
     main: mains.find(Boolean),
     extra: tables.flatMap((one) => [

@@ -10,22 +10,36 @@ import type { NativeHost } from './spawn.ts';
 /** After this long the host's programs are looked up again, so that a server finds those installed since its start. */
 const HOST_MAX_AGE_MS = 10_000;
 
+async function lookUpHost(stateDir: string): Promise<NativeHost> {
+  const [bubblewrap, programs] = await Promise.all([requireBubblewrap(), findHostPrograms()]);
+  return { bubblewrap, programs, stateDir };
+}
+
 export function createBubblewrapDriver(stateDir: string): Driver {
   const sandboxes = new Set<NativeSandbox>();
-  let lookup: { host: Promise<NativeHost>; startedAt: number } | undefined;
+  let host: Promise<NativeHost> | undefined;
+  let refreshAt = 0;
   let hasWorked = false;
 
+  /** Only the first lookup is waited for. One that fails is repeated by the next call. */
   function findHost(): Promise<NativeHost> {
-    if (!lookup || performance.now() - lookup.startedAt > HOST_MAX_AGE_MS) {
-      const found = Promise.all([requireBubblewrap(), findHostPrograms()]);
-      const host = found.then(([bubblewrap, programs]) => ({ bubblewrap, programs, stateDir }));
-      lookup = { host, startedAt: performance.now() };
-    }
-    return lookup.host;
+    if (host && performance.now() < refreshAt) return host;
+    refreshAt = performance.now() + HOST_MAX_AGE_MS;
+    const lookup = lookUpHost(stateDir);
+    host ??= lookup;
+    lookup.then(
+      () => {
+        host = lookup;
+      },
+      () => {
+        host = undefined;
+      },
+    );
+    return host;
   }
 
   function take(config: SandboxConfig): NativeSandbox {
-    const sandbox = new NativeSandbox(lookup?.host ?? findHost(), config);
+    const sandbox = new NativeSandbox(findHost(), config);
     sandboxes.add(sandbox);
     sandbox.removed.then(() => sandboxes.delete(sandbox));
     return sandbox;

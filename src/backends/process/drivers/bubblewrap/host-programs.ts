@@ -56,16 +56,20 @@ function isBinary(path: string): boolean {
   }
 }
 
+const isProject = (dir: string) => existsSync(join(dir, '.git'));
+
 /** Whether the directory holds the user's own files, so that its `bin`, `lib` and `share` may too. */
 const isPersonal = (dir: string): boolean =>
-  isWithin(dir, homedir()) ||
-  isWithin(dir, process.cwd()) ||
+  [homedir(), process.cwd()].some((own) => isWithin(dir, tryOrUndefined(() => realpathSync(own)) ?? own)) ||
   basename(dir) === '.local' ||
-  [dir, dirname(dir)].some((candidate) => existsSync(join(candidate, '.git')));
+  isProject(dir) ||
+  (existsSync(join(dir, 'pyvenv.cfg')) && isProject(dirname(dir)));
 
 /** Returns what to mount for the program whose real path is `path`, or nothing if it must stay outside. */
 function findInstallation(path: string): string[] {
-  const prefix = /^.*(?=\/Cellar\/)|^.*(?=\/lib\/node_modules\/)/.exec(path)?.[0] ?? dirname(dirname(path));
+  const [npmPackage] = /^.*?\/lib\/node_modules\/(@[^/]+\/)?[^/]+/.exec(path) ?? [];
+  if (npmPackage) return [npmPackage];
+  const prefix = /^.*(?=\/Cellar\/)/.exec(path)?.[0] ?? dirname(dirname(path));
   if (!isPersonal(prefix)) {
     if (DISTRIBUTION_FILES.some((file) => existsSync(join(prefix, file)))) return [prefix];
     const entries = PREFIX_ENTRIES.map((name) => join(prefix, name)).filter(existsSync);
@@ -82,7 +86,7 @@ async function findPython(searchPath: string[]): Promise<HostPython | undefined>
     const python = await promisify(execFile)(program, ['-I', '-S', '-c', DESCRIBE_PYTHON], options)
       .then(({ stdout }): HostPython => parseJson(stdout))
       .catch(() => undefined);
-    if (python && (python.prefix === '/usr' || !isPersonal(python.prefix))) return python;
+    if (python && (['/usr', '/usr/local'].includes(python.prefix) || !isPersonal(python.prefix))) return python;
   }
   return undefined;
 }

@@ -4,12 +4,12 @@
  */
 import type { ChildProcess } from 'node:child_process';
 import { statfsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { access, rm } from 'node:fs/promises';
 import { Duplex, type Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createTempDir, toTempDirError } from '../../../../broker/files/temp-files.ts';
-import { SandboxError, tryOrUndefined } from '../../../../errors.ts';
+import { describeCause, SandboxError, tryOrUndefined } from '../../../../errors.ts';
 import { parseJson } from '../../../../json.ts';
 import { explainBubblewrapFailure } from '../../../bubblewrap.ts';
 import { type AgentChannel, acceptAgent, PROTOCOL_VIOLATION } from '../../agent-channel.ts';
@@ -71,7 +71,7 @@ export class NativeSandbox implements DriverSandbox {
     const reader = new ProcessUsageReader(root, this.#config.settings.limits.memory);
     while (true) {
       await sleep(SAMPLE_INTERVAL_MS, undefined, { signal });
-      const { cpuMs, memory } = reader.read();
+      const { cpuMs, memory } = await reader.read();
       // bubblewrap cannot limit the number of files in a tmpfs.
       const disks = WRITABLE_DIRS.map((dir) => statfsSync(root + dir));
       yield { cpuMs, memoryBytes: memory, files: disks.reduce((sum, { files, ffree }) => sum + files - ffree - 1, 0) };
@@ -125,7 +125,16 @@ export class NativeSandbox implements DriverSandbox {
     const stream = Duplex.from({ readable: stdout, writable: stdin }).on('error', () => {});
     // Once the agent's output has ended the process is exiting, and its exit tells the cause.
     const onViolation = () => stdout?.readableEnded || this.#stop(PROTOCOL_VIOLATION);
-    return acceptAgent(stream, this.#closed.signal, onViolation);
+    const channel = await acceptAgent(stream, this.#closed.signal, onViolation);
+    await access(`/proc/${this.#initPid}/root/proc/1`).catch((error) => {
+      const message = `The host cannot measure the sandbox through /proc (${describeCause(error)}), so it could not enforce the limits.`;
+      throw new SandboxError(
+        'BACKEND_UNAVAILABLE',
+        message,
+        'Run it as an ordinary user, or as root with CAP_SYS_PTRACE.',
+      );
+    });
+    return channel;
   }
 }
 

@@ -19,7 +19,7 @@ const UNAVAILABLE: seccomp.Syscall[][] = [
   // A filter can read neither the flags of `clone3` nor the operations in a ring.
   ['clone3', 'io_uring_setup', 'io_uring_enter', 'io_uring_register'],
   // These hold memory that belongs to no process, and so could not be measured.
-  ['memfd_create', 'memfd_secret', 'shmget', 'semget', 'msgget', 'mq_open'],
+  ['memfd_create', 'memfd_secret', 'shmget', 'semget', 'msgget', 'mq_open', 'vmsplice'],
 ];
 
 /** Unix, IPv4, IPv6 and netlink. Some other families, such as vsock, reach beyond a network namespace. */

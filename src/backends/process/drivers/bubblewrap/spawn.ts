@@ -55,7 +55,8 @@ export async function planSandbox(
     limits: settings.limits,
     mounts: [...ownMounts, ...fromHost],
     hiddenDirs: existsSync(stateDir) ? findMountedPaths(fromHost, await resolveRealPath(stateDir)) : [],
-    hiddenFiles: await findSockets(fromHost, requested),
+    // The list of keys has the descriptions of the user's own.
+    hiddenFiles: [...['/proc/keys'].filter(existsSync), ...(await findSockets(fromHost, requested))],
     programDirs: programDirs.filter((dir) => !SYSTEM_PATH.includes(dir)),
     isTraced,
   };

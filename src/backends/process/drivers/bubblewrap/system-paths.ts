@@ -13,6 +13,8 @@ export const SUPPORT_FILES = [
   '/etc/{fonts,papersize,libreoffice,ghostscript,ImageMagick-[0-9],matplotlibrc,texmf}',
   '/etc/java-*-openjdk/{security,jvm-*.cfg}',
   '/var/{cache/fontconfig,lib/ghostscript,lib/libreoffice,lib/texmf}',
+  // Numerical libraries read the processor's features here.
+  '/sys/devices/system/cpu',
 ];
 
 export const SYSTEM_PATH = ['/usr/local/sbin', '/usr/local/bin', '/usr/sbin', '/usr/bin', '/sbin', '/bin'];
