@@ -6,9 +6,9 @@ import { LISTENING, Project, SUCCESS, shellExample } from './project.js';
 
 const SNOOP_OUTPUT = useBlock('README', 'text', 'seesYourFiles');
 
-example('README', 'sh', 'snoop.js', async (block) => {
+example('README', 'sh', 'snoop.py', async (block) => {
   const { url, seen } = await serve();
-  const project = new Project({ 'examples/snoop.js': read('examples/snoop.js').replace('https://example.com', url) });
+  const project = new Project({ 'examples/snoop.py': read('examples/snoop.py').replace('https://example.com', url) });
   project.env.OPENAI_API_KEY = 'not-a-key';
   const output = await project.terminal(splitCommands(block).at(-1).replace('npx ', ''));
   // The test's server stands in for example.com, so the denial names another address.
