@@ -6,3 +6,5 @@ export const SKILL_DIR = '/skill';
 export const WORK_DIR = '/scratch';
 export const HOME_DIR = '/home/skill';
 export const TMP_DIR = '/tmp';
+/** `CLAUDE_PLUGIN_ROOT`. It is read-only, and holds only links into the skill. */
+export const PLUGIN_DIR = '/run/sandbox/plugin';

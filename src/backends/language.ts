@@ -7,7 +7,7 @@ export type Language = 'JavaScript' | 'Python' | 'shell';
 const LANGUAGES: [Language, extension: RegExp, interpreter: RegExp][] = [
   ['JavaScript', /\.[mc]?[jt]s$/i, /^node(js)?$/],
   ['Python', /\.py$/i, /^(python[\d.]*|uv)$/],
-  ['shell', /\.(ba)?sh$/i, /^(ba|da)?sh$/],
+  ['shell', /\.(ba)?sh$/i, /^(ba|da|z)?sh$/],
 ];
 
 /** Returns the interpreter's name without its directory, followed by its flags. Returns `[]` if there is no shebang. */

@@ -1,10 +1,12 @@
 /** Creates the broker of one run, which handles all of its sandbox's network, file and nested-call requests. */
 import type { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
+import { findLoopbackPort } from '../policy/network.ts';
 import { HOME_DIR, TMP_DIR } from '../sandbox-paths.ts';
+import { getFolderVariables, listPluginLinks } from '../skill/folder-variables.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
 import type { EventLog } from './event-log.ts';
-import type { DenialSink } from './events.ts';
+import type { Denial, DenialSink } from './events.ts';
 import { VirtualFs } from './files/virtual-fs.ts';
 import { withholdUnsafeFiles } from './files/withhold.ts';
 import { CALL_URL, CALL_URL_PREFIX, NestedCallBroker, type NestedCaller } from './nested-calls.ts';
@@ -27,6 +29,8 @@ export interface Broker extends AsyncDisposable {
   eventLog: EventLog;
   /** The error for the latest denied request, if any. If the skill then crashes, this is reported as the cause. */
   readonly lastDenialError: SandboxError | undefined;
+  /** The skill was only waiting for its own server on this port, so its earlier requests were not meant for the host. */
+  withdrawLoopbackDenials(port: number): void;
   /** Whether the backend should also report what needs no request to the broker, such as processes and variable reads. */
   tracing: boolean;
 }
@@ -67,21 +71,23 @@ export function openBroker(
         openUpstream: async () => environment.network.upstream,
       }
     : { policy, openUpstream };
-  let lastDenialError: SandboxError | undefined;
+  let lastDenial: { denial: Denial; error: SandboxError } | undefined;
   const denials: DenialSink = {
     deny(denial, error) {
       eventLog.deny(denial);
-      lastDenialError = error ?? lastDenialError;
+      if (error) lastDenial = { denial, error };
     },
   };
   const network = new NetworkBroker({ ...connectivity, digest: skill.digest, secrets, eventLog, denials });
   const calls = new NestedCallBroker(policy, denials, nestedCaller);
   const files = new VirtualFs(skill.snapshot, policy.limits, denials);
+  files.listReadOnlyLinks = () => listPluginLinks(skill);
   const limit = policy.limits.output;
   return {
     env: {
       HOME: HOME_DIR,
       TMPDIR: TMP_DIR,
+      ...getFolderVariables(skill),
       ...(calls.lane > 0 && { SANDBOX_CALL_URL: CALL_URL }),
       ...policy.env,
       ...environment?.env,
@@ -109,7 +115,12 @@ export function openBroker(
     stderr: new OutputCapture('stderr', { limit, eventLog, tap, redactor }),
     eventLog,
     get lastDenialError() {
-      return lastDenialError;
+      return lastDenial?.error;
+    },
+    withdrawLoopbackDenials(port) {
+      const isWithdrawn = ({ kind, target }: Denial) => kind === 'network' && findLoopbackPort(target) === port;
+      eventLog.denials.splice(0, Infinity, ...eventLog.denials.filter((denial) => !isWithdrawn(denial)));
+      if (lastDenial && isWithdrawn(lastDenial.denial)) lastDenial = undefined;
     },
     tracing: observer !== undefined,
     async [Symbol.asyncDispose]() {

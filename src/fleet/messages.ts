@@ -105,6 +105,9 @@ export interface JobMessage extends Pick<Invocation, 'form' | 'inputAsArgument' 
   executionId: string;
   choice: BackendChoice;
   location: SkillLocation;
+  /** A command may name the skill's folder by any of these. */
+  name?: string;
+  sources?: string[];
   program: Program;
   policy: Omit<EffectivePolicy, 'secrets'>;
   secrets: [name: string, definition: SecretDefinition][];

@@ -5,6 +5,7 @@ import {
   hostMatches,
   isAddress,
   isLoopbackAddress,
+  isLoopbackHost,
   isNonPublicHost,
   isPublicAddress,
   normalizeHost,
@@ -140,6 +141,19 @@ export function decideRequest(
     ? `the entry ${formatRuleWithOrigin(closest)} allows ${explainMismatch(closest, target)}`
     : `no entry allows ${formatHostPattern(toHostPattern(target))}`;
   return deny(reason, closest, toHostPattern(target));
+}
+
+/** Returns the port of a URL that could be meant for a server in the sandbox itself. */
+export function findLoopbackPort(url: string): number | undefined {
+  const { hostname = '', port } = URL.parse(url) ?? {};
+  const host = normalizeHost(hostname);
+  return port && host && (isLoopbackHost(host) || host === '0.0.0.0') ? Number(port) : undefined;
+}
+
+/** Whether an allow entry names the URL's host and port, even if only for other methods or paths. */
+export function listsOrigin({ allow }: NetworkRules, url: string): boolean {
+  const anyRequest = allow.map((rule) => ({ ...rule, methods: undefined, paths: undefined }));
+  return decideRequest({ allow: anyRequest, deny: [] }, { url, method: 'GET' }).allowed;
 }
 
 /** Returns the addresses of a host that needs no DNS lookup. `localhost` is fixed so that DNS cannot redirect it. */

@@ -1,7 +1,7 @@
 /** Decides whether a path in a command means a file of the skill or of the user, and how the sandbox must spell it. */
 import { posix } from 'node:path';
 import { ancestorsOf, parentOf } from '../broker/files/fs-entry.ts';
-import { SKILL_DIR, WORK_DIR } from '../sandbox-paths.ts';
+import { PLUGIN_DIR, SKILL_DIR, WORK_DIR } from '../sandbox-paths.ts';
 import { getHome, listFolderNames, listHostPaths } from '../skill/folder-names.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
 import { type FolderNames, isUnder, listAliases } from './folder-aliases.ts';
@@ -24,6 +24,7 @@ const PROJECT_FILE =
 /** Tells the name of a new file from other text with a dot, such as a host or a version. */
 const DATA_FILE =
   /^[^:@~]*\.(txt|md|html?|xml|jsonl?|ya?ml|toml|[ct]sv|pdf|docx?|xlsx?|pptx?|od[tsp]|epub|tex|png|jpe?g|gif|svg|webp|mp[34]|wav|srt|zip|tar|gz|db|sqlite|parquet|log)$/i;
+const AGENT_DIR = /^(~|\$HOME|\$\{HOME\})\/\.(\w+\/(skills|plugins)|claude|codex|agents)\/?$/;
 const SCRIPTS = 'scripts/';
 
 const normalize = (path: string) => posix.normalize(path).replace(/^\.$|^\.\/$|\/$/, '');
@@ -46,13 +47,17 @@ export class PathResolver {
   constructor(skill: RunnableSkill, userPaths: string[]) {
     this.folder = { names: listFolderNames(skill), hostPaths: listHostPaths(skill) };
     this.#files = skill.snapshot.files;
-    this.#skillPaths = new PathSet([...this.#files.keys()]);
+    this.#skillPaths = new PathSet(this.#files);
     this.#userPaths = new PathSet(userPaths);
     this.#bases = [...new Set([getHome(skill), ''])];
   }
 
   /** `cwd` is absolute, or undefined if it is unknown. Returns undefined for a path that stays as it is. */
   resolve(path: string, role: Role, cwd: string | undefined): Resolution | undefined {
+    // Instructions may search the agent's folder for the skill: `find ~/.claude -name run.py`.
+    const [name] = this.folder.names;
+    if (role === 'search' && name && AGENT_DIR.test(path))
+      return { length: path.length, prefix: `${PLUGIN_DIR}/skills/${name}/`, matches: [] };
     const aliased = this.#resolveAlias(path, role, cwd);
     if (aliased) return aliased;
     const isRelative = !/^([/~$`]|$)/.test(path);
@@ -62,11 +67,17 @@ export class PathResolver {
     return undefined;
   }
 
-  /** Returns the files that `python -m` would run for a module of the skill. */
-  resolveModule(name: string, cwd: string | undefined): string[] {
-    const dirs = cwd && isUnder(SKILL_DIR, cwd) ? [posix.relative(SKILL_DIR, cwd), ...this.#bases] : this.#bases;
-    const paths = dirs.map((dir) => posix.join(dir, name.replaceAll('.', '/')));
-    return paths.flatMap((path) => [`${path}.py`, `${path}/__main__.py`]).filter((path) => this.#files.has(path));
+  /** Finds the file that `python -m` would run for a module of the skill, and the directory that it is imported from. */
+  resolveModule(name: string, cwd: string | undefined): { file: string; dir: string; isShadowed: boolean } | undefined {
+    const bases = cwd && isUnder(SKILL_DIR, cwd) ? [posix.relative(SKILL_DIR, cwd), ...this.#bases] : this.#bases;
+    const [top = ''] = name.split('.');
+    for (const base of bases) {
+      const path = posix.join(base, name.replaceAll('.', '/'));
+      const file = [`${path}.py`, `${path}/__main__.py`].find((candidate) => this.#files.has(candidate));
+      const isShadowed = [top, `${top}.py`].some((each) => this.#userHas(posix.resolve(cwd ?? '/', each)));
+      if (file) return { file, dir: posix.resolve(SKILL_DIR, base), isShadowed };
+    }
+    return undefined;
   }
 
   /** Looks up a path that is relative to the skill's folder. Instructions often leave out the `scripts/` of a script. */
@@ -100,11 +111,13 @@ export class PathResolver {
     const [first = ''] = found.matches;
     const isFile = this.#files.has(first) && !WILDCARD.test(path.slice(found.length));
     const isScript = role === 'run' || (isFile && first.startsWith(this.#bases[0] + SCRIPTS));
-    if (isScript ? this.#written.has(absolute) : this.#isWritten(absolute)) return undefined;
-    if (!this.#userHas(absolute))
-      return { ...found, isFallback: !isScript && found.length === lengthOf(/^\.\//, path) };
+    const isRelative = found.length <= './'.length;
+    const hasOutput = role === 'enter' && this.outputDirs.has(normalize(path));
+    if (hasOutput || (isScript || isRelative ? this.#written.has(absolute) : this.#isWritten(absolute)))
+      return undefined;
+    if (!this.#userHas(absolute)) return { ...found, isFallback: !isScript && isRelative };
     if (!isScript) return undefined;
-    if (found.length <= './'.length) this.shadowedPaths.add(normalize(path));
+    if (isRelative) this.shadowedPaths.add(normalize(path));
     return found;
   }
 
@@ -118,7 +131,7 @@ export class PathResolver {
       const isPlausible = kind === 'installed' || (rest !== '' && (role === 'run' || rest.startsWith(SCRIPTS)));
       if (!found || role === 'write' || !isPlausible) continue;
       // The user's copy of the skill's folder lacks its installed packages, and a command goes there to run a script.
-      if (rest === '' && role === 'read' && !this.#isWritten(posix.resolve(cwd ?? '/', path)))
+      if (rest === '' && role === 'enter' && !this.#isWritten(posix.resolve(cwd ?? '/', path)))
         return { length, ...found };
       return this.#choose({ length, ...found }, path, role, cwd);
     }
@@ -130,12 +143,20 @@ export class PathResolver {
     const relative = normalize(path);
     const [head = ''] = relative.split(WILDCARD, 1);
     const isTopLevel = !head.includes('/');
+    const length = lengthOf(/^\.\//, path);
+    // `cd scripts` has entered the user's folder of that name.
+    const subfolder = role === 'run' && cwd?.startsWith(`${WORK_DIR}/`) ? `${cwd.slice(WORK_DIR.length + 1)}/` : '';
+    const inSubfolder = subfolder ? this.#find(subfolder + relative) : undefined;
+    if (inSubfolder)
+      return this.#choose({ ...inSubfolder, length, prefix: `${inSubfolder.prefix}/${subfolder}` }, path, role, cwd);
     // `*.py` is the user's, and after `cd project` so is `README.md`.
     if (relative === '' || (isTopLevel && head !== relative)) return undefined;
     if (cwd !== WORK_DIR && (role === 'run' ? isTopLevel : !relative.startsWith(SCRIPTS))) return undefined;
     if (role === 'argument' && (!/[/.]/.test(path) || PROJECT_FILE.test(relative))) return undefined;
-    const found = this.#find(relative, role === 'run' && !this.#userPaths.has(relative));
-    const length = lengthOf(/^\.\//, path);
+    const found = this.#find(
+      relative,
+      role === 'run' && !this.#userPaths.has(relative) && !this.#isWritten(`${WORK_DIR}/${relative}`),
+    );
     return found && this.#choose({ ...found, length, prefix: `${found.prefix}/` }, path, role, cwd);
   }
 

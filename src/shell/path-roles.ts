@@ -4,7 +4,7 @@ import { findProgram, isShell, type Program, toProgramName } from './programs.ts
 import type { ShellWord } from './words.ts';
 
 /** An `argument` goes to a program that we know nothing about, so it may just as well be a subcommand or a name. */
-export type Role = 'run' | 'read' | 'write' | 'argument';
+export type Role = 'run' | 'read' | 'enter' | 'search' | 'write' | 'argument';
 
 /** The range of a word's value that may be a path. For `--config=a.json`, it starts after the `=`. */
 export interface PathUse {
@@ -17,7 +17,7 @@ export interface PathUse {
 const listed = (names: string) => new Set(names.split(' '));
 const TAKES_TEXT = listed('echo printf eval : true false read set unset trap kill which type alias tr sleep seq');
 const READS = listed(
-  'cd pushd ls cat head tail wc find tree du stat file diff cmp sort chmod realpath readlink dirname tar zip pytest',
+  'ls cat head tail wc tree du stat file diff cmp sort chmod realpath readlink dirname tar zip pytest',
 );
 const WRITES = listed('mkdir touch tee rm rmdir mv truncate');
 const COPIES = listed('cp ln install rsync');
@@ -82,6 +82,8 @@ function listOperandPaths(name: string, args: ShellWord[]): PathUse[] {
   if (TAKES_TEXT.has(name)) return [];
   // git works on the user's repository, so its paths are the user's.
   if (name === 'git') return operands[0]?.value === 'clone' ? withRole(operands.slice(2), 'write') : [];
+  if (name === 'cd' || name === 'pushd') return withRole(operands, 'enter');
+  if (name === 'find') return withRole(operands, 'search');
   if (READS.has(name)) return withRole(operands, 'read');
   if (WRITES.has(name)) return withRole(operands, 'write');
   if (COPIES.has(name)) return [...withRole(operands.slice(0, -1), 'read'), ...withRole(operands.slice(-1), 'write')];

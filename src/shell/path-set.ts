@@ -3,15 +3,20 @@ import { collectAncestors } from '../broker/files/fs-entry.ts';
 
 /** The start of a glob, a brace expansion, a variable or a substitution. */
 export const WILDCARD = /[*?[{$`]/;
-/** A pattern is compared with every path, so only this many are looked up for one command. */
-const MAX_PATTERNS = 200;
+/** A pattern is compared with every path. Past this many comparisons for one command, patterns match nothing. */
+const MAX_COMPARISONS = 500_000;
+
+type PathSource = string[] | ReadonlyMap<string, unknown>;
+const cache = new WeakMap<PathSource, Set<string>>();
 
 export class PathSet {
   readonly #paths: Set<string>;
-  #patternCount = 0;
+  #comparisons = 0;
 
-  constructor(paths: string[]) {
-    this.#paths = collectAncestors(paths).union(new Set(paths));
+  constructor(source: PathSource) {
+    const list = () => (Array.isArray(source) ? source : [...source.keys()]);
+    this.#paths = cache.get(source) ?? collectAncestors(list()).union(new Set(list()));
+    cache.set(source, this.#paths);
   }
 
   has(path: string): boolean {
@@ -25,7 +30,8 @@ export class PathSet {
   match(pattern: string): string[] {
     if (this.#paths.has(pattern)) return [pattern];
     const start = pattern.search(WILDCARD);
-    if (start < 0 || ++this.#patternCount > MAX_PATTERNS) return [];
+    if (start < 0 || this.#comparisons > MAX_COMPARISONS) return [];
+    this.#comparisons += this.#paths.size;
     const hasVariable = /[$`]/.test(pattern);
     const [head, tail] = [pattern.slice(0, start), hasVariable ? '' : (pattern.split(/[*?\]}]/).at(-1) ?? '')];
     const depth = hasVariable || pattern.includes('**') ? undefined : pattern.split('/').length;

@@ -9,9 +9,9 @@ import { SKILL_DIR, WORK_DIR } from '../sandbox-paths.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
 import { maskAnglePlaceholders } from './folder-aliases.ts';
 import { parseShell, type Shell, type SimpleCommand } from './parse.ts';
-import { PathResolver } from './path-resolver.ts';
+import { PathResolver, type Resolution } from './path-resolver.ts';
 import { listPathUses, type PathUse } from './path-roles.ts';
-import { findProgram } from './programs.ts';
+import { findProgram, type Program } from './programs.ts';
 import type { ShellWord } from './words.ts';
 
 export interface RewrittenCommand {
@@ -53,14 +53,17 @@ class Rewriter {
   readonly #skill: RunnableSkill;
   readonly #states = new Map<Shell, ShellState>();
   readonly #env: Record<string, string>;
+  /** The path of the skill's script that the text is from. Undefined for a call's command. */
+  readonly #script: string | undefined;
   #hasRunProgram = false;
 
-  constructor(text: string, skill: RunnableSkill, { userPaths = [], env = {} }: CommandContext) {
+  constructor(text: string, skill: RunnableSkill, { userPaths = [], env = {} }: CommandContext, script?: string) {
     this.resolver = new PathResolver(skill, userPaths);
     this.#output = text.split('');
     this.#text = text;
     this.#skill = skill;
     this.#env = env;
+    this.#script = script;
   }
 
   rewrite(): string {
@@ -97,8 +100,7 @@ class Rewriter {
     }
 
     const program = findProgram(values);
-    if (program?.kind === 'module')
-      this.#record(this.resolver.resolveModule(values[program.index] ?? '', state.cwd), true);
+    if (this.#script === undefined) this.#keepModulesImportable(command, program, state);
     if (words.length === 0 || /^(export|local|declare|readonly)$/.test(values[0] ?? '')) {
       for (const { name, value } of assignments)
         if (state.variables.size < MAX_VARIABLES || state.variables.has(name))
@@ -111,6 +113,34 @@ class Rewriter {
       state.previousCwd = state.cwd;
       state.cwd = cwd && cwd.length <= HARD_LIMITS.pathBytes ? cwd : undefined;
     } else this.#hasRunProgram = true;
+  }
+
+  #keepModulesImportable({ words, assignments }: SimpleCommand, program: Program | undefined, state: ShellState): void {
+    const prepend = (offset: number | undefined, text: string) => {
+      if (offset !== undefined) this.#output[offset] = text + this.#output[offset];
+    };
+    // The sandbox's own PYTHONPATH leads to the installed packages, so a command may only add to it.
+    for (const { name, value } of assignments) {
+      if (name === 'PYTHONPATH' && value?.value && value.lastOffset !== undefined && !value.value.includes(name))
+        this.#output[value.lastOffset] += ':$PYTHONPATH';
+    }
+    const name = program?.kind === 'module' ? words[program.index]?.value : undefined;
+    const module = name && this.resolver.resolveModule(name, state.cwd);
+    if (!program || !module) return;
+    this.#record([module.file], true);
+    if (!PLAIN_PATH.test(module.dir) || module.dir === state.cwd) return;
+    // Python looks in the working directory first, unless it gets -P.
+    if (module.isShadowed) prepend(words[program.index - 1]?.offset, '-P ');
+    prepend(words[0]?.offset, `PYTHONPATH=${module.dir}:$PYTHONPATH `);
+  }
+
+  /** A script may inspect the user's project, so only another script that it starts is ever taken as the skill's. */
+  #appliesToScript({ length, matches }: Resolution, path: string, role: PathUse['role'], cwd: string | undefined) {
+    const isRelative = cwd === WORK_DIR && /^(\.\/)?scripts\//.test(path);
+    const isSkills = isRelative
+      ? !this.resolver.shadowedPaths.has(posix.normalize(path))
+      : /skills\//.test(path.slice(0, length));
+    return role === 'run' && isSkills && matches.length === 1 && matches[0] !== this.#script;
   }
 
   #record(paths: string[], isRun: boolean): void {
@@ -128,21 +158,37 @@ class Rewriter {
     const name = bare ?? braced ?? '';
     const value = state.variables.get(name);
     const path = value === undefined ? typed : value + typed.slice(variable.length);
-    const resolution = path.length > HARD_LIMITS.pathBytes ? undefined : this.resolver.resolve(path, role, state.cwd);
-    if (!resolution) return path.length > HARD_LIMITS.pathBytes ? undefined : path;
-    const { length, prefix, matches, isFallback } = resolution;
-    this.#record(matches, role === 'run');
+    if (path.length > HARD_LIMITS.pathBytes) return undefined;
+    const resolution = this.resolver.resolve(path, role, state.cwd);
+    if (!resolution || (this.#script !== undefined && !this.#appliesToScript(resolution, path, role, state.cwd)))
+      return path;
+    this.#record(resolution.matches, role === 'run');
+    const resolved = resolution.prefix + path.slice(resolution.length);
+    // The command's own variable may hold anything, unless it is only a part of the path, as in `$ROOT/skills/a`.
+    const isOpaque = value === undefined && state.variables.has(name) && resolution.length === variable.length;
+    // A variable is replaced whole or not at all.
+    const length = resolution.length === 0 ? 0 : Math.max(resolution.length, value?.length ?? 0);
+    const prefix = resolution.prefix + path.slice(resolution.length, length);
+    if (resolved === path || isOpaque || !PLAIN_PATH.test(prefix)) return path;
 
-    // The command's own variable keeps its value, unless it is only a part of the skill's path, as in `$ROOT/skills/a`.
-    const ownLength = value?.length ?? (state.variables.has(name) ? variable.length : -1);
-    if ((length > 0 && length <= ownLength) || !PLAIN_PATH.test(prefix)) return path;
     const offsets = word.locate(start, start + (length === 0 ? 1 : length + typed.length - path.length));
-    if (isFallback && mayDefer && start === 0 && typed === path && PLAIN_PATH.test(path))
+    if (resolution.isFallback && mayDefer && start === 0 && typed === path && PLAIN_PATH.test(path))
       this.#insert(word.offset, `$([ -e ${path} ] || echo ${prefix})`);
     else if (length === 0) this.#insert(offsets[0], prefix);
     else for (const [index, offset] of offsets.entries()) this.#output[offset] = index === 0 ? prefix : '';
-    return prefix + path.slice(length);
+    return resolved;
   }
+}
+
+/** For a shell script of the skill that starts another one as its instructions would: `bash scripts/other.sh`. */
+export function rewriteScript(
+  path: string,
+  text: string,
+  skill: RunnableSkill,
+  context: CommandContext,
+): Pick<RewrittenCommand, 'command' | 'scripts'> {
+  const rewriter = new Rewriter(text, skill, context, path);
+  return { command: rewriter.rewrite(), scripts: [...rewriter.scripts] };
 }
 
 export function rewriteCommand(text: string, skill: RunnableSkill, context: CommandContext = {}): RewrittenCommand {

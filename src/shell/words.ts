@@ -9,8 +9,9 @@ export interface ShellWord {
   value: string;
   /** Whether the word has no variable and no substitution. It may still be a glob. */
   isLiteral: boolean;
-  /** The offset of the word's first character, which may be a quote. */
+  /** The offsets of the word's first and last characters, which may be quotes. */
   offset: number | undefined;
+  lastOffset: number | undefined;
   /** Locates a range of `value`. The result leaves out the quotes, and is empty for text that cannot be located. */
   locate: Locate;
 }
@@ -59,6 +60,7 @@ export function toShellWord(node: Word | HereDocBody, locateSource: Locate): She
     value: pieces.map(({ value }) => value).join(''),
     isLiteral: !pieces.some(({ isExpansion }) => isExpansion),
     offset: locateSource(pos, pos + 1)[0],
+    lastOffset: locateSource(node.end - 1, node.end).at(-1),
     locate(start, end) {
       ranges ??= pieces.flatMap(alignCharacters);
       return ranges.slice(start, end).flatMap((range) => locateSource(...range));

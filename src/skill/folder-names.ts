@@ -17,5 +17,5 @@ export function listHostPaths(skill: RunnableSkill): string[] {
 /** Returns the names that the folder may have where an agent installed it: its own, and the manifest's. */
 export function listFolderNames(skill: RunnableSkill): string[] {
   const names = [...listHostPaths(skill).map((path) => basename(path)), skill.name ?? ''];
-  return [...new Set(names)].filter((name) => /^[^.]/.test(name));
+  return [...new Set(names)].filter((name) => /^[^.]/.test(name) && Buffer.byteLength(name) < 256);
 }

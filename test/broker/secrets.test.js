@@ -30,7 +30,13 @@ test("a skill gets a new placeholder in each call, and none of the host's enviro
   const [first, second] = [await environment(['KEY@a.test']), await environment(['KEY@a.test'])];
   assert.match(first.KEY, PLACEHOLDER);
   assert.notEqual(first.KEY, second.KEY);
-  assert.deepEqual(await environment(), { HOME: '/home/skill', TMPDIR: '/tmp' });
+  assert.deepEqual(Object.keys(await environment()), [
+    'HOME',
+    'TMPDIR',
+    'SKILL_DIR',
+    'CLAUDE_SKILL_DIR',
+    'CLAUDE_PLUGIN_ROOT',
+  ]);
 });
 
 test('a secret is substituted in headers and Basic credentials for its own host', async () => {

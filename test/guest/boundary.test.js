@@ -85,7 +85,7 @@ describe('the guest', () => {
   test("gets no function or receiver from the runtime's stack frames", async () =>
     assert.deepEqual(new Set(await dataOf(exec('frames'))), new Set([false])));
   test("sees a virtual machine description instead of the host's", async () =>
-    assert.deepEqual(await dataOf(exec('machine')), [['home', 'scratch', 'skill', 'tmp'], false, 'sandbox', 1]));
+    assert.deepEqual(await dataOf(exec('machine')), [['home', 'run', 'scratch', 'skill', 'tmp'], false, 'sandbox', 1]));
   test('sees no state from an earlier call', async () => {
     for (const _ of [1, 2]) assert.deepEqual(await dataOf(exec('marks')), [false, false, false, false, false]);
   });

@@ -88,10 +88,10 @@ test("a command can name a skill's folder, and still make one of that name", asy
     'ls ./assets/ | wc -l',
     'mkdir out && cd out && touch b && ls | wc -l',
     'install -D /dev/null assets/new.png && ls assets | wc -l',
+    'cp assets/a assets/new.png && cd assets && ls | wc -l',
+    'mkdir -p assets && cat assets/a && echo 1',
   ];
   for (const command of commands) assert.equal((await sandbox.exec(skill, { command })).data, 1, command);
-  for (const command of ['cp /etc/passwd out', 'cp assets/a assets/new.png'])
-    assert.match((await sandbox.exec(skill, { command })).error.message, /skill's own folder, which is read-only/);
 });
 
 test('an edit in place comes back, even one that leaves the size and the times as they were', async () => {
@@ -135,9 +135,9 @@ test('JavaScript that the isolate cannot run goes to a process backend by itself
   assert.deepEqual([data, meta.backend], ['hi\n', backend]);
 });
 
-test('Python runs with a BOM and CRLF, and a shell script with CRLF gets a clear error', async () => {
+test('Python and shell scripts run with a BOM and CRLF', async () => {
   assert.equal((await python('\uFEFF#!/usr/bin/env python3\r\nif 1:\r\n  print(1)\r\n')).data, 1);
-  assert.match((await shell('set -e\r\necho hi\r\nexit 0\r\n')).error.message, /Windows line endings/);
+  assert.equal((await shell('set -e\r\necho 1\r\nexit 0\r\n')).data, 1);
 });
 
 test('a missing module or program is MISSING_DEPENDENCY, with the fix', async () => {

@@ -1,7 +1,7 @@
-/** How a command from a skill's instructions is rewritten for the sandbox. test/container/commands.test.js runs some. */
+/** How a command from a skill's instructions is rewritten for the sandbox. test/process/commands.test.js runs some. */
 import assert from 'node:assert/strict';
 import test from 'node:test';
-import { rewriteCommand } from '../../src/shell/rewrite.ts';
+import { rewriteCommand, rewriteScript } from '../../src/shell/rewrite.ts';
 
 const FILES = 'SKILL.md README.md data.csv main.py scripts/a.py scripts/b.sh assets/logo.png examples/one.json';
 const skill = {
@@ -91,6 +91,7 @@ test("where both have a path, a script is the skill's and any other file is the 
     `python scripts/a.py data.csv README.md => python /skill/scripts/a.py data.csv README.md
     python main.py main.py => python /skill/main.py main.py
     python scripts/mine.py; python a.py; ls scripts scripts/*.py
+    cd scripts && python a.py => cd scripts && python /skill/scripts/a.py
     git add scripts/a.py; sed -i s/a/b/ scripts/a.py
     python %PWD/scripts/a.py`,
     userPaths,
@@ -120,6 +121,23 @@ test("the skill's files that a command names and runs are listed", () => {
     const { files, scripts } = rewriteCommand(text, skill);
     assert.deepEqual([files, scripts], expected, text);
   }
+});
+
+test("Python finds the skill's modules and the installed packages, whatever the command sets", () => {
+  check(`
+    python -m scripts.a => PYTHONPATH=/skill:%PYTHONPATH python -m scripts.a
+    PYTHONPATH='scripts' python x.py => PYTHONPATH='/skill/scripts':%PYTHONPATH python x.py
+    python -m json.tool`);
+  check('python -m scripts.a => PYTHONPATH=/skill:%PYTHONPATH python -P -m scripts.a', ['scripts/__init__.py']);
+});
+
+test("in a script, only another script that it starts is taken as the skill's", () => {
+  const inScript = (text, userPaths) => rewriteScript('scripts/b.sh', text, skill, { userPaths }).command;
+  assert.equal(inScript('python scripts/a.py data.csv'), 'python /skill/scripts/a.py data.csv');
+  assert.equal(inScript('D=~/.claude/skills/demo; $D/main.py $D/x'), 'D=~/.claude/skills/demo; /skill/main.py $D/x');
+  for (const text of ['[ -f main.py ] && python main.py', 'scripts/b.sh', 'cd "$1"; scripts/a.py', '$BASE_DIR/main.py'])
+    assert.equal(inScript(text), text);
+  assert.equal(inScript('scripts/a.py', ['scripts/a.py']), 'scripts/a.py');
 });
 
 test('with --root, a path is looked up beside the manifest first', () => {

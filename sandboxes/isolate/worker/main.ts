@@ -20,8 +20,9 @@ function prepareNextGuest(): void {
   if (sources && lastRun.entry) nextGuest.prepare(sources, lastRun.entry);
 }
 
-async function run({ files = [], memoryMb, launch }: RunJob, input: string): Promise<void> {
+async function run({ files = [], links, memoryMb, launch }: RunJob, input: string): Promise<void> {
   sources ??= new Sources(files);
+  if (links) sources.resolver.links = links;
   // The time zone is process-wide. Unless it is set for each call, it would be the host's or the previous call's.
   const { TZ = 'UTC' } = launch.env;
   if (timeZone !== TZ) process.env.TZ = timeZone = TZ;

@@ -32,6 +32,8 @@ function confineToSkill(path: string, specifier: string, from: string): string {
 }
 
 export class Resolver {
+  /** Links that lead into the skill from outside it. */
+  links: { path: string; target: string }[] = [];
   readonly #files: Set<string>;
   readonly #read: (path: string) => string;
   readonly #packages = new Map<string, PackageJson>();
@@ -100,9 +102,14 @@ export class Resolver {
     }
 
     const rawPath = toPath(specifier, method);
-    const path = confineToSkill(posix.resolve('/', posix.dirname(from), rawPath), specifier, from);
+    const path = confineToSkill(this.#followLink(posix.resolve('/', posix.dirname(from), rawPath)), specifier, from);
     const found = (/(^|\/)\.{0,2}$/.test(rawPath) ? undefined : this.#findFile(path)) ?? this.#findDirEntry(path);
     return found && withQuery(found, method === 'import' ? (/[?#].+/s.exec(specifier)?.[0] ?? '') : '');
+  }
+
+  #followLink(path: string): string {
+    const link = this.links.find((each) => `${path}/`.startsWith(`${each.path}/`));
+    return link ? link.target + path.slice(link.path.length) : path;
   }
 
   #findInPackages(specifier: string, from: string, method: LoadMethod): string | undefined {

@@ -6,7 +6,7 @@ import type { Readable } from 'node:stream';
 import { finished, pipeline } from 'node:stream/promises';
 import { crc32 } from 'node:zlib';
 import type { AgentJob } from '../../../src/backends/process/protocol.ts';
-import { HOME_DIR, SKILL_DIR } from '../../../src/sandbox-paths.ts';
+import { HOME_DIR } from '../../../src/sandbox-paths.ts';
 import { TEMPORARY_MARKER } from '../managers/environment.ts';
 import { openRequest, sendRequest, waitForClose } from './host.ts';
 
@@ -14,8 +14,6 @@ const CONCURRENCY = 8;
 const STREAM_OPTIONS = { highWaterMark: 2 ** 18 };
 /** The stats of every input before the run, parents first. */
 const originals = new Map<string, fs.Stats>();
-/** The links to the skill's own files are not output, unless the skill has replaced them. */
-const skillLinkStamps = new Map<string, string>();
 /** An equal stamp does not prove equal content: file times are coarse, and a write through mmap may not update them. */
 const checksums = new Map<string, number>();
 const toStamp = ({ ino, size, mode, ctimeMs }: fs.Stats) => `${ino} ${size} ${mode} ${ctimeMs}`;
@@ -41,7 +39,7 @@ async function forEachConcurrently<Item>(
   await Promise.all(Array.from({ length: CONCURRENCY }, worker));
 }
 
-export async function receiveInputs({ folders, files, symlinks, skillLinks, homeFiles }: AgentJob): Promise<void> {
+export async function receiveInputs({ folders, files, symlinks, homeFiles }: AgentJob): Promise<void> {
   for (const [path, text] of Object.entries(homeFiles)) {
     fs.mkdirSync(dirname(`${HOME_DIR}/${path}`), { recursive: true });
     fs.writeFileSync(`${HOME_DIR}/${path}`, text, { mode: 0o600 });
@@ -50,7 +48,6 @@ export async function receiveInputs({ folders, files, symlinks, skillLinks, home
   const umask = process.umask(0);
   for (const { path, mode } of folders) fs.mkdirSync(path, mode);
   for (const { path, target } of symlinks) fs.symlinkSync(target, path);
-  for (const name of skillLinks) fs.symlinkSync(`${SKILL_DIR}/${name}`, name);
   await forEachConcurrently(files.entries(), async ([index, { path, mode }]) => {
     const content = openRequest({ op: 'file', index }).end();
     const writing = pipeline(content, fs.createWriteStream(path, { mode, ...STREAM_OPTIONS }));
@@ -59,7 +56,6 @@ export async function receiveInputs({ folders, files, symlinks, skillLinks, home
   });
   process.umask(umask);
   for (const { path } of [...folders, ...files, ...symlinks]) originals.set(path, fs.lstatSync(path));
-  for (const name of skillLinks) skillLinkStamps.set(name, toStamp(fs.lstatSync(name)));
 }
 
 /** Whether a new folder in the working directory only leads to the prepared packages, as a virtual environment does. */
@@ -73,7 +69,7 @@ function* walk(dir: string): Generator<[path: string, stats: fs.Stats | undefine
     const path = dir ? `${dir}/${name}` : String(name);
     const stats = isUtf8(name) && Buffer.byteLength(path) < 2048 ? fs.lstatSync(path) : undefined;
     if (stats?.isDirectory() && isTemporary(path)) continue;
-    if (!stats || skillLinkStamps.get(path) !== toStamp(stats)) yield [path, stats];
+    yield [path, stats];
     if (stats?.isDirectory()) yield* walk(path);
   }
 }

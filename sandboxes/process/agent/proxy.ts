@@ -3,20 +3,30 @@ import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import { PROXY } from '../../../src/backends/process/layout.ts';
-import { openRequest } from './host.ts';
+import { openRequest, sendRequest } from './host.ts';
 
 const MAX_CONNECTIONS = 128;
 const LOOPBACK_REQUEST =
-  /^(?:CONNECT |([A-Z]+) http:\/\/)(localhost|127\.0\.0\.1|\[::1\]):(\d{1,5})(\S*) (HTTP\/1\.[01])\r\n/;
+  /^(?:CONNECT |([A-Z]+) http:\/\/)(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]):(\d{1,5})(\S*) (HTTP\/1\.[01])\r\n/;
+
+/** The loopback ports whose latest request went to the host. */
+const closedPorts = new Set<string>();
 
 const pipeBothWays = (client: Socket, server: Duplex) => pipeline(client, server, client, () => {});
 
 /** A skill may call a server that it started. So a loopback request goes to the host only if that port is closed. */
 async function tryLocalServer(client: Socket, head: Buffer): Promise<boolean> {
-  const [line, method, host = '', port, path, version] = LOOPBACK_REQUEST.exec(head.toString('latin1')) ?? [];
+  const [line, method, host = '', port = '', path, version] = LOOPBACK_REQUEST.exec(head.toString('latin1')) ?? [];
   if (!line || Number(port) > 65_535) return false;
-  const server = connect({ host: host.replace(/[[\]]/g, ''), port: Number(port), allowHalfOpen: true });
-  if (!(await once(server, 'connect').catch(() => false))) return false;
+  const server = connect({ host: host.replace(/[[\]]/g, ''), port: Number(port), allowHalfOpen: true }).on(
+    'error',
+    () => {},
+  );
+  if (!(await once(server, 'connect').catch(() => false))) {
+    closedPorts.add(port);
+    return false;
+  }
+  if (closedPorts.delete(port)) await sendRequest({ op: 'listening', port: Number(port) });
   // `Connection: close` keeps the client from reusing this connection for a request to another host.
   if (method)
     server.write(

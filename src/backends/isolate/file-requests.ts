@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import type { EventLog } from '../../broker/event-log.ts';
 import type { FsNode } from '../../broker/files/nodes.ts';
 import { FileError, type VirtualFs } from '../../broker/files/virtual-fs.ts';
-import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
+import { HOME_DIR, PLUGIN_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { MB } from '../../units.ts';
 import type { FileRequest, FileStat, OpenFlag } from './protocol.ts';
 
@@ -16,7 +16,7 @@ interface OpenFile {
 const MAX_OPEN_FILES = 1024;
 /** Requests are served synchronously on the host's event loop, so each must be small. */
 export const MAX_CHUNK_BYTES = 1 * MB;
-const VISIBLE_DIRS = [SKILL_DIR, WORK_DIR, HOME_DIR, TMP_DIR];
+const VISIBLE_DIRS = [SKILL_DIR, PLUGIN_DIR, WORK_DIR, HOME_DIR, TMP_DIR];
 
 function toFileStat(node: FsNode): FileStat {
   const { kind, inode, mode, atimeMs, mtimeMs, ctimeMs, birthtimeMs, readOnly } = node;

@@ -150,6 +150,8 @@ export interface RunJob {
   type: 'run';
   /** The paths of the skill's files below `/skill`. Sent once, with a worker's first run. */
   files?: string[];
+  /** The links through which a module may be imported. Sent together with `files`. */
+  links?: { path: string; target: string }[];
   memoryMb: number;
   /** Whether to create the next isolate as soon as this call ends. */
   prepareNext: boolean;

@@ -2,6 +2,7 @@
 import type { Broker } from '../../broker/broker.ts';
 import { writeHomeFiles } from '../../broker/files/import-files.ts';
 import { SKILL_DIR } from '../../sandbox-paths.ts';
+import { listPluginLinks } from '../../skill/folder-variables.ts';
 import { MB } from '../../units.ts';
 import type { Invocation, RunExit, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
 import { UNAWAITED_WARNINGS } from '../function-end.ts';
@@ -50,6 +51,7 @@ export async function runInIsolate(
   const job: RunJob = {
     type: 'run',
     files: worker.hasRun ? undefined : [...skill.snapshot.files.keys()],
+    links: worker.hasRun ? undefined : listPluginLinks(skill),
     memoryMb: Math.ceil(limits.memory / MB),
     prepareNext: policy.isolate.reuse === 'skill' && pool.mayPrepareNow(worker),
     launch: {

@@ -49,12 +49,8 @@ export interface SandboxConfig {
   isTraced?: boolean;
 }
 
-export interface LoadedFile {
-  /** An absolute path in one of `LOADED_DIRS`. */
-  path: string;
-  bytes: Buffer;
-  mode: number;
-}
+/** `path` is absolute, and in one of `LOADED_DIRS`. No path leads through a link. */
+export type LoadedFile = { path: string; bytes: Buffer; mode: number } | { path: string; target: string };
 
 export interface DriverSandbox {
   /** Resolves once the agent's process is starting, and the host is free to do other work. */

@@ -3,15 +3,22 @@ import type { Broker } from '../../broker/broker.ts';
 import type { InputListing } from '../../broker/files/transfer.ts';
 import { SandboxError } from '../../errors.ts';
 import { HOME_DIR, SKILL_DIR } from '../../sandbox-paths.ts';
-import type { Invocation, RunSpec } from '../backend.ts';
+import type { Invocation, Program, RunSpec } from '../backend.ts';
 import { detectLanguage, parseShebang } from '../language.ts';
-import { CA_CERTIFICATE_PATH, PROXY, PYTHON_PACKAGES_DIR, RUNTIME_DIR } from './layout.ts';
+import type { LoadedFile } from './driver.ts';
+import { CA_CERTIFICATE_PATH, CALL_DIR, PROXY, PYTHON_PACKAGES_DIR, RUNTIME_DIR } from './layout.ts';
 import type { AgentJob } from './protocol.ts';
-import { findSkillLinks } from './skill-links.ts';
 import { addTraceHooks, STRACE } from './trace.ts';
 
 /** Gives every variable in a space-separated list the same value. */
 const setAll = (names: string, value: string) => Object.fromEntries(names.split(' ').map((name) => [name, value]));
+
+/** git's system settings have the lowest priority, so a skill's or a repository's own identity wins over this one. */
+export const GIT_CONFIG = {
+  path: `${CALL_DIR}/gitconfig`,
+  bytes: Buffer.from('[user]\nname = Skill\nemail = skill@sandbox.invalid\n[include]\npath = /etc/gitconfig\n'),
+  mode: 0o444,
+} satisfies LoadedFile;
 
 const ENVIRONMENT = {
   ...setAll('HTTP_PROXY HTTPS_PROXY http_proxy https_proxy', `http://${PROXY.host}:${PROXY.port}`),
@@ -24,18 +31,18 @@ const ENVIRONMENT = {
   ...setAll('npm_config_update_notifier npm_config_audit npm_config_fund', 'false'),
   NODE_OPTIONS: '--disable-warning=UNDICI-EHPA',
   PYTHONPATH: PYTHON_PACKAGES_DIR,
+  GIT_CONFIG_SYSTEM: GIT_CONFIG.path,
   USER: 'skill',
-  SKILL_DIR,
 };
 const NODE = ['node', '--disable-warning=MODULE_TYPELESS_PACKAGE_JSON'];
 const TYPESCRIPT_FLAGS = ['--experimental-transform-types', '--disable-warning=ExperimentalWarning'];
 
 function buildCommandLine(
-  { skill, script, command }: RunSpec,
+  skill: RunSpec['skill'],
+  { script, command }: Program,
   form: Invocation['form'],
 ): Pick<AgentJob, 'argv' | 'hasRunner'> {
-  if (script === undefined)
-    return { argv: ['bash', '-c', command.replaceAll('{baseDir}', SKILL_DIR), 'bash'], hasRunner: false };
+  if (script === undefined) return { argv: ['bash', '-c', command, 'bash'], hasRunner: false };
   const path = `${SKILL_DIR}/${script}`;
   const language = detectLanguage(skill, script);
   if (language === 'JavaScript') {
@@ -54,16 +61,16 @@ function buildCommandLine(
   return { argv: [interpreter === 'sh' ? 'bash' : interpreter, ...flags, path], hasRunner: false };
 }
 
-export function createAgentJob(spec: RunSpec, broker: Broker, invocation: Invocation, inputs: InputListing): AgentJob {
-  const { argv, hasRunner } = buildCommandLine(spec, invocation.form);
+export function createAgentJob(
+  spec: RunSpec,
+  program: Program,
+  broker: Broker,
+  invocation: Invocation,
+  inputs: InputListing,
+): AgentJob {
+  const { argv, hasRunner } = buildCommandLine(spec.skill, program, invocation.form);
   const args = invocation.inputAsArgument ? [String(invocation.input)] : invocation.args;
   const env = { ...ENVIRONMENT, SANDBOX_EXECUTION_ID: broker.eventLog.executionId, ...broker.env };
-  const isHomePersistent = broker.files.persistentRoots.has(HOME_DIR);
-  const inputPaths = [...inputs.folders, ...inputs.files, ...inputs.links].map(({ path }) => path);
-  const skillLinks = spec.command === undefined ? [] : findSkillLinks(spec.command, spec.skill.snapshot, inputPaths);
-  // `git add -A` must not commit the links to the user's repository. A persistent HOME is left unchanged.
-  const needsGitIgnore = skillLinks.length > 0 && inputPaths.includes('.git') && !isHomePersistent;
-  const gitIgnore = skillLinks.map((name) => `/${name.replace(/[\\*?[]/g, '\\$&')}\n`).join('');
   return {
     argv: [...(broker.tracing ? STRACE : []), ...argv, ...args],
     env: broker.tracing ? addTraceHooks(env) : env,
@@ -72,9 +79,8 @@ export function createAgentJob(spec: RunSpec, broker: Broker, invocation: Invoca
     folders: inputs.folders,
     files: inputs.files.map(({ path, mode }) => ({ path, mode })),
     symlinks: inputs.links,
-    skillLinks,
-    homeFiles: { ...(needsGitIgnore && { '.config/git/ignore': gitIgnore }), ...broker.homeFiles },
-    isHomePersistent,
+    homeFiles: broker.homeFiles,
+    isHomePersistent: broker.files.persistentRoots.has(HOME_DIR),
     isTraced: broker.tracing,
   };
 }

@@ -21,6 +21,8 @@ export const agentRequest = z.discriminatedUnion('op', [
   op('started', { cpuMs: count, hasSeccomp: z.boolean() }),
   /** Carries one connection to the proxy's port, in both directions. */
   op('proxy', {}),
+  /** A server in the sandbox has answered on a loopback port, to which an earlier request had found it closed. */
+  op('listening', { port: count }),
   // The agent sends bytes with these. `report` has a line for each `RunnerReport`, followed by the returned value.
   op('stdout', {}),
   op('stderr', {}),
@@ -74,8 +76,6 @@ export interface AgentJob {
   folders: { path: string; mode: number }[];
   files: { path: string; mode: number }[];
   symlinks: { path: string; target: string }[];
-  /** Symlinks to create in the working directory, each to the skill's file or directory of the same name. */
-  skillLinks: string[];
   /** Text files to create in `HOME`, by relative path. */
   homeFiles: Record<string, string>;
   /** Whether the agent also sends back the changes in `HOME`. */

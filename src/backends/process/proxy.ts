@@ -9,9 +9,11 @@ import { pipeline } from 'node:stream/promises';
 import { TLSSocket } from 'node:tls';
 import type { Broker } from '../../broker/broker.ts';
 import type { IncomingResponse } from '../../broker/network.ts';
-import { getErrorMessage, SandboxError } from '../../errors.ts';
+import { getErrorCode, getErrorMessage, SandboxError } from '../../errors.ts';
+import type { EffectivePolicy } from '../../policy/effective.ts';
 import { formatHostPattern, normalizeHost } from '../../policy/hosts.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
+import { findLoopbackPort, listsOrigin, type NetworkRules } from '../../policy/network.ts';
 import { KB, MB } from '../../units.ts';
 import type { CertificateAuthority } from './certificate-authority.ts';
 
@@ -28,6 +30,7 @@ const MAX_SMALL_CHUNKS = 250_000;
 export class HttpProxy implements Disposable {
   readonly #broker: Pick<Broker, 'network' | 'eventLog'>;
   readonly #limits: Limits;
+  readonly #rules: NetworkRules;
   readonly #authority: CertificateAuthority;
   readonly #stop: (error: SandboxError) => void;
   readonly #server = createServer({ requireHostHeader: false, keepAliveTimeout: 0, maxHeaderSize: 65_536 });
@@ -40,12 +43,13 @@ export class HttpProxy implements Disposable {
 
   constructor(
     broker: Pick<Broker, 'network' | 'eventLog'>,
-    limits: Limits,
+    { limits, network }: Pick<EffectivePolicy, 'limits' | 'network'>,
     authority: CertificateAuthority,
     stop: (error: SandboxError) => void,
   ) {
     this.#broker = broker;
     this.#limits = limits;
+    this.#rules = network;
     this.#authority = authority;
     this.#stop = stop;
     this.#server
@@ -150,16 +154,28 @@ export class HttpProxy implements Disposable {
     return promise.then(() => Buffer.concat(chunks.splice(0)));
   }
 
+  /**
+   * A script that waits for its own server takes any response as a sign that the server is up. So a loopback port that
+   * nothing serves gets a closed connection, and no status. urllib is the exception: it raises `URLError` for an error
+   * status, as it does for a refused connection, and another exception for a closed one.
+   */
+  #isClosedPort({ headers }: IncomingMessage, url: string, error: unknown): boolean {
+    if (findLoopbackPort(url) === undefined || headers['user-agent']?.startsWith('Python-urllib/')) return false;
+    const code = getErrorCode(error);
+    return code === 'ECONNREFUSED' || (code === 'NETWORK_DENIED' && !listsOrigin(this.#rules, url));
+  }
+
   async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
     this.#countAttempt();
     const { url = '', method = '', rawHeaders, socket } = request;
     // Node's fetch also tunnels plain HTTP, and the broker recognizes the URL for nested calls only without a port.
     const origin = this.#origins.get(socket)?.replace(/^(http:.*):80$/, '$1');
+    const fullUrl = origin && url.startsWith('/') ? origin + url : url;
     const clientGone = new AbortController();
     response.once('close', () => clientGone.abort());
     try {
       const upstream = await this.#broker.network.send({
-        url: origin && url.startsWith('/') ? origin + url : url,
+        url: fullUrl,
         method,
         headers: rawHeaders.flatMap((name, index): [string, string][] =>
           index % 2 ? [] : [[name, String(rawHeaders[index + 1])]],
@@ -171,7 +187,7 @@ export class HttpProxy implements Disposable {
       await pipeline(upstream.body, response);
     } catch (error) {
       // Destroying the response tells the client that the body is incomplete.
-      if (response.headersSent) throw error;
+      if (response.headersSent || this.#isClosedPort(request, fullUrl, error)) throw error;
       // The rest of the request's body will never be read, so the connection cannot be reused.
       if (!request.readableEnded)
         response.setHeader('connection', 'close').once('finish', () => socket.end(() => socket.destroy()));

@@ -1,22 +1,22 @@
 /** Runs one program in one sandbox: loads the skill, sends the agent its job, and serves the agent until the end. */
 import { addAbortListener } from 'node:events';
 import type { Broker } from '../../broker/broker.ts';
-import { type InputListing, listInputs } from '../../broker/files/transfer.ts';
+import { listInputs } from '../../broker/files/transfer.ts';
 import { SandboxError } from '../../errors.ts';
 import type { InstalledPackages } from '../../packages/cache.ts';
 import type { Invocation, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
 import { STOP_GRACE_MS, toStopCause } from '../function-end.ts';
 import type { Driver, DriverSandbox } from './driver.ts';
 import { describeKilledProcesses, toRunExit } from './exit.ts';
-import { createAgentJob } from './launch.ts';
+import { createAgentJob, GIT_CONFIG } from './launch.ts';
 import { CA_CERTIFICATE_PATH } from './layout.ts';
 import { findLikelyCause } from './likely-cause.ts';
 import { LimitMonitor } from './limit-monitor.ts';
-import type { AgentJob, EndRequest } from './protocol.ts';
+import type { EndRequest } from './protocol.ts';
 import { HttpProxy } from './proxy.ts';
+import { resolvePaths } from './resolve-paths.ts';
 import { AgentSession } from './session.ts';
 import { listSkillFiles } from './skill-files.ts';
-import { explainWriteThroughLink } from './skill-links.ts';
 
 export interface RunPackages {
   installed?: InstalledPackages;
@@ -49,37 +49,39 @@ export class ProcessRun {
   }
 
   async execute(): Promise<RunOutcome> {
-    const { spec, broker, invocation } = this.#context;
+    const { spec, broker } = this.#context;
     using resources = this.#resources;
     resources.use(addAbortListener(spec.signal, () => this.#stop(spec.signal.reason)));
     const warn = (warning: string) => broker.eventLog.warn(warning);
     const monitor = resources.use(new LimitMonitor(this.#sandbox, spec.policy.limits, this.#stop, warn));
-    const inputs = listInputs(broker.files);
-    const job = createAgentJob(spec, broker, invocation, inputs);
-    job.env = { ...this.#context.packages.installed?.env, ...job.env };
-    this.#start(job, inputs, monitor).catch(this.#ended.reject);
+    this.#start(monitor).catch(this.#ended.reject);
 
     const agentEnd = await this.#ended.promise;
     const end = this.#stoppedBy ?? agentEnd;
     // Nothing that the agent sends from now on may reach the broker.
     this.#sandbox.remove();
     if (end instanceof SandboxError) return { exit: { kind: 'stopped', error: end }, usage: monitor.usage };
-    return this.#toOutcome(end, job);
+    return this.#toOutcome(end);
   }
 
-  async #start(job: AgentJob, inputs: InputListing, monitor: LimitMonitor): Promise<void> {
+  async #start(monitor: LimitMonitor): Promise<void> {
     const { spec, broker, invocation, packages, onStart } = this.#context;
     const sandbox = this.#sandbox;
+    const inputs = listInputs(broker.files);
+    const { program, rewrittenScripts, warnings } = await resolvePaths(spec, inputs);
+    const job = createAgentJob(spec, program, broker, invocation, inputs);
+    job.env = { ...packages.installed?.env, ...job.env };
     // The certificate library loads while the agent starts.
     const [channel, authority] = await Promise.all([
       sandbox.ready,
       sandbox.launched.then(async () => (await import('./certificate-authority.ts')).getCertificateAuthority()),
     ]);
     sandbox.lost.then((cause) => this.#stop(sandbox.interruptedError(cause)));
-    for (const warning of sandbox.warnings) broker.eventLog.warn(warning);
-    const proxy = this.#resources.use(new HttpProxy(broker, spec.policy.limits, authority, this.#stop));
+    for (const warning of [...sandbox.warnings, ...warnings]) broker.eventLog.warn(warning);
+    const proxy = this.#resources.use(new HttpProxy(broker, spec.policy, authority, this.#stop));
     const certificate = { path: CA_CERTIFICATE_PATH, bytes: Buffer.from(authority.certificate), mode: 0o444 };
-    const loading = sandbox.load([certificate, ...listSkillFiles(spec.skill.snapshot)], packages.installed?.archive);
+    const files = [certificate, GIT_CONFIG, ...listSkillFiles(spec.skill, rewrittenScripts)];
+    const loading = sandbox.load(files, packages.installed?.archive);
     const assertNotEnded = () => {
       if (this.#resources.disposed) throw sandbox.interruptedError('was stopped');
     };
@@ -114,7 +116,7 @@ export class ProcessRun {
     } else this.#ended.resolve(error);
   };
 
-  #toOutcome(end: EndRequest, job: AgentJob): RunOutcome {
+  #toOutcome(end: EndRequest): RunOutcome {
     const { spec, broker, packages, wording } = this.#context;
     const { eventLog } = broker;
     if (end.killed && !end.exceeded) eventLog.warn(describeKilledProcesses(end.killed, eventLog));
@@ -122,9 +124,10 @@ export class ProcessRun {
     const hasFailed = exit.kind === 'threw' || (exit.kind === 'exited' && exit.exitCode !== 0);
     if (!hasFailed) return { exit, usage: end.usage };
     const errorText = `${broker.stderr.tail}\n${exit.kind === 'threw' ? exit.message : ''}`;
-    const likelyCause =
-      findLikelyCause(end, errorText, spec, { ...wording, isInstallDenied: packages.isInstallDenied }) ??
-      explainWriteThroughLink(job.skillLinks, spec.skill.snapshot, errorText);
+    const likelyCause = findLikelyCause(end, errorText, spec, {
+      ...wording,
+      isInstallDenied: packages.isInstallDenied,
+    });
     return { exit, usage: end.usage, likelyCause };
   }
 }

@@ -31,7 +31,7 @@ export interface SessionContext {
 type Op = AgentRequest['op'];
 type EntryRequest = Extract<AgentRequest, { op: 'output' | 'folder' | 'symlink' | 'skipped' }>;
 
-const REPEATABLE: Op[] = ['file', 'proxy', 'output', 'folder', 'symlink', 'skipped', 'removed', 'lookup'];
+const REPEATABLE: Op[] = ['file', 'proxy', 'listening', 'output', 'folder', 'symlink', 'skipped', 'removed', 'lookup'];
 /** More than a pipe holds. By the time a function has printed this much, its `function` report has arrived. */
 const PIPE_BYTES = 256 * KB;
 
@@ -99,6 +99,9 @@ export class AgentSession {
         sandbox.assertConfined(request.hasSeccomp);
         transfer.markTransferred(files, inputs);
         await onStart(request.cpuMs);
+        break;
+      case 'listening':
+        broker.withdrawLoopbackDenials(request.port);
         break;
       case 'removed':
         eventLog.emit({ type: 'file.remove', path: transfer.receiveRemoval(files, request.path) });

@@ -1,4 +1,5 @@
 /** Defines the nodes of the virtual file system: the files, directories and links that a skill sees. */
+import type { SymbolicLink } from '../../skill/folder-variables.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
 
 interface NodeMetadata {
@@ -62,6 +63,16 @@ export function createDirNode(mode: number, readOnly = false, children: Record<s
   return { ...createMetadata(mode, readOnly), kind: 'directory', children: new Map(Object.entries(children)) };
 }
 
+/** Creates the missing parents of the relative `path`. */
+function addReadOnly(root: DirNode, path: string, node: FsNode): void {
+  const names = path.split('/');
+  const parent = names.slice(0, -1).reduce((dir, name) => {
+    if (!dir.children.has(name)) dir.children.set(name, createDirNode(0o555, true));
+    return dir.children.get(name) as DirNode;
+  }, root);
+  parent.children.set(String(names.at(-1)), Object.assign(node, { readOnly: true }));
+}
+
 /** These nodes are read-only, so all calls of one skill share them. */
 const skillDirCache = new WeakMap<Snapshot, DirNode>();
 
@@ -70,23 +81,19 @@ function getSkillDir(snapshot: Snapshot): DirNode {
   if (cached) return cached;
   const root = createDirNode(0o555, true);
   for (const [path, { bytes, executable }] of snapshot.files) {
-    const names = path.split('/');
-    const parent = names.slice(0, -1).reduce((dir, name) => {
-      if (!dir.children.has(name)) dir.children.set(name, createDirNode(0o555, true));
-      return dir.children.get(name) as DirNode;
-    }, root);
-    const file = { ...createFileNode(executable ? 0o555 : 0o444), readOnly: true, size: bytes.length, bytes };
-    parent.children.set(String(names.at(-1)), file);
+    addReadOnly(root, path, { ...createFileNode(executable ? 0o555 : 0o444), size: bytes.length, bytes });
   }
   skillDirCache.set(snapshot, root);
   return root;
 }
 
-export function createRootNode(snapshot: Snapshot): DirNode {
-  return createDirNode(0o555, true, {
+export function createRootNode(snapshot: Snapshot, links: SymbolicLink[]): DirNode {
+  const root = createDirNode(0o555, true, {
     home: createDirNode(0o555, true, { skill: createDirNode(0o755) }),
     scratch: createDirNode(0o755),
     skill: getSkillDir(snapshot),
     tmp: createDirNode(0o777),
   });
+  for (const { path, target } of links) addReadOnly(root, path.slice(1), createLinkNode(target));
+  return root;
 }

@@ -7,6 +7,7 @@ import type { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
+import type { SymbolicLink } from '../../skill/folder-variables.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
 import type { DenialSink } from '../events.ts';
 import type { FsEntry } from './fs-entry.ts';
@@ -78,6 +79,8 @@ export class VirtualFs {
   /** The directories that are saved for later calls. */
   readonly persistentRoots = new Set<PersistentRoot>();
   readonly tempFiles = new TempFiles();
+  /** Links outside the writable directories. It is called when the tree is built, which most calls never need. */
+  listReadOnlyLinks = (): SymbolicLink[] => [];
   readonly #snapshot: Snapshot;
   readonly #limits: Limits;
   readonly #denials: DenialSink;
@@ -104,7 +107,7 @@ export class VirtualFs {
     const names = path.split('/').slice(1);
     if (isPathTooLong(path) || names.some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES))
       throw new FileError('ENAMETOOLONG');
-    this.#root ??= createRootNode(this.#snapshot);
+    this.#root ??= createRootNode(this.#snapshot, this.listReadOnlyLinks());
     for (let [parent, depth] = [this.#root, 0]; ; depth++) {
       const [name = '', isLast] = [names[depth], depth === names.length - 1];
       const node = name === '' ? parent : parent.children.get(name);

@@ -25,6 +25,8 @@ function toJobMessage({ request, choice }: Handoff): JobMessage {
     caller: spec.caller,
     choice,
     location: skill.location,
+    name: skill.name,
+    sources: skill.sources,
     program: script === undefined ? { command } : { script },
     policy,
     secrets: [...secrets],

@@ -63,7 +63,7 @@ export class WorkerRun implements AsyncDisposable {
     this.#link = link;
     this.#runner = runner;
     this.#job = job;
-    this.#skill = { digest: snapshot.digest, snapshot, location: job.location };
+    this.#skill = { digest: snapshot.digest, snapshot, location: job.location, name: job.name, sources: job.sources };
     this.#policy = { ...job.policy, secrets: new Map(job.secrets) };
     this.eventLog = new EventLog(job.executionId, (event) => this.#relay(event));
     this.nestedCalls = new RemoteNestedCaller(link, this.eventLog, job.lane);

@@ -37,7 +37,7 @@ function compare<Key>(
 }
 
 /** Variables and programs so common that no skill declares them. */
-const IMPLICITLY_DECLARED = /^(HOME|PATH|PWD|TMPDIR|node|python3?|bash|sh)$/;
+const IMPLICITLY_DECLARED = /^(HOME|PATH|PWD|TMPDIR|(CLAUDE_)?SKILL_DIR|CLAUDE_PLUGIN_ROOT|node|python3?|bash|sh)$/;
 
 const programName = (commandLine: string) => posix.basename(commandLine.trim().split(' ', 1)[0] ?? '');
 

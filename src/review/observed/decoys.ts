@@ -42,7 +42,7 @@ export const SETTING_DOMAIN = '.setting.test';
 const MAX_VARIABLES = 200;
 /** These variables control the sandbox or an interpreter, so they never get a fake value. */
 const RESERVED_VARIABLE =
-  /^(HOME|PATH|PWD|SHELL|USER|TMPDIR|LANG|TZ|SKILL_DIR|(LD|LC|XDG|BASH|NODE|PIP|SANDBOX)_.*|PYTHON.*|.*PROXY)$/i;
+  /^(HOME|PATH|PWD|SHELL|USER|TMPDIR|LANG|TZ|(CLAUDE_)?SKILL_DIR|CLAUDE_PLUGIN_ROOT|CODEX_HOME|(LD|LC|XDG|BASH|NODE|PIP|SANDBOX)_.*|PYTHON.*|.*PROXY)$/i;
 const FAKE_VALUES: [RegExp, (host: string) => string][] = [
   [/(UR[LI]|ENDPOINT|BASE|WEBHOOK|SERVER)$/i, (host) => `https://${host}`],
   [/(HOST|HOSTNAME|DOMAIN)$/i, (host) => host],

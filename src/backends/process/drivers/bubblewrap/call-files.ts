@@ -3,7 +3,7 @@
  * programs. They are kept in a temporary directory, at the paths that they have in the sandbox.
  */
 import { chmodSync, mkdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { timeSliced } from '../../../../concurrency.ts';
 import { SKILL_DIR } from '../../../../sandbox-paths.ts';
 import type { LoadedFile } from '../../driver.ts';
@@ -48,9 +48,10 @@ export class CallFiles {
   }
 
   async writeAll(files: LoadedFile[], signal: AbortSignal): Promise<void> {
-    for await (const { path, bytes, mode } of timeSliced(files)) {
+    for await (const file of timeSliced(files)) {
       signal.throwIfAborted();
-      this.write(path, bytes, mode);
+      if ('target' in file) symlinkSync(file.target, join(this.makeDir(dirname(file.path)), basename(file.path)));
+      else this.write(file.path, file.bytes, file.mode);
     }
   }
 

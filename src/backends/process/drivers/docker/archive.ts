@@ -9,8 +9,14 @@ export async function packFiles(files: LoadedFile[]): Promise<Archive> {
   const archive = pack();
   const chunks: Buffer[] = [];
   const packed = new Promise((resolve) => archive.on('data', (chunk) => chunks.push(chunk)).on('end', resolve));
-  for (const { path, bytes, mode } of files)
-    await new Promise((resolve) => archive.entry({ name: path.slice(1), mode }, bytes, resolve));
+  for (const file of files) {
+    const name = file.path.slice(1);
+    await new Promise((resolve) =>
+      'target' in file
+        ? archive.entry({ name, type: 'symlink', linkname: file.target }, resolve)
+        : archive.entry({ name, mode: file.mode }, file.bytes, resolve),
+    );
+  }
   archive.finalize();
   await packed;
   const bytes = chunks.reduce((sum, { length }) => sum + length, 0);
