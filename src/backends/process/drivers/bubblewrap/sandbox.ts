@@ -5,7 +5,7 @@
 import type { ChildProcess } from 'node:child_process';
 import { statfsSync } from 'node:fs';
 import { access, rm } from 'node:fs/promises';
-import { Duplex, type Readable } from 'node:stream';
+import { Duplex, type Readable, type Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createTempDir, toTempDirError } from '../../../../broker/files/temp-files.ts';
@@ -122,7 +122,7 @@ export class NativeSandbox implements DriverSandbox {
   async #connect({ stdin, stdout, stdio }: ChildProcess): Promise<AgentChannel> {
     const info = await text(stdio.at(INFO_FD) as Readable).catch(() => '');
     this.#initPid = tryOrUndefined(() => parseJson(info)['child-pid']);
-    const stream = Duplex.from({ readable: stdout, writable: stdin }).on('error', () => {});
+    const stream = joinPipes(stdout as Readable, stdin as Writable);
     // Once the agent's output has ended the process is exiting, and its exit tells the cause.
     const onViolation = () => stdout?.readableEnded || this.#stop(PROTOCOL_VIOLATION);
     const channel = await acceptAgent(stream, this.#closed.signal, onViolation);
@@ -136,6 +136,19 @@ export class NativeSandbox implements DriverSandbox {
     });
     return channel;
   }
+}
+
+/**
+ * A failed write is not passed on, because the process's exit tells the cause. Nor is the end of the output: with
+ * `Duplex.from`, a process that exits at once fails an assertion in Node's HTTP/2, which crashes the host.
+ */
+function joinPipes(output: Readable, input: Writable): Duplex {
+  const joined = new Duplex({
+    read: () => output.resume(),
+    write: (chunk, _encoding, done) => input.write(chunk, () => done()),
+  });
+  output.on('data', (chunk) => joined.push(chunk) || output.pause()).on('close', () => joined.destroy());
+  return joined.on('error', () => {});
 }
 
 function throwTempDirError(error: unknown): never {
