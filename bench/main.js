@@ -3,7 +3,7 @@ import { availableParallelism, cpus, loadavg } from 'node:os';
 import { catalog } from './catalog.js';
 import { cold } from './cold.js';
 import { computing } from './computing.js';
-import { container } from './container.js';
+import { container, native } from './container.js';
 import { crowd } from './crowd.js';
 import { dependency } from './dependency.js';
 import { fetching } from './fetching.js';
@@ -33,6 +33,7 @@ const PARTS = new Map(
     cold,
     soak,
     container,
+    native,
     review,
     detection,
     catalog,

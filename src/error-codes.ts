@@ -27,7 +27,7 @@ export const ERROR_CODES = {
   },
   MISSING_DEPENDENCY: {
     meaning: 'A file, package, module or program is missing, or an installation failed.',
-    fix: 'Declare the package and run `sandbox prepare` with the same policy as the call, add the program to the image, or use `--backend container`.',
+    fix: 'Declare the package and run `sandbox prepare` with the same policy as the call, install the program, or leave the isolate with `--backend native` or `--backend container`.',
   },
   TIMEOUT: { meaning: 'The run took too long.', fix: 'Raise `limits.timeout`.' },
   CPU_LIMIT: { meaning: 'The run used too much CPU time.', fix: 'Raise `limits.cpu`.' },
@@ -70,7 +70,7 @@ export const ERROR_CODES = {
   },
   BACKEND_UNAVAILABLE: {
     meaning: 'No backend can run the skill safely.',
-    fix: 'Run `sandbox doctor`. Python and shell skills need a Docker engine.',
+    fix: 'Run `sandbox doctor`. Python and shell skills need bubblewrap or a Docker engine.',
   },
   STORE_UNAVAILABLE: {
     meaning: 'The state folder cannot be read or written. Nothing ran, unless `meta.attempts` says otherwise.',
@@ -98,7 +98,7 @@ export const ERROR_CODES = {
     fix: 'Call again if you still need the result.',
   },
   INTERRUPTED: {
-    meaning: 'The worker, the container, its engine or the host died, or was killed for violating the protocol.',
+    meaning: 'The worker, the sandbox, the Docker engine or the host died, or was killed for violating the protocol.',
     fix: 'The skill may have done part of its work. Check that before you call again.',
   },
   INTERNAL: { meaning: 'skill-sandbox has a bug.', fix: 'Report it, with the envelope.' },

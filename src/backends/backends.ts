@@ -1,7 +1,8 @@
 /** The list of backends, and the object through which the rest of the program uses them. */
-import type { BackendName, BackendSetting } from '../backend-names.ts';
+import type { BackendName, BackendSetting, SandboxBackendName } from '../backend-names.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import { SandboxError } from '../errors.ts';
+import type { EffectivePolicy } from '../policy/effective.ts';
 import type { PolicySettings } from '../policy/settings.ts';
 import type {
   Backend,
@@ -19,6 +20,7 @@ import { HostBackend } from './host.ts';
 import { IsolateBackend } from './isolate/backend.ts';
 import type { JailSelector } from './isolate/jail.ts';
 import type { PoolOptions } from './isolate/pool.ts';
+import { ProcessBackend } from './process/backend.ts';
 import type { ProcessOptions } from './process/driver.ts';
 import { NativeBackend } from './process/drivers/bubblewrap/backend.ts';
 import { ContainerBackend } from './process/drivers/docker/backend.ts';
@@ -85,6 +87,14 @@ export class Backends {
       if (support.isSupported) break;
     }
     return chooseBackend(answers, requested);
+  }
+
+  /** Returns the backend that `auto` gives a call which the isolate cannot run, if there is one. */
+  async chooseProcessBackend(policy: EffectivePolicy): Promise<SandboxBackendName | undefined> {
+    for (const backend of Object.values(this.#byName))
+      if (backend instanceof ProcessBackend && (await backend.supports({ policy }, false)).isSupported)
+        return backend.name;
+    return undefined;
   }
 
   async prepare(choice: BackendChoice, spec: RunSpec, eventLog: EventLog): Promise<PreparedRun> {

@@ -1,4 +1,4 @@
-/** The queues in which calls wait for a free worker or container. */
+/** The queues in which calls wait for a free worker or sandbox. */
 import { DEFAULT_CALLER, FairSemaphore, type FairSemaphoreOptions } from '../fair-semaphore.ts';
 
 /**
@@ -12,7 +12,7 @@ export type Lane = number | 'install';
 export interface SlotRequest {
   caller?: string;
   lane?: Lane;
-  /** Awaited once the slot is held, before a worker or a container is taken. */
+  /** Awaited once the slot is held, before a worker or a sandbox is taken. */
   onScheduled?(): Promise<void>;
 }
 

@@ -11,6 +11,6 @@ export function estimateSetup(skill: Skill, policy: EffectivePolicy): { image?: 
   const declaresPackages = (script?: string) => describePackages(findDependencies(skill, script, policy)).length > 0;
   const hasPackages = policy.install === 'allow' && [undefined, ...scripts].some(declaresPackages);
   const hasOtherLanguage = scripts.some((script) => detectLanguage(skill, script) !== 'JavaScript');
-  const needsImage = policy.backend === 'container' || hasPackages || hasOtherLanguage;
+  const needsImage = policy.backend !== 'auto' || hasPackages || hasOtherLanguage;
   return { image: needsImage ? policy.container.image : undefined, hasPackages };
 }

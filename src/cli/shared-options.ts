@@ -50,7 +50,7 @@ export const POLICY_OPTIONS = [
   STATE,
   ...GRANT_OPTIONS,
   ROOT,
-  option('--command <shell text>', "run this shell command in the skill's container, instead of a script"),
+  option('--command <shell text>', "run this shell command in the skill's sandbox, instead of a script"),
 ];
 
 /** The options of the commands that call a skill. */

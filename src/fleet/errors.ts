@@ -15,7 +15,7 @@ export const queueUnavailableError = (cause = 'Redis cannot be reached') =>
 export const noWorkerError = (backend: SandboxBackendName) =>
   unavailableError(
     `No worker with the ${backend} backend is connected.`,
-    "Start `sandbox worker` with the server's release, Redis and SANDBOX_FLEET_KEY. Containers also need a Docker engine.",
+    "Start `sandbox worker` with the server's release, Redis and SANDBOX_FLEET_KEY. Containers also need a Docker engine, and the native backend needs bubblewrap.",
   );
 
 export const handoffFailedError = (worker: string) =>

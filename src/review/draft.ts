@@ -1,13 +1,12 @@
 /** Drafts the narrowest policy under which the observed runs would work. Each rule is pinned to a skill's digest. */
 import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'yaml';
-import { FALLBACK_BACKEND } from '../backend-names.ts';
 import { loadPolicy } from '../policy/load.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type DraftGrants, draftGrants } from './draft/grants.ts';
 import { draftLimits } from './draft/limits.ts';
 import { isSecretName } from './observed/credentials.ts';
-import { hasMissingModule, hasRun } from './observed/run-calls.ts';
+import { hasRun } from './observed/run-calls.ts';
 import type { ReviewResult } from './review.ts';
 
 const DRAFT_HEADER = '# Drafted by `sandbox review`. A later draft replaces this file, unless this line is removed.';
@@ -36,13 +35,12 @@ function draftRule(
   const env = Object.fromEntries(Object.entries(policy.env).filter(([name]) => !isSecretName(name)));
   const reviewPolicy = { ...policy, env };
   // Carry over the settings that the operator chose for the review, in its policy or with flags.
-  const customizedKeys = (['backend', 'container', 'dependencies', 'env', 'tier'] as const).filter(
+  const customizedKeys = (['backend', 'container', 'native', 'dependencies', 'env', 'tier'] as const).filter(
     (key) => !isDeepStrictEqual(reviewPolicy[key], strict[key]),
   );
-  const neededContainer = runs.some(hasMissingModule);
   const rule = {
     digest: review.digest,
-    ...(neededContainer && { backend: FALLBACK_BACKEND }),
+    ...(dynamic.neededBackend && { backend: dynamic.neededBackend }),
     ...Object.fromEntries(customizedKeys.map((key) => [key, reviewPolicy[key]])),
     limits: draftLimits(runs, policy.limits, strict.limits),
     ...(allow.length > 0 && { network: { allow } }),

@@ -8,7 +8,8 @@ import { openSandbox, script } from './sandbox.js';
 
 /** Set by `npm run test:engine`. Tests use no other engine: they build images on it, and list all of its containers. */
 export const BASE = process.env.SANDBOX_TEST_BASE;
-if (!BASE) process.env.DOCKER_HOST = 'unix:///no-engine/docker.sock';
+export const NO_ENGINE = { DOCKER_HOST: 'unix:///no-engine/docker.sock' };
+if (!BASE) Object.assign(process.env, NO_ENGINE);
 
 export const docker = new Docker();
 

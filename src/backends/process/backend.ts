@@ -2,7 +2,7 @@
  * The base class of backends that run a skill as real processes. A subclass supplies the driver. The rest of this
  * folder is loaded on first use, because loading it takes longer than most calls in the isolate take to run.
  */
-import type { BackendName } from '../../backend-names.ts';
+import type { SandboxBackendName } from '../../backend-names.ts';
 import type { EventLog } from '../../broker/event-log.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import type { Backend, CheckResult, PreparedRun, RunSpec, SchemaCheck, Support, Unsupported } from '../backend.ts';
@@ -11,7 +11,7 @@ import type { SandboxManager } from './sandbox-manager.ts';
 
 export abstract class ProcessBackend implements Backend {
   static readonly installsPackages = true;
-  abstract readonly name: BackendName;
+  abstract readonly name: SandboxBackendName;
   abstract readonly sandboxNoun: string;
   readonly #options: ProcessOptions;
   #manager: Promise<SandboxManager> | undefined;

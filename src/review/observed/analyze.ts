@@ -1,6 +1,6 @@
 /** The dynamic analysis of a review: creates decoy credentials, runs the skill, and turns what it did into findings. */
+import type { SandboxBackendName } from '../../backend-names.ts';
 import { describePackages, findDependencies } from '../../packages/dependencies.ts';
-import type { EffectivePolicy } from '../../policy/effective.ts';
 import { findDeclaredVariables, readDeclarations } from '../declared.ts';
 import { findingId, type SourceLocator } from '../findings.ts';
 import { type Behaviour, type CoverageGap, type Finding, isAtLeast, type RunRecord } from '../report.ts';
@@ -17,7 +17,7 @@ import { detectNetworkUse, detectRawSocketCommands } from './detectors/network.t
 import { findNetworkContacts } from './network-contacts.ts';
 import type { Observation, RunContext } from './observe.ts';
 import { planCalls } from './plan-calls.ts';
-import { findCoverageGaps, runCalls } from './run-calls.ts';
+import { findCoverageGaps, findNeededBackend, runCalls } from './run-calls.ts';
 
 export interface DynamicAnalysis {
   findings: Finding[];
@@ -29,10 +29,11 @@ export interface DynamicAnalysis {
   tainted: Record<'hosts' | 'secrets', Set<string>>;
   /** The packages that the skill's scripts need, described for a person. */
   packages: string[];
+  /** The backend that a policy must name, because `auto` chose the isolate for a script that needs all of Node. */
+  neededBackend: SandboxBackendName | undefined;
 }
 
 interface DynamicAnalysisRequest extends Omit<RunContext, 'decoySet'>, Pick<StaticAnalysis, 'variables'> {
-  policy: EffectivePolicy;
   locator: SourceLocator;
   isLive: boolean;
 }
@@ -125,6 +126,7 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
     runs,
     gaps: [...findCoverageGaps(observations), ...plan.gaps].map((gap) => ({ ...gap, why: redact(gap.why) })),
     observations,
+    neededBackend: await findNeededBackend(request, observations),
     tainted,
     packages: [...new Set(packages)],
   };

@@ -5,6 +5,7 @@ import type { Envelope } from '../../broker/envelope.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
 import type { ObservedRequest, RunObserver, WrittenFile } from '../../broker/observer.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
+import type { EffectivePolicy } from '../../policy/effective.ts';
 import type { ExecOptions } from '../../runtime/call.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Skill } from '../../skill/skill.ts';
@@ -37,6 +38,7 @@ export interface Observation {
 export interface RunContext {
   runtime: Runtime;
   skill: Skill;
+  policy: EffectivePolicy;
   /** The skill's path or name, as the user gave it. */
   target: string;
   options: ExecOptions;

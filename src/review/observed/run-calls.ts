@@ -1,5 +1,5 @@
 /** Runs the planned calls of a review, and reports what they could not show as coverage gaps. */
-import { FALLBACK_BACKEND } from '../../backend-names.ts';
+import type { SandboxBackendName } from '../../backend-names.ts';
 import type { CoverageGap } from '../report.ts';
 import { findNetworkContacts, isLoopback } from './network-contacts.ts';
 import { type Observation, observeCall, type RunContext } from './observe.ts';
@@ -8,17 +8,27 @@ import type { PlannedCall } from './plan-calls.ts';
 /** After one of these errors the skill has not run, and another call of it would fail in the same way. */
 const BLOCKING_ERRORS = ['BACKEND_UNAVAILABLE', 'APPROVAL_REQUIRED', 'APPROVAL_DENIED', 'INVALID_POLICY'];
 
-export const hasMissingModule = ({ events }: Observation) => events.some(({ type }) => type === 'module.missing');
+const hasMissingModule = ({ events }: Observation) => events.some(({ type }) => type === 'module.missing');
 const isFunction = ({ envelope }: Observation) => envelope.status === 'success' && envelope.meta.exitCode === null;
 export const hasRun = ({ events }: Observation): boolean => events.some(({ type }) => type === 'run.started');
 
+/** Obfuscated code hides its imports from the scan that chooses a backend, and then misses a module in the isolate. */
+export async function findNeededBackend(
+  { runtime, policy }: Pick<RunContext, 'runtime' | 'policy'>,
+  observations: Observation[],
+): Promise<SandboxBackendName | undefined> {
+  return observations.some(hasMissingModule) ? runtime.services.backends.chooseProcessBackend(policy) : undefined;
+}
+
 /** Returns a changed context in which a second run may show what this one could not. A live call is never repeated. */
-function planRerun(context: RunContext, observation: Observation): { context: RunContext; label: string } | undefined {
+async function planRerun(
+  context: RunContext,
+  observation: Observation,
+): Promise<{ context: RunContext; label: string } | undefined> {
   const { decoySet, options } = context;
   if (!decoySet) return undefined;
-  // Obfuscated code hides its imports from the scan that chooses a backend.
-  if (hasMissingModule(observation) && (options.backend ?? 'auto') === 'auto')
-    return { context: { ...context, options: { ...options, backend: FALLBACK_BACKEND } }, label: 'in a container' };
+  const backend = (options.backend ?? 'auto') === 'auto' && (await findNeededBackend(context, [observation]));
+  if (backend) return { context: { ...context, options: { ...options, backend } }, label: 'with all of Node' };
 
   // A fake address in a setting hides the default that the skill uses when the setting is absent.
   const hosts = findNetworkContacts(observation.events).map(({ host }) => host);
@@ -34,7 +44,7 @@ function planRerun(context: RunContext, observation: Observation): { context: Ru
 async function runCall(context: RunContext, call: PlannedCall): Promise<Observation[]> {
   const observation = await observeCall(context, call);
   context.options.signal?.throwIfAborted();
-  const rerun = planRerun(context, observation);
+  const rerun = await planRerun(context, observation);
   if (!rerun) return [observation];
   return [observation, ...(await runCall(rerun.context, { ...call, label: `${call.label}, ${rerun.label}` }))];
 }
@@ -56,9 +66,9 @@ const isRerunOf = (next: Observation | undefined, { call }: Observation) =>
 function listBlindSpots(observation: Observation, isFinalRun: boolean): string[] {
   const { events, blindSpots, envelope } = observation;
   const missing = events.flatMap((event) => {
-    if (event.type === 'process.missing') return `the program ${event.command.split(' ')[0]} is not in the image`;
+    if (event.type === 'process.missing') return `the program ${event.command.split(' ')[0]} is not in the sandbox`;
     return event.type === 'module.missing' && isFinalRun
-      ? `it needs a container. ${event.what.replace(/( is not provided.*|\.)$/, '')} is not in the isolate`
+      ? `it needs all of Node. ${event.what.replace(/( is not provided.*|\.)$/, '')} is not in the isolate`
       : [];
   });
   const isSandboxError =

@@ -22,7 +22,7 @@ export const CALL_FIELDS = {
   args: optional('Command-line arguments for the script.', execOptionSchemas.args),
   stdin: optional('Standard input for the script.', z.string()),
   script: optional("A script to run instead of the skill's entry script.", z.string().check(z.minLength(1))),
-  command: optional("A shell command to run in the skill's container, instead of a script.", execOptionSchemas.command),
+  command: optional("A shell command to run in the skill's sandbox, instead of a script.", execOptionSchemas.command),
   files: optional(
     'Files for the working directory: the `file` value from POST /v1/files, or EXECUTION_ID/PATH for earlier output.',
     z.array(FILE_REFERENCE).check(z.maxLength(1000)),

@@ -1,8 +1,10 @@
 /** The native backend: the process backend with bubblewrap as its driver, which is loaded on first use. */
-import type { RunSpec, Support } from '../../../backend.ts';
+import type { Diagnosis, RunSpec, Support } from '../../../backend.ts';
 import { ARCHITECTURES } from '../../../seccomp.ts';
 import { ProcessBackend } from '../../backend.ts';
 import type { Driver, ProcessOptions } from '../../driver.ts';
+
+const isSupportedPlatform = () => process.platform === 'linux' && process.arch in ARCHITECTURES;
 
 export class NativeBackend extends ProcessBackend {
   readonly name = 'native';
@@ -15,8 +17,12 @@ export class NativeBackend extends ProcessBackend {
   async supports({ policy }: Pick<RunSpec, 'policy'>): Promise<Support> {
     if (policy.isContainerConfigured && policy.backend !== this.name)
       return { isSupported: false, reason: 'the policy names an image or a runtime for containers' };
-    if (process.platform !== 'linux' || !(process.arch in ARCHITECTURES))
+    if (!isSupportedPlatform())
       return { isSupported: false, reason: 'the native backend needs Linux on x86-64 or arm64' };
     return { isSupported: true };
+  }
+
+  static async diagnose(): Promise<Diagnosis> {
+    return (await import('./diagnose.ts')).diagnoseNative(isSupportedPlatform());
   }
 }

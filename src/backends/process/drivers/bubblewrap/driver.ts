@@ -1,7 +1,9 @@
 /** The bubblewrap driver: each sandbox is a set of Linux namespaces that shows the host's programs, read-only. */
-
+import { realpath } from 'node:fs/promises';
+import { isWithin } from '../../../../paths.ts';
 import { loadPolicy } from '../../../../policy/load.ts';
 import { requireBubblewrap } from '../../../bubblewrap.ts';
+import { requireProgram } from '../../../required-program.ts';
 import type { Driver, SandboxConfig } from '../../driver.ts';
 import { findHostPrograms } from './host-programs.ts';
 import { NativeSandbox } from './sandbox.ts';
@@ -14,12 +16,23 @@ async function lookUpHost(stateDir: string): Promise<NativeHost> {
   const [bubblewrap, programs] = await Promise.all([requireBubblewrap(), findHostPrograms()]);
   return { bubblewrap, programs, stateDir };
 }
+/** A fleet's worker probes every second, which must not start a sandbox, or a download, each time. */
+const FAILED_PROBE_MAX_AGE_MS = 60_000;
+
+/** A review needs strace, in a version that has `-Y`. */
+async function addStrace(host: NativeHost): Promise<NativeHost> {
+  const path = await realpath(await requireProgram({ name: 'strace', command: 'strace', minVersion: '5.15' }));
+  const { mounts, links } = host.programs;
+  const isMounted = mounts.some((mount) => isWithin(mount, path));
+  const added = { mounts: isMounted ? mounts : [...mounts, path], links: new Map(links).set('strace', path) };
+  return { ...host, programs: { ...host.programs, ...added } };
+}
 
 export function createBubblewrapDriver(stateDir: string): Driver {
   const sandboxes = new Set<NativeSandbox>();
   let host: Promise<NativeHost> | undefined;
   let refreshAt = 0;
-  let hasWorked = false;
+  let lastProbe: { result: Promise<void>; expiresAt: number } | undefined;
 
   /** Only the first lookup is waited for. One that fails is repeated by the next call. */
   function findHost(): Promise<NativeHost> {
@@ -39,10 +52,16 @@ export function createBubblewrapDriver(stateDir: string): Driver {
   }
 
   function take(config: SandboxConfig): NativeSandbox {
-    const sandbox = new NativeSandbox(findHost(), config);
+    const sandbox = new NativeSandbox(config.isTraced ? findHost().then(addStrace) : findHost(), config);
     sandboxes.add(sandbox);
     sandbox.removed.then(() => sandboxes.delete(sandbox));
     return sandbox;
+  }
+
+  async function startEmptySandbox(): Promise<void> {
+    const { id } = (await findHost()).programs;
+    const sandbox = take({ image: id, settings: loadPolicy('strict').settings, loadBytes: 0 });
+    await sandbox.ready.finally(() => sandbox.remove());
   }
 
   return {
@@ -56,11 +75,10 @@ export function createBubblewrapDriver(stateDir: string): Driver {
     take,
     /** The backend depends on no service, so once one sandbox has started, later probes succeed at once. */
     async probe() {
-      if (hasWorked) return;
-      const { id } = (await findHost()).programs;
-      const sandbox = take({ image: id, settings: loadPolicy('strict').settings, loadBytes: 0 });
-      await sandbox.ready.finally(() => sandbox.remove());
-      hasWorked = true;
+      if (!lastProbe || performance.now() > lastProbe.expiresAt)
+        lastProbe = { result: startEmptySandbox(), expiresAt: performance.now() + FAILED_PROBE_MAX_AGE_MS };
+      await lastProbe.result;
+      lastProbe.expiresAt = Number.POSITIVE_INFINITY;
     },
     async close() {
       for (const sandbox of sandboxes) sandbox.remove();

@@ -37,7 +37,7 @@ export class ContainerBackend extends ProcessBackend {
     return (await import('./driver.ts')).createDockerDriver(isLongLived);
   }
 
-  static async diagnose(): Promise<Diagnosis> {
-    return (await import('./diagnose.ts')).diagnoseEngine();
+  static async diagnose(hasFallback: boolean): Promise<Diagnosis> {
+    return (await import('./diagnose.ts')).diagnoseEngine(hasFallback);
   }
 }

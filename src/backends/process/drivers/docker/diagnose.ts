@@ -30,7 +30,7 @@ function describeEngine(info: EngineInfo): Finding {
   return missing('container', `${engine}, cannot limit ${unlimited.join(' or ')}.`, fix);
 }
 
-export async function diagnoseEngine(): Promise<Diagnosis> {
+export async function diagnoseEngine(hasFallback: boolean): Promise<Diagnosis> {
   try {
     const docker = createDockerClient();
     const engine = describeEngine(await requestEngine(docker, 'GET', '/info'));
@@ -40,7 +40,10 @@ export async function diagnoseEngine(): Promise<Diagnosis> {
     return { isUsable: engine.state === 'ok', findings: [engine, image] };
   } catch (error) {
     const { message, hint } = toEngineError(error);
-    const finding = missing('container', `${message} Python and shell skills cannot run.`, hint);
+    const effect = hasFallback
+      ? 'Python and shell skills run on the native backend instead.'
+      : 'Python and shell skills need this backend or the native one.';
+    const finding = missing('container', `${message} ${effect}`, hint);
     return { isUsable: false, findings: [finding] };
   }
 }
