@@ -46,8 +46,19 @@ class BlockReader {
     return bytes;
   }
 
+  /** Yields `size` bytes without copying them, and skips the rest of their last block. */
   async *readContent(size: number): AsyncGenerator<Buffer> {
-    for (let left = size; left > 0; left -= MB) yield (await this.readBlocks(Math.min(left, MB))).subarray(0, left);
+    for (let offset = 0, end = roundUpToBlock(size); offset < end; ) {
+      if (this.#rest.length === 0) {
+        const { done, value } = await this.#chunks.next();
+        if (done) throw new Error('it is cut short');
+        this.#rest = value;
+      }
+      const chunk = this.#rest.subarray(0, end - offset);
+      this.#rest = this.#rest.subarray(chunk.length);
+      if (offset < size) yield chunk.subarray(0, size - offset);
+      offset += chunk.length;
+    }
   }
 }
 

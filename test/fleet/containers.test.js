@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
-import { serveRegistry } from '../container/registry.js';
+import { serveRegistry } from '../process/registry.js';
 import { codeOf } from '../support/catalog.js';
 import { containersWith, docker, containerTest as test } from '../support/engine.js';
 import { startFleet, startGate } from '../support/fleet.js';

@@ -93,6 +93,19 @@ test('the printed configuration starts the same server from any folder, and hold
   assert.partialDeepStrictEqual((await cli(['executions', 'list', '--json'], { cwd, env })).json, [{ skill: 'word' }]);
 });
 
+test("a printed configuration keeps the operator's registries, but not their credentials", async () => {
+  const kept = {
+    PIP_INDEX_URL: 'https://a.test/',
+    UV_INDEX: 'b=https://b.test/',
+    npm_config_registry: 'https://c.test/',
+  };
+  const secret = { PIP_EXTRA_INDEX_URL: 'https://me:hunter2@d.test/', UV_INDEX_B_PASSWORD: 'hunter2' };
+  const { json, stdout, stderr } = await cli(['mcp', '--print-config'], { env: { ...kept, ...secret } });
+  assert.partialDeepStrictEqual(json.mcpServers['skill-sandbox'].env, kept);
+  assert.doesNotMatch(stdout + stderr, /hunter2/);
+  assert.match(stderr, /PIP_EXTRA_INDEX_URL, UV_INDEX_B_PASSWORD/);
+});
+
 test("a configuration printed without skills does not load skills from the client's directory", async () => {
   const { tools } = await fromConfig((await cli(['mcp', '--print-config'])).json);
   assert.deepEqual(await tools(), []);

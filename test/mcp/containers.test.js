@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { serveRegistry } from '../container/registry.js';
+import { serveRegistry } from '../process/registry.js';
 import { codeOf, ECHO } from '../support/catalog.js';
 import { containerTest } from '../support/engine.js';
 import { folder, until } from '../support/sandbox.js';

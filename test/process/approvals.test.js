@@ -1,10 +1,10 @@
 /** Approvals for calls that install packages or run as a process. */
 import assert from 'node:assert/strict';
-import { serveRegistry } from '../container/registry.js';
 import { codeOf, hosting } from '../support/catalog.js';
 import { processTest as test } from '../support/engine.js';
 import { cli, folder } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
+import { serveRegistry } from './registry.js';
 
 async function setUpSkillWithPackage(manifest = '') {
   const { env } = await serveRegistry();

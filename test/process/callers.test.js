@@ -1,11 +1,11 @@
 /** A process backend's sandboxes are shared fairly among callers. */
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import { serveRegistry } from '../container/registry.js';
 import { codeOf } from '../support/catalog.js';
 import { processTest } from '../support/engine.js';
 import { folder, openSandbox, script, until } from '../support/sandbox.js';
 import { serving } from '../support/serving.js';
+import { serveRegistry } from './registry.js';
 
 processTest('one caller cannot take every sandbox, and a queued call gets its files when it starts', async () => {
   const sandbox = await openSandbox({ workers: 2, policy: { limits: { timeout: '10min' } } });

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
 import { findBubblewrapCause } from '../../src/backends/bubblewrap-causes.ts';
-import { describeInstall } from '../../src/backends/system-packages.ts';
+import { describeInstall } from '../../src/packages/system-packages.ts';
 
 const REFUSED = 'bwrap: No permissions to create a new namespace, likely because the kernel does not allow…';
 const REFUSED_BY_0_8 = 'bwrap: No permissions to creating new namespace, likely because the kernel does not allow…';
