@@ -121,7 +121,9 @@ export class HttpProxy implements Disposable {
           ALPNProtocols: ['http/1.1'],
         })
       : wrapStream(plain);
-    this.#origins.set(inner, `${isSecure ? 'https' : 'http'}://${formatHostPattern({ host, port: Number(port) })}`);
+    const isDefaultPort = Number(port) === (isSecure ? 443 : 80);
+    const authority = formatHostPattern({ host, port: isDefaultPort ? undefined : Number(port) });
+    this.#origins.set(inner, `${isSecure ? 'https' : 'http'}://${authority}`);
     this.#server.emit('connection', inner);
   }
 
@@ -169,7 +171,7 @@ export class HttpProxy implements Disposable {
     this.#countAttempt();
     const { url = '', method = '', rawHeaders, socket } = request;
     // Node's fetch also tunnels plain HTTP, and the broker recognizes the URL for nested calls only without a port.
-    const origin = this.#origins.get(socket)?.replace(/^(http:.*):80$/, '$1');
+    const origin = this.#origins.get(socket);
     const fullUrl = origin && url.startsWith('/') ? origin + url : url;
     const clientGone = new AbortController();
     response.once('close', () => clientGone.abort());
