@@ -34,6 +34,9 @@ const MAX_TEXT_LENGTH = 128 * KB;
 const MAX_DEPTH = 100;
 /** The text of a substitution or of `bash -c` is parsed once more for each level. This bounds the total. */
 const MAX_NESTED_LENGTH = MAX_TEXT_LENGTH;
+/** unbash reads a text once more for each substitution that is open. These plainly close, and so do not add up. */
+const CLOSED_SUBSTITUTION = /(?:(?!case)[^()'"\\#`<{[]|\{\w+\}|'[^'()]*'|"(?:[^"()\\`{[]|\{\w+\})*"){0,200}\)/y;
+const MAX_OTHER_SUBSTITUTIONS = 48;
 const CONDITIONAL = new Set(['If', 'Case', 'For', 'ArithmeticFor', 'Select', 'While', 'Function']);
 
 interface Context extends Pick<SimpleCommand, 'isConditional' | 'shell'> {
@@ -42,6 +45,16 @@ interface Context extends Pick<SimpleCommand, 'isConditional' | 'shell'> {
   found: SimpleCommand[];
   /** Counts text against `MAX_NESTED_LENGTH`, and returns whether it may still be parsed. */
   mayParse(text: string): boolean;
+}
+
+/** Parses as much of the text as is certain to be cheap. */
+function parseBounded(text: string): SyntaxNode {
+  let count = 0;
+  for (const { index } of text.matchAll(/[$<>]\(/g)) {
+    CLOSED_SUBSTITUTION.lastIndex = index + 2;
+    if (!CLOSED_SUBSTITUTION.test(text) && ++count > MAX_OTHER_SUBSTITUTIONS) return parse(text.slice(0, index));
+  }
+  return parse(text);
 }
 
 const inSubshell = (context: Context): Context => ({ ...context, shell: { parent: context.shell } });
@@ -79,7 +92,7 @@ function addSimpleCommand(node: Command, context: Context): void {
   const { redirects, stdin } = readRedirects(node.redirects, context.locate);
   addCommand(context, { words, assignments, redirects, stdin });
   const nested = findNestedText(words, stdin);
-  if (nested && context.mayParse(nested.value)) visit(parse(nested.value), { ...context, locate: nested.locate });
+  if (nested && context.mayParse(nested.value)) visit(parseBounded(nested.value), { ...context, locate: nested.locate });
 }
 
 function listOperands(node: SyntaxNode): readonly Word[] {
@@ -113,7 +126,7 @@ function visit(node: SyntaxNode, outer: Context): void {
 
 /**
  * Returns the commands in the order in which they would start, including those in substitutions, functions and
- * `bash -c`. It never throws: text with a syntax error gives what could be read, and oversized text gives nothing.
+ * `bash -c`. It never throws: text with a syntax error or extreme nesting gives what could be read, and oversized text gives nothing.
  */
 export function parseShell(text: string): SimpleCommand[] {
   const found: SimpleCommand[] = [];
@@ -124,7 +137,7 @@ export function parseShell(text: string): SimpleCommand[] {
     return nestedLength <= MAX_NESTED_LENGTH;
   };
   try {
-    visit(parse(text), { found, mayParse, depth: 0, locate: listOffsets, isConditional: false, shell: {} });
+    visit(parseBounded(text), { found, mayParse, depth: 0, locate: listOffsets, isConditional: false, shell: {} });
   } catch (error) {
     // The parser recurses, so deeply nested text can overflow the stack.
     if (!(error instanceof RangeError)) throw error;
