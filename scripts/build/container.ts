@@ -1,6 +1,6 @@
 /** Adds the Dockerfiles, the scripts and a version hash to the image's build context. */
 import { createHash } from 'node:crypto';
-import { chmodSync, copyFileSync, globSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, globSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
 const DOCKERFILES = ['Dockerfile', 'apt.Dockerfile'];
@@ -25,6 +25,8 @@ export function writeContainerContext(context: string): void {
   for (const path of globSync('sandboxes/{docker,process}/**/*.{sh,py}'))
     copyFileSync(path, join(runtime, path.startsWith(PYTHON_MODULES) ? 'python' : '', basename(path)));
   writePackageManagers(runtime);
+  renameSync(join(runtime, 'chmod.sh'), join(runtime, 'bin/chmod'));
+  chmodSync(join(runtime, 'bin/chmod'), 0o755);
   // Images are labelled with this hash, so that an image from another release is detected.
   const version = createHash('sha256');
   for (const name of DOCKERFILES) version.update(readFileSync(join(context, name)));

@@ -92,7 +92,8 @@ function addSimpleCommand(node: Command, context: Context): void {
   const { redirects, stdin } = readRedirects(node.redirects, context.locate);
   addCommand(context, { words, assignments, redirects, stdin });
   const nested = findNestedText(words, stdin);
-  if (nested && context.mayParse(nested.value)) visit(parseBounded(nested.value), { ...context, locate: nested.locate });
+  if (nested && context.mayParse(nested.value))
+    visit(parseBounded(nested.value), { ...context, locate: nested.locate });
 }
 
 function listOperands(node: SyntaxNode): readonly Word[] {

@@ -35,6 +35,9 @@ const PATH_NAME = /^-[rfC]$|(dir|directory|path|folder|file|root|prefix|project|
 const STRING_LITERAL =
   /(?<=(\b(?:open|Path|require|read\w{0,12}|load\w{0,12}|append|insert)\((?:0, ?)?)?(['"]))[^\s'"\\]{1,1024}(?=\2(, ?['"][wax])?)/g;
 
+/** An argument that is itself a command, as in `--server "python scripts/serve.py"`. */
+const COMMAND_LINE = /^(?:python3?|node|bash|sh|uv run) (\S+)/;
+
 const whole = (word: ShellWord, role: Role): PathUse => ({ word, start: 0, end: word.value.length, role });
 
 function roleByName(name: string): Role | undefined {
@@ -69,6 +72,9 @@ function listArgumentPaths(args: ShellWord[]): PathUse[] {
     if (!name && word.value.startsWith('-')) return [];
     const previous = args[index - 1]?.value ?? '';
     const role = roleByName(name ?? (/^-[\w-]+$/.test(previous) ? previous : ''));
+    const [commandLine, script] = (role && COMMAND_LINE.exec(word.value.slice(prefix.length))) || [];
+    const end = prefix.length + (commandLine?.length ?? 0);
+    if (script) return { word, start: end - script.length, end, role: 'run' };
     return role ? { ...whole(word, role), start: prefix.length } : [];
   });
 }

@@ -73,21 +73,29 @@ example(
   processTest,
 );
 
+const pdfProject = () =>
+  new Project({
+    'skills/pdf/SKILL.md': '---\nname: pdf\ndescription: Merges PDF files.\n---\n',
+    'skills/pdf/scripts/merge.py': 'import sys\nprint("+".join(open(name).read() for name in sys.argv[1:]))',
+    'a.pdf': 'A',
+    'b.pdf': 'B',
+    'data.json': '{"a":1}',
+    'tidy.sh': 'cat',
+  });
+
 example(
-  'concepts/containers',
+  'concepts/commands',
   'sh',
-  'merge.py',
-  (block) => {
-    const project = new Project({
-      'skills/pdf/SKILL.md': '---\nname: pdf\ndescription: Merges PDF files.\n---\n',
-      'skills/pdf/scripts/merge.py': 'import sys\nprint("+".join(open(name).read() for name in sys.argv[1:]))',
-      'a.pdf': 'A',
-      'b.pdf': 'B',
-      'data.json': '{"a":1}',
-      'tidy.sh': 'cat',
-    });
-    return project.follow(block, [/A\+B/, /"A\\na\.pdf/, /^{"a":1}$/], { 'jq .': 'cat' });
-  },
+  'cd {baseDir}',
+  (block) => pdfProject().follow(block, [/"merged\.txt"/]),
+  processTest,
+);
+
+example(
+  'concepts/commands',
+  'sh',
+  'tidy.sh',
+  (block) => pdfProject().follow(block, [/A\+B/, /"A\\na\.pdf/, /^{"a":1}$/], { 'jq .': 'cat' }),
   processTest,
 );
 

@@ -91,6 +91,12 @@ processTest('scripts run with no run bit, with CRLF or a BOM, and with the sheba
   assert.equal(await outputOf(skill, { command: './scripts/a.sh' }), expected);
 });
 
+processTest("chmod +x succeeds on the skill's files, and still works on the user's", async () => {
+  const skill = demo({ 'scripts/a.sh': 'set -e; chmod 755 "$(dirname "$0")"/*; echo a' });
+  const command = 'echo echo b > b; chmod +x scripts/a.sh b && scripts/a.sh && ./b && ! chmod +x missing';
+  assert.equal(await outputOf(skill, { command }), 'a\nb\n');
+});
+
 processTest('data files keep their bytes', async () => {
   const files = { 'rows.csv': '\uFEFFa\r\n', 'assets/hook.sh': '#!/bin/sh\r\n', 'scripts/a.py': 's = """\r\n"""\r\n' };
   const outDir = folder();

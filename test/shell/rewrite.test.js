@@ -53,6 +53,7 @@ test('a path is rewritten wherever the shell allows one', () => {
     bash -c "python 'skills/demo/main.py'" => bash -c "python '/skill/main.py'"
     python -c "import sys; sys.path.insert(0, 'scripts')" => python -c "import sys; sys.path.insert(0, '/skill/scripts')"
     node -e 'require("./examples/one.json")' => node -e 'require("/skill/examples/one.json")'
+    x --server "python scripts/a.py 80" => x --server "python /skill/scripts/a.py 80"
     python a.py => python /skill/scripts/a.py
     x --templates-dir assets => x --templates-dir /skill/assets`);
 });

@@ -34,7 +34,8 @@ function repairShebang(line: string, [program = '', ...flags]: string[]): string
 function repairScript(skill: RunnableSkill, path: string, file: SnapshotFile): SnapshotFile {
   const { bytes } = file;
   const [shebang, isShell] = [parseShebang(skill, path), detectLanguage(skill, path) === 'shell'];
-  if (shebang.length === 0 && !isShell) return file;
+  if (shebang.length === 0 && !isShell)
+    return bytes.toString('latin1', 0, 4) === '\x7fELF' ? { bytes, executable: true } : file;
   if (DATA_DIR.test(path) || bytes.length > MAX_SCRIPT_BYTES || bytes.includes(0)) return { bytes, executable: true };
   // Latin-1 maps each byte to one character, so that all other bytes survive, whatever their encoding.
   const original = bytes.toString('latin1');
