@@ -10,10 +10,12 @@ export interface Alias {
   /** How many characters of the path stand for the folder. */
   length: number;
   /**
-   * `certain`: it can mean nothing else, as `{baseDir}`. `installed`: a place where the skill could be, as `skills/pdf`,
-   * which may also be a real directory. `named`: some other directory with the skill's name, as `build/pdf`.
+   * - `certain`: it can mean nothing else, as `{baseDir}`.
+   * - `installed`: a place where the skill could be, as `skills/pdf`, which may also be a real directory.
+   * - `vague`: a placeholder that is the folder only if it is used as one, as `$BASE_DIR` or `<pdf-path>`.
+   * - `named`: some other directory with the skill's name, as `build/pdf`.
    */
-  kind: 'certain' | 'installed' | 'named';
+  kind: 'certain' | 'installed' | 'vague' | 'named';
 }
 
 /** `$X`, `${X}`, `${X:-default}`, `{x}`, `{{x}}`, `[x]` or `X_Y`, as a whole path segment. */
@@ -22,18 +24,23 @@ const PLACEHOLDER =
 const EXAMPLE_PATH = /^\/?(?:absolute\/|full\/)?path\/to\/(?:this\/|the\/|your\/)?([\w-]+)(?=\/|$)/;
 const FILLER =
   'this|the|your|current|installed|install|absolute|abs|full|path|to|of|directory|dir|folder|root|home|location|claude|codex|agent|md';
-const FOLDER_WORDS = new RegExp(`^(?:${FILLER})*(skill|plugin|base|scripts?)(?:${FILLER}|skill|base|scripts?)*$`);
+const FOLDER_WORDS = new RegExp(`^(?:${FILLER})*(?:skill|plugin|base|scripts?)(?:${FILLER}|skill|base|scripts?)*$`);
 /** Where agents keep skills: `skills/`, `.claude/skills/`, `~/.agents/…`, `$CODEX_HOME/…`, `/mnt/skills/user/`. */
 const INSTALL_PREFIX = /^(?:[\w-]*skills|plugins|\.\w[\w-]*|\.\.|~|[$`{].*?|)\/(?:.*\/)?$/s;
 
 const squash = (text: string) => text.toLowerCase().replace(/[^\p{L}\d]/gu, '');
 export const isUnder = (dir: string, path: string): boolean => path === dir || path.startsWith(`${dir}/`);
 
-/** Returns the word that makes a placeholder's text a name of the folder: `skill` for `path-to-this-skill`. */
-function findFolderWord(text: string, names: string[]): string | undefined {
-  if (text.length > 100) return undefined;
-  const spellings = [squash(text), ...names.map((name) => squash(text).replace(squash(name) || 'skill', 'skill'))];
-  return spellings.map((spelling) => FOLDER_WORDS.exec(spelling)?.[1]).find(Boolean);
+/** Returns undefined if a placeholder's text, such as `path-to-this-skill`, does not describe the skill's folder. */
+function classifyPlaceholder(text: string, names: string[]): Alias['kind'] | undefined {
+  const words = text.length > 100 ? '' : squash(text);
+  if (
+    text === 'baseDir' ||
+    (FOLDER_WORDS.test(words) && /^(?!.*script)(?=.*skill).*(dir|folder|root|path)/.test(words))
+  )
+    return 'certain';
+  const spellings = [words, ...names.map((name) => words.replace(squash(name) || 'skill', 'skill'))];
+  return spellings.some((spelling) => FOLDER_WORDS.test(spelling)) ? 'vague' : undefined;
 }
 
 /**
@@ -42,7 +49,9 @@ function findFolderWord(text: string, names: string[]): string | undefined {
  */
 export function maskAnglePlaceholders(text: string, names: string[]): string {
   return text.replace(/(?<!<)<(\w[\w ./-]{0,80})(?<! )>/g, (match, name: string, index: number) =>
-    text[index + match.length] === '/' || findFolderWord(name, names) ? `{${name.replace(/[ /]/g, '-')}}` : match,
+    text[index + match.length] === '/' || classifyPlaceholder(name, names) === 'certain' || text.endsWith('cd ', index)
+      ? `{${name.replace(/[ /]/g, '-')}}`
+      : match,
   );
 }
 
@@ -72,10 +81,7 @@ export function listAliases(path: string, { names, hostPaths }: FolderNames): Al
     .map(({ length }) => ({ length, kind: 'installed' }));
   aliases.push(...listAliasesByName(path, names));
   const [placeholder, ...texts] = PLACEHOLDER.exec(path) ?? EXAMPLE_PATH.exec(path) ?? [];
-  const text = texts.find(Boolean) ?? '';
-  const word = findFolderWord(text, names);
-  // A plugin may hold other skills too, and `$BASE_DIR` or `$SCRIPT_DIR` may be anybody's.
-  const isCertain = (word === 'skill' && !/script/i.test(text)) || text === 'baseDir';
-  if (placeholder && word) aliases.push({ length: placeholder.length, kind: isCertain ? 'certain' : 'installed' });
+  const kind = classifyPlaceholder(texts.find(Boolean) ?? '', names);
+  if (placeholder && kind) aliases.push({ length: placeholder.length, kind });
   return aliases;
 }

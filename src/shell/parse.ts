@@ -15,7 +15,7 @@ export interface Shell {
 export interface SimpleCommand {
   /** The program and its arguments. Empty if the command only assigns or redirects. */
   words: ShellWord[];
-  /** Those before the program, and those after `export` or `local`. A loop's variable has no `value`. */
+  /** Those before the program, and those after `export` or `local`. A variable of `for` or `read` has no `value`. */
   assignments: { name: string; value?: ShellWord }[];
   /** Redirections to and from files. */
   redirects: { operator: string; target: ShellWord }[];
@@ -86,9 +86,10 @@ function findNestedText(words: ShellWord[], stdin: ShellWord | undefined): Shell
 function addSimpleCommand(node: Command, context: Context): void {
   const convert = (word: Word) => toShellWord(word, context.locate);
   const words = [node.name, ...node.args].filter((word) => word?.type === 'Word').map(convert);
-  const assignments = [...node.prefix, ...node.args]
+  const assignments: SimpleCommand['assignments'] = [...node.prefix, ...node.args]
     .filter((part) => part.type === 'Assignment')
     .map(({ name, value }) => ({ name, value: value.type === 'Word' ? convert(value) : undefined }));
+  if (words[0]?.value === 'read') for (const { value } of words.slice(1)) assignments.push({ name: value });
   const { redirects, stdin } = readRedirects(node.redirects, context.locate);
   addCommand(context, { words, assignments, redirects, stdin });
   const nested = findNestedText(words, stdin);

@@ -128,7 +128,11 @@ export class PathResolver {
         return { length, prefix: SKILL_DIR, matches: this.#skillPaths.match(normalize(rest)) };
       const found = this.#find(rest, role === 'run');
       if (kind === 'certain') return { length, prefix: this.#find('')?.prefix ?? SKILL_DIR, matches: [], ...found };
-      const isPlausible = kind === 'installed' || (rest !== '' && (role === 'run' || rest.startsWith(SCRIPTS)));
+      const isPlausible =
+        kind === 'installed' ||
+        (kind === 'vague'
+          ? rest !== '' || role === 'enter'
+          : rest !== '' && (role === 'run' || rest.startsWith(SCRIPTS)));
       if (!found || role === 'write' || !isPlausible) continue;
       // The user's copy of the skill's folder lacks its installed packages, and a command goes there to run a script.
       if (rest === '' && role === 'enter' && !this.#isWritten(posix.resolve(cwd ?? '/', path)))

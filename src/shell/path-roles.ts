@@ -23,10 +23,16 @@ const WRITES = listed('mkdir touch tee rm rmdir mv truncate');
 const COPIES = listed('cp ln install rsync');
 /** The first operand of these is a pattern or a program, and the others are files. */
 const FILTERS = listed('grep egrep fgrep rg sed awk jq');
+/** The options whose values would otherwise look like operands, by program. */
+const OPTIONS_WITH_TEXT = new Map([
+  ['find', /^-i?(name|path|wholename|regex|type)$/],
+  ['awk', /^-[Fv]$/],
+  ['jq', /^--arg(json)?$/],
+  ...['grep', 'egrep', 'fgrep', 'rg', 'sed'].map((name) => [name, /^-[ABCemgt]$/] as const),
+]);
 
 const TEXT_OPTION =
   /^--(message|title|body|subject|text|query|prompt|description|comment|label|name|pattern|include|exclude)$/;
-const FIND_PATTERN_OPTION = /^-i?(name|path|wholename|regex)$/;
 /** Matches the name of an option or of a variable. */
 const OUTPUT_NAME =
   /^-[oO]$|(^|[-_])(out|output|outdir|outfile|dest|destination|save|export)([-_](dir|file|path|to|folder))?$/i;
@@ -81,8 +87,10 @@ function listArgumentPaths(args: ShellWord[]): PathUse[] {
 
 function listOperandPaths(name: string, args: ShellWord[]): PathUse[] {
   const hasOption = (pattern: RegExp) => args.some(({ value }) => pattern.test(value));
+  const isOption = (index: number) => OPTIONS_WITH_TEXT.get(name)?.test(args[index]?.value ?? '');
+  // jq's options take a name and a value.
   const operands = args.filter(
-    ({ value }, index) => !value.startsWith('-') && !FIND_PATTERN_OPTION.test(args[index - 1]?.value ?? ''),
+    ({ value }, index) => !value.startsWith('-') && !isOption(index - 1) && !(name === 'jq' && isOption(index - 2)),
   );
   const withRole = (words: ShellWord[], role: Role) => words.map((word) => whole(word, role));
   if (TAKES_TEXT.has(name)) return [];
@@ -95,7 +103,7 @@ function listOperandPaths(name: string, args: ShellWord[]): PathUse[] {
   if (COPIES.has(name)) return [...withRole(operands.slice(0, -1), 'read'), ...withRole(operands.slice(-1), 'write')];
   if (!FILTERS.has(name)) return listArgumentPaths(args);
   const isInPlace = name === 'sed' && hasOption(/^(-[a-zA-Z]*i|--in-place)/);
-  return withRole(operands.slice(hasOption(/^-f$/) ? 0 : 1), isInPlace ? 'write' : 'read');
+  return withRole(operands.slice(hasOption(name === 'jq' ? /^-f$/ : /^-[ef]$/) ? 0 : 1), isInPlace ? 'write' : 'read');
 }
 
 function listProgramPaths({ words, stdin }: SimpleCommand, { kind, index, interpreter }: Program): PathUse[] {

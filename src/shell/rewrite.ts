@@ -101,7 +101,7 @@ class Rewriter {
 
     const program = findProgram(values);
     if (this.#script === undefined) this.#keepModulesImportable(command, program, state);
-    if (words.length === 0 || /^(export|local|declare|readonly)$/.test(values[0] ?? '')) {
+    if (words.length === 0 || /^(export|local|declare|readonly|read)$/.test(values[0] ?? '')) {
       for (const { name, value } of assignments)
         if (state.variables.size < MAX_VARIABLES || state.variables.has(name))
           state.variables.set(name, value && !isConditional ? paths.get(value) : undefined);

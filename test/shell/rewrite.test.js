@@ -36,6 +36,8 @@ test("every usual name of the skill's folder becomes /skill, quoted or not", () 
     cat /home/me/My\ Skills/demo-dir/data.csv => cat /skill/data.csv
     cat '/home/me/My Skills'/demo-dir/data.csv => cat '/skill'/data.csv
     cat "%HOME"/.claude/skills/demo/data.csv => cat "/skill"/data.csv
+    cd <demo-path> => cd /skill
+    cd %CLAUDE_PLUGIN_ROOT => cd /skill
     ls <skill-dir> ~/.claude/skills/demo/ => ls /skill /skill/`);
 });
 
@@ -63,6 +65,9 @@ test('text that is only data stays as it was typed', () => {
     echo scripts/a.py skills/demo "<skill-dir>/scripts/a.py" '%{CLAUDE_SKILL_DIR}'
     git commit -m scripts/a.py
     grep scripts/a.py notes.txt
+    grep -A 3 examples; grep -e assets -e examples; jq --arg a assets 'examples'
+    x "%DEMO" "%DEMO_PATH" '%skill' {base} %script
+    read base; cd "%base"
     find . -name main.py
     x list examples --type assets --title scripts/a.py "see skills/demo/main.py" demo
     curl https://example.test/skills/demo/main.py
