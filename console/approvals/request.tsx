@@ -20,7 +20,7 @@ const SizeAndHash = ({ bytes, sha256 }: { bytes: number; sha256: string }) => (
   </span>
 );
 
-function Access({ access, downloads }: Approval) {
+function Access({ access, downloads, packages }: Approval) {
   const { network, declaredHosts, secrets, env, calls, home, limits } = access;
   const pairs = (map: Record<string, string>) => Object.entries(map).map(([key, value]) => `${key}=${value}`);
   const secret = ({ name, hosts, exposed }: (typeof secrets)[number]) => (
@@ -29,13 +29,18 @@ function Access({ access, downloads }: Approval) {
       {!exposed && <Code of={hosts.join(', ')} />}
     </>
   );
+  const download = ({ name, source, isGuessed }: NonNullable<typeof packages>[number]) => (
+    <>
+      <Code of={name} /> <Text of={source} /> {isGuessed && <Badge of="the name is a guess" tone="error" />}
+    </>
+  );
   return (
     <Facts
       of={[
         ['Network', renderCodeList(network) ?? 'none'],
         ['Requested hosts', renderCodeList(declaredHosts)],
         ['Secrets', renderList(secrets, secret) ?? 'none'],
-        ['Downloads', renderCodeList(downloads)],
+        ['Downloads', packages ? renderList(packages, download) : renderCodeList(downloads)],
         ['Variables', renderCodeList(pairs(env))],
         ['May call', renderCodeList(calls)],
         ['HOME', home === 'kept' && 'persists between calls'],

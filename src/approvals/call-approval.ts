@@ -1,15 +1,16 @@
 /** Owns the approval of one call from its request until the skill starts, across retries and fallbacks. */
+import type { RequestedPackage } from '../packages/downloads.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { collectApprovals } from './collect.ts';
 import { type ApprovalContext, describeCall, type PlannedRun } from './context.ts';
 import { hashJson, hashValue } from './hash.ts';
 import { approvalDeniedError, consumeReservation } from './queue.ts';
-import { type ApprovalSubject, requiredApprovals } from './request.ts';
+import { type ApprovalSubject, listUsableFlags, requiredApprovals } from './request.ts';
 
 /** Hashes everything that an approval covers. Where a rule is written in the policy file is not part of that. */
 function toFingerprint(
   policy: EffectivePolicy,
-  { executionId, downloads, access, ...subject }: ApprovalSubject,
+  { executionId, downloads, packages, access, ...subject }: ApprovalSubject,
 ): string {
   // Stored approvals and denials hold this hash, so a new policy key may enter it only if the policy sets that key.
   const { rules, warnings, hostsToApprove, network, totalRate, totalConcurrency, isContainerConfigured, ...rest } =
@@ -23,6 +24,8 @@ export class CallApproval {
   readonly #failedCall: CallApproval | undefined;
   /** The fingerprint of the run that was approved. A retry of the same run is not asked about again. */
   #fingerprint: string | undefined;
+  /** The packages that were approved with it. They are no part of the fingerprint, since installing them changes the list. */
+  #downloads: string[] = [];
 
   /** For a fallback, `failedCall` is the approval of the call that the fallback answers. */
   constructor(context: ApprovalContext, failedCall?: CallApproval) {
@@ -35,8 +38,9 @@ export class CallApproval {
   }
 
   /** Whether `obtain` may have to wait for a person. */
-  mayPrompt(downloads: string[]): boolean {
-    const { approver, policy, flags } = this.context;
+  mayPrompt(downloads: RequestedPackage[]): boolean {
+    const { approver, policy } = this.context;
+    const flags = listUsableFlags(this.context.flags, downloads);
     return approver !== undefined && requiredApprovals(policy, downloads).some((kind) => !flags.includes(kind));
   }
 
@@ -44,7 +48,7 @@ export class CallApproval {
    * Whether `obtain` has anything to check. A call that needs no approval now may still have been denied earlier, for
    * example if another call has installed its packages since.
    */
-  needsCheck(downloads: string[]): boolean {
+  needsCheck(downloads: RequestedPackage[]): boolean {
     const { approvalId, policy, ignoresDenials, store, caller, skill } = this.context;
     if (approvalId !== undefined || requiredApprovals(policy, downloads).length > 0) return true;
     return !ignoresDenials && store.approvals.hasRequestOrDenial(caller, skill);
@@ -55,12 +59,13 @@ export class CallApproval {
     if (!this.needsCheck(run.downloads)) return;
     const hashed = describeCall(this.context, run, hashJson);
     const fingerprint = toFingerprint(this.context.policy, hashed);
-    if (fingerprint === this.#fingerprint) return;
-    // If another run was approved before, an input file has changed since, and that approval no longer applies.
+    if (fingerprint === this.#fingerprint && hashed.downloads.every((name) => this.#downloads.includes(name))) return;
+    // If another run was approved before, an input file or a package has changed since, and that approval no longer applies.
     this.release();
     this.#fingerprint = undefined;
     const outdatedDenial = await collectApprovals(this.context, run, hashed, fingerprint);
     this.#fingerprint = fingerprint;
+    this.#downloads = hashed.downloads;
     if (outdatedDenial) this.context.store.denials.remove(outdatedDenial);
   }
 

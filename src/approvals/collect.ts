@@ -7,21 +7,23 @@ import { type ApprovalContext, askApprover, describeCall, type PlannedRun } from
 import { hasGrant, PROMPTED_PERSON, rememberGrants } from './grants.ts';
 import { hashValue } from './hash.ts';
 import { approvalDeniedError, reserveOrEnqueue } from './queue.ts';
-import { type ApprovalSubject, type Approver, requiredApprovals } from './request.ts';
+import { type ApprovalSubject, type Approver, listUsableFlags, requiredApprovals } from './request.ts';
 
 /** `flags` are the kinds that the hint may suggest for `--approve`. */
 function approvalRequiredError(
-  { skill, via, access, downloads }: ApprovalSubject,
+  { skill, via, access, downloads, packages = [] }: ApprovalSubject,
   flags: ApprovalKind[],
   missing: ApprovalKind[],
   approvalId: string | undefined,
 ): SandboxError {
+  const guessed = packages.flatMap(({ name, isGuessed }) => (isGuessed ? name : [])).join(', ');
+  const guessNote = guessed && `, where ${guessed.slice(0, 200)} is only guessed from an import`;
   const reasons = {
     call: `as its tier is ${access.tier}`,
     dangerous: 'a second time',
     files: 'to write protected paths',
     network: `to reach ${access.declaredHosts.join(', ')}`,
-    install: `to download ${downloads.join(', ').slice(0, 500)}`,
+    install: `to download ${downloads.join(', ').slice(0, 500)}${guessNote}`,
   };
   const message = `The skill ${skill} needs a person's approval (${missing.map((kind) => reasons[kind]).join('; ')}), and there is nobody to ask. Nothing was run.`;
   const queued = approvalId
@@ -51,7 +53,8 @@ async function askPerson(
     const approved = await askApprover(approver, { kind, ...describeCall(context, run, parseExactly), roles, signal });
     eventLog.emit({ type: 'approval.decided', kind, approved, by: 'person' });
     if (approved) continue;
-    store.database.durableTransaction(() => store.denials.add(identity, run.downloads));
+    const names = run.downloads.map(({ name }) => name);
+    store.database.durableTransaction(() => store.denials.add(identity, names));
     throw approvalDeniedError(`Approval of the kind "${kind}" was refused for ${skill}.`, { kind });
   }
   rememberGrants(store.approvals, describeCall(context, run, String), kinds, PROMPTED_PERSON);
@@ -74,21 +77,28 @@ export async function collectApprovals(
 
   // A denied call must be approved anew, including its packages, even if another call has installed them since.
   const denial = denials.find(identity);
-  const downloads = planned.downloads.length > 0 ? planned.downloads : (denial?.downloads ?? []);
+  const denied = denial?.downloads.map((name) => ({ name, source: 'denied earlier', isGuessed: false }));
+  const downloads = planned.downloads.length > 0 ? planned.downloads : (denied ?? []);
   const run = { ...planned, downloads };
-  const subject = { ...hashed, downloads };
+  const subject = { ...hashed, downloads: downloads.map(({ name }) => name) };
 
   const kinds = requiredApprovals(policy, downloads);
   // The caller can add a flag by itself, so only a person can override a recent denial.
   const acceptsFlags = !denials.isRecent(identity, context.expireMs);
-  const byFlag = kinds.filter((kind) => acceptsFlags && context.flags.includes(kind));
+  const usable = acceptsFlags ? listUsableFlags(kinds, downloads) : [];
+  const byFlag = usable.filter((kind) => context.flags.includes(kind));
   const byGrant = kinds.filter((kind) => !byFlag.includes(kind) && !denial && hasGrant(approvals, subject, kind));
   const missing = kinds.filter((kind) => !byFlag.includes(kind) && !byGrant.includes(kind));
 
   const { id: approvalId, state } = reserveOrEnqueue(context, run, { fingerprint, identity, missing }) ?? {};
   if (state !== 'approved' && missing.length > 0 && !approver) {
     if (approvalId) for (const kind of missing) eventLog.emit({ type: 'approval.requested', kind, approvalId });
-    throw approvalRequiredError(subject, acceptsFlags ? kinds : [], missing, approvalId);
+    throw approvalRequiredError(
+      subject,
+      missing.every((kind) => usable.includes(kind)) ? usable : [],
+      missing,
+      approvalId,
+    );
   }
 
   for (const kind of byFlag) {

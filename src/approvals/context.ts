@@ -6,6 +6,7 @@ import type { EventLog } from '../broker/event-log.ts';
 import type { ApprovalKind } from '../broker/events.ts';
 import type { FileRecord } from '../broker/files/import-files.ts';
 import { getErrorMessage, SandboxError } from '../errors.ts';
+import type { RequestedPackage } from '../packages/downloads.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { Store } from '../store/store.ts';
 import { type ApprovalRequest, type ApprovalSubject, type Approver, describeAccess } from './request.ts';
@@ -37,7 +38,7 @@ export interface PlannedRun {
   program: Program;
   invocation: Invocation;
   /** The packages that have to be downloaded first. */
-  downloads: string[];
+  downloads: RequestedPackage[];
   files: FileRecord[];
 }
 
@@ -57,7 +58,8 @@ export function describeCall(
     digest,
     script: program.script ?? null,
     command: program.command ?? null,
-    downloads: [...downloads],
+    downloads: downloads.map(({ name }) => name),
+    packages: downloads.map(({ name, source, isGuessed }) => ({ name, source, isGuessed })),
     input: input && readInput(String(input)),
     args: [...args],
     stdin: hasOwnStdin ? { bytes: stdin.length, sha256: hash('sha256', stdin) } : null,

@@ -76,6 +76,12 @@ function enqueue(context: ApprovalContext, run: PlannedRun, { fingerprint, ident
   return store.approvals.add({ ...identity, fingerprint, digest, kinds: missing, request }, expireMs, brief);
 }
 
+/** The fingerprint leaves packages out, so a request covers only those that the person was shown. */
+function listsAllDownloads(approvals: Approvals, id: string, { downloads }: PlannedRun): boolean {
+  const shown: string[] = parseJson(approvals.get(id)?.request ?? '{}').downloads ?? [];
+  return downloads.every(({ name }) => shown.includes(name));
+}
+
 /**
  * Reserves and returns an approval that covers the missing kinds, or else the call's pending request, which is created
  * if needed. Throws if the call was denied. It is one transaction, so racing calls never share an approval.
@@ -94,7 +100,11 @@ export function reserveOrEnqueue(
     assertNotDenied(active);
     const named = findNamedApproval(context, fingerprint);
     if (!named && missing.length === 0) return undefined;
-    const covering = (named ? [named] : active).filter(({ kinds }) => missing.every((kind) => kinds.includes(kind)));
+    const covering = (named ? [named] : active).filter(
+      ({ id, kinds }) =>
+        missing.every((kind) => kinds.includes(kind)) &&
+        (!missing.includes('install') || listsAllDownloads(approvals, id, run)),
+    );
     const approved = covering.find(({ id, state }) => state === 'approved' && !approvals.isReserved(id));
     if (approved) approvals.reserve(approved.id, context.executionId);
     const found = approved ?? covering.find(({ state }) => state === 'pending');

@@ -2,6 +2,7 @@
 import type { ChangedFile } from '../broker/envelope.ts';
 import type { ApprovalKind } from '../broker/events.ts';
 import type { FileRecord } from '../broker/files/import-files.ts';
+import type { RequestedPackage } from '../packages/downloads.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { formatHostPattern } from '../policy/hosts.ts';
 import { formatLimits } from '../policy/limits.ts';
@@ -25,6 +26,8 @@ export interface ApprovalRequest {
   files: FileRecord[];
   /** The packages that would be downloaded first. */
   downloads: string[];
+  /** The same packages, each with where it comes from. A request that release 0.1.0 stored has no such list. */
+  packages?: RequestedPackage[];
   /** The changes that would be saved. Set only for the kind `files`, which is requested after the run. */
   changes?: RequestedChanges;
   /** The roles that may answer. Only the kind `dangerous` has any, and the `onApproval` listener must enforce them. */
@@ -67,15 +70,19 @@ export type ApprovalSubject = Omit<ApprovalRequest, 'kind' | 'changes' | 'roles'
 /** Returns the kinds of approval that a call needs before it runs. `downloads` are the packages that it needs. */
 export function requiredApprovals(
   { approval, hostsToApprove, install }: EffectivePolicy,
-  downloads: string[] = [],
+  downloads: RequestedPackage[] = [],
 ): ApprovalKind[] {
   const kinds: ApprovalKind[] = [];
   if (approval === 'confirm' || approval === 'double') kinds.push('call');
   if (approval === 'double') kinds.push('dangerous');
   if (hostsToApprove.length > 0) kinds.push('network');
-  if (install === 'ask' && downloads.length > 0) kinds.push('install');
+  if (downloads.some(({ isGuessed }) => isGuessed || install === 'ask')) kinds.push('install');
   return kinds;
 }
+
+/** A flag cannot approve a package whose name was guessed: a person has to see that name. */
+export const listUsableFlags = (flags: ApprovalKind[], downloads: RequestedPackage[]): ApprovalKind[] =>
+  downloads.some(({ isGuessed }) => isGuessed) ? flags.filter((kind) => kind !== 'install') : flags;
 
 export function describeAccess(policy: EffectivePolicy): ApprovalRequest['access'] {
   return {

@@ -6,6 +6,8 @@ import type { Readable } from 'node:stream';
 import type { Broker } from '../broker/broker.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import type { SandboxError } from '../errors.ts';
+import type { Download } from '../packages/downloads.ts';
+import type { InferredPackage } from '../packages/inference/need.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { PolicySettings } from '../policy/settings.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
@@ -27,9 +29,10 @@ export interface Backend {
 }
 
 export interface PreparedRun {
-  /** The packages that `download` would fetch, described for a person. */
-  downloads: string[];
-  download(): Promise<void>;
+  /** All of the run's packages, or none if the sandbox would already have them all. */
+  downloads: Download[];
+  /** Installs one of the subsets of `downloads` that `listSubsets` gives. */
+  download(chosen: Download[]): Promise<void>;
   /** Waits for a free sandbox. `spec` may have a shorter timeout than it had in `prepare`. */
   open(spec: RunSpec, broker: Broker, onScheduled?: RunHooks['onScheduled']): Promise<Sandbox>;
 }
@@ -56,6 +59,8 @@ export type RunSpec = Program & {
   signal: AbortSignal;
   /** The caller whose share of the sandboxes the run uses. Default: `local`. */
   caller?: string;
+  /** The packages to install besides the declared ones. */
+  inferred?: InferredPackage[];
 };
 
 /** The input of a program, and how the program receives it. */
@@ -77,6 +82,8 @@ export interface Unsupported {
   reason: string;
   /** What the user could change so that this backend would support the call. */
   hint?: string;
+  /** The call may work here all the same, so it is tried if no other backend supports it. */
+  isLastResort?: boolean;
 }
 
 /** How a run ended. */

@@ -38,6 +38,8 @@ export function chooseBackend(answers: Map<BackendName, Support>, requested?: Ba
     else if (support.reason) return { backend, reason: support.reason };
     else return { backend, reason: joinReasons(), alternativeFix: joinHints() };
   }
+  const [lastResort] = [...answers].find(([, support]) => !support.isSupported && support.isLastResort) ?? [];
+  if (lastResort) return { backend: lastResort, reason: 'no other backend can run the call' };
   throw new SandboxError(
     'BACKEND_UNAVAILABLE',
     `${requested ? `The ${requested.backend} backend cannot` : 'No backend can'} run this call, because ${joinReasons()}.`,

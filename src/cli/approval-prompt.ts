@@ -2,6 +2,7 @@
 import { createInterface } from 'node:readline/promises';
 import type { ApprovalRequest, RequestedChanges } from '../approvals/request.ts';
 import { approvalSummaryRows } from '../operations/approval-summary.ts';
+import { describeDownload, type RequestedPackage } from '../packages/downloads.ts';
 import { formatPathList } from '../paths.ts';
 import { formatColumns, indent, toSingleLine } from './terminal.ts';
 
@@ -17,6 +18,15 @@ function describeChanges(skill: string, { folder, files, protectedPaths, diff, r
   return `${indent(diff, '| ')}\n${lines.map(toSingleLine).join('\n')}\n`;
 }
 
+async function readAnswer(question: string, signal: AbortSignal): Promise<string> {
+  // `terminal: false` leaves the terminal in line mode, where Ctrl-C sends the SIGINT that cancels the call.
+  using lines = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
+  const ended = new Promise<string>((resolve) => lines.once('close', () => resolve('')));
+  return (await Promise.race([lines.question(question, { signal }), ended])).trim().toLowerCase();
+}
+
+const isYes = (answer: string) => answer === 'y' || answer === 'yes';
+
 async function ask(request: ApprovalRequest): Promise<boolean> {
   const { kind, skill, access, changes, executionId, signal } = request;
   signal.throwIfAborted();
@@ -30,11 +40,8 @@ async function ask(request: ApprovalRequest): Promise<boolean> {
     install: 'Download its dependencies? [y/N] ',
     files: 'Save these changes? [y/N] ',
   }[kind];
-  // `terminal: false` leaves the terminal in line mode, where Ctrl-C sends the SIGINT that cancels the call.
-  using lines = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
-  const ended = new Promise<string>((resolve) => lines.once('close', () => resolve('')));
-  const answer = (await Promise.race([lines.question(question, { signal }), ended])).trim().toLowerCase();
-  return kind === 'dangerous' ? answer === skill : ['y', 'yes'].includes(answer);
+  const answer = await readAnswer(question, signal);
+  return kind === 'dangerous' ? answer === skill : isYes(answer);
 }
 
 let previousPrompt: Promise<unknown> = Promise.resolve();
@@ -44,4 +51,10 @@ export function askOnTerminal(request: ApprovalRequest): Promise<boolean> {
   const answer = previousPrompt.then(() => ask(request));
   previousPrompt = answer.catch(() => {});
   return answer;
+}
+
+/** Asks whether `sandbox prepare` may install packages whose names were only guessed. */
+export async function confirmGuesses(guessed: RequestedPackage[], signal: AbortSignal): Promise<boolean> {
+  process.stderr.write(formatColumns([['Downloads', guessed.map(describeDownload)]]));
+  return isYes(await readAnswer('Download these too? [y/N] ', signal));
 }

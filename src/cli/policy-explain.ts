@@ -2,13 +2,16 @@
 import { describeAccess, requiredApprovals } from '../approvals/request.ts';
 import { SELECTABLE_BACKENDS } from '../backend-names.ts';
 import { formatPairs } from '../display-text.ts';
-import { describePackages, findDependencies } from '../packages/dependencies.ts';
+import { findDependencies, readSkillDependencies } from '../packages/dependencies.ts';
+import { type Download, describeDownload, listDownloads } from '../packages/downloads.ts';
+import { findInferredPackages } from '../packages/infer-lazily.ts';
 import { describeHandling } from '../policy/call-handling.ts';
 import { type EffectivePolicy, type PolicySubject, resolvePolicy } from '../policy/effective.ts';
 import { parseGrants } from '../policy/grants.ts';
 import { decideAddress, decideRequest, findFixedAddresses, formatRuleWithOrigin } from '../policy/network.ts';
 import { formatNetworkHint } from '../policy/network-hint.ts';
 import { Runtime } from '../runtime/runtime.ts';
+import type { Skill } from '../skill/skill.ts';
 import { type PolicyFlags, toGrants, toSandboxOptions } from './flags.ts';
 import { formatColumns, formatJson } from './terminal.ts';
 
@@ -44,6 +47,12 @@ function explainUrl({ network, hostsToApprove }: EffectivePolicy, raw: string, m
   };
 }
 
+/** Without a script or a command, these are the packages that every call of the skill has. */
+async function listPackages(skill: Skill, policy: EffectivePolicy, script?: string, command = ''): Promise<Download[]> {
+  const inferred = await findInferredPackages({ skill, policy, ...(script ? { script } : { command }) });
+  return listDownloads(readSkillDependencies(skill, script), findDependencies(skill, script, policy), inferred);
+}
+
 /** `first` is a skill or, if it has a URL scheme, the first URL. */
 export async function policyExplainCommand(first: string | undefined, more: string[], flags: ExplainFlags) {
   await using runtime = new Runtime(toSandboxOptions(flags), { isLongLived: false });
@@ -59,11 +68,13 @@ export async function policyExplainCommand(first: string | undefined, more: stri
   const { limits, secrets } = describeAccess(policy);
   const { tier, visibility, approval, env, isolate, container, network, rules, install, idempotent } = policy;
   const [allow, deny] = [network.allow.map(formatRuleWithOrigin), network.deny.map(formatRuleWithOrigin)];
+  const packages = skill ? await listPackages(skill, policy, script, flags.command) : [];
   const report = {
     skill: skill?.name ?? null,
     digest: skill?.digest ?? null,
     backend: skill && program ? await backends.choose({ ...program, skill, policy, signal }, flags.backend) : null,
-    dependencies: skill ? describePackages(findDependencies(skill, script, policy)) : [],
+    dependencies: packages.map(({ name }) => name),
+    packages: packages.map(({ name, source, need, isGuessed }) => ({ name, source, need, isGuessed })),
     rules,
     tier,
     visibility,
@@ -94,7 +105,7 @@ export async function policyExplainCommand(first: string | undefined, more: stri
     ['Skill', skill?.name ?? 'any that no rule matches'],
     ['Digest', skill?.digest],
     ['Backend', report.backend ? `${report.backend.backend}, because ${report.backend.reason}` : undefined],
-    ['Dependencies', report.dependencies.length > 0 ? [...report.dependencies, `install: ${install}`] : []],
+    ['Dependencies', packages.length > 0 ? [...packages.map(describeDownload), `install: ${install}`] : []],
     ['Rules', orNone(rules)],
     ['Tier', `${tier}, ${approvalText}`],
     ['Visibility', visibility],

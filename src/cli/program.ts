@@ -131,6 +131,8 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
     parameters: [
       argument('<skill>', 'a script, a skill directory, or a name in the catalog'),
       ROOT,
+      option('--command <shell text>', "install the packages of this command, instead of those of the skill's scripts"),
+      option('--backend <name>', 'the kind of sandbox that the calls will ask for').choices(BACKEND_SETTINGS),
       JSON_OUTPUT,
       ...SETUP_OPTIONS,
       STATE,

@@ -15,6 +15,7 @@ import type { PersistentRoot } from '../broker/files/virtual-fs.ts';
 import type { Listener } from '../broker/own-services.ts';
 import type { ErrorCode, SandboxError } from '../errors.ts';
 import { ENTRY_POINTS, type EntryPoint, HintedError, hintFor } from '../hints.ts';
+import type { InferredPackage } from '../packages/inference/need.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
 import type { SkillLocation } from '../skill/locate.ts';
@@ -109,6 +110,9 @@ export interface JobMessage extends Pick<Invocation, 'form' | 'inputAsArgument' 
   name?: string;
   sources?: string[];
   program: Program;
+  /** The server infers the packages, so that a worker installs exactly what was shown and approved. */
+  inferred: InferredPackage[] | undefined;
+  approvedDownloads: string[];
   policy: Omit<EffectivePolicy, 'secrets'>;
   secrets: [name: string, definition: SecretDefinition][];
   /** The queue of the call: 0, or its nesting depth if it may call other skills (see backends/lanes.ts). */

@@ -30,7 +30,9 @@ async function prepareAll(services: RuntimeServices, only: string[] | undefined,
     await setImmediate(undefined, { signal });
     try {
       const { skill } = await findSkill(services, { target: name, byName: true, caller: 'local' });
-      const policy = resolvePolicy(services.policy, skill);
+      const resolved = resolvePolicy(services.policy, skill);
+      // Inferred packages wait for a call, which shows which of them are wanted.
+      const policy = { ...resolved, dependencies: { ...resolved.dependencies, infer: false } };
       const { image, hasPackages } = estimateSetup(skill, policy);
       if (!image || (images.has(image) && !hasPackages)) continue;
       images.add(image);

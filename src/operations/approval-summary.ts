@@ -1,6 +1,7 @@
 /** Summarizes a call for the person who approves it. Untrusted text appears only in values, never in labels. */
 import type { ApprovalSubject } from '../approvals/request.ts';
 import { formatPairs, type Row } from '../display-text.ts';
+import { describeDownload } from '../packages/downloads.ts';
 
 const MAX_VALUE_LENGTH = 2000;
 
@@ -26,7 +27,7 @@ export function approvalSummaryRows(subject: ApprovalSubject, inFull = false): R
     ['Arguments', args.length > 0 ? formatValue(args) : undefined],
     ['Stdin', stdin ? `${stdin.bytes} bytes${inFull ? `, sha256 ${stdin.sha256}` : ''}` : undefined],
     ['Files', inFull ? fileDetails : fileNames],
-    ['Downloads', downloads],
+    ['Downloads', subject.packages?.map(describeDownload) ?? downloads],
     ['Network', access.network.length > 0 ? access.network : 'none'],
     ['Secrets', secrets],
     ['Variables', formatPairs(access.env)],

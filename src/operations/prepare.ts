@@ -1,12 +1,19 @@
 /**
- * Implements `sandbox prepare`: builds the image and installs each script's dependencies, so that first calls need not
- * wait.
+ * Implements `sandbox prepare`: builds the image and installs the packages of a command or of each script, so that
+ * first calls need not wait, and need no policy that allows installs.
  */
 import { randomUUID } from 'node:crypto';
+import { PROMPTED_PERSON } from '../approvals/grants.ts';
+import type { BackendSetting } from '../backend-names.ts';
+import type { PreparedRun, Program } from '../backends/backend.ts';
 import { installsPackages } from '../backends/backends.ts';
 import { EventLog } from '../broker/event-log.ts';
 import type { SandboxEvent } from '../broker/events.ts';
-import { findDependencies } from '../packages/dependencies.ts';
+import { SandboxError } from '../errors.ts';
+import { describePackages, findDependencies } from '../packages/dependencies.ts';
+import type { Download, RequestedPackage } from '../packages/downloads.ts';
+import { findInferredPackages } from '../packages/infer-lazily.ts';
+import { isToolScript } from '../packages/inference/tool-scripts.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import { findSkill } from '../runtime/resolve.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
@@ -23,6 +30,11 @@ export interface Preparation {
 interface PrepareOptions {
   signal: AbortSignal;
   onEvent: (event: SandboxEvent) => void;
+  /** Prepares this shell command, and not the skill's scripts. */
+  command?: string;
+  backend?: BackendSetting;
+  /** Shows a person the names that were only guessed. Without it, those are not installed. */
+  confirm?: (guessed: RequestedPackage[]) => Promise<boolean>;
 }
 
 /** Running this command counts as the operator's approval to download, whatever the policy's `install` says. */
@@ -35,34 +47,93 @@ export async function prepare(
   return prepareWithPolicy(services, skill, { ...resolvePolicy(services.policy, skill), install: 'allow' }, options);
 }
 
+/** For a whole skill, these are all of its scripts and an empty command, which stands for any command. */
+function listPrograms(skill: Skill, command: string | undefined): Program[] {
+  if (command !== undefined) return [{ command }];
+  const { location, script } = skill;
+  const named = script === undefined ? [] : [{ script }];
+  if (location.folder === undefined || location.script !== undefined) return named;
+  const scripts = listScripts(skill).sort((a, b) => Number(isToolScript(skill, b)) - Number(isToolScript(skill, a)));
+  return [...named, ...scripts.map((script) => ({ script })), { command: '' }];
+}
+
+/** Returns one prepared run for each distinct list of packages, and whether any program has packages at all. */
+async function planRuns(
+  { backends }: RuntimeServices,
+  skill: Skill,
+  policy: EffectivePolicy,
+  { signal, command, backend }: PrepareOptions,
+  eventLog: EventLog,
+): Promise<{ runs: PreparedRun[]; hasPackages: boolean }> {
+  const runs = new Map<string, PreparedRun>();
+  const declaredLists = new Set<string>();
+  let hasPackages = false;
+  for (const program of listPrograms(skill, command)) {
+    const { script } = program;
+    const declared = findDependencies(skill, script, policy);
+    const declaredKey = JSON.stringify([declared.pip, declared.npm]);
+    const isTool = script === undefined || script === skill.script || isToolScript(skill, script);
+    if (!isTool && declaredLists.has(declaredKey)) continue;
+    const inferred = isTool ? await findInferredPackages({ ...program, skill, policy }) : [];
+    const isEmpty = describePackages(declared).length + inferred.length === 0;
+    hasPackages ||= !isEmpty;
+    const key = JSON.stringify([declaredKey, inferred.map(({ ecosystem, spec }) => [ecosystem, spec])]);
+    if (runs.has(key) || (program.command === '' && isEmpty)) continue;
+    const spec = { ...program, skill, policy, signal, inferred };
+    const choice = await backends.choose(spec, backend);
+    if (!installsPackages(choice.backend)) continue;
+    runs.set(key, await backends.prepare(choice, spec, eventLog));
+    declaredLists.add(declaredKey);
+  }
+  return { runs: [...runs.values()], hasPackages };
+}
+
+/** Returns the guessed packages that no person has approved, after asking one if that is possible. */
+async function findUnconfirmed(
+  { store: { approvals } }: RuntimeServices,
+  { name, digest }: Skill,
+  downloads: Download[],
+  confirm: PrepareOptions['confirm'],
+): Promise<Download[]> {
+  const isNew = (each: Download) =>
+    each.isGuessed && !each.isPresent && !approvals.isRemembered(digest, 'install', [each.name]);
+  const guessed = [...new Map(downloads.filter(isNew).map((each) => [each.name, each])).values()];
+  if (guessed.length === 0 || !(await confirm?.(guessed))) return guessed;
+  const names = guessed.map((each) => each.name);
+  approvals.remember({ skill: name, digest, kind: 'install', by: PROMPTED_PERSON }, names);
+  return [];
+}
+
 /** Asks nobody for approval, so it downloads only if the policy says `install: allow`. */
 export async function prepareWithPolicy(
   services: RuntimeServices,
   skill: Skill,
   policy: EffectivePolicy,
-  { signal, onEvent }: PrepareOptions,
+  options: PrepareOptions,
 ): Promise<Preparation> {
-  const eventLog = new EventLog(randomUUID(), onEvent);
-  const isWholeSkill = skill.location.folder !== undefined && skill.location.script === undefined;
+  const eventLog = new EventLog(randomUUID(), options.onEvent);
+  const { runs, hasPackages } = await planRuns(services, skill, policy, options, eventLog);
+  const all = runs.flatMap(({ downloads }) => downloads);
+  const unconfirmed = await findUnconfirmed(services, skill, all, options.confirm);
+  const isApproved = ({ name, isGuessed }: Download) =>
+    !isGuessed || services.store.approvals.isRemembered(skill.digest, 'install', [name]);
   const installed = new Set<string>();
-  const done = new Set<string>();
-  let hasPackages = false;
-  // `undefined` stands for a shell command, which needs preparing only if the skill declares packages.
-  for (const script of isWholeSkill ? [skill.script, ...listScripts(skill), undefined] : [skill.script]) {
-    const { pip, npm } = findDependencies(skill, script, policy);
-    hasPackages ||= pip.length > 0 || npm !== undefined;
-    const key = JSON.stringify([pip, npm]);
-    if (done.has(key) || (script === undefined && pip.length === 0 && !npm)) continue;
-    const spec = { ...(script === undefined ? { command: '' } : { script }), skill, policy, signal };
-    const choice = await services.backends.choose(spec);
-    if (!installsPackages(choice.backend)) continue;
-    const prepared = await services.backends.prepare(choice, spec, eventLog);
-    const downloads = policy.install === 'allow' ? prepared.downloads : [];
-    if (downloads.length > 0) await prepared.download();
-    for (const name of downloads) installed.add(name);
-    done.add(key);
+  for (const { downloads, download } of policy.install === 'allow' ? runs : []) {
+    const chosen = downloads.filter(isApproved);
+    if (chosen.every(({ isPresent }) => isPresent)) continue;
+    await download(chosen);
+    for (const { name } of chosen) installed.add(name);
   }
-  if (!hasPackages)
-    eventLog.warn('Neither the skill nor the policy declares any package. If a policy does, pass it with --policy.');
+
+  if (unconfirmed.length > 0) {
+    const names = unconfirmed.map(({ name, source }) => `${name} (${source})`).join(', ');
+    const message = `These names are only guessed, so they are installed only after a person has seen them: ${names}.`;
+    const hint = "Run this command on a terminal, or list the right packages under the policy's `dependencies`.";
+    const isOneProgram = listPrograms(skill, options.command).length === 1;
+    if (isOneProgram && unconfirmed.some(({ need }) => need === 'required'))
+      throw new SandboxError('APPROVAL_REQUIRED', message, hint, { downloads: unconfirmed.map(({ name }) => name) });
+    eventLog.warn(`${message} ${hint}`);
+  }
+  if (!hasPackages) eventLog.warn('No package is declared or inferred. If a policy lists some, pass it with --policy.');
   return { skill: skill.name, digest: skill.digest, installed: [...installed], warnings: eventLog.warnings };
 }

@@ -5,6 +5,7 @@ import type { RunnableSkill } from '../skill/skill.ts';
 import { createNpmProject, type NpmProject, readNpmProject } from './declarations/npm.ts';
 import { parseRequirement, toPipLines } from './declarations/pep508.ts';
 import { readPythonRequirements } from './declarations/python.ts';
+import { normalizeName } from './declarations/python-syntax.ts';
 import { DeclarationReader } from './declarations/reader.ts';
 
 export interface Dependencies {
@@ -48,8 +49,7 @@ export function parsePolicyDependencies({ pip, npm }: { pip: string[]; npm: stri
 }
 
 /** Returns the name in a requirement, normalized as a package index compares names. */
-export const toPipName = (line: string): string =>
-  (/^[\w.-]*/.exec(line)?.[0] ?? '').toLowerCase().replace(/[._-]+/g, '-');
+const toPipName = (line: string) => normalizeName(/^[\w.-]*/.exec(line)?.[0] ?? '');
 
 /** Returns the project's direct packages, each with its version range. */
 export function listNpmRanges(project: NpmProject | undefined): Record<string, string> {
@@ -82,25 +82,16 @@ export function findDependencies(
   { dependencies }: PolicySettings,
 ): Dependencies {
   const [own, fromPolicy] = [readSkillDependencies(skill, script), parsePolicyDependencies(dependencies)];
-  const lines = mergePip(own.pip, fromPolicy.pip);
-  // One install needs a hash on every line or on none, so lines that differ from the skill's are installed on top.
-  const hasHash = (line = '') => line.includes(' --hash');
-  const isOnTop = (line: string) =>
-    own.pip.length > 0 && !own.pip.includes(line) && hasHash(line) !== hasHash(own.pip[0]);
   return {
     ...own,
-    pip: lines.filter((line) => !isOnTop(line)),
+    pip: mergePip(own.pip, fromPolicy.pip),
     npm: mergeNpm(own.npm, fromPolicy.npm),
-    inferred: { pip: lines.filter(isOnTop).map(withoutHashes), npm: [] },
     warnings: [...own.warnings, ...fromPolicy.warnings],
   };
 }
 
 /** Returns one line for each package, for display. Remembered approvals hold these lines. */
-export function describePackages({ pip, npm, inferred }: Dependencies): string[] {
+export function describePackages({ pip, npm }: Dependencies): string[] {
   const npmPackages = Object.entries(listNpmRanges(npm)).map(([name, range]) => `${name}@${range}`);
-  return [
-    ...[...pip, ...inferred.pip].map((line) => `pip: ${withoutHashes(line)}`),
-    ...[...npmPackages, ...inferred.npm].map((spec) => `npm: ${spec}`),
-  ];
+  return [...pip.map((line) => `pip: ${withoutHashes(line)}`), ...npmPackages.map((spec) => `npm: ${spec}`)];
 }

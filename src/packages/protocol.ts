@@ -23,6 +23,8 @@ export interface InstallLists {
 export type InstallTask =
   /** Describes the sandbox, and checks it against the lists. It has no network. */
   | { kind: 'probe'; pip: string[]; requiresPython: string[]; asksNpm: boolean }
+  /** Lists the packages, modules and programs of the sandbox. It has no network. */
+  | { kind: 'inventory' }
   /** Finds the origin from which an index serves its files. */
   | { kind: 'find-files'; index: string }
   | { kind: 'fetch-uv'; python: IndexSettings }
@@ -40,6 +42,7 @@ export const RESULTS = {
     /** The addresses that pip, uv and npm have built in. */
     defaults: z.object({ index: z.optional(text), files: z.optional(text), npmRegistry: z.optional(text) }),
   }),
+  inventory: z.object({ pip: z.array(text), npm: z.array(text), modules: z.array(text), programs: z.array(text) }),
   'find-files': z.object({ files: text }),
   'fetch-uv': packed,
   /** Null if the packages cannot be installed without running their code. */

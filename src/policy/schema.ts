@@ -102,6 +102,10 @@ const dependencies = z.strictObject({
     "Debian packages to add to a container's image, such as `poppler-utils`. They are part of the image, so `install` does not apply to them. The native backend uses the host's programs instead. Default: none.",
     z.array(debianPackage),
   ),
+  infer: optionalKey(
+    "Whether to add the packages that the skill's instructions, its imports and the call's command name. Default: true.",
+    z.boolean(),
+  ),
 });
 
 const calls = z.strictObject({
@@ -156,7 +160,7 @@ const layerFields = {
     "Whether a skill's dependencies may be downloaded from pip and npm registries. `deny` never downloads, `ask` needs a person's approval, and `allow` downloads without asking. Default: deny.",
     permissionMode,
   ),
-  dependencies: optionalSection('Packages to install for a skill that declares none itself.', dependencies),
+  dependencies: optionalSection('Packages to install besides those that the skill declares.', dependencies),
   commands: optionalKey(
     "With `allow`, a model or an HTTP caller may run a shell command or any script in a skill that has an entry script. With `deny`, it may run only that skill's entry script. Default: deny.",
     keyword('deny', 'allow'),

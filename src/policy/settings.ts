@@ -24,7 +24,7 @@ export interface PolicySettings extends CallHandling {
   env: Record<string, string>;
   install: PermissionMode;
   /** `apt` is absent unless a layer sets it. */
-  dependencies: { pip: string[]; npm: string[]; apt?: string[] };
+  dependencies: { pip: string[]; npm: string[]; apt?: string[]; infer?: boolean };
   commands: 'deny' | 'allow';
   calls: { allow: string[]; deny: string[]; most: number };
   /** Absent unless a layer sets it. */
@@ -116,6 +116,7 @@ export function pickNarrowing(layer: SettingsLayer, base: PolicySettings): Setti
       ],
     },
     install: unlessWider(modes, layer.install, base.install),
+    dependencies: layer.dependencies?.infer === false ? { infer: false } : undefined,
     commands: unlessWider(['deny', 'allow'] as const, layer.commands, base.commands),
     calls: {
       deny: layer.calls?.deny,

@@ -1,14 +1,19 @@
 /** Reads a call's input files. They are checked when the call arrives, but copied only once it has a sandbox. */
+import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { type FileRecord, importFiles } from '../broker/files/import-files.ts';
 import { VirtualFs } from '../broker/files/virtual-fs.ts';
 import { selectInputFiles } from '../changes/reserved-paths.ts';
+import { tryOrUndefined } from '../errors.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
+import { WORK_DIR } from '../sandbox-paths.ts';
+import { MB } from '../units.ts';
 import type { ResolvedCall } from './execution.ts';
 import { loadPersistentDirs, type PersistentDir } from './persistent-dirs.ts';
 import type { RuntimeServices } from './services.ts';
 
 /** Reading takes descriptors, buffers and the process's thread pool, and a caller may have a thousand calls waiting. */
 const readers = new FairSemaphore(4);
+const MAX_SCRIPT_BYTES = MB;
 
 /** Copies the caller's files and the persistent directories into `tree`. Returns the files in the working directory. */
 export async function copyInputFiles(
@@ -24,15 +29,48 @@ export async function copyInputFiles(
 }
 
 /** A dry run of `copyInputFiles`, with the same errors and limits. In the mode `sizes`, the records have no hashes. */
-export async function inspectInputFiles(
+async function inspect(
   services: RuntimeServices,
   resolved: ResolvedCall,
   mode: 'hashes' | 'sizes',
-  persistentDirs: PersistentDir[] = [],
-): Promise<FileRecord[]> {
+  persistentDirs: PersistentDir[],
+): Promise<{ records: FileRecord[]; originals?: VirtualFs['originals'] }> {
   const { call, skill, policy, eventLog, signal } = resolved;
-  if (call.files.length === 0 && persistentDirs.length === 0) return [];
+  if (call.files.length === 0 && persistentDirs.length === 0) return { records: [] };
   using _reader = await readers.acquire(call.caller, signal);
   const tree = new VirtualFs(skill.snapshot, policy.limits, eventLog, mode);
-  return await copyInputFiles(services, resolved, persistentDirs, tree);
+  return { records: await copyInputFiles(services, resolved, persistentDirs, tree), originals: tree.originals };
+}
+
+export const hashInputFiles = async (services: RuntimeServices, resolved: ResolvedCall, dirs: PersistentDir[] = []) =>
+  (await inspect(services, resolved, 'hashes', dirs)).records;
+
+/** The file may have been replaced since it was listed, so this follows no link, waits for no pipe, and is bounded. */
+function readScript(source: string, size: number): Buffer {
+  const descriptor = openSync(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    const bytes = Buffer.alloc(size <= MAX_SCRIPT_BYTES ? size : 0);
+    return bytes.subarray(0, readSync(descriptor, bytes));
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/**
+ * Throws what `copyInputFiles` would, without reading the files. Returns them by their paths in the working directory,
+ * for inference. One is read only when its `bytes` are used, and is empty if it is too large for a script.
+ */
+export async function checkInputFiles(services: RuntimeServices, resolved: ResolvedCall) {
+  const { records, originals } = await inspect(services, resolved, 'sizes', []);
+  const files = new Map<string, { readonly bytes: Buffer }>();
+  for (const { path, bytes: size } of records) {
+    const { source, entry } = originals?.get(`${WORK_DIR}/${path}`) ?? {};
+    if (!source || entry?.kind !== 'file') continue;
+    files.set(path, {
+      get bytes() {
+        return tryOrUndefined(() => readScript(source, size)) ?? Buffer.alloc(0);
+      },
+    });
+  }
+  return files;
 }

@@ -1,14 +1,18 @@
 /** Runs a resolved call once: validate, approve, run, validate the result, apply the changes. */
 import { approveProtectedChanges } from '../approvals/protected-changes.ts';
 import type { Program, RunSpec } from '../backends/backend.ts';
+import { installsPackages } from '../backends/backends.ts';
 import type { Result } from '../broker/envelope.ts';
+import type { FileRecord } from '../broker/files/import-files.ts';
 import { assertWritable } from '../changes/deliver.ts';
+import { type Download, PackagesRequiredError } from '../packages/downloads.ts';
 import { requireScript } from '../skill/skill.ts';
 import { createNestedCaller } from './child-calls.ts';
 import type { ResolvedCall } from './execution.ts';
-import { copyInputFiles, inspectInputFiles } from './input-files.ts';
+import { checkInputFiles, copyInputFiles, hashInputFiles } from './input-files.ts';
 import { assertNotRevoked } from './middleware/revocation.ts';
 import { saveOutputFiles } from './output-files.ts';
+import { addPrepareHint, downloadPackages, inferForCall, selectDownloads } from './packages.ts';
 import { addCleanupHint, listPersistentDirs } from './persistent-dirs.ts';
 import type { RuntimeServices } from './services.ts';
 import { assertCallAllowed, selectManifest, validateInput, validateOutput, warnIfNoOutput } from './validate.ts';
@@ -26,40 +30,54 @@ export async function runPipeline(services: RuntimeServices, resolved: ResolvedC
   if (call.outDir) assertWritable(call.outDir);
   await using broker = runner.openBroker(skill, policy, eventLog, call, createNestedCaller(services, resolved));
   const invocation = await validateInput(backends, resolved);
-  await inspectInputFiles(services, resolved, 'sizes');
-  const { downloads, download, run } = await runner.prepare(choice, spec, eventLog);
+  const inputFiles = await checkInputFiles(services, resolved);
+  if (installsPackages(choice.backend)) spec.inferred = await inferForCall(spec, resolved, inputFiles);
+  const prepared = await runner.prepare(choice, spec, eventLog);
 
-  // 2. Approve. An approval covers the input files' contents, so a person is shown a copy that cannot change meanwhile.
-  const planned = { program, invocation, downloads };
   const persistentDirs = listPersistentDirs(services, resolved);
   const copyFiles = () => copyInputFiles(services, resolved, persistentDirs, broker.files);
-  let copiedFiles = approval.mayPrompt(downloads) ? await copyFiles() : undefined;
-  if (approval.needsCheck(downloads)) {
-    const files = copiedFiles ?? (await inspectInputFiles(services, resolved, 'hashes', persistentDirs));
-    await approval.obtain({ ...planned, files });
-  }
+  let copiedFiles: FileRecord[] | undefined;
+  async function approveAndRun(packages: Download[]) {
+    // 2. Approve. An approval covers the input files' contents, so a person is shown a copy that cannot change meanwhile.
+    const downloads = selectDownloads(services, resolved, packages);
+    const planned = { program, invocation, downloads };
+    if (approval.mayPrompt(downloads)) copiedFiles ??= await copyFiles();
+    if (approval.needsCheck(downloads)) {
+      const files = copiedFiles ?? (await hashInputFiles(services, resolved, persistentDirs));
+      await approval.obtain({ ...planned, files });
+    }
 
-  // 3. Run.
-  if (downloads.length > 0) await download();
-  eventLog.emit({ type: 'run.started', skill: skill.name, digest: skill.digest, backend: choice.backend });
-  const report = await run({
-    spec: limitToRemainingTime(spec, resolved),
-    broker,
-    invocation,
-    rawResult: selectManifest(resolved).rawResult,
-    isStreamed: call.tap !== undefined,
-    async onScheduled() {
-      if (copiedFiles) return;
-      copiedFiles = await copyFiles();
-      // A file may have changed while the call waited for a sandbox, and the approval would not cover that.
-      await approval.obtain({ ...planned, files: copiedFiles });
-    },
-    onStart: () => startAttempt(services, resolved),
-  });
+    // 3. Run.
+    await downloadPackages(prepared, downloads, eventLog);
+    eventLog.emit({ type: 'run.started', skill: skill.name, digest: skill.digest, backend: choice.backend });
+    const report = await prepared.run({
+      spec: limitToRemainingTime(spec, resolved),
+      broker,
+      invocation,
+      rawResult: selectManifest(resolved).rawResult,
+      isStreamed: call.tap !== undefined,
+      async onScheduled() {
+        if (copiedFiles) return;
+        copiedFiles = await copyFiles();
+        // A file may have changed while the call waited for a sandbox, and the approval would not cover that.
+        await approval.obtain({ ...planned, files: copiedFiles });
+      },
+      onStart: () => startAttempt(services, resolved),
+    });
+    return { planned, report };
+  }
+  const { planned, report } = await approveAndRun(prepared.downloads).catch((error) =>
+    error instanceof PackagesRequiredError ? approveAndRun(error.downloads) : Promise.reject(error),
+  );
   Object.assign(meta, { usage: report.usage, exitCode: report.exitCode, logs: report.logs });
 
   // 4. Validate the result.
-  const result = await validateOutput(backends, resolved, invocation, report.result);
+  const result = await validateOutput(
+    backends,
+    resolved,
+    invocation,
+    addPrepareHint(services, resolved, prepared.downloads, report.result),
+  );
 
   // 5. Apply the changes.
   const { error: saveError, ...saved } = await saveOutputFiles(services, resolved, {

@@ -19,6 +19,8 @@ import { normalize, type RawOutput } from './normalize.ts';
 
 /** Decides where skills run: on this machine (`createLocalRunner`), or on a fleet's workers. */
 export interface Runner {
+  /** Whether skills run on other machines, which have their own installed packages. */
+  isRemote?: boolean;
   openBroker: typeof openBroker;
   /** Throws if the call could not run. Nothing is downloaded or run yet. */
   prepare(

@@ -76,6 +76,7 @@ export class Runtime {
     const backends = new Backends({ ...pooling, noJail, reserve, size: workers, state: store.dir });
     this.services = {
       policy,
+      setup: { policy: options.policy, state: options.state, skills: options.skills },
       loader,
       store,
       changes,

@@ -10,9 +10,12 @@ import type { Store } from '../store/store.ts';
 import type { Call } from './call.ts';
 import type { CallOutcome, ParentLink } from './execution.ts';
 import type { Runner } from './runner.ts';
+import type { SandboxOptions } from './sandbox-options.ts';
 
 export interface RuntimeServices {
   policy: Policy;
+  /** How the policy and the folders were named, for a hint that gives a command with the same ones. */
+  setup: Pick<SandboxOptions, 'policy' | 'state' | 'skills'>;
   loader: SkillLoader;
   /** The configured and the default directories of skills. No call may write to them. */
   skillDirs: string[];

@@ -90,6 +90,7 @@ export const approval = schemaFor<Approval>({
   answers: z.array(objectSchema),
   input: z.optional(z.unknown()),
   files: z.array(z.looseObject(file)),
+  packages: z.optional(z.array(z.looseObject({ name: text, source: text, isGuessed: flag }))),
   isBrief: z.optional(flag),
   access: objectSchema,
 });

@@ -210,8 +210,6 @@ test("the policy's packages are added to the skill's, whose versions apply", asy
     ...['pip: a==1', 'pip: b', 'pip: b==2', 'pip: c'],
     ...['npm: x@1', 'npm: y@2', 'npm: z@*'],
   ]);
-  const hashed = findDependencies(await load({ 'requirements.txt': `a==1 ${HASH}` }), undefined, { dependencies });
-  assert.deepEqual([hashed.pip, hashed.inferred.pip], [[`a==1 ${HASH}`], ['b==2', 'c']]);
 });
 
 test("the policy's lists follow the same rules", () => {

@@ -1,5 +1,6 @@
 /** The import scan: follows a script's imports, without running any code, to find out whether the isolate can run it. */
 import type { JobOutcome } from '../../../src/backends/isolate/protocol.ts';
+import { tokenize } from '../../../src/javascript-tokens.ts';
 import { parseJson } from '../../../src/json.ts';
 import { readBundle } from './engine.ts';
 import { findImportStubs, packageNameOf } from './import-stubs.ts';
@@ -8,7 +9,6 @@ import { fileOf } from './module-ids.ts';
 import { findImports } from './scan/imports.ts';
 import { onlyChecksAddresses } from './scan/sockets.ts';
 import { StubbedFeatureFinder } from './scan/stubbed-features.ts';
-import { tokenize } from './scan/tokens.ts';
 import { findUnsupportedUses, type UnsupportedNames } from './scan/unsupported-uses.ts';
 import { type Sources, UNSUPPORTED_NAMESPACE } from './sources.ts';
 

@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { parseJson } from '../../../src/json.ts';
 import type { InstallTask, TaskResult } from '../../../src/packages/protocol.ts';
 import { SKILL_DIR } from '../../../src/sandbox-paths.ts';
+import { takeInventory } from './inventory.ts';
 import { installNpm, needsScripts } from './npm.ts';
 import { probe } from './probe.ts';
 import { installPython } from './python.ts';
@@ -39,6 +40,8 @@ async function runTask(task: InstallTask): Promise<TaskResult<InstallTask['kind'
   switch (task.kind) {
     case 'probe':
       return probe(task);
+    case 'inventory':
+      return takeInventory();
     case 'find-files':
       return { files: await findFilesOrigin(task.index) };
     case 'fetch-uv':

@@ -1,6 +1,7 @@
 /** The isolate backend: runs JavaScript and TypeScript in a V8 isolate, inside a jailed worker process. */
 import { SandboxError } from '../../errors.ts';
 import { findDependencies } from '../../packages/dependencies.ts';
+import { findInferredPackages } from '../../packages/infer-lazily.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import type {
   Backend,
@@ -28,6 +29,20 @@ function declineIfNoJail(error: unknown): Unsupported {
   throw error;
 }
 
+/** The isolate has only the skill's own files. A script that has a fallback for a missing package can stay in it. */
+async function declineForPackages(spec: RunSpec, missingPackage: string): Promise<Unsupported | undefined> {
+  const { skill, script, policy } = spec;
+  if (findDependencies(skill, script, policy).npm)
+    return unsupported(`${script} needs the package ${missingPackage} installed`);
+  const inferred = (await findInferredPackages(spec)).filter(({ ecosystem }) => ecosystem === 'npm');
+  const required = inferred.find(({ need }) => need === 'required');
+  if (required) return unsupported(`${script} needs the package ${required.name} installed`);
+  const possible = inferred.find(({ need, isGuessed }) => need === 'possible' && !isGuessed);
+  return (
+    possible && { ...unsupported(`${script} may need the package ${possible.name} installed`), isLastResort: true }
+  );
+}
+
 export class IsolateBackend implements Backend {
   readonly sandboxNoun = 'an isolate';
   readonly workers: WorkerPool;
@@ -38,7 +53,7 @@ export class IsolateBackend implements Backend {
   }
 
   async supports(spec: RunSpec, isRequested: boolean): Promise<Support> {
-    const { skill, script, policy } = spec;
+    const { skill, script } = spec;
     if (script === undefined) return unsupported('the call is a shell command');
     const language = detectLanguage(skill, script);
     if (language !== 'JavaScript') return unsupported(`${script} is ${language ?? 'not JavaScript'}`);
@@ -48,11 +63,10 @@ export class IsolateBackend implements Backend {
     if ('isSupported' in scan) return scan;
     if (scan.unsupported) {
       const hint = 'If the script can do without that, pass --backend isolate.';
-      return unsupported(`${scan.unsupported}, which the isolate unsupported`, hint);
+      return unsupported(`${scan.unsupported}, which the isolate does not support`, hint);
     }
-    if (scan.missingPackage && findDependencies(skill, script, policy).npm)
-      return unsupported(`${script} needs the package ${scan.missingPackage} installed`);
-    return { isSupported: true, reason: `${script} is JavaScript or TypeScript, and needs nothing more` };
+    const declined = scan.missingPackage && (await declineForPackages(spec, scan.missingPackage));
+    return declined || { isSupported: true, reason: `${script} is JavaScript or TypeScript, and needs nothing more` };
   }
 
   async prepare(): Promise<PreparedRun> {

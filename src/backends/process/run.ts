@@ -20,8 +20,6 @@ import { listSkillFiles } from './skill-files.ts';
 
 export interface RunPackages {
   installed?: InstalledPackages;
-  /** The skill declares packages that the policy did not let the sandbox install. */
-  isInstallDenied?: boolean;
 }
 
 interface RunContext {
@@ -117,17 +115,14 @@ export class ProcessRun {
   };
 
   #toOutcome(end: EndRequest): RunOutcome {
-    const { spec, broker, packages, wording } = this.#context;
+    const { spec, broker, wording } = this.#context;
     const { eventLog } = broker;
     if (end.killed && !end.exceeded) eventLog.warn(describeKilledProcesses(end.killed, eventLog));
     const exit = toRunExit(end, Buffer.concat(this.#session?.reports ?? []).toString(), spec, eventLog);
     const hasFailed = exit.kind === 'threw' || (exit.kind === 'exited' && exit.exitCode !== 0);
     if (!hasFailed) return { exit, usage: end.usage };
     const errorText = `${broker.stderr.tail}\n${exit.kind === 'threw' ? exit.message : ''}`;
-    const likelyCause = findLikelyCause(end, errorText, spec, {
-      ...wording,
-      isInstallDenied: packages.isInstallDenied,
-    });
+    const likelyCause = findLikelyCause(end, errorText, spec, wording);
     return { exit, usage: end.usage, likelyCause };
   }
 }

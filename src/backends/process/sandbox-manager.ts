@@ -2,7 +2,6 @@
 import { addAbortListener } from 'node:events';
 import type { Broker } from '../../broker/broker.ts';
 import type { EventLog } from '../../broker/event-log.ts';
-import { describePackages, findDependencies } from '../../packages/dependencies.ts';
 import type { RunInstallScript } from '../../packages/install-job.ts';
 import { Installer } from '../../packages/installer.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
@@ -11,10 +10,9 @@ import { execOnce, NO_INPUT, type PreparedRun, type RunSpec, type Sandbox } from
 import { Lanes, type SlotRequest } from '../lanes.ts';
 import type { Driver, ProcessOptions } from './driver.ts';
 import { RUNTIME_DIR } from './layout.ts';
+import { planPackages } from './packages.ts';
 import { ProcessRun, type RunPackages } from './run.ts';
 
-const NOT_INSTALLED_WARNING =
-  'The skill\'s dependencies are not installed, as the policy says "install: deny". `sandbox prepare` installs them.';
 /** A file in a tmpfs takes whole pages, and its directories take a little more. */
 const FILE_OVERHEAD_BYTES = 6 * KB;
 
@@ -29,31 +27,26 @@ export class SandboxManager {
     this.#installer = new Installer(state, driver.bindsPackages ? 'directory' : 'archive');
   }
 
-  async prepare({ skill, script, policy, signal, caller }: RunSpec, eventLog: EventLog): Promise<PreparedRun> {
+  async prepare(planned: RunSpec, eventLog: EventLog): Promise<PreparedRun> {
+    const { skill, policy, signal, caller } = planned;
     const image = await this.#resolveImage(policy, signal);
-    const declared = findDependencies(skill, script, policy);
-    for (const warning of declared.warnings) eventLog.warn(warning);
     const runScript = this.#createInstallRunner(image, signal, caller);
-    const { digest } = skill;
-    const warn = (warning: string) => eventLog.warn(warning);
-    const packageSet = await this.#installer.resolve({ declared, digest, image, policy, signal, runScript, warn });
-    const needsInstall = packageSet !== undefined && !(await packageSet.find());
-    // A script often needs none of what its skill declares, so it runs even if the install is denied.
-    const isInstallDenied = needsInstall && policy.install === 'deny';
-    if (isInstallDenied) eventLog.warn(NOT_INSTALLED_WARNING);
-    const downloads = needsInstall && !isInstallDenied ? describePackages(declared) : [];
+    const jobs = {
+      digest: skill.digest,
+      image,
+      policy,
+      signal,
+      runScript,
+      warn: (text: string) => eventLog.warn(text),
+    };
+    const { downloads, download, use, explain } = await planPackages(planned, this.#installer, jobs, eventLog);
     return {
       downloads,
-      async download() {
-        eventLog.emit({ type: 'install.started', packages: downloads });
-        await packageSet?.install((message) => eventLog.emit({ type: 'install.progress', message }));
-        eventLog.emit({ type: 'install.ended' });
-      },
+      download,
       open: async (spec, broker, onScheduled) => {
-        const installed = isInstallDenied ? undefined : await packageSet?.use();
-        for (const warning of (await packageSet?.find())?.warnings ?? []) warn(warning);
         const queue = { lane: broker.calls.lane, onScheduled };
-        return this.#open(spec, broker, image, { installed, isInstallDenied }, queue);
+        const { exec, close } = await this.#open(spec, broker, image, { installed: await use() }, queue);
+        return { exec: async (...args) => explain(await exec(...args), broker), close };
       },
     };
   }

@@ -2,19 +2,18 @@
 import { setTimeout } from 'node:timers/promises';
 import { requiredApprovals } from '../../approvals/request.ts';
 import { isSandboxed, type SandboxBackendName, SELECTABLE_BACKENDS } from '../../backend-names.ts';
-import type { RunSpec } from '../../backends/backend.ts';
 import { installsPackages } from '../../backends/backends.ts';
-import type { BackendChoice } from '../../backends/choice.ts';
 import { openBroker } from '../../broker/broker.ts';
 import { type InputListing, listInputs } from '../../broker/files/transfer.ts';
 import type { SandboxError } from '../../errors.ts';
-import { describePackages, findDependencies } from '../../packages/dependencies.ts';
-import type { Runner, RunReport, RunRequest } from '../../runtime/runner.ts';
+import type { Runner, RunReport } from '../../runtime/runner.ts';
+import { RemoteDownloads } from '../downloads.ts';
 import { unclaimedError } from '../errors.ts';
 import { NOTICE_TTL_MS } from '../notices.ts';
 import { RedisBus } from '../redis-bus.ts';
 import type { FleetSettings } from '../settings.ts';
 import { Dispatcher } from './dispatcher.ts';
+import type { Handoff } from './handoff.ts';
 import { runOnWorker } from './remote-run.ts';
 
 const MAX_FAILED_HANDOFFS = 3;
@@ -32,17 +31,11 @@ export interface Fleet extends Runner, AsyncDisposable {
   state(): FleetState;
 }
 
-/** The server does not know what a worker has cached, so the approval covers every package that it might download. */
-function listPossibleDownloads(backend: SandboxBackendName, { skill, script, policy }: RunSpec): string[] {
-  if (!installsPackages(backend) || policy.install === 'deny') return [];
-  return describePackages(findDependencies(skill, script, policy));
-}
-
 async function dispatchRun(
   dispatcher: Dispatcher,
-  choice: BackendChoice & { backend: SandboxBackendName },
-  request: RunRequest,
+  run: Omit<Handoff, 'incoming'> & { choice: { backend: SandboxBackendName } },
 ): Promise<RunReport> {
+  const { request, choice } = run;
   const { broker } = request;
   const { skill, signal, caller } = request.spec;
   const dispatchRequest = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest, caller };
@@ -57,7 +50,7 @@ async function dispatchRun(
     if (!unableWorkers.has(claim.workerId)) {
       await request.onScheduled?.();
       incoming ??= listInputs(broker.files);
-      const outcome = await runOnWorker(link, { request, choice, incoming });
+      const outcome = await runOnWorker(link, { ...run, incoming });
       if (!('declined' in outcome)) return outcome;
       lastError = outcome.declined;
       if (outcome.isUnable) unableWorkers.add(claim.workerId);
@@ -76,16 +69,28 @@ export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {
   await bus.start();
   const fleetResources = resources.move();
   return {
+    isRemote: true,
     // Workers read the secrets' values themselves, so the values need not exist on the server.
     openBroker: (skill, policy, ...rest) => openBroker(skill, { ...policy, secrets: new Map() }, ...rest),
     async prepare({ backend, reason }, spec) {
       if (!isSandboxed(backend)) throw new Error('A host function cannot run on a worker.');
       dispatcher.requireRedis();
-      const downloads = listPossibleDownloads(backend, spec);
+      const remote = new RemoteDownloads(spec);
+      const downloads = installsPackages(backend) ? remote.downloads : [];
+      const required = downloads.filter(({ need }) => need === 'required');
       // Do not ask a person to approve a call that no worker could run.
-      if (requiredApprovals(spec.policy, downloads).length > 0) await dispatcher.requireWorker(backend, spec.signal);
+      if (requiredApprovals(spec.policy, required).length > 0) await dispatcher.requireWorker(backend, spec.signal);
       const choice = { backend, reason };
-      return { downloads, download: async () => {}, run: (request) => dispatchRun(dispatcher, choice, request) };
+      return {
+        downloads,
+        async download(chosen) {
+          remote.approved = chosen.map(({ name }) => name);
+        },
+        run: (request) =>
+          dispatchRun(dispatcher, { request, choice, approvedDownloads: remote.approved }).catch((error) =>
+            Promise.reject(remote.translate(error)),
+          ),
+      };
     },
     state: () => ({
       hasRedis: bus.isUp,

@@ -12,9 +12,11 @@ export interface Handoff {
   request: RunRequest;
   choice: BackendChoice;
   incoming: InputListing;
+  /** The names of the packages that the worker may download. */
+  approvedDownloads: string[];
 }
 
-function toJobMessage({ request, choice }: Handoff): JobMessage {
+function toJobMessage({ request, choice, approvedDownloads }: Handoff): JobMessage {
   const { spec, broker, invocation, rawResult } = request;
   const { skill, script, command } = spec;
   const { form, inputAsArgument, args } = invocation;
@@ -28,6 +30,8 @@ function toJobMessage({ request, choice }: Handoff): JobMessage {
     name: skill.name,
     sources: skill.sources,
     program: script === undefined ? { command } : { script },
+    inferred: spec.inferred,
+    approvedDownloads,
     policy,
     secrets: [...secrets],
     lane: broker.calls.lane,

@@ -13,6 +13,7 @@ import type { Runner } from '../../runtime/runner.ts';
 import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
+import { downloadOnWorker } from '../downloads.ts';
 import { FileReceiver, sendFiles } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
 import {
@@ -83,10 +84,9 @@ export class WorkerRun implements AsyncDisposable {
     const { caller, choice, program, form, args, inputAsArgument, rawResult } = this.#job;
     const { input, stdin = input ?? Buffer.alloc(0) } = this.inputs;
 
-    const spec = { ...program, skill, policy, signal, caller };
+    const spec = { ...program, skill, policy, signal, caller, inferred: this.#job.inferred };
     const prepared = await this.#runner.prepare(choice, spec, eventLog);
-    // If the policy requires approval for downloads, the server already has it for every declared package.
-    if (prepared.downloads.length > 0) await prepared.download();
+    await downloadOnWorker(prepared, spec, this.#job.approvedDownloads, eventLog);
     const onStart = async () => {
       signal.throwIfAborted();
       using _cancel = addAbortListener(signal, () => this.startPermitted.reject(signal.reason));

@@ -4,12 +4,12 @@ import { hashValue } from '../../approvals/hash.ts';
 import { EventLog } from '../../broker/event-log.ts';
 import { hashRequest } from '../call.ts';
 import type { Execution, ResolvedCall } from '../execution.ts';
-import { inspectInputFiles } from '../input-files.ts';
+import { hashInputFiles } from '../input-files.ts';
 import type { RuntimeServices } from '../services.ts';
 
 async function hashFiles(services: RuntimeServices, resolved: ResolvedCall) {
   // The pipeline reads the files again, and reports their events and warnings then.
-  const files = await inspectInputFiles(services, { ...resolved, eventLog: new EventLog('') }, 'hashes');
+  const files = await hashInputFiles(services, { ...resolved, eventLog: new EventLog('') });
   return files.map(({ path, sha256 }) => [path, sha256]);
 }
 

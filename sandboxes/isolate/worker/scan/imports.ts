@@ -1,7 +1,8 @@
 /** Finds the imports of a file that have a literal specifier, and the variables that they are bound to. */
+
+import { isWord, stringValue } from '../../../../src/javascript-tokens.ts';
 import type { LoadMethod } from '../load-error.ts';
 import { DYNAMIC_IMPORT } from '../module-ids.ts';
-import { isWord, stringValue } from './tokens.ts';
 
 export interface Import {
   specifier: string;

@@ -1,6 +1,7 @@
 /**
  * A minimal JavaScript tokenizer, which only tells code from comments, strings and regular expressions. A full parser
- * would take longer than a small skill's whole run, and a mistake here only affects which backend is chosen.
+ * would take longer than a small skill's whole run, and a mistake here only affects which backend is chosen
+ * and which packages are offered.
  */
 
 /** The token for a regular expression or a template's end. A string keeps its quotes, so it never equals a word. */

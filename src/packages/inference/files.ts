@@ -1,0 +1,81 @@
+/** The files that inference may read: the skill's, and those in the call's working directory. */
+import { posix } from 'node:path';
+import { MB } from '../../units.ts';
+
+/** A larger file is generated or is data. It is not read. */
+export const MAX_FILE_BYTES = MB;
+
+export class FileSet {
+  readonly #files: ReadonlyMap<string, { readonly bytes: Buffer }>;
+  #bySegment: Map<string, string[]> | undefined;
+
+  constructor(files: ReadonlyMap<string, { readonly bytes: Buffer }>) {
+    this.#files = files;
+  }
+
+  has(path: string): boolean {
+    return this.#files.has(path);
+  }
+
+  /** Returns no bytes for a file that is missing or too large. */
+  read(path: string): Buffer {
+    const bytes = this.#files.get(path)?.bytes;
+    return bytes && bytes.length <= MAX_FILE_BYTES ? bytes : Buffer.alloc(0);
+  }
+
+  /** Returns the first few files and directories that have this name, the shallowest first. */
+  findByName(name: string): string[] {
+    this.#bySegment ??= this.#indexNames();
+    return this.#bySegment.get(name) ?? [];
+  }
+
+  /** Finds the file that `path` ends in, since it may start with any name for the skill's folder. */
+  findByEnding(path: string): string | undefined {
+    const ending = `/${path}`;
+    const candidates = this.findByName(posix.basename(path)).filter((each) => this.has(each));
+    return (
+      candidates.findLast((each) => ending.endsWith(`/${each}`)) ?? candidates.find((each) => each.endsWith(ending))
+    );
+  }
+
+  #indexNames(): Map<string, string[]> {
+    const entries = new Set<string>();
+    for (const file of this.#files.keys()) {
+      if (file.includes('node_modules/')) continue;
+      for (let path = file; path !== '.' && !entries.has(path); path = posix.dirname(path)) entries.add(path);
+    }
+    const byName = Map.groupBy(entries, (path) => posix.basename(path));
+    for (const [name, paths] of byName) byName.set(name, paths.sort((a, b) => a.length - b.length).slice(0, 20));
+    return byName;
+  }
+}
+
+/** Code to scan. `path` is relative to the root of `files`, and need not exist if the command carries the code. */
+export interface SourceFile {
+  files: FileSet;
+  path: string;
+  /** For code that the command carries. */
+  text?: string;
+}
+
+export const readSource = ({ files, path, text }: SourceFile): string =>
+  text ?? new TextDecoder().decode(files.read(path));
+
+/** Returns the directories above a file, the nearest first. The last is `.`. */
+export function listDirsAbove(path: string): string[] {
+  const dirs = [posix.dirname(path)];
+  for (let dir = posix.dirname(path); dir !== posix.dirname(dir); dir = posix.dirname(dir))
+    dirs.push(posix.dirname(dir));
+  return dirs;
+}
+
+export type Language = 'Python' | 'JavaScript' | 'shell';
+
+const EXTENSIONS: [Language, RegExp][] = [
+  ['Python', /\.py$/i],
+  ['JavaScript', /\.[mc]?[jt]sx?$/i],
+  ['shell', /\.(?:ba)?sh$/i],
+];
+
+export const findLanguage = (path: string): Language | undefined =>
+  EXTENSIONS.find(([, extension]) => extension.test(path))?.[0];

@@ -1,0 +1,157 @@
+/** Infers the packages that a call needs and that nothing declares. It reads text only, and runs none of it. */
+import { hash } from 'node:crypto';
+import { posix } from 'node:path';
+import type { PolicySettings } from '../../policy/settings.ts';
+import { rewriteCommand } from '../../shell/rewrite.ts';
+import type { RunnableSkill } from '../../skill/skill.ts';
+import { findDependencies, listNpmRanges } from '../dependencies.ts';
+import { choosePackages, type Sources } from './choose-packages.ts';
+import { FileSet } from './files.ts';
+import { type NamedPackage, readInstructions } from './install-lines.ts';
+import { type InferredPackage, NEEDS } from './need.ts';
+import { readPackageJson } from './projects.ts';
+import { keyOf, type PackageSpec, parseSpec } from './specs.ts';
+import { isDevelopmentTool, isLarge } from './tables/traits.ts';
+import { getHome, isToolScript } from './tool-scripts.ts';
+import { type Usage, UsageCollector } from './usage.ts';
+
+export interface InferenceRequest {
+  skill: RunnableSkill;
+  policy: PolicySettings;
+  /** One of `script` and `command` is set. */
+  script?: string;
+  command?: string;
+  args?: string[];
+  /** What a command may run besides the skill's files: its standard input, and the files in its working directory. */
+  stdin?: string;
+  inputFiles?: ReadonlyMap<string, { readonly bytes: Buffer }>;
+}
+
+const MAX_PACKAGES = 100;
+/** If the skill's other scripts need more packages than this, a call gets only its own. */
+const MAX_SHARED_PACKAGES = 40;
+const MAX_CACHED_CALLS = 100;
+
+/** What is the same for all calls of one version of a skill. Each part is worked out when it is first needed. */
+class SkillFacts {
+  readonly files: FileSet;
+  readonly results = new Map<string, InferredPackage[]>();
+  readonly #skill: RunnableSkill;
+  readonly #home: string;
+  #documented: NamedPackage[] | undefined;
+  #usage: Usage | undefined;
+
+  constructor(skill: RunnableSkill) {
+    this.files = new FileSet(skill.snapshot.files);
+    this.#skill = skill;
+    this.#home = getHome(skill);
+  }
+
+  get documented(): NamedPackage[] {
+    const isInstructions = (path: string) =>
+      path.startsWith(this.#home) && /^skill\.md$/i.test(path.slice(this.#home.length));
+    this.#documented ??= readInstructions(this.files, this.#skill.snapshot.files.keys().find(isInstructions));
+    return this.#documented;
+  }
+
+  get development(): NamedPackage[] {
+    return ['package.json', 'scripts/package.json'].flatMap((name) => {
+      const file = posix.join(this.#home, name);
+      return [...readPackageJson({ files: this.files, path: file }).devDependencies].flatMap(([name, range]) => {
+        const parsed = parseSpec('npm', `${name}@${range}`);
+        return parsed ? { ...parsed, file, isOptional: true, isPrerequisite: false } : [];
+      });
+    });
+  }
+
+  /** What all of the skill's scripts use. */
+  get usage(): Usage {
+    if (this.#usage) return this.#usage;
+    const collector = new UsageCollector(this.files);
+    for (const path of [...this.#skill.snapshot.files.keys()].sort())
+      if (isToolScript(this.#skill, path)) collector.addScript(path, []);
+    const usage = collector.finish();
+    // A script that sets up a project installs that project's packages, which the other scripts have no use for.
+    this.#usage = { ...usage, requests: usage.requests.filter(({ file }) => !/\.(?:ba)?sh$/i.test(file)) };
+    return this.#usage;
+  }
+}
+
+const factsBySnapshot = new WeakMap<RunnableSkill['snapshot'], SkillFacts>();
+
+function listDeclared({ skill, script, policy }: InferenceRequest): PackageSpec[] {
+  const { pip, npm } = findDependencies(skill, script, policy);
+  return [
+    ...pip.flatMap((line) => parseSpec('pip', line) ?? []),
+    ...Object.keys(listNpmRanges(npm)).flatMap((name) => parseSpec('npm', name) ?? []),
+  ];
+}
+
+/** Adds the packages of the skill's other scripts, so that its next call needs no other approval and no other install. */
+function addSharedPackages(own: InferredPackage[], ofSkill: InferredPackage[]): InferredPackage[] {
+  const shared = ofSkill.filter(
+    ({ isGuessed, name, spec }) => !isGuessed && !isLarge(name, spec) && !isDevelopmentTool(name),
+  );
+  const all = new Map<string, InferredPackage>();
+  for (const each of shared.length > MAX_SHARED_PACKAGES ? [] : shared)
+    all.set(keyOf(each), { ...each, need: 'related', isShared: true, isRequested: false });
+  for (const each of own) {
+    const common = all.get(keyOf(each));
+    const isShared = common !== undefined && (each.spec === each.name || each.spec === common.spec);
+    const modules = [...new Set([...each.modules, ...(common?.modules ?? [])])];
+    all.set(
+      keyOf(each),
+      isShared
+        ? {
+            ...each,
+            spec: common.spec,
+            modules,
+            isGuessed: false,
+            isRequested: each.isRequested && each.spec === common.spec,
+            isShared,
+          }
+        : each,
+    );
+  }
+  return [...all.values()];
+}
+
+function infer(request: InferenceRequest, facts: SkillFacts, declared: PackageSpec[]): InferredPackage[] {
+  const { skill, script, command = '', args = [], stdin, inputFiles = new Map() } = request;
+  const collector = new UsageCollector(facts.files, new FileSet(inputFiles));
+  if (script === undefined)
+    collector.addCommand(rewriteCommand(command, skill, { userPaths: [...inputFiles.keys()] }).command, args, stdin);
+  else collector.addScript(script, args);
+  const usage = collector.finish();
+  const { documented, development } = facts;
+  const sources: Sources = { declared, documented, development, allImports: [] };
+  // A script that uses no package gets none, and the skill's other scripts are not even read.
+  const isUnneeded = ({ need }: InferredPackage) => need === 'related';
+  const mayUseNone = script !== undefined && usage.imports.length + declared.length === 0;
+  if (mayUseNone && choosePackages(usage, sources).every(isUnneeded)) return [];
+
+  sources.allImports = facts.usage.imports;
+  return addSharedPackages(choosePackages(usage, sources), choosePackages(facts.usage, sources))
+    .sort((a, b) => NEEDS.indexOf(a.need) - NEEDS.indexOf(b.need))
+    .slice(0, MAX_PACKAGES)
+    .sort((a, b) => b.ecosystem.localeCompare(a.ecosystem) || (a.name < b.name ? -1 : 1));
+}
+
+/** The result is cached, so it must not be changed. */
+export function inferPackages(request: InferenceRequest): InferredPackage[] {
+  const { skill, script, command, args = [], stdin, inputFiles } = request;
+  const facts = factsBySnapshot.get(skill.snapshot) ?? new SkillFacts(skill);
+  factsBySnapshot.set(skill.snapshot, facts);
+  const declared = listDeclared(request);
+  if (stdin || inputFiles?.size) return infer(request, facts, declared);
+
+  // Python and JavaScript arguments are mostly data, which would make every call's key a new one.
+  const relevantArgs = /\.(?:py|[mc]?[jt]s)$/i.test(script ?? '')
+    ? args.filter((arg) => /^-(?:h|-help|-version)$/.test(arg))
+    : args;
+  const key = hash('sha256', JSON.stringify([script, command, relevantArgs, declared]));
+  const result = facts.results.get(key) ?? infer(request, facts, declared);
+  if (facts.results.size >= MAX_CACHED_CALLS) facts.results.clear();
+  facts.results.set(key, result);
+  return result;
+}

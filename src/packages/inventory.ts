@@ -1,0 +1,20 @@
+/** Checks inferred packages against what a sandbox already has. */
+import { normalizeName } from './declarations/python-syntax.ts';
+import type { InferredPackage } from './inference/need.ts';
+import type { TaskResult } from './protocol.ts';
+
+export type Inventory = TaskResult<'inventory'>;
+
+/** Whether the sandbox has the package, in any version, or has all that the package is wanted for. */
+export function isInInventory(inventory: Inventory, { ecosystem, name, modules, programs }: InferredPackage): boolean {
+  const isPython = ecosystem === 'pip';
+  if (inventory[ecosystem].some((each) => (isPython ? normalizeName(each) : each) === name)) return true;
+  return (
+    modules.length + programs.length > 0 &&
+    modules.every((module) => (isPython ? inventory.modules : inventory.npm).includes(module)) &&
+    programs.every((program) => inventory.programs.includes(program))
+  );
+}
+
+/** A command asks for a version or for extras, which an inventory cannot vouch for. */
+export const isExactRequest = ({ isRequested, name, spec }: InferredPackage): boolean => isRequested && spec !== name;
