@@ -68,6 +68,7 @@ export const relayedEventSchema = z.discriminatedUnion('type', [
   messageSchema('network.failed', { ...request, message: z.string() }),
   z.object({ type: z.enum(['file.read', 'file.write', 'file.remove']), path: z.string() }),
   messageSchema('install.started', { packages: z.array(z.string()) }),
+  messageSchema('install.progress', { message: z.string() }),
   messageSchema('install.ended', {}),
 ]);
 /** Denials are also sent at the end, because a run that has too many stops emitting events for them. */

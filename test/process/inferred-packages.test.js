@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { Store } from '../../src/store/store.ts';
-import { serveRegistry } from '../container/registry.js';
 import { PROCESS_BACKEND, processTest } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder, ROOT, script } from '../support/sandbox.js';
+import { serveRegistry } from './registry.js';
 
 const toPython = (name, module, metadata) => ({ name, files: { [`${module}.py`]: `NAME = "${name}"` }, metadata });
 const PACKAGES = {
