@@ -6,6 +6,7 @@ import { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { pipeline } from 'node:stream';
 import type { AgentJob } from '../../../src/backends/process/protocol.ts';
+import { addPackageManagers } from '../managers/environment.ts';
 import { openRequest, waitForClose } from './host.ts';
 
 /** Opens both ends of a pipe that `start-agent.sh` created. */
@@ -32,7 +33,7 @@ async function launch(
   { argv: [program = '', ...args], env }: AgentJob,
   stdio: (number | 'ignore')[],
 ): Promise<ChildProcess> {
-  const child = spawn(program, args, { env: { ...process.env, ...env }, stdio, detached: true });
+  const child = spawn(program, args, { env: addPackageManagers({ ...process.env, ...env }), stdio, detached: true });
   await once(child, 'spawn');
   try {
     // If memory runs out, the kernel should kill the skill, so that the agent survives to report it.

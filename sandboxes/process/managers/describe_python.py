@@ -9,7 +9,8 @@ from importlib.machinery import PathFinder
 
 runtime = os.path.dirname(__file__)
 search_path = [path for path in sys.path if not path.startswith(runtime)]
-is_virtual = sys.prefix != sys.base_prefix
+# The usual interpreter may itself be in a virtual environment, which is then read-only.
+is_virtual = sys.prefix != sys.base_prefix and os.access(sys.prefix, os.W_OK)
 user_base = {"userbase": os.path.expanduser("~/.local")}
 paths = sysconfig.get_paths() if is_virtual else sysconfig.get_paths("posix_user", user_base)
 system = os.uname()

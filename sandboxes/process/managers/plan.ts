@@ -23,7 +23,7 @@ export interface Plan {
   carryOut(): void;
 }
 
-/** The host recognises these lines, in `likely-cause.ts`. */
+/** The host recognises these lines, in `unprepared-packages.ts`. */
 export function failAsMissing(ecosystem: ManagerCommand['ecosystem'], missing: MissingPackage[]): never {
   for (const { spec, found, isOutsideRegistry } of missing) {
     const note = isOutsideRegistry ? ' (only packages of the registry can be)' : found ? ` (${found} was)` : '';

@@ -138,12 +138,6 @@ export function planPythonCommand(command: ManagerCommand, pipPython: string): P
   const realManager = needsRealManager(command, project);
 
   function carryOut(): void {
-    const [wanted = '', version] = [
-      (header ?? project?.project)?.['requires-python'],
-      python.markers.python_full_version,
-    ];
-    // uv too only warns where it is told which interpreter to use.
-    if (!isVersionIn(version, wanted)) tell(`warning: Python ${wanted} is asked for, and this is ${version}.`);
     const target = action === 'sync' && project ? describePython(syncVenv(python.executable, project.dir)) : python;
     for (const entry of projects) declared.linkProject(entry, target);
     if (action === 'run' || action === 'exec') start(command, script, target);

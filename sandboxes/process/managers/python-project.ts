@@ -7,10 +7,9 @@ import { PIP, splitArguments } from '../../../src/packages/manager-options.ts';
 import type { PythonDescription } from './python-environment.ts';
 import { readAs, readText } from './system.ts';
 
-/** The keys that a script's header shares with the `project` table. */
+/** What a script's header shares with the `project` table. */
 export interface Metadata {
   dependencies?: string[];
-  'requires-python'?: string;
 }
 
 export interface PythonProject {

@@ -70,7 +70,13 @@ export function createAgentJob(
 ): AgentJob {
   const { argv, hasRunner } = buildCommandLine(spec.skill, program, invocation.form);
   const args = invocation.inputAsArgument ? [String(invocation.input)] : invocation.args;
-  const env = { ...ENVIRONMENT, SANDBOX_EXECUTION_ID: broker.eventLog.executionId, ...broker.env };
+  const env = {
+    ...ENVIRONMENT,
+    SANDBOX_EXECUTION_ID: broker.eventLog.executionId,
+    // With no host to reach, the sandbox's pip and npm need not try a registry.
+    ...(spec.policy.network.allow.length > 0 && { SANDBOX_HAS_NETWORK: '1' }),
+    ...broker.env,
+  };
   return {
     argv: [...(broker.tracing ? STRACE : []), ...argv, ...args],
     env: broker.tracing ? addTraceHooks(env) : env,

@@ -8,9 +8,10 @@ import type { RunSpec } from '../backend.ts';
 import { detectLanguage } from '../language.ts';
 import type { Driver } from './driver.ts';
 import type { EndRequest } from './protocol.ts';
+import { findUnpreparedPackages } from './unprepared-packages.ts';
 
 type DependencyKind = 'pip' | 'npm' | 'program';
-type HintContext = Driver['wording'] & { isInstallDenied?: boolean };
+type HintContext = Driver['wording'];
 
 /** A script may log an error, recover, and fail for another reason. So, where possible, only the last error matches. */
 const MISSING_PATTERNS: [DependencyKind, RegExp][] = [
@@ -34,8 +35,6 @@ const LONE_SCRIPT_HINT = 'The script came alone: if this is a file beside it, na
 
 function suggestFix(kind: DependencyKind, { skill }: RunSpec, context: HintContext): string {
   if (kind === 'program') return context.missingProgramHint;
-  if (context.isInstallDenied)
-    return "The skill's dependencies are not installed. Run `sandbox prepare` on the skill once, with the same --policy as the call, and call again.";
   const file = kind === 'pip' ? 'requirements.txt' : 'package.json';
   const hint = `Add the package that has it to the skill's ${file}, or as "dependencies: {${kind}: [NAME]}" to the skill's rule in the policy. Then run \`sandbox prepare\` on the skill, and give it the same --policy as the call.`;
   return skill.location.folder === undefined ? LONE_SCRIPT_HINT + hint : hint;
@@ -61,6 +60,8 @@ export function findLikelyCause(
     const message = `${spec.script} has Windows line endings or a BOM, which a shell cannot read.`;
     return new SandboxError('INVALID_SKILL', message, 'Save it as UTF-8 with LF line endings.');
   }
+  const unprepared = findUnpreparedPackages(errorText);
+  if (unprepared) return unprepared;
   for (const [kind, pattern] of MISSING_PATTERNS) {
     const name = pattern.exec(errorText)?.[1];
     if (!name) continue;

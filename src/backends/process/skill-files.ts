@@ -9,6 +9,7 @@ import type { SnapshotFile } from '../../skill/snapshot.ts';
 import { MB } from '../../units.ts';
 import { detectLanguage, parseShebang } from '../language.ts';
 import type { LoadedFile } from './driver.ts';
+import { listPackageLinks } from './package-links.ts';
 
 /** A script in such a folder is there to be read or copied, so it keeps its bytes. */
 const DATA_DIR = /(^|\/)(assets|templates|fixtures|testdata|node_modules)\//;
@@ -60,5 +61,5 @@ export function listSkillFiles(skill: RunnableSkill, rewritten: Map<string, Buff
     // The sandbox cannot change these files, so the write bit only affects a copy, which a script may want to edit.
     return { path: `${SKILL_DIR}/${path}`, bytes: rewritten.get(path) ?? bytes, mode: executable ? 0o755 : 0o644 };
   });
-  return [...files, ...listPluginLinks(skill)];
+  return [...files, ...listPluginLinks(skill), ...listPackageLinks(skill.snapshot)];
 }

@@ -1,6 +1,7 @@
 """Python's `venv`, changed so that a new environment has the prepared packages, and needs no copy of pip."""
 
 import shlex
+import site
 import sys
 from pathlib import Path
 
@@ -23,6 +24,9 @@ def create(builder: venv.EnvBuilder, env_dir: str) -> None:
         return
     (root / ".sandbox-temporary").touch()
     (root / ".gitignore").write_text("*\n")
+    # This interpreter may itself be in an environment, which the new one would not inherit.
+    inherited = "".join(f"import site; site.addsitedir({path!r})\n" for path in site.getsitepackages())
+    next(root.glob("lib/*/site-packages")).joinpath("inherited.pth").write_text(inherited)
     programs = root / "bin"
     for pip in (programs / "pip", programs / "pip3"):
         pip.write_text(f'#!/bin/sh\nexec {shlex.quote(str(programs / "python"))} {PIP} "$@"\n')
