@@ -30,13 +30,7 @@ export class RemoteDownloads {
   translate(error: unknown): unknown {
     const isReport = error instanceof SandboxError && error.details.needsDownloads === true;
     return isReport
-      ? new PackagesRequiredError(
-          this.#all.map((each) => ({
-            ...each,
-            need: 'required',
-            isPresent: !each.inferred && this.approved.length > 0,
-          })),
-        )
+      ? new PackagesRequiredError(this.#all.map((each) => ({ ...each, isLacking: each.need !== 'related' })))
       : error;
   }
 }

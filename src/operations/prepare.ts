@@ -11,7 +11,7 @@ import { EventLog } from '../broker/event-log.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import { SandboxError } from '../errors.ts';
 import { describePackages, findDependencies } from '../packages/dependencies.ts';
-import type { Download, RequestedPackage } from '../packages/downloads.ts';
+import { type Download, omitGuessed, type RequestedPackage } from '../packages/downloads.ts';
 import { findInferredPackages } from '../packages/infer-lazily.ts';
 import { isToolScript } from '../packages/inference/tool-scripts.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
@@ -119,7 +119,7 @@ export async function prepareWithPolicy(
     !isGuessed || services.store.approvals.isRemembered(skill.digest, 'install', [name]);
   const installed = new Set<string>();
   for (const { downloads, download } of policy.install === 'allow' ? runs : []) {
-    const chosen = downloads.filter(isApproved);
+    const chosen = downloads.every(isApproved) ? downloads : omitGuessed(downloads);
     if (chosen.every(({ isPresent }) => isPresent)) continue;
     await download(chosen);
     for (const { name } of chosen) installed.add(name);

@@ -16,6 +16,8 @@ export interface Download extends RequestedPackage {
   need: Need;
   /** The sandbox would have it even if nothing were downloaded now. */
   isPresent: boolean;
+  /** A run has shown that the call cannot do without it, whatever `need` says. */
+  isLacking?: boolean;
   /** Undefined for a package that the skill or the policy declares. */
   inferred?: InferredPackage;
 }
@@ -35,24 +37,28 @@ export function listDownloads(own: Dependencies, declared: Dependencies, inferre
   ];
 }
 
+export const omitGuessed = (all: Download[]): Download[] => all.filter(({ inferred }) => !inferred?.isGuessed);
+export const omitRelated = (all: Download[]): Download[] => all.filter(({ need }) => need !== 'related');
+
 /**
- * Returns the sets in which a call's packages may be installed, the largest first: all of them, those that are not
- * guessed, those that every call of the skill has, and the declared ones. A call never uses any other install, so one
- * caller's command cannot add a package to another caller's sandbox.
+ * Returns the sets in which a call's packages may be installed, the best first. A call never uses any other install,
+ * so one caller's command cannot add a package to another caller's sandbox.
  */
 export function listSubsets(all: Download[]): Download[][] {
   const subsets = [
     all,
-    all.filter(({ inferred }) => !inferred?.isGuessed),
+    omitGuessed(all),
+    omitRelated(all),
+    omitRelated(omitGuessed(all)),
     all.filter(({ inferred }) => !inferred || inferred.isShared),
     all.filter(({ inferred }) => !inferred),
   ];
-  return subsets.filter((subset, index) => subset.length !== subsets[index - 1]?.length);
+  return [...new Map(subsets.map((subset) => [subset.map(({ name }) => name).join('\n'), subset])).values()];
 }
 
 /** The packages that the call itself may use, and that the sandbox lacks. */
 export const listMissing = (all: Download[]): Download[] =>
-  all.filter(({ isPresent, need }) => !isPresent && need !== 'related');
+  all.filter(({ isPresent, isLacking, need }) => !isPresent && (isLacking || need !== 'related'));
 
 /**
  * Returns what to download. That is the largest set which needs no question, if it has all that the call requires.
@@ -63,7 +69,8 @@ export function chooseDownloads(all: Download[], needsNoQuestion: (subset: Downl
   // Until the declared packages are installed, it is not known whether they bring an imported one with them.
   const lacksDeclared = missing.some(({ inferred }) => !inferred);
   const required = missing.filter(
-    ({ need, inferred }) => need === 'required' && !(lacksDeclared && inferred && !inferred.isRequested),
+    ({ need, isLacking, inferred }) =>
+      isLacking || (need === 'required' && !(lacksDeclared && inferred && !inferred.isRequested)),
   );
   const isEnough = (subset: Download[]) =>
     missing.some((each) => subset.includes(each)) && required.every((each) => subset.includes(each));

@@ -1,21 +1,26 @@
 /** The pipeline's steps for packages: inferring them, choosing which to download, and saying how to get the rest. */
-import { existsSync } from 'node:fs';
 import type { PreparedRun, RunSpec } from '../backends/backend.ts';
 import type { Result } from '../broker/envelope.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import { SandboxError } from '../errors.ts';
-import { type EntryPoint, HintedError } from '../hints.ts';
+import { HintedError } from '../hints.ts';
 import { chooseDownloads, type Download, listMissing } from '../packages/downloads.ts';
 import { findInferredPackages } from '../packages/infer-lazily.ts';
 import type { InferenceRequest } from '../packages/inference/infer.ts';
 import type { InferredPackage } from '../packages/inference/need.ts';
+import type { Snapshot } from '../skill/snapshot.ts';
 import { KB } from '../units.ts';
+import { hashRequest } from './call.ts';
 import type { ResolvedCall } from './execution.ts';
+import { createPrepareHint } from './prepare-hint.ts';
 import type { RuntimeServices } from './services.ts';
 
 /** Longer standard input is data, and not a script. */
 const MAX_STDIN_SCRIPT_BYTES = 128 * KB;
-const MAX_QUOTED_COMMAND_LENGTH = 300;
+const MAX_REMEMBERED_FAILURES = 100;
+
+/** The packages for want of which a call has failed, by the call's hash. A repeat of that call is sure to need them. */
+const lackedByCall = new WeakMap<Snapshot, Map<string, unknown[]>>();
 
 export function inferForCall(
   spec: RunSpec,
@@ -35,8 +40,15 @@ export function selectDownloads(
 ): Download[] {
   if (all.length === 0 || policy.install === 'deny') return [];
   const isRemembered = ({ name }: Download) => store.approvals.isRemembered(skill.digest, 'install', [name]);
-  // A name that a person has approved is no longer a guess.
-  const offered = all.map((each) => (each.isGuessed && isRemembered(each) ? { ...each, isGuessed: false } : each));
+  const lacked = lackedByCall.get(skill.snapshot)?.get(hashRequest(call));
+  const offered = all.map(
+    (each): Download => ({
+      ...each,
+      // A name that a person has approved is no longer a guess.
+      isGuessed: each.isGuessed && !isRemembered(each),
+      isLacking: each.isLacking || lacked?.includes(each.name),
+    }),
+  );
   const isAllowed = policy.install === 'allow' || call.approve.includes('install');
   return chooseDownloads(offered, (subset) => subset.every(isAllowed ? ({ isGuessed }) => !isGuessed : isRemembered));
 }
@@ -57,71 +69,20 @@ export async function downloadPackages(
   }
 }
 
-const quote = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
-/** Returns a command that needs the same packages as the call's, but none of its files, arguments or input. */
-function toEquivalentCommand(downloads: Download[]): string {
-  const own = downloads.flatMap(({ inferred }) => (inferred && !inferred.isShared ? inferred : []));
-  const commands = own.map(({ ecosystem, spec, isGuessed, modules: [module] }) => {
-    if (!isGuessed) return `${ecosystem} install ${quote(spec)}`;
-    if (!module) return `npx ${spec}`;
-    return ecosystem === 'pip' ? `python3 -c "import ${module}"` : `node -r ${module} -e 0`;
-  });
-  return commands.join('; ') || 'true';
-}
-
-/** `setupArgs` are the flags that select the runtime's policy and folders. */
-function formatPrepareCommand({ call, skill }: ResolvedCall, downloads: Download[], setupArgs: string[]): string {
-  const { command, args, files, stdin, root, backend, target } = call;
-  const isSelfContained = args.length + files.length === 0 && !stdin && !command?.includes('\n');
-  const isQuotable = isSelfContained && command !== undefined && command.length <= MAX_QUOTED_COMMAND_LENGTH;
-  // Naming the script keeps the packages of the skill's other scripts out, where they differ.
-  const isEntry =
-    command === undefined &&
-    skill.script &&
-    skill.location.folder &&
-    !skill.location.script &&
-    !root &&
-    !/\.(?:md|ya?ml|json)$/i.test(target);
-  return [
-    'sandbox prepare',
-    ...[
-      isEntry ? `${target.replace(/\/$/, '')}/${skill.script}` : target,
-      ...(root ? ['--root', root] : []),
-      ...(command === undefined ? [] : ['--command', isQuotable ? command : toEquivalentCommand(downloads)]),
-      ...(backend && backend !== 'auto' ? ['--backend', backend] : []),
-      ...setupArgs,
-    ].map(quote),
-  ].join(' ');
-}
-
-/** If the run failed for want of packages, gives its error the one command that installs them. */
-export function addPrepareHint(
-  { setup, runner }: RuntimeServices,
+/** If the run failed for want of packages, remembers that, and gives its error a hint that says how to get them. */
+export function noteMissingPackages(
+  services: RuntimeServices,
   resolved: ResolvedCall,
   downloads: Download[],
   result: Result,
 ): Result {
   const { error } = result;
-  if (error?.code !== 'MISSING_DEPENDENCY' || !error.details.packages) return result;
-  const { policy, state, skills = [] } = setup;
-  const { byName, target } = resolved.call;
-  const isInCatalog = byName || !existsSync(target);
-  const setupArgs = [
-    ...(typeof policy === 'string' ? ['--policy', policy] : []),
-    ...(state ? ['--state', state] : []),
-    ...(isInCatalog ? skills.flatMap((dir) => ['--skills', dir]) : []),
-  ];
-  const hint = (entryPoint: EntryPoint) => {
-    if (entryPoint === 'cli' || entryPoint === 'library') {
-      const note = typeof policy === 'object' ? ' Add --policy with a file that holds the same policy.' : '';
-      return `To install them, run \`${formatPrepareCommand(resolved, downloads, setupArgs)}\`, and call again.${note}`;
-    }
-    // A remote caller is not told the host's paths.
-    const where = runner.isRemote
-      ? "on each worker, with the worker's --state and the server's --policy"
-      : "with this server's --policy, --skills and --state";
-    return `This call cannot install them. Ask the operator to run \`${formatPrepareCommand(resolved, downloads, [])}\` ${where}, and then repeat the call.`;
-  };
+  const names = error?.code === 'MISSING_DEPENDENCY' && error.details.packages;
+  if (!error || !Array.isArray(names)) return result;
+  const { snapshot } = resolved.skill;
+  const failures = lackedByCall.get(snapshot) ?? new Map<string, unknown[]>();
+  if (failures.size >= MAX_REMEMBERED_FAILURES) failures.clear();
+  lackedByCall.set(snapshot, failures.set(hashRequest(resolved.call), names));
+  const hint = createPrepareHint(services, resolved, downloads);
   return { ...result, error: new HintedError(error.code, error.message, hint, error.details) };
 }

@@ -12,7 +12,7 @@ import type { ResolvedCall } from './execution.ts';
 import { checkInputFiles, copyInputFiles, hashInputFiles } from './input-files.ts';
 import { assertNotRevoked } from './middleware/revocation.ts';
 import { saveOutputFiles } from './output-files.ts';
-import { addPrepareHint, downloadPackages, inferForCall, selectDownloads } from './packages.ts';
+import { downloadPackages, inferForCall, noteMissingPackages, selectDownloads } from './packages.ts';
 import { addCleanupHint, listPersistentDirs } from './persistent-dirs.ts';
 import type { RuntimeServices } from './services.ts';
 import { assertCallAllowed, selectManifest, validateInput, validateOutput, warnIfNoOutput } from './validate.ts';
@@ -76,7 +76,7 @@ export async function runPipeline(services: RuntimeServices, resolved: ResolvedC
     backends,
     resolved,
     invocation,
-    addPrepareHint(services, resolved, prepared.downloads, report.result),
+    noteMissingPackages(services, resolved, prepared.downloads, report.result),
   );
 
   // 5. Apply the changes.

@@ -101,7 +101,7 @@ test("the broker adds a registry's credentials, and an install sees nothing of t
 test('prepare warns if neither the skill nor the policy declares a package', async () => {
   const { env } = await serveRegistry();
   const skill = folder({ 'main.py': GREET });
-  assert.match((await cli(['prepare', skill], { env })).stdout, /Neither the skill nor the policy declares.*--policy/);
+  assert.match((await cli(['prepare', skill], { env })).stdout, /No package is declared or inferred.*--policy/);
   const policy = policyFile('dependencies: {pip: [greet]}');
   const { installed, warnings } = (await cli(['prepare', skill, '--policy', policy, '--json'], { env })).json;
   assert.deepEqual([installed, warnings], [['pip: greet'], []]);

@@ -8,6 +8,7 @@ import { Store } from '../../src/store/store.ts';
 import { PROCESS_BACKEND, processTest } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder, ROOT, script } from '../support/sandbox.js';
+import { serving } from '../support/serving.js';
 import { serveRegistry } from './registry.js';
 
 const toPython = (name, module, metadata) => ({ name, files: { [`${module}.py`]: `NAME = "${name}"` }, metadata });
@@ -121,7 +122,11 @@ test('under strict, one error names all that is missing, and its command prepare
   });
   const calls = [
     [[], 'humanize', ['pip: greet', 'pip: humanize', 'pip: python-slugify']],
-    [['--command', `uv run --with 'wrapper>=1' python -c 'print("a")'`], 'a\n', ['pip: wrapper>=1']],
+    [
+      ['--command', `pip install -q 'wrapper>=1' && python -c 'import wrapper; print("a")'`],
+      'a\n',
+      ['pip: wrapper>=1'],
+    ],
     [['--command', 'node mine.js', '--file', 'mine.js'], 'nanoid\n', ['npm: nanoid']],
   ];
   for (const [flags, expected, missing] of calls) {
@@ -153,6 +158,21 @@ test('an approval that the first release stored covers only the packages that it
   assert.equal((await exec(skill, ...STANDARD)).error.code, 'MISSING_DEPENDENCY');
   assert.deepEqual((await exec(skill, ...STANDARD)).error.details.downloads, ['pip: greet', 'pip: humanize']);
   assert.ok(!seen.some(({ url }) => url.includes('humanize')));
+});
+
+test('a remote caller is told what the operator has to run, or that a repeat will ask', async (t) => {
+  const { env } = await setUp();
+  const skill = { entry: 'a.py', files: { 'a.py': `class A:\n  def f(self):\n    import humanize\nA().f()` } };
+  const policy = (home) => ({ skills: [{ source: `${home}/asks`, install: 'ask' }] });
+  const server = await serving({ asks: skill, denied: skill }, { policy, env });
+  t.after(server.stop);
+  const fail = async (name) => (await server.call(name)).json.error;
+  assert.match(
+    (await fail('denied')).hint,
+    /Ask the operator to run `sandbox prepare denied\/a.py` with this server's/,
+  );
+  assert.match((await fail('asks')).hint, /^Repeat the call/);
+  assert.deepEqual((await fail('asks')).details.downloads, ['pip: humanize']);
 });
 
 test('policy explain lists the packages with their sources, unless inference is off', async () => {

@@ -1,10 +1,10 @@
 /** Works out which of a run's packages the image and the cache have, and explains a failure that is due to the rest. */
 import type { Broker } from '../../broker/broker.ts';
 import type { EventLog } from '../../broker/event-log.ts';
-import { SandboxError } from '../../errors.ts';
+import { getErrorCode, SandboxError } from '../../errors.ts';
 import type { InstalledPackages } from '../../packages/cache.ts';
 import { findDependencies, readSkillDependencies } from '../../packages/dependencies.ts';
-import { type Download, listDownloads, listMissing, listSubsets } from '../../packages/downloads.ts';
+import { type Download, listDownloads, listMissing, listSubsets, omitRelated } from '../../packages/downloads.ts';
 import { type Ecosystem, type InferredPackage, leastSure } from '../../packages/inference/need.ts';
 import { runInstallJob } from '../../packages/install-job.ts';
 import type { Installer, InstallRequest, PackageSet } from '../../packages/installer.ts';
@@ -110,7 +110,17 @@ export async function planPackages(
     return true;
   }
 
-  for (const subset of listSubsets(all)) if (await adopt(subset, await resolve(subset))) break;
+  async function install(subset: Download[]): Promise<void> {
+    const set = await resolve(subset);
+    await set?.install((message) => eventLog.emit({ type: 'install.progress', message }));
+    await adopt(subset, set);
+  }
+
+  for (const subset of listSubsets(all)) {
+    // A subset that needs no install is a last resort, since a later one may be installed and have more.
+    const isAdopted = await adopt(subset, await resolve(subset));
+    if (isAdopted && (current || subset === all)) break;
+  }
   if (current && listMissing(all).length > 0) {
     // The installed packages may have brought the others with them, as pandas brings numpy.
     const names = listNames(all.filter(({ isPresent }) => isPresent));
@@ -123,9 +133,13 @@ export async function planPackages(
     downloads: all.some(({ isPresent }) => !isPresent) ? all : [],
     async download(chosen) {
       eventLog.emit({ type: 'install.started', packages: listNames(chosen) });
-      const set = await resolve(chosen);
-      await set?.install((message) => eventLog.emit({ type: 'install.progress', message }));
-      await adopt(chosen, set);
+      await install(chosen).catch((error) => {
+        // The packages of the skill's other scripts may together exceed an install's limits.
+        const own = omitRelated(chosen);
+        const isWorthRetrying = listMissing(own).length > 0 && own.length < chosen.length;
+        if (!isWorthRetrying || getErrorCode(error) !== 'MISSING_DEPENDENCY') throw error;
+        return install(own);
+      });
       eventLog.emit({ type: 'install.ended' });
     },
     async use() {

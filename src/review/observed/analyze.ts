@@ -1,6 +1,8 @@
 /** The dynamic analysis of a review: creates decoy credentials, runs the skill, and turns what it did into findings. */
 import type { SandboxBackendName } from '../../backend-names.ts';
-import { describePackages, findDependencies } from '../../packages/dependencies.ts';
+import { findDependencies } from '../../packages/dependencies.ts';
+import { listDownloads, omitRelated } from '../../packages/downloads.ts';
+import { findInferredPackages } from '../../packages/infer-lazily.ts';
 import { findDeclaredVariables, readDeclarations } from '../declared.ts';
 import { findingId, type SourceLocator } from '../findings.ts';
 import { type Behaviour, type CoverageGap, type Finding, isAtLeast, type RunRecord } from '../report.ts';
@@ -119,7 +121,13 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
       timeline: buildTimeline(events, idsByEvent, redact),
     };
   });
-  const packages = plan.calls.flatMap(({ script }) => describePackages(findDependencies(skill, script, policy)));
+  const packages = await Promise.all(
+    plan.calls.map(async ({ script, options: { command } }) => {
+      const declared = findDependencies(skill, script, policy);
+      const inferred = await findInferredPackages({ skill, policy, script, command });
+      return omitRelated(listDownloads(declared, declared, inferred)).map(({ name }) => name);
+    }),
+  );
   return {
     findings: [...findings.values()],
     behaviour: summarizeBehaviour(observations, redact),
@@ -128,6 +136,6 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
     observations,
     neededBackend: await findNeededBackend(request, observations),
     tainted,
-    packages: [...new Set(packages)],
+    packages: [...new Set(packages.flat())],
   };
 }
