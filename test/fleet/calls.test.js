@@ -216,3 +216,16 @@ fleetTest('a worker fetches a skill once, and again when its digest changes', as
   assert.ok((await countTransfers([5])) > 0);
   rmSync(ballast);
 });
+
+fleetTest("a worker resolves the manifest's name and the server's path in a command", async (own) => {
+  const skills = { folder: { name: 'demo', files: { 'scripts/a.sh': 'printf a' } } };
+  const env = { DOCKER_HOST: 'unix:///no-engine/docker.sock' };
+  const native = await startFleet(own, skills, {
+    env,
+    policy: { commands: 'allow' },
+    worker: { args: ['--backend', 'native'] },
+  });
+  const command = `skills/demo/scripts/a.sh; ${native.home}/folder/scripts/a.sh`;
+  const { error, data } = await native.exec('demo', { command });
+  assert.deepEqual([error, data], [null, 'aa']);
+});

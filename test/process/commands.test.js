@@ -82,7 +82,7 @@ processTest('scripts run with no run bit, with CRLF or a BOM, and with the sheba
       '#!/bin/sh\nset -e\nhere=$(dirname "$0")\n. "$here/lib.sh"\n"$here/b.sh"\n"$here/c.py"\n"$here/d"\nscripts/b.sh\ngreet\n',
     ),
     'scripts/lib.sh': windows('greet() {\n  [[ 1 ]] && echo lib\n}\n'),
-    'scripts/b.sh': '#!/usr/bin/env bash -e\necho b\n',
+    'scripts/b.sh': '#!/usr/bin/env bash -e\necho b\r\n',
     'scripts/c.py': windows('#!/opt/homebrew/bin/python3.99 -u\nprint("c")\n'),
     'scripts/d': windows('#!/usr/local/nowhere/node\nconsole.log("d")\n'),
   });

@@ -41,9 +41,9 @@ function repairScript(skill: RunnableSkill, path: string, file: SnapshotFile): S
   // Latin-1 maps each byte to one character, so that all other bytes survive, whatever their encoding.
   const original = bytes.toString('latin1');
   let text = original.replace(BOM, '');
-  // Other interpreters accept CRLF. A shell script in which most lines end in LF has its few CRs on purpose.
-  if (isShell && text.replaceAll('\r\n', '').length < text.replaceAll('\n', '').length)
-    text = text.replaceAll('\r\n', '\n');
+  // Where most lines end in LF, the CRs may be data in a here-document. Other interpreters accept CRLF.
+  const isMostlyCrlf = text.replaceAll('\r\n', '').length < text.replaceAll('\n', '').length;
+  if (isShell && (isMostlyCrlf || !text.includes('<<'))) text = text.replaceAll('\r\n', '\n');
   text = text.replace(/^(#![^\r\n]*)\r?/, (_, line: string) => repairShebang(line, shebang));
   return { bytes: text === original ? bytes : Buffer.from(text, 'latin1'), executable: true };
 }
