@@ -1,6 +1,7 @@
 /** The environment variables through which a script finds its skill's folder, and the links that they lead to. */
 import { posix } from 'node:path';
 import { PLUGIN_DIR, SKILL_DIR } from '../sandbox-paths.ts';
+import { KB } from '../units.ts';
 import { getHome, listFolderNames } from './folder-names.ts';
 import { type RunnableSkill, SCRIPT_EXTENSION } from './skill.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -15,10 +16,13 @@ interface SnapshotFacts {
   rootEntries: string[];
   /** The names that follow `skills/` in the scripts that read `CODEX_HOME`. */
   namesUnderCodexHome: Set<string>;
+  /** Scripts read `CLAUDE_PLUGIN_ROOT`, and none of them looks in its `skills/`. */
+  isPluginRoot: boolean;
 }
 
 /** Every call creates the links anew. */
 const MAX_LINKS = 200;
+const MAX_SEARCHED_BYTES = 128 * KB;
 /** `skills/pdf`, or the same as two strings that are joined. */
 const INSTALLED_NAME = /\bskills\W{1,8}([\w-]{1,128})/g;
 const cache = new WeakMap<Snapshot, SnapshotFacts>();
@@ -27,12 +31,21 @@ function inspect(snapshot: Snapshot): SnapshotFacts {
   const cached = cache.get(snapshot);
   if (cached) return cached;
   const entries = new Set(snapshot.files.keys().flatMap((path) => /^(?!skills$)(?:skills\/)?[^/]+/.exec(path) ?? []));
-  const facts = { rootEntries: [...entries].slice(0, MAX_LINKS), namesUnderCodexHome: new Set<string>() };
-  for (const [path, { bytes }] of snapshot.files) {
-    if (!SCRIPT_EXTENSION.test(path) || path.includes('node_modules/') || !bytes.includes('CODEX_HOME')) continue;
-    for (const [, name = ''] of bytes.toString('latin1', 0, 2 ** 17).matchAll(INSTALLED_NAME))
-      if (facts.namesUnderCodexHome.size < MAX_LINKS) facts.namesUnderCodexHome.add(name);
-  }
+  const scripts = [...snapshot.files]
+    .filter(([path]) => !path.includes('node_modules/'))
+    .flatMap(([path, { bytes }]) =>
+      SCRIPT_EXTENSION.test(path) || bytes.toString('latin1', 0, 2) === '#!' ? [bytes] : [],
+    );
+  const listReaders = (variable: string) => scripts.filter((bytes) => bytes.includes(variable));
+  const pluginReaders = listReaders('CLAUDE_PLUGIN_ROOT');
+  const installedNames = listReaders('CODEX_HOME')
+    .values()
+    .flatMap((bytes) => bytes.toString('latin1', 0, MAX_SEARCHED_BYTES).matchAll(INSTALLED_NAME));
+  const facts = {
+    rootEntries: [...entries].slice(0, MAX_LINKS),
+    namesUnderCodexHome: new Set(installedNames.take(MAX_LINKS).map(([, name = '']) => name)),
+    isPluginRoot: pluginReaders.length > 0 && !pluginReaders.some((bytes) => bytes.includes('skills')),
+  };
   cache.set(snapshot, facts);
   return facts;
 }
@@ -49,13 +62,14 @@ export function listPluginLinks(skill: RunnableSkill): SymbolicLink[] {
 }
 
 export function getFolderVariables(skill: RunnableSkill): Record<string, string> {
+  const { namesUnderCodexHome, isPluginRoot } = inspect(skill.snapshot);
   // Other scripts keep their settings under `CODEX_HOME`, and need its default, which is writable.
-  const { namesUnderCodexHome } = inspect(skill.snapshot);
   const needsCodexHome = listFolderNames(skill).some((name) => namesUnderCodexHome.has(name));
   return {
     SKILL_DIR,
     CLAUDE_SKILL_DIR: getFolder(skill),
-    CLAUDE_PLUGIN_ROOT: PLUGIN_DIR,
+    // The real folder is better where it will do, because `cp -r` and `find` do not follow links.
+    CLAUDE_PLUGIN_ROOT: isPluginRoot ? SKILL_DIR : PLUGIN_DIR,
     ...(needsCodexHome && { CODEX_HOME: PLUGIN_DIR }),
   };
 }

@@ -115,6 +115,11 @@ const findsItself = async (backend) => {
 processTest("a script finds its folder through an agent's variables", findsItself);
 test("a script in the isolate finds its folder through an agent's variables", () => findsItself('isolate'));
 
+test("a skill that is its plugin's root can copy a folder from there", async () => {
+  const skill = demo({ 'main.sh': 'cp -r "$CLAUDE_PLUGIN_ROOT/assets" copy; find copy -type f', 'assets/a': '' });
+  assert.equal(await outputOf(skill), 'copy/a\n');
+});
+
 processTest('a Python function can use multiprocessing with a function of its own file', async () => {
   const code = `import dataclasses, multiprocessing
 @dataclasses.dataclass
