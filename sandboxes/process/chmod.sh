@@ -4,7 +4,8 @@
 operands=()
 if [[ $1 =~ ^([ugoa]*\+r?x|0?7[0-7][0-7])$ ]]; then
   for path in "${@:2}"; do
-    [[ -f $path && ! -w $path && $(realpath -- "$path") == /skill/* ]] || operands+=("$path")
+    [[ $path == /* ]] && absolute=$path || absolute=$PWD/$path
+    [[ -f $path && ! -w $path && $absolute =~ ^/(skill|run/sandbox/plugin)/ ]] || operands+=("$path")
   done
   (($# > 1 && ${#operands[@]} == 0)) && exit 0
   set -- "$1" "${operands[@]}"
