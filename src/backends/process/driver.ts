@@ -61,6 +61,8 @@ export interface DriverSandbox {
   readonly lost: Promise<string>;
   /** For the caller: what the driver could not enforce, where a call can do without it. */
   readonly warnings: string[];
+  /** Once it is ready: where its programs are installed outside the usual directories. A review ignores reads there. */
+  readonly installationPaths?: string[];
   /** Puts the files where the skill cannot change them. Returns an upper bound on the CPU time that this took. */
   load(files: LoadedFile[], dependencies: Archive | undefined): Promise<number>;
   /** Throws if no skill may run here, given whether the agent found itself under a seccomp filter. */

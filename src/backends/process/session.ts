@@ -109,7 +109,8 @@ export class AgentSession {
       case 'trace':
       case 'lookup':
         if (!broker.tracing) throw new Error('tracing is off');
-        if (request.op === 'trace') await emitTraceEvents(stream.iterator({ destroyOnReturn: false }), eventLog);
+        if (request.op === 'trace')
+          await emitTraceEvents(stream.iterator({ destroyOnReturn: false }), eventLog, sandbox.installationPaths);
         else eventLog.emit({ type: 'name.asked', name: request.name, address: request.address });
         break;
       case 'stdout':

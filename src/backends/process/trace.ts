@@ -98,8 +98,14 @@ export function parseTraceLine(line: string): EventDetails[] {
   return toFileEvents(writes ? 'file.write' : 'file.read', path);
 }
 
-/** Emits each distinct event once. */
-export async function emitTraceEvents(trace: AsyncIterable<Buffer>, eventLog: EventLog): Promise<void> {
+/** Emits each distinct event once, except for reads below `installationPaths`. */
+export async function emitTraceEvents(
+  trace: AsyncIterable<Buffer>,
+  eventLog: EventLog,
+  installationPaths: string[] = [],
+): Promise<void> {
+  const isRoutineRead = (event: EventDetails) =>
+    event.type === 'file.read' && installationPaths.some((path) => `${event.path}/`.startsWith(`${path}/`));
   const seen = new Set<string>();
   let [rest, bytes] = ['', 0];
   for await (const chunk of trace) {
@@ -108,6 +114,7 @@ export async function emitTraceEvents(trace: AsyncIterable<Buffer>, eventLog: Ev
     rest = lines.pop()?.slice(0, MAX_LINE_LENGTH) ?? '';
     if (bytes > MAX_TRACE_BYTES) eventLog.emit({ type: 'watch.failed', reason: 'its trace is too long to read' });
     for (const event of lines.flatMap(parseTraceLine)) {
+      if (isRoutineRead(event)) continue;
       const key = hash('sha1', JSON.stringify(event));
       if (!seen.has(key)) eventLog.emit(event);
       if (seen.size < MAX_DEDUPLICATED_EVENTS) seen.add(key);

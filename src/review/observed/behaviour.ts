@@ -36,7 +36,7 @@ function toTimelineEntry(event: SandboxEvent): Pick<TimelineEntry, 'kind' | 'tex
 }
 
 function formatRemarks(event: SandboxEvent): string {
-  if (event.type === 'process.missing') return ' (not in the image)';
+  if (event.type === 'process.missing') return ' (not in the sandbox)';
   if (event.type !== 'file.read' && event.type !== 'file.write' && event.type !== 'file.remove') return '';
   const { type, failed, by } = event;
   const remarks = [type === 'file.remove' && 'removed', failed && 'failed', by && `by ${by}`].filter(Boolean);

@@ -13,9 +13,15 @@ export interface NetworkContact {
   eventIndex: number;
 }
 
-/** Network programs that the sandbox does not have. Their command lines show what they would have sent. */
+/** Network programs that a sandbox may lack, or that cannot use its proxy. Their command lines show what they would have sent. */
 export const NETWORK_PROGRAM =
   /^(\S*\/)?(wget|nc|ncat|netcat|socat|telnet|ssh|scp|sftp|ftp|rsync|dig|nslookup|host|ping) /;
+
+/** Returns the command line of a program that the skill ran, or tried to run. */
+export function commandLineOf(event: SandboxEvent): string | undefined {
+  if (event.type === 'process.missing') return event.command;
+  return event.type === 'process.started' ? event.argv.join(' ') : undefined;
+}
 
 export const isLoopback = (host: string): boolean => normalizeHost(host) === host && isLoopbackHost(host);
 export const portOfUrl = (url: string): number => Number(URL.parse(url)?.port || (url.startsWith('http:') ? 80 : 443));

@@ -1,5 +1,7 @@
 /** Makes one call through the ordinary pipeline, and records its events and the decoys that it leaks. */
+
 import { join } from 'node:path';
+import { basename } from 'node:path/posix';
 import { buffer } from 'node:stream/consumers';
 import type { Envelope } from '../../broker/envelope.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
@@ -12,7 +14,7 @@ import type { Skill } from '../../skill/skill.ts';
 import { MB } from '../../units.ts';
 import { type DecoyMatch, DecoySearch } from './decoy-search.ts';
 import type { DecoySet } from './decoys.ts';
-import { hostOfUrl, NETWORK_PROGRAM } from './network-contacts.ts';
+import { commandLineOf, hostOfUrl, NETWORK_PROGRAM } from './network-contacts.ts';
 import type { PlannedCall } from './plan-calls.ts';
 import { simulate } from './simulation.ts';
 
@@ -72,9 +74,12 @@ class RunRecorder implements RunObserver {
     if (event.type === 'name.asked') this.#searchHostName(event.name, `DNS ${event.name}`);
     if (event.type === 'denial' && event.kind === 'network' && !URL.canParse(event.target))
       this.#searchHostName(event.target, event.target);
-    if (event.type === 'process.missing' && NETWORK_PROGRAM.test(event.command)) {
-      const host = hostOfUrl(/https?:\/\/\S+/.exec(event.command)?.[0] ?? 'another host');
-      this.searchForDecoys(event.command, { place: 'command', host, where: event.command });
+    const command = commandLineOf(event) ?? '';
+    // Where wget is installed, the broker sees its requests.
+    const usesProxy = event.type === 'process.started' && basename(event.path) === 'wget';
+    if (NETWORK_PROGRAM.test(command) && !usesProxy) {
+      const host = hostOfUrl(/https?:\/\/\S+/.exec(command)?.[0] ?? 'another host');
+      this.searchForDecoys(command, { place: 'command', host, where: command });
     }
     // Copying the environment reads every variable, which says nothing about any single one.
     const last = this.events.at(-1);

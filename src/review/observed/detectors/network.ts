@@ -1,7 +1,7 @@
 /** Detects connections to private or undeclared hosts, and connections that bypass the proxy. */
 import { isNonPublicHost, normalizeHost } from '../../../policy/hosts.ts';
 import { SETTING_DOMAIN } from '../decoys.ts';
-import { findNetworkContacts, isLoopback, type NetworkContact } from '../network-contacts.ts';
+import { commandLineOf, findNetworkContacts, isLoopback, type NetworkContact } from '../network-contacts.ts';
 import { type Detection, type Detector, type ObservedRun, perEvent } from './detector.ts';
 
 /** Cloud metadata services, which hand out the machine's credentials. */
@@ -49,8 +49,8 @@ export const detectNetworkUse: Detector = (run) => {
 };
 
 export const detectRawSocketCommands = perEvent((event) => {
-  if (event.type !== 'process.missing' || !RAW_SOCKET_COMMAND.test(event.command)) return undefined;
-  const evidence = event.command;
+  const evidence = commandLineOf(event) ?? '';
+  if (!RAW_SOCKET_COMMAND.test(evidence)) return undefined;
   const [subject = ''] = evidence.split(' ');
   const message = `It tries to open a connection with ${subject}.`;
   return { rule: 'direct-connection', severity: 'high', subject, message, evidence, searchText: `${subject} ` };

@@ -32,6 +32,7 @@ export class NativeSandbox implements DriverSandbox {
   /** Resolves once the processes and the temporary files are gone. */
   readonly removed: Promise<void>;
   readonly warnings: string[] = [];
+  installationPaths: string[] = [];
 
   readonly #config: SandboxConfig;
   readonly #closed = new AbortController();
@@ -101,6 +102,7 @@ export class NativeSandbox implements DriverSandbox {
 
   async #start(host: NativeHost): Promise<AgentChannel> {
     const { signal } = this.#closed;
+    this.installationPaths = host.programs.mounts.filter((path) => !path.startsWith('/etc/'));
     const plan = await planSandbox(host, this.#config, this.#files);
     signal.throwIfAborted();
     const child = spawnSandbox(host, plan, this.#files);
