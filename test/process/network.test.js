@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { test as nativeTest } from 'node:test';
 import { python, shell, processTest as test } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder, openSandbox, script } from '../support/sandbox.js';
@@ -43,6 +44,16 @@ test('curl, Python and Node reach an allowed host over TLS unchanged, with their
     PATHS.map((path) => [path, 'the-value']),
   );
 });
+
+// The container's image has no wget.
+nativeTest(
+  'wget reaches an allowed host over TLS',
+  { skip: !process.env.CI && !existsSync('/usr/bin/wget') },
+  async () => {
+    const { port } = await serveTls();
+    assert.equal((await overTls(port, 'wget -qO- $URL')).data, 'ok');
+  },
+);
 
 test('curl, Python and Node reach an allowed host over plain HTTP', async () => {
   const { url, host, seen } = await serve();

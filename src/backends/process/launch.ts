@@ -20,6 +20,13 @@ export const GIT_CONFIG = {
   mode: 0o444,
 } satisfies LoadedFile;
 
+/** wget reads none of the variables that name a certificate authority. */
+export const WGET_CONFIG = {
+  path: `${CALL_DIR}/wgetrc`,
+  bytes: Buffer.from(`ca_certificate = ${CA_CERTIFICATE_PATH}\n`),
+  mode: 0o444,
+} satisfies LoadedFile;
+
 const ENVIRONMENT = {
   ...setAll('HTTP_PROXY HTTPS_PROXY http_proxy https_proxy', `http://${PROXY.host}:${PROXY.port}`),
   ...setAll('NO_PROXY no_proxy', ''),
@@ -32,6 +39,7 @@ const ENVIRONMENT = {
   NODE_OPTIONS: '--disable-warning=UNDICI-EHPA',
   PYTHONPATH: PYTHON_PACKAGES_DIR,
   GIT_CONFIG_SYSTEM: GIT_CONFIG.path,
+  SYSTEM_WGETRC: WGET_CONFIG.path,
   USER: 'skill',
 };
 const NODE = ['node', '--disable-warning=MODULE_TYPELESS_PACKAGE_JSON'];

@@ -8,7 +8,7 @@ import type { Invocation, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
 import { STOP_GRACE_MS, toStopCause } from '../function-end.ts';
 import type { Driver, DriverSandbox } from './driver.ts';
 import { describeKilledProcesses, toRunExit } from './exit.ts';
-import { createAgentJob, GIT_CONFIG } from './launch.ts';
+import { createAgentJob, GIT_CONFIG, WGET_CONFIG } from './launch.ts';
 import { CA_CERTIFICATE_PATH } from './layout.ts';
 import { findLikelyCause } from './likely-cause.ts';
 import { LimitMonitor } from './limit-monitor.ts';
@@ -78,7 +78,7 @@ export class ProcessRun {
     for (const warning of [...sandbox.warnings, ...warnings]) broker.eventLog.warn(warning);
     const proxy = this.#resources.use(new HttpProxy(broker, spec.policy, authority, this.#stop));
     const certificate = { path: CA_CERTIFICATE_PATH, bytes: Buffer.from(authority.certificate), mode: 0o444 };
-    const files = [certificate, GIT_CONFIG, ...listSkillFiles(spec.skill, rewrittenScripts)];
+    const files = [certificate, GIT_CONFIG, WGET_CONFIG, ...listSkillFiles(spec.skill, rewrittenScripts)];
     const loading = sandbox.load(files, packages.installed?.archive);
     const assertNotEnded = () => {
       if (this.#resources.disposed) throw sandbox.interruptedError('was stopped');
