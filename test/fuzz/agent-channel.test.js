@@ -1,9 +1,9 @@
-/** Fuzzes the host with a container agent that a skill has taken over. */
+/** Fuzzes the host with an agent that a skill has taken over. */
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
-import { containerTest } from '../support/engine.js';
+import { BASE, processTest } from '../support/engine.js';
 import { script } from '../support/sandbox.js';
 import { HOSTS, KNOWN_SECRET, openFuzzHost, SECRET, URLS } from './fuzz-host.js';
 import {
@@ -20,10 +20,10 @@ import {
   reshaped,
   weighted,
 } from './generators.js';
-import { agent } from './intercepted-engine.js';
 import { FRAME, playAgent } from './rogue-agent.js';
 import { fuzzChannel } from './support.js';
 
+const { agent } = await import(BASE ? './intercepted-engine.js' : './intercepted-bubblewrap.js');
 const { exec, outDir } = openFuzzHost({
   home: 'kept',
   tasks: { workdir: 'shared', steps: 1_000_000, repeats: 1_000_000, failures: 1_000_000 },
@@ -142,7 +142,7 @@ const sequence = (...parts) => fc.tuple(...parts).map((all) => all.flat());
 
 async function execWithRogue(steps, options) {
   const heard = [];
-  agent.play = (socket) => playAgent(socket, steps, heard);
+  agent.play = (socket, piece) => playAgent(socket, piece, steps, heard);
   const envelope = await exec(SKILL, { input: 1, ...options }).finally(() => {
     agent.play = undefined;
   });
@@ -150,7 +150,7 @@ async function execWithRogue(steps, options) {
   return { ...envelope, heard: heard.join('') };
 }
 
-containerTest('the fake agent speaks the protocol: it can write a file, fetch and print a result', async () => {
+processTest('the fake agent speaks the protocol: it can write a file, fetch and print a result', async () => {
   const steps = [
     { request: { op: 'stdout' }, body: '8' },
     { request: { op: 'output', path: 'a', mode: 0o644 }, body: 'written' },
@@ -162,7 +162,7 @@ containerTest('the fake agent speaks the protocol: it can write a file, fetch an
   assert.match(heard, /HTTP\/1.1 200 OK.*ok sandbox_secret_/s);
 });
 
-containerTest('a malicious agent harms only its own call', () => {
+processTest('a malicious agent harms only its own call', () => {
   const steps = sequence(
     ...[listOf(streamOf(fetchFile), 1), among(STARTED), inTurn, rarely(fc.oneof(step, broken))],
     ...[streamOf(end), rarely(fc.oneof(step, broken))],
@@ -180,14 +180,14 @@ containerTest('a malicious agent harms only its own call', () => {
   });
 });
 
-containerTest("a malicious client of a container's proxy reaches only what the policy allows", () => {
+processTest('a malicious client of the proxy reaches only what the policy allows', () => {
   const last = {
     request: { op: 'proxy' },
     body: `GET ${URLS[0]}?last HTTP/1.0\r\n\r\n`,
     staysOpen: true,
     isPatient: true,
   };
-  return fuzzChannel("a container's proxy, 40 connections at a time", 2, listOf(proxy, 40, 40), async (connections) => {
+  return fuzzChannel('the proxy, 40 connections at a time', 2, listOf(proxy, 40, 40), async (connections) => {
     const { error, heard } = await execWithRogue([STARTED, ...connections, last, END], { limits: { requests: 200 } });
     assert.equal(error, null);
     assert.match(heard, /ok sandbox_secret_/);
@@ -195,4 +195,4 @@ containerTest("a malicious client of a container's proxy reaches only what the p
   });
 });
 
-containerTest('a real agent still works after the fuzzing', async () => assert.equal((await exec(SKILL)).data, 7));
+processTest('a real agent still works after the fuzzing', async () => assert.equal((await exec(SKILL)).data, 7));

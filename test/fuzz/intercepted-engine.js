@@ -15,6 +15,13 @@ const socketPath = process.env.DOCKER_HOST.replace('unix://', '');
 /** While `play` is set, it is handed the connection on which the host expects a container's agent. */
 export const agent = { play: undefined };
 
+/** Wraps data in the framing that Docker uses for a process's output. */
+function piece(descriptor, bytes) {
+  const head = Buffer.from([descriptor, 0, 0, 0, 0, 0, 0, 0]);
+  head.writeUInt32BE(Buffer.byteLength(bytes), 4);
+  return Buffer.concat([head, Buffer.from(bytes)]);
+}
+
 const relay = createServer((request, response) => {
   const { method, url: path, headers } = request;
   const passed = httpRequest({ socketPath, method, path, headers, agent: false }, (answer) => {
@@ -32,7 +39,7 @@ relay.on('upgrade', (request, socket, head) => {
     // The exec request's own body comes first, and is not part of the agent's protocol.
     const begin = () => {
       socket.write('HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n');
-      play(socket);
+      play(socket, piece);
     };
     return head.length > 0 ? begin() : socket.once('data', begin);
   }

@@ -1,4 +1,4 @@
-/** A malicious container agent. It writes HTTP/2 frame by frame, because no client library will send invalid frames. */
+/** A malicious agent. It writes HTTP/2 frame by frame, because no client library will send invalid frames. */
 import { EventEmitter, once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 
@@ -30,21 +30,14 @@ function headersOf(request) {
   return Buffer.concat(Object.entries(fields).flatMap((field) => [Buffer.of(0), ...field.map(literal)]));
 }
 
-/** Wraps data in the framing that Docker uses for a process's output. */
-function piece(descriptor, bytes) {
-  const head = Buffer.from([descriptor, 0, 0, 0, 0, 0, 0, 0]);
-  head.writeUInt32BE(Buffer.byteLength(bytes), 4);
-  return Buffer.concat([head, Buffer.from(bytes)]);
-}
-
 /**
  * A step is one of:
  * - `{ request, body, staysOpen, isRushed, isPatient }`, a new stream;
  * - `{ type, flags, back, payload }`, any frame, on the stream that was opened `back` requests ago, or on none;
  * - `{ bytes }` on the agent's stdout, or `{ stderr }`.
- * `heard` gathers the data that the host sends.
+ * `piece` frames the bytes for a descriptor as the driver expects them. `heard` gathers the data that the host sends.
  */
-export async function playAgent(socket, steps, heard) {
+export async function playAgent(socket, piece, steps, heard) {
   const send = (bytes) => socket.write(piece(1, bytes));
   const ended = new EventEmitter().setMaxListeners(0);
   const closed = new Promise((resolve) => socket.on('close', resolve).on('end', resolve));
