@@ -1,4 +1,4 @@
-# The image of a server or a worker. It is not the one that skills run in.
+# The image of a server or a worker. Native sandboxes get their programs from it. Containers have another image.
 ARG BASE=node:24-slim
 
 FROM ${BASE} AS build
@@ -9,7 +9,7 @@ RUN npm ci && npm prune --omit=dev --ignore-scripts \
 
 FROM ${BASE}
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git \
+    && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl git jq python3 python3-pip \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home sandbox \
     && install -d -o sandbox -m 700 /state \

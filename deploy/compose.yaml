@@ -50,6 +50,14 @@ services:
     command: [worker, --redis, "redis://redis", --backend, isolate]
     deploy: { replicas: 2 }
 
+  # Runs Python and shell under bubblewrap, which must mount a /proc of its own. Docker's masked paths forbid that.
+  native-worker:
+    <<: *worker
+    profiles: [native]
+    command: [worker, --redis, "redis://redis", --backend, native]
+    security_opt: [no-new-privileges:true, seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+    volumes: ["native-dependencies:/state"]
+
   # Whoever holds the engine's socket is root on its machine, so this one starts only when it is asked for.
   container-worker:
     <<: *worker
@@ -66,3 +74,4 @@ networks:
 volumes:
   state: {}
   dependencies: {}
+  native-dependencies: {}

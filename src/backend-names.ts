@@ -9,7 +9,4 @@ export type BackendSetting = (typeof BACKEND_SETTINGS)[number];
 /** `host` runs only the functions that the embedding program has registered, and has no sandbox. */
 export type BackendName = SandboxBackendName | 'host';
 
-/** The backend that can run any script or command. */
-export const FALLBACK_BACKEND: SandboxBackendName = 'container';
-
 export const isSandboxed = (name: BackendName): name is SandboxBackendName => name !== 'host';

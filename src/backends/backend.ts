@@ -3,6 +3,7 @@
  * `supports`, `prepare`, (approval), `download`, `open`, `exec`, `close`.
  */
 import type { Readable } from 'node:stream';
+import type { SandboxBackendName } from '../backend-names.ts';
 import type { Broker } from '../broker/broker.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import type { SandboxError } from '../errors.ts';
@@ -17,7 +18,7 @@ export interface Backend {
   /** What a call runs in, for error messages, such as "a container". */
   readonly sandboxNoun: string;
   /** `isRequested` means that the policy or the caller named this backend, so it must not decline on a guess. */
-  supports(spec: RunSpec, isRequested: boolean): Promise<Support>;
+  supports(spec: RunSpec, isRequested: boolean, workers?: RemoteWorkers): Promise<Support>;
   /** Finds out what the run needs. It is called before approval, so it runs no skill code and downloads no package. */
   prepare(spec: RunSpec, eventLog: EventLog): Promise<PreparedRun>;
   checkSchema?(check: SchemaCheck): Promise<CheckResult | Unsupported>;
@@ -26,6 +27,12 @@ export interface Backend {
   /** Starts sandboxes ahead of need. A failure is ignored here, and reported by the first call that meets it. */
   warm?(settings: PolicySettings): void;
   close?(): Promise<void>;
+}
+
+/** A fleet's workers. Where they run the call, their machines matter and this one does not. */
+export interface RemoteWorkers {
+  /** Whether any worker has offered the backend since this server started. */
+  haveOffered(backend: SandboxBackendName): Promise<boolean>;
 }
 
 export interface PreparedRun {

@@ -10,6 +10,7 @@ import type {
   Diagnosis,
   Finding,
   PreparedRun,
+  RemoteWorkers,
   RunSpec,
   SchemaCheck,
   Support,
@@ -77,23 +78,26 @@ export class Backends {
   }
 
   /** Asks each candidate in turn whether it supports the call, because an answer can cost a scan of the skill. */
-  async choose(spec: RunSpec, byCaller: BackendSetting = 'auto'): Promise<BackendChoice> {
+  async choose(spec: RunSpec, byCaller: BackendSetting = 'auto', workers?: RemoteWorkers): Promise<BackendChoice> {
     // A registered function cannot be moved into a sandbox, whatever the policy says.
     const requested = spec.skill.hostFunction ? undefined : findRequestedBackend(spec.policy.backend, byCaller);
     const answers = new Map<BackendName, Support>();
     for (const name of requested ? [requested.backend] : NAMES) {
-      const support = await this.#byName[name].supports(spec, requested !== undefined);
+      const support = await this.#byName[name].supports(spec, requested !== undefined, workers);
       answers.set(name, support);
       if (support.isSupported) break;
     }
     return chooseBackend(answers, requested);
   }
 
-  /** Returns the backend that `auto` gives a call which the isolate cannot run, if there is one. */
+  /** Returns the backend that this policy gives a call which the isolate cannot run, if there is one. */
   async chooseProcessBackend(policy: EffectivePolicy): Promise<SandboxBackendName | undefined> {
+    const isChosen = async (backend: ProcessBackend) =>
+      policy.backend === 'auto'
+        ? (await backend.supports({ policy }, false)).isSupported
+        : policy.backend === backend.name;
     for (const backend of Object.values(this.#byName))
-      if (backend instanceof ProcessBackend && (await backend.supports({ policy }, false)).isSupported)
-        return backend.name;
+      if (backend instanceof ProcessBackend && (await isChosen(backend))) return backend.name;
     return undefined;
   }
 

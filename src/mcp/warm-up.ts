@@ -1,12 +1,12 @@
 /** Builds images and installs dependencies in the background, so that a skill's first call need not wait for them. */
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import { FALLBACK_BACKEND } from '../backend-names.ts';
+import type { SandboxBackendName } from '../backend-names.ts';
 import { estimateSetup } from '../backends/setup-estimate.ts';
 import { toSingleLine } from '../display-text.ts';
 import { getErrorCode, getErrorMessage } from '../errors.ts';
 import { listSkills } from '../operations/listing.ts';
 import { prepareWithPolicy } from '../operations/prepare.ts';
-import { resolvePolicy } from '../policy/effective.ts';
+import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import { findSkill } from '../runtime/resolve.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
@@ -19,11 +19,20 @@ const MAX_FAILURES = 3;
 
 type Log = (line: string) => void;
 
+/** A machine on which no process backend works has nothing to prepare, and its log need not say so. */
+async function hasProcessBackend({ backends }: RuntimeServices, policy: EffectivePolicy, signal: AbortSignal) {
+  const backend = await backends.chooseProcessBackend(policy);
+  const works = (name: SandboxBackendName) =>
+    backends.probe(name, signal).then(
+      () => true,
+      () => false,
+    );
+  return backend !== undefined && works(backend);
+}
+
 async function prepareAll(services: RuntimeServices, only: string[] | undefined, log: Log, signal: AbortSignal) {
   await setTimeout(DELAY_MS, undefined, { signal, ref: false });
   const { skills } = await listSkills(services, { only });
-  if (skills.length === 0) return;
-  await services.backends.probe(FALLBACK_BACKEND, signal);
   const images = new Set<string>();
   let [installs, failures] = [0, 0];
   for (const { name } of skills.filter(({ kind }) => kind !== 'host')) {
@@ -35,6 +44,7 @@ async function prepareAll(services: RuntimeServices, only: string[] | undefined,
       const policy = { ...resolved, dependencies: { ...resolved.dependencies, infer: false } };
       const { image, hasPackages } = estimateSetup(skill, policy);
       if (!image || (images.has(image) && !hasPackages)) continue;
+      if (!(await hasProcessBackend(services, policy, signal))) return;
       images.add(image);
       const { installed } = await prepareWithPolicy(services, skill, policy, { signal, onEvent() {} });
       const packages = installed.length > 0 ? `, with ${installed.join(', ').slice(0, 300)}` : '';

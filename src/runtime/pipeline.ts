@@ -25,7 +25,7 @@ export async function runPipeline(services: RuntimeServices, resolved: ResolvedC
   assertCallAllowed(resolved);
   const program: Program = call.command === undefined ? { script: requireScript(skill) } : { command: call.command };
   const spec: RunSpec = { ...program, skill, policy, signal, caller: call.caller };
-  const choice = await backends.choose(spec, call.backend);
+  const choice = await backends.choose(spec, call.backend, runner.workers);
   meta.backend = choice.backend;
   if (call.outDir) assertWritable(call.outDir);
   await using broker = runner.openBroker(skill, policy, eventLog, call, createNestedCaller(services, resolved));

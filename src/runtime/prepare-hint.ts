@@ -68,7 +68,7 @@ export function createPrepareHint(
       return `To install them, run \`${formatPrepareCommand(resolved, downloads, setupArgs)}\`, and call again.${note}`;
     }
     // A remote caller is not told the host's paths.
-    const where = runner.isRemote
+    const where = runner.workers
       ? "on each worker, with the worker's --state and the server's --policy and skill"
       : "with this server's --policy, --skills and --state";
     return `This call cannot install them. Ask the operator to run \`${formatPrepareCommand(resolved, downloads, [])}\` ${where}, and then repeat the call.`;

@@ -3,6 +3,7 @@ import {
   execOnce,
   type Invocation,
   type PreparedRun,
+  type RemoteWorkers,
   type RunHooks,
   type RunOutcome,
   type RunSpec,
@@ -19,8 +20,8 @@ import { normalize, type RawOutput } from './normalize.ts';
 
 /** Decides where skills run: on this machine (`createLocalRunner`), or on a fleet's workers. */
 export interface Runner {
-  /** Whether skills run on other machines, which have their own installed packages. */
-  isRemote?: boolean;
+  /** Present if skills run on other machines, which have their own backends and installed packages. */
+  workers?: RemoteWorkers;
   openBroker: typeof openBroker;
   /** Throws if the call could not run. Nothing is downloaded or run yet. */
   prepare(

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { finished } from 'node:stream/promises';
 import { test } from 'node:test';
-import { containerTest, docker } from '../support/engine.js';
+import { containerTest, docker, processTest } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder, openSandbox, script, skillWith } from '../support/sandbox.js';
 
@@ -16,36 +16,44 @@ async function extend(tag, lines) {
   return ['--policy', policyFile(`container: {image: ${tag}}`)];
 }
 
-test('with no engine, a call says why it needs one and how to get one', async () => {
-  const env = { DOCKER_HOST: `unix://${folder()}/none.sock` };
+test('with no engine and no bubblewrap, a call says why it needs one of them and how to get each', async () => {
+  const env = { DOCKER_HOST: `unix://${folder()}/none.sock`, PATH: folder(), XDG_CACHE_HOME: folder() };
   const { code, json } = await cli(['exec', script('require("child_process")')], { env });
-  assert.deepEqual([code, json.error.code, json.meta.backend], [1, 'BACKEND_UNAVAILABLE', 'container']);
-  assert.match(json.error.message, /because skill\.js imports child_process.*No Docker engine answers/);
-  assert.match(json.error.hint, /DOCKER_HOST.*--backend isolate/);
-  assert.equal((await cli(['doctor', '--json'], { env })).json.findings.at(-1).state, 'missing');
+  assert.deepEqual([code, json.error.code, json.meta.backend], [1, 'BACKEND_UNAVAILABLE', 'native']);
   assert.match(
-    (await cli(['exec', HELLO], { env: { DOCKER_HOST: 'ssh://me@127.0.0.1:1' } })).json.error.hint,
+    json.error.message,
+    /because skill\.js imports child_process.*no Docker engine answers\. bubblewrap is not installed/,
+  );
+  assert.match(json.error.hint, / bubblewrap`.*--backend isolate.*DOCKER_HOST/);
+  const { findings } = (await cli(['doctor', '--json'], { env })).json;
+  assert.deepEqual(
+    findings.slice(-2).map(({ name, state }) => `${name} ${state}`),
+    ['container missing', 'native missing'],
+  );
+  assert.match(
+    (await cli(['exec', HELLO, '--backend', 'container'], { env: { DOCKER_HOST: 'ssh://me@127.0.0.1:1' } })).json.error
+      .hint,
     /ssh -NL/,
   );
 });
 
-test('policy explain says where a call would run, and why', async () => {
+processTest('policy explain says where a call would run, and why', async (backend) => {
   const choice = async (...args) =>
     Object.values((await cli(['policy', 'explain', '--json', ...args])).json.backend).join(': ');
-  assert.equal(await choice(script('', 'a.py')), 'container: a.py is Python');
-  assert.equal(await choice(script(''), '--command', 'ls'), 'container: the call is a shell command');
-  assert.match(await choice(script('import "node:net"')), /^container: skill\.js imports net/);
+  assert.match(await choice(script('', 'a.py')), new RegExp(`^${backend}: a.py is Python`));
+  assert.match(await choice(script(''), '--command', 'ls'), new RegExp(`^${backend}: the call is a shell command`));
+  assert.match(await choice(script('import "node:net"')), new RegExp(`^${backend}: skill.js imports net`));
   assert.match(await choice(script('import "node:fs"')), /^isolate/);
   assert.match(
     await choice(folder({ 'package.json': '{"dependencies": {"zod": "*"}}', 'index.js': 'require("zod")' })),
-    /^container: .*zod/,
+    new RegExp(`^${backend}: .*zod`),
   );
 });
 
 test('a model may run only the entry of a skill that has one, unless the policy allows commands', async () => {
   const skill = skillWith('', 'export default () => 1');
   const codeUnder = async (policy) =>
-    (await (await openSandbox({ policy })).exec(skill, { command: 'id', forAgent: true })).error.code;
+    (await (await openSandbox({ policy })).exec(skill, { command: 'id', forAgent: true })).error?.code;
   assert.equal(await codeUnder({ tier: 'write' }), 'PERMISSION_DENIED');
   assert.notEqual(await codeUnder({ tier: 'write', commands: 'allow' }), 'PERMISSION_DENIED');
 });
@@ -53,8 +61,8 @@ test('a model may run only the entry of a skill that has one, unless the policy 
 containerTest('doctor finds the engine and the image', async () => {
   const { findings } = (await cli(['doctor', '--json'])).json;
   assert.deepEqual(
-    findings.slice(-2).map(({ name, state }) => `${name} ${state}`),
-    ['container ok', 'image ok'],
+    findings.slice(-4).map(({ name, state }) => `${name} ${state}`),
+    ['container ok', 'image ok', 'native ok', 'python ok'],
   );
 });
 

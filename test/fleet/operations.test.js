@@ -69,6 +69,8 @@ fleetTest("the Compose file's commands, variables and policy start a working fle
   const server = await serving({}, start(services.server));
   own(server.stop);
   await startWorker(own, redis.url, 'a', start(services.worker));
+  const native = await startWorker(own, redis.url, 'b', start(services['native-worker']));
+  assert.deepEqual(native.backends, ['native']);
   const token = services.server.environment.SANDBOX_TOKEN;
   assert.equal(codeOf((await server.call('summarize', { input: { text: 'One. Two.' } }, { token })).json), 'success');
 });

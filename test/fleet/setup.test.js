@@ -52,7 +52,7 @@ fleetTest('a misconfigured worker reports the problem, and does not start', asyn
     const { code, stderr } = await cli(['worker', ...flags], { env: variables });
     assert.deepEqual([code, words.test(stderr), stderr.includes('hunter')], [expected, true, false], stderr);
   }
-  assert.deepEqual((await startWorker(own, redis.url, 'a', { args: [], env: right })).backends, ['isolate']);
+  assert.deepEqual((await startWorker(own, redis.url, 'a', { args: [], env: right })).backends, ['isolate', 'native']);
 });
 
 fleetTest('the queue libraries are not loaded without --redis', async (own) => {

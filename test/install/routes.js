@@ -103,6 +103,17 @@ for (const [major, sh] of Object.entries(shells)) {
       assert.deepEqual([stateOf('jail'), stateOf('bubblewrap')], ['ok', 'missing']);
     });
 
+    test('with no bubblewrap and no strace, the clone downloads them to review a shell script', () => {
+      const folder = project(`native-${major}`);
+      sh(folder, "echo 'echo hi' > a.sh");
+      sh(folder, 'mkdir programs && ln -s "$(command -v micromamba)" programs');
+      const variables = 'PATH="$PWD/programs" XDG_CACHE_HOME="$PWD/cache" DOCKER_HOST=unix:///no-engine/docker.sock';
+      const review = `${variables} "${process.execPath}" "${clone}/bin/sandbox.js" review a.sh --json`;
+      const [{ backend, outcome }] = JSON.parse(sh(folder, review)).coverage.runs;
+      assert.deepEqual([backend, outcome], ['native', 'success']);
+      sh(folder, 'cache/skill-sandbox/bubblewrap/bin/bwrap --version && cache/skill-sandbox/strace/bin/strace -V');
+    });
+
     test('the packed clone installs globally', () => {
       const folder = project(`global-${major}`);
       sh(folder, `npm install --global --prefix ./prefix "${tarball}"`);

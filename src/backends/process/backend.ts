@@ -5,7 +5,16 @@
 import type { SandboxBackendName } from '../../backend-names.ts';
 import type { EventLog } from '../../broker/event-log.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
-import type { Backend, CheckResult, PreparedRun, RunSpec, SchemaCheck, Support, Unsupported } from '../backend.ts';
+import type {
+  Backend,
+  CheckResult,
+  PreparedRun,
+  RemoteWorkers,
+  RunSpec,
+  SchemaCheck,
+  Support,
+  Unsupported,
+} from '../backend.ts';
 import type { Driver, ProcessOptions } from './driver.ts';
 import type { SandboxManager } from './sandbox-manager.ts';
 
@@ -23,7 +32,7 @@ export abstract class ProcessBackend implements Backend {
   protected abstract createDriver(options: ProcessOptions): Promise<Driver>;
 
   /** A process can run any script or command, so only the policy and the machine matter. */
-  abstract supports(spec: Pick<RunSpec, 'policy'>, isRequested: boolean): Promise<Support>;
+  abstract supports(spec: Pick<RunSpec, 'policy'>, isRequested: boolean, workers?: RemoteWorkers): Promise<Support>;
 
   async prepare(spec: RunSpec, eventLog: EventLog): Promise<PreparedRun> {
     return (await this.load()).prepare(spec, eventLog);

@@ -69,7 +69,7 @@ export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {
   await bus.start();
   const fleetResources = resources.move();
   return {
-    isRemote: true,
+    workers: dispatcher.workers,
     // Workers read the secrets' values themselves, so the values need not exist on the server.
     openBroker: (skill, policy, ...rest) => openBroker(skill, { ...policy, secrets: new Map() }, ...rest),
     async prepare({ backend, reason }, spec) {

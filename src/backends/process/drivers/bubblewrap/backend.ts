@@ -1,5 +1,5 @@
 /** The native backend: the process backend with bubblewrap as its driver, which is loaded on first use. */
-import type { Diagnosis, RunSpec, Support } from '../../../backend.ts';
+import type { Diagnosis, RemoteWorkers, RunSpec, Support } from '../../../backend.ts';
 import { ARCHITECTURES } from '../../../seccomp.ts';
 import { ProcessBackend } from '../../backend.ts';
 import type { Driver, ProcessOptions } from '../../driver.ts';
@@ -14,10 +14,14 @@ export class NativeBackend extends ProcessBackend {
     return (await import('./driver.ts')).createBubblewrapDriver(state);
   }
 
-  async supports({ policy }: Pick<RunSpec, 'policy'>): Promise<Support> {
+  async supports(
+    { policy }: Pick<RunSpec, 'policy'>,
+    _isRequested: boolean,
+    workers?: RemoteWorkers,
+  ): Promise<Support> {
     if (policy.isContainerConfigured && policy.backend !== this.name)
       return { isSupported: false, reason: 'the policy names an image or a runtime for containers' };
-    if (!isSupportedPlatform())
+    if (!workers && !isSupportedPlatform())
       return { isSupported: false, reason: 'the native backend needs Linux on x86-64 or arm64' };
     return { isSupported: true };
   }

@@ -1,6 +1,6 @@
 /** The container backend: the process backend with Docker as its driver, which is loaded on first use. */
 import { SandboxError } from '../../../../errors.ts';
-import type { Diagnosis, RunSpec, Support } from '../../../backend.ts';
+import type { Diagnosis, RemoteWorkers, RunSpec, Support } from '../../../backend.ts';
 import { ProcessBackend } from '../../backend.ts';
 import type { Driver, ProcessOptions } from '../../driver.ts';
 
@@ -8,13 +8,20 @@ import type { Driver, ProcessOptions } from '../../driver.ts';
 const PING_TIMEOUT_MS = 5000;
 const PING_INTERVAL_MS = 30_000;
 
+/** While no worker has either process backend, the call waits for a container. */
+async function askWorkers(workers: RemoteWorkers): Promise<Support> {
+  const isNativeOnly = (await workers.haveOffered('native')) && !(await workers.haveOffered('container'));
+  return isNativeOnly ? { isSupported: false, reason: 'no worker has a Docker engine' } : { isSupported: true };
+}
+
 export class ContainerBackend extends ProcessBackend {
   readonly name = 'container';
   readonly sandboxNoun = 'a container';
   #ping: { support: Promise<Support>; expiresAt: number } | undefined;
 
-  async supports({ policy }: Pick<RunSpec, 'policy'>, isRequested: boolean): Promise<Support> {
+  async supports({ policy }: Pick<RunSpec, 'policy'>, isRequested: boolean, workers?: RemoteWorkers): Promise<Support> {
     if (isRequested || policy.isContainerConfigured) return { isSupported: true };
+    if (workers) return askWorkers(workers);
     if (!this.#ping || performance.now() > this.#ping.expiresAt)
       this.#ping = { support: this.#pingEngine(), expiresAt: performance.now() + PING_INTERVAL_MS };
     return this.#ping.support;

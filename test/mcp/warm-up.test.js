@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { existsSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { serveRegistry } from '../process/registry.js';
 import { codeOf, ECHO } from '../support/catalog.js';
-import { containerTest } from '../support/engine.js';
+import { NO_ENGINE, processTest } from '../support/engine.js';
 import { folder, until } from '../support/sandbox.js';
 import { serving } from './support.js';
 
@@ -15,7 +16,7 @@ const greeter = (name) => ({
   [`${name}/scripts/greeting.py`]: 'import greet, sys; print(greet.WORD, sys.argv[1])',
 });
 
-containerTest('the warm-up downloads only what the policy allows, and a script and a command then run', async () => {
+processTest('the warm-up downloads only what the policy allows, and a script and a command then run', async () => {
   const { env, downloads } = await serveRegistry();
   const home = folder(Object.assign({}, ...['asks', 'hidden', 'out', 'ready'].map(greeter)));
   const skills = [
@@ -33,23 +34,36 @@ containerTest('the warm-up downloads only what the policy allows, and a script a
 });
 
 for (const [state, handle] of Object.entries({ silent() {}, broken: (_request, response) => response.destroy() }))
-  test(`with an engine that is ${state}, the warm-up logs nothing and delays no call`, async (t) => {
+  test(`with an engine that is ${state}, the warm-up delays no call, and then prepares the native backend`, async (t) => {
     const [socket, seen] = [join(folder(), 'engine'), []];
     const engine = createServer(handle)
       .on('request', ({ url }) => seen.push(url))
       .listen(socket);
     t.after(() => engine.close().closeAllConnections());
     const options = { env: { DOCKER_HOST: `unix://${socket}` }, flags: ['--skills', folder(greeter('greeter'))] };
-    const { call, log, client } = await serving({ echo: ECHO }, options);
+    const { call, log } = await serving({ echo: ECHO }, options);
     await until(() => seen.length > 0);
     assert.equal(codeOf(await call('echo')), 'success');
-    await client.close();
-    assert.deepEqual([log(), seen.length], ['', 1]);
+    await until(log);
+    assert.deepEqual([log(), seen.length], ['Prepared greeter.\n', 1]);
   });
+
+test('where no process backend works, the warm-up logs nothing', async () => {
+  const PATH = folder();
+  writeFileSync(join(PATH, 'bwrap'), `#!/bin/sh\necho >> ${PATH}/started; exit 1`, { mode: 0o755 });
+  const options = { env: { ...NO_ENGINE, PATH }, flags: ['--skills', folder(greeter('greeter'))] };
+  const { call, log, client } = await serving({}, options);
+  await until(() => existsSync(join(PATH, 'started')));
+  assert.equal(codeOf(await call('run_skill', { skill: 'greeter/scripts/greeting.py' })), 'BACKEND_UNAVAILABLE');
+  await client.close();
+  assert.equal(log(), '');
+});
 
 test('among a thousand skills, the warm-up prepares only those that need a container', async (t) => {
   const [socket, seen] = [join(folder(), 'engine'), []];
-  const engine = createServer(({ url }, response) => response.writeHead(seen.push(url) === 1 ? 200 : 500).end('{}'));
+  const engine = createServer(({ url }, response) =>
+    response.writeHead(seen.push(url) && url === '/_ping' ? 200 : 500).end('{}'),
+  );
   t.after(() => engine.close().closeAllConnections());
   engine.listen(socket);
   const plain = Object.fromEntries(Array.from({ length: 1000 }, (_, index) => [`a${index}.js`, ECHO]));
@@ -60,6 +74,6 @@ test('among a thousand skills, the warm-up prepares only those that need a conta
   assert.match(log(), /^greeter could not be prepared: .*\n$/);
   assert.deepEqual(
     seen.map((url) => url.split('/')[1]),
-    ['_ping', 'images'],
+    ['_ping', '_ping', 'images'],
   );
 });
