@@ -58,6 +58,7 @@ export function createPrepareHint(
     ...(state ? ['--state', state] : []),
     ...(isInCatalog ? skills.flatMap((dir) => ['--skills', dir]) : []),
   ];
+  const how = downloads.some(({ isGuessed, isPresent }) => isGuessed && !isPresent) ? ' on a terminal' : '';
   return (entryPoint) => {
     const isLocal = entryPoint === 'cli' || entryPoint === 'library';
     // A command exits after its call, and so cannot remember that the call failed.
@@ -65,12 +66,12 @@ export function createPrepareHint(
       return 'Repeat the call if that is safe. It will then ask for approval to download them.';
     if (isLocal) {
       const note = typeof policy === 'object' ? ' Add --policy with a file that holds the same policy.' : '';
-      return `To install them, run \`${formatPrepareCommand(resolved, downloads, setupArgs)}\`, and call again.${note}`;
+      return `To install them, run \`${formatPrepareCommand(resolved, downloads, setupArgs)}\`${how}, and call again.${note}`;
     }
     // A remote caller is not told the host's paths.
     const where = runner.workers
       ? "on each worker, with the worker's --state and the server's --policy and skill"
       : "with this server's --policy, --skills and --state";
-    return `This call cannot install them. Ask the operator to run \`${formatPrepareCommand(resolved, downloads, [])}\` ${where}, and then repeat the call.`;
+    return `This call cannot install them. Ask the operator to run \`${formatPrepareCommand(resolved, downloads, [])}\`${how} ${where}, and then repeat the call.`;
   };
 }

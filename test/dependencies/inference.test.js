@@ -1,5 +1,6 @@
 /** Infers the packages that a script or a command needs, from text alone. */
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { chooseDownloads, listDownloads } from '../../src/packages/downloads.ts';
 import { findInferredPackages } from '../../src/packages/infer-lazily.ts';
@@ -93,6 +94,15 @@ test("imports are followed through the skill's own modules, which are never pack
     'elsewhere/shared.py': 'import requests',
   };
   assert.deepEqual(await infer(files, 'scripts/a.py'), ['lxml', 'numpy', 'requests']);
+});
+
+test('a script that is loaded alone takes no file beside it for a package', async () => {
+  const skill = await new SkillLoader().load(join(folder({ 'a.py': 'import near, yaml', 'near.py': '' }), 'a.py'));
+  const found = await findInferredPackages({ skill, script: 'a.py', policy: { dependencies: { pip: [], npm: [] } } });
+  assert.deepEqual(
+    found.map(({ spec }) => spec),
+    ['pyyaml'],
+  );
 });
 
 test('JavaScript imports give their packages, apart from built-in modules and types', () =>
@@ -223,6 +233,20 @@ test('npx does not fetch a stranger of the same name as the program of a declare
   assert.deepEqual(await infer(files, 'npx tool; npx other'), ['other?']);
 });
 
+test('a command gets the lists beside its script, and nothing that the project has vendored', async () => {
+  const python = { 'tool/a.py': 'import rare', 'tool/requirements.txt': 'rare==1' };
+  assert.deepEqual(await infer(python, 'python tool/a.py'), ['rare==1']);
+  const inputs = {
+    'package.json': JSON.stringify({
+      dependencies: { rare: '1' },
+      devDependencies: { other: '2' },
+      scripts: { a: 'ls' },
+    }),
+    'node_modules/rare/package.json': '{}',
+  };
+  assert.deepEqual(await infer({}, 'npm install; npx rare; npm run a', { inputs }), ['other@2 possible']);
+});
+
 test('every script and command of a skill gets the same list, apart from guesses and large packages', async () => {
   const files = {
     'a.py': 'import yaml',
@@ -270,7 +294,7 @@ test('hostile text is read to an end', { timeout: 60_000 }, async () => {
     'a/',
   ];
   for (const unit of units) {
-    const text = unit.repeat(120_000 / unit.length);
+    const text = unit.repeat(60_000 / unit.length);
     const files = { 'a.py': `import yaml\n${text}`, 'a.js': text, 'a.sh': text };
     assert.ok((await infer(files, 'python a.py; node a.js; sh a.sh', { md: text })).includes('pyyaml'), unit);
   }

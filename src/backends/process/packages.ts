@@ -25,7 +25,8 @@ const listNames = (downloads: Download[]) => downloads.map(({ name }) => name);
 
 function formatNames(downloads: Download[]): string {
   const more = downloads.length > MAX_LISTED ? `, and ${downloads.length - MAX_LISTED} more` : '';
-  return listNames(downloads).slice(0, MAX_LISTED).join(', ') + more;
+  const names = downloads.map(({ name, isGuessed }) => (isGuessed ? `${name} (a guess)` : name));
+  return names.slice(0, MAX_LISTED).join(', ') + more;
 }
 
 /** Lists what the image has, together with the `installed` packages. */

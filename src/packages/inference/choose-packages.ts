@@ -6,7 +6,7 @@ import { keyOf, type PackageSpec, parseSpec } from './specs.ts';
 import { KNOWN_NPM_PACKAGES } from './tables/npm.ts';
 import { findDistributions, isKnownDistribution } from './tables/python.ts';
 import { isLarge, PACKAGES_BY_PROGRAM } from './tables/traits.ts';
-import type { Usage } from './usage.ts';
+import type { Usage } from './walk.ts';
 
 /** What the skill says about packages, apart from the code that the call reaches. */
 export interface Sources {

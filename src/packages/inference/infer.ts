@@ -1,6 +1,7 @@
 /** Infers the packages that a call needs and that nothing declares. It reads text only, and runs none of it. */
 import { hash } from 'node:crypto';
-import { posix } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, join, posix } from 'node:path';
 import type { PolicySettings } from '../../policy/settings.ts';
 import { rewriteCommand } from '../../shell/rewrite.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';
@@ -11,9 +12,11 @@ import { type NamedPackage, readInstructions } from './install-lines.ts';
 import { type InferredPackage, NEEDS } from './need.ts';
 import { readPackageJson } from './projects.ts';
 import { keyOf, type PackageSpec, parseSpec } from './specs.ts';
+import { findDistributions } from './tables/python.ts';
 import { isDevelopmentTool, isLarge } from './tables/traits.ts';
 import { getHome, isToolScript } from './tool-scripts.ts';
-import { type Usage, UsageCollector } from './usage.ts';
+import { collectFromCommand, collectFromScripts } from './usage.ts';
+import type { Usage } from './walk.ts';
 
 export interface InferenceRequest {
   skill: RunnableSkill;
@@ -67,10 +70,8 @@ class SkillFacts {
   /** What all of the skill's scripts use. */
   get usage(): Usage {
     if (this.#usage) return this.#usage;
-    const collector = new UsageCollector(this.files);
-    for (const path of [...this.#skill.snapshot.files.keys()].sort())
-      if (isToolScript(this.#skill, path)) collector.addScript(path, []);
-    const usage = collector.finish();
+    const scripts = [...this.#skill.snapshot.files.keys()].filter((path) => isToolScript(this.#skill, path));
+    const usage = omitNeighbours(collectFromScripts(this.files, scripts.sort(), []), this.#skill);
     // A script that sets up a project installs that project's packages, which the other scripts have no use for.
     this.#usage = { ...usage, requests: usage.requests.filter(({ file }) => !/\.(?:ba)?sh$/i.test(file)) };
     return this.#usage;
@@ -118,11 +119,11 @@ function addSharedPackages(own: InferredPackage[], ofSkill: InferredPackage[]): 
 
 function infer(request: InferenceRequest, facts: SkillFacts, declared: PackageSpec[]): InferredPackage[] {
   const { skill, script, command = '', args = [], stdin, inputFiles = new Map() } = request;
-  const collector = new UsageCollector(facts.files, new FileSet(inputFiles));
-  if (script === undefined)
-    collector.addCommand(rewriteCommand(command, skill, { userPaths: [...inputFiles.keys()] }).command, args, stdin);
-  else collector.addScript(script, args);
-  const usage = collector.finish();
+  const rewrite = () => rewriteCommand(command, skill, { userPaths: [...inputFiles.keys()] }).command;
+  const usage =
+    script === undefined
+      ? collectFromCommand(facts.files, new FileSet(inputFiles), rewrite(), args, stdin)
+      : omitNeighbours(collectFromScripts(facts.files, [script], args), skill);
   const { documented, development } = facts;
   const sources: Sources = { declared, documented, development, allImports: [] };
   // A script that uses no package gets none, and the skill's other scripts are not even read.
@@ -135,6 +136,19 @@ function infer(request: InferenceRequest, facts: SkillFacts, declared: PackageSp
     .sort((a, b) => NEEDS.indexOf(a.need) - NEEDS.indexOf(b.need))
     .slice(0, MAX_PACKAGES)
     .sort((a, b) => b.ecosystem.localeCompare(a.ecosystem) || (a.name < b.name ? -1 : 1));
+}
+
+/** A script that was loaded alone may import a file beside it. That is no package, and `--root` would bring it along. */
+function omitNeighbours(usage: Usage, { location }: RunnableSkill): Usage {
+  if (location.folder !== undefined) return usage;
+  const isBeside = ({ ecosystem, module }: Usage['imports'][number]) => {
+    const path = join(dirname(location.file), module.split('.', 1)[0] ?? '');
+    return (
+      ecosystem === 'pip' &&
+      (existsSync(`${path}.py`) || existsSync(findDistributions(module) ? `${path}/__init__.py` : path))
+    );
+  };
+  return { ...usage, imports: usage.imports.filter((each) => !isBeside(each)) };
 }
 
 /** The result is cached, so it must not be changed. */
