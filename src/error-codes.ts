@@ -27,7 +27,7 @@ export const ERROR_CODES = {
   },
   MISSING_DEPENDENCY: {
     meaning: 'A file, package, module or program is missing, or an installation failed.',
-    fix: 'Declare the package and run `sandbox prepare` with the same policy as the call, install the program, or leave the isolate with `--backend native` or `--backend container`.',
+    fix: 'Run the `sandbox prepare` command in the hint, list the package in the policy, install the program, or leave the isolate with `--backend native` or `--backend container`.',
   },
   TIMEOUT: { meaning: 'The run took too long.', fix: 'Raise `limits.timeout`.' },
   CPU_LIMIT: { meaning: 'The run used too much CPU time.', fix: 'Raise `limits.cpu`.' },

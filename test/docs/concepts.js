@@ -115,6 +115,7 @@ example('concepts/history', 'sh', 'executions list', async (block) => {
   await project.follow(block, [/^(?!.*summarize)/s, callId, [1, /succeeded/], callId, /summarize/], values);
 });
 
+shellExample('concepts/dependencies', 'policy explain', [/pip: pillow \(imported by the command\)/]);
 shellExample('concepts/dependencies', 'sandbox cache', [/10GB/, /20GB/, /Used +0MB/]);
 
 shellExample('concepts/history', 'retention', [/90/]);

@@ -5,20 +5,14 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { startRedis } from '../../scripts/engine/redis.ts';
-import { loadPolicy } from '../../src/policy/load.ts';
 import { serveScriptedModel, toolCallMessage } from '../agent/support.js';
 import { connect } from '../mcp/support.js';
 import { fleetTest } from '../support/fleet.js';
-import { policyFile } from '../support/policy.js';
 import { run, until } from '../support/sandbox.js';
 import { example, shownOutput, useBlock } from './blocks.js';
 import { LISTENING, NOTHING, orders, Project, SALES, SUCCESS, shellExample, stopServers, TOKEN } from './project.js';
 
 const IMPORT = "import { createSandbox } from 'skill-sandbox';";
-
-example('guides/run-a-public-skill', 'yaml', 'dependencies', (block) => {
-  assert.doesNotThrow(() => loadPolicy(policyFile(block)));
-});
 
 {
   const page = 'guides/review-a-skill';
