@@ -88,6 +88,7 @@ test('pip and uv install what was prepared, without the network', () =>
     'python3 /skill/scripts/self.py greet': 'hello greet',
     'uv pip install greet && uv pip install --system greet==1.0.0': '',
     'pip install -e /skill && ~/.local/bin/own': 'own',
+    'pip install --target lib greet && ls lib/greet.py': 'lib/greet.py',
     'uv pip freeze | grep polite': 'polite-tool==2.1',
     'pip show greet | grep ^Version': 'Version: 1.0',
     'uv --version | cut -c1-3; pip --version | cut -c1-4': 'uv \npip',
@@ -135,6 +136,9 @@ test('a package that was not prepared fails the command, and is named', async ()
     'uv pip install "polite-tool[cold]"': 'polite-tool[cold]',
     'echo "greet<1" > c.txt; pip install -c c.txt greet': 'greet<1',
     [`echo '${header('late')}' > a.py; uv run a.py`]: 'late',
+    [`printf '[project]\\ndependencies = ["greet"]' > pyproject.toml
+      printf '[[package]]\\nname = "greet"\\nversion = "0.9"\\nsource = {registry = "r"}' > uv.lock; uv sync`]:
+      'greet==0.9',
     'npm install -g late': 'late',
     'npx shouter@1': 'shouter@1',
     'echo \'{"devDependencies": {"late": "1"}}\' > package.json; npm install': 'late@1',
@@ -143,6 +147,28 @@ test('a package that was not prepared fails the command, and is named', async ()
     const { error, meta } = await sandbox.exec(skill, { command });
     assert.deepEqual([error?.code, error?.details.missing, meta.denials], ['MISSING_DEPENDENCY', missing, []], command);
   }
+});
+
+test('a file or a requirement that cannot be read is named, and the command fails', () =>
+  assertPrints({
+    'pip install -r none.txt 2>&1 | grep -c none.txt': '1',
+    'pip install "greet>>1" 2>&1; echo $?': 'sandbox: "greet>>1" is not a valid requirement.\n1',
+    'printf "[project]\\ndependencies = 3" > pyproject.toml; uv sync 2>&1 | grep -o "must be a list"': 'must be a list',
+    'echo { > package.json; npm install 2>&1 | grep -o "package.json cannot be read"': 'package.json cannot be read',
+  }));
+
+test('the managers work where Python has no pip', async () => {
+  // Without the site module, an interpreter has no pip, and only the packages on PYTHONPATH.
+  const withoutPip = `printf '#!/bin/sh\\nexec %s -S "$@"' "$(command -v python3)" > python3; chmod +x python3; PATH=$PWD:$PATH`;
+  await assertPrints({
+    [`${withoutPip}; pip install greet && python3 -m pip install greet && pip freeze && pip --version | cut -c1-5`]:
+      'greet==1.0\npolite-tool==2.1\npip 0',
+  });
+});
+
+test('a skill gets links in its folder only if it mentions them', async () => {
+  const plain = folder({ 'SKILL.md': '---\nname: plain\n---', 'package.json': '{}' });
+  assert.equal((await sandbox.exec(plain, { command: 'ls -A /skill' })).data, 'SKILL.md\npackage.json\n');
 });
 
 test("npm install in the user's project records the package, and says what it did not save", async () => {

@@ -6,6 +6,7 @@ import { splitNameAndSpec } from '../../../src/packages/declarations/npm-specs.t
 import type { ManagerCommand } from '../../../src/packages/manager-command.ts';
 import { SKILL_DIR } from '../../../src/sandbox-paths.ts';
 import { BIN_DIR, BUN_BIN_DIR, joinPaths, TEMPORARY_MARKER } from './environment.ts';
+import { linkPrepared } from './link-prepared.ts';
 import {
   checkPackage,
   findPackage,
@@ -34,7 +35,6 @@ interface LockFile {
 }
 
 const REAL_ONLY: Plan = { missing: [], realManager: 'required', carryOut() {} };
-const PREPARED_MODULES = `${PREPARED_DIR}/node_modules`;
 
 const toEntries = (ranges: Ranges = {}) => Object.entries(ranges).map(([name, range]) => `${name}@${range}`);
 const hasPackageJson = (dir: string) => isFile(join(dir, 'package.json'));
@@ -58,17 +58,6 @@ export function runSkillScriptIfNoProject([subcommand, script = '', ...rest]: st
 export function removeTemporaryModules(command: ManagerCommand): void {
   const dir = findProjectDir(command);
   if (command.usesProject && hasTemporaryModules(dir)) fs.rmSync(join(dir, 'node_modules'), { recursive: true });
-}
-
-/** Node finds the packages without this. It is for paths such as `node_modules/.bin/x`. */
-function linkModules(dir: string): void {
-  const modules = join(dir, 'node_modules');
-  if (fs.existsSync(modules) || !fs.existsSync(PREPARED_MODULES)) return;
-  fs.mkdirSync(modules, { recursive: true });
-  fs.writeFileSync(join(modules, TEMPORARY_MARKER), '');
-  fs.writeFileSync(join(modules, '.gitignore'), '*\n');
-  for (const name of fs.readdirSync(PREPARED_MODULES))
-    fs.symlinkSync(join(PREPARED_MODULES, name), join(modules, name));
 }
 
 function saveDependencies(dir: string, { packages, options }: ManagerCommand): void {
@@ -128,7 +117,7 @@ function planInstall(command: ManagerCommand): Plan {
   if (options.has('package-lock-only') || (missing.length === 0 && !wanted.some(isPrepared))) return REAL_ONLY;
   const carryOut = () => {
     if (options.has('dry-run')) return tellPrepared(command);
-    linkModules(dir);
+    linkPrepared(`${PREPARED_DIR}/node_modules`, join(dir, 'node_modules'));
     saveDependencies(dir, command);
     tell(
       'the prepared packages are used for this call only. No install script ran, and no node_modules or lock file is saved.',

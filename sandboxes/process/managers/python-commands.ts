@@ -2,9 +2,11 @@
 import { spawnSync } from 'node:child_process';
 import { constants, existsSync, lstatSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { PYTHON_PACKAGES_DIR } from '../../../src/backends/process/layout.ts';
 import type { ManagerCommand } from '../../../src/packages/manager-command.ts';
 import { SKILL_DIR, WORK_DIR } from '../../../src/sandbox-paths.ts';
 import { joinPaths, PYTHON_MODULES_DIR } from './environment.ts';
+import { linkPrepared } from './link-prepared.ts';
 import { type Plan, tellPrepared } from './plan.ts';
 import { describePython, findMissingRequirements, type PythonDescription } from './python-environment.ts';
 import { isVersionIn } from './python-markers.ts';
@@ -87,11 +89,13 @@ function listSelectedRequirements(project: declared.PythonProject, { action, opt
 
 function needsRealManager(command: ManagerCommand, project: declared.PythonProject | undefined): Plan['realManager'] {
   const { action, subcommand, options } = command;
-  const targets = ['target', 'prefix', 'root'].flatMap((name) => options.get(name) ?? []);
   const isRemoteScript = action === 'run' && /^https?:\/\//.test(command.command[0] ?? '');
-  if (isRemoteScript || targets.some((dir) => isInside(WORK_DIR, dir))) return 'required';
+  if (isRemoteScript || options.has('prefix') || options.has('root')) return 'required';
+  if (options.get('target')?.some((dir) => isInside(WORK_DIR, dir))) return 'preferred';
   if (!project || isInSkill(project.dir) || action === 'run') return undefined;
-  return subcommand === 'add' ? 'required' : 'preferred';
+  // Only a build tells what such a project depends on.
+  const isDynamic = !project.project || project.project.dynamic?.includes('dependencies');
+  return subcommand === 'add' || isDynamic ? 'required' : 'preferred';
 }
 
 function start({ command, options }: ManagerCommand, script: string | undefined, python: PythonDescription): never {
@@ -134,14 +138,16 @@ export function planPythonCommand(command: ManagerCommand, pipPython: string): P
   if (action === 'install' && !project && specs.length + projects.length + command.requirementFiles.length === 0)
     fail('name a package to install.', 2);
   const constraintFiles = ['constraint', 'constraints'].flatMap((name) => options.get(name) ?? []);
-  const constraints = [...files.constraints, ...constraintFiles.flatMap(declared.readConstraints)];
+  const locked = project && !isInSkill(project.dir) ? declared.readLockedVersions(project) : [];
+  const constraints = [...locked, ...files.constraints, ...constraintFiles.flatMap(declared.readConstraints)];
   const realManager = needsRealManager(command, project);
 
   function carryOut(): void {
     const target = action === 'sync' && project ? describePython(syncVenv(python.executable, project.dir)) : python;
     for (const entry of projects) declared.linkProject(entry, target);
+    for (const dir of options.get('target') ?? []) linkPrepared(PYTHON_PACKAGES_DIR, dir);
     if (action === 'run' || action === 'exec') start(command, script, target);
-    if (realManager) tell('the prepared packages are used for this call only. No environment or lock file is saved.');
+    if (realManager) tell('the prepared packages are used for this call only. No packages or lock file are saved.');
     else tellPrepared(command);
   }
   return { missing: findMissingRequirements(python, specs, constraints), realManager, carryOut };

@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { validRange } from '@renovatebot/pep440';
 import { PYTHON_PACKAGES_DIR, RUNTIME_DIR } from '../../../src/backends/process/layout.ts';
 import { parseJson } from '../../../src/json.ts';
 import {
@@ -83,6 +84,7 @@ export function findMissingRequirements(
   }
   function check({ name, extras, versions, line }: Requirement): MissingPackage | undefined {
     const [path, spec] = [installed.get(name), line.replace(/(;| --hash).*/, '')];
+    if (versions && !validRange(versions)) fail(`${JSON.stringify(spec)} is not a valid requirement.`);
     if (!path) return ALWAYS_PRESENT.includes(name) && !versions ? undefined : { spec };
     const distribution = readDistribution(path);
     if (!isVersionIn(distribution.version, versions))

@@ -5,7 +5,7 @@ import { parse as parseToml } from 'smol-toml';
 import { findScriptHeader, splitStatements } from '../../../src/packages/declarations/python-syntax.ts';
 import { PIP, splitArguments } from '../../../src/packages/manager-options.ts';
 import type { PythonDescription } from './python-environment.ts';
-import { readAs, readText } from './system.ts';
+import { fail, isFile, readAs, readText } from './system.ts';
 
 /** What a script's header shares with the `project` table. */
 export interface Metadata {
@@ -17,11 +17,16 @@ export interface PythonProject {
   project?: Metadata & {
     name?: string;
     version?: string;
+    dynamic?: string[];
     scripts?: Record<string, string>;
     'optional-dependencies'?: Record<string, string[]>;
   };
   'build-system'?: object;
   'dependency-groups'?: Record<string, unknown[]>;
+}
+
+interface LockFile {
+  package?: { name: string; version?: string; source?: { registry?: string } }[];
 }
 
 export function readRequirementFiles(paths: string[]): { specs: string[]; constraints: string[] } {
@@ -47,16 +52,35 @@ export function readRequirementFiles(paths: string[]): { specs: string[]; constr
 export const readConstraints = (path: string): string[] =>
   Array.from(splitStatements(readText(path)), ({ statement }) => statement);
 
+function checkMetadata(path: string, { dependencies = [] }: Metadata = {}): void {
+  if (!Array.isArray(dependencies) || dependencies.some((entry) => typeof entry !== 'string'))
+    fail(`${path} cannot be read: "dependencies" must be a list of strings.`);
+}
+
 /** Returns undefined if the script has no header. */
 export function readScriptMetadata(path: string): Metadata | undefined {
   const toml = findScriptHeader(readText(path))?.toml;
-  return toml === undefined ? undefined : readAs(path, () => parseToml(toml));
+  const metadata = toml === undefined ? undefined : readAs<Metadata>(path, () => parseToml(toml));
+  checkMetadata(path, metadata);
+  return metadata;
 }
 
-export const readProject = (dir: string): PythonProject => ({
-  ...readAs<object>(join(dir, 'pyproject.toml'), parseToml),
-  dir: resolve(dir),
-});
+export function readProject(dir: string): PythonProject {
+  const path = join(dir, 'pyproject.toml');
+  const project = { ...readAs<PythonProject>(path, parseToml), dir: resolve(dir) };
+  checkMetadata(path, project.project);
+  return project;
+}
+
+/** Returns the versions in `uv.lock`, as constraints. A package that has several, for different platforms, is left out. */
+export function readLockedVersions({ dir }: PythonProject): string[] {
+  const path = join(dir, 'uv.lock');
+  const { package: packages = [] } = isFile(path) ? readAs<LockFile>(path, parseToml) : {};
+  const byName = Map.groupBy(packages, ({ name }) => name);
+  return packages
+    .filter(({ name, source }) => source?.registry && byName.get(name)?.length === 1)
+    .map(({ name, version }) => `${name}==${version}`);
+}
 
 export function listProjectRequirements(project: PythonProject, extras: string[], groups: string[] = []): string[] {
   const { dependencies = [], 'optional-dependencies': optional = {} } = project.project ?? {};
