@@ -41,7 +41,11 @@ const probeTools = (context: JobContext, asksNpm: boolean) =>
 
 function missingToolError(tool: 'uv' | 'npm', form: PackageForm, cause: string): SandboxError {
   const message = `The sandbox has ${tool === 'uv' ? 'neither uv nor pip' : 'no npm'} to install packages with. ${cause}`;
-  const hint = form === 'archive' ? `Add ${tool} to the image.` : describeInstall(tool === 'uv' ? 'python3-pip' : tool);
+  const onHost =
+    tool === 'uv'
+      ? `${describeInstall('python3-pip')} If python3 is not the system's, put uv on PATH instead.`
+      : describeInstall(tool);
+  const hint = form === 'archive' ? `Add ${tool} to the image.` : onHost;
   return new SandboxError('BACKEND_UNAVAILABLE', message.trim(), hint);
 }
 
