@@ -73,6 +73,23 @@ processTest('a list with hashes installs only files that match them, and needs o
   );
 });
 
+test('an inferred package that the registry lacks is skipped, unless the registry was failing', async () => {
+  const statuses = { '/simple/nonesuch/': 503 };
+  const { env } = await serveRegistry({ statuses });
+  const skill = folder({
+    'SKILL.md': '---\nname: a\n---\n```sh\npip install greet nonesuch\nnpm install greet nonesuch\n```',
+    'main.py': 'import greet; open("/node_modules/greet/index.js"); print(1)',
+  });
+  const call = () => exec(skill, env, ...ALLOW, '--command', 'python3 main.py && node -e "require(\'greet\')"');
+  assert.match((await call()).error.message, /a request to the registry failed/);
+  delete statuses['/simple/nonesuch/'];
+  const { data, meta } = await call();
+  assert.deepEqual(
+    [data, meta.warnings.filter((text) => /^The inferred package nonesuch was skipped/.test(text)).length],
+    [1, 2],
+  );
+});
+
 test('`sandbox cache` evicts packages, except those of a call that is running in another process', async () => {
   const { env } = await serveRegistry({ python: [{ name: 'large', files: { 'large.txt': 'x'.repeat(2 ** 21) } }] });
   const code = 'print(flush=True); input(); print(len(open("/run/sandbox/deps/python/site/large.txt").read()))';

@@ -29,7 +29,7 @@ const tar = (files) => archive(files, 'tar', 'czf', '../out', ...listTopNames(fi
 const under = (dir, files) => Object.fromEntries(Object.entries(files).map(([path, text]) => [`${dir}/${path}`, text]));
 
 /**
- * Returns the name and the bytes of a wheel. `metadata` has more lines for METADATA. With `build`, which is Python code
+ * Returns a wheel's name, bytes and METADATA. `metadata` has more lines for METADATA. With `build`, which is Python code
  * that runs during the build, it returns a source archive instead.
  */
 export function buildPythonPackage({ name, version = '1.0', files = {}, scripts = {}, metadata = [], build }) {
@@ -47,7 +47,7 @@ export function buildPythonPackage({ name, version = '1.0', files = {}, scripts 
     `${stem}-py3-none-any.whl`,
     zip({ ...content, [`${stem}.dist-info/RECORD`]: record.join('') }),
   ];
-  if (build === undefined) return [wheelName, wheel];
+  if (build === undefined) return [wheelName, wheel, info.METADATA];
   const source = {
     'pyproject.toml': '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]',
     'backend.py': `import shutil\n${build}\ndef build_wheel(folder, *_, **__):\n  shutil.copy("${wheelName}", folder)\n  return "${wheelName}"`,
@@ -62,8 +62,10 @@ function listPythonRoutes(packages) {
   // The compat suite adds the real uv, so that a native sandbox on a host without uv installs with it and not with pip.
   const { SANDBOX_TEST_UV_WHEEL: uv } = process.env;
   if (uv) files.push(['uv', basename(uv), readFileSync(uv)]);
-  const toLink = ([, file, bytes]) => `<a href="/files/${file}#sha256=${hash('sha256', bytes)}">${file}</a>`;
-  return files.flatMap(([name, file, bytes]) => [
+  // Without a separate file of metadata (PEP 658), uv would request each wheel twice.
+  const toLink = ([, file, bytes, metadata]) =>
+    `<a href="/files/${file}#sha256=${hash('sha256', bytes)}"${metadata ? ' data-core-metadata="true"' : ''}>${file}</a>`;
+  return files.flatMap(([name, file, bytes, metadata]) => [
     [
       `/simple/${name}/`,
       [
@@ -75,6 +77,7 @@ function listPythonRoutes(packages) {
       ],
     ],
     [`/files/${file}`, ['application/octet-stream', bytes]],
+    [`/files/${file}.metadata`, ['text/plain', metadata]],
   ]);
 }
 

@@ -11,7 +11,8 @@ import { OUTPUT_DIR, run, showProgress, TOOLS_DIR } from './steps.ts';
 import { fetchUv, findFilesOrigin } from './uv-wheel.ts';
 
 function packOutput(): { bytes: number; entries: number } {
-  const measure = (flag: string) => Number.parseInt(run('du', ['--summarize', flag, OUTPUT_DIR]), 10);
+  // npm and install scripts make hard links, and the archive holds a copy for each.
+  const measure = (flag: string) => Number.parseInt(run('du', ['--summarize', '--count-links', flag, OUTPUT_DIR]), 10);
   const size = { bytes: measure('--block-size=1'), entries: measure('--inodes') };
   // Removing each file once it is packed halves the space that an install needs.
   run('tar', ['--create', '--hard-dereference', '--remove-files', '--file=packages.tar', '-C', OUTPUT_DIR, '.']);
