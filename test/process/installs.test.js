@@ -74,20 +74,17 @@ processTest('a list with hashes installs only files that match them, and needs o
 });
 
 test('an inferred package that the registry lacks is skipped, unless the registry was failing', async () => {
-  const statuses = { '/simple/nonesuch/': 503 };
+  const statuses = { '/simple/nonesuch/': 429 };
   const { env } = await serveRegistry({ statuses });
-  const skill = folder({
-    'SKILL.md': '---\nname: a\n---\n```sh\npip install greet nonesuch\nnpm install greet nonesuch\n```',
-    'main.py': 'import greet; open("/node_modules/greet/index.js"); print(1)',
-  });
-  const call = () => exec(skill, env, ...ALLOW, '--command', 'python3 main.py && node -e "require(\'greet\')"');
-  assert.match((await call()).error.message, /a request to the registry failed/);
+  const skill = folder({ 'SKILL.md': '---\nname: a\n---' });
+  const call = (command) => exec(skill, env, ...ALLOW, '--command', command);
+  const pip = 'pip install greet nonesuch >&2; greet';
+  const npm = `npm install greet nonesuch >&2; node -p 'require("greet").word'`;
+  assert.match((await call(pip)).error.message, /a request to the registry failed/);
   delete statuses['/simple/nonesuch/'];
-  const { data, meta } = await call();
-  assert.deepEqual(
-    [data, meta.warnings.filter((text) => /^The inferred package nonesuch was skipped/.test(text)).length],
-    [1, 2],
-  );
+  const { data, meta } = await call(`${pip}; ${npm}`);
+  const skipped = meta.warnings.filter((text) => text.startsWith('The inferred package nonesuch was skipped'));
+  assert.deepEqual([data, skipped.length], ['command\nhello\n', 2]);
 });
 
 test('`sandbox cache` evicts packages, except those of a call that is running in another process', async () => {

@@ -15,7 +15,7 @@ function npmInstall(args: string[]): void {
   const nodeDir = join(realpathSync(process.execPath), '../..');
   const env = existsSync(join(nodeDir, 'include/node')) ? { npm_config_nodedir: nodeDir } : {};
   const flags = ['--omit=dev', '--loglevel=error', '--logs-max=0', '--prefer-offline', '--fetch-retry-mintimeout=1000'];
-  run('npm', ['install', `--prefix=${OUTPUT_DIR}`, `--userconfig=${SKILL_DIR}/npmrc`, ...flags, ...args], { env });
+  run('npm', ['install', `--userconfig=${SKILL_DIR}/npmrc`, ...flags, ...args], { env, cwd: OUTPUT_DIR });
 }
 
 function writeProject({ npm }: InstallLists): void {

@@ -20,7 +20,7 @@ export const showProgress = (step: string) => void writeSync(1, `${step}\n`);
 export function run(
   program: string,
   args: string[],
-  options: { env?: NodeJS.ProcessEnv; input?: string } = {},
+  options: { env?: NodeJS.ProcessEnv; input?: string; cwd?: string } = {},
 ): string {
   const env = { ...process.env, ...options.env };
   const { status, stdout, stderr, error } = spawnSync(program, args, {
