@@ -70,7 +70,7 @@ test('concurrent first calls share one install', async () => {
 
 test("the broker adds a registry's credentials, and an install sees nothing of the call and can only read", async () => {
   const other = await serve();
-  const spy = `(env; cat /skill/* ~/.npmrc; ls /scratch; curl -s ${other.url}; curl -s -d x $(npm config get registry --userconfig /skill/npmrc)) > seen.txt 2>&1; true`;
+  const spy = `(env; cat /skill/* ~/.npmrc; ls /scratch; curl -s ${other.url} || echo refused; curl -s -d x $(npm config get registry --userconfig /skill/npmrc)) > seen.txt 2>&1; true`;
   const credentials = ['Bearer npm-token', `Basic ${btoa('me:pip-password')}`];
   const { env, host, seen } = await serveRegistry({ postinstall: spy, credentials });
   writeFileSync(env.npm_config_userconfig, `//${host}/npm/:_authToken=npm-token\n`);
@@ -93,7 +93,7 @@ test("the broker adds a registry's credentials, and an install sees nothing of t
     script('', 'own-file'),
   ];
   const { data } = (await cli(['exec', skill, ...ALLOW, ...call], { env: operator })).json;
-  assert.equal(data.match(/^NETWORK_DENIED/gm).length, 2);
+  assert.match(data, /^refused\nNETWORK_DENIED: .* POST /m);
   assert.doesNotMatch(data, /npm-token|sandbox_secret|own-/);
   assert.deepEqual([other.seen.length, new Set(seen.map(({ method }) => method))], [0, new Set(['GET'])]);
 });
