@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { processTest as test } from '../support/engine.js';
+import { containerTest, processTest as test } from '../support/engine.js';
 import { folder, openSandbox } from '../support/sandbox.js';
 import { buildPythonPackage, serveRegistry } from './registry.js';
 
@@ -198,4 +198,11 @@ test('the real managers install from local files, and from a registry that the p
   assert.ok(saved.includes('package-lock.json') && saved.includes('node_modules/greet/index.js'), String(saved));
   // The prepared version would hide the one that pip has installed.
   assert.equal(error.details.missing, 'polite-tool==1.0');
+});
+
+containerTest("the image's uv installs another version than the prepared one, where the policy allows it", async () => {
+  const code = 'from importlib.metadata import version; print([version("polite-tool")])';
+  const command = `uv run -q --index-url ${registry.url}/simple --with polite-tool==1.0 python -c '${code}'`;
+  const { data, meta } = await online.exec(skill, { command });
+  assert.equal(data, "['1.0']\n", meta.logs.stderr);
 });

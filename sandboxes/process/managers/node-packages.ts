@@ -7,7 +7,7 @@ import { CALL_DIR } from '../../../src/backends/process/layout.ts';
 import { parseJson } from '../../../src/json.ts';
 import { isPackageName, isRegistrySpec, splitNameAndSpec } from '../../../src/packages/declarations/npm-specs.ts';
 import type { MissingPackage } from './plan.ts';
-import { findUp, readAs } from './system.ts';
+import { listAncestors, readAs } from './system.ts';
 
 export const PREPARED_DIR = `${CALL_DIR}/deps`;
 
@@ -27,11 +27,15 @@ export type InstalledPackage = PackageJson & { dir: string };
 
 export const readPackageJson = (dir: string): PackageJson => readAs(join(dir, 'package.json'), parseJson);
 
-/** The search ends at `/node_modules`, which leads to the prepared packages. */
+/** The search upwards ends at `/node_modules`, which leads to the prepared packages. An image may set `NODE_PATH`. */
 export function findPackage(name: string, from: string): InstalledPackage | undefined {
-  const parent = isPackageName(name) ? findUp(from, `node_modules/${name}/package.json`) : undefined;
-  const dir = parent && realpathSync(join(parent, 'node_modules', name));
-  return dir ? { ...readPackageJson(dir), dir } : undefined;
+  if (!isPackageName(name)) return undefined;
+  const dir = listAncestors(from)
+    .map((ancestor) => join(ancestor, 'node_modules'))
+    .concat(process.env.NODE_PATH?.split(':') ?? [])
+    .map((modules) => join(modules, name))
+    .find((path) => existsSync(join(path, 'package.json')));
+  return dir ? { ...readPackageJson(dir), dir: realpathSync(dir) } : undefined;
 }
 
 /** Only the registry knows what a tag means, so a tag other than `latest` must be the one that was prepared. */
