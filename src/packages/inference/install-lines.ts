@@ -46,7 +46,7 @@ export function findInstallLines(text: string, file: string, files: FileSet, isI
   const found: NamedPackage[] = [];
   const requirementFiles = new Set<string>();
   let [isInFence, heading, introduction, commands] = [false, '', '', 0];
-  for (const fullLine of text.replace(/\\\r?\n/g, ' ').split(/\r\n?|\n/)) {
+  for (const fullLine of text.replace(/\\(?:\r\n?|\n)/g, ' ').split(/\r\n?|\n/)) {
     const line = fullLine.slice(0, MAX_LINE_LENGTH).trim();
     const matches = [...line.matchAll(COMMAND)];
     if (/^(?:```|~~~)/.test(line)) isInFence = !isInFence;
