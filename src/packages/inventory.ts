@@ -6,9 +6,12 @@ import type { TaskResult } from './protocol.ts';
 export type Inventory = TaskResult<'inventory'>;
 
 /** Whether the sandbox has the package, in any version, or has all that the package is wanted for. */
-export function isInInventory(inventory: Inventory, { ecosystem, name, modules, programs }: InferredPackage): boolean {
+export function isInInventory(inventory: Inventory, inferred: InferredPackage): boolean {
+  const { ecosystem, name, modules, programs, isRequested } = inferred;
   const isPython = ecosystem === 'pip';
   if (inventory[ecosystem].some((each) => (isPython ? normalizeName(each) : each) === name)) return true;
+  // A package manager looks for the package itself, and not for a program or a module of that name.
+  if (isRequested && name !== 'bun') return false;
   return (
     modules.length + programs.length > 0 &&
     modules.every((module) => (isPython ? inventory.modules : inventory.npm).includes(module)) &&

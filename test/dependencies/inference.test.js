@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { chooseDownloads, listDownloads } from '../../src/packages/downloads.ts';
 import { findInferredPackages } from '../../src/packages/infer-lazily.ts';
+import { isInInventory } from '../../src/packages/inventory.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
 import { folder } from '../support/sandbox.js';
 
@@ -258,6 +259,17 @@ test('every script and command of a skill gets the same list, apart from guesses
   for (const program of ['a.py', 'c.js', 'python a.py | sort'])
     assert.deepEqual(await list(program), ['numpy', 'pyyaml', 'docx']);
   assert.deepEqual(await list('b.py'), ['mystery', 'numpy', 'pyyaml', 'torch', 'docx']);
+});
+
+test("a sandbox's program or module stands in for a package, unless a package manager is asked for it", async () => {
+  const inventory = { pip: ['PyYAML'], npm: [], modules: ['cv2'], programs: ['tree', 'bun'] };
+  const listAbsent = async (command) =>
+    (await inferFully({}, command)).flatMap((each) => (isInInventory(inventory, each) ? [] : each.name));
+  assert.deepEqual(await listAbsent('python -c "import cv2"; pip install pyyaml; bun -v'), []);
+  assert.deepEqual(await listAbsent('pip install opencv-python; python -c "import cv2"; npx tree'), [
+    'opencv-python',
+    'tree',
+  ]);
 });
 
 test('"infer: false" turns inference off', async () => {

@@ -80,10 +80,19 @@ export function choosePackages(usage: Usage, sources: Sources): InferredPackage[
   const hinted = createIndex(usage.hints);
   const chosen = new Map<string, InferredPackage>();
 
-  function add({ ecosystem, name, spec, need, source, isGuessed = false, modules = [], programs = [] }: Choice): void {
+  function add({
+    ecosystem,
+    name,
+    spec,
+    need,
+    source,
+    isGuessed = false,
+    isRequested = false,
+    modules = [],
+    programs = [],
+  }: Choice): void {
     if (declared.get({ ecosystem, name, spec })) return;
     const key = keyOf({ ecosystem, name });
-    const isRequested = requested.get({ ecosystem, name, spec })?.spec === spec;
     const entry = chosen.get(key) ?? {
       ecosystem,
       name,
@@ -108,17 +117,17 @@ export function choosePackages(usage: Usage, sources: Sources): InferredPackage[
   for (const request of usage.requests) {
     const { ecosystem, program, need, file } = request;
     const source = `asked for by ${file}`;
-    const programs = program ? [program] : [];
+    const asked = { programs: program ? [program] : [], isRequested: true };
     if (program && declared.findForProgram(program, [ecosystem])) continue;
     const documented = program ? named.findForProgram(program, [ecosystem]) : named.get(request);
     const own = requested.get(request) ?? request;
     const renamed = ecosystem === 'npm' && parseSpec('npm', PACKAGES_BY_PROGRAM.get(program ?? '')?.[0] ?? '');
     // `npx NAME` runs a declared package's program if one has that name, and a stranger may own the package NAME.
     const isGuessed = !!program && program !== 'bun' && ecosystem === 'npm' && !isKnown(request) && declaresNpm;
-    if (own.spec !== own.name) add({ ...own, need, source, programs });
-    else if (documented) addNamed(documented, need, { programs });
-    else if (renamed) add({ ...renamed, need, source, programs });
-    else add({ ...own, need, source, programs, isGuessed });
+    if (own.spec !== own.name) add({ ...own, need, source, ...asked });
+    else if (documented) addNamed(documented, need, asked);
+    else if (renamed) add({ ...renamed, need, source, ...asked });
+    else add({ ...own, need, source, ...asked, isGuessed });
   }
 
   // These packages are named, and no import accounts for them. One of them may provide an import that no table has.

@@ -108,7 +108,6 @@ function addSharedPackages(own: InferredPackage[], ofSkill: InferredPackage[]): 
             spec: common.spec,
             modules,
             isGuessed: false,
-            isRequested: each.isRequested && each.spec === common.spec,
             isShared,
           }
         : each,
