@@ -109,8 +109,10 @@ export interface Usage {
 export interface RunOutcome {
   exit: RunExit;
   usage: Usage;
-  /** The backend's explanation of a failed run, such as a missing package. A denial by the broker outranks it. */
+  /** The backend's explanation of a failed run, such as a missing package. */
   likelyCause?: SandboxError;
+  /** The sandbox has its own loopback interface, so a request to `localhost` may have been meant for the skill's server. */
+  canRunServers?: boolean;
 }
 
 /** A request to validate a call's input or output against a JSON Schema in the skill's manifest. */

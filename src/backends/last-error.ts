@@ -26,7 +26,7 @@ function findInText(text: string): string {
 
 export function findLastError(exit: RunExit, { stdout, stderr }: { stdout: string; stderr: string }): string {
   // Many scripts print their errors to stdout.
-  if (exit.kind !== 'threw') return findInText((stderr.trim() ? stderr : stdout).slice(-MAX_LENGTH));
-  if (exit.stack?.startsWith('Traceback')) return exit.stack.slice(-MAX_LENGTH);
+  if (exit.kind !== 'threw') return findInText((stderr.trim() ? stderr : stdout).slice(-MAX_LENGTH)).trimEnd();
+  if (exit.stack?.startsWith('Traceback')) return exit.stack.slice(-MAX_LENGTH).trimEnd();
   return `${exit.code ?? ''} ${exit.message}`.slice(0, MAX_LENGTH).trim();
 }

@@ -46,7 +46,8 @@ export interface RunReport extends Pick<Meta, 'usage' | 'exitCode' | 'logs'> {
 }
 
 /** Combines how the run ended with what the broker captured. */
-async function createReport(request: RunRequest, { exit, usage, likelyCause }: RunOutcome): Promise<RunReport> {
+async function createReport(request: RunRequest, outcome: RunOutcome): Promise<RunReport> {
+  const { exit, usage } = outcome;
   const { spec, broker, rawResult, isStreamed } = request;
   const { policy } = spec;
   const { eventLog, stdout, stderr } = broker;
@@ -64,7 +65,7 @@ async function createReport(request: RunRequest, { exit, usage, likelyCause }: R
       ? { data: null, error: limitError('output', policy.limits) }
       : normalize({ exit, ...logs, isStdoutBinary: stdout.isBinary, isStreamed, raw: rawResult, redact });
   if (result.error?.code === 'SKILL_ERROR' && exit.kind !== 'stopped') {
-    result.error = explainFailure(result.error, { ...request, exit, logs, likelyCause });
+    result.error = explainFailure(result.error, { ...request, ...outcome, logs });
     if (result.error.code !== 'SKILL_ERROR') result.skillCode = undefined;
   }
   const withheldError = await broker.withholdUnsafeFiles();

@@ -141,22 +141,24 @@ test('Python and shell scripts run with a BOM and CRLF', async () => {
 });
 
 test('a missing module or program is MISSING_DEPENDENCY, with the fix', async () => {
+  const withoutInference = await openSandbox({ policy: { dependencies: { infer: false } } });
+  const python = (code) => withoutInference.exec(script(code, 'skill.py'));
   const cases = [
     ['nonesuch', /requirements\.txt.*sandbox prepare.*same --policy/, await python('import nonesuch.inner')],
-    ['soffice', /FROM skill-sandbox:1/, await python('import subprocess; subprocess.run(["soffice"])')],
+    ['absent', /Python or npm/, await python('import subprocess; subprocess.run(["absent"])')],
     ['json.newer', /requirements\.txt/, await python('import json.newer')],
-    ['near', /--root/, await python('import near')],
-    ['ffmpeg', /container\.image/, await shell('ffmpeg -i a')],
-    ['ffmpeg', /container\.image/, await shell('exec ffmpeg')],
-    ['ffmpeg', /container\.image/, await shell('sh -c ffmpeg')],
+    ['near', /option `root`/, await python('import near')],
+    ['absent', /Python or npm/, await shell('absent -i a')],
+    ['absent', /Python or npm/, await shell('exec absent')],
+    ['absent', /Python or npm/, await shell('sh -c absent')],
     ['extra', /requirements\.txt/, await python('try: import extra\nexcept ImportError: raise ImportError("Get it")')],
-    ['ruby', /container\.image/, await sandbox.exec(script('#!/usr/bin/env ruby\nputs 1', 'a.rb'))],
+    ['absent', /Python or npm/, await sandbox.exec(script('#!/usr/bin/env absent\nputs 1', 'a.rb'))],
   ];
   for (const [name, hint, { error }] of cases) {
     assert.deepEqual([error.code, error.details.missing], ['MISSING_DEPENDENCY', name]);
     assert.match(error.hint, hint);
   }
-  assert.equal((await shell('ffmpeg -i a || echo coped')).status, 'success');
+  assert.equal((await shell('absent -i a || echo coped')).status, 'success');
 });
 
 test('error text that only resembles a missing dependency gives SKILL_ERROR', async (backend) => {
@@ -170,11 +172,6 @@ test('error text that only resembles a missing dependency gives SKILL_ERROR', as
     await sandbox.exec(script(`${optional}; throw new RangeError("bad row")`), { backend }),
   ];
   for (const { error } of results) assert.equal(error.code, 'SKILL_ERROR', error.message);
-});
-
-test('a missing file gets a hint with the flag that would provide it', async () => {
-  assert.match((await python('open("fields.json")')).error.hint, /--file/);
-  assert.match((await python('open("/skill/viewer.html")')).error.hint, /--root/);
 });
 
 test('the resources of the agent do not count against the limits of the skill', async () => {

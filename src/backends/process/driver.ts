@@ -4,6 +4,7 @@
  */
 import type { SandboxError } from '../../errors.ts';
 import type { FairSemaphoreOptions } from '../../fair-semaphore.ts';
+import type { Hint } from '../../hints.ts';
 import type { Archive } from '../../packages/cache.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import { MB } from '../../units.ts';
@@ -24,8 +25,7 @@ export interface ProcessOptions extends FairSemaphoreOptions {
 }
 
 export interface Driver {
-  /** For messages: what one sandbox is called, and how a user makes another program available in it. */
-  readonly wording: { sandbox: string; missingProgramHint: string };
+  readonly wording: DriverWording;
   /** Whether the driver mounts installed packages from `SandboxConfig.packagesDir`. Otherwise `load` gets an archive. */
   readonly bindsPackages?: boolean;
   /** Returns an id for the programs and libraries that a sandbox would have. Installed packages are cached under it. */
@@ -36,6 +36,15 @@ export interface Driver {
   probe(signal?: AbortSignal): Promise<void>;
   /** Resolves once every sandbox is gone. */
   close(): Promise<void>;
+}
+
+/** The parts of error messages that depend on the driver. */
+export interface DriverWording {
+  /** What one sandbox is called. */
+  sandbox: string;
+  missingLibraryHint: string;
+  /** Says how to make a program available. Returns undefined if the sandbox has it, so that the cause is another. */
+  suggestProgram(name: string, settings: PolicySettings): Promise<Hint | undefined>;
 }
 
 export interface SandboxConfig {

@@ -114,15 +114,15 @@ export class ProcessRun {
     } else this.#ended.resolve(error);
   };
 
-  #toOutcome(end: EndRequest): RunOutcome {
+  async #toOutcome(end: EndRequest): Promise<RunOutcome> {
     const { spec, broker, wording } = this.#context;
     const { eventLog } = broker;
     if (end.killed && !end.exceeded) eventLog.warn(describeKilledProcesses(end.killed, eventLog));
     const exit = toRunExit(end, Buffer.concat(this.#session?.reports ?? []).toString(), spec, eventLog);
     const hasFailed = exit.kind === 'threw' || (exit.kind === 'exited' && exit.exitCode !== 0);
-    if (!hasFailed) return { exit, usage: end.usage };
-    const errorText = `${broker.stderr.tail}\n${exit.kind === 'threw' ? exit.message : ''}`;
-    const likelyCause = findLikelyCause(end, errorText, spec, wording);
-    return { exit, usage: end.usage, likelyCause };
+    const outcome = { exit, usage: end.usage, canRunServers: true };
+    if (!hasFailed) return outcome;
+    const logs = { stdout: broker.stdout.tail, stderr: broker.stderr.tail };
+    return { ...outcome, likelyCause: await findLikelyCause(end, exit, logs, spec, wording) };
   }
 }

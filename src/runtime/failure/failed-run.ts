@@ -3,7 +3,7 @@ import type { Invocation, RunOutcome, RunSpec } from '../../backends/backend.ts'
 import type { Broker } from '../../broker/broker.ts';
 import type { Meta } from '../../broker/envelope.ts';
 
-export interface FailedRun extends Pick<RunOutcome, 'exit' | 'likelyCause'>, Pick<Meta, 'logs'> {
+export interface FailedRun extends RunOutcome, Pick<Meta, 'logs'> {
   spec: RunSpec;
   broker: Broker;
   invocation: Invocation;

@@ -68,8 +68,11 @@ export function findMissingFileHint(lastError: string, run: FailedRun): Hint | s
     return "The skill expects a path that the sandbox does not have. It cannot see the host's files.";
 
   const own = relative && skillFiles.find((file) => PLAIN_PATH.test(file) && `/${file}`.endsWith(`/${relative}`));
-  if (own)
-    return `That is a file of the skill, and the working directory is elsewhere. Its path is ${SKILL_DIR}/${own}`;
+  if (own) {
+    const problem = 'That is a file of the skill, and the working directory is elsewhere.';
+    if (isNamedByCaller) return `${problem} Its path is ${SKILL_DIR}/${own}`;
+    return `${problem} Run the script as a command that starts with: cd ${posix.join(SKILL_DIR, own.slice(0, -relative.length), '.').replace(/\/$/, '')} &&`;
+  }
   const isSkillScript = (file: string) =>
     posix.basename(file) === posix.basename(path) ||
     (file.includes('/') && posix.dirname(file) === posix.dirname(relative ?? path));

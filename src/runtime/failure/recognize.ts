@@ -1,6 +1,7 @@
 /** Recognizes failures that come from a difference between the sandbox and the user's machine, and gives their hints. */
 import { type Hint, howToSet } from '../../hints.ts';
 import { SKILL_DIR } from '../../sandbox-paths.ts';
+import { findOwnServerHint } from './denials.ts';
 import type { FailedRun } from './failed-run.ts';
 import { findMissingFileHint } from './missing-file.ts';
 
@@ -17,10 +18,13 @@ const notExecutable: Recognizer = (text, { exit }) => {
   return 'That file is not executable. Run it through its interpreter, as in `bash FILE`, or run `chmod +x` on it first.';
 };
 
-const readOnly: Recognizer = (text) => {
+const readOnly: Recognizer = (text, { spec }) => {
   const isInSkill = (line: string) => PERMISSION_DENIED.test(line) && new RegExp(`(^|['"‘ ])${SKILL_DIR}/`).test(line);
   if (!/\bEROFS\b|Read-only file system/.test(text) && !text.split('\n').some(isInSkill)) return undefined;
-  return 'A skill can write only to its working directory, HOME and TMPDIR. Have it write there.';
+  const aboutCd = /\bcd\s/.test(spec.command ?? '')
+    ? " After a `cd` into the skill's folder, a relative path is in that folder."
+    : '';
+  return `A skill can write only to its working directory, HOME and TMPDIR. Have it write there.${aboutCd}`;
 };
 
 const VARIABLE_NAME = /\b[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,6}\b/g;
@@ -30,7 +34,7 @@ const SAYS_UNSET =
 
 function findUnsetVariables(text: string): string[] {
   const byInterpreter =
-    /(?:os\.environ|<frozen os>|\/os\.py").*\nKeyError: '([A-Z]\w{0,63})'\s*$/s.exec(text) ??
+    /(?:os\.environ|<frozen os>|\/os\.py").*\nKeyError: '([A-Z]\w{0,63})'$/s.exec(text) ??
     /: ([A-Z][A-Z0-9_]{0,63}): (?:unbound variable|parameter (?:null or )?not set)/.exec(text);
   if (byInterpreter) return byInterpreter.slice(1);
   // An indented line is source code. A name alone may be an error code, so the line must say more.
@@ -88,6 +92,7 @@ const RECOGNIZERS = [
   withheldSecret,
   findMissingFileHint,
   unsetVariable,
+  findOwnServerHint,
 ];
 
 export function findHint(lastError: string, run: FailedRun): Hint | undefined {

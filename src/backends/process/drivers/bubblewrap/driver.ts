@@ -6,6 +6,7 @@ import { requireBubblewrap } from '../../../bubblewrap.ts';
 import { requireProgram } from '../../../required-program.ts';
 import type { Driver, SandboxConfig } from '../../driver.ts';
 import { findHostPrograms } from './host-programs.ts';
+import { suggestProgram } from './missing-program.ts';
 import { NativeSandbox } from './sandbox.ts';
 import type { NativeHost } from './spawn.ts';
 
@@ -67,8 +68,8 @@ export function createBubblewrapDriver(stateDir: string): Driver {
   return {
     wording: {
       sandbox: 'sandbox',
-      missingProgramHint:
-        'Install it on this machine. If it is outside /usr, add its folder to native.mounts in the policy.',
+      missingLibraryHint: "The native backend uses the host's libraries. Install the package that has it on the host.",
+      suggestProgram: async (name, settings) => suggestProgram(name, settings, (await findHost()).programs),
     },
     bindsPackages: true,
     resolveImage: async () => (await findHost()).programs.id,

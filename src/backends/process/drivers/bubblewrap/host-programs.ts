@@ -4,7 +4,17 @@
  */
 import { execFile } from 'node:child_process';
 import { hash } from 'node:crypto';
-import { closeSync, existsSync, globSync, openSync, readdirSync, readSync, realpathSync, statSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  globSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  realpathSync,
+  statSync,
+} from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, sep } from 'node:path';
 import { promisify } from 'node:util';
@@ -59,7 +69,7 @@ function isBinary(path: string): boolean {
 const isProject = (dir: string) => existsSync(join(dir, '.git'));
 
 /** Whether the directory holds the user's own files, so that its `bin`, `lib` and `share` may too. */
-const isPersonal = (dir: string): boolean =>
+export const isPersonal = (dir: string): boolean =>
   [homedir(), process.cwd()].some((own) => isWithin(dir, tryOrUndefined(() => realpathSync(own)) ?? own)) ||
   basename(dir) === '.local' ||
   isProject(dir) ||
@@ -91,8 +101,16 @@ async function findPython(searchPath: string[]): Promise<HostPython | undefined>
   return undefined;
 }
 
+/** Returns the `bin` of rustup's default toolchain, if any. The `cargo` on PATH is a proxy that needs rustup's settings. */
+function findRustToolchain(): string[] {
+  const home = process.env.RUSTUP_HOME || join(homedir(), '.rustup');
+  const settings = tryOrUndefined(() => readFileSync(join(home, 'settings.toml'), 'utf8')) ?? '';
+  const name = /^default_toolchain = "([\w.-]+)"/m.exec(settings)?.[1];
+  return name ? [join(home, 'toolchains', name, 'bin')] : [];
+}
+
 export async function findHostPrograms(): Promise<HostPrograms> {
-  const searchPath = [...new Set(listSearchPath())];
+  const searchPath = [...new Set([...findRustToolchain(), ...listSearchPath()])];
   const pendingPython = findPython(searchPath);
   const mounts = new Set(globSync([...SYSTEM_DIRS, ...SUPPORT_FILES]).filter(existsSync));
   const links = new Map<string, string>();

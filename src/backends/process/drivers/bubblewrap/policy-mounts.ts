@@ -21,8 +21,10 @@ function mountError(path: string, problem: string): SandboxError {
   return new SandboxError('INVALID_POLICY', `native.mounts has ${JSON.stringify(path)}, which ${problem}.`, hint);
 }
 
+export const expandHome = (path: string): string => join(path.replace(/^~(?=\/|$)/, homedir()), '.');
+
 export async function resolvePolicyMount(path: string, stateDir: string): Promise<Mount> {
-  const target = join(path.replace(/^~(?=\/|$)/, homedir()), '.');
+  const target = expandHome(path);
   const source = await realpath(target).catch((error) => {
     throw mountError(path, `cannot be opened: ${describeCause(error)}`);
   });

@@ -11,7 +11,10 @@ export const SYSTEM_DIRS = [
 export const SUPPORT_FILES = [
   '/etc/{alternatives,ld.so.cache,os-release,mime.types,protocols,services}',
   '/etc/{fonts,papersize,libreoffice,ghostscript,ImageMagick-[0-9],matplotlibrc,texmf}',
-  '/etc/java-*-openjdk/{security,jvm-*.cfg}',
+  '/etc/java-*-openjdk/{security,jvm-*.cfg,logging.properties,psfontj2d.properties}',
+  // The other files beside these hold API keys, passwords or the owner's settings.
+  '/etc/{chromium.d/{default-flags,dev-shm},maven/{m2.conf,logging},R/{Renviron,ldpaths,Makeconf,repositories}}',
+  '/etc/php/*/{mods-available,cli/conf.d}',
   '/var/{cache/fontconfig,lib/ghostscript,lib/libreoffice,lib/texmf}',
   // Numerical libraries read the processor's features here.
   '/sys/devices/system/cpu',

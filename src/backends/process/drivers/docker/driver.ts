@@ -2,8 +2,9 @@
 import type { Driver } from '../../driver.ts';
 import { toContainerConfig } from './container-options.ts';
 import { createDockerClient, requestEngine, throwEngineError } from './engine.ts';
-import { DEFAULT_IMAGE, ImageResolver } from './image.ts';
+import { ImageResolver } from './image.ts';
 import { ContainerPool } from './pool.ts';
+import { CONTAINER_WORDING } from './wording.ts';
 
 export function createDockerDriver(isLongLived: boolean): Driver {
   const docker = createDockerClient();
@@ -11,10 +12,7 @@ export function createDockerDriver(isLongLived: boolean): Driver {
   const images = new ImageResolver(docker, closed.signal);
   const pool = new ContainerPool(docker, isLongLived);
   return {
-    wording: {
-      sandbox: 'container',
-      missingProgramHint: `Build an image that starts "FROM ${DEFAULT_IMAGE}" and installs it, and name that in the policy's container.image.`,
-    },
+    wording: CONTAINER_WORDING,
     resolveImage: ({ container, dependencies }) =>
       images.resolve(container.image, dependencies.apt).catch(throwEngineError),
     take: (config, willRecur) => pool.take(toContainerConfig(config), willRecur),
