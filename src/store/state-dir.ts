@@ -45,11 +45,11 @@ function restrictToOwner(path: string): void {
 }
 
 /** Skips symbolic links and files with several hard links, because both may lead outside the state folder. */
-function restrictRecursively(path: string): void {
+function restrictRecursively(path: string, isShallow = false): void {
   const stats = lstatIfExists(path);
   if (stats?.uid !== currentUid() || !(stats.isDirectory() || (stats.isFile() && stats.nlink === 1))) return;
   restrictToOwner(path);
-  for (const name of listNames(path)) restrictRecursively(join(path, name));
+  for (const name of isShallow ? [] : listNames(path)) restrictRecursively(join(path, name));
 }
 
 function rejectDir(problem: string): never {
@@ -102,8 +102,9 @@ export function makePrivate(dir: string): void {
     if (entry?.uid !== currentUid() || !(isAccessibleToOthers(entry) || (wasAccessible && !isShared))) continue;
     restrictToOwner(path);
     // A change set keeps the modes of the files that it would restore, and a sandbox's user must be able to read packages.
-    if (name !== 'changes' && name !== 'dependencies')
-      for (const child of listNames(path).filter(isGeneratedName)) restrictRecursively(join(path, child));
+    if (name !== 'changes')
+      for (const child of listNames(path).filter(isGeneratedName))
+        restrictRecursively(join(path, child), name === 'dependencies');
   }
   for (const name of wasAccessible ? listNames(skills) : [])
     if (/^[0-9a-f]{64}$/.test(name) && isAccessibleToOthers(lstatSync(join(skills, name))))

@@ -110,6 +110,8 @@ test("the operator's own indexes come before the default one, however they are c
 });
 
 test('settings that cannot be read stop the install, and are not quoted', async () => {
+  for (const url of ['"https://a.example/"', 'https://a.example/  # ours'])
+    await assert.rejects(pip(`[global]\nindex-url = ${url}`), /in quotes, or has a comment/);
   for (const file of ['user/pip/pip.conf', 'user/uv/uv.toml'])
     await assert.rejects(
       python({ [file]: 'index-url = https://me:password@a.example/' }),

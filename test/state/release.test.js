@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
-import { CacheEntry } from '../../src/packages/cache.ts';
+import { PackageCache } from '../../src/packages/cache.ts';
 import { authenticate } from '../../src/server/auth.ts';
 import { CallerFiles } from '../../src/server/caller-files.ts';
 import { Store } from '../../src/store/store.ts';
@@ -101,11 +101,11 @@ test("the release's tokens, files and packages are there, and no longer open to 
   await using exchange = new CallerFiles(store);
   const download = async (file) => text((await exchange.download('agent', ...file.split('/'))).content);
   assert.deepEqual([await download(facts.upload), await download(facts.output)], ['uploaded', 'x'.repeat(40)]);
-  const cached = new CacheEntry(state, ['specimen']);
-  assert.deepEqual(
-    [await cached.read(), await text((await cached.openArchive()).chunks)],
-    [{ entries: 1 }, 'packages'],
-  );
+  // Its packages were installed for its own image, so they only wait to be evicted.
+  const cache = new PackageCache(state);
+  assert.notEqual((await cache.getUsage()).bytes, 0);
+  await cache.evict(0);
+  assert.deepEqual(readdirSync(join(state, 'dependencies')), []);
 });
 
 test("if the release's state shares its folder with a project, only the state's own files are made private", async (t) => {

@@ -50,9 +50,13 @@ export async function readPipSettings(): Promise<IndexOptions> {
       .concat(settings.get(`install.${name}`), settings.get(`global.${name}`))
       .map((value) => value?.trim())
       .find(Boolean);
+  const [main, extra] = [get('index-url'), splitWords(get('extra-index-url'))];
+  // Such a value would otherwise pass for a local directory, or for another URL.
+  if ([main ?? '', ...extra].some((url) => /^['"]|^https?:\S*\s/.test(url)))
+    throw configUnreadableError('pip', "an index's URL is in quotes, or has a comment or other text after it");
   return {
-    main: get('index-url'),
-    extra: splitWords(get('extra-index-url')),
+    main,
+    extra,
     findLinks: splitWords(get('find-links')),
     noIndex: TRUTHY.test(get('no-index') ?? ''),
   };
