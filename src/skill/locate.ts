@@ -1,12 +1,10 @@
 /** Finds the skill that a path belongs to: a folder with a manifest, or a standalone script. */
-import { lstatSync, readdirSync, readFileSync } from 'node:fs';
-import { basename, dirname, join, relative, sep } from 'node:path';
-import { SandboxError, tryOrUndefined } from '../errors.ts';
+import { readdirSync } from 'node:fs';
+import { basename, dirname, relative } from 'node:path';
+import { SandboxError } from '../errors.ts';
 import { isWithin } from '../paths.ts';
-import { MB } from '../units.ts';
 import type { FileStamps } from './file-stamps.ts';
 import { isManifestName } from './manifest.ts';
-import { isIncludedName } from './snapshot.ts';
 
 /**
  * Either a folder or a standalone `file`. `script` is the script that was named, relative to `folder`. `home` is the
@@ -19,23 +17,6 @@ function* listManifestDirCandidates(file: string): Generator<string> {
   yield dirname(file);
   for (let dir = dirname(file); dir !== dirname(dir); dir = dirname(dir))
     if (basename(dir).toLowerCase() === 'scripts') yield dirname(dir);
-}
-
-/**
- * Finds the folder of a script that is elsewhere in a skill, as in `tools/`. A stray SKILL.md further up, say in a
- * downloads folder, must not bring all that is around it into the sandbox. So its text has to name the script.
- */
-function findDirThatNames(file: string, stamps: FileStamps): string | undefined {
-  for (let dir = dirname(dirname(file)); dir !== dirname(dir); dir = dirname(dir)) {
-    const manifest = join(dir, 'SKILL.md');
-    const stats = tryOrUndefined(() => lstatSync(manifest, { throwIfNoEntry: false }));
-    if (!stats?.isFile()) continue;
-    const text = stamps.record(manifest).size < MB ? tryOrUndefined(() => readFileSync(manifest, 'utf8')) : '';
-    const [top = '', ...rest] = relative(dir, file).split(sep);
-    const isCopied = [top, ...rest].every(isIncludedName);
-    return isCopied && text?.includes(`${top}/`) && text.includes(basename(file)) ? dir : undefined;
-  }
-  return undefined;
 }
 
 /** `path` and `root` (the value of `--root`) must be real paths. */
@@ -52,8 +33,7 @@ export function locateSkill(path: string, root: string | undefined, stamps: File
   if (stats.isDirectory()) return { folder: path };
 
   const hasManifest = (folder: string) => stamps.record(folder) && readdirSync(folder).some(isManifestName);
-  const manifestDir =
-    listManifestDirCandidates(path).find(hasManifest) ?? (root ? undefined : findDirThatNames(path, stamps));
+  const manifestDir = listManifestDirCandidates(path).find(hasManifest);
   // `root` can only add files. If it is inside the manifest's folder, it is ignored, so the manifest still applies.
   const folder = manifestDir && !(root && isWithin(root, manifestDir)) ? manifestDir : root;
   if (!folder) return { file: path };

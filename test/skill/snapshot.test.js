@@ -47,14 +47,6 @@ test('a script uses the manifest next to it or above its scripts folder, and is 
   await assert.rejects(load(join(path, 'a.js'), join(path, 'other')), { code: 'NOT_FOUND' });
 });
 
-test('a script in any other subfolder comes with the whole skill only if the nearest SKILL.md names it', async () => {
-  const files = { 'tools/a.py': '', 'tools/b.py': '', 'private/a.py': '', '.hidden/a.py': '' };
-  const path = folder({ 'SKILL.md': 'Run `python tools/a.py` or `.hidden/a.py`.', ...files });
-  assert.deepEqual(await filesIn(join(path, 'tools/a.py')), ['SKILL.md', 'private/a.py', 'tools/a.py', 'tools/b.py']);
-  for (const file of ['tools/b.py', 'private/a.py', '.hidden/a.py'])
-    assert.equal((await filesIn(join(path, file))).length, 1, file);
-});
-
 test('a symlink that points outside the skill is rejected', async () => {
   for (const target of ['../secret.txt', '..', '../in-too']) {
     const path = join(folder({ 'in/index.js': '', 'in-too/x': '', 'secret.txt': 'x' }), 'in');
