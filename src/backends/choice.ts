@@ -19,7 +19,7 @@ export function findRequestedBackend(byPolicy: BackendSetting, byCaller: Backend
   throw new SandboxError(
     'PERMISSION_DENIED',
     `The policy runs this skill in the ${byPolicy} backend only.`,
-    'Leave out --backend, or set "backend: auto" in the policy.',
+    'Do not name a backend in the call, or set "backend: auto" in the policy.',
   );
 }
 

@@ -4,7 +4,7 @@ import type { EffectivePolicy } from '../policy/effective.ts';
 import { listScripts, type Skill } from '../skill/skill.ts';
 import { detectLanguage } from './language.ts';
 
-/** `image` is the image that the skill needs, if any. A script's imports are not scanned, so a need can be missed. */
+/** `image` identifies the image that the skill needs, if any. A script's imports are not scanned, so a need can be missed. */
 export function estimateSetup(skill: Skill, policy: EffectivePolicy): { image?: string; hasPackages: boolean } {
   if (policy.backend === 'isolate') return { hasPackages: false };
   const scripts = listScripts(skill);
@@ -12,5 +12,6 @@ export function estimateSetup(skill: Skill, policy: EffectivePolicy): { image?: 
   const hasPackages = policy.install === 'allow' && [undefined, ...scripts].some(declaresPackages);
   const hasOtherLanguage = scripts.some((script) => detectLanguage(skill, script) !== 'JavaScript');
   const needsImage = policy.backend !== 'auto' || hasPackages || hasOtherLanguage;
-  return { image: needsImage ? policy.container.image : undefined, hasPackages };
+  const image = [policy.container.image, ...(policy.dependencies.apt ?? [])].join(' ');
+  return { image: needsImage ? image : undefined, hasPackages };
 }

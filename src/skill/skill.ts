@@ -1,6 +1,7 @@
 /** Defines a loaded skill, builds one from its files, and determines which script a call runs. */
 import { basename, extname, join, resolve } from 'node:path';
 import { type ErrorCode, SandboxError } from '../errors.ts';
+import { type Hint, HintedError } from '../hints.ts';
 import type { PolicySubject } from '../policy/effective.ts';
 import type { SkillLocation } from './locate.ts';
 import { isManifestName, type Manifest, readManifest } from './manifest.ts';
@@ -116,9 +117,9 @@ export function requireScript(skill: Skill): string {
     throw new SandboxError('INVALID_SKILL', message, 'Set "entry" in its manifest, or name one of them by its path.');
   }
   const scripts = listScripts(skill).slice(0, 20);
-  const hint =
+  const hint: Hint = (entryPoint) =>
     scripts.length > 0
       ? `Name one of its scripts by its path: ${scripts.join(', ')}.`
-      : 'It holds no script. To run a command from its instructions, pass --command.';
-  throw new SandboxError('INVALID_SKILL', `The skill ${name} has no entry.`, hint, { scripts });
+      : `It holds no script. To run a command from its instructions, pass ${entryPoint === 'cli' ? '--command' : '`command`'}.`;
+  throw new HintedError('INVALID_SKILL', `The skill ${name} has no entry.`, hint, { scripts });
 }

@@ -10,6 +10,7 @@ const { url } = await serve((_, response) => response.end());
 const project = new Project({
   'pdf/SKILL.md': '---\nname: pdf\ndescription: Merges PDF files.\n---\n',
   'main.py': 'import pypdf',
+  'key.py': 'import os; os.environ["ORDERS_API_KEY"]',
   'main.js': 'require("./helper.js")',
   'read.js': 'require("fs").readFileSync("data.csv")',
   'write.js': 'require("fs").writeFileSync("data.csv", "new")',
@@ -34,12 +35,14 @@ function symptom(marker, command, define = test) {
   });
 }
 
-symptom('main.py', 'DOCKER_HOST=unix://$PWD/absent.sock sandbox exec main.py');
+symptom('No Docker engine', 'DOCKER_HOST=unix://$PWD/absent.sock sandbox exec main.py --backend container');
 symptom('has no entry', 'sandbox exec pdf');
 symptom('--verbose', 'sandbox exec read.js --verbose');
 symptom('ENOENT', 'sandbox exec read.js');
 symptom('helper.js', 'sandbox exec main.js');
 symptom('pypdf', 'sandbox exec main.py', processTest);
+symptom('wkhtmltopdf', 'sandbox exec pdf --command wkhtmltopdf');
+symptom('ORDERS_API_KEY', 'sandbox exec key.py');
 symptom('fs.watch', 'sandbox exec watch.js');
 symptom('EROFS', 'sandbox exec cache.js');
 symptom('TIMEOUT', 'sandbox exec wait.js --limit timeout=100ms');

@@ -115,6 +115,13 @@ test('a program outside the mounted folders gets a policy line that works', asyn
   assert.equal((await exec('--policy', policyFile(line))).data, 'ran\n');
 });
 
+test('a missing Node API names another backend only if the policy would accept it', async () => {
+  const skill = script('require("fs")["wat" + "ch"](".")');
+  assert.match((await sandbox.exec(skill)).error.hint, /option `backend: "native"`/);
+  const pinned = await openSandbox({ policy: { backend: 'isolate' } });
+  assert.match((await pinned.exec(skill)).error.hint, /^The policy keeps this skill in the isolate/);
+});
+
 processTest('an unset variable gets the option for a variable, or for a secret', async () => {
   await expectHints([
     [`python3 -c 'import os; os.environ["ORDERS_API_KEY"]'`, 'SKILL_ERROR', /secrets: \["ORDERS_API_KEY@HOST"\]/],

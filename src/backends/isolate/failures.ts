@@ -10,7 +10,10 @@ import type { JobOutcome } from './protocol.ts';
 
 const PACKAGE_HINT =
   "For a package, list it in the skill's package.json or the policy's dependencies.npm, and run `sandbox prepare` with the same --policy as the call.";
-const FULL_NODE = { flag: '--backend native', option: 'backend: "native"', policy: 'backend: native' };
+const POLICY_KEEPS_ISOLATE_HINT =
+  'The policy keeps this skill in the isolate. The native and container backends have all of Node.';
+const BACKEND = process.platform === 'linux' ? 'native' : 'container';
+const FULL_NODE = { flag: `--backend ${BACKEND}`, option: `backend: "${BACKEND}"`, policy: `backend: ${BACKEND}` };
 
 const escapeHint: Hint = (entryPoint) =>
   `A skill can import only its own files. To add that file to the script's, ${howToIncludeFolder(entryPoint)}.`;
@@ -39,7 +42,9 @@ export function toFailureError(
     case 'not-found':
       return new HintedError('MISSING_DEPENDENCY', message, isSingleFile ? loneScriptHint : notFoundHint, details);
     case 'unsupported':
-      return new HintedError('MISSING_DEPENDENCY', message, unsupportedHint, details);
+      return policy.backend === 'isolate'
+        ? new SandboxError('MISSING_DEPENDENCY', message, POLICY_KEEPS_ISOLATE_HINT, details)
+        : new HintedError('MISSING_DEPENDENCY', message, unsupportedHint, details);
     case 'unserializable':
       return unserializableResultError(message);
     case 'inexact-input':

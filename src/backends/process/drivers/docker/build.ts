@@ -8,6 +8,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type Docker from 'dockerode';
 import { SandboxError } from '../../../../errors.ts';
 import { parseJson } from '../../../../json.ts';
+import { readPipSettings } from '../../../../packages/registries/pip-settings.ts';
 import { PACKAGE_ROOT } from '../../../../paths.ts';
 import { unavailableError } from './engine.ts';
 
@@ -89,14 +90,14 @@ async function runBuild(docker: Docker, request: BuildRequest): Promise<BuildFai
 }
 
 /** An image's history shows its build arguments, so an address with credentials is left out. */
-function getPublicPipIndex(): string | undefined {
-  const url = URL.parse(process.env.PIP_INDEX_URL ?? '');
+async function findPublicPipIndex(): Promise<string | undefined> {
+  const url = URL.parse((await readPipSettings()).main ?? '');
   return url && !url.username && !url.password ? url.href : undefined;
 }
 
 /** Builds the image that has the agent, on `base` or else on the Dockerfile's own. */
 export async function buildImage(docker: Docker, tag: string, base?: string, signal?: AbortSignal): Promise<void> {
-  const args = { BASE: base, PIP_INDEX_URL: getPublicPipIndex() };
+  const args = { BASE: base, PIP_INDEX_URL: await findPublicPipIndex() };
   const failure = await runBuild(docker, { tag, dockerfile: 'Dockerfile', args, signal });
   if (!failure) return;
   throw unavailableError(
