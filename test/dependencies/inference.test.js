@@ -248,6 +248,21 @@ test('a command gets the lists beside its script, and nothing that the project h
   assert.deepEqual(await infer({}, 'npm install; npx rare; npm run a', { inputs }), ['other@2 possible']);
 });
 
+test("a script that computes what it runs may need the packages of any of the skill's scripts", async () => {
+  const files = { 'run.py': 'subprocess.run([sys.executable, sys.argv[1]])', 'b.py': 'import yaml' };
+  assert.deepEqual(await infer(files, 'run.py'), ['pyyaml optional']);
+});
+
+test("a shell script's message names the package of a program that it runs", async () => {
+  const files = { 'a.sh': 'command -v rare || { echo "Run: pip install rare"; exit 1; }\nrare a' };
+  assert.deepEqual(await infer(files, 'a.sh'), ['rare']);
+});
+
+test("a project's own module is not guessed at, even if it is missing or aliased", async () => {
+  assert.deepEqual(await python('import config, utils'), []);
+  assert.deepEqual(await infer({ 'a.ts': 'import "code/b"', 'code/b.ts': 'import "zod"' }, 'a.ts'), ['zod']);
+});
+
 test('every script and command of a skill gets the same list, apart from guesses and large packages', async () => {
   const files = {
     'a.py': 'import yaml',

@@ -5,7 +5,7 @@ import { type Ecosystem, type InferredPackage, isSurer, leastSure, type Need } f
 import { keyOf, type PackageSpec, parseSpec } from './specs.ts';
 import { KNOWN_NPM_PACKAGES } from './tables/npm.ts';
 import { findDistributions, isKnownDistribution } from './tables/python.ts';
-import { isLarge, PACKAGES_BY_PROGRAM } from './tables/traits.ts';
+import { isLarge, LOCAL_MODULE_NAMES, PACKAGES_BY_PROGRAM } from './tables/traits.ts';
 import type { Usage } from './walk.ts';
 
 /** What the skill says about packages, apart from the code that the call reaches. */
@@ -154,7 +154,7 @@ export function choosePackages(usage: Usage, sources: Sources): InferredPackage[
     if (request) add({ ...request, ...found });
     else if (documented) addNamed(documented, need, { modules: [provided] });
     else if (best && !isGuessed) add({ ...best, ...found });
-    else if (ecosystem === 'pip' && mayBeProvided) continue;
+    else if (LOCAL_MODULE_NAMES.has(provided) || (ecosystem === 'pip' && mayBeProvided)) continue;
     else if (ecosystem === 'pip' && providers.length > 0)
       for (const provider of providers) addNamed(provider, need, { modules: [provided] });
     else if (best && isSurer(need, 'optional')) {
@@ -165,7 +165,9 @@ export function choosePackages(usage: Usage, sources: Sources): InferredPackage[
   }
 
   for (const { name, need } of usage.programs) {
-    const documented = declared.findForProgram(name) ? undefined : named.findForProgram(name);
+    const documented = declared.findForProgram(name)
+      ? undefined
+      : (named.findForProgram(name) ?? hinted.findForProgram(name));
     if (documented) addNamed(documented, need, { programs: [name] });
   }
 

@@ -3,7 +3,7 @@ import { WORK_DIR } from '../../sandbox-paths.ts';
 import { findProgram, isShell, toProgramName } from '../../shell/programs.ts';
 import { type ManagerCommand, parseManagerCommand } from '../manager-command.ts';
 import { findLanguage, type Language, readSource, type SourceFile } from './files.ts';
-import { addJavaScriptImport, addPythonImport, followCode } from './follow-imports.ts';
+import { addHints, addJavaScriptImport, addPythonImport, followCode } from './follow-imports.ts';
 import { isVendored } from './local-modules.ts';
 import { leastSure, type Need, type SourceScan } from './need.ts';
 import { findNearest, readPackageJson, readPyproject, readRequirementsFile, readScriptHeader } from './projects.ts';
@@ -47,6 +47,7 @@ export function runFile(
   if (!language && usesShebang) runCommand(walk, shebang, inner);
   const byShebang = interpreter === 'uv' ? 'Python' : toLanguage(interpreter);
   const chosen = language ?? findLanguage(file.path) ?? byShebang;
+  if (chosen === 'shell') addHints(walk, text, describe(file));
   if (chosen === 'shell') runShell(walk, text, args, inner);
   else if (chosen) followCode(walk, chosen, text, inner);
   if (chosen === 'Python') addOwnRequirements(walk, file, context.need);

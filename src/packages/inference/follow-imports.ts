@@ -8,9 +8,16 @@ import { findJavaScriptFile, findPythonModule, isVendored } from './local-module
 import { leastSure, type SourceImport } from './need.ts';
 import { findNearest, readPackageJson } from './projects.ts';
 import { scanPython } from './python-imports.ts';
+import { KNOWN_NPM_PACKAGES } from './tables/npm.ts';
 import { findDistributions, IMPLICIT_IMPORTS } from './tables/python.ts';
 import { isProvidedElsewhere, isStandardModule } from './tables/python-standard.ts';
 import { type Context, describe, MAX_DEPTH, STEP_COST, type Walk } from './walk.ts';
+
+const MAX_HINTS_IN_FILE = 20;
+
+export function addHints({ usage, skill }: Walk, text: string, file: string): void {
+  usage.hints.push(...findInstallLines(text, file, skill).slice(0, MAX_HINTS_IN_FILE));
+}
 
 export function followCode(
   walk: Walk,
@@ -30,7 +37,7 @@ export function followCode(
     else addJavaScriptImport(walk, found.name, { ...possibly, need });
   }
   if (scan.hasComputedImport) walk.usage.computedImports.add(isPython ? 'pip' : 'npm');
-  walk.usage.hints = walk.usage.hints.concat(findInstallLines(text, file, walk.skill).slice(0, 20));
+  addHints(walk, text, file);
   for (const [library, pattern, module] of isPython ? IMPLICIT_IMPORTS : [])
     if (pattern.test(text)) walk.implicit.push({ library, module, need: possibly.need, file });
   walk.scanned.push({ scan, context: possibly });
@@ -69,6 +76,13 @@ export function addJavaScriptImport(walk: Walk, specifier: string, context: Cont
   }
   const name = specifier.split('/', specifier.startsWith('@') ? 2 : 1).join('/');
   if (!isPackageName(name) || isBuiltin(name) || name === 'bun' || isVendored(name, source)) return;
+  // A bundler or a tsconfig.json may resolve `src/a` from the project's root.
+  const own =
+    name !== specifier && !KNOWN_NPM_PACKAGES.has(name) && findJavaScriptFile(specifier, { ...source, path: '.' });
+  if (own) {
+    followModule(walk, 'JavaScript', own, context);
+    return;
+  }
   const manifest = findNearest('package.json', source);
   const listed = manifest && walk.spend(readSource(manifest).length) ? readPackageJson(manifest) : undefined;
   const range = listed?.dependencies.get(name) ?? listed?.devDependencies.get(name);

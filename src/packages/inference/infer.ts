@@ -89,13 +89,20 @@ function listDeclared({ skill, script, policy }: InferenceRequest): PackageSpec[
 }
 
 /** Adds the packages of the skill's other scripts, so that its next call needs no other approval and no other install. */
-function addSharedPackages(own: InferredPackage[], ofSkill: InferredPackage[]): InferredPackage[] {
+function addSharedPackages(
+  own: InferredPackage[],
+  ofSkill: InferredPackage[],
+  { computedImports }: Usage,
+): InferredPackage[] {
   const shared = ofSkill.filter(
     ({ isGuessed, name, spec }) => !isGuessed && !isLarge(name, spec) && !isDevelopmentTool(name),
   );
   const all = new Map<string, InferredPackage>();
-  for (const each of shared.length > MAX_SHARED_PACKAGES ? [] : shared)
-    all.set(keyOf(each), { ...each, need: 'related', isShared: true, isRequested: false });
+  for (const each of shared.length > MAX_SHARED_PACKAGES ? [] : shared) {
+    // Code that computes what it imports or runs may reach any of the skill's scripts.
+    const need = computedImports.has(each.ecosystem) ? 'optional' : 'related';
+    all.set(keyOf(each), { ...each, need, isShared: true, isRequested: false });
+  }
   for (const each of own) {
     const common = all.get(keyOf(each));
     const isShared = common !== undefined && (each.spec === each.name || each.spec === common.spec);
@@ -127,11 +134,11 @@ function infer(request: InferenceRequest, facts: SkillFacts, declared: PackageSp
   const sources: Sources = { declared, documented, development, allImports: [] };
   // A script that uses no package gets none, and the skill's other scripts are not even read.
   const isUnneeded = ({ need }: InferredPackage) => need === 'related';
-  const mayUseNone = script !== undefined && usage.imports.length + declared.length === 0;
+  const mayUseNone = script !== undefined && usage.imports.length + usage.computedImports.size + declared.length === 0;
   if (mayUseNone && choosePackages(usage, sources).every(isUnneeded)) return [];
 
   sources.allImports = facts.usage.imports;
-  return addSharedPackages(choosePackages(usage, sources), choosePackages(facts.usage, sources))
+  return addSharedPackages(choosePackages(usage, sources), choosePackages(facts.usage, sources), usage)
     .sort((a, b) => NEEDS.indexOf(a.need) - NEEDS.indexOf(b.need))
     .slice(0, MAX_PACKAGES)
     .sort((a, b) => b.ecosystem.localeCompare(a.ecosystem) || (a.name < b.name ? -1 : 1));

@@ -49,7 +49,7 @@ export interface SourceImport {
 /** What a scan finds in one source file. */
 export interface SourceScan {
   imports: SourceImport[];
-  /** It imports a module whose name is computed. */
+  /** It imports a module, or runs a script, whose name is computed. */
   hasComputedImport: boolean;
   /** Its string literals, if it can start other programs. They may name a program or another script. */
   strings: string[];

@@ -34,6 +34,7 @@ export function scanPython(source: string, isMain: boolean): SourceScan {
   const { statements, strings } = splitStatements(source);
   const scan: SourceScan = { imports: [], hasComputedImport: false, strings: [], commands: [] };
   if (/\b(?:subprocess|os\.system|os\.exec|runpy|shutil\.which)/.test(source)) scan.strings = strings;
+  scan.hasComputedImport = /\b(?:sys\.executable|runpy|spec_from_file_location)\b/.test(source);
   const functions = new Map<string, Statement>();
   /** Every function that is defined, with the surest need under which it is called. */
   const reached = new Map<Statement, Need | undefined>();

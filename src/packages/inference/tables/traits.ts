@@ -28,6 +28,11 @@ export const isPlaceholder = (name: string): boolean =>
     name,
   );
 
+/** An import of one of these is a project's own module that is missing, whoever has published a package of that name. */
+export const LOCAL_MODULE_NAMES = toSet(`
+  api app base client common components config constants core data helper helpers lib main models scripts settings shared
+  src tests tools util utils`);
+
 /** The packages of programs that have another name. */
 export const PACKAGES_BY_PROGRAM = toMap(`
   hf=huggingface-hub huggingface-cli=huggingface-hub marp=@marp-team/marp-cli mmdc=@mermaid-js/mermaid-cli
