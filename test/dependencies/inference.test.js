@@ -214,10 +214,15 @@ test('extras, large packages, tools, placeholders and the packages of a project 
     'pip install numba',
     '```',
   );
-  assert.deepEqual(await python('import PIL', { md }), ['pillow', 'rare related']);
+  assert.deepEqual(await python('import PIL', { md }), ['pillow', 'rare optional']);
   assert.deepEqual(await python('import json', { md }), []);
   assert.deepEqual(await python('import torch'), ['torch']);
   assert.deepEqual(await python('def rarely():\n    import torch'), []);
+});
+
+test('the rest of an install line comes with a package that is used, since a plugin is never imported', async () => {
+  const md = lines('`pip install pytest pytest-cov black`', '`pip install rare`');
+  assert.deepEqual(await infer({}, 'pytest --cov', { md }), ['pytest', 'pytest-cov optional', 'rare related']);
 });
 
 test('the more explicit source gives the version', async () => {

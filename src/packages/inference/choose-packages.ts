@@ -171,6 +171,16 @@ export function choosePackages(usage: Usage, sources: Sources): InferredPackage[
     if (documented) addNamed(documented, need, { programs: [name] });
   }
 
+  // A package on the same install line as a used one may be its plugin or its back end, which nothing imports.
+  const lineOf = ({ file, command }: NamedPackage) => `${file} ${command}`;
+  const usedLines = new Set(named.all.filter((each) => each.command && chosen.has(keyOf(each))).map(lineOf));
+  const used = [...chosen.keys()];
+  const companions = named.all.filter((each) => {
+    const isPlugin = used.slice(0, MAX_USES).some((key) => keyOf(each).startsWith(`${key}-`));
+    return usedLines.has(lineOf(each)) && !chosen.has(keyOf(each)) && (isPlugin || !each.isOptional);
+  });
+  for (const each of companions.slice(0, MAX_UNUSED_PACKAGES)) addNamed(each, 'optional');
+
   const unused = named.all.filter((each) => each.isPrerequisite && !chosen.has(keyOf(each)));
   for (const each of unused.length > MAX_UNUSED_PACKAGES ? [] : unused)
     addNamed(each, usage.computedImports.has(each.ecosystem) ? 'optional' : 'related');

@@ -9,6 +9,8 @@ import { isDevelopmentTool, isPlaceholder } from './tables/traits.ts';
 export interface NamedPackage extends PackageSpec {
   /** The file that names it. */
   file: string;
+  /** Identifies the install command, within that file. */
+  command?: number;
   /** The text presents it as an extra or an alternative, or it is a tool for development. */
   isOptional: boolean;
   /** `SKILL.md` itself says to install it, and not into a project of the user's. */
@@ -73,7 +75,7 @@ export function findInstallLines(text: string, file: string, files: FileSet, isI
         if (!parsed || isPlaceholder(parsed.name)) continue;
         const isExtra = isOptional || isDevelopmentTool(parsed.name);
         const isPrerequisite = isInstructions && isCode && !isExtra && !isForProject;
-        found.push({ ...parsed, file, isOptional: isExtra, isPrerequisite });
+        found.push({ ...parsed, file, command: commands, isOptional: isExtra, isPrerequisite });
       }
     }
   }
