@@ -75,7 +75,7 @@ async function planRuns(
     const isTool = script === undefined || script === skill.script || isToolScript(skill, script);
     if (!isTool && declaredLists.has(declaredKey)) continue;
     const inferred = isTool ? await findInferredPackages({ ...program, skill, policy }) : [];
-    const isEmpty = describePackages(declared).length + inferred.length === 0;
+    const isEmpty = [...describePackages(declared), ...inferred, ...(policy.dependencies.apt ?? [])].length === 0;
     hasPackages ||= !isEmpty;
     const key = JSON.stringify([declaredKey, inferred.map(({ ecosystem, spec }) => [ecosystem, spec])]);
     if (runs.has(key) || (program.command === '' && isEmpty)) continue;

@@ -148,6 +148,13 @@ containerTest(
   },
 );
 
+containerTest('prepare builds the image of dependencies.apt for a skill that has only instructions', async () => {
+  const flags = [folder({ 'SKILL.md': '---\nname: a\n---' }), '--policy', policyFile('dependencies: {apt: [dc]}')];
+  assert.deepEqual((await cli(['prepare', ...flags, '--json'])).json.warnings, []);
+  const { json, stderr } = await cli(['exec', ...flags, '--command', 'dc -e 6p']);
+  assert.deepEqual([json.data, stderr], [6, '']);
+});
+
 containerTest('a name that apt does not know fails the call, even if it would match as a pattern', async () => {
   const { error } = (await cli(['exec', HELLO, '--policy', policyFile('dependencies: {apt: [bc, hel.o]}')])).json;
   assert.equal(error.code, 'INVALID_POLICY');
