@@ -25,8 +25,10 @@ const WRAPPER = `#!/bin/bash
 exec 8>&1 9<>/dev/tcp/127.0.0.1/${server.address().port}
 read -r mode <&9
 [ "$mode" = real ] && exec /usr/bin/bwrap "$@" 8>&- 9>&-
-relay() { exec 2>&- 3>&- 4>&- 5>&-; cat <&9 >&8 & cat <&0 >&9 & wait -n; kill $(jobs -pr) $$; }
-exec /usr/bin/bwrap "$@" < <(relay) > /dev/null 8>&- 9>&-
+exec 7<&0 6<> <(:)
+# The real agent's first byte shows that the sandbox is up.
+relay() { exec 2>&- 3>&- 4>&- 5>&-; read -rN1; cat <&9 >&8 & cat <&7 >&9 & wait -n; kill $(jobs -pr) $$; }
+exec /usr/bin/bwrap "$@" <&6 > >(relay) 6<&- 7<&- 8>&- 9>&-
 `;
 const programs = folder();
 writeFileSync(join(programs, 'bwrap'), WRAPPER, { mode: 0o755 });
