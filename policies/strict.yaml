@@ -40,7 +40,7 @@ preview: "off" # or a size, such as 16kB, above which a result is returned in pa
 
 isolate:
   reuse: skill # a worker process serves one skill for one caller; each call still gets a new isolate
-  jail: auto # seccomp, inside bubblewrap where that works; without either, a container or an error
+  jail: auto # seccomp, inside bubblewrap where that works; without either, another backend or an error
 
 container: { image: "skill-sandbox:1", runtime: runc }
 

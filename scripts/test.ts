@@ -2,6 +2,7 @@
  * Runs one suite of tests, or the files that are named:
  *   node scripts/test.ts [--suite=NAME] [--NODE-TEST-OPTION=VALUE]... [FILE]...
  */
+import { spawnSync } from 'node:child_process';
 import { globSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -13,6 +14,8 @@ import { runAsOrdinaryUser } from './ordinary-user.ts';
  * engine. Such a test can be in any file.
  */
 const CONTAINER_TAG = RegExp.escape('[container]');
+/** Without an engine, `processTest` uses this tag. */
+const NATIVE_TAG = RegExp.escape('[native]');
 const ALL_FILES = 'test/**/*.test.js';
 /** Suites that are slow or need another program. `npm test` runs the files that none of them claims. */
 const SEPARATE_SUITES: Record<string, string> = {
@@ -26,34 +29,38 @@ const SEPARATE_SUITES: Record<string, string> = {
   stress: 'test/{changes/{faults,property},server/{callers,load},state/{callers,crash,faults,full-disk}}.test.js',
 };
 /** The tests of confinement, where root and an ordinary user take different paths. The `user` suite repeats them. */
-const USER_FILES = 'test/{backends,native/*,process/faults,isolate/{hostile,separation}}.test.js';
+const USER_FILES =
+  'test/{backends,native/{confinement,limits,mounts},process/faults,isolate/{hostile,separation}}.test.js';
 
-/** Whether a test file, or a file of tests that it includes with a bare `import`, defines a test for a container. */
-function usesEngine(file: string): boolean {
+/** Whether a test file, or a file of tests that it includes with a bare `import`, defines a tagged test. */
+function hasTaggedTests(file: string): boolean {
   const text = readFileSync(file, 'utf8');
   const included = Array.from(text.matchAll(/^import '(\.\/.+)';$/gm), ([, path = '']) => join(dirname(file), path));
-  return /containerTest|processTest|TEST_BY_BACKEND/.test(text) || included.some(usesEngine);
+  return /containerTest|processTest|TEST_BY_BACKEND/.test(text) || included.some(hasTaggedTests);
 }
 
-function selectTests(suite: string | undefined): string[] {
-  if (suite === 'engine') return [`--test-name-pattern=${CONTAINER_TAG}`, ...globSync(ALL_FILES).filter(usesEngine)];
-  const pattern = suite === 'user' ? USER_FILES : suite && SEPARATE_SUITES[suite];
-  if (suite && !pattern) throw new Error(`There is no test suite named "${suite}".`);
-  const files = pattern ? [pattern] : globSync(ALL_FILES, { exclude: Object.values(SEPARATE_SUITES) });
-  return [`--test-skip-pattern=${CONTAINER_TAG}`, ...files];
+const only = (tag: string, files: string[]) => [`--test-name-pattern=${tag}`, ...files.filter(hasTaggedTests)];
+
+/** Returns the arguments for each run of Node's test runner. A pattern applies to all the files of a run. */
+function selectTests(suite: string | undefined): string[][] {
+  const coreFiles = globSync(ALL_FILES, { exclude: Object.values(SEPARATE_SUITES) });
+  if (suite === undefined) return [[`--test-skip-pattern=${CONTAINER_TAG}|${NATIVE_TAG}`, ...coreFiles]];
+  if (suite === 'engine') return [only(CONTAINER_TAG, globSync(ALL_FILES))];
+  const pattern = suite === 'user' ? USER_FILES : SEPARATE_SUITES[suite];
+  if (!pattern) throw new Error(`There is no test suite named "${suite}".`);
+  const ownTests = [`--test-skip-pattern=${CONTAINER_TAG}`, pattern];
+  // The core's native tests run here, which keeps `npm test` short.
+  return suite === 'process' ? [only(NATIVE_TAG, coreFiles), ownTests] : [ownTests];
 }
 
 const suite = process.argv.find((arg) => arg.startsWith('--suite='))?.slice('--suite='.length);
 const args = process.argv.slice(2).filter((arg) => !arg.startsWith('--suite='));
 const hasFiles = args.some((arg) => !arg.startsWith('-'));
 // Tests spend much of their time waiting for a child process. The other suites load the machine by themselves.
-const concurrency = availableParallelism() * (suite === undefined || suite === 'e2e' ? 2 : 1);
-const nodeArgs = [
-  '--test',
-  '--test-reporter=spec',
-  `--test-concurrency=${concurrency}`,
-  ...args,
-  ...(hasFiles ? [] : selectTests(suite)),
-];
-if (suite === 'user' && process.getuid?.() === 0) process.exitCode = runAsOrdinaryUser(nodeArgs);
-else await reexec(process.execPath, nodeArgs);
+const concurrency = availableParallelism() * ([undefined, 'e2e', 'process', 'user'].includes(suite) ? 2 : 1);
+const options = ['--test', '--test-reporter=spec', `--test-concurrency=${concurrency}`, ...args];
+const runs = (hasFiles ? [[]] : selectTests(suite)).map((selection) => [...options, ...selection]);
+const lastRun = runs.pop() ?? [];
+for (const run of runs) if (spawnSync(process.execPath, run, { stdio: 'inherit' }).status !== 0) process.exit(1);
+if (suite === 'user' && process.getuid?.() === 0) process.exitCode = runAsOrdinaryUser(lastRun);
+else await reexec(process.execPath, lastRun);

@@ -19,7 +19,7 @@ export function generateNodeDifferencesPage(): string {
   const rows = readDifferences().map(({ difference, reason }) => [`${difference}.`, reason]);
   return page('Differences from Node', SOURCE, [
     'The tests run the same programs in Node 24 and in [the isolate](node-api.md), and compare their output, exit codes\n' +
-      'and files. These are the known differences. If one affects your skill, run it with `--backend container`.',
+      'and files. These are the known differences. If one affects your skill, run it with `--backend native` or `--backend container`.',
     table(['Difference', 'Reason'], rows),
   ]);
 }

@@ -4,7 +4,6 @@ import { execFileSync } from 'node:child_process';
 import { cpSync } from 'node:fs';
 import { test } from 'node:test';
 import * as fc from 'fast-check';
-import { processTest } from '../support/engine.js';
 import { folder, openSandbox, script } from '../support/sandbox.js';
 import { inProject, snapshot } from './support.js';
 
@@ -85,6 +84,5 @@ function matchesDirectRun(name, backend, runs) {
 test('a program in the isolate leaves the same files as a direct run, and undo restores the originals', () =>
   matchesDirectRun('skill.cjs', 'isolate', 60));
 
-processTest('shell commands leave the same files as a direct run, and undo restores the originals', (backend) =>
-  matchesDirectRun('skill.sh', backend, 40),
-);
+test('shell commands leave the same files as a direct run, and undo restores the originals', (backend) =>
+  matchesDirectRun('skill.sh', backend, 40));

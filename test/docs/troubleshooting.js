@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { processTest } from '../support/engine.js';
+import { ROOT } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { shownOutput } from './blocks.js';
 import { Project } from './project.js';
@@ -26,6 +27,10 @@ const project = new Project({
   'write.yaml': 'tier: write',
 });
 
+const WITHOUT_ENGINE = 'DOCKER_HOST=unix://$PWD/absent.sock';
+const WITH_MASKED_PROC = 'bwrap --unshare-user --uid 1000 --dev-bind / / --ro-bind /dev/null /proc/version';
+const SANDBOX = `'${process.execPath}' '${ROOT}/bin/sandbox.js'`;
+
 /** `marker` is a part of the quoted message, by which its block is found. */
 function symptom(marker, command, define = test) {
   define(`the troubleshooting page quotes the real message for "${marker}"`, async () => {
@@ -35,7 +40,9 @@ function symptom(marker, command, define = test) {
   });
 }
 
-symptom('No Docker engine', 'DOCKER_HOST=unix://$PWD/absent.sock sandbox exec main.py --backend container');
+symptom('No Docker engine', `${WITHOUT_ENGINE} sandbox exec main.py --backend container`);
+symptom('bubblewrap is not installed', `${WITHOUT_ENGINE} PATH= XDG_CACHE_HOME=$PWD ${SANDBOX} exec main.py`);
+symptom('could not start', `${WITHOUT_ENGINE} ${WITH_MASKED_PROC} ${SANDBOX} exec main.py`);
 symptom('has no entry', 'sandbox exec pdf');
 symptom('--verbose', 'sandbox exec read.js --verbose');
 symptom('ENOENT', 'sandbox exec read.js');

@@ -155,9 +155,10 @@ test('the host rejects a worker that reports ready but has no seccomp filter', {
   await assert.rejects(worker.ready(), /not under a seccomp filter/);
 });
 
+/** With no engine and no bubblewrap, no other backend can take the call. test/process/no-jail.test.js has one. */
 function cliUnder(prefix, ...args) {
   const [program, ...rest] = [...prefix, process.execPath, join(ROOT, 'bin/sandbox.js'), ...args];
-  const env = { ...process.env, ...NO_ENGINE };
+  const env = { ...process.env, ...NO_ENGINE, PATH: folder(), XDG_CACHE_HOME: folder() };
   const { status, stdout, stderr } = spawnSync(program, rest, { cwd: folder(), env, encoding: 'utf8' });
   return { status, text: stdout + stderr, json: stdout.startsWith('{') && JSON.parse(stdout) };
 }
@@ -212,7 +213,7 @@ test('where bubblewrap is missing or broken, "auto" runs under seccomp alone and
     [folder(), /not installed/],
     [broken, /no namespaces/],
   ]) {
-    const env = { PATH, ...NO_ENGINE };
+    const env = { PATH, XDG_CACHE_HOME: folder(), ...NO_ENGINE };
     const { status, meta } = (await cli(['exec', ECHO], { env })).json;
     assert.deepEqual([status, meta.backend, meta.warnings], ['success', 'isolate', []]);
     assert.equal((await cli(['review', ECHO, '--static'], { env })).code, 0);

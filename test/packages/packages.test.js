@@ -80,10 +80,10 @@ describe('a feature that needs what the isolate lacks', async () => {
     ],
   ];
   for (const [name, code, reason, lacked] of cases) {
-    test(`is routed to a container, and in the isolate throws an error that names ${lacked.source}`, async () => {
+    test(`is routed to a process backend, and in the isolate throws an error that names ${lacked.source}`, async () => {
       const root = skillUsing(name, { 'a.js': code, 'skill.yaml': 'entry: a.js' });
       const { stdout } = await cli(['policy', 'explain', root]);
-      assert.match(stdout, /container/);
+      assert.match(stdout, /Backend +(container|native)/);
       assert.match(stdout, reason);
       const { error } = await isolate.exec(root, { env: { A: server.url } });
       assert.match(error.message, lacked);

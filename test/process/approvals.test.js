@@ -1,7 +1,8 @@
 /** Approvals for calls that install packages or run as a process. */
 import assert from 'node:assert/strict';
+import { test } from 'node:test';
 import { codeOf, hosting } from '../support/catalog.js';
-import { processTest as test } from '../support/engine.js';
+import { processTest } from '../support/engine.js';
 import { cli, folder } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { serveRegistry } from './registry.js';
@@ -39,7 +40,7 @@ test('a failed download does not consume the approval, and starting the skill do
   assert.deepEqual([codeOf(await exec('alice')), (await approvals('show', id)).state], ['success', 'spent']);
 });
 
-test('a skill does not start if its call was denied after its approval was reserved', async (backend) => {
+processTest('a skill does not start if its call was denied after its approval was reserved', async (backend) => {
   const { host, url, seen } = await serve();
   const files = { 'main.py': `import urllib.request; urllib.request.urlopen("${url}")` };
   let approvalId;

@@ -1,6 +1,7 @@
 /** Skills on a process backend that call other skills. */
 import assert from 'node:assert/strict';
-import { PROCESS_BACKEND as backend, processTest as test } from '../support/engine.js';
+import { test } from 'node:test';
+import { PROCESS_BACKEND as backend, processTest } from '../support/engine.js';
 import { folder, openSandbox, script, until } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 
@@ -37,7 +38,7 @@ test('ctx.call returns the envelope of the called skill, and does not count as a
   assert.deepEqual([meta.backend, meta.usage.requests, meta.denials], [backend, 0, []]);
 });
 
-test('fetch, curl and urllib call a skill by posting to SANDBOX_CALL_URL', async () => {
+processTest('fetch, curl and urllib call a skill by posting to SANDBOX_CALL_URL', async () => {
   const { exec } = await open();
   const url = 'os.environ["SANDBOX_CALL_URL"] + "/double"';
   const programs = {
@@ -100,7 +101,7 @@ test('a child is canceled when its parent runs out of time', async () => {
   await until(() => isDropped);
 });
 
-test('a parent waits for a slow child', async () => {
+processTest('a parent waits for a slow child', async () => {
   // This is longer than Node's idle timeout for a connection, and than the interval between the engine's statistics.
   const { host, url } = await serve((_request, response) => setTimeout(() => response.end('at last'), 7000));
   const { data, error } = await (await open({ network: { allow: [host] } })).call('get', { url });

@@ -17,7 +17,7 @@ export const docker = new Docker();
 export const PROCESS_BACKEND = BASE ? 'container' : 'native';
 
 /**
- * Defines a test that runs natively in its own suite, and again in a container in the engine suite. `body` gets the
+ * Defines a test that runs natively, and again in a container in the engine suite. `body` gets the
  * backend's name, and then the test's context. A plain `test` runs only natively, which is enough where the backend
  * cannot affect the result.
  */

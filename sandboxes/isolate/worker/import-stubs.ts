@@ -1,7 +1,7 @@
 /**
  * Lists the modules that some popular packages import unconditionally, but need for only one feature. The isolate gives
  * such an import a stub that throws `ERR_NOT_PROVIDED` when it is used, and the import scan routes a skill to a
- * container only if it uses that feature. Without this table, these packages would always need a container.
+ * process backend only if it uses that feature. Without this table, these packages would always need one.
  *
  * An unlisted package gets no stub, because it may need the module, or may have a fallback for a failed import. A skill
  * can give any directory one of these names, but that only postpones an error.

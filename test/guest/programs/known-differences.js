@@ -92,7 +92,7 @@ export default {
     isolate: 'object',
   },
   // V8's own `import()` would leave the worker's thread, so it is rewritten in each file. A script that is detected
-  // doing this runs in a container.
+  // doing this runs in real Node.
   '`import()` does not work in code from `eval` or `new Function`': {
     program: () =>
       new Function('return import("node:path")')().then(
@@ -102,13 +102,13 @@ export default {
     node: '/',
     isolate: 'Not supported',
   },
-  // Files are resolved and compiled outside the isolate. A script that uses `Module.prototype` runs in a container.
+  // Files are resolved and compiled outside the isolate. A script that uses `Module.prototype` runs in real Node.
   '`module` has no `Module` class, so `require` cannot be hooked': {
     program: ({ require }) => console.log(typeof require('node:module').prototype),
     node: 'object',
     isolate: 'undefined',
   },
-  // Types are stripped without a compiler, which removes the whole namespace. Such a script runs in a container.
+  // Types are stripped without a compiler, which removes the whole namespace. Such a script runs in real Node.
   'A TypeScript namespace cannot hold values': {
     program: {
       'main.ts': "try { console.log(require('./a.ts').a); } catch (error) { console.log(error.name); }",
@@ -138,7 +138,7 @@ export default {
     isolate: 'handled\nunhandled',
   },
   // isolated-vm has no hook for propagating a context across an `await`.
-  'There is no `AsyncLocalStorage`: a script that imports `async_hooks` goes to a container': {
+  'There is no `AsyncLocalStorage`: a script that imports `async_hooks` runs in real Node': {
     program: ({ show }) => {
       const name = 'async_hooks';
       show(() => typeof process.getBuiltinModule(name).AsyncLocalStorage);
@@ -166,13 +166,13 @@ export default {
     node: 'false false',
     isolate: 'true true',
   },
-  // The time zone of a running isolate cannot be changed. A script that sets `process.env.TZ` runs in a container.
+  // The time zone of a running isolate cannot be changed. A script that sets `process.env.TZ` runs in real Node.
   'The time zone is UTC unless the call is given `TZ`, and a script cannot change it': {
     program: ({ show }) => show(() => Object.assign(process.env, { TZ: 'Asia/Tokyo' }) && new Date(0).getHours()),
     node: '9',
     isolate: 'threw Error ERR_NOT_PROVIDED',
   },
-  // Packages feature-detect them. A script that is detected using one runs in a container.
+  // Packages feature-detect them. A script that is detected using one runs in real Node.
   '`process.report`, `process.finalization` and internals such as `process.binding` are undefined': {
     program: () => console.log(typeof process.report),
     node: 'object',
@@ -246,7 +246,7 @@ export default {
     isolate: 'threw Error ERR_NOT_PROVIDED',
   },
   // Code that extends them in the old style also uses Node's native handles.
-  'A `zlib` class or an HTTP agent can be extended only with `class`, so pngjs goes to a container': {
+  'A `zlib` class or an HTTP agent can be extended only with `class`, so pngjs runs in real Node': {
     program: ({ require, show }) => {
       const { Inflate } = require('node:zlib');
       show(() => void Inflate.call(Object.create(Inflate.prototype)));

@@ -1,6 +1,6 @@
 /**
  * Implements the clients of `node:http` and `node:https`. As with `fetch`, the host makes each request under the
- * policy. Servers are omitted on purpose, so that a script that uses one is sent to a container.
+ * policy. Servers are omitted on purpose, so that a script that uses one is sent to real Node.
  */
 import { callWorker, notProvided } from '../core/api.ts';
 import { Agent, SecureAgent } from './http/agent.ts';

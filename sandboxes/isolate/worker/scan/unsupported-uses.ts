@@ -26,7 +26,7 @@ const evaluatesImport = (tokens: string[], i: number) =>
 
 /**
  * Returns a label for each use, such as `fs.watch`. Indirect uses are followed only where `isOwnCode`, in the skill's own
- * files: packages hold much code that a skill never reaches, and a skill that runs here must not need a container for it.
+ * files: packages hold much code that a skill never reaches, and a skill that runs here must not need real Node for it.
  */
 export function findUnsupportedUses(
   tokens: string[],
