@@ -3,10 +3,10 @@ import { parseJson } from '../json.ts';
 import type { PolicySettings } from '../policy/settings.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
 import { createNpmProject, type NpmProject, readNpmProject } from './declarations/npm.ts';
-import { parseRequirement, toPipLines } from './declarations/pep508.ts';
 import { readPythonRequirements } from './declarations/python.ts';
 import { normalizeName } from './declarations/python-syntax.ts';
 import { DeclarationReader } from './declarations/reader.ts';
+import { parseRequirement, toPipLines } from './declarations/requirements.ts';
 
 export interface Dependencies {
   /** Lines of a requirements file, sorted and distinct. */

@@ -9,6 +9,8 @@ import { formatSize, KB } from '../units.ts';
 
 /** A file or a directory takes at least one block of the disk. */
 const BLOCK_BYTES = 4 * KB;
+/** Each entry costs time for every directory above it. */
+const MAX_DEPTH = 100;
 
 function splitPath(path: string): string[] {
   return path.split('/').filter((part) => part !== '' && part !== '.');
@@ -48,6 +50,7 @@ export async function unpackPackages(tar: AsyncIterable<Buffer>, root: string, m
     const { name, type, size = 0, mode = 0, linkname } = header;
     const parts = splitPath(name);
     if (parts.includes('..')) throw new Error('a path leads outside their folder');
+    if (parts.length > MAX_DEPTH) throw new Error(`a path is more than ${MAX_DEPTH} folders deep`);
     createDirs(type === 'directory' ? parts : parts.slice(0, -1));
     if (type === 'directory') continue;
     reserve(size);

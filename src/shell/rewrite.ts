@@ -42,6 +42,8 @@ const PLAIN_PATH = /^[\p{L}\d_./+@-]*$/u;
 const LEADING_VARIABLE = /^\$(?:(\w+)|\{(\w+)\})/;
 /** Only this many variables are followed, because every subshell gets a copy. */
 const MAX_VARIABLES = 100;
+/** Resolving a path costs its length for each of its segments, and a short variable can stand for a long path. */
+const MAX_RESOLVING_COST = 4_000_000;
 
 class Rewriter {
   readonly files = new Set<string>();
@@ -56,6 +58,7 @@ class Rewriter {
   /** The path of the skill's script that the text is from. Undefined for a call's command. */
   readonly #script: string | undefined;
   #hasRunProgram = false;
+  #cost = 0;
 
   constructor(text: string, skill: RunnableSkill, { userPaths = [], env = {} }: CommandContext, script?: string) {
     this.resolver = new PathResolver(skill, userPaths);
@@ -158,7 +161,9 @@ class Rewriter {
     const name = bare ?? braced ?? '';
     const value = state.variables.get(name);
     const path = value === undefined ? typed : value + typed.slice(variable.length);
-    if (path.length > HARD_LIMITS.pathBytes) return undefined;
+    if (path.length > HARD_LIMITS.pathBytes || this.#cost > MAX_RESOLVING_COST) return undefined;
+    const fullPath = `${state.cwd}/${path}`;
+    this.#cost += fullPath.length * fullPath.split('/').length;
     const resolution = this.resolver.resolve(path, role, state.cwd);
     if (!resolution || (this.#script !== undefined && !this.#appliesToScript(resolution, path, role, state.cwd)))
       return path;

@@ -54,6 +54,7 @@ test('only links that stay among the packages are unpacked', async () => {
 test('an archive cannot write outside its folder, through a link, or past the size limit', async () => {
   for (const [entries, cause] of [
     [[[{ name: '../escaped' }, 'x']], /outside/],
+    [[[{ name: `${'a/'.repeat(100)}b` }]], /100 folders deep/],
     [[link('a', 'b'), [{ name: 'a' }, 'x']], /EEXIST/],
     [[[{ name: 'b/', type: 'directory' }], link('a', 'b'), [{ name: 'a/escaped' }, 'x']], /EEXIST/],
     [[[{ name: 'large' }, Buffer.alloc(MB)]], /more than 1MB/],

@@ -151,12 +151,14 @@ test('nothing that is inferred is a URL, a path, an option, or meant for another
   ];
   const md = `\`\`\`sh\n${commands.join('\n')}\n\`\`\``;
   assert.deepEqual(await infer({}, commands.join('; '), { md }), []);
+  const inputs = { 'list.txt': 'private\n-r index.txt', 'index.txt': '--extra-index-url https://a.test/simple' };
+  assert.deepEqual(await infer({}, 'pip install -r list.txt', { inputs }), []);
 });
 
 test('code that a command carries, writes or is given is read too', async () => {
   const run = (command) =>
     infer({}, command, {
-      inputs: { 'mine.py': 'import own', 'own.py': 'import scipy', 'list.txt': 'rare>=1\n--index-url x' },
+      inputs: { 'mine.py': 'import own', 'own.py': 'import scipy', 'list.txt': 'rare>=1\n--pre' },
       stdin: 'import sympy',
     });
   await check(run, [
@@ -330,4 +332,14 @@ test('hostile text is read to an end', { timeout: 60_000 }, async () => {
     const files = { 'a.py': `import yaml\n${text}`, 'a.js': text, 'a.sh': text };
     assert.ok((await infer(files, 'python a.py; node a.js; sh a.sh', { md: text })).includes('pyyaml'), unit);
   }
+});
+
+test('hostile files cannot multiply the work of reading them', { timeout: 60_000 }, async () => {
+  const scripts = Array.from({ length: 1000 }, (_, index) => [`s${index}.py`, '# pip install -r list.txt']);
+  for (const files of [
+    { ...Object.fromEntries(scripts), 'list.txt': '#\n'.repeat(500_000) },
+    { [`${'d/'.repeat(400)}b.js`]: 'require("x");'.repeat(20_000) },
+    { 'b.sh': `a='${'${'.repeat(500)}'\nb ${'$a'.repeat(500)}` },
+  ])
+    assert.ok((await infer({ 'a.py': 'import yaml', ...files }, 'a.py')).includes('pyyaml'));
 });

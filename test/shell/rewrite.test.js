@@ -160,3 +160,8 @@ test('a hostile command of the largest size neither throws nor hangs', () => {
   for (const unit of units)
     assert.match(rewrite(`cat data.csv\nx ${unit.repeat(99_000 / unit.length)}`), /^cat \/skill\/data.csv/, unit);
 });
+
+test('a variable that holds a long path cannot multiply the work of rewriting', { timeout: 30_000 }, () => {
+  const text = `cat data.csv\nv=${'demo/'.repeat(200)}\ncat ${'$v '.repeat(30_000)}`;
+  assert.match(rewrite(text), /^cat \/skill\/data.csv/);
+});

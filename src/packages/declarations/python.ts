@@ -1,9 +1,8 @@
 /** Reads the Python packages that a skill declares in requirements files, pyproject.toml and PEP 723 headers. */
 import { isMap } from '../../skill/manifest-parser.ts';
-import { parseRequirement, type Requirement } from './pep508.ts';
-import { findScriptHeader, HEADER_START } from './python-syntax.ts';
+import { findScriptHeader, HEADER_START, type Requirement } from './python-syntax.ts';
 import type { DeclarationReader, Table } from './reader.ts';
-import { readRequirements } from './requirements.ts';
+import { parseRequirement, readRequirements } from './requirements.ts';
 
 /** Only the start of a script is searched, because a script may be of any size. */
 const MAX_HEADER_BYTES = 65_536;
@@ -54,7 +53,7 @@ export function readPythonRequirements(reader: DeclarationReader, script: string
   const readAllHeaders = () =>
     [...reader.files.keys()].flatMap((path) => (VENDORED_PATH.test(path) ? [] : (readHeader(reader, path) ?? [])));
   return [
-    ...readRequirements(reader, findAll('requirements.txt')),
+    ...readRequirements(reader, findAll('requirements.txt')).requirements,
     ...findAll('pyproject.toml').flatMap((path) => readPyproject(reader, path)),
     ...((script === undefined ? undefined : readHeader(reader, script)) ?? readAllHeaders()),
   ];

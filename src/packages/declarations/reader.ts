@@ -3,9 +3,9 @@ import { createRequire } from 'node:module';
 import { getErrorMessage } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import { isMap } from '../../skill/manifest-parser.ts';
-import type { Snapshot } from '../../skill/snapshot.ts';
 import { formatSize, KB, MB } from '../../units.ts';
 
+export type Files = ReadonlyMap<string, { readonly bytes: Buffer }>;
 export type Table = Record<string, unknown>;
 
 /** The limits for all files of one kind together. Lock files, and requirements with hashes, are long. */
@@ -21,12 +21,12 @@ const MAX_WARNINGS = 20;
 export const quote = (text: string): string => JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
 
 export class DeclarationReader {
-  readonly files: Snapshot['files'];
+  readonly files: Files;
   readonly warnings: string[] = [];
   readonly requiresPython = new Set<string>();
   readonly #remainingBytes = { ...MAX_BYTES };
 
-  constructor(files: Snapshot['files']) {
+  constructor(files: Files) {
     this.files = files;
   }
 

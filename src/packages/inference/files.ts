@@ -1,25 +1,26 @@
 /** The files that inference may read: the skill's, and those in the call's working directory. */
 import { posix } from 'node:path';
 import { MB } from '../../units.ts';
+import type { Files } from '../declarations/reader.ts';
 
 /** A larger file is generated or is data. It is not read. */
 export const MAX_FILE_BYTES = MB;
 
 export class FileSet {
-  readonly #files: ReadonlyMap<string, { readonly bytes: Buffer }>;
+  readonly byPath: Files;
   #bySegment: Map<string, string[]> | undefined;
 
-  constructor(files: ReadonlyMap<string, { readonly bytes: Buffer }>) {
-    this.#files = files;
+  constructor(files: Files) {
+    this.byPath = files;
   }
 
   has(path: string): boolean {
-    return this.#files.has(path);
+    return this.byPath.has(path);
   }
 
   /** Returns no bytes for a file that is missing or too large. */
   read(path: string): Buffer {
-    const bytes = this.#files.get(path)?.bytes;
+    const bytes = this.byPath.get(path)?.bytes;
     return bytes && bytes.length <= MAX_FILE_BYTES ? bytes : Buffer.alloc(0);
   }
 
@@ -40,7 +41,7 @@ export class FileSet {
 
   #indexNames(): Map<string, string[]> {
     const entries = new Set<string>();
-    for (const file of this.#files.keys()) {
+    for (const file of this.byPath.keys()) {
       if (file.includes('node_modules/')) continue;
       for (let path = file; path !== '.' && !entries.has(path); path = posix.dirname(path)) entries.add(path);
     }

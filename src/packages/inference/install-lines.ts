@@ -21,6 +21,7 @@ const MAX_LINE_LENGTH = 2000;
 const MAX_DOCUMENTS = 50;
 const MAX_TEXT_LENGTH = 2_000_000;
 const MAX_COMMANDS = 500;
+const MAX_PACKAGES_IN_FILE = 1000;
 /** From a package manager's name to the end of its command. `python -m pip` is found from `pip` on. */
 const COMMAND =
   /(?<![\w/.-])(?:(?:uv )?(?:pip3?|pipx|tool) install|uv (?:add|run)|(?:npm|pnpm|bun|yarn(?: global)?) (?:install|add|i)) [^`#&|;()]*/g;
@@ -56,7 +57,7 @@ export function findInstallLines(text: string, file: string, files: FileSet, isI
     else if (line && matches.length === 0 && (!isInFence || line.startsWith('#'))) introduction = line;
 
     for (const { 0: text, index } of matches) {
-      if (++commands > MAX_COMMANDS) return found;
+      if (++commands > MAX_COMMANDS || found.length > MAX_PACKAGES_IN_FILE) return found;
       const command = parseManagerCommand(splitWords(text.replace(/^yarn global add/, 'yarn add -g')));
       if (!command || usesOtherSource(command.options)) continue;
       const { ecosystem, options, subcommand } = command;

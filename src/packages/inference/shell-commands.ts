@@ -34,7 +34,7 @@ export function* listShellCommands(text: string, args: string[]): Generator<Shel
     if (isLiteral || value.length > MAX_WORD_LENGTH || value.includes('\n')) return value;
     return value
       .replace(VARIABLE, (_, bare, braced, fallback) => variables.get(bare ?? braced) ?? fallback ?? UNKNOWN)
-      .replace(/\$\(.*\)|\$\{.*\}|`.*`/, UNKNOWN)
+      .replace(/(?:\$[({]|`)(?:.*[)}`])?/, UNKNOWN)
       .slice(-MAX_WORD_LENGTH);
   }
   function expandToWords(word: ShellWord): string[] {

@@ -42,6 +42,8 @@ export interface Context {
 
 /** The text that one call may have scanned. Each file, command and import also counts, as `STEP_COST`. */
 const MAX_COST = 4 * MB;
+/** Hostile files can make one step costly, as with very deep folders. Ordinary ones use up `MAX_COST` long before this. */
+const MAX_CPU_MS = 1500;
 export const STEP_COST = 200;
 export const MAX_DEPTH = 50;
 /** The path that stands for the call's own command. */
@@ -51,6 +53,9 @@ export const describe = ({ path }: SourceFile): string => (path === COMMAND_PATH
 
 export const toWorkPath = (path: string): string =>
   posix.join('.', path.startsWith(`${WORK_DIR}/`) ? path.slice(WORK_DIR.length) : path);
+
+/** Unlike the clock, this does not depend on how busy the machine is. */
+const readCpuMs = () => process.threadCpuUsage().user / 1000;
 
 export class Walk {
   readonly usage: Usage = { imports: [], requests: [], programs: [], hints: [], computedImports: new Set() };
@@ -63,6 +68,7 @@ export class Walk {
   /** The scanned files whose own commands have yet to be followed. */
   readonly scanned: { scan: SourceScan; context: Context }[] = [];
   readonly #visited = new Map<string, Need>();
+  readonly #endsAtCpuMs = readCpuMs() + MAX_CPU_MS;
   #budget = MAX_COST;
 
   constructor(skill: FileSet, work: FileSet) {
@@ -73,7 +79,7 @@ export class Walk {
   /** Returns false once the budget is used up, after which nothing more is found. */
   spend(cost = 0): boolean {
     this.#budget -= cost + STEP_COST;
-    return this.#budget > 0;
+    return this.#budget > 0 && readCpuMs() < this.#endsAtCpuMs;
   }
 
   /** Whether this work is new, or was done before under a weaker need. */
