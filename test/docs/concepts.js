@@ -27,7 +27,7 @@ example('concepts/approvals', 'sh', 'sandbox approvals', async (block) => {
   await project.follow(block, [/mail/, /"to"/, /approved/i, SUCCESS], { ID });
 });
 
-shellExample('concepts/backends', 'policy explain', [/container/]);
+shellExample('concepts/backends', 'policy explain', [/(container|native), because script.py is Python/]);
 
 shellExample('concepts/catalog', 'sandbox search', [/orders\.status/, /orders\.status/, /"shipped"/, /usage: export/], {
   files: { ...orders('skills/orders'), 'skills/orders/scripts/export.js': 'console.log("usage: export")' },
