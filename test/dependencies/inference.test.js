@@ -265,6 +265,27 @@ test("a shell script's message names the package of a program that it runs", asy
   assert.deepEqual(await infer(files, 'a.sh'), ['rare']);
 });
 
+test('an import is no guess if a list of requirements names it as a package', async () => {
+  await check(
+    (md) => python('import odd_name', { md }),
+    [
+      ['Requires: Python 3.9+, `odd-name`.', 'odd-name'],
+      ['## Dependencies\r\n### Python\r\n- **Odd_Name** - draws charts', 'odd-name'],
+      ['**Requirements:**\n| odd-name>=2 | charts |', 'odd-name'],
+      ['## Dependencies\nNone.\n## Scripts\n- odd-name', 'odd-name?'],
+      ['## Requirements\n- `odd_name`, our internal module', 'odd-name?'],
+      ['## Requirements\n- odd_name.py\n- odd-name-two', 'odd-name?'],
+    ],
+  );
+  assert.deepEqual(await python('"""\nDependencies:\n    odd_name\n"""\nimport odd_name'), ['odd-name']);
+  assert.deepEqual(await javascript('// Requires: odd-name\nimport "odd-name"'), ['odd-name']);
+});
+
+test('a well-known Python program needs no install line', async () => {
+  assert.deepEqual(await infer({}, 'yt-dlp --version'), ['yt-dlp']);
+  assert.deepEqual(await python('import subprocess\nTOOLS = ["ruff", "yt-dlp"]'), ['yt-dlp possible']);
+});
+
 test("a project's own module is not guessed at, even if it is missing or aliased", async () => {
   assert.deepEqual(await python('import config, utils'), []);
   assert.deepEqual(await infer({ 'a.ts': 'import "code/b"', 'code/b.ts': 'import "zod"' }, 'a.ts'), ['zod']);

@@ -5,7 +5,13 @@ import { type Ecosystem, type InferredPackage, isSurer, leastSure, type Need } f
 import { keyOf, type PackageSpec, parseSpec } from './specs.ts';
 import { KNOWN_NPM_PACKAGES } from './tables/npm.ts';
 import { findDistributions, isKnownDistribution } from './tables/python.ts';
-import { isLarge, LOCAL_MODULE_NAMES, PACKAGES_BY_PROGRAM } from './tables/traits.ts';
+import {
+  isDevelopmentTool,
+  isLarge,
+  LOCAL_MODULE_NAMES,
+  PACKAGES_BY_PROGRAM,
+  PYTHON_PROGRAMS,
+} from './tables/traits.ts';
 import type { Usage } from './walk.ts';
 
 /** What the skill says about packages, apart from the code that the call reaches. */
@@ -16,6 +22,8 @@ export interface Sources {
   development: NamedPackage[];
   /** The packages of install lines in the instructions. */
   documented: NamedPackage[];
+  /** Returns the file whose list of requirements has this name: the instructions, or the importing file. */
+  findListing(name: string, importer: string): string | undefined;
   /** The imports of all of the skill's scripts. */
   allImports: Usage['imports'];
 }
@@ -151,10 +159,13 @@ export function choosePackages(usage: Usage, sources: Sources): InferredPackage[
     const request = requested.findForImport(use);
     const documented = named.findForImport(use) ?? (isGuessed ? hinted.findForImport(use) : undefined);
     const [best] = candidates;
+    const listing = best && isGuessed && sources.findListing(best.name, file);
     if (request) add({ ...request, ...found });
     else if (documented) addNamed(documented, need, { modules: [provided] });
     else if (best && !isGuessed) add({ ...best, ...found });
-    else if (LOCAL_MODULE_NAMES.has(provided) || (ecosystem === 'pip' && mayBeProvided)) continue;
+    else if (LOCAL_MODULE_NAMES.has(provided)) continue;
+    else if (best && listing) add({ ...best, ...found, source: `named in ${listing}` });
+    else if (ecosystem === 'pip' && mayBeProvided) continue;
     else if (ecosystem === 'pip' && providers.length > 0)
       for (const provider of providers) addNamed(provider, need, { modules: [provided] });
     else if (best && isSurer(need, 'optional')) {
@@ -164,11 +175,13 @@ export function choosePackages(usage: Usage, sources: Sources): InferredPackage[
     }
   }
 
-  for (const { name, need } of usage.programs) {
+  for (const { name, need, file } of usage.programs) {
     const documented = declared.findForProgram(name)
       ? undefined
       : (named.findForProgram(name) ?? hinted.findForProgram(name));
     if (documented) addNamed(documented, need, { programs: [name] });
+    else if (PYTHON_PROGRAMS.has(name) && (need === 'required' || !isDevelopmentTool(name)))
+      add({ ecosystem: 'pip', name, spec: name, need, source: `run by ${file}`, programs: [name] });
   }
 
   // A package on the same install line as a used one may be its plugin or its back end, which nothing imports.

@@ -7,8 +7,9 @@ import { rewriteCommand } from '../../shell/rewrite.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';
 import { findDependencies, listNpmRanges } from '../dependencies.ts';
 import { choosePackages, type Sources } from './choose-packages.ts';
-import { FileSet } from './files.ts';
+import { FileSet, readSource } from './files.ts';
 import { type NamedPackage, readInstructions } from './install-lines.ts';
+import { findListedNames } from './listed-names.ts';
 import { type InferredPackage, NEEDS } from './need.ts';
 import { readPackageJson } from './projects.ts';
 import { keyOf, type PackageSpec, parseSpec } from './specs.ts';
@@ -34,6 +35,8 @@ const MAX_PACKAGES = 100;
 /** If the skill's other scripts need more packages than this, a call gets only its own. */
 const MAX_SHARED_PACKAGES = 40;
 const MAX_CACHED_CALLS = 100;
+/** A script lists its requirements in its first comment. */
+const HEADER_LENGTH = 3000;
 
 /** What is the same for all calls of one version of a skill. Each part is worked out when it is first needed. */
 class SkillFacts {
@@ -41,6 +44,8 @@ class SkillFacts {
   readonly results = new Map<string, InferredPackage[]>();
   readonly #skill: RunnableSkill;
   readonly #home: string;
+  readonly #instructions: string | undefined;
+  readonly #listedNames = new Map<string, Set<string>>();
   #documented: NamedPackage[] | undefined;
   #usage: Usage | undefined;
 
@@ -48,14 +53,25 @@ class SkillFacts {
     this.files = new FileSet(skill.snapshot.files);
     this.#skill = skill;
     this.#home = getHome(skill);
+    const isInstructions = (path: string) =>
+      path.startsWith(this.#home) && /^skill\.md$/i.test(path.slice(this.#home.length));
+    this.#instructions = skill.snapshot.files.keys().find(isInstructions);
   }
 
   get documented(): NamedPackage[] {
-    const isInstructions = (path: string) =>
-      path.startsWith(this.#home) && /^skill\.md$/i.test(path.slice(this.#home.length));
-    this.#documented ??= readInstructions(this.files, this.#skill.snapshot.files.keys().find(isInstructions));
+    this.#documented ??= readInstructions(this.files, this.#instructions);
     return this.#documented;
   }
+
+  readonly findListing: Sources['findListing'] = (name, importer) =>
+    [this.#instructions, importer].find((path) => {
+      if (path === undefined || !this.files.has(path)) return false;
+      if (!this.#listedNames.has(path)) {
+        const text = readSource({ files: this.files, path });
+        this.#listedNames.set(path, findListedNames(path === importer ? text.slice(0, HEADER_LENGTH) : text));
+      }
+      return this.#listedNames.get(path)?.has(name);
+    });
 
   get development(): NamedPackage[] {
     return ['package.json', 'scripts/package.json'].flatMap((name) => {
@@ -130,8 +146,8 @@ function infer(request: InferenceRequest, facts: SkillFacts, declared: PackageSp
     script === undefined
       ? collectFromCommand(facts.files, new FileSet(inputFiles), rewrite(), args, stdin)
       : omitNeighbours(collectFromScripts(facts.files, [script], args), skill);
-  const { documented, development } = facts;
-  const sources: Sources = { declared, documented, development, allImports: [] };
+  const { documented, development, findListing } = facts;
+  const sources: Sources = { declared, documented, development, findListing, allImports: [] };
   // A script that uses no package gets none, and the skill's other scripts are not even read.
   const isUnneeded = ({ need }: InferredPackage) => need === 'related';
   const mayUseNone = script !== undefined && usage.imports.length + usage.computedImports.size + declared.length === 0;

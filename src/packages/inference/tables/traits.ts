@@ -4,11 +4,11 @@ import { toMap, toSet } from './words.ts';
 /** These download hundreds of megabytes or more, themselves or through what they depend on. */
 const LARGE = toSet(`
   @huggingface/transformers @mermaid-js/mermaid-cli @tensorflow/tfjs-node @xenova/transformers accelerate bitsandbytes
-  catboost cupy deepchem deepspeed diffusers docling easyocr electron faiss-gpu faster-whisper flash-attn jax jaxlib
-  keras lightning llama-cpp-python marker-pdf mlx next onnxruntime-gpu openai-whisper paddleocr paddlepaddle peft
-  puppeteer pyspark pytorch-lightning ray rembg scvi-tools sentence-transformers stable-baselines3 tensorflow timm
-  torch torch-geometric torchaudio torchvision transformers triton trl tts ultralytics unsloth unstructured vllm
-  whisperx xformers xgboost`);
+  build123d cadquery catboost crawl4ai crewai cupy deepchem deepspeed diffusers docling easyocr electron faiss-gpu
+  faster-whisper flash-attn jax jaxlib keras lightning llama-cpp-python marker-pdf mlx molfeat next onnxruntime-gpu
+  openai-whisper openmm outlines paddleocr paddlepaddle peft puppeteer pyscf pyspark pytorch-lightning pyvista ray
+  rembg scvi-tools sentence-transformers stable-baselines3 stanza tensorflow timm torch torch-geometric torchaudio
+  torchvision transformers triton trl tts ultralytics unsloth unstructured vllm vtk whisperx xformers xgboost`);
 
 export const isLarge = (name: string, spec: string): boolean =>
   LARGE.has(name) || /^(?:nvidia|cupy|tensorflow)-|\[.*\b(?:torch|gpu|cuda\d*|tensorflow|jax)\b/.test(spec);
@@ -37,3 +37,6 @@ export const LOCAL_MODULE_NAMES = toSet(`
 export const PACKAGES_BY_PROGRAM = toMap(`
   hf=huggingface-hub huggingface-cli=huggingface-hub marp=@marp-team/marp-cli mmdc=@mermaid-js/mermaid-cli
   pygmentize=pygments tsc=typescript whisper=openai-whisper`);
+
+/** Programs that come in a Python package of the same name. */
+export const PYTHON_PROGRAMS = toSet('edge-tts gallery-dl markitdown mypy ocrmypdf pytest ruff weasyprint yt-dlp');
