@@ -5,6 +5,7 @@ import { PLUGIN_DIR, SKILL_DIR, WORK_DIR } from '../sandbox-paths.ts';
 import { getHome, listFolderNames, listHostPaths } from '../skill/folder-names.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
 import { type FolderNames, isUnder, listAliases } from './folder-aliases.ts';
+import { findFormerName } from './former-name.ts';
 import type { Role } from './path-roles.ts';
 import { PathSet, WILDCARD } from './path-set.ts';
 
@@ -26,6 +27,9 @@ const DATA_FILE =
   /^[^:@~]*\.(txt|md|html?|xml|jsonl?|ya?ml|toml|[ct]sv|pdf|docx?|xlsx?|pptx?|od[tsp]|epub|tex|png|jpe?g|gif|svg|webp|mp[34]|wav|srt|zip|tar|gz|db|sqlite|parquet|log)$/i;
 const AGENT_DIR = /^(~|\$HOME|\$\{HOME\})\/\.(\w+\/(skills|plugins)|claude|codex|agents)\/?$/;
 const SCRIPTS = 'scripts/';
+/** Instructions often leave out the folder of a script. */
+const SCRIPT_DIRS = [SCRIPTS, 'bin/', 'tools/'];
+const VENV_PROGRAM = /^((?:.*\/)?(?:\.?venv|\.env|env)\/bin\/)([\w.-]+)$/s;
 
 const normalize = (path: string) => posix.normalize(path).replace(/^\.$|^\.\/$|\/$/, '');
 const lengthOf = (pattern: RegExp, path: string) => pattern.exec(path)?.[0].length ?? 0;
@@ -36,6 +40,8 @@ export class PathResolver {
   /** Directories that only the skill has, and into which the command writes by a relative path. */
   readonly outputDirs = new Set<string>();
   readonly folder: FolderNames;
+  /** An earlier part of the command has run a program, which may have created any path. */
+  hasRunProgram = false;
   readonly #files: RunnableSkill['snapshot']['files'];
   readonly #skillPaths: PathSet;
   readonly #userPaths: PathSet;
@@ -43,9 +49,11 @@ export class PathResolver {
   readonly #bases: string[];
   /** What the command has written so far, by absolute path. */
   readonly #written = new Set<string>();
+  /** The `bin/` of each virtual environment that the command uses without having created it. */
+  readonly #absentVenvs = new Set<string>();
 
   constructor(skill: RunnableSkill, userPaths: string[]) {
-    this.folder = { names: listFolderNames(skill), hostPaths: listHostPaths(skill) };
+    this.folder = { names: [...listFolderNames(skill), ...findFormerName(skill)], hostPaths: listHostPaths(skill) };
     this.#files = skill.snapshot.files;
     this.#skillPaths = new PathSet(this.#files);
     this.#userPaths = new PathSet(userPaths);
@@ -58,7 +66,7 @@ export class PathResolver {
     const [name] = this.folder.names;
     if (role === 'search' && name && AGENT_DIR.test(path))
       return { length: path.length, prefix: `${PLUGIN_DIR}/skills/${name}/`, matches: [] };
-    const aliased = this.#resolveAlias(path, role, cwd);
+    const aliased = (role === 'run' && this.#resolveVenv(path, cwd)) || this.#resolveAlias(path, role, cwd);
     if (aliased) return aliased;
     const isRelative = !/^([/~$`]|$)/.test(path);
     if (isRelative && cwd && isUnder(SKILL_DIR, cwd)) return this.#resolveFromSkill(path, role, cwd);
@@ -80,9 +88,9 @@ export class PathResolver {
     return undefined;
   }
 
-  /** Looks up a path that is relative to the skill's folder. Instructions often leave out the `scripts/` of a script. */
-  #find(path: string, mayOmitScripts = false): Pick<Resolution, 'prefix' | 'matches'> | undefined {
-    for (const base of [...this.#bases, ...(mayOmitScripts ? [this.#bases[0] + SCRIPTS] : [])]) {
+  /** Looks up a path that is relative to the skill's folder. */
+  #find(path: string, mayOmitFolder = false): Pick<Resolution, 'prefix' | 'matches'> | undefined {
+    for (const base of [...this.#bases, ...(mayOmitFolder ? SCRIPT_DIRS.map((dir) => this.#bases[0] + dir) : [])]) {
       const matches = this.#skillPaths.match(normalize(base + path));
       if (matches.length > 0) return { prefix: posix.join(SKILL_DIR, base, '.'), matches };
     }
@@ -121,6 +129,18 @@ export class PathResolver {
     return found;
   }
 
+  /** Instructions assume the environment of an earlier setup, and no call keeps one. The sandbox has its packages. */
+  #resolveVenv(path: string, cwd: string | undefined): Resolution | undefined {
+    const [, dir, program] = VENV_PROGRAM.exec(path) ?? [];
+    if (!dir || !cwd || this.#find(dir) || !(/^[\w.]/.test(dir) || listAliases(dir, this.folder).length > 0))
+      return undefined;
+    if (this.#userHas(posix.resolve(cwd, dir)) || (this.hasRunProgram && !this.#absentVenvs.has(dir))) return undefined;
+    this.#absentVenvs.add(dir);
+    return program === 'activate'
+      ? { length: path.length, prefix: '/dev/null', matches: [] }
+      : { length: dir.length, prefix: '', matches: [] };
+  }
+
   #resolveAlias(path: string, role: Role, cwd: string | undefined): Resolution | undefined {
     for (const { length, kind } of listAliases(path, this.folder)) {
       const rest = path.slice(length + 1);
@@ -132,7 +152,8 @@ export class PathResolver {
         kind === 'installed' ||
         (kind === 'vague'
           ? rest !== '' || role === 'enter'
-          : rest !== '' && (role === 'run' || rest.startsWith(SCRIPTS)));
+          : (rest !== '' && (role === 'run' || rest.startsWith(SCRIPTS))) ||
+            (role === 'enter' && !this.hasRunProgram && !this.#userHas(posix.resolve(cwd ?? '/', path))));
       if (!found || role === 'write' || !isPlausible) continue;
       // The user's copy of the skill's folder lacks its installed packages, and a command goes there to run a script.
       if (rest === '' && role === 'enter' && !this.#isWritten(posix.resolve(cwd ?? '/', path)))

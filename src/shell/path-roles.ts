@@ -110,7 +110,7 @@ function listProgramPaths({ words, stdin }: SimpleCommand, { kind, index, interp
   const [word, args] = [words[index], words.slice(index + 1)];
   const launcherPaths = listArgumentPaths(words.slice(1, index)).filter(({ word }) => /[/.=]/.test(word.value));
   // An interpreter may be the skill's too, as in `{baseDir}/.venv/bin/python`.
-  if (index > 0 && words[0]?.value.includes('/')) launcherPaths.push(whole(words[0], 'argument'));
+  if (index > 0 && words[0]?.value.includes('/')) launcherPaths.push(whole(words[0], 'run'));
   if (kind === 'file' && word) {
     const name = interpreter ? '' : toProgramName(word.value);
     const isOnPath = !interpreter && !/[/.$]/.test(word.value);

@@ -39,6 +39,7 @@ interface ShellState {
 
 /** Text that means the same to the shell in any kind of quotes. */
 const PLAIN_PATH = /^[\p{L}\d_./+@-]*$/u;
+const RESOURCE = /^(\.\/)?(references|assets|templates)\/[\w./-]+$/;
 const LEADING_VARIABLE = /^\$(?:(\w+)|\{(\w+)\})/;
 /** Only this many variables are followed, because every subshell gets a copy. */
 const MAX_VARIABLES = 100;
@@ -57,7 +58,6 @@ class Rewriter {
   readonly #env: Record<string, string>;
   /** The path of the skill's script that the text is from. Undefined for a call's command. */
   readonly #script: string | undefined;
-  #hasRunProgram = false;
   #cost = 0;
 
   constructor(text: string, skill: RunnableSkill, { userPaths = [], env = {} }: CommandContext, script?: string) {
@@ -95,7 +95,7 @@ class Rewriter {
     const values = words.map(({ value }) => value);
     const changesDir = values[0] === 'cd' || values[0] === 'pushd';
     // A directory that the command enters must be known before the run, to resolve the paths that follow.
-    const mayDefer = this.#hasRunProgram && !changesDir;
+    const mayDefer = (this.resolver.hasRunProgram || this.#script !== undefined) && !changesDir;
     const paths = new Map<ShellWord, string | undefined>();
     for (const use of listPathUses(command)) {
       const path = this.#rewritePath(use, state, mayDefer);
@@ -115,7 +115,7 @@ class Rewriter {
       const cwd = goesBack ? state.previousCwd : isKnown ? posix.resolve(state.cwd ?? '/', target) : undefined;
       state.previousCwd = state.cwd;
       state.cwd = cwd && cwd.length <= HARD_LIMITS.pathBytes ? cwd : undefined;
-    } else this.#hasRunProgram = true;
+    } else this.resolver.hasRunProgram = true;
   }
 
   #keepModulesImportable({ words, assignments }: SimpleCommand, program: Program | undefined, state: ShellState): void {
@@ -137,8 +137,10 @@ class Rewriter {
     prepend(words[0]?.offset, `PYTHONPATH=${module.dir}:$PYTHONPATH `);
   }
 
-  /** A script may inspect the user's project, so only another script that it starts is ever taken as the skill's. */
-  #appliesToScript({ length, matches }: Resolution, path: string, role: PathUse['role'], cwd: string | undefined) {
+  /** A script may inspect the user's project, so only a script that it starts, or a resource, is the skill's. */
+  #appliesToScript({ length, matches }: Resolution, path: string, { word, role }: PathUse, cwd: string | undefined) {
+    if (role === 'read')
+      return cwd === WORK_DIR && RESOURCE.test(word.value) && this.#skill.snapshot.files.has(matches[0] ?? '');
     const isRelative = cwd === WORK_DIR && /^(\.\/)?scripts\//.test(path);
     const isSkills = isRelative
       ? !this.resolver.shadowedPaths.has(posix.normalize(path))
@@ -154,7 +156,8 @@ class Rewriter {
   }
 
   /** Returns the path as the sandbox will see it, or undefined if that is unknown. */
-  #rewritePath({ word, start, end, role }: PathUse, state: ShellState, mayDefer: boolean): string | undefined {
+  #rewritePath(use: PathUse, state: ShellState, mayDefer: boolean): string | undefined {
+    const { word, start, end, role } = use;
     if (end - start > HARD_LIMITS.pathBytes) return undefined;
     const typed = word.value.slice(start, end);
     const [variable = '', bare, braced] = LEADING_VARIABLE.exec(typed) ?? [];
@@ -165,7 +168,7 @@ class Rewriter {
     const fullPath = `${state.cwd}/${path}`;
     this.#cost += fullPath.length * fullPath.split('/').length;
     const resolution = this.resolver.resolve(path, role, state.cwd);
-    if (!resolution || (this.#script !== undefined && !this.#appliesToScript(resolution, path, role, state.cwd)))
+    if (!resolution || (this.#script !== undefined && !this.#appliesToScript(resolution, path, use, state.cwd)))
       return path;
     this.#record(resolution.matches, role === 'run');
     const resolved = resolution.prefix + path.slice(resolution.length);

@@ -137,12 +137,43 @@ test("Python finds the skill's modules and the installed packages, whatever the 
   check('python -m scripts.a => PYTHONPATH=/skill:%PYTHONPATH python -P -m scripts.a', ['scripts/__init__.py']);
 });
 
-test("in a script, only another script that it starts is taken as the skill's", () => {
+test('a virtual environment that no part of the command has created is the sandbox itself', () => {
+  check(`
+    .venv/bin/python scripts/a.py; .venv/bin/pip list => python /skill/scripts/a.py; pip list
+    "{baseDir}/venv/bin/python3" main.py => "python3" /skill/main.py
+    cd {baseDir} && source .venv/bin/activate => cd /skill && source /dev/null
+    uv venv && . .venv/bin/activate
+    /opt/venv/bin/python x.py; ls .venv/bin/python`);
+  check('.venv/bin/python x.py', ['.venv/bin/python']);
+});
+
+test("cd to the skill's bare name enters the skill, unless the user has that folder or may have created it", () => {
+  check(`
+    cd demo && python main.py => cd /skill && python main.py
+    cd plugins/tools/demo => cd /skill
+    scaffold demo && cd demo`);
+  check('cd demo', ['demo/a.txt']);
+});
+
+test('the name that the instructions use for a renamed folder leads to the skill, and a sibling does not', () => {
+  const command = 'python ~/.claude/skills/old/scripts/a.py';
+  const rewriteWith = (instructions) => {
+    const files = new Map(skill.snapshot.files).set('SKILL.md', { bytes: Buffer.from(instructions) });
+    return rewriteCommand(command, { ...skill, snapshot: { files } }).command;
+  };
+  assert.equal(rewriteWith(`${command}\nold/scripts/b.sh`), 'python /skill/scripts/a.py');
+  for (const other of ['bash scripts/b.sh', 'python {baseDir}/main.py', 'python ../old/scripts/other.py'])
+    assert.equal(rewriteWith(`${command}\n${other}`), command, other);
+});
+
+test("in a script, only another script that it starts, or a resource that it reads, is the skill's", () => {
   const inScript = (text, userPaths) => rewriteScript('scripts/b.sh', text, skill, { userPaths }).command;
   assert.equal(inScript('python scripts/a.py data.csv'), 'python /skill/scripts/a.py data.csv');
   assert.equal(inScript('D=~/.claude/skills/demo; $D/main.py $D/x'), 'D=~/.claude/skills/demo; /skill/main.py $D/x');
   for (const text of ['[ -f main.py ] && python main.py', 'scripts/b.sh', 'cd "$1"; scripts/a.py', '$BASE_DIR/main.py'])
     assert.equal(inScript(text), text);
+  assert.equal(inScript('cat assets/logo.png'), 'cat $([ -e assets/logo.png ] || echo /skill/)assets/logo.png');
+  assert.equal(inScript('cat README.md; ls assets/'), 'cat README.md; ls assets/');
   assert.equal(inScript('scripts/a.py', ['scripts/a.py']), 'scripts/a.py');
 });
 

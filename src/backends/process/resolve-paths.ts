@@ -17,6 +17,8 @@ export interface ResolvedProgram {
 const MAX_PARSED_BYTES = 128 * KB;
 const MAX_PARSED_SCRIPTS = 16;
 
+const SKILL_PATH = /(scripts|skills|references|assets|templates)\//;
+
 const loadRewriter = () => import('../../shell/rewrite.ts');
 
 export async function resolvePaths(spec: RunSpec, { folders, files, links }: InputListing): Promise<ResolvedProgram> {
@@ -32,7 +34,7 @@ export async function resolvePaths(spec: RunSpec, { folders, files, links }: Inp
     const file = skill.snapshot.files.get(path);
     if (!file || file.bytes.length > bytesLeft || detectLanguage(skill, path) !== 'shell') continue;
     const { bytes } = getRepairedFile(skill, path, file);
-    if (!isUtf8(bytes) || !(bytes.includes('scripts/') || bytes.includes('skills/'))) continue;
+    if (!isUtf8(bytes) || !SKILL_PATH.test(String(bytes))) continue;
     const { command: text, scripts } = (await loadRewriter()).rewriteScript(path, String(bytes), skill, context);
     if (text !== String(bytes)) rewrittenScripts.set(path, Buffer.from(text));
     for (const called of scripts) toVisit.add(called);
