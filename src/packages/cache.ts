@@ -190,8 +190,11 @@ export class PackageCache {
 
   async getUsage(): Promise<CacheUsage> {
     const bytes = (await this.#listByLastUse()).reduce((sum, entry) => sum + entry.bytes, 0);
-    const stored = await readFile(join(this.#dir, LIMIT_FILE), 'utf8').catch(() => '');
-    return { bytes, limitBytes: Number(stored) || DEFAULT_LIMIT_BYTES };
+    return { bytes, limitBytes: await this.getLimit() };
+  }
+
+  async getLimit(): Promise<number> {
+    return Number(await readFile(join(this.#dir, LIMIT_FILE), 'utf8').catch(() => '')) || DEFAULT_LIMIT_BYTES;
   }
 
   async setLimit(bytes: number): Promise<void> {
@@ -203,11 +206,14 @@ export class PackageCache {
   async evict(maxBytes?: number): Promise<void> {
     const abandoned = (await this.#listNames()).filter((name) => name.startsWith(REMOVED_PREFIX));
     for (const name of abandoned) await removeTree(join(this.#dir, name));
-    const { bytes, limitBytes } = await this.getUsage();
-    let excess = bytes - (maxBytes ?? limitBytes);
-    for (const { bytes, lastUsedAt, remove } of await this.#listByLastUse()) {
+    const limit = maxBytes ?? (await this.getLimit());
+    const entries = await this.#listByLastUse();
+    // Removing other entries would never make room for one that exceeds the limit by itself.
+    let excess = entries.reduce((sum, { bytes }) => sum + (bytes > limit ? 0 : bytes), 0) - limit;
+    for (const { bytes, lastUsedAt, remove } of entries) {
+      if (bytes > limit) await remove();
       // An entry that was never used is what a killed install left, and its size is unknown.
-      if ((excess > 0 || lastUsedAt === 0) && (await remove())) excess -= bytes;
+      else if ((excess > 0 || lastUsedAt === 0) && (await remove())) excess -= bytes;
     }
   }
 

@@ -91,6 +91,18 @@ test('the least recently used entries are evicted, including the files of releas
   assert.deepEqual([kept(), existsSync(old)], [['a', 'c'], false]);
 });
 
+test('an entry that exceeds the limit by itself evicts no other', async () => {
+  const { cache, kept } = await fillCache(folder(), ['a', 'b']);
+  await cache.setLimit(3 * MB);
+  const large = cache.getEntry(['large']);
+  await large.create(signal, async () => ({ value: 'large', bytes: 4 * MB }));
+  const held = await large.hold(signal);
+  await cache.evict();
+  held[Symbol.dispose]();
+  await cache.evict();
+  assert.deepEqual([kept(), large.read()], [['a', 'b'], undefined]);
+});
+
 test('an entry that any process uses is not evicted until that process lets go or dies', async () => {
   const state = folder();
   const { cache, kept } = await fillCache(state, ['here', 'there', 'unused']);
