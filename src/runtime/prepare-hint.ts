@@ -23,8 +23,14 @@ function toEquivalentCommand(downloads: Download[]): string {
 /** `setupArgs` are the flags that select the runtime's policy and folders. */
 function formatPrepareCommand({ call, skill }: ResolvedCall, downloads: Download[], setupArgs: string[]): string {
   const { command, args, files, stdin, root, backend, target } = call;
-  const isSelfContained = args.length + files.length === 0 && !stdin && !/[`\p{Cc}]/u.test(command ?? '');
-  const isQuotable = isSelfContained && command !== undefined && command.length <= MAX_QUOTED_COMMAND_LENGTH;
+  // The call's files and input matter only if they may have added a package to the skill's own.
+  const hasOwnPackages = downloads.some(({ inferred }) => inferred && !inferred.isShared);
+  const isSelfContained = args.length === 0 && !(hasOwnPackages && (files.length > 0 || stdin));
+  const isQuotable =
+    isSelfContained &&
+    command !== undefined &&
+    command.length <= MAX_QUOTED_COMMAND_LENGTH &&
+    !/[`\p{Cc}]/u.test(command);
   // Naming the script keeps the packages of the skill's other scripts out, where they differ.
   const isEntry =
     command === undefined &&

@@ -112,6 +112,14 @@ test('a registry that fails does not fail a call that may need nothing from it',
   assert.equal((await cli(['exec', skill, ...ALLOW], { env })).json.data, 1);
 });
 
+test('the command that prepares a call is its own, if its files add no package', async () => {
+  const { exec } = await setUp();
+  const skill = skillWith({ 'a.py': printName('humanize') });
+  const file = join(folder({ 'data.csv': '' }), 'data.csv');
+  const { error } = await exec(skill, '--file', file, '--command', 'python a.py data.csv');
+  assert.match(error.hint, / --command 'python a\.py data\.csv'/);
+});
+
 test('under strict, one error names all that is missing, and its command prepares the call', async () => {
   const { env, paste } = await setUp();
   const cwd = folder({
