@@ -123,7 +123,7 @@ export async function policyExplainCommand(first: string | undefined, more: stri
     ['Handling', formatPairs(report.handling).filter((pair) => !/=(off|fresh)$/.test(pair))],
     ...SELECTABLE_BACKENDS.map((name): [string, string | string[]] => [
       name.replace(/^./, (first) => first.toUpperCase()),
-      !report.backend || report.backend.backend === name ? formatPairs(policy[name] ?? {}).join(' ') : [],
+      policy[name] && (!report.backend || report.backend.backend === name) ? formatPairs(policy[name]).join(' ') : [],
     ]),
     ['Warnings', report.warnings],
     ...report.urls.map(({ url, method, allowed, reason, hint }): [string, string[]] => [

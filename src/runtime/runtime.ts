@@ -38,7 +38,11 @@ import { parseSandboxOptions, type SandboxOptions } from './sandbox-options.ts';
 import type { RuntimeServices } from './services.ts';
 
 const canceledError = (reason: string) =>
-  new SandboxError('CANCELED', `The call was canceled: ${reason}.`, 'The skill may have done part of its work.');
+  new SandboxError(
+    'CANCELED',
+    `The call was canceled: ${reason}.`,
+    'If the skill had started, it may have done part of its work.',
+  );
 const closedError = () =>
   new SandboxError('BACKEND_UNAVAILABLE', 'This sandbox has been closed.', 'Make another with createSandbox().');
 
