@@ -47,7 +47,7 @@ export type RunInstallScript = (
 ) => Promise<boolean | SandboxError>;
 
 export interface JobContext {
-  /** The call's policy. Only its deny list, its fixed host names and its settings for the backend apply. */
+  /** The call's policy. Only its deny list, its fixed host names and its settings for containers apply. */
   policy: EffectivePolicy;
   runScript: RunInstallScript;
   /** The job can reach only the origins of these. */
@@ -63,7 +63,7 @@ function toHostPattern({ url }: Registry): Required<HostPattern> {
   return { host: normalizeHost(hostname) ?? '', port: Number(port || (protocol === 'https:' ? 443 : 80)) };
 }
 
-function createInstallPolicy({ policy, sources = [] }: JobContext): EffectivePolicy {
+function createInstallPolicy({ kind }: InstallTask, { policy, sources = [] }: JobContext): EffectivePolicy {
   const allow = sources.map((source) => ({
     ...toHostPattern(source),
     methods: ['GET', 'HEAD'],
@@ -77,7 +77,9 @@ function createInstallPolicy({ policy, sources = [] }: JobContext): EffectivePol
     if (value)
       secrets.set(`REGISTRY_${index}`, { from: { kind: 'value', value }, hosts, in: ['header'], expose: false });
   }
-  return { ...policy, limits: LIMITS, env: {}, secrets, network: { ...policy.network, allow } };
+  // What the operator mounted for the skill is not for a package's code, which can reach the registries.
+  const native = kind === 'inventory' ? policy.native : undefined;
+  return { ...policy, limits: LIMITS, env: {}, secrets, native, network: { ...policy.network, allow } };
 }
 
 /** Adds a registry's credentials to each request for it, as a secret's placeholder that the broker then replaces. */
@@ -118,7 +120,7 @@ export async function runInstallJob<Task extends InstallTask>(
   context: JobContext,
   saveArchive?: (tar: Readable) => Promise<void>,
 ): Promise<TaskResult<Task['kind']>> {
-  const [skill, policy] = [buildInstallSkill(task, context), createInstallPolicy(context)];
+  const [skill, policy] = [buildInstallSkill(task, context), createInstallPolicy(task, context)];
   const progress = new InstallProgress(context.onProgress);
   const eventLog = new EventLog('install', progress.onEvent);
   await using broker = openBroker(skill, policy, eventLog);

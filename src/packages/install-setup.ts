@@ -25,10 +25,9 @@ interface SetupContext extends JobContext {
   image: string;
   signal: AbortSignal;
   registries: Registries;
-  probe: Probe | undefined;
 }
 
-type Probe = TaskResult<'probe'>;
+type Probe = TaskResult<'find-tools'>;
 type Setup = Pick<JobContext, 'sources' | 'npmrc' | 'tools'> & Disposable & { python: IndexSettings | undefined };
 
 const CONDA_PACKAGES = {
@@ -36,8 +35,8 @@ const CONDA_PACKAGES = {
   npm: { spec: 'nodejs=24', folder: 'node24', binary: 'bin/node' },
 } satisfies Record<string, CondaPackage>;
 
-const probeTools = (context: JobContext, asksNpm: boolean) =>
-  runInstallJob({ kind: 'probe', pip: [], requiresPython: [], asksNpm }, context);
+/** The result is not cached, because an error here tells the user to install a tool and try again. */
+const probeTools = (context: JobContext, asksNpm: boolean) => runInstallJob({ kind: 'find-tools', asksNpm }, context);
 
 function missingToolError(tool: 'uv' | 'npm', form: PackageForm, cause: string): SandboxError {
   const message = `The sandbox has ${tool === 'uv' ? 'neither uv nor pip' : 'no npm'} to install packages with. ${cause}`;
@@ -101,10 +100,9 @@ async function resolveIndexes(context: JobContext, registries: PythonRegistries,
 }
 
 export async function setUpInstall(context: SetupContext): Promise<Setup> {
-  const { cache, image, signal, registries } = context;
+  const { registries } = context;
   const asksNpm = registries.npm?.usesDefault ?? false;
-  const known = asksNpm ? undefined : context.probe;
-  const probe = known ?? (await cache.memoize(['tools', asksNpm, image], signal, () => probeTools(context, asksNpm)));
+  const probe = await probeTools(context, asksNpm);
   const { tools, isFromConda } = await getTools(context, probe);
   using resources = new DisposableStack();
   resources.use(tools);

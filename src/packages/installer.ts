@@ -5,13 +5,13 @@ import { type CacheEntry, type InstalledPackages, PackageCache } from './cache.t
 import type { Dependencies } from './dependencies.ts';
 import { type JobContext, type RunInstallScript, runInstallJob } from './install-job.ts';
 import { type Registries, setUpInstall } from './install-setup.ts';
-import type { InstallLists, TaskResult } from './protocol.ts';
+import type { InstallLists, InstallTask, Inventory, TaskResult } from './protocol.ts';
 import { readNpmRegistries } from './registries/npm.ts';
 import { readPythonRegistries } from './registries/python.ts';
 import { installIntoCache, openPackages, type PackageForm, type StoredPackages } from './stored-packages.ts';
 
-export interface InstallRequest {
-  declared: Dependencies;
+/** How jobs run for one call and its image. */
+export interface InstallContext {
   /** The skill's digest. */
   digest: string;
   /** Identifies the programs and libraries that the sandbox already has. */
@@ -22,9 +22,13 @@ export interface InstallRequest {
   warn(warning: string): void;
 }
 
+interface InstallRequest extends InstallContext {
+  declared: Dependencies;
+}
+
 export interface PackageSet {
   /** Returns undefined until the packages are installed for this skill. The warnings name those that were skipped. */
-  find(): Promise<{ warnings: string[] } | undefined>;
+  find(): Promise<Pick<StoredPackages, 'warnings' | 'inventory'> | undefined>;
   install(onProgress: (message: string) => void): Promise<void>;
   /** Call this once the packages are found or installed. */
   use(): Promise<InstalledPackages>;
@@ -39,13 +43,13 @@ function once<Value>(read: () => Promise<Value>): () => Promise<Value> {
 }
 
 export class Installer {
-  readonly cache: PackageCache;
+  readonly #cache: PackageCache;
   readonly #form: PackageForm;
   readonly #readPythonRegistries = once(readPythonRegistries);
   readonly #readNpmRegistries = once(readNpmRegistries);
 
   constructor(stateDir: string, form: PackageForm) {
-    this.cache = new PackageCache(stateDir);
+    this.#cache = new PackageCache(stateDir);
     this.#form = form;
   }
 
@@ -53,13 +57,13 @@ export class Installer {
   async resolve(request: InstallRequest): Promise<PackageSet | undefined> {
     const { pip, npm, inferred, requiresPython = [] } = request.declared;
     const usesPython = pip.length + inferred.pip.length + requiresPython.length > 0;
-    const probe = usesPython ? await this.#probe(request, pip, requiresPython) : undefined;
-    const python = probe?.python;
-    if (probe && !python) request.warn("The skill's Python packages are not installed: the sandbox has no python3.");
+    const python = usesPython ? await this.#inspect({ kind: 'check-python', pip, requiresPython }, request) : null;
+    if (usesPython && !python)
+      request.warn("The skill's Python packages are not installed: the sandbox has no python3.");
     for (const versions of python?.unmet ?? [])
       request.warn(`The skill asks for Python ${versions}, and runs on the sandbox's Python ${python?.version}.`);
 
-    const needsPip = python !== undefined && (!python.isSatisfied || inferred.pip.length > 0);
+    const needsPip = python !== null && (!python.isSatisfied || inferred.pip.length > 0);
     const needsNpm = npm !== undefined || inferred.npm.length > 0;
     if (!needsPip && !needsNpm) return undefined;
     const lists = { pip: needsPip ? pip : [], npm, inferred: { ...inferred, pip: needsPip ? inferred.pip : [] } };
@@ -67,22 +71,22 @@ export class Installer {
       needsPip ? this.#readPythonRegistries() : undefined,
       needsNpm ? this.#readNpmRegistries() : undefined,
     ]);
-    return this.#createSet(request, lists, { python: pythonRegistries, npm: npmRegistries }, probe);
+    return this.#createSet(request, lists, { python: pythonRegistries, npm: npmRegistries });
   }
 
-  #probe(request: InstallRequest, pip: string[], requiresPython: string[]): Promise<TaskResult<'probe'>> {
-    const task = { kind: 'probe', pip, requiresPython, asksNpm: false } as const;
-    return this.cache.memoize([task, request.image], request.signal, () => runInstallJob(task, request));
+  /** Lists what a sandbox has before anything is installed. */
+  listPreinstalled(context: InstallContext): Promise<Inventory> {
+    return this.#inspect({ kind: 'inventory' }, context);
   }
 
-  #createSet(
-    request: InstallRequest,
-    lists: InstallLists,
-    registries: Registries,
-    probe: TaskResult<'probe'> | undefined,
-  ): PackageSet {
+  #inspect<Task extends InstallTask>(task: Task, context: InstallContext): Promise<TaskResult<Task['kind']>> {
+    const { image, policy, signal } = context;
+    return this.#cache.memoize([task, image, policy.native], signal, () => runInstallJob(task, context));
+  }
+
+  #createSet(request: InstallRequest, lists: InstallLists, registries: Registries): PackageSet {
     const { digest, image, policy, signal } = request;
-    const [cache, form] = [this.cache, this.#form];
+    const [cache, form] = [this.#cache, this.#form];
     const key = [lists, image, JSON.stringify(registries, withoutCredentials)];
     // Skills share an install only if no package's code ran in it. Each still needs its own permission to use it, or
     // any skill could read a private package by naming it.
@@ -95,7 +99,7 @@ export class Installer {
       own.create(signal, async (ownPath) => {
         await using resources = new AsyncDisposableStack();
         const setUp = once(async () =>
-          resources.use(await setUpInstall({ ...context, cache, form, image, signal, registries, probe })),
+          resources.use(await setUpInstall({ ...context, cache, form, image, signal, registries })),
         );
         const run = async (path: string, mayBuild: boolean) => {
           const { python, ...setup } = await setUp();
@@ -124,7 +128,7 @@ export class Installer {
       async find() {
         const entry = findEntry();
         entry?.touch();
-        return entry && { warnings: entry.read()?.value.warnings ?? [] };
+        return entry?.read()?.value;
       },
       install: async (onProgress) => (await install(onProgress))[Symbol.dispose](),
       async use() {

@@ -1,15 +1,12 @@
 /** Checks inferred packages against what a sandbox already has. */
-import { normalizeName } from './declarations/python-syntax.ts';
 import type { InferredPackage } from './inference/need.ts';
-import type { TaskResult } from './protocol.ts';
-
-export type Inventory = TaskResult<'inventory'>;
+import type { Inventory } from './protocol.ts';
 
 /** Whether the sandbox has the package, in any version, or has all that the package is wanted for. */
 export function isInInventory(inventory: Inventory, inferred: InferredPackage): boolean {
   const { ecosystem, name, modules, programs, isRequested } = inferred;
   const isPython = ecosystem === 'pip';
-  if (inventory[ecosystem].some((each) => (isPython ? normalizeName(each) : each) === name)) return true;
+  if (inventory[ecosystem].includes(name)) return true;
   // A package manager looks for the package itself, and not for a program or a module of that name.
   if (isRequested && name !== 'bun') return false;
   return (

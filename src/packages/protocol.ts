@@ -21,8 +21,10 @@ export interface InstallLists {
 
 /** Only a job that `mayBuild` runs any package's code, so the results of all others can be trusted. */
 export type InstallTask =
-  /** Describes the sandbox, and checks it against the lists. It has no network. */
-  | { kind: 'probe'; pip: string[]; requiresPython: string[]; asksNpm: boolean }
+  /** Checks the sandbox's Python against the lists. It has no network. */
+  | { kind: 'check-python'; pip: string[]; requiresPython: string[] }
+  /** Finds the sandbox's package managers. It has no network. */
+  | { kind: 'find-tools'; asksNpm: boolean }
   /** Lists the packages, modules and programs of the sandbox. It has no network. */
   | { kind: 'inventory' }
   /** Finds the origin from which an index serves its files. */
@@ -32,17 +34,21 @@ export type InstallTask =
 
 const size = z.int().check(z.gte(0), z.lte(4 * GB));
 const text = z.string().check(z.maxLength(2000));
-const packed = z.object({ bytes: size, entries: size, skipped: z.array(z.object({ name: text, cause: text })) });
+const names = z.array(text);
+/** The names in `pip` are normalized. */
+const inventory = z.object({ pip: names, npm: names, modules: names, programs: names });
+const skipped = z.array(z.object({ name: text, cause: text }));
+const packed = z.object({ bytes: size, entries: size, skipped, inventory });
 
 export const RESULTS = {
-  probe: z.object({
-    /** Absent if the sandbox has no Python. `unmet` has those of `requiresPython` that its version does not match. */
-    python: z.optional(z.object({ version: text, isSatisfied: z.boolean(), unmet: z.array(text) })),
+  /** Null if the sandbox has no Python. `unmet` has those of `requiresPython` that its version does not match. */
+  'check-python': z.nullable(z.object({ version: text, isSatisfied: z.boolean(), unmet: names })),
+  'find-tools': z.object({
     has: z.object({ uv: z.boolean(), pip: z.boolean(), npm: z.boolean() }),
     /** The addresses that pip, uv and npm have built in. */
     defaults: z.object({ index: z.optional(text), files: z.optional(text), npmRegistry: z.optional(text) }),
   }),
-  inventory: z.object({ pip: z.array(text), npm: z.array(text), modules: z.array(text), programs: z.array(text) }),
+  inventory,
   'find-files': z.object({ files: text }),
   'fetch-uv': packed,
   /** Null if the packages cannot be installed without running their code. */
@@ -50,4 +56,5 @@ export const RESULTS = {
 };
 
 export type TaskResult<Kind extends InstallTask['kind']> = z.infer<(typeof RESULTS)[Kind]>;
-export type Skipped = z.infer<typeof packed>['skipped'];
+export type Skipped = z.infer<typeof skipped>;
+export type Inventory = z.infer<typeof inventory>;

@@ -7,7 +7,7 @@ import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
 import { GB, KB, MB } from '../units.ts';
 import { type CacheEntry, type InstalledPackages, throwCacheError } from './cache.ts';
 import { type JobContext, runInstallJob } from './install-job.ts';
-import type { InstallTask } from './protocol.ts';
+import type { InstallTask, Inventory } from './protocol.ts';
 import { unpackPackages } from './unpack.ts';
 
 /** An `archive` is unpacked only inside sandboxes, so it also suits a host whose file system differs from theirs. */
@@ -18,6 +18,7 @@ export interface StoredPackages {
   unpackedBytes: number;
   env: Record<string, string>;
   warnings: string[];
+  inventory: Inventory;
 }
 
 const PYTHON_ENV = { PYTHONUSERBASE: '/run/sandbox/deps/python' };
@@ -61,7 +62,8 @@ export async function installIntoCache(
     ({ name, cause }) => `The inferred package ${name} was skipped: ${cause.replace(/\s+/g, ' ').slice(0, 400)}`,
   );
   const env: StoredPackages['env'] = task.kind === 'install' && task.python ? PYTHON_ENV : {};
-  return { bytes, value: { unpackedBytes: result.bytes + result.entries * 2 * KB, env, warnings } };
+  const unpackedBytes = result.bytes + result.entries * 2 * KB;
+  return { bytes, value: { unpackedBytes, env, warnings, inventory: result.inventory } };
 }
 
 /** Returns undefined if the entry does not exist. */

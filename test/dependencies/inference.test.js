@@ -305,7 +305,7 @@ test('every script and command of a skill gets the same list, apart from guesses
 });
 
 test("a sandbox's program or module stands in for a package, unless a package manager is asked for it", async () => {
-  const inventory = { pip: ['PyYAML'], npm: [], modules: ['cv2'], programs: ['tree', 'bun'] };
+  const inventory = { pip: ['pyyaml'], npm: [], modules: ['cv2'], programs: ['tree', 'bun'] };
   const listAbsent = async (command) =>
     (await inferFully({}, command)).flatMap((each) => (isInInventory(inventory, each) ? [] : each.name));
   assert.deepEqual(await listAbsent('python -c "import cv2"; pip install pyyaml; bun -v'), []);

@@ -7,6 +7,7 @@ import { createServer } from 'node:net';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { serveRegistry } from '../process/registry.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder, openSandbox, script } from '../support/sandbox.js';
 import { linesOf } from './support.js';
@@ -126,4 +127,16 @@ test('with no engine, auto runs Python natively, unless the policy names an imag
   }
   const policy = { container: { runtime: 'runsc' }, skills: [{ match: 'a', backend: 'native' }] };
   await assert.rejects(openSandbox({ policy }), /widens access/);
+});
+
+test("a package's install script does not see what is mounted for the skill", async () => {
+  const dir = publicFolder({ notes: 'private' });
+  const { env } = await serveRegistry({ postinstall: `cat ${dir}/notes > seen; true` });
+  const skill = folder({
+    'package.json': '{"dependencies": {"greet": "1"}}',
+    'main.sh': `echo "call: $(cat ${dir}/notes)"; echo "install: $(cat /node_modules/greet/seen)."`,
+  });
+  const policy = policyFile(JSON.stringify({ backend: 'native', install: 'allow', native: { mounts: [dir] } }));
+  const { json } = await cli(['exec', skill, '--policy', policy], { env });
+  assert.deepEqual(linesOf(json), ['call: private', 'install: .']);
 });

@@ -100,7 +100,7 @@ test("the broker adds a registry's credentials, and an install sees nothing of t
 
 test('prepare warns if neither the skill nor the policy declares a package', async () => {
   const { env } = await serveRegistry();
-  const skill = folder({ 'main.py': GREET });
+  const skill = folder({ 'main.py': 'print(1)' });
   assert.match((await cli(['prepare', skill], { env })).stdout, /No package is declared or inferred.*--policy/);
   const policy = policyFile('dependencies: {pip: [greet]}');
   const { installed, warnings } = (await cli(['prepare', skill, '--policy', policy, '--json'], { env })).json;

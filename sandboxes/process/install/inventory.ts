@@ -1,9 +1,9 @@
-/** Lists what the sandbox has, so that the host infers no package that is already there. */
+/** Lists what the sandbox has, or what an install has added, so that the host asks for no package that is already there. */
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseJson } from '../../../src/json.ts';
-import type { TaskResult } from '../../../src/packages/protocol.ts';
-import { LOADED_DIR, tryRun } from './steps.ts';
+import type { Inventory } from '../../../src/packages/protocol.ts';
+import { describePython, listDistributions } from '../managers/python-environment.ts';
+import { hasProgram, OUTPUT_DIR } from './steps.ts';
 
 function listEntries(dir: string): string[] {
   try {
@@ -21,15 +21,21 @@ function listNpmPackages(dir: string): string[] {
     .filter((name) => existsSync(join(dir, name, 'package.json')));
 }
 
-export function takeInventory(): TaskResult<'inventory'> {
-  const searchPath = tryRun('python3', ['-c', 'import json, sys; print(json.dumps(sys.path))']) ?? '[]';
-  const entries = (parseJson(searchPath) as string[]).flatMap(listEntries);
-  const pick = (pattern: RegExp) => entries.flatMap((entry) => pattern.exec(entry)?.[1] ?? []);
-  const nodeDirs = ['/node_modules', `${LOADED_DIR}/node_modules`, ...splitPath(process.env.NODE_PATH)];
+function takeInventory(searchPath: string[], nodeDirs: string[], binDirs: string[]): Inventory {
   return {
-    pip: pick(/^([^-]+)(?:-.*)?\.(?:dist|egg)-info$/),
+    pip: [...listDistributions({ searchPath }).keys()],
     npm: nodeDirs.flatMap(listNpmPackages),
-    modules: pick(/^(\w+)(?:\.py|\..*so)?$/),
-    programs: [...new Set(splitPath(process.env.PATH).flatMap(listEntries))],
+    modules: searchPath.flatMap(listEntries).flatMap((entry) => /^(\w+)(?:\.py|\..*so)?$/.exec(entry)?.[1] ?? []),
+    programs: [...new Set(binDirs.flatMap(listEntries))],
   };
+}
+
+export function listPreinstalled(): Inventory {
+  const searchPath = hasProgram('python3') ? describePython('python3').searchPath : [];
+  return takeInventory(searchPath, ['/node_modules', ...splitPath(process.env.NODE_PATH)], splitPath(process.env.PATH));
+}
+
+export function listInstalled(): Inventory {
+  const [python, node] = [`${OUTPUT_DIR}/python`, `${OUTPUT_DIR}/node_modules`];
+  return takeInventory([`${python}/site`], [node], [`${python}/bin`, `${node}/.bin`]);
 }

@@ -1,22 +1,23 @@
 /** The install program. It runs one task in a sandbox of its own, whose /skill holds only `job.json` and an npmrc. */
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { parseJson } from '../../../src/json.ts';
-import type { InstallTask, TaskResult } from '../../../src/packages/protocol.ts';
+import type { InstallTask, Skipped, TaskResult } from '../../../src/packages/protocol.ts';
 import { SKILL_DIR } from '../../../src/sandbox-paths.ts';
-import { takeInventory } from './inventory.ts';
+import { listInstalled, listPreinstalled } from './inventory.ts';
 import { installNpm, needsScripts } from './npm.ts';
-import { probe } from './probe.ts';
+import { checkPython, findTools } from './probe.ts';
 import { installPython } from './python.ts';
 import { OUTPUT_DIR, run, showProgress, TOOLS_DIR } from './steps.ts';
 import { fetchUv, findFilesOrigin } from './uv-wheel.ts';
 
-function packOutput(): { bytes: number; entries: number } {
+function packOutput(skipped: Skipped): TaskResult<'fetch-uv'> {
+  const inventory = listInstalled();
   // npm and install scripts make hard links, and the archive holds a copy for each.
   const measure = (flag: string) => Number.parseInt(run('du', ['--summarize', '--count-links', flag, OUTPUT_DIR]), 10);
   const size = { bytes: measure('--block-size=1'), entries: measure('--inodes') };
   // Removing each file once it is packed halves the space that an install needs.
   run('tar', ['--create', '--hard-dereference', '--remove-files', '--file=packages.tar', '-C', OUTPUT_DIR, '.']);
-  return size;
+  return { ...size, skipped, inventory };
 }
 
 function install({ lists, python, mayBuild }: InstallTask & { kind: 'install' }): TaskResult<'install'> {
@@ -28,7 +29,7 @@ function install({ lists, python, mayBuild }: InstallTask & { kind: 'install' })
       ...(hasNpm ? installNpm(lists, mayBuild) : []),
     ];
     showProgress('Saving the packages');
-    return { ...packOutput(), skipped };
+    return packOutput(skipped);
   } catch (error) {
     if (mayBuild) throw error;
     // A missing wheel looks like any other failure. If the cause is another, the next job reports it.
@@ -39,15 +40,17 @@ function install({ lists, python, mayBuild }: InstallTask & { kind: 'install' })
 async function runTask(task: InstallTask): Promise<TaskResult<InstallTask['kind']>> {
   mkdirSync(OUTPUT_DIR);
   switch (task.kind) {
-    case 'probe':
-      return probe(task);
+    case 'check-python':
+      return checkPython(task);
+    case 'find-tools':
+      return findTools(task);
     case 'inventory':
-      return takeInventory();
+      return listPreinstalled();
     case 'find-files':
       return { files: await findFilesOrigin(task.index) };
     case 'fetch-uv':
       await fetchUv(task.python);
-      return { ...packOutput(), skipped: [] };
+      return packOutput([]);
     case 'install':
       return install(task);
   }

@@ -2,11 +2,18 @@
 import * as fs from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { dirname, join } from 'node:path';
-import { parseJson } from '../../../src/json.ts';
+import { clean } from '@renovatebot/pep440';
+import { PYTHON_PACKAGES_DIR } from '../../../src/backends/process/layout.ts';
 import type { IndexSettings, InstallLists, Skipped } from '../../../src/packages/protocol.ts';
 import { HOME_DIR } from '../../../src/sandbox-paths.ts';
-import { hasUv, inspectPython } from './probe.ts';
-import { installSkipping, LOADED_DIR, OUTPUT_DIR, run, showProgress, tryRun, UV } from './steps.ts';
+import {
+  describePython,
+  listDistributions,
+  type PythonDescription,
+  readDistribution,
+} from '../managers/python-environment.ts';
+import { hasUv } from './probe.ts';
+import { installSkipping, OUTPUT_DIR, run, showProgress, tryRun, UV } from './steps.ts';
 
 const PREFIX = `${OUTPUT_DIR}/python`;
 const SITE = `${PREFIX}/site`;
@@ -19,9 +26,37 @@ function writeList(name: string, lines: string[]): string {
   return `/tmp/${name}.txt`;
 }
 
-function createUvInstall({ indexes, findLinks, strategy }: IndexSettings, mayBuild: boolean, site: string): Install {
-  // uv ignores packages outside its target. With placeholders, it downloads only what is missing or has to be upgraded.
-  const { numpy } = parseJson(run('python3', inspectPython('placeholders', site)));
+/**
+ * uv ignores packages outside its target. With an empty copy of each in `site`, it downloads only what is missing or has
+ * to be upgraded. Returns their versions by name.
+ */
+function writePlaceholders(python: PythonDescription, site: string): Map<string, string> {
+  const versions = new Map<string, string>();
+  for (const [name, path] of listDistributions(python)) {
+    const { version: written, requires, extras } = readDistribution(path);
+    // uv refuses a whole directory if one version in it is invalid, as some of Debian's are.
+    const version = clean(written);
+    if (!version) continue;
+    const folder = `${name.replaceAll('-', '_')}-${version}.dist-info`;
+    const files = {
+      METADATA: [
+        ...['Metadata-Version: 2.1', `Name: ${name}`, `Version: ${version}`],
+        ...extras.map((extra) => `Provides-Extra: ${extra}`),
+        ...requires.map((line) => `Requires-Dist: ${line}`),
+      ],
+      PLACEHOLDER: [],
+      RECORD: ['METADATA', 'PLACEHOLDER', 'RECORD'].map((file) => `${folder}/${file},,`),
+    };
+    fs.mkdirSync(join(site, folder));
+    for (const [file, lines] of Object.entries(files))
+      fs.writeFileSync(join(site, folder, file), `${lines.join('\n')}\n`);
+    versions.set(name, version);
+  }
+  return versions;
+}
+
+/** `numpy` is the version of NumPy that the sandbox has. */
+function createUvInstall({ indexes, findLinks, strategy }: IndexSettings, mayBuild: boolean, numpy?: string): Install {
   const flags = [
     ...['--no-config', '--no-python-downloads', '--quiet', '--python=python3', `--prefix=${PREFIX}`],
     // uv tries `--index-url` last.
@@ -87,13 +122,16 @@ function compileSite(): void {
 
 export function installPython(lists: InstallLists, settings: IndexSettings, mayBuild: boolean): Skipped {
   showProgress(`Installing Python packages${mayBuild ? ', building those that have no wheel' : ''}`);
-  const { userSite, readsUserSite } = parseJson(run('python3', inspectPython('describe')));
+  const python = describePython('python3');
+  const { userSite, readsUserSite } = python;
   const standardSite = join(PREFIX, userSite);
   fs.mkdirSync(standardSite, { recursive: true });
   // Some distributions put compiled packages under lib64.
   fs.symlinkSync('lib', `${PREFIX}/lib64`);
 
-  const install = (hasUv() ? createUvInstall : createPipInstall)(settings, mayBuild, standardSite);
+  const install = hasUv()
+    ? createUvInstall(settings, mayBuild, writePlaceholders(python, standardSite).get('numpy'))
+    : createPipInstall(settings, mayBuild);
   const skipped = installSkipping(lists.inferred.pip, mayBuild, (added) => {
     if (lists.pip.length + added.length > 0) install([...lists.pip, ...added]);
   });
@@ -103,7 +141,7 @@ export function installPython(lists: InstallLists, settings: IndexSettings, mayB
   for (const path of [...placeholders, UV_CACHE_DIR]) fs.rmSync(path, { recursive: true, force: true });
   relaxShebangs(`${PREFIX}/bin`);
   // A call has PYTHONUSERBASE set to the prefix. Unlike PYTHONPATH, that activates .pth files, and commands leave it alone.
-  const siteDirs = [`${LOADED_DIR}/python/site`, `${HOME_DIR}/.local/${userSite}`];
+  const siteDirs = [PYTHON_PACKAGES_DIR, `${HOME_DIR}/.local/${userSite}`];
   const hook = `import site; ${siteDirs.map((dir) => `site.addsitedir(${JSON.stringify(dir)})`).join('; ')}\n`;
   fs.mkdirSync(standardSite);
   fs.writeFileSync(readsUserSite ? `${standardSite}/packages.pth` : `${SITE}/sitecustomize.py`, hook);

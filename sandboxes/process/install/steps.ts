@@ -1,27 +1,24 @@
 /** What the steps of an install have in common: their directories, running a program, and skipping what fails. */
 import { spawnSync } from 'node:child_process';
 import { existsSync, writeSync } from 'node:fs';
-import { CALL_DIR } from '../../../src/backends/process/layout.ts';
+import { PACKAGES_DIR } from '../../../src/backends/process/layout.ts';
 import type { Skipped } from '../../../src/packages/protocol.ts';
+import { findOnPath } from '../managers/system.ts';
 
-/** Where packages are installed, and where a call later finds them. */
+/** Where packages are installed. A call later finds them in `PACKAGES_DIR`. */
 export const OUTPUT_DIR = '/tmp/deps';
-export const LOADED_DIR = `${CALL_DIR}/deps`;
 /** Holds uv or npm, if the host had to supply them. */
-export const TOOLS_DIR = `${LOADED_DIR}/bin`;
+export const TOOLS_DIR = `${PACKAGES_DIR}/bin`;
 /** A supplied uv replaces one of the sandbox's that is too old. */
 export const UV = existsSync(`${TOOLS_DIR}/uv`) ? `${TOOLS_DIR}/uv` : 'uv';
 
 const MAX_ERROR_CHARS = 1500;
 
+export const hasProgram = (name: string) => findOnPath(name).length > 0;
 export const showProgress = (step: string) => void writeSync(1, `${step}\n`);
 
 /** Returns the program's stdout. If the program fails, throws the end of its output. */
-export function run(
-  program: string,
-  args: string[],
-  options: { env?: NodeJS.ProcessEnv; input?: string; cwd?: string } = {},
-): string {
+export function run(program: string, args: string[], options: { env?: NodeJS.ProcessEnv; cwd?: string } = {}): string {
   const env = { ...process.env, ...options.env };
   const { status, stdout, stderr, error } = spawnSync(program, args, {
     ...options,

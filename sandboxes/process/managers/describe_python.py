@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import site
 import sys
 import sysconfig
 from importlib.machinery import PathFinder
@@ -20,6 +21,8 @@ description = {
     "searchPath": search_path,
     "siteDir": paths["purelib"],
     "binDir": paths["scripts"],
+    "userSite": os.path.relpath(site.getusersitepackages(), site.getuserbase()),
+    "readsUserSite": sys.prefix == sys.base_prefix or sys.base_prefix in site.PREFIXES,
     "hasPip": PathFinder.find_spec("pip", search_path) is not None,
     "markers": {
         "python_version": "%d.%d" % sys.version_info[:2],

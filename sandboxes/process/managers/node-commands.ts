@@ -1,20 +1,14 @@
 /** Answers the commands of npm and bun that install packages or run a package's program. */
 import * as fs from 'node:fs';
 import { join, resolve } from 'node:path';
+import { PACKAGES_DIR } from '../../../src/backends/process/layout.ts';
 import { parseJson } from '../../../src/json.ts';
 import { splitNameAndSpec } from '../../../src/packages/declarations/npm-specs.ts';
 import type { ManagerCommand } from '../../../src/packages/manager-command.ts';
 import { SKILL_DIR } from '../../../src/sandbox-paths.ts';
 import { BIN_DIR, BUN_BIN_DIR, joinPaths, TEMPORARY_MARKER } from './environment.ts';
 import { linkPrepared } from './link-prepared.ts';
-import {
-  checkPackage,
-  findPackage,
-  findPackageProgram,
-  PREPARED_DIR,
-  type Ranges,
-  readPackageJson,
-} from './node-packages.ts';
+import { checkPackage, findPackage, findPackageProgram, type Ranges, readPackageJson } from './node-packages.ts';
 import { type Plan, tellPrepared } from './plan.ts';
 import {
   exec,
@@ -113,11 +107,11 @@ function planInstall(command: ManagerCommand): Plan {
   const wanted = [...packages, ...listed];
   const missing = check(wanted, dir);
   const isPrepared = (entry: string) =>
-    isInside(PREPARED_DIR, findPackage(splitNameAndSpec(entry)[0], dir)?.dir ?? '/');
+    isInside(PACKAGES_DIR, findPackage(splitNameAndSpec(entry)[0], dir)?.dir ?? '/');
   if (options.has('package-lock-only') || (missing.length === 0 && !wanted.some(isPrepared))) return REAL_ONLY;
   const carryOut = () => {
     if (options.has('dry-run')) return tellPrepared(command);
-    linkPrepared(`${PREPARED_DIR}/node_modules`, join(dir, 'node_modules'));
+    linkPrepared(`${PACKAGES_DIR}/node_modules`, join(dir, 'node_modules'));
     saveDependencies(dir, command);
     tell(
       'the prepared packages are used for this call only. No install script ran, and no node_modules or lock file is saved.',

@@ -3,13 +3,11 @@ import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import satisfies from 'semver/functions/satisfies.js';
 import validRange from 'semver/ranges/valid.js';
-import { CALL_DIR } from '../../../src/backends/process/layout.ts';
+import { PACKAGES_DIR } from '../../../src/backends/process/layout.ts';
 import { parseJson } from '../../../src/json.ts';
 import { isPackageName, isRegistrySpec, splitNameAndSpec } from '../../../src/packages/declarations/npm-specs.ts';
 import type { MissingPackage } from './plan.ts';
 import { listAncestors, readAs } from './system.ts';
-
-export const PREPARED_DIR = `${CALL_DIR}/deps`;
 
 export type Ranges = Record<string, string>;
 
@@ -42,7 +40,7 @@ export function findPackage(name: string, from: string): InstalledPackage | unde
 function isWantedVersion(name: string, spec: string, version: string): boolean {
   const range = spec.startsWith('npm:') ? splitNameAndSpec(spec.slice('npm:'.length))[1] : spec;
   if (validRange(range)) return satisfies(version, range, { includePrerelease: true });
-  const prepared = existsSync(`${PREPARED_DIR}/package.json`) ? readPackageJson(PREPARED_DIR) : {};
+  const prepared = existsSync(`${PACKAGES_DIR}/package.json`) ? readPackageJson(PACKAGES_DIR) : {};
   return range === 'latest' || prepared.dependencies?.[name] === spec;
 }
 

@@ -2,12 +2,14 @@
 import { spawnSync } from 'node:child_process';
 import { constants, existsSync, lstatSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { validRange } from '@renovatebot/pep440';
 import { PYTHON_PACKAGES_DIR } from '../../../src/backends/process/layout.ts';
+import { tryParseRequirement } from '../../../src/packages/declarations/python-syntax.ts';
 import type { ManagerCommand } from '../../../src/packages/manager-command.ts';
 import { SKILL_DIR, WORK_DIR } from '../../../src/sandbox-paths.ts';
 import { joinPaths, PYTHON_MODULES_DIR } from './environment.ts';
 import { linkPrepared } from './link-prepared.ts';
-import { type Plan, tellPrepared } from './plan.ts';
+import { type MissingPackage, type Plan, tellPrepared } from './plan.ts';
 import { describePython, findMissingRequirements, type PythonDescription } from './python-environment.ts';
 import { isVersionIn } from './python-markers.ts';
 import * as declared from './python-project.ts';
@@ -98,6 +100,17 @@ function needsRealManager(command: ManagerCommand, project: declared.PythonProje
   return subcommand === 'add' || isDynamic ? 'required' : 'preferred';
 }
 
+function findMissing(python: PythonDescription, specs: string[], constraints: string[]): MissingPackage[] {
+  const missing = findMissingRequirements(python, specs, constraints);
+  for (const { spec } of missing) {
+    const parsed = tryParseRequirement(spec);
+    if ('versions' in parsed && parsed.versions && !validRange(parsed.versions))
+      fail(`${JSON.stringify(spec)} is not a valid requirement.`);
+  }
+  // The sandbox's own programs of these names do for a script that installs or upgrades them first.
+  return missing.filter(({ spec }) => spec !== 'pip' && spec !== 'uv');
+}
+
 function start({ command, options }: ManagerCommand, script: string | undefined, python: PythonDescription): never {
   if (command.length === 0) fail('uv run needs a command or a script.', 2);
   for (const file of options.get('env-file') ?? []) process.loadEnvFile(file);
@@ -150,5 +163,5 @@ export function planPythonCommand(command: ManagerCommand, pipPython: string): P
     if (realManager) tell('the prepared packages are used for this call only. No packages or lock file are saved.');
     else tellPrepared(command);
   }
-  return { missing: findMissingRequirements(python, specs, constraints), realManager, carryOut };
+  return { missing: findMissing(python, specs, constraints), realManager, carryOut };
 }

@@ -2,7 +2,6 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { validRange } from '@renovatebot/pep440';
 import { PYTHON_PACKAGES_DIR, RUNTIME_DIR } from '../../../src/backends/process/layout.ts';
 import { parseJson } from '../../../src/json.ts';
 import {
@@ -21,6 +20,9 @@ export interface PythonDescription {
   /** These two are writable: they are the virtual environment's, or else the user's. */
   siteDir: string;
   binDir: string;
+  /** Where `pip install --user` puts modules, relative to `PYTHONUSERBASE`. A virtual environment may ignore it. */
+  userSite: string;
+  readsUserSite: boolean;
   hasPip: boolean;
   markers: Record<string, string> & { python_full_version: string };
 }
@@ -29,11 +31,9 @@ export interface Distribution {
   name: string;
   version: string;
   requires: string[];
+  extras: string[];
   location: string;
 }
-
-/** The sandbox's own programs of these names do for a script that installs or upgrades them first. */
-const ALWAYS_PRESENT = ['pip', 'uv'];
 
 export function describePython(python: string): PythonDescription {
   const { stdout, stderr, status, error } = spawnSync(python, [`${RUNTIME_DIR}/describe_python.py`], {
@@ -44,7 +44,7 @@ export function describePython(python: string): PythonDescription {
 }
 
 /** Returns each installed distribution's metadata directory, by normalised name. The first in the search path counts. */
-export function listDistributions({ searchPath }: PythonDescription): Map<string, string> {
+export function listDistributions({ searchPath }: Pick<PythonDescription, 'searchPath'>): Map<string, string> {
   const dirs = searchPath.filter((dir) => existsSync(dir) && statSync(dir).isDirectory());
   const entries = dirs.toReversed().flatMap((dir) =>
     readdirSync(dir)
@@ -54,13 +54,26 @@ export function listDistributions({ searchPath }: PythonDescription): Map<string
   return new Map(entries);
 }
 
+/** An older `.egg-info` has its requirements in this file, under headings of the form `[extra:marker]`. */
+function readEggRequirements(path: string): string[] {
+  let condition = '';
+  return (isFile(path) ? readText(path).split('\n') : []).flatMap((line) => {
+    const [heading, extra, marker] = /^\[([^:]*):?(.*)\]/.exec(line) ?? [];
+    if (!heading) return line.trim() ? line + (condition && `; ${condition}`) : [];
+    condition = [marker && `(${marker})`, extra && `extra == "${extra}"`].filter(Boolean).join(' and ');
+    return [];
+  });
+}
+
 export function readDistribution(path: string): Distribution {
   const file = [join(path, 'METADATA'), join(path, 'PKG-INFO'), path].find(isFile);
   const [headers = ''] = file ? readText(file).split(/\r?\n\r?\n/, 1) : [];
   const read = (key: string) =>
     Array.from(headers.matchAll(new RegExp(`^${key}: *(.*)`, 'gm')), ([, value = '']) => value);
   const [[name = ''], [version = '']] = [read('Name'), read('Version')];
-  return { name, version, requires: read('Requires-Dist'), location: join(path, '..') };
+  const listed = read('Requires-Dist');
+  const requires = listed.length > 0 ? listed : readEggRequirements(join(path, 'requires.txt'));
+  return { name, version, requires, extras: read('Provides-Extra'), location: join(path, '..') };
 }
 
 /** A constraint limits a package's version without asking for the package. */
@@ -84,8 +97,7 @@ export function findMissingRequirements(
   }
   function check({ name, extras, versions, line }: Requirement): MissingPackage | undefined {
     const [path, spec] = [installed.get(name), line.replace(/(;| --hash).*/, '')];
-    if (versions && !validRange(versions)) fail(`${JSON.stringify(spec)} is not a valid requirement.`);
-    if (!path) return ALWAYS_PRESENT.includes(name) && !versions ? undefined : { spec };
+    if (!path) return { spec };
     const distribution = readDistribution(path);
     if (!isVersionIn(distribution.version, versions))
       return { spec, found: distribution.version, isPrepared: isInside(PYTHON_PACKAGES_DIR, path) };

@@ -6,13 +6,9 @@ import type { InstalledPackages } from '../../packages/cache.ts';
 import { findDependencies, readSkillDependencies } from '../../packages/dependencies.ts';
 import { type Download, listDownloads, listMissing, listSubsets, omitRelated } from '../../packages/downloads.ts';
 import { type Ecosystem, type InferredPackage, leastSure } from '../../packages/inference/need.ts';
-import { runInstallJob } from '../../packages/install-job.ts';
-import type { Installer, InstallRequest, PackageSet } from '../../packages/installer.ts';
+import type { InstallContext, Installer, PackageSet } from '../../packages/installer.ts';
 import { isExactRequest, isInInventory } from '../../packages/inventory.ts';
 import type { PreparedRun, RunOutcome, RunSpec } from '../backend.ts';
-
-/** How jobs run for one call and its image. */
-type Jobs = Omit<InstallRequest, 'declared'>;
 
 export interface RunPackagePlan extends Pick<PreparedRun, 'downloads' | 'download'> {
   use(): Promise<InstalledPackages | undefined>;
@@ -29,20 +25,10 @@ function formatNames(downloads: Download[]): string {
   return names.slice(0, MAX_LISTED).join(', ') + more;
 }
 
-/** Lists what the image has, together with the `installed` packages. */
-function takeInventory({ cache }: Installer, jobs: Jobs, installed?: { names: string[]; set: PackageSet }) {
-  const task = { kind: 'inventory' } as const;
-  const key = [task, jobs.image, ...(installed ? [jobs.digest, installed.names] : [])];
-  return cache.memoize(key, jobs.signal, async () => {
-    using tools = await installed?.set.use();
-    return await runInstallJob(task, { ...jobs, tools });
-  });
-}
-
 /** Leaves out what the image has. A version that a command asks for may differ from the image's, so that one stays. */
-async function omitPreinstalled(inferred: InferredPackage[], installer: Installer, jobs: Jobs) {
+async function omitPreinstalled(inferred: InferredPackage[], installer: Installer, jobs: InstallContext) {
   if (inferred.length === 0) return [];
-  const inventory = await takeInventory(installer, jobs);
+  const inventory = await installer.listPreinstalled(jobs);
   return inferred.flatMap((each) => {
     if (!isInInventory(inventory, each)) return each;
     return isExactRequest(each) ? { ...each, need: leastSure(each.need, 'possible') } : [];
@@ -84,7 +70,7 @@ function blameMissing(outcome: RunOutcome, { stdout, stderr }: Broker, absent: D
 export async function planPackages(
   spec: RunSpec,
   installer: Installer,
-  jobs: Jobs,
+  jobs: InstallContext,
   eventLog: EventLog,
 ): Promise<RunPackagePlan> {
   const { skill, script, policy } = spec;
@@ -106,7 +92,10 @@ export async function planPackages(
     if (set && !found) return false;
     for (const warning of found?.warnings ?? []) eventLog.warn(warning);
     const names = new Set(listNames(subset));
-    for (const each of all) each.isPresent = names.has(each.name);
+    // The installed packages may have brought the others with them, as pandas brings numpy.
+    const isBrought = ({ inferred }: Download) =>
+      !!found && !!inferred && !isExactRequest(inferred) && isInInventory(found.inventory, inferred);
+    for (const each of all) each.isPresent = names.has(each.name) || isBrought(each);
     current = set;
     return true;
   }
@@ -121,13 +110,6 @@ export async function planPackages(
     // A subset that needs no install is a last resort, since a later one may be installed and have more.
     const isAdopted = await adopt(subset, await resolve(subset));
     if (isAdopted && (current || subset === all)) break;
-  }
-  if (current && listMissing(all).length > 0) {
-    // The installed packages may have brought the others with them, as pandas brings numpy.
-    const names = listNames(all.filter(({ isPresent }) => isPresent));
-    const inventory = await takeInventory(installer, jobs, { names, set: current });
-    for (const each of all)
-      if (each.inferred && !isExactRequest(each.inferred)) each.isPresent ||= isInInventory(inventory, each.inferred);
   }
 
   return {
