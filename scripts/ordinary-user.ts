@@ -1,17 +1,21 @@
 /** Lets root run Node in this repository as an ordinary user, without creating an account or changing any permission. */
 import { spawnSync } from 'node:child_process';
 import { chmodSync, chownSync, mkdirSync, mkdtempDisposableSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 
 const NOBODY_ID = 65534;
-/** The repository and Node may be in root's home, so a private mount namespace shows them where any user can go. */
+/**
+ * The repository and Node may be in root's home, so a private mount namespace shows them where any user can go. There,
+ * root's home is empty: a Node from conda-forge does not start if it is forbidden to look for its OpenSSL settings.
+ */
 const SCRIPT = `mount --bind -o ro "$1" repository && mount --bind -o ro "$2" node && shift 2 && cd repository &&
+mount -t tmpfs -o mode=755 none /root &&
 exec setpriv --reuid ${NOBODY_ID} --regid ${NOBODY_ID} --clear-groups node "$@"`;
 
 /** Returns Node's exit code. */
 export function runAsOrdinaryUser(nodeArgs: string[]): number {
-  using folder = mkdtempDisposableSync(join(tmpdir(), 'sandbox-user-'));
+  // Node is mounted in a native sandbox at its own path, and the tests expect an empty /tmp there.
+  using folder = mkdtempDisposableSync('/var/tmp/sandbox-user-');
   const at = (name: string) => join(folder.path, name);
   chmodSync(folder.path, 0o755);
   for (const name of ['repository', 'node', 'home']) mkdirSync(at(name));
@@ -20,8 +24,6 @@ export function runAsOrdinaryUser(nodeArgs: string[]): number {
     HOME: at('home'),
     PATH: `${at('node/bin')}:/usr/local/bin:/usr/bin:/bin`,
     CI: process.env.CI,
-    // A Node from conda-forge looks for this file where it was installed, and does not start if that is forbidden.
-    OPENSSL_CONF: '/dev/null',
   };
   const sources = [process.cwd(), dirname(dirname(process.execPath))];
   const args = ['--mount', '/bin/sh', '-c', SCRIPT, 'sh', ...sources, ...nodeArgs];
