@@ -24,7 +24,9 @@ const PROJECT_FILE =
   /^((README|LICEN[CS]E|CHANGELOG|AGENTS|CLAUDE)(\.\w+)?|package(-lock)?\.json|pyproject\.toml|requirements\.txt)$/i;
 /** Tells the name of a new file from other text with a dot, such as a host or a version. */
 const DATA_FILE =
-  /^[^:@~]*\.(txt|md|html?|xml|jsonl?|ya?ml|toml|[ct]sv|pdf|docx?|xlsx?|pptx?|od[tsp]|epub|tex|png|jpe?g|gif|svg|webp|mp[34]|wav|srt|zip|tar|gz|db|sqlite|parquet|log)$/i;
+  /^[^:@~]*\.(txt|md|html?|xml|jsonl?|ya?ml|toml|[ct]sv|pdf|docx?|xlsx?|pptx?|od[tsp]|epub|tex|png|jpe?g|gif|svg|webp|mp[34]|wav|srt|zip|tar|gz|db|sqlite|parquet|log|ipynb|npy|npz|pkl|h5|h5ad|fa|fasta|fastq|vcf|bed|pdb|sdf|nwk|geojson|tiff?|mov|webm|m4a|vtt|ics|bib|sql|dot|mmd|drawio|excalidraw)$/i;
+/** Only a path is written as `./results` or `results/`. */
+const EXPLICIT_PATH = /^(\.\/[\w-]+\/?|[\w-]+\/)$/;
 const AGENT_DIR = /^(~|\$HOME|\$\{HOME\})\/\.(\w+\/(skills|plugins)|claude|codex|agents)\/?$/;
 const SCRIPTS = 'scripts/';
 /** Instructions often leave out the folder of a script. */
@@ -200,6 +202,7 @@ export class PathResolver {
     if (matches.length > 0) return isUsers && isData ? inWorkDir : { length: 0, prefix: '', matches };
     if (isUsers) return inWorkDir;
     if (role === 'run') return this.#resolveFromOutside(path, role, WORK_DIR);
+    if (EXPLICIT_PATH.test(path)) return inWorkDir;
     // A script may look up a bare name such as `basic.html` among its own files.
     return DATA_FILE.test(path) && this.#skillPaths.match(`**/${path}`).length === 0 ? inWorkDir : undefined;
   }

@@ -1,6 +1,6 @@
 /** The environment variables through which a script finds its skill's folder, and the links that they lead to. */
 import { posix } from 'node:path';
-import { PLUGIN_DIR, SKILL_DIR } from '../sandbox-paths.ts';
+import { HOME_DIR, PLUGIN_DIR, SKILL_DIR } from '../sandbox-paths.ts';
 import { KB } from '../units.ts';
 import { getHome, listFolderNames } from './folder-names.ts';
 import { type RunnableSkill, SCRIPT_EXTENSION } from './skill.ts';
@@ -16,6 +16,8 @@ interface SnapshotFacts {
   rootEntries: string[];
   /** The names that follow `skills/` in the scripts that read `CODEX_HOME`. */
   namesUnderCodexHome: Set<string>;
+  /** The paths such as `.claude/skills/pdf` that scripts spell out. */
+  installPlaces: Set<string>;
   /** Scripts read `CLAUDE_PLUGIN_ROOT`, and none of them looks in its `skills/`. */
   isPluginRoot: boolean;
 }
@@ -25,6 +27,8 @@ const MAX_LINKS = 200;
 const MAX_SEARCHED_BYTES = 128 * KB;
 /** `skills/pdf`, or the same as two strings that are joined. */
 const INSTALLED_NAME = /\bskills\W{1,8}([\w-]{1,128})/g;
+const INSTALL_PLACE = /(\.\w{1,20})\W{1,8}skills\W{1,8}([\w-]{1,128})/g;
+const MAX_COPIES = 3;
 const cache = new WeakMap<Snapshot, SnapshotFacts>();
 
 function inspect(snapshot: Snapshot): SnapshotFacts {
@@ -38,12 +42,15 @@ function inspect(snapshot: Snapshot): SnapshotFacts {
     );
   const listReaders = (variable: string) => scripts.filter((bytes) => bytes.includes(variable));
   const pluginReaders = listReaders('CLAUDE_PLUGIN_ROOT');
-  const installedNames = listReaders('CODEX_HOME')
-    .values()
-    .flatMap((bytes) => bytes.toString('latin1', 0, MAX_SEARCHED_BYTES).matchAll(INSTALLED_NAME));
+  const search = (word: string, pattern: RegExp) =>
+    listReaders(word)
+      .values()
+      .flatMap((bytes) => bytes.toString('latin1', 0, MAX_SEARCHED_BYTES).matchAll(pattern))
+      .take(MAX_LINKS);
   const facts = {
     rootEntries: [...entries].slice(0, MAX_LINKS),
-    namesUnderCodexHome: new Set(installedNames.take(MAX_LINKS).map(([, name = '']) => name)),
+    namesUnderCodexHome: new Set(search('CODEX_HOME', INSTALLED_NAME).map(([, name = '']) => name)),
+    installPlaces: new Set(search('skills', INSTALL_PLACE).map(([, agent, name]) => `${agent}/skills/${name}`)),
     isPluginRoot: pluginReaders.length > 0 && !pluginReaders.some((bytes) => bytes.includes('skills')),
   };
   cache.set(snapshot, facts);
@@ -59,6 +66,13 @@ export function listPluginLinks(skill: RunnableSkill): SymbolicLink[] {
     ...listFolderNames(skill).map((name) => [`skills/${name}`, getFolder(skill)] as const),
   ]);
   return Array.from(targets, ([entry, target]) => ({ path: `${PLUGIN_DIR}/${entry}`, target }));
+}
+
+/** Returns the folders in `HOME` at which the skill's scripts expect it to be installed. They may write there too. */
+export function listInstallPlaces(skill: RunnableSkill): string[] {
+  const names = getHome(skill) ? [] : listFolderNames(skill);
+  const places = [...inspect(skill.snapshot).installPlaces].filter((place) => names.includes(posix.basename(place)));
+  return places.slice(0, MAX_COPIES).map((place) => `${HOME_DIR}/${place}`);
 }
 
 export function getFolderVariables(skill: RunnableSkill): Record<string, string> {

@@ -46,13 +46,14 @@ processTest("the skill's scripts run on the user's files, even where both have t
   const user = folder({ 'scripts/mine.sh': 'echo user', 'scripts/__init__.py': '', 'data.csv': 'mine\n' });
   const command = `scripts/hi.sh; bash scripts/mine.sh; cat notes.txt; python -m scripts.upper data.csv b.txt
     python -c 'open("notes" + ".txt", "w").write("new\\n")'; cat notes.txt; cp assets/a assets/b
-    cd {baseDir} && python scripts/upper.py data.csv upper.csv > log.txt`;
+    cd {baseDir} && python scripts/upper.py data.csv upper.csv > log.txt
+    python scripts/upper.py data.csv ./bare > /dev/null`;
   const outDir = folder();
   const files = readdirSync(user).map((name) => join(user, name));
   assert.equal(await outputOf(skill, { command, files, outDir }), 'skill\nuser\nsample\ndone\nnew\n');
   assert.deepEqual(
-    ['upper.csv', 'log.txt', 'assets/b'].map((path) => readFileSync(join(outDir, path), 'utf8')),
-    ['MINE\n', 'done\n', 'asset\n'],
+    ['upper.csv', 'log.txt', 'assets/b', 'bare'].map((path) => readFileSync(join(outDir, path), 'utf8')),
+    ['MINE\n', 'done\n', 'asset\n', 'MINE\n'],
   );
 });
 

@@ -6,7 +6,7 @@ import type { Readable } from 'node:stream';
 import { finished, pipeline } from 'node:stream/promises';
 import { crc32 } from 'node:zlib';
 import type { AgentJob } from '../../../src/backends/process/protocol.ts';
-import { HOME_DIR } from '../../../src/sandbox-paths.ts';
+import { HOME_DIR, SKILL_DIR } from '../../../src/sandbox-paths.ts';
 import { TEMPORARY_MARKER } from '../managers/environment.ts';
 import { openRequest, sendRequest, waitForClose } from './host.ts';
 
@@ -16,6 +16,8 @@ const STREAM_OPTIONS = { highWaterMark: 2 ** 18 };
 const originals = new Map<string, fs.Stats>();
 /** An equal stamp does not prove equal content: file times are coarse, and a write through mmap may not update them. */
 const checksums = new Map<string, number>();
+/** The stamps of the skill's files that were copied into `HOME`. One that stays unchanged is not kept there. */
+const copies = new Map<string, string>();
 const toStamp = ({ ino, size, mode, ctimeMs }: fs.Stats) => `${ino} ${size} ${mode} ${ctimeMs}`;
 
 async function computeChecksum(content: Readable): Promise<number> {
@@ -58,6 +60,22 @@ export async function receiveInputs({ folders, files, symlinks, homeFiles }: Age
   for (const { path } of [...folders, ...files, ...symlinks]) originals.set(path, fs.lstatSync(path));
 }
 
+/** Copies the skill to `dir`, apart from the files that an earlier call has left there. */
+export function copySkill(dir: string): void {
+  const copyDir = (from: string, to: string) => {
+    fs.mkdirSync(to, { recursive: true });
+    for (const entry of fs.readdirSync(from, { withFileTypes: true })) {
+      const [source, path] = [`${from}/${entry.name}`, `${to}/${entry.name}`];
+      if (entry.isDirectory()) copyDir(source, path);
+      else if (entry.isFile() && !originals.has(path)) {
+        fs.copyFileSync(source, path);
+        copies.set(path, toStamp(fs.lstatSync(path)));
+      }
+    }
+  };
+  copyDir(SKILL_DIR, dir);
+}
+
 /** Whether a new folder in the working directory only leads to the prepared packages, as a virtual environment does. */
 const isTemporary = (path: string) =>
   !path.startsWith('/') && !originals.has(path) && fs.existsSync(`${path}/${TEMPORARY_MARKER}`);
@@ -68,7 +86,7 @@ function* walk(dir: string): Generator<[path: string, stats: fs.Stats | undefine
   for (const name of fs.readdirSync(dir || '.', 'buffer')) {
     const path = dir ? `${dir}/${name}` : String(name);
     const stats = isUtf8(name) && Buffer.byteLength(path) < 2048 ? fs.lstatSync(path) : undefined;
-    if (stats?.isDirectory() && isTemporary(path)) continue;
+    if (stats && (stats.isDirectory() ? isTemporary(path) : copies.get(path) === toStamp(stats))) continue;
     yield [path, stats];
     if (stats?.isDirectory()) yield* walk(path);
   }

@@ -9,9 +9,10 @@ import { PassThrough, pipeline, Readable } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import type { AgentJob, MeteredLimit } from '../../../src/backends/process/protocol.ts';
+import { offerChromium } from './browsers.ts';
 import { startChild } from './child.ts';
 import { startDnsServer } from './dns.ts';
-import { receiveInputs, sendChanges } from './files.ts';
+import { copySkill, receiveInputs, sendChanges } from './files.ts';
 import { openRequest, sendRequest } from './host.ts';
 import { Meter, readTotalCpuMs } from './meter.ts';
 import { listOtherProcesses } from './processes.ts';
@@ -39,6 +40,13 @@ async function run(job: AgentJob): Promise<void> {
   if (job.isTraced) await startDnsServer();
   // The skill can suspend the agent, so the host must start its clock before the skill starts.
   await sendRequest({ op: 'started', cpuMs: Math.ceil(await readTotalCpuMs()), hasSeccomp });
+  // The skill and its packages are loaded only now.
+  try {
+    job.env = { ...offerChromium(), ...job.env };
+    for (const dir of job.skillCopies) copySkill(dir);
+  } catch {
+    // The disk may be too small, or a kept file in the way. The script then reports what it lacks.
+  }
   const meter = new Meter(job.limits);
   const { exitCode, drained, kill } = startChild(job);
   let isStopped = false;

@@ -3,6 +3,7 @@ import type { Broker } from '../../broker/broker.ts';
 import type { InputListing } from '../../broker/files/transfer.ts';
 import { SandboxError } from '../../errors.ts';
 import { HOME_DIR, SKILL_DIR } from '../../sandbox-paths.ts';
+import { listInstallPlaces } from '../../skill/folder-variables.ts';
 import type { Invocation, Program, RunSpec } from '../backend.ts';
 import { detectLanguage, parseShebang } from '../language.ts';
 import type { LoadedFile } from './driver.ts';
@@ -94,6 +95,7 @@ export function createAgentJob(
     files: inputs.files.map(({ path, mode }) => ({ path, mode })),
     symlinks: inputs.links,
     homeFiles: broker.homeFiles,
+    skillCopies: listInstallPlaces(spec.skill),
     isHomePersistent: broker.files.persistentRoots.has(HOME_DIR),
     isTraced: broker.tracing,
   };

@@ -2,6 +2,8 @@
  * Lists the links that stand where a skill expects to have installed packages into its own folder, which is read-only.
  * A skill gets only those that its files mention, because a script that copies or lists its folder sees them too.
  */
+import { findLocalPackages } from '../../packages/declarations/npm-local.ts';
+import { DeclarationReader } from '../../packages/declarations/reader.ts';
 import { SKILL_DIR, TMP_DIR } from '../../sandbox-paths.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
 import type { LoadedFile } from './driver.ts';
@@ -20,15 +22,20 @@ function findLinks({ files }: Snapshot): LoadedFile[] {
   // A project further down, or under assets/, is more likely a template that a script copies.
   const dirs = ['', ...(paths.some((path) => path.startsWith('scripts/')) ? ['scripts/'] : [])];
   const projectDirs = dirs.filter((dir) => files.has(`${dir}package.json`));
+  const reader = new DeclarationReader(files);
+  const listModuleLinks = (dir: string) => {
+    const path = `${dir}package.json`;
+    const { dirs: local } = findLocalPackages(reader, path, reader.readJson(path, 'package.json')?.dependencies);
+    // Node finds the installed packages further up, in /node_modules.
+    if (local.size > 0) return Array.from(local, ([name, to]) => [`${dir}node_modules/${name}`, `${SKILL_DIR}/${to}`]);
+    return mentions('node_modules') ? [[`${dir}node_modules`, `${CALL_DIR}/deps/node_modules`]] : [];
+  };
   const links = [
-    ...(mentions('node_modules') ? projectDirs : []).map((dir) => [
-      `${dir}node_modules`,
-      `${CALL_DIR}/deps/node_modules`,
-    ]),
+    ...projectDirs.flatMap(listModuleLinks),
     ...(mentions('venv') ? dirs : []).flatMap((dir) => ['.venv', 'venv'].map((name) => [dir + name, VENV_DIR])),
   ];
   // The host's file system may ignore letter case.
-  const isTaken = (link: string) => paths.some((path) => `${path.toLowerCase()}/`.startsWith(`${link}/`));
+  const isTaken = (link: string) => paths.some((path) => `${path.toLowerCase()}/`.startsWith(`${link.toLowerCase()}/`));
   return links.flatMap(([path = '', target = '']) => (isTaken(path) ? [] : { path: `${SKILL_DIR}/${path}`, target }));
 }
 

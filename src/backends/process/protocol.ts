@@ -78,6 +78,8 @@ export interface AgentJob {
   symlinks: { path: string; target: string }[];
   /** Text files to create in `HOME`, by relative path. */
   homeFiles: Record<string, string>;
+  /** The folders in `HOME` that get a copy of the skill. */
+  skillCopies: string[];
   /** Whether the agent also sends back the changes in `HOME`. */
   isHomePersistent: boolean;
   /** Whether `argv` writes a trace to descriptor 5. */

@@ -1,5 +1,6 @@
 /** Builds a package.json that holds a skill's registry dependencies and nothing else, such as scripts. */
 import { isMap } from '../../skill/manifest-parser.ts';
+import { findLocalPackages } from './npm-local.ts';
 import { readLockFile } from './npm-lock.ts';
 import { isNameWithRange, isPackageName, isRegistrySpec, splitNameAndSpec } from './npm-specs.ts';
 import { type DeclarationReader, quote, type Table } from './reader.ts';
@@ -58,6 +59,8 @@ export function readNpmProject(reader: DeclarationReader, script: string | undef
   const packageJson = path && reader.readJson(path, 'package.json');
   if (!packageJson) return undefined;
 
+  const local = findLocalPackages(reader, path, packageJson.dependencies);
+  if (local.dirs.size > 0) packageJson.dependencies = local.dependencies;
   const section = (key: string) => {
     const source = `${path}, ${key}`;
     return omitIfEmpty(filterRegistryPackages(readEntries(packageJson[key], source, reader), source, reader));

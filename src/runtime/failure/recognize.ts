@@ -37,10 +37,11 @@ function findUnsetVariables(text: string): string[] {
     /(?:os\.environ|<frozen os>|\/os\.py").*\nKeyError: '([A-Z]\w{0,63})'$/s.exec(text) ??
     /: ([A-Z][A-Z0-9_]{0,63}): (?:unbound variable|parameter (?:null or )?not set)/.exec(text);
   if (byInterpreter) return byInterpreter.slice(1);
-  // An indented line is source code. A name alone may be an error code, so the line must say more.
+  // An indented line is source code, unless it shows how to set a variable.
+  // A name alone may be an error code, so the line must say more.
   return text
     .split('\n')
-    .filter((line) => /^\S/.test(line) && SAYS_UNSET.test(line))
+    .filter((line) => /^(\S|\s+export [A-Z_]+=)/.test(line) && SAYS_UNSET.test(line))
     .flatMap((line) => {
       const isAboutEnvironment = /environment|\benv\b|\bexport\b|not set|must be set/i.test(line);
       return (line.match(VARIABLE_NAME) ?? []).filter((name) => isAboutEnvironment || SECRET_NAME.test(name));
@@ -84,7 +85,13 @@ const noTerminal: Recognizer = (text) =>
     ? 'The skill waits for a person to type, and a sandbox has no terminal. Pass the answers as arguments or on stdin.'
     : undefined;
 
+const noBrowser: Recognizer = (text) =>
+  /Executable doesn't exist at \S*(ms-playwright|\.browsers)|<3 Playwright Team|Could not find Chrome\b/.test(text)
+    ? 'The skill needs a browser. Playwright and Puppeteer get Chromium, and no other, if the sandbox has it: install chromium on the host, or for a container add it to dependencies.apt in the policy.'
+    : undefined;
+
 const RECOGNIZERS = [
+  noBrowser,
   notExecutable,
   readOnly,
   noTerminal,
