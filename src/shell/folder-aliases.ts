@@ -1,4 +1,5 @@
 /** Recognizes the ways in which instructions name a skill's folder at the start of a path. It reads no files. */
+import { homedir } from 'node:os';
 import { SKILL_DIR, TMP_DIR, WORK_DIR } from '../sandbox-paths.ts';
 
 export interface FolderNames {
@@ -73,11 +74,18 @@ function* listAliasesByName(path: string, names: string[]): Generator<Alias> {
   }
 }
 
+function spellHostPath(path: string): string[] {
+  const home = homedir();
+  const homes = isUnder(home, path) ? ['~', '$HOME', `\${HOME}`] : [];
+  return [path, ...homes.map((spelling) => spelling + path.slice(home.length))];
+}
+
 /** Returns every way to read the start of `path` as the skill's folder, the most specific first. */
 export function listAliases(path: string, { names, hostPaths }: FolderNames): Alias[] {
   if (isUnder(SKILL_DIR, path)) return [{ length: SKILL_DIR.length, kind: 'certain' }];
   const aliases: Alias[] = hostPaths
-    .filter((hostPath) => hostPath.startsWith('/') && isUnder(hostPath, path))
+    .flatMap((hostPath) => (hostPath.startsWith('/') ? spellHostPath(hostPath) : []))
+    .filter((hostPath) => isUnder(hostPath, path))
     .map(({ length }) => ({ length, kind: 'installed' }));
   aliases.push(...listAliasesByName(path, names));
   const [placeholder, ...texts] = PLACEHOLDER.exec(path) ?? EXAMPLE_PATH.exec(path) ?? [];

@@ -1,5 +1,6 @@
 /** How a command from a skill's instructions is rewritten for the sandbox. test/process/commands.test.js runs some. */
 import assert from 'node:assert/strict';
+import { homedir } from 'node:os';
 import test from 'node:test';
 import { rewriteCommand, rewriteScript } from '../../src/shell/rewrite.ts';
 
@@ -39,6 +40,12 @@ test("every usual name of the skill's folder becomes /skill, quoted or not", () 
     cd <demo-path> => cd /skill
     cd %CLAUDE_PLUGIN_ROOT => cd /skill
     ls <skill-dir> ~/.claude/skills/demo/ => ls /skill /skill/`);
+});
+
+test("the folder's path on the host may start with ~ or $HOME", () => {
+  const inHome = { ...skill, location: { folder: `${homedir()}/my code/demo` } };
+  const { command } = rewriteCommand('cat ~/my\\ code/demo/data.csv "$HOME/my code/demo/main.py" ~/data.csv', inHome);
+  assert.equal(command, 'cat /skill/data.csv "/skill/main.py" ~/data.csv');
 });
 
 test('a path is rewritten wherever the shell allows one', () => {
