@@ -45,6 +45,7 @@ processTest('a missing file is blamed on the call only if it could be a file of 
     ['python3 scripts/logo.py', 'SKILL_ERROR', /starts with: cd \/skill &&$/],
     ['cd /skill && python3 scripts/logo.py && exit 3', 'SKILL_ERROR', GENERAL],
     ['echo a > out/a.txt', 'SKILL_ERROR', /^The folder in which the skill tried to write/],
+    ['touch /skill/data/a', 'SKILL_ERROR', /own folder, which is read-only/],
     ['cat ~/.config/demo.json', 'SKILL_ERROR', /HOME is not the user's/],
     ['cat /srv/$USER', 'SKILL_ERROR', /^The skill expects a path/],
     ['rm data.csv; cat data.csv', 'SKILL_ERROR', GENERAL, { files: [data] }],

@@ -53,6 +53,8 @@ export function findMissingFileHint(lastError: string, run: FailedRun): Hint | s
   );
 
   const isImport = lastError.includes(`Cannot find module '${written}'`) && written.startsWith('.');
+  if (below(SKILL_DIR, path) && WAS_WRITING.test(lastError))
+    return 'The skill tried to write in its own folder, which is read-only. Have it write to the working directory.';
   if (isImport || below(SKILL_DIR, path)) return describeMissingSkillFile(path, run);
   // The file was there at the start, so the skill has moved it or has changed its directory.
   if (relative !== undefined && inputs.includes(relative)) return undefined;
