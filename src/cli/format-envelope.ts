@@ -20,14 +20,16 @@ export function formatChangedFiles(files: ChangedFile[], isUndo = false): string
 }
 
 /** Formats everything but the result: the error, denials, warnings, and the files that were saved. */
-export function formatDiagnostics(error: EnvelopeError | null, { denials, warnings, files, outDir }: Meta): string {
+export function formatDiagnostics(error: EnvelopeError | null, meta: Meta): string {
+  const { denials, warnings, files, outDir, exitCode, logs } = meta;
   const { stack, skillMessage } = error?.details ?? {};
   const lines = [
     ...denials.map(({ kind, target, reason }) => `Denied (${kind}): ${target}: ${reason}`),
     ...warnings.map((warning) => `Warning: ${warning}`),
     ...(outDir ? [`Saved in ${outDir}:`, ...formatChangedFiles(files.filter(({ saved }) => saved))] : []),
   ];
-  const trace = stack ?? skillMessage;
+  // A program's message only repeats the end of its stderr, which has been shown.
+  const trace = stack ?? (exitCode !== null && logs.stderr ? undefined : skillMessage);
   return (
     (error ? formatError(error) : '') +
     (trace ? `${indent(String(trace), '| ')}\n` : '') +

@@ -36,6 +36,12 @@ test('a terminal gets a readable view, and JSON on request', async () => {
   assert.deepEqual(JSON.parse((await onTerminal(['exec', skill, '--json'])).screen).data, { sum: 3 });
 });
 
+test("a program's error is shown once, beside its cause", async () => {
+  const { screen } = await onTerminal(['exec', script('no-such-program', 'a.sh')]);
+  assert.match(screen, /MISSING_DEPENDENCY: The program no-such-program is not/);
+  assert.equal(screen.match(/command not found/g).length, 1);
+});
+
 test("a skill's control characters never reach a terminal", async () => {
   const nasty = JSON.stringify('\x1b]0;title\x07\x1b[2J\x9b1m\rover\u202e');
   const skill = skillWith(
