@@ -114,6 +114,16 @@ function installError(cause: string, details?: Record<string, unknown>): Sandbox
   );
 }
 
+/** A package manager sees only the sandbox's proxy, and blames that, so its `output` stays out of the message. */
+function registryError(failure: string, output: string): SandboxError {
+  return new SandboxError(
+    'MISSING_DEPENDENCY',
+    `The skill's dependencies could not be installed, because a request to the registry failed: ${failure}.`,
+    "Check this machine's network connection, its proxy, and the registries in its pip, uv and npm settings. Then call again.",
+    { output },
+  );
+}
+
 /** `saveArchive` receives the installed packages, unless the task's result is null. */
 export async function runInstallJob<Task extends InstallTask>(
   task: Task,
@@ -128,6 +138,8 @@ export async function runInstallJob<Task extends InstallTask>(
   const tools = context.tools && { ...context.tools, [Symbol.dispose]() {} };
   const outcome = await context.runScript(skill, policy, withCredentials(broker, context), tools);
   if (outcome instanceof SandboxError && ['CANCELED', 'INTERRUPTED'].includes(outcome.code)) throw outcome;
+  const { registryFailure } = progress;
+  if (outcome === false && registryFailure) throw registryError(registryFailure, broker.stderr.tail.trim());
   if (outcome !== true)
     throw installError(outcome ? outcome.message : broker.stderr.tail.trim(), { denials: eventLog.denials });
 
@@ -144,7 +156,7 @@ export async function runInstallJob<Task extends InstallTask>(
   if (result === undefined) throw installError("a package's code replaced result.json.");
   // A package that was skipped stays skipped for as long as the cache keeps the install.
   const [skipped] = result && 'skipped' in result ? result.skipped : [];
-  if (skipped && progress.hasRegistryFailed) throw installError(`a request to the registry failed. ${skipped.cause}`);
+  if (skipped && registryFailure) throw registryError(registryFailure, skipped.cause);
   if (result && saveArchive) await saveArchive(openOutput('packages.tar', LIMITS.disk));
   return result as TaskResult<Task['kind']>;
 }

@@ -8,8 +8,8 @@ const MAX_STEPS = 20;
 const MAX_MESSAGE_LENGTH = 200;
 
 export class InstallProgress {
-  /** Whether a request failed for a reason that may pass, as opposed to a package not being there. */
-  hasRegistryFailed = false;
+  /** Why each URL's last request failed, if the reason may pass, as opposed to a package not being there. */
+  readonly #failures = new Map<string, string>();
   readonly #report: (message: string) => void;
   readonly #files = new Set<string>();
   #lastDownloadAt = Number.NEGATIVE_INFINITY;
@@ -19,12 +19,17 @@ export class InstallProgress {
     this.#report = (message) => onProgress?.(message.slice(0, MAX_MESSAGE_LENGTH).toWellFormed());
   }
 
+  get registryFailure(): string | undefined {
+    return this.#failures.values().next().value;
+  }
+
   readonly onEvent = (event: SandboxEvent): void => {
     if (event.type === 'log' && event.stream === 'stdout') {
       for (const step of event.text.split('\n')) if (step && ++this.#steps <= MAX_STEPS) this.#report(step);
-    } else if (event.type === 'network.failed') this.hasRegistryFailed = true;
+    } else if (event.type === 'network.failed') this.#failures.set(event.url, event.message);
     else if (event.type === 'network.response') {
-      this.hasRegistryFailed ||= event.status >= 500 || event.status === 429;
+      if (event.status < 500 && event.status !== 429) this.#failures.delete(event.url);
+      else this.#failures.set(event.url, `${URL.parse(event.url)?.origin} answered with status ${event.status}`);
       const file = PACKAGE_FILE.exec(event.url)?.[1];
       if (file && event.method === 'GET' && event.status === 200) this.#reportDownload(file);
     }

@@ -1,6 +1,7 @@
 /** Finds a call's dependencies in the image or in the cache, and installs them into the cache on request. */
 import { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
+import { formatSize, MB } from '../units.ts';
 import { type CacheEntry, type InstalledPackages, PackageCache } from './cache.ts';
 import type { Dependencies } from './dependencies.ts';
 import { type JobContext, type RunInstallScript, runInstallJob } from './install-job.ts';
@@ -120,6 +121,11 @@ export class Installer {
       held.use(packages);
       await entry.addUser(digest);
       await cache.evict();
+      const [bytes, limit] = [entry.read()?.bytes ?? 0, await cache.getLimit()];
+      if (bytes > limit)
+        request.warn(
+          `The packages take ${Math.ceil(bytes / MB)}MB, which is over the cache's limit of ${formatSize(limit)}, so later calls may have to install them again. Raise it with \`sandbox cache limit\`.`,
+        );
       held.move();
       return packages;
     };

@@ -80,7 +80,7 @@ test('an inferred package that the registry lacks is skipped, unless the registr
   const call = (command) => exec(skill, env, ...ALLOW, '--command', command);
   const pip = 'pip install greet nonesuch >&2; greet';
   const npm = `npm install greet nonesuch >&2; node -p 'require("greet").word'`;
-  assert.match((await call(pip)).error.message, /a request to the registry failed/);
+  assert.match((await call(pip)).error.message, /a request to the registry failed: http:\S+ answered with status 429/);
   delete statuses['/simple/nonesuch/'];
   const { data, meta } = await call(`${pip}; ${npm}`);
   const skipped = meta.warnings.filter((text) => text.startsWith('The inferred package nonesuch was skipped'));
@@ -99,4 +99,11 @@ test('`sandbox cache` evicts packages, except those of a call that is running in
   assert.deepEqual([whileRunning.limitBytes, whileRunning.bytes > 2 ** 21], [2 ** 20, true]);
   assert.deepEqual(await cache('clear'), { bytes: 0, limitBytes: 2 ** 20 });
   assert.equal((await cache('limit', 'lots')).error.code, 'INVALID_INPUT');
+});
+
+test("an install that is larger than the cache's limit says so", async () => {
+  const { env } = await serveRegistry({ python: [{ name: 'large', files: { 'large.txt': 'x'.repeat(2 ** 21) } }] });
+  await cli(['cache', 'limit', '1MB'], { env });
+  const { json } = await cli(['prepare', pythonSkill('large', ''), '--json'], { env });
+  assert.match(json.warnings.join(), /take 3MB, which is over the cache's limit of 1MB/);
 });
