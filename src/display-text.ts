@@ -33,4 +33,4 @@ export const formatPairs = (map: object): string[] => Object.entries(map).map(([
 
 /** Quotes one word of a shell command, for a hint that tells a person what to run. */
 export const quoteForShell = (word: string): string =>
-  /^[\w.:@/-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

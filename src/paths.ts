@@ -1,7 +1,7 @@
 /** Locates the product's own files, and compares and formats paths on the host. */
 import { realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 
 /** This file, and every bundle that contains it, is one directory below the package's root. */
 export const PACKAGE_ROOT = resolve(import.meta.dirname, '..');
@@ -12,6 +12,12 @@ export function defaultStateDir(): string {
   const conventional = process.platform === 'darwin' ? 'Library/Application Support' : '.local/state';
   return resolve(XDG_STATE_HOME || join(homedir(), conventional), 'skill-sandbox');
 }
+
+/** Lists the host's PATH, without the entries that a project or a skill in the working directory could have filled. */
+export const listSearchPath = (): string[] =>
+  (process.env.PATH ?? '')
+    .split(delimiter)
+    .filter((dir) => isAbsolute(dir) && !dir.split(sep).includes('node_modules'));
 
 /** Whether `path` is `dir` or is inside it. Symbolic links are not resolved. */
 export function isWithin(dir: string, path: string): boolean {

@@ -1,11 +1,12 @@
 /** Finds a program that a backend needs on the host. Where it is missing or unfit, it is downloaded from conda-forge. */
 import { execFile } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { SandboxError } from '../errors.ts';
 import { type CondaPackage, loadCondaForge } from '../packages/conda-forge.ts';
 import { describeInstall } from '../packages/system-packages.ts';
+import { listSearchPath } from '../paths.ts';
 
 export interface RequiredProgram {
   /** The name of its package, on conda-forge and in Linux distributions. */
@@ -24,11 +25,10 @@ const toCondaPackage = ({ name, command, minVersion }: RequiredProgram): CondaPa
   binary: `bin/${command}`,
 });
 
-/** Ignores relative entries in PATH, which would let the working directory supply a fake program. */
-export function findOnPath({ command }: RequiredProgram): string | undefined {
-  const dirs = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute);
-  return dirs.map((dir) => join(dir, command)).find(existsSync);
-}
+export const findOnPath = ({ command }: RequiredProgram): string | undefined =>
+  listSearchPath()
+    .map((dir) => join(dir, command))
+    .find(existsSync);
 
 export const findDownloaded = (program: RequiredProgram): string | undefined =>
   loadCondaForge().findDownloaded(toCondaPackage(program));

@@ -3,9 +3,8 @@ import { approveProtectedChanges } from '../approvals/protected-changes.ts';
 import type { Program, RunSpec } from '../backends/backend.ts';
 import { installsPackages } from '../backends/backends.ts';
 import type { Result } from '../broker/envelope.ts';
-import type { FileRecord } from '../broker/files/import-files.ts';
 import { assertWritable } from '../changes/deliver.ts';
-import { type Download, PackagesRequiredError } from '../packages/downloads.ts';
+import type { Download } from '../packages/downloads.ts';
 import { requireScript } from '../skill/skill.ts';
 import { createNestedCaller } from './child-calls.ts';
 import type { ResolvedCall } from './execution.ts';
@@ -17,7 +16,12 @@ import { addCleanupHint, listPersistentDirs } from './persistent-dirs.ts';
 import type { RuntimeServices } from './services.ts';
 import { assertCallAllowed, selectManifest, validateInput, validateOutput, warnIfNoOutput } from './validate.ts';
 
-export async function runPipeline(services: RuntimeServices, resolved: ResolvedCall): Promise<Result> {
+/** `reported` replaces the runner's own list of the call's packages. */
+export async function runPipeline(
+  services: RuntimeServices,
+  resolved: ResolvedCall,
+  reported?: Download[],
+): Promise<Result> {
   const { backends, runner } = services;
   const { call, skill, policy, approval, meta, eventLog, signal } = resolved;
 
@@ -34,50 +38,39 @@ export async function runPipeline(services: RuntimeServices, resolved: ResolvedC
   if (installsPackages(choice.backend)) spec.inferred = await inferForCall(spec, resolved, inputFiles);
   const prepared = await runner.prepare(choice, spec, eventLog);
 
+  // 2. Approve. An approval covers the input files' contents, so a person is shown a copy that cannot change meanwhile.
+  const downloads = selectDownloads(services, resolved, reported ?? prepared.downloads);
+  const planned = { program, invocation, downloads };
   const persistentDirs = listPersistentDirs(services, resolved);
   const copyFiles = () => copyInputFiles(services, resolved, persistentDirs, broker.files);
-  let copiedFiles: FileRecord[] | undefined;
-  async function approveAndRun(packages: Download[]) {
-    // 2. Approve. An approval covers the input files' contents, so a person is shown a copy that cannot change meanwhile.
-    const downloads = selectDownloads(services, resolved, packages);
-    const planned = { program, invocation, downloads };
-    if (approval.mayPrompt(downloads)) copiedFiles ??= await copyFiles();
-    if (approval.needsCheck(downloads)) {
-      const files = copiedFiles ?? (await hashInputFiles(services, resolved, persistentDirs));
-      await approval.obtain({ ...planned, files });
-    }
-
-    // 3. Run.
-    await downloadPackages(prepared, downloads, eventLog);
-    eventLog.emit({ type: 'run.started', skill: skill.name, digest: skill.digest, backend: choice.backend });
-    const report = await prepared.run({
-      spec: limitToRemainingTime(spec, resolved),
-      broker,
-      invocation,
-      rawResult: selectManifest(resolved).rawResult,
-      isStreamed: call.tap !== undefined,
-      async onScheduled() {
-        if (copiedFiles) return;
-        copiedFiles = await copyFiles();
-        // A file may have changed while the call waited for a sandbox, and the approval would not cover that.
-        await approval.obtain({ ...planned, files: copiedFiles });
-      },
-      onStart: () => startAttempt(services, resolved),
-    });
-    return { planned, report };
+  let copiedFiles = approval.mayPrompt(downloads) ? await copyFiles() : undefined;
+  if (approval.needsCheck(downloads)) {
+    const files = copiedFiles ?? (await hashInputFiles(services, resolved, persistentDirs));
+    await approval.obtain({ ...planned, files });
   }
-  const { planned, report } = await approveAndRun(prepared.downloads).catch((error) =>
-    error instanceof PackagesRequiredError ? approveAndRun(error.downloads) : Promise.reject(error),
-  );
+
+  // 3. Run.
+  await downloadPackages(prepared, downloads, eventLog);
+  eventLog.emit({ type: 'run.started', skill: skill.name, digest: skill.digest, backend: choice.backend });
+  const report = await prepared.run({
+    spec: limitToRemainingTime(spec, resolved),
+    broker,
+    invocation,
+    rawResult: selectManifest(resolved).rawResult,
+    isStreamed: call.tap !== undefined,
+    async onScheduled() {
+      if (copiedFiles) return;
+      copiedFiles = await copyFiles();
+      // A file may have changed while the call waited for a sandbox, and the approval would not cover that.
+      await approval.obtain({ ...planned, files: copiedFiles });
+    },
+    onStart: () => startAttempt(services, resolved),
+  });
   Object.assign(meta, { usage: report.usage, exitCode: report.exitCode, logs: report.logs });
 
   // 4. Validate the result.
-  const result = await validateOutput(
-    backends,
-    resolved,
-    invocation,
-    noteMissingPackages(services, resolved, prepared.downloads, report.result),
-  );
+  const explained = noteMissingPackages(services, resolved, prepared.downloads, report.result);
+  const result = await validateOutput(backends, resolved, invocation, explained);
 
   // 5. Apply the changes.
   const { error: saveError, ...saved } = await saveOutputFiles(services, resolved, {

@@ -1,5 +1,6 @@
 /** Words the hint for a call that failed because its packages are not installed. */
 import { existsSync } from 'node:fs';
+import { quoteForShell } from '../display-text.ts';
 import type { Hint } from '../hints.ts';
 import type { Download } from '../packages/downloads.ts';
 import type { ResolvedCall } from './execution.ts';
@@ -7,13 +8,11 @@ import type { RuntimeServices } from './services.ts';
 
 const MAX_QUOTED_COMMAND_LENGTH = 300;
 
-const quote = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
 /** Returns a command that needs the same packages as the call's, but none of its files, arguments or input. */
 function toEquivalentCommand(downloads: Download[]): string {
   const own = downloads.flatMap(({ inferred }) => (inferred && !inferred.isShared ? inferred : []));
   const commands = own.map(({ ecosystem, spec, isGuessed, modules: [module] }) => {
-    if (!isGuessed) return `${ecosystem} install ${quote(spec)}`;
+    if (!isGuessed) return `${ecosystem} install ${quoteForShell(spec)}`;
     if (!module) return `npx ${spec}`;
     return ecosystem === 'pip' ? `python3 -c "import ${module}"` : `node -r ${module} -e 0`;
   });
@@ -47,7 +46,7 @@ function formatPrepareCommand({ call, skill }: ResolvedCall, downloads: Download
       ...(command === undefined ? [] : ['--command', isQuotable ? command : toEquivalentCommand(downloads)]),
       ...(backend && backend !== 'auto' ? ['--backend', backend] : []),
       ...setupArgs,
-    ].map(quote),
+    ].map(quoteForShell),
   ].join(' ');
 }
 

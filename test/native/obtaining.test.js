@@ -1,7 +1,7 @@
 /** How the native backend gets bubblewrap and strace, and what it says on a machine that stops bubblewrap. */
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { chmodSync, existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { syscallNumber } from '../../src/backends/seccomp.ts';
@@ -34,6 +34,20 @@ test('a missing bubblewrap is downloaded once, and then jails the isolate too', 
   assert.match(first.stderr, /bubblewrap is not installed\. Fetching it from conda-forge/);
   const stateOf = (wanted) => second.json.findings.find(({ name }) => name === wanted).state;
   assert.deepEqual([stateOf('bubblewrap'), stateOf('native'), second.stderr], ['ok', 'ok', '']);
+});
+
+test("no program in a project's node_modules runs on the host, although npx puts that on PATH", async () => {
+  const project = folder({
+    'package.json': '{"dependencies": {"a": "1"}}',
+    'requirements.txt': 'a',
+    'main.sh': 'echo hi',
+  });
+  const bin = join(project, 'node_modules/.bin');
+  mkdirSync(bin, { recursive: true });
+  for (const name of ['bwrap', 'python3', 'npm'])
+    writeFileSync(join(bin, name), `#!/bin/sh\necho ${name} >> ${project}/ran`, { mode: 0o755 });
+  const { json } = await cli(['exec', project, '--backend', 'native'], { env: { PATH: `${bin}:${process.env.PATH}` } });
+  assert.deepEqual([json.data, existsSync(join(project, 'ran'))], ['hi\n', false]);
 });
 
 test('a bubblewrap that is too old, or setuid, is passed over for a download', async () => {

@@ -3,24 +3,20 @@ import { addAbortListener } from 'node:events';
 import type { Broker } from '../../broker/broker.ts';
 import { listInputs } from '../../broker/files/transfer.ts';
 import { SandboxError } from '../../errors.ts';
-import type { InstalledPackages } from '../../packages/cache.ts';
 import type { Invocation, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
 import { STOP_GRACE_MS, toStopCause } from '../function-end.ts';
 import type { Driver, DriverSandbox } from './driver.ts';
 import { describeKilledProcesses, toRunExit } from './exit.ts';
+import { findLikelyCause } from './failure/likely-cause.ts';
 import { createAgentJob, GIT_CONFIG, WGET_CONFIG } from './launch.ts';
 import { CA_CERTIFICATE_PATH } from './layout.ts';
-import { findLikelyCause } from './likely-cause.ts';
 import { LimitMonitor } from './limit-monitor.ts';
+import type { RunPackages } from './package-plan.ts';
 import type { EndRequest } from './protocol.ts';
 import { HttpProxy } from './proxy.ts';
 import { resolvePaths } from './resolve-paths.ts';
 import { AgentSession } from './session.ts';
 import { listSkillFiles } from './skill-files.ts';
-
-export interface RunPackages {
-  installed?: InstalledPackages;
-}
 
 interface RunContext {
   spec: RunSpec;
@@ -115,7 +111,7 @@ export class ProcessRun {
   };
 
   async #toOutcome(end: EndRequest): Promise<RunOutcome> {
-    const { spec, broker, wording } = this.#context;
+    const { spec, broker, wording, packages } = this.#context;
     const { eventLog } = broker;
     if (end.killed && !end.exceeded) eventLog.warn(describeKilledProcesses(end.killed, eventLog));
     const exit = toRunExit(end, Buffer.concat(this.#session?.reports ?? []).toString(), spec, eventLog);
@@ -123,6 +119,9 @@ export class ProcessRun {
     const outcome = { exit, usage: end.usage, canRunServers: true };
     if (!hasFailed) return outcome;
     const logs = { stdout: broker.stdout.tail, stderr: broker.stderr.tail };
-    return { ...outcome, likelyCause: await findLikelyCause(end, exit, logs, spec, wording) };
+    return {
+      ...outcome,
+      likelyCause: await findLikelyCause(end, exit, logs, { spec, wording, absent: packages.absent }),
+    };
   }
 }

@@ -10,8 +10,8 @@ import { execOnce, NO_INPUT, type PreparedRun, type RunSpec, type Sandbox } from
 import { Lanes, type SlotRequest } from '../lanes.ts';
 import type { Driver, ProcessOptions } from './driver.ts';
 import { RUNTIME_DIR } from './layout.ts';
-import { planPackages } from './packages.ts';
-import { ProcessRun, type RunPackages } from './run.ts';
+import { planPackages, type RunPackages } from './package-plan.ts';
+import { ProcessRun } from './run.ts';
 
 /** A file in a tmpfs takes whole pages, and its directories take a little more. */
 const FILE_OVERHEAD_BYTES = 6 * KB;
@@ -39,15 +39,12 @@ export class SandboxManager {
       runScript,
       warn: (text: string) => eventLog.warn(text),
     };
-    const { downloads, download, use, explain } = await planPackages(planned, this.#installer, jobs, eventLog);
+    const { downloads, download, use } = await planPackages(planned, this.#installer, jobs, eventLog);
     return {
       downloads,
       download,
-      open: async (spec, broker, onScheduled) => {
-        const queue = { lane: broker.calls.lane, onScheduled };
-        const { exec, close } = await this.#open(spec, broker, image, { installed: await use() }, queue);
-        return { exec: async (...args) => explain(await exec(...args), broker), close };
-      },
+      open: async (spec, broker, onScheduled) =>
+        this.#open(spec, broker, image, await use(), { lane: broker.calls.lane, onScheduled }),
     };
   }
 
@@ -83,7 +80,7 @@ export class SandboxManager {
 
   #createInstallRunner(image: string, signal: AbortSignal, caller: string | undefined): RunInstallScript {
     return async (skill, policy, broker, installed) => {
-      const open = (spec: RunSpec) => this.#open(spec, broker, image, { installed }, { lane: 'install' });
+      const open = (spec: RunSpec) => this.#open(spec, broker, image, { installed, absent: [] }, { lane: 'install' });
       const spec = { command: `node ${RUNTIME_DIR}/install.js`, skill, policy, signal, caller };
       const { exit } = await execOnce({ open }, spec, broker, NO_INPUT);
       return exit.kind === 'stopped' ? exit.error : exit.kind === 'exited' && exit.exitCode === 0;

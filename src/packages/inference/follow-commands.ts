@@ -1,3 +1,4 @@
+/** Follows shell commands to the scripts, modules and package managers that they run, and records what those use. */
 import { posix } from 'node:path';
 import { WORK_DIR } from '../../sandbox-paths.ts';
 import { findProgram, isShell, toProgramName } from '../../shell/programs.ts';

@@ -1,3 +1,4 @@
+/** Follows the imports of Python and JavaScript code through local modules, and records those that name a package. */
 import { isBuiltin } from 'node:module';
 import { posix } from 'node:path';
 import { isPackageName } from '../declarations/npm-specs.ts';

@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import type { PolicySettings } from '../../policy/settings.ts';
 import { rewriteCommand } from '../../shell/rewrite.ts';
+import { getHome } from '../../skill/folder-names.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';
 import { findDependencies, listNpmRanges } from '../dependencies.ts';
 import { choosePackages, type Sources } from './choose-packages.ts';
@@ -15,7 +16,7 @@ import { readPackageJson } from './projects.ts';
 import { keyOf, type PackageSpec, parseSpec } from './specs.ts';
 import { findDistributions } from './tables/python.ts';
 import { isDevelopmentTool, isLarge } from './tables/traits.ts';
-import { getHome, isToolScript } from './tool-scripts.ts';
+import { isToolScript } from './tool-scripts.ts';
 import { collectFromCommand, collectFromScripts } from './usage.ts';
 import type { Usage } from './walk.ts';
 

@@ -4,6 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { describeCause, getErrorCode, SandboxError } from '../../errors.ts';
+import { listSearchPath } from '../../paths.ts';
 
 const TIMEOUT_MS = 30_000;
 /** The exit code of a version manager's shim that has no program behind it. */
@@ -37,8 +38,9 @@ export async function readConfigFile(program: string, path: string): Promise<str
 
 /** Returns the program's stdout, or undefined if the program is not installed. */
 export function runHostProgram(program: string, args: string[]): Promise<string | undefined> {
-  // The current directory may be a skill's, whose configuration files must not apply.
-  const options = { cwd: '/', timeout: TIMEOUT_MS, killSignal: 'SIGKILL' } as const;
+  // The current directory may be a skill's, whose programs and configuration files must not apply.
+  const env = { ...process.env, PATH: listSearchPath().join(delimiter) };
+  const options = { cwd: '/', env, timeout: TIMEOUT_MS, killSignal: 'SIGKILL' } as const;
   return new Promise((resolve, reject) => {
     execFile(program, args, options, (error, stdout) => {
       if (!error) resolve(stdout);

@@ -1,4 +1,5 @@
 /** Lists the middleware around the pipeline, outermost first. `Runtime` adds admission and the history outside it. */
+import { PackagesRequiredError } from '../../packages/downloads.ts';
 import { buildEnvelope, type CallOutcome, type Execution, isDirect, type ResolvedCall } from '../execution.ts';
 import { runPipeline } from '../pipeline.ts';
 import { resolveCall } from '../resolve.ts';
@@ -34,14 +35,19 @@ const AFTER_RESOLUTION: Middleware<ResolvedCall>[] = [
 const SKIPPED_IF_DIRECT = [preview, withFallback, retry, ...QUOTA_MIDDLEWARE];
 const DIRECT = AFTER_RESOLUTION.filter((middleware) => !SKIPPED_IF_DIRECT.includes(middleware));
 
+/** Only a fleet's worker knows which packages it lacks. It reports them before anything runs, so the pipeline starts over. */
+async function runOnce(services: RuntimeServices, resolved: ResolvedCall): Promise<CallOutcome> {
+  const result = await runPipeline(services, resolved).catch((error) =>
+    error instanceof PackagesRequiredError ? runPipeline(services, resolved, error.downloads) : Promise.reject(error),
+  );
+  return { envelope: buildEnvelope(result, resolved) };
+}
+
 export function runCall(services: RuntimeServices, execution: Execution): Promise<CallOutcome> {
   const { stateless } = execution.call;
   const before = stateless ? [] : BEFORE_RESOLUTION;
   const after = stateless ? [] : isDirect(execution) ? DIRECT : AFTER_RESOLUTION;
-  const runOnce = async (resolved: ResolvedCall) => ({
-    envelope: buildEnvelope(await runPipeline(services, resolved), resolved),
-  });
   return runMiddleware(before, services, execution, async (unresolved) =>
-    runMiddleware(after, services, await resolveCall(services, unresolved), runOnce),
+    runMiddleware(after, services, await resolveCall(services, unresolved), (resolved) => runOnce(services, resolved)),
   );
 }

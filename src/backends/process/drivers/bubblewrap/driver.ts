@@ -6,9 +6,9 @@ import { requireBubblewrap } from '../../../bubblewrap.ts';
 import { requireProgram } from '../../../required-program.ts';
 import type { Driver, SandboxConfig } from '../../driver.ts';
 import { findHostPrograms } from './host-programs.ts';
-import { suggestProgram } from './missing-program.ts';
 import { NativeSandbox } from './sandbox.ts';
 import type { NativeHost } from './spawn.ts';
+import { suggestProgram } from './wording.ts';
 
 /** After this long the host's programs are looked up again, so that a server finds those installed since its start. */
 const HOST_MAX_AGE_MS = 10_000;

@@ -16,12 +16,12 @@ import {
   statSync,
 } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, delimiter, dirname, isAbsolute, join, sep } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { tryOrUndefined } from '../../../../errors.ts';
 import { parseJson } from '../../../../json.ts';
-import { isWithin } from '../../../../paths.ts';
-import { PROGRAM_PACKAGES } from '../../programs.ts';
+import { isWithin, listSearchPath } from '../../../../paths.ts';
+import { PROGRAM_PACKAGES } from '../../debian-packages.ts';
 import { SUPPORT_FILES, SYSTEM_DIRS } from './system-paths.ts';
 
 export interface HostPython {
@@ -49,12 +49,6 @@ const DISTRIBUTION_FILES = ['go.env', 'lib/jvm.cfg', 'program/soffice.bin'];
 const DESCRIBE_PYTHON = `import json, os, site, sys
 print(json.dumps({"executable": os.path.realpath(sys._base_executable), "prefix": os.path.realpath(sys.base_prefix),
   "version": "%d.%d" % sys.version_info[:2], "packageDirs": site.getsitepackages([sys.base_prefix])}))`;
-
-/** Leaves out the entries that a project or a skill in the working directory could have filled. */
-export const listSearchPath = (): string[] =>
-  (process.env.PATH ?? '')
-    .split(delimiter)
-    .filter((dir) => isAbsolute(dir) && !dir.split(sep).includes('node_modules'));
 
 function isBinary(path: string): boolean {
   const [descriptor, magic] = [openSync(path, 'r'), Buffer.alloc(4)];

@@ -3,15 +3,15 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Writable } from 'node:stream';
-import { SandboxError } from '../../../../errors.ts';
-import { isWithin, PACKAGE_ROOT, resolveRealPath } from '../../../../paths.ts';
+import { SandboxError, tryOrUndefined } from '../../../../errors.ts';
+import { isWithin, listSearchPath, PACKAGE_ROOT, resolveRealPath } from '../../../../paths.ts';
 import type { Architecture } from '../../../seccomp.ts';
 import type { SandboxConfig } from '../../driver.ts';
 import { LOADED_DIRS, PACKAGES_DIR, RUNTIME_DIR } from '../../layout.ts';
 import * as bubblewrap from './arguments.ts';
 import type { CallFiles } from './call-files.ts';
 import { dropRoot } from './drop-root.ts';
-import { type HostPrograms, listSearchPath } from './host-programs.ts';
+import type { HostPrograms } from './host-programs.ts';
 import { findMountedPaths, findSockets, type Mount, resolvePolicyMount } from './policy-mounts.ts';
 import { buildNativeFilter } from './seccomp-filter.ts';
 import { SYSTEM_PATH } from './system-paths.ts';
@@ -84,8 +84,8 @@ export function spawnSandbox(host: NativeHost, plan: bubblewrap.SandboxPlan, fil
   }
   // Errors on the pipes are ignored, because the process's exit reports them.
   for (const pipe of child.stdio) pipe?.on('error', () => {});
-  // If the machine runs out of memory, the kernel kills the sandbox first. bubblewrap has not forked yet.
-  if (child.pid) writeFileSync(`/proc/${child.pid}/oom_score_adj`, '1000');
+  // If the machine runs out of memory, the kernel kills the sandbox first. bubblewrap has not forked yet, but may have exited.
+  tryOrUndefined(() => writeFileSync(`/proc/${child.pid}/oom_score_adj`, '1000'));
   const send = (fd: number, content: string | Buffer) => (child.stdio[fd] as Writable).end(content);
   send(bubblewrap.OPTIONS_FD, `${bubblewrap.toBubblewrapOptions({ ...plan, mounts }).join('\0')}\0`);
   send(bubblewrap.SECCOMP_FD, buildNativeFilter(process.arch as Architecture));

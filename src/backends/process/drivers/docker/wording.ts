@@ -1,6 +1,7 @@
 /** Says how to give a container a program that its image lacks. */
+
+import { PROGRAM_PACKAGES } from '../../debian-packages.ts';
 import type { DriverWording } from '../../driver.ts';
-import { PROGRAM_PACKAGES } from '../../programs.ts';
 import { DEFAULT_IMAGE } from './image.ts';
 
 /** The Dockerfile installs these, so an error that names one has another cause, such as a changed PATH. */

@@ -1,5 +1,5 @@
 /** Recognises the failure of a package manager in the sandbox that was asked for packages that the host had not prepared. */
-import { SandboxError } from '../../errors.ts';
+import { SandboxError } from '../../../errors.ts';
 
 /** A skill can print such a line too, so only text without spaces or quotes is taken from it. */
 const NOTICE =

@@ -1,10 +1,10 @@
 /** Explains a failed import in Python or Node: the module may be in a package, in the skill, or part of the system. */
-import { SandboxError } from '../../errors.ts';
-import { type Hint, HintedError, howToIncludeFolder } from '../../hints.ts';
-import { findDistributions } from '../../packages/inference/tables/python.ts';
-import { SKILL_DIR } from '../../sandbox-paths.ts';
-import type { RunSpec } from '../backend.ts';
-import type { DriverWording } from './driver.ts';
+import { SandboxError } from '../../../errors.ts';
+import { type Hint, HintedError, howToIncludeFolder } from '../../../hints.ts';
+import { findDistributions } from '../../../packages/inference/tables/python.ts';
+import { SKILL_DIR } from '../../../sandbox-paths.ts';
+import type { RunSpec } from '../../backend.ts';
+import type { DriverWording } from '../driver.ts';
 
 const PYTHON_PATTERNS = [
   /No module named '?([\w.-]{1,100}).*$/,

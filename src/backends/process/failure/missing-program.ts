@@ -1,12 +1,12 @@
 /** Explains a program or a shared library that a skill did not find, and says what would provide it. */
 import { posix } from 'node:path';
-import { SandboxError } from '../../errors.ts';
-import { type Hint, HintedError } from '../../hints.ts';
-import { SKILL_DIR } from '../../sandbox-paths.ts';
-import type { RunSpec } from '../backend.ts';
-import type { DriverWording } from './driver.ts';
+import { SandboxError } from '../../../errors.ts';
+import { type Hint, HintedError } from '../../../hints.ts';
+import { SKILL_DIR } from '../../../sandbox-paths.ts';
+import type { RunSpec } from '../../backend.ts';
+import { PROGRAM_PACKAGES } from '../debian-packages.ts';
+import type { DriverWording } from '../driver.ts';
 import { describeHowToAdd } from './missing-package.ts';
-import { PROGRAM_PACKAGES } from './programs.ts';
 
 /** Programs whose name is no ordinary word, so that a script's own message about one cannot be about anything else. */
 const DISTINCT =

@@ -3,10 +3,10 @@ import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Hint } from '../../../../hints.ts';
 import { describeDebianInstall } from '../../../../packages/system-packages.ts';
-import { isWithin } from '../../../../paths.ts';
+import { isWithin, listSearchPath } from '../../../../paths.ts';
 import type { PolicySettings } from '../../../../policy/settings.ts';
-import { PROGRAM_PACKAGES } from '../../programs.ts';
-import { type HostPrograms, isPersonal, listSearchPath } from './host-programs.ts';
+import { PROGRAM_PACKAGES } from '../../debian-packages.ts';
+import { type HostPrograms, isPersonal } from './host-programs.ts';
 import { expandHome } from './policy-mounts.ts';
 
 /** A program in `bin` usually needs the `lib` beside it. */

@@ -1,29 +1,26 @@
-/** Works out which of a run's packages the image and the cache have, and explains a failure that is due to the rest. */
-import type { Broker } from '../../broker/broker.ts';
+/** Works out which of a run's packages the image and the cache have, and installs the others on request. */
 import type { EventLog } from '../../broker/event-log.ts';
-import { getErrorCode, SandboxError } from '../../errors.ts';
+import { getErrorCode } from '../../errors.ts';
 import type { InstalledPackages } from '../../packages/cache.ts';
 import { findDependencies, readSkillDependencies } from '../../packages/dependencies.ts';
 import { type Download, listDownloads, listMissing, listSubsets, omitRelated } from '../../packages/downloads.ts';
 import { type Ecosystem, type InferredPackage, leastSure } from '../../packages/inference/need.ts';
 import type { InstallContext, Installer, PackageSet } from '../../packages/installer.ts';
 import { isExactRequest, isInInventory } from '../../packages/inventory.ts';
-import type { PreparedRun, RunOutcome, RunSpec } from '../backend.ts';
+import type { PreparedRun, RunSpec } from '../backend.ts';
+import { formatNames } from './failure/uninstalled-packages.ts';
 
-export interface RunPackagePlan extends Pick<PreparedRun, 'downloads' | 'download'> {
-  use(): Promise<InstalledPackages | undefined>;
-  explain(outcome: RunOutcome, broker: Broker): RunOutcome;
+export interface RunPackages {
+  installed: InstalledPackages | undefined;
+  /** The declared and inferred packages that the run has to do without. */
+  absent: Download[];
 }
 
-const MAX_LISTED = 30;
+interface PackagePlan extends Pick<PreparedRun, 'downloads' | 'download'> {
+  use(): Promise<RunPackages>;
+}
 
 const listNames = (downloads: Download[]) => downloads.map(({ name }) => name);
-
-function formatNames(downloads: Download[]): string {
-  const more = downloads.length > MAX_LISTED ? `, and ${downloads.length - MAX_LISTED} more` : '';
-  const names = downloads.map(({ name, isGuessed }) => (isGuessed ? `${name} (a guess)` : name));
-  return names.slice(0, MAX_LISTED).join(', ') + more;
-}
 
 /** Leaves out what the image has. A version that a command asks for may differ from the image's, so that one stays. */
 async function omitPreinstalled(inferred: InferredPackage[], installer: Installer, jobs: InstallContext) {
@@ -35,44 +32,13 @@ async function omitPreinstalled(inferred: InferredPackage[], installer: Installe
   });
 }
 
-/** Whether the text names the package, or a module or program that it is wanted for. */
-function isMentioned({ name, inferred }: Download, words: Set<string>): boolean {
-  const [bare = ''] = /(?<=: )@?[\w./-]+/.exec(name) ?? [];
-  return [bare, ...(inferred?.modules ?? []), ...(inferred?.programs ?? [])].some((each) =>
-    words.has(each.toLowerCase()),
-  );
-}
-
-/** Replaces the cause of a failed run with one error that names every missing package, if they are to blame. */
-function blameMissing(outcome: RunOutcome, { stdout, stderr }: Broker, absent: Download[]): RunOutcome {
-  const { exit, likelyCause } = outcome;
-  const hasFailed = exit.kind === 'threw' || (exit.kind === 'exited' && exit.exitCode !== 0);
-  if (!hasFailed || absent.length === 0 || (likelyCause && likelyCause.code !== 'MISSING_DEPENDENCY')) return outcome;
-  const output = [stdout.tail, stderr.tail, exit.kind === 'threw' ? exit.message : ''].join('\n').toLowerCase();
-  const complaints = output.split('\n').filter((line) => /install|module|package|missing|not found|require/.test(line));
-  const words = new Set(complaints.flatMap((line) => line.match(/@?[\w/-]+(?:\.[\w-]+)*/g) ?? []));
-  const missing = absent.filter((each) => each.need !== 'related' || isMentioned(each, words));
-  const isToBlame = (each: Download) => {
-    // A declared package may provide a module of any name, and a script often needs none of what its skill declares.
-    const isSure = each.inferred
-      ? each.need === 'required' && !likelyCause
-      : /no module named|cannot find (module|package)/.test(output);
-    return isSure || isMentioned(each, words);
-  };
-  if (!missing.some(isToBlame)) return outcome;
-  const message = `The call needs packages that are not installed: ${formatNames(missing)}.`;
-  const hint = 'Run `sandbox prepare` on the skill, with the same --policy and --command as the call.';
-  const details = { ...likelyCause?.details, packages: listNames(missing) };
-  return { ...outcome, likelyCause: new SandboxError('MISSING_DEPENDENCY', message, hint, details) };
-}
-
 /** Downloads nothing until `download` is called. */
 export async function planPackages(
   spec: RunSpec,
   installer: Installer,
   jobs: InstallContext,
   eventLog: EventLog,
-): Promise<RunPackagePlan> {
+): Promise<PackagePlan> {
   const { skill, script, policy } = spec;
   const declared = findDependencies(skill, script, policy);
   for (const warning of declared.warnings) eventLog.warn(warning);
@@ -132,13 +98,7 @@ export async function planPackages(
         eventLog.warn(
           `These packages are not installed, as the policy says "install: deny": ${formatNames(required)}. \`sandbox prepare\` installs them.`,
         );
-      return current?.use();
+      return { installed: await current?.use(), absent: all.filter(({ isPresent }) => !isPresent) };
     },
-    explain: (outcome, broker) =>
-      blameMissing(
-        outcome,
-        broker,
-        all.filter(({ isPresent }) => !isPresent),
-      ),
   };
 }
