@@ -53,7 +53,7 @@ processTest('a package that the skill carries is imported by its name, with its 
     'scripts/vendor/words/index.js': 'exports.word = require("greet").word',
     'scripts/a.js': 'console.log(require("@own/words").word)',
   });
-  assert.equal(await run('node scripts/a.js'), 'hello\n');
+  assert.equal(await run('cd scripts && npm install && node a.js'), 'hello\n');
 });
 
 processTest("Playwright's downloaded browser is the sandbox's Chromium", async () => {

@@ -13,7 +13,9 @@ const NO_CODE = ['--ignore-scripts', '--git=false'];
 function npmInstall(args: string[]): void {
   // node-gyp would otherwise download Node's headers, which an install cannot reach.
   const nodeDir = join(realpathSync(process.execPath), '../..');
-  const env = existsSync(join(nodeDir, 'include/node')) ? { npm_config_nodedir: nodeDir } : {};
+  const headers = existsSync(join(nodeDir, 'include/node')) && { npm_config_nodedir: nodeDir };
+  // Nor can it reach a browser's download. A call uses the sandbox's Chromium instead.
+  const env = { ...headers, PUPPETEER_SKIP_DOWNLOAD: '1', PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD: '1' };
   const flags = ['--omit=dev', '--loglevel=error', '--logs-max=0', '--prefer-offline', '--fetch-retry-mintimeout=1000'];
   run('npm', ['install', `--userconfig=${SKILL_DIR}/npmrc`, ...flags, ...args], { env, cwd: OUTPUT_DIR });
 }

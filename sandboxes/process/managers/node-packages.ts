@@ -7,7 +7,7 @@ import { PACKAGES_DIR } from '../../../src/backends/process/layout.ts';
 import { parseJson } from '../../../src/json.ts';
 import { isPackageName, isRegistrySpec, splitNameAndSpec } from '../../../src/packages/declarations/npm-specs.ts';
 import type { MissingPackage } from './plan.ts';
-import { listAncestors, readAs } from './system.ts';
+import { isInSkill, listAncestors, readAs } from './system.ts';
 
 export type Ranges = Record<string, string>;
 
@@ -47,6 +47,8 @@ function isWantedVersion(name: string, spec: string, version: string): boolean {
 /** `entry` is as `npm install` takes it. */
 export function checkPackage(entry: string, from: string): MissingPackage[] {
   const [name, spec] = splitNameAndSpec(entry);
+  // The skill's own packages are linked into its folder before the call.
+  if (isInSkill(from) && !isRegistrySpec(spec) && isInSkill(findPackage(name, from)?.dir ?? '/')) return [];
   if (!isRegistrySpec(`npm:${name}`) || !isRegistrySpec(spec)) return [{ spec: entry, isOutsideRegistry: true }];
   const found = findPackage(name, from)?.version;
   return found && isWantedVersion(name, spec, found) ? [] : [{ spec: entry, found }];
