@@ -123,10 +123,16 @@ test('a missing Node API names another backend only if the policy would accept i
   assert.match((await pinned.exec(skill)).error.hint, /^The policy keeps this skill in the isolate/);
 });
 
+processTest('a missing browser gets the way to provide Chromium', async () => {
+  const message = "Executable doesn't exist at /home/skill/.cache/ms-playwright/firefox-1/firefox";
+  await expectHints([[`echo "${message}" >&2; exit 1`, 'SKILL_ERROR', /install chromium on the host/]]);
+});
+
 processTest('an unset variable gets the option for a variable, or for a secret', async () => {
   await expectHints([
     [`python3 -c 'import os; os.environ["ORDERS_API_KEY"]'`, 'SKILL_ERROR', /secrets: \["ORDERS_API_KEY@HOST"\]/],
     ['echo "Error: ORDERS_TOKEN is required"; exit 1', 'SKILL_ERROR', /ORDERS_TOKEN@HOST/],
+    [String.raw`printf 'No key. Run:\n  export ORDERS_KEY=x\n' >&2; exit 1`, 'SKILL_ERROR', /ORDERS_KEY@HOST/],
     ['set -u; echo $REGION', 'SKILL_ERROR', /env: \{REGION: "VALUE"\}/],
     ['echo "Please set the ORDERS_URL environment variable" >&2; exit 1', 'SKILL_ERROR', /env: \{ORDERS_URL/],
     ['echo "ORDERS_URL must be set to a URL" >&2; exit 1', 'SKILL_ERROR', GENERAL, { env: { ORDERS_URL: 'a' } }],
