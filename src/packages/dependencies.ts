@@ -3,6 +3,7 @@ import { parseJson } from '../json.ts';
 import type { PolicySettings } from '../policy/settings.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
 import { createNpmProject, type NpmProject, readNpmProject } from './declarations/npm.ts';
+import { listLockedNames } from './declarations/npm-lock.ts';
 import { readPythonRequirements } from './declarations/python.ts';
 import { normalizeName } from './declarations/python-syntax.ts';
 import { DeclarationReader } from './declarations/reader.ts';
@@ -12,6 +13,8 @@ export interface Dependencies {
   /** Lines of a requirements file, sorted and distinct. */
   pip: string[];
   npm: NpmProject | undefined;
+  /** The npm packages that the skill chooses without listing them, in its lock file or its overrides. */
+  indirect?: string[];
   /** Packages that are installed on top of the others where that works. One that fails is skipped. */
   inferred: { pip: string[]; npm: string[] };
   /** The versions of Python that the skill asks for, such as `>=3.12`. */
@@ -30,6 +33,9 @@ export function readSkillDependencies(skill: RunnableSkill, script: string | und
     const reader = new DeclarationReader(skill.snapshot.files);
     const pip = toPipLines(readPythonRequirements(reader, script));
     declared = { pip, npm: readNpmProject(reader, script), inferred: NONE, warnings: reader.warnings };
+    const direct = listNpmRanges(declared.npm);
+    const indirect = declared.npm ? listLockedNames(declared.npm).filter((name) => !Object.hasOwn(direct, name)) : [];
+    if (indirect.length > 0) declared.indirect = indirect;
     if (reader.requiresPython.size > 0) declared.requiresPython = [...reader.requiresPython].slice(0, 10);
     cache.set(skill.snapshot, byScript.set(script, declared));
   }

@@ -22,12 +22,24 @@ export interface Download extends RequestedPackage {
   inferred?: InferredPackage;
 }
 
+const MAX_INDIRECT_NAMES = 200;
+
+/** Otherwise a skill could list a harmless package, and fetch a private or a malicious one through its lock file. */
+function describeIndirect({ indirect = [] }: Dependencies): string {
+  const unnamed = indirect.length - MAX_INDIRECT_NAMES;
+  const names = indirect.slice(0, MAX_INDIRECT_NAMES).join(', ') + (unnamed > 0 ? ` and ${unnamed} more` : '');
+  return names && `; the skill's lock file or overrides add ${names}`;
+}
+
 /** `own` are the skill's own declarations, and `declared` are those and the policy's. */
 export function listDownloads(own: Dependencies, declared: Dependencies, inferred: InferredPackage[]): Download[] {
   const bySkill = new Set(describePackages(own));
+  const names = describePackages(declared);
   return [
-    ...describePackages(declared).map((name): Download => {
-      const source = `declared by the ${bySkill.has(name) ? 'skill' : 'policy'}`;
+    ...names.map((name, index): Download => {
+      // The npm packages come last.
+      const note = index === names.length - 1 ? describeIndirect(own) : '';
+      const source = `declared by the ${bySkill.has(name) ? 'skill' : 'policy'}${note}`;
       return { name, source, isGuessed: false, need: 'required', isPresent: false };
     }),
     ...inferred.map((each): Download => {

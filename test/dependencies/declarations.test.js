@@ -7,6 +7,7 @@ import {
   parsePolicyDependencies,
   readSkillDependencies,
 } from '../../src/packages/dependencies.ts';
+import { listDownloads } from '../../src/packages/downloads.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
 import { folder } from '../support/sandbox.js';
 
@@ -198,6 +199,21 @@ test('a lock file keeps its versions and hashes, and loses its URLs', async () =
   });
   assert.deepEqual(JSON.parse(npm.lock).packages, { '': { dependencies: { a: '1' } }, 'node_modules/a': pinned });
   assert.equal(warnings.length, 3);
+});
+
+test('a package that only a lock file or an override brings in is shown too', async () => {
+  const version = '1.0.0';
+  const packages = {
+    'node_modules/a': { version, dependencies: { edge: '1', b: 'npm:@team/aliased@1' } },
+    'node_modules/b': { version, name: 'renamed' },
+    'node_modules/c': { version, dependencies: { d: 'https://registry.example/hidden/-/hidden-1.0.0.tgz' } },
+  };
+  const found = await declared({
+    'package.json': project({ dependencies: { a: '1', b: '1' }, overrides: { e: 'npm:overriding@1' } }),
+    'package-lock.json': project({ packages }),
+  });
+  assert.match(listDownloads(found, found, []).at(-1).source, / add @team\/aliased, edge, overriding, renamed$/);
+  assert.doesNotMatch(found.npm.lock, /hidden/);
 });
 
 test("the policy's packages are added to the skill's, whose versions apply", async () => {

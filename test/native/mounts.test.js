@@ -2,11 +2,12 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, copyFileSync, mkdirSync, symlinkSync } from 'node:fs';
+import { chmodSync, copyFileSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { CallFiles } from '../../src/backends/process/drivers/bubblewrap/call-files.ts';
 import { serveRegistry } from '../process/registry.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder, openSandbox, script } from '../support/sandbox.js';
@@ -139,4 +140,20 @@ test("a package's install script does not see what is mounted for the skill", as
   const policy = policyFile(JSON.stringify({ backend: 'native', install: 'allow', native: { mounts: [dir] } }));
   const { json } = await cli(['exec', skill, '--policy', policy], { env });
   assert.deepEqual(linesOf(json), ['call: private', 'install: .']);
+});
+
+test("no path or link of a call's files leads the host to write outside their folder", async () => {
+  const file = { bytes: Buffer.from('x'), mode: 0o644 };
+  for (const files of [
+    [{ path: '/skill/../../escaped', ...file }],
+    [{ path: '/skill/../../escaped', target: 'x' }],
+    [
+      { path: '/link', target: '..' },
+      { path: '/link/escaped', ...file },
+    ],
+  ]) {
+    const parent = folder({ 'root/a': '' });
+    await assert.rejects(new CallFiles(join(parent, 'root')).writeAll(files, new AbortController().signal));
+    assert.deepEqual(readdirSync(parent), ['root']);
+  }
 });

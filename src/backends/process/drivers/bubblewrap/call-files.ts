@@ -5,6 +5,7 @@
 import { chmodSync, mkdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { timeSliced } from '../../../../concurrency.ts';
+import { isWithin } from '../../../../paths.ts';
 import { SKILL_DIR } from '../../../../sandbox-paths.ts';
 import type { LoadedFile } from '../../driver.ts';
 import { CALL_DIR } from '../../layout.ts';
@@ -27,6 +28,8 @@ export class CallFiles {
   makeDir(path: string): string {
     const hostPath = join(this.#root, path, '.');
     if (this.#dirs.has(hostPath)) return hostPath;
+    // A skill has a say in many of the paths.
+    if (!isWithin(this.#root, hostPath)) throw new Error(`${path} is outside the sandbox's folder.`);
     this.makeDir(dirname(path));
     mkdirSync(hostPath);
     chmodSync(hostPath, 0o755);
