@@ -15,7 +15,7 @@ const ITEM = /^[\s*`'"[|-]*(@?[a-z][\w./-]{0,100})(?=[`*'"\]]|\s*(?:$|[-–—:=
 export function findListedNames(text: string): Set<string> {
   const names = new Set<string>();
   let section: 'heading' | 'label' | undefined;
-  for (const fullLine of text.slice(0, MAX_TEXT_LENGTH).split('\n')) {
+  for (const fullLine of text.slice(0, MAX_TEXT_LENGTH).split(/\r\n?|\n/)) {
     const line = fullLine.slice(0, 300).trim();
     const isHeading = /^#+ /.test(line);
     if (TITLE.test(line)) section = isHeading ? 'heading' : 'label';
