@@ -196,3 +196,11 @@ test('a hint is in the terms of the entry point that the caller used', async () 
     if (index > 0) assert.doesNotMatch(hints.join(), /--/);
   }
 });
+
+processTest('a client that goes around the proxy to an allowed loopback port is told so', async () => {
+  const command = `python3 -c 'import http.client; http.client.HTTPConnection("127.0.0.1:9").connect()'`;
+  await expectHints([
+    [command, 'SKILL_ERROR', /uses the proxy in HTTP_PROXY/, { allowHosts: ['127.0.0.1:9'] }],
+    [command, 'SKILL_ERROR', GENERAL],
+  ]);
+});

@@ -1,5 +1,6 @@
 /** Recognizes failures that come from a difference between the sandbox and the user's machine, and gives their hints. */
 import { type Hint, howToSet } from '../../hints.ts';
+import { isLoopbackHost } from '../../policy/hosts.ts';
 import { SKILL_DIR } from '../../sandbox-paths.ts';
 import { findOwnServerHint } from './denials.ts';
 import type { FailedRun } from './failed-run.ts';
@@ -80,6 +81,13 @@ const directConnection: Recognizer = (text, { broker }) => {
   return 'A sandbox has no DNS and no direct connections, whatever hosts are allowed. Only HTTP and HTTPS work, from a client that uses the proxy in HTTPS_PROXY.';
 };
 
+/** The proxy never refuses a connection, so a client that was refused has gone around it. */
+const directToLoopback: Recognizer = (text, { spec }) => {
+  const isRefused = /^ConnectionRefusedError|Connect call failed|connect ECONNREFUSED/m.test(text);
+  if (!isRefused || !spec.policy.network.allow.some(({ host }) => isLoopbackHost(host))) return undefined;
+  return "A direct connection reaches only a server inside the sandbox. An allowed port of the host is reached only by an HTTP client that uses the proxy in HTTP_PROXY. Python's http.client does not, and aiohttp does only with trust_env=True.";
+};
+
 const noTerminal: Recognizer = (text) =>
   /^EOFError: EOF when reading a line|\/dev\/tty\b/m.test(text)
     ? 'The skill waits for a person to type, and a sandbox has no terminal. Pass the answers as arguments or on stdin.'
@@ -100,6 +108,7 @@ const RECOGNIZERS = [
   findMissingFileHint,
   unsetVariable,
   findOwnServerHint,
+  directToLoopback,
 ];
 
 export function findHint(lastError: string, run: FailedRun): Hint | undefined {
