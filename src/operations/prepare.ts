@@ -11,7 +11,7 @@ import { EventLog } from '../broker/event-log.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import { SandboxError } from '../errors.ts';
 import { describePackages, findDependencies } from '../packages/dependencies.ts';
-import { type Download, omitGuessed, type RequestedPackage } from '../packages/downloads.ts';
+import { type Download, omitGuessed, type RequestedPackage, skippedError } from '../packages/downloads.ts';
 import { findInferredPackages } from '../packages/infer-lazily.ts';
 import { isToolScript } from '../packages/inference/tool-scripts.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
@@ -122,14 +122,16 @@ export async function prepareWithPolicy(
     const chosen = downloads.every(isApproved) ? downloads : omitGuessed(downloads);
     if (chosen.every(({ isPresent }) => isPresent)) continue;
     await download(chosen);
-    for (const { name } of chosen) installed.add(name);
+    for (const { name, skipCause } of chosen) if (!skipCause) installed.add(name);
   }
 
+  const isOneProgram = listPrograms(skill, options.command).length === 1;
+  const skipped = all.find(({ need, skipCause }) => need === 'required' && skipCause);
+  if (isOneProgram && skipped) throw skippedError(skipped);
   if (unconfirmed.length > 0) {
     const names = unconfirmed.map(({ name, source }) => `${name} (${source})`).join(', ');
     const message = `These names are only guessed, so they are installed only after a person has seen them: ${names}.`;
     const hint = "Run this command on a terminal, or list the right packages under the policy's `dependencies`.";
-    const isOneProgram = listPrograms(skill, options.command).length === 1;
     if (isOneProgram && unconfirmed.some(({ need }) => need === 'required'))
       throw new SandboxError('APPROVAL_REQUIRED', message, hint, { downloads: unconfirmed.map(({ name }) => name) });
     eventLog.warn(`${message} ${hint}`);

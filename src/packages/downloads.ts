@@ -1,4 +1,5 @@
 /** Decides which of a call's packages to download. These functions do no I/O. */
+import { SandboxError } from '../errors.ts';
 import { type Dependencies, describePackages } from './dependencies.ts';
 import type { InferredPackage, Need } from './inference/need.ts';
 
@@ -18,6 +19,8 @@ export interface Download extends RequestedPackage {
   isPresent: boolean;
   /** A run has shown that the call cannot do without it, whatever `need` says. */
   isLacking?: boolean;
+  /** Why the install skipped it. It still counts as present, because the same install would skip it again. */
+  skipCause?: string;
   /** Undefined for a package that the skill or the policy declares. */
   inferred?: InferredPackage;
 }
@@ -93,6 +96,14 @@ export function chooseDownloads(all: Download[], needsNoQuestion: (subset: Downl
 
 export const describeDownload = ({ name, source, isGuessed }: RequestedPackage): string =>
   `${name} (${source}${isGuessed ? '; the name is a guess, so check that it is the right package' : ''})`;
+
+export const skippedError = ({ name, skipCause }: Download, details?: Record<string, unknown>): SandboxError =>
+  new SandboxError(
+    'MISSING_DEPENDENCY',
+    `The package ${name} could not be installed: ${skipCause}`,
+    'Check its name and version. If it lacks something else, such as a compiler, install that and run `sandbox cache clear`, so that the install is tried again.',
+    details,
+  );
 
 /** Thrown before a run starts, by a runner that only then learns that the sandbox lacks required packages. */
 export class PackagesRequiredError extends Error {

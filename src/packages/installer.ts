@@ -28,8 +28,8 @@ interface InstallRequest extends InstallContext {
 }
 
 export interface PackageSet {
-  /** Returns undefined until the packages are installed for this skill. The warnings name those that were skipped. */
-  find(): Promise<Pick<StoredPackages, 'warnings' | 'inventory'> | undefined>;
+  /** Returns undefined until the packages are installed for this skill. */
+  find(): Promise<Pick<StoredPackages, 'skipped' | 'inventory'> | undefined>;
   install(onProgress: (message: string) => void): Promise<void>;
   /** Call this once the packages are found or installed. */
   use(): Promise<InstalledPackages>;

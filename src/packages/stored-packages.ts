@@ -7,7 +7,7 @@ import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
 import { GB, KB, MB } from '../units.ts';
 import { type CacheEntry, type InstalledPackages, throwCacheError } from './cache.ts';
 import { type JobContext, runInstallJob } from './install-job.ts';
-import type { InstallTask, Inventory } from './protocol.ts';
+import type { InstallTask, Inventory, Skipped } from './protocol.ts';
 import { unpackPackages } from './unpack.ts';
 
 /** An `archive` is unpacked only inside sandboxes, so it also suits a host whose file system differs from theirs. */
@@ -17,7 +17,7 @@ export interface StoredPackages {
   /** As the install reported it. A package's code could have forged it. */
   unpackedBytes: number;
   env: Record<string, string>;
-  warnings: string[];
+  skipped: Skipped;
   inventory: Inventory;
 }
 
@@ -58,12 +58,10 @@ export async function installIntoCache(
     bytes = await storePackages(tar, path, form);
   });
   if (!result) return undefined;
-  const warnings = result.skipped.map(
-    ({ name, cause }) => `The inferred package ${name} was skipped: ${cause.replace(/\s+/g, ' ').slice(0, 400)}`,
-  );
+  const skipped = result.skipped.map(({ name, cause }) => ({ name, cause: cause.replace(/\s+/g, ' ').slice(0, 400) }));
   const env: StoredPackages['env'] = task.kind === 'install' && task.python ? PYTHON_ENV : {};
   const unpackedBytes = result.bytes + result.entries * 2 * KB;
-  return { bytes, value: { unpackedBytes, env, warnings, inventory: result.inventory } };
+  return { bytes, value: { unpackedBytes, env, skipped, inventory: result.inventory } };
 }
 
 /** Returns undefined if the entry does not exist. */

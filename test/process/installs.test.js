@@ -107,3 +107,13 @@ test("an install that is larger than the cache's limit says so", async () => {
   const { json } = await cli(['prepare', pythonSkill('large', ''), '--json'], { env });
   assert.match(json.warnings.join(), /take 3MB, which is over the cache's limit of 1MB/);
 });
+
+test('a required package that could not be installed is the error of the call, and of its preparation', async () => {
+  const { env } = await serveRegistry();
+  const skill = folder({ 'SKILL.md': '---\nname: a\n---\nRun `pip install nonesuch`.', 'a.py': 'import nonesuch' });
+  const prepare = (target) => cli(['prepare', target, '--json'], { env });
+  const expected = /The package pip: nonesuch could not be installed: ./;
+  assert.deepEqual((await prepare(skill)).json.installed, []);
+  assert.match((await prepare(`${skill}/a.py`)).stderr, expected);
+  assert.match((await exec(`${skill}/a.py`, env)).error.message, expected);
+});

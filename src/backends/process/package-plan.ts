@@ -21,6 +21,7 @@ interface PackagePlan extends Pick<PreparedRun, 'downloads' | 'download'> {
 }
 
 const listNames = (downloads: Download[]) => downloads.map(({ name }) => name);
+const isAbsent = ({ isPresent, skipCause }: Download) => !isPresent || skipCause !== undefined;
 
 /** Leaves out what the image has. A version that a command asks for may differ from the image's, so that one stays. */
 async function omitPreinstalled(inferred: InferredPackage[], installer: Installer, jobs: InstallContext) {
@@ -56,12 +57,16 @@ export async function planPackages(
   async function adopt(subset: Download[], set: PackageSet | undefined): Promise<boolean> {
     const found = await set?.find();
     if (set && !found) return false;
-    for (const warning of found?.warnings ?? []) eventLog.warn(warning);
+    const skipped = found?.skipped ?? [];
+    for (const { name, cause } of skipped) eventLog.warn(`The inferred package ${name} was skipped: ${cause}`);
     const names = new Set(listNames(subset));
     // The installed packages may have brought the others with them, as pandas brings numpy.
     const isBrought = ({ inferred }: Download) =>
       !!found && !!inferred && !isExactRequest(inferred) && isInInventory(found.inventory, inferred);
-    for (const each of all) each.isPresent = names.has(each.name) || isBrought(each);
+    for (const each of all) {
+      each.isPresent = names.has(each.name) || isBrought(each);
+      each.skipCause = skipped.find(({ name }) => name === each.inferred?.spec)?.cause;
+    }
     current = set;
     return true;
   }
@@ -79,7 +84,7 @@ export async function planPackages(
   }
 
   return {
-    downloads: all.some(({ isPresent }) => !isPresent) ? all : [],
+    downloads: all.some(isAbsent) ? all : [],
     async download(chosen) {
       eventLog.emit({ type: 'install.started', packages: listNames(chosen) });
       await install(chosen).catch((error) => {
@@ -98,7 +103,10 @@ export async function planPackages(
         eventLog.warn(
           `These packages are not installed, as the policy says "install: deny": ${formatNames(required)}. \`sandbox prepare\` installs them.`,
         );
-      return { installed: await current?.use(), absent: all.filter(({ isPresent }) => !isPresent) };
+      return {
+        installed: await current?.use(),
+        absent: all.filter(isAbsent),
+      };
     },
   };
 }

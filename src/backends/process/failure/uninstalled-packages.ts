@@ -1,6 +1,6 @@
 /** Judges whether a run failed for want of packages that were declared or inferred, and that it ran without. */
 import { SandboxError } from '../../../errors.ts';
-import type { Download } from '../../../packages/downloads.ts';
+import { type Download, skippedError } from '../../../packages/downloads.ts';
 
 const MAX_LISTED = 30;
 
@@ -27,7 +27,9 @@ export function blameUninstalled(
   const output = printed.toLowerCase();
   const complaints = output.split('\n').filter((line) => /install|module|package|missing|not found|require/.test(line));
   const words = new Set(complaints.flatMap((line) => line.match(/@?[\w/-]+(?:\.[\w-]+)*/g) ?? []));
-  const missing = absent.filter((each) => each.need !== 'related' || isMentioned(each, words));
+  const skipped = absent.find((each) => each.skipCause && isMentioned(each, words));
+  if (skipped) return skippedError(skipped, likelyCause?.details);
+  const missing = absent.filter((each) => !each.skipCause && (each.need !== 'related' || isMentioned(each, words)));
   const isToBlame = (each: Download) => {
     // A declared package may provide a module of any name, and a script often needs none of what its skill declares.
     const isSure = each.inferred
