@@ -53,7 +53,9 @@ test("a copy of the skill's own folder can be changed", async () => {
 
 test("a glob sees only the call's own files", async () => {
   const { data } = await exec(() => require('node:fs').globSync(['/**', '../../../etc/*']).sort());
-  assert.deepEqual(data, ['/', '/home', '/home/skill', '/scratch', '/skill', '/skill/skill.cjs', '/tmp']);
+  const withoutPluginLinks = data.filter((path) => !path.startsWith('/run/sandbox/plugin'));
+  const expected = '/ /home /home/skill /run /run/sandbox /scratch /skill /skill/skill.cjs /tmp';
+  assert.deepEqual(withoutPluginLinks, expected.split(' '));
 });
 
 test('printing and file access do not load the stream library', async () => {

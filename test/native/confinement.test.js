@@ -61,7 +61,7 @@ test("a native sandbox reaches neither a port nor an abstract socket of the host
   await Promise.all(servers.map((server) => once(server, 'listening')));
   const code = `import errno, socket
 print(errno.errorcode[socket.socket().connect_ex(("127.0.0.1", ${servers[0].address().port}))])
-print(errno.errorcode[socket.socket(socket.AF_UNIX).connect_ex("\\0${name}")])`;
+print(errno.errorcode[socket.socket(socket.AF_UNIX).connect_ex("\\x00${name}")])`;
   assert.deepEqual(linesOf(await python(code)), ['ECONNREFUSED', 'ECONNREFUSED']);
 });
 
