@@ -18,8 +18,8 @@ export function invalidManifestError(file: string, problem: string): SandboxErro
 
 /** The library's check for duplicate keys takes quadratic time, so it is off and the last duplicate wins. */
 const YAML_OPTIONS = { uniqueKeys: false, prettyErrors: false, stringKeys: true, merge: true };
-/** Matches a key and its value, including continuation lines that are indented further than the key. */
-const KEY_VALUE_ENTRY = /^( {0,16})([A-Za-z][\w-]*): +(\S.*(?:\n\1[ \t]+\S.*)*)/gm;
+/** Matches a key and its value, including lines that are indented further. Only a description may start on those. */
+const KEY_VALUE_ENTRY = /^( {0,16})([A-Za-z][\w-]*):((?: +|(?<=[Dd]escription:) *\n\1[ \t]+)\S.*(?:\n\1[ \t]+\S.*)*)/gm;
 const MAX_REPAIRS = 100;
 const RESTRICTION_KEY = /^(tier|visibility|requires?[-_]?approval|disable[-_]?model[-_]?invocation):/i;
 
@@ -43,11 +43,16 @@ function quoteInvalidValues(yaml: string, errors: YAMLError[], onRepair: (key: s
   const errorOffsets = errors.slice(0, MAX_REPAIRS).map(({ pos }) => pos[0]);
   return yaml.replace(KEY_VALUE_ENTRY, (entry, indent: string, key: string, value: string, offset: number) => {
     const hasError = errorOffsets.some((errorOffset) => errorOffset >= offset && errorOffset <= offset + entry.length);
-    const isProse = /description$/i.test(key) ? !/^[|>]/.test(value) : !/^[{[|>&#]/.test(value);
+    const isProse = /description$/i.test(key) ? !/^\s*[|>]/.test(value) : !/^ +[{[|>&#]/.test(value);
     if (!hasError || !isProse) return entry;
     onRepair(key);
     const lines = value.split('\n');
-    return `${indent}${key}: ${JSON.stringify(lines.map((line) => line.trim()).join(' '))}${'\n'.repeat(lines.length - 1)}`;
+    return `${indent}${key}: ${JSON.stringify(
+      lines
+        .map((line) => line.trim())
+        .join(' ')
+        .trim(),
+    )}${'\n'.repeat(lines.length - 1)}`;
   });
 }
 

@@ -17,6 +17,11 @@ test('an unquoted colon, a BOM and CRLF load, with a warning', async () => {
   assert.match(skill.warnings[0], /"description" is not valid YAML/);
 });
 
+test('a description with a colon may start on the line below its key', async () => {
+  const { manifest } = await fromYaml('description:\n  Converts files.\n  Use when: asked\nversion: "2"');
+  assert.deepEqual([manifest.description, manifest.fields.version], ['Converts files. Use when: asked', '2']);
+});
+
 test('a manifest has the same fields in every encoding and line ending', async () => {
   const yaml = 'name: demo\nversion: 1.10\ntier: write\n';
   const variants = [

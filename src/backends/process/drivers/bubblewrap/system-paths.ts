@@ -9,8 +9,9 @@ export const SYSTEM_DIRS = [
 
 /** Files that packages install outside `/usr`, and that their programs cannot start without. */
 export const SUPPORT_FILES = [
-  '/etc/{alternatives,ld.so.cache,os-release,mime.types,protocols,services}',
-  '/etc/{fonts,papersize,libreoffice,ghostscript,ImageMagick-[0-9],matplotlibrc,texmf}',
+  '/etc/{alternatives,ld.so.cache,os-release,mime.types,protocols,services,debian_version,terminfo}',
+  '/etc/{fonts,papersize,libreoffice,ghostscript,ImageMagick-[0-9],matplotlibrc,texmf,groff}',
+  '/etc/{ocamlfind.conf,xml,sgml}',
   '/etc/java-*-openjdk/{security,jvm-*.cfg,logging.properties,psfontj2d.properties}',
   // The other files beside these hold API keys, passwords or the owner's settings.
   '/etc/{chromium.d/{default-flags,dev-shm},maven/{m2.conf,logging},R/{Renviron,ldpaths,Makeconf,repositories}}',
