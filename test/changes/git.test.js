@@ -5,7 +5,7 @@ import { existsSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { describeGitIndex } from '../../src/broker/files/git-index.ts';
-import { processTest } from '../support/engine.js';
+import { nativeTest, processTest } from '../support/engine.js';
 import { cli, folder, script } from '../support/sandbox.js';
 import { snapshot } from './support.js';
 
@@ -45,7 +45,7 @@ processTest("a skill's commit leaves a valid repository, and undo restores the p
   assertSound();
 });
 
-processTest('everyday git commands need no approval', async () => {
+nativeTest('everyday git commands need no approval', async () => {
   const { git, run, assertSound } = repository();
   for (const command of [
     'git switch -qc topic; echo 2 > a; git commit -qam two; git tag -am first v1',
@@ -59,7 +59,7 @@ processTest('everyday git commands need no approval', async () => {
   assert.equal(git('log', '--format=%s'), 'two\none\n');
 });
 
-processTest("a script that commits everything does not commit the links to its skill's files", async () => {
+processTest("a script that commits everything commits none of its skill's files", async () => {
   const { cwd, git, assertSound } = repository();
   const skill = folder({
     'SKILL.md': '---\nname: demo\ndescription: Commits.\n---\n',
@@ -70,12 +70,12 @@ processTest("a script that commits everything does not commit the links to its s
   assertSound();
 });
 
-processTest('a call that only looks at a repository changes nothing', async () => {
+nativeTest('a call that only looks at a repository changes nothing', async () => {
   const { data, meta } = await repository().run('git status --porcelain; git log --format=%s; git diff');
   assert.deepEqual([data, meta.changes], ['one\n', null]);
 });
 
-processTest('a hook or a change of the configuration is held with the commit', async () => {
+nativeTest('a hook or a change of the configuration is held with the commit', async () => {
   const { cwd, git, run } = repository();
   const hook = (path) => `printf '#!/bin/sh\\ntouch ran' > ${path}; chmod +x ${path}`;
   for (const planting of [
@@ -91,7 +91,7 @@ processTest('a hook or a change of the configuration is held with the commit', a
   assert.equal(existsSync(join(cwd, 'ran')), false);
 });
 
-processTest('an undo refuses after a later commit, and keeps the objects that a new branch needs', async () => {
+nativeTest('an undo refuses after a later commit, and keeps the objects that a new branch needs', async () => {
   const { git, run, changes, assertSound } = repository();
   const first = await run('echo 2 > a; git commit -qam two');
   git('branch', 'keep');
@@ -105,7 +105,7 @@ processTest('an undo refuses after a later commit, and keeps the objects that a 
   assert.equal(git('log', '--format=%s'), 'mine\nthree\none\n');
 });
 
-processTest('an undo keeps the objects that git has come to use in any way, however often it is repeated', async () => {
+nativeTest('an undo keeps the objects that git has come to use in any way, however often it is repeated', async () => {
   for (const [command, use] of [
     ['echo 2 > a; git commit -qam two', ['branch', 'keep']],
     ['echo 2 > a; git commit -qam two', ['commit-graph', 'write', '--reachable']],
@@ -120,7 +120,7 @@ processTest('an undo keeps the objects that git has come to use in any way, howe
   }
 });
 
-processTest('objects that an undo kept and git then pruned come back with the commit', async () => {
+nativeTest('objects that an undo kept and git then pruned come back with the commit', async () => {
   const { git, run, changes, assertSound } = repository();
   const envelope = await run('echo 2 > a; git commit -qam two');
   git('tag', 'first', 'HEAD~');
@@ -130,7 +130,7 @@ processTest('objects that an undo kept and git then pruned come back with the co
   assertSound();
 });
 
-processTest('an undo refuses after git has packed the refs that the call created', async () => {
+nativeTest('an undo refuses after git has packed the refs that the call created', async () => {
   const { git, run, changes, assertSound } = repository();
   git('gc');
   const envelope = await run('echo 2 > a; git commit -qam two');

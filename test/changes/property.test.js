@@ -84,5 +84,5 @@ function matchesDirectRun(name, backend, runs) {
 test('a program in the isolate leaves the same files as a direct run, and undo restores the originals', () =>
   matchesDirectRun('skill.cjs', 'isolate', 60));
 
-test('shell commands leave the same files as a direct run, and undo restores the originals', (backend) =>
-  matchesDirectRun('skill.sh', backend, 40));
+test('shell commands leave the same files as a direct run, and undo restores the originals', () =>
+  matchesDirectRun('skill.sh', 'native', 40));

@@ -1,6 +1,7 @@
 /** Commands that use package managers, with real packages that only the command or the skill's files name. */
 import assert from 'node:assert/strict';
-import { processTest as test } from '../support/engine.js';
+import { test } from 'node:test';
+import '../support/engine.js';
 import { cli, folder } from '../support/sandbox.js';
 
 const skill = folder({

@@ -31,7 +31,7 @@ async function expectHints(cases) {
   await Promise.all(cases.map(check));
 }
 
-processTest('a missing file is blamed on the call only if it could be a file of the caller', async () => {
+test('a missing file is blamed on the call only if it could be a file of the caller', async () => {
   const data = script('', 'data.csv');
   const ASK = /If that file is one of yours, list it in the option `files`/;
   await expectHints([
@@ -66,7 +66,7 @@ processTest('a file that cannot be run is told from a folder that cannot be writ
   ]);
 });
 
-processTest('a package is suggested only for a module that a package could provide', async () => {
+test('a package is suggested only for a module that a package could provide', async () => {
   const load = (name) => `python3 scripts/load.py ${name}`;
   await expectHints([
     [load('nonesuch'), 'MISSING_DEPENDENCY', /^List the package.*requirements\.txt.*sandbox prepare/],
@@ -79,7 +79,7 @@ processTest('a package is suggested only for a module that a package could provi
   ]);
 });
 
-processTest('a program is called missing only if the run ended for lack of it', async () => {
+test('a program is called missing only if the run ended for lack of it', async () => {
   await expectHints([
     ['nonesuch', 'MISSING_DEPENDENCY', /If it comes with a Python or npm package/],
     [`python3 -c 'import subprocess as s; s.run("nonesuch", shell=True, check=True)'`, 'MISSING_DEPENDENCY', /./],
@@ -128,7 +128,7 @@ processTest('a missing browser gets the way to provide Chromium', async () => {
   await expectHints([[`echo "${message}" >&2; exit 1`, 'SKILL_ERROR', /install chromium on the host/]]);
 });
 
-processTest('an unset variable gets the option for a variable, or for a secret', async () => {
+test('an unset variable gets the option for a variable, or for a secret', async () => {
   await expectHints([
     [`python3 -c 'import os; os.environ["ORDERS_API_KEY"]'`, 'SKILL_ERROR', /secrets: \["ORDERS_API_KEY@HOST"\]/],
     ['echo "Error: ORDERS_TOKEN is required"; exit 1', 'SKILL_ERROR', /ORDERS_TOKEN@HOST/],
@@ -142,7 +142,7 @@ processTest('an unset variable gets the option for a variable, or for a secret',
   ]);
 });
 
-processTest("a server of the skill's own that never listened is not answered by opening the host's port", async () => {
+test("a server of the skill's own that never listened is not answered by opening the host's port", async () => {
   const { url } = await serve();
   const OWN_SERVER = /^Nothing in the sandbox answered on port \d+(?!.*allowHosts)/s;
   await expectHints([
@@ -197,7 +197,7 @@ test('a hint is in the terms of the entry point that the caller used', async () 
   }
 });
 
-processTest('a client that goes around the proxy to an allowed loopback port is told so', async () => {
+test('a client that goes around the proxy to an allowed loopback port is told so', async () => {
   const command = `python3 -c 'import http.client; http.client.HTTPConnection("127.0.0.1:9").connect()'`;
   await expectHints([
     [command, 'SKILL_ERROR', /uses the proxy in HTTP_PROXY/, { allowHosts: ['127.0.0.1:9'] }],

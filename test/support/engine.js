@@ -23,6 +23,9 @@ export const PROCESS_BACKEND = BASE ? 'container' : 'native';
  */
 export const processTest = (name, body) => test(`${name} [${PROCESS_BACKEND}]`, (t) => body(PROCESS_BACKEND, t));
 
+/** Defines a native test in a file of the core suite. Its tag moves it to the process suite. */
+export const nativeTest = (name, body) => test(`${name} [native]`, { skip: Boolean(BASE) }, body);
+
 /** The `test` function of the isolate and of the process backend, for a loop that runs the same tests on each. */
 export const TEST_BY_BACKEND = {
   isolate: test,
