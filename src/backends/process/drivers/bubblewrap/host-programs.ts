@@ -37,7 +37,7 @@ export interface HostPrograms {
   id: string;
   /** Paths to mount read-only, each at the same path in the sandbox. */
   mounts: string[];
-  /** The programs that the sandbox's PATH would not otherwise lead to, by name. */
+  /** The real path of each known program that the sandbox can run, by name. */
   links: Map<string, string>;
   python: HostPython | undefined;
 }
