@@ -5,8 +5,9 @@
 import { spawnSync } from 'node:child_process';
 import { globSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { dirname, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { reexec } from '../bin/reexec.js';
+import { requireBubblewrap } from '../src/backends/bubblewrap.ts';
 import { runAsOrdinaryUser } from './ordinary-user.ts';
 
 /**
@@ -52,6 +53,10 @@ function selectTests(suite: string | undefined): string[][] {
   // The core's native tests run here, which keeps `npm test` short.
   return suite === 'process' ? [only(NATIVE_TAG, coreFiles), ownTests] : [ownTests];
 }
+
+// Some tests run bubblewrap themselves, so a copy that had to be downloaded must be on PATH.
+const bubblewrapDir = dirname(await requireBubblewrap());
+if (!process.env.PATH?.split(delimiter).includes(bubblewrapDir)) process.env.PATH += delimiter + bubblewrapDir;
 
 const suite = process.argv.find((arg) => arg.startsWith('--suite='))?.slice('--suite='.length);
 const args = process.argv.slice(2).filter((arg) => !arg.startsWith('--suite='));

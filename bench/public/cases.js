@@ -3,7 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse } from 'yaml';
-import { z } from 'zod';
+// The benchmark's peers install zod 3 under bench/. This path gives the API of version 4 in both.
+import { z } from 'zod/v4';
 import { installPackages } from './packages.js';
 
 const texts = z.record(z.string(), z.string()).default({});

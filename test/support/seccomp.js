@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { findBubblewrap } from '../../src/backends/bubblewrap.ts';
 import { syscallNumber } from '../../src/backends/seccomp.ts';
 import { folder } from './sandbox.js';
 
@@ -11,7 +12,7 @@ export function underFilter(instructions) {
   ]);
   const path = join(folder(), 'filter');
   writeFileSync(path, new Uint32Array(words));
-  return ['/bin/sh', '-c', `exec /usr/bin/bwrap --dev-bind / / --die-with-parent --seccomp 9 "$@" 9<${path}`, 'sh'];
+  return ['/bin/sh', '-c', `exec "$0" --dev-bind / / --die-with-parent --seccomp 9 "$@" 9<${path}`, findBubblewrap()];
 }
 
 export const ALLOW = [0x06, 0, 0, 0x7fff0000];
