@@ -92,11 +92,14 @@ export class ProcessUsageReader {
       return total;
     };
     const seenInodes = new Map<string | undefined, number>();
-    const overhead =
-      this.#sumUnmapped() +
-      (await sumFiles('maps', (maps) => sumNewSharedMappings(maps, seenInodes))) +
-      (await sumFiles('status', estimateKernelBytes));
-    const estimate = overhead + (await sumFiles('status', (status) => sumKilobytes(status, 'RssAnon', 'VmSwap')));
+    let overhead = this.#sumUnmapped() + (await sumFiles('maps', (maps) => sumNewSharedMappings(maps, seenInodes)));
+    let resident = 0;
+    for await (const dir of timeSliced(dirs)) {
+      const status = this.#readFile(`${dir}/status`);
+      overhead += estimateKernelBytes(status);
+      resident += sumKilobytes(status, 'RssAnon', 'VmSwap');
+    }
+    const estimate = overhead + resident;
     if (estimate <= this.#memoryLimit || dirs.length < 2) return estimate;
     // Forked processes share pages, which the estimate counts once for each. Dividing those pages among them is slow,
     // and counts some twice if a process exits meanwhile.
