@@ -119,6 +119,15 @@ test('a virtual environment has the prepared packages, and is not output', async
   );
 });
 
+test('a file that a command writes into its virtual environment is saved', async () => {
+  const command = 'python3 -m venv out && echo 1 > out/result.txt';
+  const { meta } = await sandbox.exec(skill, { command, outDir: folder() });
+  assert.deepEqual(
+    meta.files.map(({ path }) => path),
+    ['out/result.txt'],
+  );
+});
+
 test('npm, npx and bun work with what was prepared, without the network', () =>
   assertPrints({
     'cd /skill && npm install && npm ci && node scripts/a.mjs && node_modules/.bin/shout a': 'hello\nshout a',

@@ -80,13 +80,29 @@ export function copySkill(dir: string): void {
 const isTemporary = (path: string) =>
   !path.startsWith('/') && !originals.has(path) && fs.existsSync(`${path}/${TEMPORARY_MARKER}`);
 
+const ENVIRONMENT_NAMES = new Set([
+  TEMPORARY_MARKER,
+  ...'.gitignore pyvenv.cfg bin lib lib64 include share'.split(' '),
+]);
+
+/** Whether an entry of such a folder belongs to the environment or is a tool's cache. Anything else is output. */
+const isEnvironmentEntry = (entry: fs.Dirent<string | Buffer>): boolean =>
+  ENVIRONMENT_NAMES.has(String(entry.name)) ||
+  entry.isSymbolicLink() ||
+  (entry.isDirectory() && /^(\.|__pycache__$)/.test(String(entry.name)));
+
+const hasNoOutput = (dir: string) =>
+  isTemporary(dir) && fs.readdirSync(dir, { withFileTypes: true }).every(isEnvironmentEntry);
+
 /** Yields parents first. An entry whose name is too long or not UTF-8 comes without stats, and is skipped. */
 function* walk(dir: string): Generator<[path: string, stats: fs.Stats | undefined]> {
   fs.chmodSync(dir || '.', 0o700);
-  for (const name of fs.readdirSync(dir || '.', 'buffer')) {
+  const entries = fs.readdirSync(dir || '.', { encoding: 'buffer', withFileTypes: true });
+  const isEnvironment = dir !== '' && isTemporary(dir);
+  for (const { name } of entries.filter((entry) => !(isEnvironment && isEnvironmentEntry(entry)))) {
     const path = dir ? `${dir}/${name}` : String(name);
     const stats = isUtf8(name) && Buffer.byteLength(path) < 2048 ? fs.lstatSync(path) : undefined;
-    if (stats && (stats.isDirectory() ? isTemporary(path) : copies.get(path) === toStamp(stats))) continue;
+    if (stats && (stats.isDirectory() ? hasNoOutput(path) : copies.get(path) === toStamp(stats))) continue;
     yield [path, stats];
     if (stats?.isDirectory()) yield* walk(path);
   }
