@@ -20,7 +20,7 @@ const SizeAndHash = ({ bytes, sha256 }: { bytes: number; sha256: string }) => (
   </span>
 );
 
-function Access({ access, downloads, packages }: Approval) {
+function Access({ access, downloads, packages, workspace, dryRun }: Approval) {
   const { network, declaredHosts, secrets, env, calls, home, limits } = access;
   const pairs = (map: Record<string, string>) => Object.entries(map).map(([key, value]) => `${key}=${value}`);
   const secret = ({ name, hosts, exposed }: (typeof secrets)[number]) => (
@@ -37,6 +37,16 @@ function Access({ access, downloads, packages }: Approval) {
   return (
     <Facts
       of={[
+        [
+          'Workspace',
+          workspace && (
+            <>
+              <Code of={workspace.dir} />, which it can {workspace.access === 'read' ? 'only read' : 'read and change'}
+            </>
+          ),
+        ],
+        ['Starts in', workspace && workspace.cwd !== workspace.dir && <Code of={workspace.cwd} />],
+        ['Dry run', dryRun && 'its changes to files are held, but its network requests are sent'],
         ['Network', renderCodeList(network) ?? 'none'],
         ['Requested hosts', renderCodeList(declaredHosts)],
         ['Secrets', renderList(secrets, secret) ?? 'none'],

@@ -11,7 +11,8 @@ import type { EffectivePolicy } from '../policy/effective.ts';
 import type { Store } from '../store/store.ts';
 import { type ApprovalRequest, type ApprovalSubject, type Approver, describeAccess } from './request.ts';
 
-export interface ApprovalContext extends Pick<ApprovalSubject, 'executionId' | 'caller' | 'via' | 'skill' | 'digest'> {
+export interface ApprovalContext
+  extends Pick<ApprovalSubject, 'executionId' | 'caller' | 'via' | 'skill' | 'digest' | 'workspace' | 'dryRun'> {
   policy: EffectivePolicy;
   store: Pick<Store, 'approvals' | 'denials' | 'database'>;
   eventLog: EventLog;
@@ -44,7 +45,7 @@ export interface PlannedRun {
 
 /** `readInput` turns the input's JSON text into the subject's `input`: a value to show, or a hash to compare. */
 export function describeCall(
-  { executionId, caller, via, skill, digest, policy }: ApprovalContext,
+  { executionId, caller, via, skill, digest, workspace, dryRun, policy }: ApprovalContext,
   { program, invocation: { input, args, stdin }, downloads, files }: PlannedRun,
   readInput: (json: string) => unknown,
 ): ApprovalSubject {
@@ -64,6 +65,9 @@ export function describeCall(
     args: [...args],
     stdin: hasOwnStdin ? { bytes: stdin.length, sha256: hash('sha256', stdin) } : null,
     files: files.map(({ path, bytes, sha256 }) => ({ path, bytes, sha256 })),
+    // Stored approvals hold a hash of the subject, so a call that has neither must not gain these keys.
+    ...(workspace && { workspace: { ...workspace } }),
+    ...(dryRun && { dryRun }),
     access: describeAccess(policy),
   };
 }

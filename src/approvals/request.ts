@@ -24,6 +24,10 @@ export interface ApprovalRequest {
   args: string[];
   stdin: { bytes: number; sha256: string } | null;
   files: FileRecord[];
+  /** The project that the skill would work in, and the folder in it where it would start. Its files are not copied. */
+  workspace?: { dir: string; cwd: string; access: 'read' | 'write' };
+  /** Set if the call's changes to files would be held. Its network requests would still be sent. */
+  dryRun?: true;
   /** The packages that would be downloaded first. */
   downloads: string[];
   /** The same packages, each with where it comes from. A request that release 0.1.0 stored has no such list. */

@@ -8,6 +8,7 @@ const MAX_VALUE_LENGTH = 2000;
 /** The skill's description is deliberately omitted, because its author could use it to mislead the approver. */
 export function approvalSummaryRows(subject: ApprovalSubject, inFull = false): Row[] {
   const { skill, script, command, digest, caller, via, input, args, stdin, files, downloads, access } = subject;
+  const { workspace, dryRun } = subject;
   const formatValue = (value: unknown) => {
     const text = JSON.stringify(value);
     if (inFull || text.length <= MAX_VALUE_LENGTH) return text;
@@ -27,6 +28,12 @@ export function approvalSummaryRows(subject: ApprovalSubject, inFull = false): R
     ['Arguments', args.length > 0 ? formatValue(args) : undefined],
     ['Stdin', stdin ? `${stdin.bytes} bytes${inFull ? `, sha256 ${stdin.sha256}` : ''}` : undefined],
     ['Files', inFull ? fileDetails : fileNames],
+    [
+      'Workspace',
+      workspace && `${workspace.dir}, which it can ${workspace.access === 'read' ? 'only read' : 'read and change'}`,
+    ],
+    ['Starts in', workspace?.cwd === workspace?.dir ? undefined : workspace?.cwd],
+    ['Dry run', dryRun && 'its changes to files are held, but its network requests are sent'],
     ['Downloads', subject.packages?.map(describeDownload) ?? downloads],
     ['Network', access.network.length > 0 ? access.network : 'none'],
     ['Secrets', secrets],

@@ -91,7 +91,8 @@ export const approval = schemaFor<Approval>({
   input: z.optional(z.unknown()),
   files: z.array(z.looseObject(file)),
   packages: z.optional(z.array(z.looseObject({ name: text, source: text, isGuessed: flag }))),
-  isBrief: z.optional(flag),
+  workspace: z.optional(z.looseObject({ dir: text, cwd: text, access: z.enum(['read', 'write']) })),
+  ...fields(z.optional(flag), 'dryRun', 'isBrief'),
   access: objectSchema,
 });
 
