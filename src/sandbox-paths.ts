@@ -8,3 +8,26 @@ export const HOME_DIR = '/home/skill';
 export const TMP_DIR = '/tmp';
 /** `CLAUDE_PLUGIN_ROOT`. It is read-only, and holds only links into the skill. */
 export const PLUGIN_DIR = '/run/sandbox/plugin';
+
+/** A workspace keeps its own path in the sandbox, so it can neither contain one of these nor be inside one. */
+export const SANDBOX_DIRS = [
+  SKILL_DIR,
+  HOME_DIR,
+  '/run/sandbox',
+  '/opt/skill-sandbox',
+  '/node_modules',
+  '/proc',
+  '/sys',
+  '/dev',
+];
+/** A workspace can be inside one of these, but cannot take its place. */
+export const SYSTEM_DIRS = [
+  WORK_DIR,
+  TMP_DIR,
+  '/etc',
+  '/usr/bin',
+  '/usr/lib',
+  '/usr/share',
+  '/usr/local/bin',
+  '/usr/local/lib',
+];

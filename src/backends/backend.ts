@@ -6,6 +6,7 @@ import type { Readable } from 'node:stream';
 import type { SandboxBackendName } from '../backend-names.ts';
 import type { Broker } from '../broker/broker.ts';
 import type { EventLog } from '../broker/event-log.ts';
+import type { Workspace } from '../broker/workspace/workspace.ts';
 import type { SandboxError } from '../errors.ts';
 import type { Download } from '../packages/downloads.ts';
 import type { InferredPackage } from '../packages/inference/need.ts';
@@ -68,6 +69,8 @@ export type RunSpec = Program & {
   caller?: string;
   /** The packages to install besides the declared ones. */
   inferred?: InferredPackage[];
+  /** The user's project, if it is the working directory. */
+  workspace?: Workspace;
 };
 
 /** The input of a program, and how the program receives it. */

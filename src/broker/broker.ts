@@ -14,6 +14,8 @@ import { NetworkBroker, type Upstream } from './network.ts';
 import { listWrittenFiles, type RunObserver } from './observer.ts';
 import { OutputCapture, type OutputContext } from './output-capture.ts';
 import { Secrets } from './secrets.ts';
+import { recordOriginals } from './workspace/originals.ts';
+import type { Workspace } from './workspace/workspace.ts';
 
 export interface Broker extends AsyncDisposable {
   env: Record<string, string>;
@@ -60,6 +62,7 @@ export function openBroker(
   eventLog: EventLog,
   { tap, observer, environment }: BrokerOptions = {},
   nestedCaller?: NestedCaller,
+  workspace?: Workspace,
 ): Broker {
   const secrets = new Secrets(policy.secrets);
   const redactor = secrets.outputRedactor;
@@ -80,7 +83,7 @@ export function openBroker(
   };
   const network = new NetworkBroker({ ...connectivity, digest: skill.digest, secrets, eventLog, denials });
   const calls = new NestedCallBroker(policy, denials, nestedCaller);
-  const files = new VirtualFs(skill.snapshot, policy.limits, denials);
+  const files = new VirtualFs(skill.snapshot, policy.limits, denials, { workspace });
   files.listReadOnlyLinks = () => listPluginLinks(skill);
   const limit = policy.limits.output;
   return {
@@ -107,6 +110,7 @@ export function openBroker(
     calls,
     files,
     async withholdUnsafeFiles() {
+      await recordOriginals(files, eventLog);
       const error = await withholdUnsafeFiles(files, redactor, eventLog);
       await observer?.onFiles(await listWrittenFiles(files));
       return error;

@@ -1,8 +1,7 @@
 /** Lets a caller see what a run sends and writes. While a call has an observer, its backend also traces the skill. */
 import type { Readable } from 'node:stream';
-import { WORK_DIR } from '../sandbox-paths.ts';
-import { findEdits } from './files/edits.ts';
-import { openContent, scanFiles } from './files/scan.ts';
+import { scanWorkDir } from './files/edits.ts';
+import { openContent } from './files/scan.ts';
 import type { VirtualFs } from './files/virtual-fs.ts';
 import type { OutgoingRequest } from './network.ts';
 
@@ -22,8 +21,8 @@ export interface RunObserver {
 }
 
 export async function listWrittenFiles(fs: VirtualFs): Promise<WrittenFile[]> {
-  const files = await scanFiles(fs, WORK_DIR);
-  return findEdits(fs, WORK_DIR, files).flatMap(({ path }) => {
+  const { files, edits } = await scanWorkDir(fs);
+  return edits.flatMap(({ path }) => {
     const node = files.get(path)?.node;
     return node?.kind === 'file' ? { path, bytes: node.size, open: () => openContent(fs, node) } : [];
   });

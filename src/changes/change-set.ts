@@ -22,7 +22,7 @@ export interface Change {
 
 /** Why a change set is held, or was discarded. */
 export type HoldReason =
-  | { kind: 'failed' | 'stopped' | 'no-folder' }
+  | { kind: 'failed' | 'stopped' | 'no-folder' | 'dry-run' | 'read-only' }
   | { kind: 'conflict' | 'overwrite' | 'protected' | 'reserved' | 'link-outside'; paths: string[] }
   | { kind: 'write-failed'; cause: string };
 
@@ -71,6 +71,8 @@ const REASON_TEXTS = {
   failed: 'the call failed',
   stopped: 'the run was cut short, so its files may be incomplete',
   'no-folder': 'the call has no output folder',
+  'dry-run': 'the call is a dry run',
+  'read-only': 'the policy lets the skill only read the workspace',
   conflict: 'files changed on the host during the call',
   overwrite: 'it would replace files that were not passed to the call',
   protected: 'it touches protected paths, which programs on the host run or obey',

@@ -27,6 +27,8 @@ export function assertWritable(outDir: string): void {
 interface DeliveryOptions extends Permissions {
   /** The output directory that the caller named. */
   outDir: string | undefined;
+  /** Without `outDir`, the changes are saved in the workspace. */
+  workspaceDir: string | undefined;
   /** The entry point's default output directory. */
   defaultOutDir: string | undefined;
   /** The caller is confined to one directory, so its files may go only to `defaultOutDir`. */
@@ -38,12 +40,13 @@ interface DeliveryOptions extends Permissions {
 /** Returns undefined if the call has no output directory. */
 async function chooseOutDir({
   outDir,
+  workspaceDir,
   defaultOutDir,
   isConfined,
   reserved,
 }: DeliveryOptions): Promise<string | undefined> {
-  if (isConfined) return defaultOutDir;
-  if (outDir || !defaultOutDir) return outDir;
+  if (isConfined) return workspaceDir ?? defaultOutDir;
+  if (outDir || workspaceDir || !defaultOutDir) return outDir ?? workspaceDir;
   // The default may be reserved, as when the user works in a skill's directory. The files should not be lost then.
   const isReserved = reserved.has(await resolveRealPath(resolve(defaultOutDir)));
   return isReserved ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : defaultOutDir;

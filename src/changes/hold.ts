@@ -16,6 +16,9 @@ export interface PendingChanges extends Pick<ChangePlan, 'preview' | 'changes'> 
 
 export interface Permissions {
   reserved: ReservedPaths;
+  isDryRun: boolean;
+  /** A workspace that the policy does not let the skill change. */
+  readOnlyDir: string | undefined;
   /** Returns the changes to protected paths that the call has no permission for. */
   approveProtected(pending: PendingChanges): Promise<Change[]>;
 }
@@ -53,6 +56,8 @@ export async function decideWhatToHold(
 ): Promise<HoldDecision> {
   const { changes, preview } = plan;
   const reasons = [...explainStatus(status, changes), ...plan.reasons];
+  if (permissions.isDryRun) reasons.unshift({ kind: 'dry-run' });
+  if (permissions.readOnlyDir === preview.host.root) reasons.push({ kind: 'read-only' });
   // A new or empty directory has no files of the user's to damage, so ordinary files need not wait for restricted ones.
   const isPartial = plan.isFresh && reasons.length === 0;
 

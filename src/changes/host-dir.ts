@@ -1,5 +1,6 @@
 /** Reads an output folder on the host. Links are never followed: a path that passes through a link counts as absent. */
 import { type BigIntStats, lstatSync, readdirSync, readlinkSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type FsEntry, hashFile, parentOf } from '../broker/files/fs-entry.ts';
 import { describeGitIndex } from '../broker/files/git-index.ts';
@@ -90,7 +91,9 @@ export class HostDir {
     if (kind === 'directory') return { stats, entry: { kind, mode } };
     if (kind === 'link') return { stats, entry: { kind, target: this.readLink(path) } };
     if (kind !== 'file') return { stats, entry: undefined };
-    const read = await Promise.all([hashFile(source), describeGitIndex(path, source, bytes)]).catch(() => undefined);
+    const read = await Promise.all([hashFile(source), describeGitIndex(source, () => readFile(source), bytes)]).catch(
+      () => undefined,
+    );
     return { stats, entry: read && { kind, bytes, sha256: read[0], mode, ...read[1] } };
   }
 }

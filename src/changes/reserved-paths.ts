@@ -55,7 +55,7 @@ async function createPathMatcher(
   };
 }
 
-const listPrivatePaths = ({ policy, store }: SandboxSetup): string[] => [
+export const listPrivatePaths = ({ policy, store }: SandboxSetup): string[] => [
   defaultStateDir(),
   store.dir,
   ...[...policy.secrets.values()].flatMap(({ from }) => (from.kind === 'file' ? [from.path] : [])),

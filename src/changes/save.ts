@@ -74,7 +74,7 @@ function reportHeld(context: SaveContext, set: ChangeSet, status: RunStatus, isP
   const reasons = set.reasons.map(describeReason).join('; and ');
   const message = `${isPartial ? 'Some' : 'All'} of the call's changes are held, because ${reasons}.`;
   const hint = formatHeldHint(context, set);
-  if (status === 'succeeded' && !isPartial)
+  if (status === 'succeeded' && !isPartial && !set.reasons.some(({ kind }) => kind === 'dry-run'))
     return new SandboxError('CHANGES_HELD', message, hint, { changeSetId: set.id });
   context.eventLog.warn(`${message} ${hint}`);
   return undefined;
@@ -98,8 +98,13 @@ async function createChangeSet(context: SaveContext, output: RunOutput, target: 
   const { realDir } = target;
   const author: Author = [origin, skill, caller];
   await changeSets.recover();
-  const plan = await planChanges(edits, files, realDir, (path, entry) =>
-    changeSets.records.isOutputOf(author, join(realDir, path), entry),
+  const plan = await planChanges(
+    edits,
+    files,
+    realDir,
+    (path, entry) =>
+      // In a workspace, only a hidden file can be unknown to the call. A skill that appends to it would drop its content.
+      !output.tree.workspace && changeSets.records.isOutputOf(author, join(realDir, path), entry),
   );
   const { changes, preview, isFresh, outsideLinks } = plan;
   if (outsideLinks.length > 0)

@@ -77,6 +77,8 @@ export function declareExec(program: Command, prestarted: JailedProcess | undefi
     parameters: [
       argument('<skill>', 'a script, a skill directory, or a name in the catalog: NAME, NAME@VERSION or NAME/SCRIPT'),
       argument('[args...]', 'command-line arguments for the script; put -- before them'),
+      option('--workspace <dir>', "make this project the skill's working directory, and save its changes there"),
+      option('--dry-run', "show the skill's changes, and hold them instead of saving them"),
       ...CALL_OPTIONS,
       option('--by-name', 'treat <skill> as a name in the catalog, even if a path of that name exists'),
       listOption('--only <glob>', 'let this call and its nested calls reach only the skills whose names match'),

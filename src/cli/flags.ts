@@ -34,6 +34,8 @@ export interface ExecFlags extends PolicyFlags {
   stdin?: string;
   file?: string[];
   out?: string | false;
+  workspace?: string;
+  dryRun?: boolean;
   approve?: string[];
   events?: string;
   raw?: boolean;
@@ -184,6 +186,8 @@ export async function toExecOptions(args: string[], flags: ExecFlags): Promise<E
     stdin: flags.stdin === undefined ? undefined : await readBounded('--stdin', flags.stdin, HARD_LIMITS.stdinBytes),
     files: flags.file,
     outDir: flags.out === false ? undefined : flags.out,
+    workspace: flags.workspace,
+    dryRun: flags.dryRun,
     root: flags.root,
     command: flags.command,
     backend: flags.backend,

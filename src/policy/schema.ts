@@ -116,8 +116,29 @@ const calls = z.strictObject({
 
 const changes = z.strictObject({
   allow: optionalSection(
-    'Globs for the protected paths, such as dot-files, that a call may write without approval. They are relative to the output folder. Default: none.',
+    'Globs for the protected paths, such as dot-files, that a call may write without approval. They are relative to the workspace or the output folder. Default: none.',
     z.array(parseWith(relativeGlob, (glob) => glob.replace(/^\.\/|\/$/g, ''))),
+  ),
+});
+
+const workspaceGlobs = z.array(
+  stringMatching(
+    /^(?!(.*\/)?\.\.(\/|$))(?![!~])[^\0\n\\]*[^\0\n\\/.][^\0\n\\]*$/,
+    'a glob as in .gitignore, with forward slashes',
+  ),
+);
+const workspace = z.strictObject({
+  access: optionalKey(
+    'What a skill may do in a workspace that the caller gives it. With `read`, its changes are held. With `none`, it runs without the workspace. Default: write.',
+    keyword('write', 'read', 'none'),
+  ),
+  hide: optionalSection(
+    'Globs for further paths to hide, written as in `.gitignore`. They take precedence over `show`. Default: none.',
+    workspaceGlobs,
+  ),
+  show: optionalSection(
+    'Globs for paths to show although they look like secrets, such as `.env.test`. Default: none.',
+    workspaceGlobs,
   ),
 });
 
@@ -167,6 +188,7 @@ const layerFields = {
   ),
   calls: optionalSection('Which other skills in the catalog a skill may call, and how often.', calls),
   changes: optionalSection('Which files a call may create, modify or delete without approval.', changes),
+  workspace: optionalSection("What a skill can see and change in the user's project.", workspace),
   idempotent: optionalKey(
     'Declares that a call is safe to repeat. This enables `retry`, and marks TIMEOUT and INTERRUPTED errors as retryable. Default: false.',
     z.boolean(),

@@ -17,6 +17,14 @@ interface NetworkSettings extends NetworkRules {
   proxyResolves: boolean;
 }
 
+export interface WorkspaceSettings {
+  access: 'write' | 'read' | 'none';
+  hide: string[];
+  show: string[];
+}
+
+export const DEFAULT_WORKSPACE: WorkspaceSettings = { access: 'write', hide: [], show: [] };
+
 export interface PolicySettings extends CallHandling {
   backend: BackendSetting;
   limits: Limits;
@@ -29,6 +37,8 @@ export interface PolicySettings extends CallHandling {
   calls: { allow: string[]; deny: string[]; most: number };
   /** Absent unless a layer sets it. */
   changes?: { allow: string[] };
+  /** Absent unless a layer sets it. */
+  workspace?: WorkspaceSettings;
   idempotent: boolean;
   isolate: { reuse: 'never' | 'skill'; jail: 'auto' | 'required' | 'off' };
   container: { image: string; runtime: string };
@@ -51,7 +61,19 @@ export type SettingsLayer = Omit<ParsedLayer, 'network'> & {
 export const maxByOrder = <Value>(order: readonly Value[], a: Value, b: Value): Value =>
   order.indexOf(a) >= order.indexOf(b) ? a : b;
 
-/** Maps are merged, `allow`, `deny` and `mounts` lists are concatenated, and other values in `layer` replace those in `base`. */
+function applyWorkspace({ workspace: base }: PolicySettings, { workspace: layer }: SettingsLayer) {
+  if (!base && !layer?.access && !layer?.hide && !layer?.show) return undefined;
+  const { access, hide, show } = base ?? DEFAULT_WORKSPACE;
+  return {
+    workspace: {
+      access: layer?.access ?? access,
+      hide: [...hide, ...(layer?.hide ?? [])],
+      show: [...show, ...(layer?.show ?? [])],
+    },
+  };
+}
+
+/** Maps are merged, `allow`, `deny`, `hide`, `show` and `mounts` lists are concatenated, and other values in `layer` replace those in `base`. */
 export function applyLayer(base: PolicySettings, layer: SettingsLayer): PolicySettings {
   const { only, allow = [], deny = [], declared, resolve, proxyResolves } = layer.network ?? {};
   const allowedChanges = [...(base.changes?.allow ?? []), ...(layer.changes?.allow ?? [])];
@@ -76,6 +98,7 @@ export function applyLayer(base: PolicySettings, layer: SettingsLayer): PolicySe
       most: layer.calls?.most ?? base.calls.most,
     },
     ...(allowedChanges.length > 0 && { changes: { allow: allowedChanges } }),
+    ...applyWorkspace(base, layer),
     ...applyHandling(base, layer),
     idempotent: layer.idempotent ?? base.idempotent,
     isolate: { ...base.isolate, ...layer.isolate },
@@ -121,6 +144,14 @@ export function pickNarrowing(layer: SettingsLayer, base: PolicySettings): Setti
     calls: {
       deny: layer.calls?.deny,
       most: (layer.calls?.most ?? 0) <= base.calls.most ? layer.calls?.most : undefined,
+    },
+    workspace: {
+      access: unlessWider(
+        ['none', 'read', 'write'] as const,
+        layer.workspace?.access,
+        (base.workspace ?? DEFAULT_WORKSPACE).access,
+      ),
+      hide: layer.workspace?.hide,
     },
     ...pickNarrowingHandling(layer, base),
     isContainerConfigured: layer.isContainerConfigured,

@@ -32,6 +32,10 @@ export interface ExecOptions extends Grants {
   files?: string[];
   /** Where to save the files that the skill writes. Without it, they are listed and discarded. */
   outDir?: string;
+  /** The project to work in. It becomes the working directory, and the skill's changes are saved there. */
+  workspace?: string;
+  /** Hold the skill's changes instead of saving them. */
+  dryRun?: boolean;
   /** The skill's folder, for a script that has no manifest beside it. */
   root?: string;
   backend?: BackendSetting;
@@ -84,7 +88,18 @@ export interface InternalCallOptions extends BrokerOptions {
 }
 
 type PassThroughOption =
-  'command' | 'outDir' | 'root' | 'backend' | 'forAgent' | 'byName' | 'only' | 'approval' | 'taskId' | 'idempotencyKey';
+  | 'command'
+  | 'outDir'
+  | 'workspace'
+  | 'dryRun'
+  | 'root'
+  | 'backend'
+  | 'forAgent'
+  | 'byName'
+  | 'only'
+  | 'approval'
+  | 'taskId'
+  | 'idempotencyKey';
 
 export interface Call extends InternalCallOptions, Pick<ExecOptions, PassThroughOption> {
   target: string;
@@ -120,6 +135,8 @@ export const execOptionSchemas = {
   stdin: z.union([z.string(), z.instanceof(Uint8Array)]),
   files: z.array(pathSchema),
   outDir: pathSchema,
+  workspace: pathSchema,
+  dryRun: z.boolean(),
   root: pathSchema,
   backend: z.enum(BACKEND_SETTINGS),
   approve: z.array(z.enum(APPROVAL_KINDS)),
@@ -213,6 +230,8 @@ export function parseCall(target: string, options: ExecOptions, internal: Intern
     grants: parseGrants(options),
     command,
     outDir,
+    workspace: options.workspace,
+    dryRun: options.dryRun,
     root,
     backend,
     forAgent,

@@ -2,6 +2,7 @@
 import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { type FileRecord, importFiles } from '../broker/files/import-files.ts';
 import { VirtualFs } from '../broker/files/virtual-fs.ts';
+import type { Workspace } from '../broker/workspace/workspace.ts';
 import { selectInputFiles } from '../changes/reserved-paths.ts';
 import { tryOrUndefined } from '../errors.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
@@ -34,16 +35,21 @@ async function inspect(
   resolved: ResolvedCall,
   mode: 'hashes' | 'sizes',
   persistentDirs: PersistentDir[],
+  workspace: Workspace | undefined,
 ): Promise<{ records: FileRecord[]; originals?: VirtualFs['originals'] }> {
   const { call, skill, policy, eventLog, signal } = resolved;
   if (call.files.length === 0 && persistentDirs.length === 0) return { records: [] };
   using _reader = await readers.acquire(call.caller, signal);
-  const tree = new VirtualFs(skill.snapshot, policy.limits, eventLog, mode);
+  const tree = new VirtualFs(skill.snapshot, policy.limits, eventLog, { importMode: mode, workspace });
   return { records: await copyInputFiles(services, resolved, persistentDirs, tree), originals: tree.originals };
 }
 
-export const hashInputFiles = async (services: RuntimeServices, resolved: ResolvedCall, dirs: PersistentDir[] = []) =>
-  (await inspect(services, resolved, 'hashes', dirs)).records;
+export const hashInputFiles = async (
+  services: RuntimeServices,
+  resolved: ResolvedCall,
+  dirs: PersistentDir[] = [],
+  workspace?: Workspace,
+) => (await inspect(services, resolved, 'hashes', dirs, workspace)).records;
 
 /** The file may have been replaced since it was listed, so this follows no link, waits for no pipe, and is bounded. */
 function readScript(source: string, size: number): Buffer {
@@ -60,11 +66,11 @@ function readScript(source: string, size: number): Buffer {
  * Throws what `copyInputFiles` would, without reading the files. Returns them by their paths in the working directory,
  * for inference. One is read only when its `bytes` are used, and is empty if it is too large for a script.
  */
-export async function checkInputFiles(services: RuntimeServices, resolved: ResolvedCall) {
-  const { records, originals } = await inspect(services, resolved, 'sizes', []);
+export async function checkInputFiles(services: RuntimeServices, resolved: ResolvedCall, workspace?: Workspace) {
+  const { records, originals } = await inspect(services, resolved, 'sizes', [], workspace);
   const files = new Map<string, { readonly bytes: Buffer }>();
   for (const { path, bytes: size } of records) {
-    const { source, entry } = originals?.get(`${WORK_DIR}/${path}`) ?? {};
+    const { source, entry } = originals?.get(`${workspace?.cwd ?? WORK_DIR}/${path}`) ?? {};
     if (!source || entry?.kind !== 'file') continue;
     files.set(path, {
       get bytes() {

@@ -1,6 +1,5 @@
 /** The pipeline's last step: saves what a run wrote to its persistent directories and the caller's output directory. */
-import { findEdits } from '../broker/files/edits.ts';
-import { scanFiles } from '../broker/files/scan.ts';
+import { scanWorkDir } from '../broker/files/edits.ts';
 import type { VirtualFs } from '../broker/files/virtual-fs.ts';
 import { deliverFiles } from '../changes/deliver.ts';
 import type { Permissions } from '../changes/hold.ts';
@@ -31,7 +30,7 @@ export async function saveOutputFiles(
   { report, tree, persistentDirs, approveProtected }: FinishedRun,
 ): Promise<DeliveryResult> {
   const { changes: changeSets, store } = services;
-  const { call, skill, origin, meta, eventLog } = resolved;
+  const { call, skill, policy, origin, meta, eventLog } = resolved;
   const { error, skillCode } = report.result;
   const willRunAgain =
     error && resolved.willRunAgain({ code: error.code, message: error.message, skillCode }, report.exitCode);
@@ -41,9 +40,8 @@ export async function saveOutputFiles(
   // This run's changes replace those of the failed run before it.
   if (meta.attempts > 1 || call.purpose === 'fallback') await changeSets.discardHeld(id);
 
-  const files = await scanFiles(tree, WORK_DIR);
+  const { files, edits } = await scanWorkDir(tree);
   const persisted = willRunAgain ? [] : await savePersistentDirs(resolved, persistentDirs, { tree, files, isCutShort });
-  const edits = findEdits(tree, WORK_DIR, files);
   if (edits.length === 0) return NO_CHANGES;
 
   const status = isCutShort ? 'stopped' : willRunAgain ? 'retried' : error ? 'failed' : 'succeeded';
@@ -56,6 +54,9 @@ export async function saveOutputFiles(
     { tree, files, edits, status },
     {
       outDir: call.outDir,
+      workspaceDir: tree.workspace?.dir,
+      isDryRun: call.dryRun === true,
+      readOnlyDir: policy.workspace?.access === 'read' ? tree.workspace?.dir : undefined,
       defaultOutDir: call.defaultOutDir?.(meta.executionId),
       isConfined: call.fileSource !== undefined,
       isPersisted: persisted.includes(WORK_DIR),

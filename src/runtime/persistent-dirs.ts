@@ -1,10 +1,11 @@
 /** Loads and saves the directories that outlive a call: a skill's HOME, and a task's shared working directory. */
 
+import { QuotaError } from '../broker/files/errors.ts';
 import type { FileRecord } from '../broker/files/import-files.ts';
 import { CorruptDataError, NewerFormatError } from '../broker/files/persistent/index-file.ts';
 import { loadPersistentDir, type PersistentDirState, savePersistentDir } from '../broker/files/persistent/load-save.ts';
 import { type ScannedFiles, scanFiles } from '../broker/files/scan.ts';
-import { type PersistentRoot, QuotaError, type VirtualFs } from '../broker/files/virtual-fs.ts';
+import type { PersistentRoot, VirtualFs } from '../broker/files/virtual-fs.ts';
 import { quoteForShell } from '../display-text.ts';
 import { describeCause, SandboxError } from '../errors.ts';
 import { type Hint, HintedError, hintFor } from '../hints.ts';
@@ -24,6 +25,7 @@ const TITLES = { [HOME_DIR]: "The skill's kept HOME", [WORK_DIR]: "The task's wo
 export function listPersistentDirs(
   { store, policy: { tasks } }: RuntimeServices,
   resolved: ResolvedCall,
+  hasWorkspace: boolean,
 ): PersistentDir[] {
   const { call, skill, policy, origin } = resolved;
   if (isDirect(resolved) || skill.hostFunction) return [];
@@ -33,7 +35,7 @@ export function listPersistentDirs(
     dirs.push({ root, dir, clearCommand, loaded: new Map() });
   if (policy.home === 'kept')
     add(HOME_DIR, store.homeDir(origin, skill.name, caller), `sandbox remove ${skill.name} --home`);
-  if (tasks.workdir === 'shared' && taskId !== undefined)
+  if (tasks.workdir === 'shared' && taskId !== undefined && !hasWorkspace)
     add(WORK_DIR, store.taskDir({ caller, taskId }), `sandbox tasks reset ${quoteForShell(taskId)}`);
   return dirs;
 }

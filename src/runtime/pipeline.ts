@@ -15,6 +15,7 @@ import { downloadPackages, inferForCall, noteMissingPackages, selectDownloads } 
 import { addCleanupHint, listPersistentDirs } from './persistent-dirs.ts';
 import type { RuntimeServices } from './services.ts';
 import { assertCallAllowed, selectManifest, validateInput, validateOutput, warnIfNoOutput } from './validate.ts';
+import { openWorkspace } from './workspace.ts';
 
 /** `reported` replaces the runner's own list of the call's packages. */
 export async function runPipeline(
@@ -28,24 +29,26 @@ export async function runPipeline(
   // 1. Validate. Nothing is downloaded or run yet.
   assertCallAllowed(resolved);
   const program: Program = call.command === undefined ? { script: requireScript(skill) } : { command: call.command };
-  const spec: RunSpec = { ...program, skill, policy, signal, caller: call.caller };
+  const workspace = await openWorkspace(services, resolved);
+  const spec: RunSpec = { ...program, skill, policy, signal, caller: call.caller, workspace };
   const choice = await backends.choose(spec, call.backend, runner.workers);
   meta.backend = choice.backend;
   if (call.outDir) assertWritable(call.outDir);
-  await using broker = runner.openBroker(skill, policy, eventLog, call, createNestedCaller(services, resolved));
+  const nestedCaller = createNestedCaller(services, resolved);
+  await using broker = runner.openBroker(skill, policy, eventLog, call, nestedCaller, workspace);
   const invocation = await validateInput(backends, resolved);
-  const inputFiles = await checkInputFiles(services, resolved);
+  const inputFiles = await checkInputFiles(services, resolved, workspace);
   if (installsPackages(choice.backend)) spec.inferred = await inferForCall(spec, resolved, inputFiles);
   const prepared = await runner.prepare(choice, spec, eventLog);
 
   // 2. Approve. An approval covers the input files' contents, so a person is shown a copy that cannot change meanwhile.
   const downloads = selectDownloads(services, resolved, reported ?? prepared.downloads);
   const planned = { program, invocation, downloads };
-  const persistentDirs = listPersistentDirs(services, resolved);
+  const persistentDirs = listPersistentDirs(services, resolved, workspace !== undefined);
   const copyFiles = () => copyInputFiles(services, resolved, persistentDirs, broker.files);
   let copiedFiles = approval.mayPrompt(downloads) ? await copyFiles() : undefined;
   if (approval.needsCheck(downloads)) {
-    const files = copiedFiles ?? (await hashInputFiles(services, resolved, persistentDirs));
+    const files = copiedFiles ?? (await hashInputFiles(services, resolved, persistentDirs, workspace));
     await approval.obtain({ ...planned, files });
   }
 

@@ -1,8 +1,9 @@
 /** Serves a guest's file requests from the call's virtual file system, and tracks its open files. */
 import { posix } from 'node:path';
 import type { EventLog } from '../../broker/event-log.ts';
+import { FileError } from '../../broker/files/errors.ts';
 import type { FsNode } from '../../broker/files/nodes.ts';
-import { FileError, type VirtualFs } from '../../broker/files/virtual-fs.ts';
+import type { VirtualFs } from '../../broker/files/virtual-fs.ts';
 import { HOME_DIR, PLUGIN_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { MB } from '../../units.ts';
 import type { FileRequest, FileStat, OpenFlag } from './protocol.ts';
@@ -80,6 +81,7 @@ export class FileRequests {
       case 'utimes': {
         const { node, path } = this.#resolveTarget(request.target);
         tree.requireWritable(node, path);
+        if (request.op === 'chmod' && node.kind === 'file') tree.copyUp(node, path);
         const change =
           request.op === 'chmod'
             ? { mode: request.mode & 0o777 }
@@ -89,7 +91,7 @@ export class FileRequests {
       case 'list': {
         const node = tree.find(request.path);
         if (node.kind !== 'directory') throw new FileError('ENOTDIR');
-        return { value: Array.from(node.children, ([name, { kind }]) => [name, kind]) };
+        return { value: tree.list(node) };
       }
       case 'mkdir':
         return void tree.create(tree.locate(request.path), 'directory', request.mode);
@@ -112,8 +114,8 @@ export class FileRequests {
     const tree = this.#tree;
     if (this.#openFiles.size >= MAX_OPEN_FILES) throw new FileError('EMFILE');
     const writes = flags.some((flag) => flag !== 'read');
-    const absolutePath = posix.resolve(WORK_DIR, givenPath);
-    if (!VISIBLE_DIRS.some((dir) => `${absolutePath}/`.startsWith(`${dir}/`)))
+    const absolutePath = posix.resolve(tree.cwd, givenPath);
+    if (![...VISIBLE_DIRS, ...tree.workRoots].some((dir) => `${absolutePath}/`.startsWith(`${dir}/`)))
       this.#eventLog.deny({
         kind: 'file',
         target: absolutePath,
@@ -126,6 +128,7 @@ export class FileRequests {
     if (!node) throw new FileError('ENOENT');
     if (writes && node.kind === 'directory') throw new FileError('EISDIR');
     if (writes) tree.requireWritable(node, place.path);
+    if (node.kind === 'file') tree.layer?.refreshSize(node);
     if (node.kind === 'file' && flags.includes('truncate')) tree.truncate(node, place.path, 0);
     if (node.kind === 'file' && !node.readOnly) node.references++;
 

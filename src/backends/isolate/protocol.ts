@@ -162,6 +162,7 @@ export interface LaunchOptions {
   executionId: string;
   /** An absolute path below `/skill`. */
   entry: string;
+  cwd: string;
   form: 'function' | 'program' | 'auto';
   args: string[];
   /** Whether a program also gets the input as its only argument. */

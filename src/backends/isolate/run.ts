@@ -57,6 +57,7 @@ export async function runInIsolate(
     launch: {
       executionId: broker.eventLog.executionId,
       entry: `${SKILL_DIR}/${script}`,
+      cwd: broker.files.cwd,
       form,
       args,
       inputAsArgument,

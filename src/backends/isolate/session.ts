@@ -4,7 +4,7 @@ import type { Broker } from '../../broker/broker.ts';
 import type { EventDetails } from '../../broker/events.ts';
 import { getErrorCode, SandboxError } from '../../errors.ts';
 import { limitError } from '../../policy/limits.ts';
-import { SKILL_DIR, WORK_DIR } from '../../sandbox-paths.ts';
+import { SKILL_DIR } from '../../sandbox-paths.ts';
 import type { Invocation, RunSpec } from '../backend.ts';
 import { FetchRequests } from './fetch-requests.ts';
 import { FileRequests, MAX_CHUNK_BYTES } from './file-requests.ts';
@@ -67,7 +67,7 @@ export function openSession(
             const code = getErrorCode(error) ?? 'EIO';
             if (broker.tracing && request.op === 'open') {
               const type = request.flags.some((flag) => flag !== 'read') ? 'file.write' : 'file.read';
-              broker.eventLog.emit({ type, path: posix.resolve(WORK_DIR, request.path), failed: true });
+              broker.eventLog.emit({ type, path: posix.resolve(broker.files.cwd, request.path), failed: true });
             }
             return reply({ error: { code, message: code } });
           }

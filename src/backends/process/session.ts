@@ -2,9 +2,9 @@
 import type { ServerHttp2Stream } from 'node:http2';
 import { Readable } from 'node:stream';
 import type { Broker } from '../../broker/broker.ts';
+import { FileError, QuotaError } from '../../broker/files/errors.ts';
 import { openContent } from '../../broker/files/scan.ts';
 import * as transfer from '../../broker/files/transfer.ts';
-import { FileError, QuotaError } from '../../broker/files/virtual-fs.ts';
 import { SandboxError } from '../../errors.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import { KB } from '../../units.ts';

@@ -1,7 +1,8 @@
 /** Finds the files that a run has created, modified or deleted in its working directory or HOME. */
+import { posix } from 'node:path';
 import { compareByPath, type FsEntry, isSameEntry, OWNER_EXECUTE } from './fs-entry.ts';
-import type { ScannedFiles } from './scan.ts';
-import type { PersistentRoot, VirtualFs } from './virtual-fs.ts';
+import { type ScannedFiles, scanFiles } from './scan.ts';
+import type { VirtualFs } from './virtual-fs.ts';
 
 export interface Edit {
   /** Relative to the scanned directory. */
@@ -25,7 +26,7 @@ function withSafeMode(entry: FsEntry, original: FsEntry | undefined): FsEntry {
 }
 
 /** Returns the edits sorted by path. */
-export function findEdits(vfs: VirtualFs, root: PersistentRoot, files: ScannedFiles): Edit[] {
+export function findEdits(vfs: VirtualFs, root: string, files: ScannedFiles): Edit[] {
   const edits: Edit[] = [];
   for (const [path, scanned] of files) {
     const { entry: original, source } = vfs.originals.get(`${root}/${path}`) ?? {};
@@ -38,4 +39,16 @@ export function findEdits(vfs: VirtualFs, root: PersistentRoot, files: ScannedFi
       edits.push({ path, original, source });
   }
   return edits.sort(compareByPath);
+}
+
+/** Scans the working directory. The paths of a workspace's other root are relative to it too, and so start with `../`. */
+export async function scanWorkDir(vfs: VirtualFs): Promise<{ files: ScannedFiles; edits: Edit[] }> {
+  const [files, edits]: [ScannedFiles, Edit[]] = [new Map(), []];
+  for (const root of vfs.workRoots) {
+    const prefix = root === vfs.workDir ? '' : `${posix.relative(vfs.workDir, root)}/`;
+    const scanned = await scanFiles(vfs, root);
+    for (const [path, file] of scanned) files.set(prefix + path, file);
+    for (const edit of findEdits(vfs, root, scanned)) edits.push({ ...edit, path: prefix + edit.path });
+  }
+  return { files, edits: edits.sort(compareByPath) };
 }

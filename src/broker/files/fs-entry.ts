@@ -1,6 +1,7 @@
 /** Describes files, directories and links, in a sandbox or on the host, so that two states can be compared. */
 import { createHash, hash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
+import type { Readable } from 'node:stream';
 import { MB } from '../../units.ts';
 
 export interface FileEntry {
@@ -46,11 +47,13 @@ export function hasSameContent(a: FsEntry | undefined, b: FsEntry | undefined): 
 export const isSameEntry = (a: FsEntry | undefined, b: FsEntry | undefined): boolean =>
   hasSameContent(a, b) && (a?.kind !== 'file' || b?.kind !== 'file' || a.mode === b.mode);
 
-export async function hashFile(path: string): Promise<string> {
+export async function hashStream(content: Readable): Promise<string> {
   const digest = createHash('sha256');
-  for await (const chunk of createReadStream(path, { highWaterMark: MB })) digest.update(chunk);
+  for await (const chunk of content) digest.update(chunk);
   return digest.digest('hex');
 }
+
+export const hashFile = (path: string): Promise<string> => hashStream(createReadStream(path, { highWaterMark: MB }));
 
 /** Describes a link for a list of files. As in git, the link's content is its target. */
 export const describeLink = (target: string): { bytes: number; sha256: string; link: string } => ({

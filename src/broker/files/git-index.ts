@@ -3,7 +3,6 @@
  * refresh them. That must count neither as a change by the skill nor as a conflicting edit by the user.
  */
 import { createHash } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
 import { MB } from '../../units.ts';
 import type { FileEntry } from './fs-entry.ts';
 
@@ -42,14 +41,14 @@ function hashStaged(index: Buffer, idBytes: number): string | undefined {
   return offset === end ? hash.digest('hex') : undefined;
 }
 
-/** Returns `{}` unless the file is a git index. `path` is its logical name, and `source` is where to read it. */
+/** Returns `{}` unless the file is a git index. `path` is its logical name. */
 export async function describeGitIndex(
   path: string,
-  source: string,
+  read: () => Buffer | Promise<Buffer>,
   bytes: number,
 ): Promise<Pick<FileEntry, 'gitIndex'>> {
   if (!/(^|\/)\.git\/(.*\/)?index$/.test(path) || bytes < HEADER_BYTES || bytes > MAX_INDEX_BYTES) return {};
-  const index = await readFile(source);
+  const index = await read();
   if (index.length < HEADER_BYTES || index.toString('latin1', 0, 4) !== 'DIRC') return {};
   // The index does not say whether its repository uses SHA-1 or SHA-256.
   const gitIndex = hashStaged(index, 20) ?? hashStaged(index, 32);

@@ -2,19 +2,20 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { constants, createWriteStream, type Stats } from 'node:fs';
-import { lstat, open, readdir, readlink, realpath } from 'node:fs/promises';
+import { lstat, open, readdir, readFile, readlink, realpath } from 'node:fs/promises';
 import { basename, join, relative, resolve, sep } from 'node:path';
 import { finished, pipeline } from 'node:stream/promises';
 import { describeCause, invalidInput, SandboxError } from '../../errors.ts';
 import { isStagingName, isWithin } from '../../paths.ts';
-import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
+import { HOME_DIR } from '../../sandbox-paths.ts';
 import { MB } from '../../units.ts';
 import type { EventLog } from '../event-log.ts';
+import { FileError, QuotaError } from './errors.ts';
 import { ancestorsOf, describeLink, type FsEntry } from './fs-entry.ts';
 import { describeGitIndex } from './git-index.ts';
 import type { DirNode } from './nodes.ts';
 import { toTempDirError } from './temp-files.ts';
-import { FileError, QuotaError, type VirtualFs } from './virtual-fs.ts';
+import type { VirtualFs } from './virtual-fs.ts';
 
 export interface FileRecord {
   /** Relative to the working directory. */
@@ -28,7 +29,7 @@ export function createDirs(vfs: VirtualFs, path: string, base: string): void {
   for (const name of path.split('/').filter(Boolean)) {
     current += `/${name}`;
     // Calling `locate` for every level would take quadratic time, because it starts from the root.
-    const node = dir.children.get(name);
+    const node = vfs.findChild(dir, name);
     dir = node?.kind === 'directory' ? node : vfs.create(vfs.locate(current), 'directory', 0o755);
   }
 }
@@ -72,9 +73,10 @@ export async function importFile(
 async function importEntry(vfs: VirtualFs, source: string, path: string, stats: Stats): Promise<FsEntry> {
   // Parents that were not imported themselves get no `source`, so the call cannot delete them on the host.
   for (const dir of ancestorsOf(path).slice(1)) {
-    if (vfs.originals.get(`${WORK_DIR}/${dir}`)?.entry.kind === 'directory') continue;
+    if (vfs.originals.get(`${vfs.cwd}/${dir}`)?.entry.kind === 'directory') continue;
+    if (vfs.workspace?.kindOf(`${vfs.cwd}/${dir}`) === 'directory') continue;
     const { mode } = vfs.create(vfs.locate(dir), 'directory', 0o755);
-    vfs.originals.set(`${WORK_DIR}/${dir}`, { entry: { kind: 'directory', mode } });
+    vfs.originals.set(`${vfs.cwd}/${dir}`, { entry: { kind: 'directory', mode } });
   }
   const [location, mode] = [vfs.locate(path), stats.mode & 0o777];
   if (stats.isDirectory()) {
@@ -88,7 +90,13 @@ async function importEntry(vfs: VirtualFs, source: string, path: string, stats: 
   }
   const { bytes, sha256 } = await importFile(vfs, source, path, stats);
   const copy = vfs.importMode === 'contents' && bytes > 0 ? vfs.tempFiles.pathOf(vfs.find(path).inode) : undefined;
-  return { kind: 'file', bytes, sha256, mode, ...(copy && (await describeGitIndex(path, copy, bytes))) };
+  return {
+    kind: 'file',
+    bytes,
+    sha256,
+    mode,
+    ...(copy && (await describeGitIndex(path, () => readFile(copy), bytes))),
+  };
 }
 
 /** A relative path below the current directory keeps its directories. Any other path is reduced to its base name. */
@@ -105,7 +113,7 @@ function toImportError(error: unknown, requested: string): SandboxError {
   if (!(error instanceof FileError && ['EEXIST', 'ENOTDIR'].includes(error.code)))
     return invalid(describeCause(error), 'Give the path of a readable file or folder.');
   const hint = 'Name the files by relative paths below the current folder, which keep their folders.';
-  return invalid('another of the files would get the same name in the working directory', hint);
+  return invalid('another file has the same name in the working directory', hint);
 }
 
 /** The only folder from which a remote caller can name input files. */
@@ -141,7 +149,7 @@ export async function importFiles(
 ): Promise<FileRecord[]> {
   const imported: FileRecord[] = [];
   const visit = async (source: string, path: string, isNamed: boolean): Promise<void> => {
-    const absolute = `${WORK_DIR}/${path}`;
+    const absolute = `${vfs.cwd}/${path}`;
     if (signal.aborted || vfs.originals.get(absolute)?.source === source || isStagingName(basename(source))) return;
     if (isWithheld?.(source)) {
       if (isNamed) throw new Error(NO_SUCH_FILE);
@@ -170,7 +178,11 @@ export async function importFiles(
     try {
       const resolved = fileSource && (await resolveInSource(fileSource, requested));
       const [source, path] = resolved ?? [await realpath(requested), toWorkdirPath(requested)];
-      await visit(source, path, true);
+      // A file of the workspace is in the sandbox already, unless it is hidden. A copy must not get round that.
+      if (vfs.workspace?.isHidden(source)) throw new Error(fileSource ? NO_SUCH_FILE : 'the policy hides it');
+      if (vfs.workspace?.roots.some((root) => root !== source && isWithin(source, root)))
+        throw new Error('it contains the workspace');
+      if (!vfs.workspace?.contains(source)) await visit(source, path, true);
     } catch (error) {
       throw toImportError(error, requested);
     }

@@ -11,12 +11,14 @@ interface NodeMetadata {
   ctimeMs: number;
   birthtimeMs: number;
   readOnly: boolean;
+  /** The workspace's entry that the node shows. It does not count against the quota. A file loses this when it is changed. */
+  source?: string;
 }
 
 export interface FileNode extends NodeMetadata {
   kind: 'file';
   size: number;
-  /** Set only for the skill's own files. The content of any other file is in `TempFiles`. */
+  /** Set for the skill's own files and for substitutes. Any other content is at `source`, or in `TempFiles`. */
   bytes?: Buffer;
   /** Set when the file is imported, and cleared by the first write. */
   sha256?: string;
@@ -26,6 +28,7 @@ export interface FileNode extends NodeMetadata {
 
 export interface DirNode extends NodeMetadata {
   kind: 'directory';
+  /** Of a workspace's directory, only the entries that have been used. */
   children: Map<string, FsNode>;
 }
 
@@ -63,14 +66,14 @@ export function createDirNode(mode: number, readOnly = false, children: Record<s
   return { ...createMetadata(mode, readOnly), kind: 'directory', children: new Map(Object.entries(children)) };
 }
 
-/** Creates the missing parents of the relative `path`. */
-function addReadOnly(root: DirNode, path: string, node: FsNode): void {
+/** Creates the missing parents of the relative `path`, read-only. */
+function mount(root: DirNode, path: string, node: FsNode): void {
   const names = path.split('/');
   const parent = names.slice(0, -1).reduce((dir, name) => {
     if (!dir.children.has(name)) dir.children.set(name, createDirNode(0o555, true));
     return dir.children.get(name) as DirNode;
   }, root);
-  parent.children.set(String(names.at(-1)), Object.assign(node, { readOnly: true }));
+  parent.children.set(String(names.at(-1)), node);
 }
 
 /** These nodes are read-only, so all calls of one skill share them. */
@@ -81,19 +84,24 @@ function getSkillDir(snapshot: Snapshot): DirNode {
   if (cached) return cached;
   const root = createDirNode(0o555, true);
   for (const [path, { bytes, executable }] of snapshot.files) {
-    addReadOnly(root, path, { ...createFileNode(executable ? 0o555 : 0o444), size: bytes.length, bytes });
+    mount(root, path, { ...createFileNode(executable ? 0o555 : 0o444), size: bytes.length, bytes, readOnly: true });
   }
   skillDirCache.set(snapshot, root);
   return root;
 }
 
-export function createRootNode(snapshot: Snapshot, links: SymbolicLink[]): DirNode {
+export function createRootNode(
+  snapshot: Snapshot,
+  links: SymbolicLink[],
+  workspaceRoots = new Map<string, DirNode>(),
+): DirNode {
   const root = createDirNode(0o555, true, {
     home: createDirNode(0o555, true, { skill: createDirNode(0o755) }),
     scratch: createDirNode(0o755),
     skill: getSkillDir(snapshot),
     tmp: createDirNode(0o777),
   });
-  for (const { path, target } of links) addReadOnly(root, path.slice(1), createLinkNode(target));
+  for (const { path, target } of links) mount(root, path.slice(1), { ...createLinkNode(target), readOnly: true });
+  for (const [path, dir] of workspaceRoots) mount(root, path.slice(1), dir);
   return root;
 }

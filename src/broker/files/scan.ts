@@ -1,19 +1,24 @@
 /** Lists and hashes everything that a run has left in its working directory or HOME. */
 import { hash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { posix } from 'node:path';
 import { Readable } from 'node:stream';
 import { MB } from '../../units.ts';
 import { type FsEntry, hashFile, parentOf } from './fs-entry.ts';
 import { describeGitIndex } from './git-index.ts';
 import type { DirNode, FileNode, FsNode } from './nodes.ts';
-import type { PersistentRoot, VirtualFs } from './virtual-fs.ts';
+import type { VirtualFs } from './virtual-fs.ts';
 
 /** Keyed by relative path. A directory comes before its contents. */
 export type ScannedFiles = Map<string, { entry: FsEntry; node: FsNode }>;
 
-export const openContent = (vfs: VirtualFs, { inode, size }: FileNode): Readable =>
-  size > 0 ? createReadStream(vfs.tempFiles.pathOf(inode), { highWaterMark: MB / 4 }) : Readable.from([]);
+export function openContent(vfs: VirtualFs, { inode, size, bytes, source }: FileNode): Readable {
+  if (size === 0 || bytes) return Readable.from(bytes ?? []);
+  const options = { highWaterMark: MB / 4, end: size - 1 };
+  if (source && vfs.workspace) return createReadStream(source, { ...options, fd: vfs.workspace.open(source) });
+  return createReadStream(vfs.tempFiles.pathOf(inode), options);
+}
 
 /** Yields each node below `dir`, with its path. A directory that the consumer removes is not entered. */
 export function* walk(dir: DirNode, basePrefix = ''): Generator<{ path: string; node: FsNode; parent: DirNode }> {
@@ -27,7 +32,7 @@ export function* walk(dir: DirNode, basePrefix = ''): Generator<{ path: string; 
   }
 }
 
-async function describeNode(vfs: VirtualFs, root: PersistentRoot, path: string, node: FsNode): Promise<FsEntry> {
+async function describeNode(vfs: VirtualFs, root: string, path: string, node: FsNode): Promise<FsEntry> {
   if (node.kind === 'directory') return { kind: 'directory', mode: node.mode };
   if (node.kind === 'link') {
     // The directory has a different path on the host, so a new absolute link into it is made relative.
@@ -42,10 +47,14 @@ async function describeNode(vfs: VirtualFs, root: PersistentRoot, path: string, 
   const source = vfs.tempFiles.pathOf(node.inode);
   const sha256 = node.sha256 ?? (await hashFile(source));
   const isTransferred = vfs.transferred.get(`${root}/${path}`) === node;
-  return { ...file, sha256, ...(!isTransferred && (await describeGitIndex(path, source, node.size))) };
+  return {
+    ...file,
+    sha256,
+    ...(!isTransferred && (await describeGitIndex(`${root}/${path}`, () => readFile(source), node.size))),
+  };
 }
 
-export async function scanFiles(vfs: VirtualFs, root: PersistentRoot): Promise<ScannedFiles> {
+export async function scanFiles(vfs: VirtualFs, root: string): Promise<ScannedFiles> {
   const dir = vfs.getDir(root);
   const nodes = new Map(dir ? walk(dir).map(({ path, node }) => [path, node]) : []);
   // A transferred file that was neither sent back nor removed is unchanged.

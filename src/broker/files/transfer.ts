@@ -4,23 +4,28 @@
  */
 import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
-import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
+import { tryOrUndefined } from '../../errors.ts';
+import { WORK_DIR } from '../../sandbox-paths.ts';
 import { createDirs } from './import-files.ts';
 import type { FileNode } from './nodes.ts';
 import { walk } from './scan.ts';
 import type { PathLocation, VirtualFs } from './virtual-fs.ts';
 
-/** Paths in the working directory are relative, and paths in HOME are absolute. Parents come before their children. */
+/** Paths in the temporary working directory are relative, and all others absolute. Parents come before their children. */
 export interface InputListing {
   folders: { path: string; mode: number }[];
   files: { path: string; mode: number; node: FileNode }[];
   links: { path: string; target: string }[];
 }
 
+/** Of a workspace, it lists only the files that were passed in from outside. */
 export function listInputs(vfs: VirtualFs): InputListing {
   const inputs: InputListing = { folders: [], files: [], links: [] };
-  const [workdir, home] = [vfs.getDir(WORK_DIR), vfs.persistentRoots.has(HOME_DIR) && vfs.getDir(HOME_DIR)];
-  for (const { path, node } of [...(workdir ? walk(workdir) : []), ...(home ? walk(home, `${HOME_DIR}/`) : [])]) {
+  const entries = vfs.savedRoots.flatMap((root) => {
+    const dir = vfs.getDir(root);
+    return dir ? [...walk(dir, root === WORK_DIR ? '' : `${root}/`)] : [];
+  });
+  for (const { path, node } of entries.filter(({ node }) => !node.source)) {
     if (node.kind === 'file') inputs.files.push({ path, mode: node.mode, node });
     else if (node.kind === 'link') inputs.links.push({ path, target: node.target });
     else inputs.folders.push({ path, mode: node.mode });
@@ -33,23 +38,34 @@ export function markTransferred(vfs: VirtualFs, { files }: InputListing): void {
   for (const { path, node } of files) vfs.markTransferred(vfs.locate(path), node);
 }
 
-/** Maps any reported path to an absolute path inside the working directory, or inside a persistent HOME. */
+/** Maps any reported path to an absolute path inside a directory that is saved. */
 function confinePath(vfs: VirtualFs, reported: string): string {
   const path = posix.resolve('/', reported);
-  const isInHome = vfs.persistentRoots.has(HOME_DIR) && reported.startsWith('/') && path.startsWith(`${HOME_DIR}/`);
-  return isInHome ? path : WORK_DIR + path;
+  if (reported.startsWith('/') && vfs.savedRoots.some((root) => root !== WORK_DIR && path.startsWith(`${root}/`)))
+    return path;
+  return vfs.workDir + path;
 }
 
 /** Creates the missing parent directories. Throws if a parent is a link. */
-function prepareLocation(vfs: VirtualFs, reported: string): PathLocation {
+function prepareLocation(vfs: VirtualFs, reported: string, isDir = false): PathLocation {
   const path = confinePath(vfs, reported);
   createDirs(vfs, posix.dirname(path), '/');
-  return vfs.locate(path);
+  const location = vfs.locate(path);
+  if (!location.node?.source || (isDir && location.node.kind === 'directory')) return location;
+  // A workspace's entry is replaced without being removed first.
+  vfs.removeRecursively(location);
+  return { ...location, node: undefined };
 }
 
-/** Only a path that the run started with can be removed. Like the functions below, returns the absolute path. */
+/** Only a path that the run started with can be removed, a workspace's with all below it. Like the functions below, returns the absolute path. */
 export function receiveRemoval(vfs: VirtualFs, reported: string): string {
   const path = confinePath(vfs, reported);
+  if (vfs.workspace?.contains(path) && !vfs.originals.has(path)) {
+    // An overlay also shows the files that the user creates during the call. Those stay.
+    const location = vfs.workspace.kindOf(path) && tryOrUndefined(() => vfs.locate(path));
+    if (location) vfs.removeRecursively(location);
+    return path;
+  }
   if (!vfs.originals.has(path)) throw new Error('it removed a file that it was never given');
   if (vfs.transferred.delete(path)) return path;
   const location = vfs.locate(path);
@@ -58,7 +74,7 @@ export function receiveRemoval(vfs: VirtualFs, reported: string): string {
 }
 
 export function receiveDir(vfs: VirtualFs, reported: string, mode: number): string {
-  const location = prepareLocation(vfs, reported);
+  const location = prepareLocation(vfs, reported, true);
   if (location.node?.kind !== 'directory') vfs.create(location, 'directory', mode);
   return location.path;
 }

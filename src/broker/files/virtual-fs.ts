@@ -1,15 +1,18 @@
 /**
  * The file system that one call sees, with its quota. Paths are resolved in a tree of objects in memory and never on
- * the host, so no path can lead outside.
+ * the host, so no path can lead outside. A workspace's entries join the tree when they are first used.
  */
 import { posix } from 'node:path';
-import type { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import type { SymbolicLink } from '../../skill/folder-variables.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
+import { MB } from '../../units.ts';
 import type { DenialSink } from '../events.ts';
+import { WorkspaceLayer } from '../workspace/layer.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { FileError, QuotaError } from './errors.ts';
 import type { FsEntry } from './fs-entry.ts';
 import {
   createDirNode,
@@ -33,27 +36,6 @@ export type PersistentRoot = typeof WORK_DIR | typeof HOME_DIR;
 export const isPathTooLong = (absolute: string): boolean =>
   Buffer.byteLength(absolute) > HARD_LIMITS.pathBytes + `${WORK_DIR}/`.length;
 
-/** An error that the skill sees as an errno, such as ENOENT. */
-export class FileError extends Error {
-  readonly code: string;
-
-  constructor(code: string) {
-    super(code);
-    this.code = code;
-  }
-}
-
-/** The call's files would exceed `limits.disk` or `limits.files`. The skill sees ENOSPC. */
-export class QuotaError extends FileError {
-  /** The same failure, for the caller. */
-  readonly limitError: SandboxError;
-
-  constructor(limitError: SandboxError) {
-    super('ENOSPC');
-    this.limitError = limitError;
-  }
-}
-
 /** A resolved path: a name in a directory, and the node that has that name, if any. */
 export interface PathLocation {
   /** Absolute, with the links among its parents resolved. */
@@ -65,6 +47,11 @@ export interface PathLocation {
 
 /** How much of a host file `importFile` reads. 'hashes' and 'sizes' serve to examine input files without copying. */
 type ImportMode = 'contents' | 'hashes' | 'sizes';
+
+interface VirtualFsOptions {
+  importMode?: ImportMode;
+  workspace?: Workspace;
+}
 
 export class VirtualFs {
   readonly importMode: ImportMode;
@@ -81,21 +68,47 @@ export class VirtualFs {
   readonly tempFiles = new TempFiles();
   /** Links outside the writable directories. It is called when the tree is built, which most calls never need. */
   listReadOnlyLinks = (): SymbolicLink[] => [];
+  /** The part of the tree that comes from the workspace, if the call has one. */
+  readonly layer: WorkspaceLayer | undefined;
+  /** The directory whose changes are saved: the workspace, or else a temporary one. */
+  readonly workDir: string;
+  /** `workDir`, and any other root of the workspace. */
+  readonly workRoots: string[];
+  /** Where the skill starts, and where input files are put. */
+  readonly cwd: string;
   readonly #snapshot: Snapshot;
   readonly #limits: Limits;
   readonly #denials: DenialSink;
   #root: DirNode | undefined;
   #used = { disk: 0, files: 0 };
 
-  constructor(snapshot: Snapshot, limits: Limits, denials: DenialSink, importMode: ImportMode = 'contents') {
+  constructor(
+    snapshot: Snapshot,
+    limits: Limits,
+    denials: DenialSink,
+    { importMode = 'contents', workspace }: VirtualFsOptions = {},
+  ) {
+    this.layer = workspace && new WorkspaceLayer(workspace);
+    this.workDir = workspace?.dir ?? WORK_DIR;
+    this.workRoots = workspace?.roots ?? [WORK_DIR];
+    this.cwd = workspace?.cwd ?? WORK_DIR;
     this.importMode = importMode;
     this.#snapshot = snapshot;
     this.#limits = limits;
     this.#denials = denials;
   }
 
+  get workspace(): Workspace | undefined {
+    return this.layer?.workspace;
+  }
+
+  /** The directories whose contents outlive the run. */
+  get savedRoots(): string[] {
+    return this.persistentRoots.has(HOME_DIR) ? [...this.workRoots, HOME_DIR] : this.workRoots;
+  }
+
   /** Returns undefined if the call never touched a file. The tree is built on first use. */
-  getDir(root: PersistentRoot): DirNode | undefined {
+  getDir(root: string): DirNode | undefined {
     return this.#root && (this.find(root) as DirNode);
   }
 
@@ -103,14 +116,14 @@ export class VirtualFs {
   locate(givenPath: string, followsLast = false, hops = 0): PathLocation {
     if (givenPath.includes('\0')) throw new FileError('EINVAL');
     if (hops > MAX_LINK_HOPS) throw new FileError('ELOOP');
-    const path = posix.resolve(WORK_DIR, givenPath.toWellFormed());
+    const path = posix.resolve(this.cwd, givenPath.toWellFormed());
     const names = path.split('/').slice(1);
     if (isPathTooLong(path) || names.some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES))
       throw new FileError('ENAMETOOLONG');
-    this.#root ??= createRootNode(this.#snapshot, this.listReadOnlyLinks());
+    this.#root ??= createRootNode(this.#snapshot, this.listReadOnlyLinks(), this.layer?.loadRoots());
     for (let [parent, depth] = [this.#root, 0]; ; depth++) {
       const [name = '', isLast] = [names[depth], depth === names.length - 1];
-      const node = name === '' ? parent : parent.children.get(name);
+      const node = name === '' ? parent : this.findChild(parent, name);
       if (node?.kind === 'link' && (!isLast || followsLast)) {
         const target = posix.resolve('/', ...names.slice(0, depth), node.target, ...names.slice(depth + 1));
         return this.locate(givenPath.endsWith('/') ? `${target}/` : target, followsLast, hops + 1);
@@ -120,6 +133,16 @@ export class VirtualFs {
       if (node?.kind !== 'directory') throw new FileError(node ? 'ENOTDIR' : 'ENOENT');
       parent = node;
     }
+  }
+
+  findChild(dir: DirNode, name: string): FsNode | undefined {
+    return dir.children.get(name) ?? this.layer?.loadChild(dir, name);
+  }
+
+  /** Returns each entry's name and kind, and loads none. */
+  list(dir: DirNode): [name: string, kind: FsNode['kind']][] {
+    const loaded = Array.from(dir.children, ([name, { kind }]): [string, FsNode['kind']] => [name, kind]);
+    return [...(this.layer?.listUnloaded(dir) ?? []), ...loaded];
   }
 
   find(path: string, followsLast = true): FsNode {
@@ -151,11 +174,25 @@ export class VirtualFs {
     this.requireWritable(parent, path);
     if ((node.kind === 'directory') !== (kind === 'directory'))
       throw new FileError(kind === 'file' ? 'EISDIR' : 'ENOTDIR');
-    if (node.kind === 'directory' && node.children.size > 0) throw new FileError('ENOTEMPTY');
+    this.#requireMovable(path);
+    if (node.kind === 'directory' && this.list(node).length > 0) throw new FileError('ENOTEMPTY');
     parent.children.delete(name);
     touch(parent);
     if (node.kind === 'file') this.release(node);
-    else this.#used.files--;
+    else if (!node.source) this.#used.files--;
+  }
+
+  removeRecursively({ path, parent, name, node }: PathLocation): void {
+    if (!node) return;
+    if (node.kind === 'directory')
+      for (const [child] of this.list(node))
+        this.removeRecursively({
+          path: `${path}/${child}`,
+          parent: node,
+          name: child,
+          node: this.findChild(node, child),
+        });
+    this.remove({ path, parent, name, node }, node.kind === 'directory' ? 'directory' : 'file');
   }
 
   /** The receiver now enforces the quota for the file. Its content is kept only for a persistent directory. */
@@ -173,6 +210,8 @@ export class VirtualFs {
     this.requireWritable(to.parent, to.path);
     if (from.node === to.node) return;
     if (to.path.startsWith(`${from.path}/`)) throw new FileError('EINVAL');
+    this.#requireMovable(from.path);
+    this.copyUp(from.node, from.path);
     if (to.node) this.remove(to, from.node.kind === 'directory' ? 'directory' : 'file');
     from.parent.children.delete(from.name);
     to.parent.children.set(to.name, from.node);
@@ -183,16 +222,42 @@ export class VirtualFs {
   read(file: FileNode, position: number, length: number): Buffer {
     const count = Math.min(length, file.size - position);
     if (count <= 0) return Buffer.alloc(0);
-    return file.bytes?.subarray(position, position + count) ?? this.tempFiles.read(file.inode, position, count);
+    if (file.bytes) return file.bytes.subarray(position, position + count);
+    return this.layer?.read(file, position, count) ?? this.tempFiles.read(file.inode, position, count);
+  }
+
+  /**
+   * Makes a workspace's file, or all the files in a directory, the call's own. Only then do they count against the quota.
+   * A file that is about to be cut short needs only its first `maxBytes`.
+   */
+  copyUp(node: FsNode, path: string, maxBytes = Number.POSITIVE_INFINITY): void {
+    if (node.kind === 'directory') {
+      for (const [name] of this.list(node)) {
+        const child = this.findChild(node, name);
+        if (child) this.copyUp(child, `${path}/${name}`);
+      }
+    }
+    if (node.kind !== 'file' || !node.source) return;
+    const size = Math.min(node.size, maxBytes);
+    this.#assertRoom('files', 1, path);
+    this.#assertRoom('disk', size, path);
+    for (let position = 0; position < size; position += MB)
+      this.tempFiles.write(node.inode, position, this.read(node, position, Math.min(MB, size - position)));
+    if (size > 0) this.tempFiles.truncate(node.inode, size);
+    this.#charge('files', 1, path);
+    this.#charge('disk', size, path);
+    Object.assign(node, { size, source: undefined, bytes: undefined });
   }
 
   write(file: FileNode, path: string, position: number, bytes: Buffer): void {
     if (bytes.length === 0) return;
+    this.copyUp(file, path);
     this.setSize(file, path, Math.max(file.size, position + bytes.length));
     this.tempFiles.write(file.inode, position, bytes);
   }
 
   truncate(file: FileNode, path: string, length: number): void {
+    this.copyUp(file, path, length);
     if (length === file.size) return void touch(file);
     this.setSize(file, path, length);
     this.tempFiles.truncate(file.inode, length);
@@ -208,7 +273,7 @@ export class VirtualFs {
   }
 
   release(file: FileNode): void {
-    if (file.readOnly || --file.references > 0) return;
+    if (file.readOnly || --file.references > 0 || file.source) return;
     this.#refund(file);
     this.tempFiles.free(file.inode);
   }
@@ -218,6 +283,11 @@ export class VirtualFs {
     const reason = 'only the working directory, HOME and TMPDIR are writable';
     this.#denials.deny({ kind: 'file', target: path, reason });
     throw new FileError('EROFS');
+  }
+
+  /** A root is like a mount point. */
+  #requireMovable(path: string): void {
+    if (this.workRoots.some((root) => `${root}/`.startsWith(`${path}/`))) throw new FileError('EBUSY');
   }
 
   #add({ path, parent, name, node: existing }: PathLocation, node: FsNode): void {
@@ -234,10 +304,12 @@ export class VirtualFs {
   }
 
   #charge(limit: 'disk' | 'files', amount: number, path: string): void {
-    if (this.#used[limit] + amount <= this.#limits[limit]) {
-      this.#used[limit] += amount;
-      return;
-    }
+    this.#assertRoom(limit, amount, path);
+    this.#used[limit] += amount;
+  }
+
+  #assertRoom(limit: 'disk' | 'files', amount: number, path: string): void {
+    if (this.#used[limit] + amount <= this.#limits[limit]) return;
     const error = limitError(limit, this.#limits);
     this.#denials.deny({ kind: 'limit', target: path, reason: error.message }, error);
     throw new QuotaError(error);

@@ -6,7 +6,7 @@ import { HARD_LIMITS } from '../../hard-limits.ts';
 import { HintedError, howToSet } from '../../hints.ts';
 import { formatPathList } from '../../paths.ts';
 import type { Redactor } from '../../redaction.ts';
-import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
+import { HOME_DIR } from '../../sandbox-paths.ts';
 import type { EventLog } from '../event-log.ts';
 import type { FsNode } from './nodes.ts';
 import { openContent, walk } from './scan.ts';
@@ -18,7 +18,7 @@ const VARIABLE_SETTING = { flag: '--env NAME=VALUE', option: 'env', policy: 'env
 async function containsSecret(vfs: VirtualFs, path: string, node: FsNode, secrets: Redactor): Promise<boolean> {
   const original = vfs.originals.get(path)?.entry;
   if (!original && secrets.matches(path)) return true;
-  if (node.kind === 'link') return secrets.matches(node.target);
+  if (node.kind === 'link') return !node.source && secrets.matches(node.target);
   if (node.kind !== 'file') return false;
   // Compare with the original at this path: a file that was moved here, such as from a persistent HOME, also has a
   // hash.
@@ -33,14 +33,14 @@ export async function withholdUnsafeFiles(
   eventLog: EventLog,
 ): Promise<SandboxError | undefined> {
   const leaks: string[] = [];
-  for (const root of vfs.persistentRoots.has(HOME_DIR) ? ([WORK_DIR, HOME_DIR] as const) : ([WORK_DIR] as const)) {
+  for (const root of vfs.savedRoots) {
     const dir = vfs.getDir(root);
     for (const { path, node, parent } of dir ? walk(dir) : []) {
       const absolute = `${root}/${path}`;
       // Renaming one deep directory into another can create a path that is over the length limit.
       if (isPathTooLong(absolute)) vfs.invalidPaths.push(path);
       // HOME may contain secrets: programs cache credentials there, and only the same skill and caller can read it.
-      else if (root === WORK_DIR && secrets.size > 0 && (await containsSecret(vfs, absolute, node, secrets)))
+      else if (root !== HOME_DIR && secrets.size > 0 && (await containsSecret(vfs, absolute, node, secrets)))
         leaks.push(path);
       else continue;
       parent.children.delete(posix.basename(path));

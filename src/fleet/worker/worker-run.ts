@@ -10,7 +10,7 @@ import type { VirtualFs } from '../../broker/files/virtual-fs.ts';
 import { guardPort } from '../../broker/own-services.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
 import type { Runner } from '../../runtime/runner.ts';
-import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
+import { HOME_DIR } from '../../sandbox-paths.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
 import { downloadOnWorker } from '../downloads.ts';
@@ -30,7 +30,7 @@ import { RemoteNestedCaller } from './nested-calls.ts';
 async function sendChangedFiles(link: Link, vfs: VirtualFs, signal: AbortSignal): Promise<void> {
   const listing: InputListing = { folders: [], files: [], links: [] };
   const removed: string[] = [];
-  for (const root of vfs.persistentRoots.has(HOME_DIR) ? ([WORK_DIR, HOME_DIR] as const) : ([WORK_DIR] as const)) {
+  for (const root of vfs.savedRoots) {
     const files = await scanFiles(vfs, root);
     for (const { path: relative, original } of findEdits(vfs, root, files)) {
       const [path, node] = [root === HOME_DIR ? `${HOME_DIR}/${relative}` : relative, files.get(relative)?.node];

@@ -160,7 +160,7 @@ function createContext(): object {
   let signal: AbortSignal | undefined;
   return {
     executionId: call.launch.executionId,
-    workdir: '/scratch',
+    workdir: call.launch.cwd,
     fetch: (...args: Parameters<typeof fetch>) => (requireLib('fetch').fetch as typeof fetch)(...args),
     log: (...args: unknown[]) => (requireLib('console').console as Console).error(...args),
     call: (name: string, input: unknown) => callSkill(requireLib('fetch').fetch as typeof fetch, name, input),
@@ -195,7 +195,7 @@ function onEntryLoaded(exports: unknown, input: string): void {
 }
 
 export function start(launch: LaunchOptions, input: string): void {
-  Object.assign(call, { launch, cwd: '/scratch', args: launch.inputAsArgument ? [input] : launch.args });
+  Object.assign(call, { launch, cwd: launch.cwd, args: launch.inputAsArgument ? [input] : launch.args });
   initForm(launch, input);
   if (launch.isObserved) (requireLib('watch').startWatching as () => void)();
   const onLoadError = (error: unknown, origin: 'uncaughtException' | 'unhandledRejection') => {

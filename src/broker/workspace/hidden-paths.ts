@@ -1,0 +1,46 @@
+/** Decides, without I/O, which files of a workspace are hidden from a skill: likely secrets, and those that the policy names. */
+import { minimatch } from 'minimatch';
+
+const ENV_FILE = /^\.env([._-].*)?$|\.env$/is;
+const EXAMPLE = /(^|[._-])(examples?|samples?|templates?|tmpl|dist|defaults|schema|d\.ts)([._-]|$)/i;
+const CREDENTIALS_FILE = /^(\.(envrc|dev\.vars|npmrc|pypirc|pgpass|git-credentials)|[._]netrc)$/i;
+const KEY_FILE = /^id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$)|\.(p8|p12|pfx|ppk|jks|keystore)$/is;
+const CREDENTIALS_DIR = /^\.(ssh|gnupg|aws)$/i;
+
+/** These usually hold a private key, but may be a certificate or a Keynote presentation. */
+const LIKELY_KEY = /\.(pem|key)$/i;
+const PUBLIC_CONTENT = /^PK|-----BEGIN [A-Z\d ]*(CERTIFICATE|PUBLIC KEY|PARAMETERS|CRL)/;
+/** Such as `deploy_key` and `service-account.json`. */
+const KEY_WORD = /key|rsa|ed25519|secret|credential|service.?account|adminsdk/i;
+const DATA_EXTENSION = /^\.?[^.]*$|\.(json|txt|asc)$/i;
+const PRIVATE_KEY = /-----BEGIN [A-Z\d ]*PRIVATE KEY/;
+
+export const isExample = (name: string): boolean => EXAMPLE.test(name);
+
+/** `read` returns the start of the file. It is called only if the name does not settle the matter. */
+export function isSecretFile(name: string, read: () => string): boolean {
+  if (CREDENTIALS_FILE.test(name) || KEY_FILE.test(name)) return true;
+  if (ENV_FILE.test(name)) return !isExample(name);
+  if (!LIKELY_KEY.test(name)) return KEY_WORD.test(name) && DATA_EXTENSION.test(name) && PRIVATE_KEY.test(read());
+  const content = read();
+  return PRIVATE_KEY.test(content) || !PUBLIC_CONTENT.test(content);
+}
+
+export const isSecretDir = (name: string): boolean => CREDENTIALS_DIR.test(name);
+
+/**
+ * Returns a test of a path relative to the workspace. As in `.gitignore`, a glob matches at any depth unless it has a
+ * slash before its end, and one that matches a folder matches all that is in it.
+ */
+export function createGlobMatcher(
+  globs: string[],
+  { ignoresCase }: { ignoresCase: boolean },
+): (path: string) => boolean {
+  const options = { dot: true, nonegate: true, nocomment: true, nocase: ignoresCase };
+  const patterns = globs.flatMap((glob) => {
+    const trimmed = glob.replace(/\/$/, '');
+    const anchored = trimmed.includes('/') ? trimmed.replace(/^\.?\//, '') : `**/${trimmed}`;
+    return [anchored, `${anchored}/**`].map((each) => minimatch.filter(each, options));
+  });
+  return (path) => patterns.some((matches) => matches(path));
+}

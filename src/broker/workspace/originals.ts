@@ -1,0 +1,72 @@
+/** After a run, records what each of the workspace's changed entries was before, so that edits and conflicts can be found. */
+import { hash } from 'node:crypto';
+import { createReadStream, readFileSync } from 'node:fs';
+import { basename, relative } from 'node:path';
+import { timeSliced } from '../../concurrency.ts';
+import { formatPathList } from '../../paths.ts';
+import type { EventLog } from '../event-log.ts';
+import { type FsEntry, hashStream } from '../files/fs-entry.ts';
+import { describeGitIndex } from '../files/git-index.ts';
+import type { DirNode, FileNode, FsNode } from '../files/nodes.ts';
+import { walk } from '../files/scan.ts';
+import type { VirtualFs } from '../files/virtual-fs.ts';
+import type { Substitute } from './git.ts';
+import type { Workspace } from './workspace.ts';
+
+/** Stands for content that the user replaced during the call, before it was hashed. It equals no file. */
+const UNKNOWN_SHA256 = '';
+
+async function describeOriginal(workspace: Workspace, path: string, node: FsNode | undefined): Promise<FsEntry> {
+  const { size: bytes = 0, mode: fullMode = 0o755 } = workspace.stat(path) ?? {};
+  const mode = fullMode & 0o777;
+  if (node?.kind === 'directory') return { kind: 'directory', mode };
+  if (node?.kind === 'link' && workspace.isUnchanged(path)) return { kind: 'link', target: node.target };
+  const unknown = { kind: 'file', bytes, mode, sha256: UNKNOWN_SHA256 } as const;
+  if (node?.kind !== 'file') return unknown;
+  const original = workspace.findSubstitute(path)?.original;
+  if (original) {
+    const gitIndex = await describeGitIndex(path, () => original, original.length);
+    return { ...unknown, bytes: original.length, sha256: hash('sha256', original), ...gitIndex };
+  }
+  const read = async () => hashStream(createReadStream(path, { fd: workspace.open(path) }));
+  const sha256 = await read().catch(() => UNKNOWN_SHA256);
+  return workspace.isUnchanged(path) ? { ...unknown, sha256 } : unknown;
+}
+
+/** Puts back what the substitute left out. That is the user's content, so the quota is not charged. */
+function restore({ tempFiles }: VirtualFs, file: FileNode, substitute: Substitute): void {
+  const written = file.size > 0 ? readFileSync(tempFiles.pathOf(file.inode)) : Buffer.alloc(0);
+  const restored = written.equals(substitute.bytes) ? substitute.original : substitute.restore(written);
+  tempFiles.write(file.inode, 0, restored);
+  tempFiles.truncate(file.inode, restored.length);
+  Object.assign(file, { size: restored.length, sha256: undefined });
+}
+
+/** Also takes the unchanged files and links out of the tree, so that later steps see only what the run has written. */
+export async function recordOriginals(vfs: VirtualFs, eventLog: EventLog): Promise<void> {
+  const { layer } = vfs;
+  if (!layer?.loaded.size) return;
+  const { workspace } = layer;
+  const current = new Map<string, { node: FsNode; parent: DirNode }>();
+  for (const root of workspace.roots)
+    for (const entry of walk(vfs.find(root) as DirNode, `${root}/`)) current.set(entry.path, entry);
+
+  const leftBehind: string[] = [];
+  for await (const [path, loaded] of timeSliced(layer.loaded)) {
+    const { node, parent } = current.get(path) ?? {};
+    if (!loaded && !node) continue;
+    if (node?.source === path && node.kind !== 'directory') {
+      parent?.children.delete(basename(path));
+      continue;
+    }
+    vfs.originals.set(path, { entry: await describeOriginal(workspace, path, loaded), source: path });
+    const substitute = loaded?.kind === 'file' && workspace.findSubstitute(path);
+    if (substitute && node?.kind === 'file') restore(vfs, node, substitute);
+    if (loaded?.kind === 'directory' && !node) leftBehind.push(...workspace.listUnseen(path));
+  }
+  if (leftBehind.length === 0) return;
+  const paths = formatPathList(leftBehind.map((path) => relative(workspace.dir, path)));
+  eventLog.warn(
+    `The skill moved or removed a folder with files that it cannot see. They stay where they are: ${paths}.`,
+  );
+}

@@ -1,0 +1,271 @@
+/**
+ * One run's view of the user's project: the host's files without the hidden ones. It reads on demand, and remembers
+ * each listing and each file's status from their first use, so that later changes on the host can be noticed. All paths
+ * are absolute, and are the same on the host and in the sandbox.
+ */
+import {
+  type Dirent,
+  fstatSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  readSync,
+  realpathSync,
+  type Stats,
+} from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { timeSliced } from '../../concurrency.ts';
+import { getErrorCode, tryOrUndefined } from '../../errors.ts';
+import { STAGING_PREFIX } from '../../paths.ts';
+import { MB } from '../../units.ts';
+import { FileError } from '../files/errors.ts';
+import type { FsEntry } from '../files/fs-entry.ts';
+import { createGitSubstitute, findGitRoots, type Substitute } from './git.ts';
+import { createGlobMatcher, isExample, isSecretDir, isSecretFile } from './hidden-paths.ts';
+import { openFile, useAndClose, withDir, withEntry } from './host-reads.ts';
+
+export type EntryKind = FsEntry['kind'];
+
+export interface WorkspaceOptions {
+  /** The project's folder. Like all these paths, it is a real path. */
+  dir: string;
+  /** Where the call starts: `dir`, or a folder in it. */
+  cwd: string;
+  /** The policy's globs. */
+  hide: string[];
+  show: string[];
+  /** Paths that the operator has named for this call. They are shown although they look like secrets. */
+  named: string[];
+  /** The sandbox's own secrets and temporary files, which nothing can show. */
+  privatePaths: string[];
+}
+
+export interface WorkspaceScan {
+  hidden: string[];
+  substitutes: Map<string, Buffer>;
+  /** Entries whose names are not UTF-8. They cannot be named here, so a folder among them was not searched for secrets. */
+  invalidNames: string[];
+}
+
+interface Listing {
+  visible: Map<string, EntryKind>;
+  /** Why each other entry is not visible. `omitted`: a copy skipped it. `special`: a socket, a pipe or a device. */
+  unseen: Map<string, 'hidden' | 'omitted' | 'special' | 'invalid-name'>;
+}
+
+/** Enough for a bundle of certificates with a key at its end. */
+const KEY_SEARCH_BYTES = MB;
+
+const kindOf = (entry: Dirent | Stats): EntryKind | undefined =>
+  entry.isFile() ? 'file' : entry.isDirectory() ? 'directory' : entry.isSymbolicLink() ? 'link' : undefined;
+const toFileId = ({ dev, ino }: Stats) => `${dev} ${ino}`;
+const toStamp = ({ ino, size, mtimeMs, ctimeMs }: Stats) => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
+const lstat = (path: string) => tryOrUndefined(() => withEntry(path, (pinned) => lstatSync(pinned)));
+
+/** Follows links, as a certificate often is one. The text only serves to decide, and never reaches the skill. */
+function readStart(path: string): string {
+  const read = (descriptor: number) => {
+    const bytes = Buffer.allocUnsafe(Math.min(fstatSync(descriptor).size, KEY_SEARCH_BYTES));
+    return bytes.toString('latin1', 0, readSync(descriptor, bytes));
+  };
+  return tryOrUndefined(() => useAndClose(openFile(realpathSync.native(path)), read)) ?? '';
+}
+
+export class Workspace {
+  readonly dir: string;
+  readonly cwd: string;
+  /** `dir`, and its repository's git directory if that is outside. */
+  readonly roots: string[];
+  readonly #options: WorkspaceOptions;
+  readonly #matchesHide: (path: string) => boolean;
+  readonly #matchesShow: (path: string) => boolean;
+  /** Paths that are hidden whatever their names are: the private ones, and the targets of hidden links. */
+  readonly #alwaysHidden: Set<string>;
+  readonly #listings = new Map<string, Listing>();
+  readonly #stats = new Map<string, Stats | undefined>();
+  readonly #substitutes = new Map<string, Substitute | undefined>();
+  #hardLinkedSecrets: Set<string> | undefined;
+  #scannedAt = Number.POSITIVE_INFINITY;
+
+  constructor(options: WorkspaceOptions) {
+    this.dir = options.dir;
+    this.cwd = options.cwd;
+    this.roots = [options.dir, ...findGitRoots(options.dir)];
+    this.#options = options;
+    this.#matchesHide = createGlobMatcher(options.hide, { ignoresCase: true });
+    this.#matchesShow = createGlobMatcher(options.show, { ignoresCase: false });
+    this.#alwaysHidden = new Set(options.privatePaths);
+  }
+
+  /** Whether the path is one of the roots or is below one. It need not exist. */
+  contains(path: string): boolean {
+    return this.roots.some((root) => `${path}/`.startsWith(`${root}/`));
+  }
+
+  /** Empty unless `dir` is a visible folder of the workspace. */
+  list(dir: string): ReadonlyMap<string, EntryKind> {
+    return this.#getListing(dir)?.visible ?? new Map();
+  }
+
+  /** The paths in `dir` that the skill cannot see. */
+  listUnseen(dir: string): string[] {
+    return Array.from(this.#getListing(dir)?.unseen.keys() ?? [], (name) => `${dir}/${name}`);
+  }
+
+  /** Undefined unless the skill can see the path. No link on the way is followed. */
+  kindOf(path: string): EntryKind | undefined {
+    if (this.roots.includes(path)) return 'directory';
+    return this.contains(path) ? this.list(dirname(path)).get(basename(path)) : undefined;
+  }
+
+  /** Whether the path, or a folder above it, exists and is hidden. */
+  isHidden(path: string): boolean {
+    if (!this.contains(path) || this.roots.includes(path)) return false;
+    return this.#getListing(dirname(path))?.unseen.get(basename(path)) === 'hidden' || this.isHidden(dirname(path));
+  }
+
+  /** Records that a copy of the workspace has skipped the path. */
+  omit(path: string): void {
+    this.#conceal(path, 'omitted');
+  }
+
+  /** Also undefined if the entry has been removed or replaced since its folder was listed. */
+  stat(path: string): Stats | undefined {
+    const kind = this.kindOf(path);
+    if (!kind) return undefined;
+    if (!this.#stats.has(path)) {
+      const stats = lstat(path);
+      if (stats && this.#isLinkToSecret(stats)) return void this.#conceal(path, 'hidden');
+      this.#stats.set(path, stats && kindOf(stats) === kind ? stats : undefined);
+    }
+    return this.#stats.get(path);
+  }
+
+  /** Whether the host's entry is still the one that the skill was shown. */
+  isUnchanged(path: string): boolean {
+    const [first, now] = [this.stat(path), lstat(path)];
+    // An overlay shows files that have no recorded status. Their times tell whether they have changed since the scan.
+    return first !== undefined && now !== undefined && toStamp(first) === toStamp(now) && now.ctimeMs < this.#scannedAt;
+  }
+
+  readLink(path: string): string {
+    return withEntry(path, (pinned) => readlinkSync(pinned));
+  }
+
+  /** Returns a descriptor of a visible file, for reading. Check `findSubstitute` first. */
+  open(path: string): number {
+    if (!this.stat(path)) throw new FileError('ENOENT');
+    return openFile(path);
+  }
+
+  findSubstitute(path: string): Substitute | undefined {
+    if (!this.#substitutes.has(path)) {
+      const substitute = createGitSubstitute(path, () => useAndClose(this.open(path), (file) => readFileSync(file)));
+      if (substitute) this.#substitutes.set(path, substitute);
+    }
+    return this.#substitutes.get(path);
+  }
+
+  /** Lists every folder, to find all that an overlay must cover. It reads the status of almost no file. */
+  async scan(signal: AbortSignal): Promise<WorkspaceScan> {
+    this.#scannedAt = Date.now() + 1;
+    for await (const _dir of timeSliced(this.#listAll())) signal.throwIfAborted();
+    const mustStat = this.#findHardLinkedSecrets().size > 0;
+    const scan: WorkspaceScan = { hidden: [], substitutes: new Map(), invalidNames: [] };
+    for await (const [dir, { visible, unseen }] of timeSliced(this.#listings)) {
+      for (const [name, kind] of visible) {
+        const path = `${dir}/${name}`;
+        const substitute = kind === 'file' && (!mustStat || this.stat(path)) && this.findSubstitute(path);
+        if (substitute) scan.substitutes.set(path, substitute.bytes);
+      }
+      for (const [name, reason] of unseen)
+        (reason === 'invalid-name' ? scan.invalidNames : scan.hidden).push(`${dir}/${name}`);
+    }
+    return scan;
+  }
+
+  /** Yields each folder once it has been listed. */
+  *#listAll(): Generator<string> {
+    const dirs = [...this.roots];
+    for (const dir of dirs) {
+      for (const [name, kind] of this.list(dir)) if (kind === 'directory') dirs.push(`${dir}/${name}`);
+      yield dir;
+    }
+  }
+
+  #getListing(dir: string): Listing | undefined {
+    return this.#listings.get(dir) ?? (this.kindOf(dir) === 'directory' ? this.#readListing(dir) : undefined);
+  }
+
+  #readListing(dir: string): Listing {
+    const listing: Listing = { visible: new Map(), unseen: new Map() };
+    let entries: Dirent[] = [];
+    try {
+      entries = withDir(dir, (pinned) => readdirSync(pinned, { withFileTypes: true }));
+    } catch (error) {
+      const isInaccessible = /^E(ACCES|PERM|NOENT|NOTDIR|LOOP|NAMETOOLONG)$/.test(String(getErrorCode(error)));
+      if (!isInaccessible || this.roots.includes(dir)) throw error;
+      // A folder that cannot be listed may still let a file be opened by its name.
+      this.#conceal(dir, 'hidden');
+    }
+    this.#listings.set(dir, listing);
+    const hiddenLinks: string[] = [];
+    for (const entry of entries) {
+      const [{ name }, kind] = [entry, kindOf(entry)];
+      const path = `${dir}/${name}`;
+      if (name.includes('\ufffd') && !lstat(path)) listing.unseen.set(name, 'invalid-name');
+      else if (!kind) listing.unseen.set(name, 'special');
+      else if (!this.#mustHide(path, name, kind)) listing.visible.set(name, kind);
+      else {
+        listing.unseen.set(name, 'hidden');
+        if (kind === 'link') hiddenLinks.push(path);
+      }
+    }
+    for (const link of hiddenLinks) this.#hideTarget(link);
+    return listing;
+  }
+
+  #mustHide(path: string, name: string, kind: EntryKind): boolean {
+    if (this.#alwaysHidden.has(path) || name.startsWith(STAGING_PREFIX)) return true;
+    const isSecret = kind === 'directory' ? isSecretDir(name) : isSecretFile(name, () => readStart(path));
+    if (!isSecret && this.#options.hide.length === 0) return false;
+    if (!path.startsWith(`${this.dir}/`)) return isSecret;
+    const relative = path.slice(this.dir.length + 1);
+    if (this.#matchesHide(relative)) return true;
+    return isSecret && !this.#matchesShow(relative) && !this.#options.named.includes(path);
+  }
+
+  /** A secret is often a link to its real file, as in `.env -> config/local`. */
+  #hideTarget(link: string): void {
+    const target = tryOrUndefined(() => realpathSync.native(link));
+    if (!target || !this.contains(target) || !lstat(target)?.isFile()) return;
+    const isShown = this.#matchesShow(target.slice(this.dir.length + 1)) || this.#options.named.includes(target);
+    if (isShown || isExample(basename(target))) return;
+    this.#alwaysHidden.add(target);
+    this.#conceal(target, 'hidden');
+  }
+
+  #conceal(path: string, reason: 'hidden' | 'omitted'): void {
+    const listing = this.#listings.get(dirname(path));
+    if (listing?.visible.delete(basename(path))) listing.unseen.set(basename(path), reason);
+  }
+
+  #isLinkToSecret(stats: Stats): boolean {
+    return stats.isFile() && stats.nlink > 1 && this.#findHardLinkedSecrets().has(toFileId(stats));
+  }
+
+  /** Returns the ids of the hidden files that have another name somewhere. That takes a listing of every folder. */
+  #findHardLinkedSecrets(): Set<string> {
+    if (this.#hardLinkedSecrets) return this.#hardLinkedSecrets;
+    const hidden = [...this.#listAll()].flatMap((dir) => this.listUnseen(dir).filter((path) => this.isHidden(path)));
+    // A package manager links its files to a store, and its packages have sample keys, so those are no secrets.
+    const own = hidden.filter((path) => !/\/(node_modules|site-packages)\//.test(path));
+    const linked = [...own, ...this.#alwaysHidden].flatMap((path) => {
+      const stats = lstat(path);
+      return stats?.isFile() && stats.nlink > 1 ? toFileId(stats) : [];
+    });
+    this.#hardLinkedSecrets = new Set(linked);
+    return this.#hardLinkedSecrets;
+  }
+}

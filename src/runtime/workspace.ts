@@ -1,0 +1,66 @@
+/** Checks the folder that a call names as its workspace, and opens it under the skill's policy. */
+import { opendir, realpath } from 'node:fs/promises';
+import { homedir, tmpdir, userInfo } from 'node:os';
+import { dirname } from 'node:path';
+import { Workspace } from '../broker/workspace/workspace.ts';
+import { listPrivatePaths } from '../changes/reserved-paths.ts';
+import { describeCause, invalidInput, tryOrUndefined } from '../errors.ts';
+import { defaultStateDir, isWithin, resolveRealPath } from '../paths.ts';
+import { DEFAULT_WORKSPACE } from '../policy/settings.ts';
+import { SANDBOX_DIRS, SYSTEM_DIRS } from '../sandbox-paths.ts';
+import type { ResolvedCall } from './execution.ts';
+import type { RuntimeServices } from './services.ts';
+
+const resolveAll = (paths: string[]) => Promise.all(paths.map(resolveRealPath));
+
+/** Says why the folder cannot be a workspace, if it cannot. */
+async function findProblem(dir: string, stateDir: string): Promise<string | undefined> {
+  const holds = (path: string) => isWithin(dir, path);
+  const overlaps = (path: string) => holds(path) || isWithin(path, dir);
+  const homes = await resolveAll([homedir(), tryOrUndefined(() => userInfo().homedir) ?? homedir()]);
+  if (dir === dirname(dir)) return 'it is the root of the file system';
+  if (homes.some(holds) || ['/home', '/Users'].includes(dirname(dir))) return 'it is a home folder, or contains one';
+  const [state, defaultState] = await resolveAll([stateDir, defaultStateDir()]);
+  if (overlaps(String(state))) return "it contains the sandbox's state, or is part of it";
+  if (isWithin(String(defaultState), dir)) return "it is part of a sandbox's state";
+  if (dir === (await resolveRealPath(tmpdir()))) return "it is the system's temp folder";
+  if (SYSTEM_DIRS.some(holds) || SANDBOX_DIRS.some(overlaps)) return 'a sandbox has a folder of its own at that path';
+  return undefined;
+}
+
+/** Returns the folder's real path. Throws if it cannot be a workspace. */
+export async function resolveWorkspaceDir(given: string, stateDir: string): Promise<string> {
+  const refuse = (problem: string): never => {
+    throw invalidInput(`${given} cannot be a workspace: ${problem}.`, 'Give the folder of one project.');
+  };
+  const dir = await opendir(given)
+    .then((opened) => opened.close())
+    .then(() => realpath(given))
+    .catch((error) => refuse(describeCause(error)));
+  const problem = await findProblem(dir, stateDir);
+  return problem ? refuse(problem) : dir;
+}
+
+export async function openWorkspace(
+  services: RuntimeServices,
+  { call, skill, policy, eventLog }: ResolvedCall,
+): Promise<Workspace | undefined> {
+  if (call.workspace === undefined || skill.hostFunction) return undefined;
+  if (services.runner.workers)
+    throw invalidInput("A fleet's workers cannot reach a workspace.", 'Run this call without --redis.');
+  const dir = await resolveWorkspaceDir(call.workspace, services.store.dir);
+  const { access, hide, show } = policy.workspace ?? DEFAULT_WORKSPACE;
+  if (access === 'none') {
+    eventLog.warn('The skill ran without the workspace, because its policy has "workspace: {access: none}".');
+    return undefined;
+  }
+  // A killed process may have left a change set half applied, and no call may read that state.
+  await services.changes.recover();
+  const current = tryOrUndefined(() => process.cwd()) ?? dir;
+  const cwd = isWithin(dir, current) ? current : dir;
+  const named = call.fileSource || call.forAgent ? [] : await resolveAll(call.files);
+  const privatePaths = await resolveAll([...listPrivatePaths(services), tmpdir()]);
+  const workspace = new Workspace({ dir, cwd, hide, show, named, privatePaths });
+  if (workspace.kindOf(cwd) === 'directory') return workspace;
+  throw invalidInput('The current folder is hidden from the skill.', `Run the call from ${dir}.`);
+}
