@@ -8,6 +8,7 @@ import { startHealthProbes } from './operations/probes.ts';
 import type { ExecOptions } from './runtime/call.ts';
 import { Runtime } from './runtime/runtime.ts';
 import type { SandboxOptions } from './runtime/sandbox-options.ts';
+import { resolveWorkspaceDir } from './runtime/workspace.ts';
 
 export type { ApprovalRequest } from './approvals/request.ts';
 export type { SandboxEvent } from './broker/events.ts';
@@ -32,15 +33,21 @@ export interface Sandbox extends Operations, AsyncDisposable {
 /** Rejects with a `SandboxError` if the policy (`INVALID_POLICY`) or another option (`INVALID_INPUT`) is invalid. */
 export async function createSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const runtime = new Runtime(options, { isLongLived: true });
+  const workspace =
+    options.workspace &&
+    (await resolveWorkspaceDir(options.workspace, runtime.services.store.dir).catch(async (error) => {
+      await runtime.close();
+      throw error;
+    }));
   const probing = startHealthProbes(runtime.services);
   const close = async () => void (await Promise.all([probing[Symbol.asyncDispose](), runtime.close()]));
   return {
     ...createOperations(runtime),
     async exec(skill, execOptions) {
-      const envelope = await runtime.exec(skill, execOptions, { isFromLibrary: true });
+      const envelope = await runtime.exec(skill, execOptions, { isFromLibrary: true, defaultWorkspace: workspace });
       return restoreDoubles(envelope);
     },
-    tools: (toolsOptions) => createTools(runtime, toolsOptions),
+    tools: (toolsOptions) => createTools(runtime, toolsOptions, workspace),
     eval: async (file, evalOptions) => (await import('./agent/eval/evaluate.ts')).evaluate(runtime, file, evalOptions),
     close,
     [Symbol.asyncDispose]: close,

@@ -87,7 +87,7 @@ function CallFacts({ record, query }: { record: ExecutionRecord; query: Query })
 
 function CallRecord({ record, me, query }: Omit<Props, 'id'> & { record: ExecutionRecord }) {
   const { executionId, skill, target, caller, createdAt, durationMs, input, args, command, files } = record;
-  const { events, envelope } = record;
+  const { workspace, dryRun, events, envelope } = record;
   const denials = envelope?.meta.denials ?? events.filter((event) => event.type === 'denial');
   const showsNested = me.role === 'admin' && events.some((event) => 'childId' in event);
   const denial = ({ kind, target, reason }: Denial) => (
@@ -124,6 +124,8 @@ function CallRecord({ record, me, query }: Omit<Props, 'id'> & { record: Executi
             ['Command', command !== null && <Code of={command} />],
             ['Arguments', renderCodeList(args.map((arg) => JSON.stringify(arg)))],
             ['Files', renderCodeList(files)],
+            ['Workspace', workspace && <Code of={workspace} />],
+            ['Dry run', dryRun && 'yes'],
           ]}
         />
         <Json of={input} />

@@ -4,7 +4,8 @@ import { SKILL_DIR } from '../sandbox-paths.ts';
 import { type ArgumentName, schemaProperties } from './arguments.ts';
 import { joinWithin } from './sanitize.ts';
 import { BUILT_IN_TOOLS, type BuiltInTool } from './tool-names.ts';
-import type { Tool } from './types.ts';
+import type { FileAccess, Tool } from './types.ts';
+import { describeWorkspace } from './workspace.ts';
 
 export const BUILT_IN_ARGUMENTS = {
   search_skills: ['query', 'namespace', 'limit'],
@@ -40,7 +41,11 @@ export function summarizeSkills(skills: ListedSkill[]): string {
   ].join('');
 }
 
-export function builtInTools(withoutTool: ListedSkill[], hasFiles: boolean): Tool[] {
+export function builtInTools(withoutTool: ListedSkill[], { hasFiles, workspace }: FileAccess): Tool[] {
+  const additions: Partial<Record<BuiltInTool, string>> = {
+    search_skills: summarizeSkills(withoutTool),
+    run_skill: workspace && ` ${describeWorkspace(workspace)}`,
+  };
   return BUILT_IN_TOOLS.map((name) => {
     const fields = BUILT_IN_ARGUMENTS[name].filter((field) => hasFiles || field !== 'files');
     const [runs, searches] = [name === 'run_skill', name === 'search_skills'];
@@ -48,7 +53,7 @@ export function builtInTools(withoutTool: ListedSkill[], hasFiles: boolean): Too
     return {
       name,
       skill: null,
-      description: DESCRIPTIONS[name] + (searches ? summarizeSkills(withoutTool) : ''),
+      description: DESCRIPTIONS[name] + (additions[name] ?? ''),
       inputSchema: { type: 'object', properties: schemaProperties(fields), ...required },
       annotations: { readOnlyHint: !runs, destructiveHint: runs, idempotentHint: !runs, openWorldHint: runs },
     };

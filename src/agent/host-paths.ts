@@ -35,7 +35,12 @@ export function createPathRedactor({ policy, skillDirs, store }: RuntimeServices
     ...sources.flatMap((from) => (from.kind === 'file' ? from.path : [])),
   ].filter((path) => path !== dirname(path));
   const hostPaths = new RegExp(String.raw`${patternFor(known)}(?:(?<=-)|(?![\w-]))${PATH_TAIL}`, 'g');
-  const shared = options.files && new RegExp(`${patternFor([options.files])}[\\\\/]`, 'g');
-  // Paths in the files directory become relative, which is how the model names them.
-  return (text: string) => (shared ? text.replace(shared, '') : text).replace(hostPaths, PLACEHOLDER);
+  const ownDirs = [options.files ?? [], options.workspace ?? []].flat();
+  const inOwnDir = ownDirs.length > 0 && new RegExp(`${patternFor(ownDirs)}[\\\\/]`, 'g');
+  const workspace = options.workspace && new RegExp(String.raw`${patternFor([options.workspace])}(?![\w-]|\.\w)`, 'g');
+  // Paths in the files directory and the workspace become relative, which is how the model names them.
+  return (text: string) => {
+    const relative = inOwnDir ? text.replace(inOwnDir, '') : text;
+    return (workspace ? relative.replace(workspace, '.') : relative).replace(hostPaths, PLACEHOLDER);
+  };
 }

@@ -23,9 +23,9 @@ export interface Tools {
   call<Call extends Vendors[Vendor]['call']>(toolCall: Call, options?: CallOptions): Promise<ResultFor<Call>>;
 }
 
-export function createTools(runtime: Runtime, options: ToolsOptions = {}): Tools {
+export function createTools(runtime: Runtime, options: ToolsOptions = {}, defaultWorkspace?: string): Tools {
   validateOptions(toolboxShape, options, 'tools(options)');
-  const toolbox = new Toolbox(runtime, options);
+  const toolbox = new Toolbox(runtime, { ...options, workspace: options.workspace ?? defaultWorkspace });
   return {
     async definitions(format) {
       if (Object.hasOwn(DEFINITION_FORMATTERS, format))

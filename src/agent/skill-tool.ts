@@ -3,6 +3,7 @@ import type { CatalogEntry } from '../catalog/entry.ts';
 import { parseExactly } from '../json.ts';
 import { toPolicySubject } from '../operations/listing.ts';
 import { isExplicitReadTier, resolvePolicy } from '../policy/effective.ts';
+import { DEFAULT_WORKSPACE } from '../policy/settings.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
 import { isMap, type ManifestFields } from '../skill/manifest-parser.ts';
 import { type ArgumentName, parseArguments, requireObject, schemaProperties, type ToolArguments } from './arguments.ts';
@@ -10,16 +11,25 @@ import { resolveInput } from './input.ts';
 import { toSingleLine } from './sanitize.ts';
 import { toToolName } from './tool-names.ts';
 import { BRANCH_KEYWORDS, simplifySchema, withType } from './tool-schema.ts';
-import type { Tool } from './types.ts';
+import type { FileAccess, Tool } from './types.ts';
 
 /** The argument that lists input files, in a tool whose other arguments are the skill's own parameters. */
 const FILES_ARGUMENT = '_files';
 
+const WORKSPACE_NOTES = {
+  write: " It runs in the user's project, takes the project's paths, and edits in place.",
+  read: " It runs in the user's project, and takes the project's paths. It may only read them.",
+  none: " It cannot see the user's project.",
+};
+
 /** Returns at most 1,024 characters, the limit of some APIs. A long description never displaces the usage notes. */
-export function describeSkill(skill: Pick<CatalogEntry, 'name' | 'description' | 'triggers' | 'doNotUseWhen'>): string {
+export function describeSkill(
+  skill: Pick<CatalogEntry, 'name' | 'description' | 'triggers' | 'doNotUseWhen'>,
+  note = '',
+): string {
   const part = (prefix: string, items: string[]) =>
     items.length > 0 ? ` ${prefix}: ${toSingleLine(items.join('; '), 200)}.` : '';
-  const use = part('Use for', skill.triggers) + part('Do not use for', skill.doNotUseWhen);
+  const use = part('Use for', skill.triggers) + part('Do not use for', skill.doNotUseWhen) + note;
   return (toSingleLine(skill.description, 1024 - use.length) || `The skill ${skill.name}.`) + use;
 }
 
@@ -64,19 +74,22 @@ export function parseSkillArguments(entry: CatalogEntry, args: unknown): ToolArg
 export async function createSkillTool(
   services: RuntimeServices,
   entry: CatalogEntry,
-  hasFiles: boolean,
+  { hasFiles, workspace }: FileAccess,
 ): Promise<Tool> {
   const subject = await toPolicySubject(services, entry);
-  const { tier, idempotent, network, calls } = resolvePolicy(services.policy, subject);
+  const policy = resolvePolicy(services.policy, subject);
+  const { tier, idempotent, network, calls } = policy;
+  const access = workspace && entry.kind !== 'host' ? (policy.workspace ?? DEFAULT_WORKSPACE).access : undefined;
+  const mayWrite = tier !== 'read' || access === 'write';
   return {
     name: toToolName(entry.name),
     skill: entry.name,
-    description: describeSkill(entry),
+    description: describeSkill(entry, access && WORKSPACE_NOTES[access]),
     inputSchema: buildInputSchema(entry, hasFiles),
     annotations: {
       // Clients may skip their confirmation for a read-only tool, so only an explicit policy setting can grant this.
-      readOnlyHint: tier === 'read' && isExplicitReadTier(services.policy, subject),
-      destructiveHint: tier !== 'read',
+      readOnlyHint: !mayWrite && isExplicitReadTier(services.policy, subject),
+      destructiveHint: mayWrite,
       idempotentHint: idempotent,
       openWorldHint: entry.kind === 'host' || network.allow.length > 0 || calls.allow.length > 0,
     },

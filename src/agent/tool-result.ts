@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import { isSandboxed } from '../backend-names.ts';
 import type { Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
+import { isPlainGitData } from '../changes/git-data.ts';
 import { type ErrorCode, toSandboxError } from '../errors.ts';
 import { parseExactly } from '../json.ts';
 import { redactAllPaths } from './host-paths.ts';
@@ -51,13 +52,30 @@ function sanitizeError({ message, hint, details, skillCode, ...rest }: EnvelopeE
   };
 }
 
-function summarizeMeta(meta: Meta, redact: Redact): ToolResult['meta'] {
-  const { executionId, attempts, degraded, exitCode, logs, reference } = meta;
-  const listed = meta.files.filter(({ change }) => change !== 'deleted').slice(0, MAX_FILES);
+/** Lists the files of a call's own output folder, by the paths that the argument `files` takes. */
+function summarizeOutput({ executionId, files: all }: Meta) {
+  const listed = all.filter(({ change }) => change !== 'deleted').slice(0, MAX_FILES);
   const files = listed
     .filter(({ saved }) => saved)
     .map(({ path, bytes }) => ({ path: posix.join(executionId, path), bytes }));
   const unsavedFiles = listed.filter(({ saved }) => !saved).map(({ path, bytes }) => ({ path, bytes }));
+  return { files, unsavedFiles, moreFiles: all.length - listed.length };
+}
+
+/** Lists the changes to a workspace. A commit's objects and refs are only counted. */
+function summarizeEdits({ files: all }: Meta) {
+  const own = all.filter((file) => !isPlainGitData(file));
+  const listed = own.slice(0, MAX_FILES);
+  const pick = (isSaved: boolean) =>
+    listed.filter(({ saved }) => saved === isSaved).map(({ path, change }) => ({ path, change }));
+  const [moreFiles, gitFiles] = [own.length - listed.length, all.length - own.length];
+  return { files: pick(true), unsavedFiles: pick(false), moreFiles, gitFiles };
+}
+
+function summarizeMeta(meta: Meta, redact: Redact, workspace: string | undefined): ToolResult['meta'] {
+  const { executionId, attempts, degraded, exitCode, logs, reference, outDir } = meta;
+  // A skill that the policy keeps out of the workspace saves to an output folder.
+  const isInWorkspace = workspace !== undefined && (outDir ?? workspace) === workspace;
   const note = (text: string) => sanitize(text, 400, redact);
   // A program's stdout is already in `data`.
   const stdout = exitCode === null && logTail(logs.stdout, redact);
@@ -70,9 +88,7 @@ function summarizeMeta(meta: Meta, redact: Redact): ToolResult['meta'] {
     exitCode,
     reference,
     logs: omitEmpty({ stdout, stderr: logTail(logs.stderr, redact) }),
-    files,
-    unsavedFiles,
-    moreFiles: meta.files.length - listed.length,
+    ...(isInWorkspace ? summarizeEdits(meta) : summarizeOutput(meta)),
     denials: denials.map(({ kind, target, reason }) => ({ kind, target: note(target), reason: note(reason) })),
   });
   return { executionId, attempts, ...optional };
@@ -81,11 +97,15 @@ function summarizeMeta(meta: Meta, redact: Redact): ToolResult['meta'] {
 const chooseRedactor = (isFromHost: boolean, redact: Redact): Redact =>
   isFromHost ? (text) => redactAllPaths(redact(text)) : redact;
 
-export function envelopeToResult({ status, data, error, meta }: Envelope, redactKnownPaths: Redact): ToolResult {
+export function envelopeToResult(
+  { status, data, error, meta }: Envelope,
+  redactKnownPaths: Redact,
+  workspace?: string,
+): ToolResult {
   const isFromHost =
     (meta.backend !== null && !isSandboxed(meta.backend)) || (error !== null && HOST_ERROR_CODES.includes(error.code));
   const redact = chooseRedactor(isFromHost, redactKnownPaths);
-  return { status, data, error: error && sanitizeError(error, redact), meta: summarizeMeta(meta, redact) };
+  return { status, data, error: error && sanitizeError(error, redact), meta: summarizeMeta(meta, redact, workspace) };
 }
 
 /** Wraps the result of a tool that runs no skill, such as search_skills. */

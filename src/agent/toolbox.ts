@@ -1,8 +1,9 @@
 /** Lists and calls the tools that one agent may use. The MCP server and the library's `tools()` both wrap this. */
+import { realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import type { CatalogEntry } from '../catalog/entry.ts';
-import { SandboxError } from '../errors.ts';
+import { SandboxError, tryOrUndefined } from '../errors.ts';
 import { createExecutionOperations } from '../operations/executions.ts';
 import { type ListedSkill, listSkills, resolveEntryPolicy, searchSkills } from '../operations/listing.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
@@ -20,6 +21,7 @@ import { createSkillTool, describeSkill, parseSkillArguments, simplifiedSchemaOf
 import { type BuiltInTool, isBuiltIn, toSkillName, toToolName } from './tool-names.ts';
 import { dataToResult, envelopeToResult, errorToResult } from './tool-result.ts';
 import type { Tool, ToolboxOptions, ToolContext, ToolResult } from './types.ts';
+import { checkWorkspace, omitHiddenFiles } from './workspace.ts';
 
 interface VisibleSkill {
   entry: CatalogEntry;
@@ -31,6 +33,7 @@ export const toolboxShape = {
   caller: execOptionSchemas.caller,
   maxTools: z.int().check(z.nonnegative()),
   files: execOptionSchemas.outDir,
+  workspace: execOptionSchemas.workspace,
 };
 
 export const notFound = (noun: 'skill' | 'tool', name: string) =>
@@ -44,7 +47,21 @@ export class Toolbox {
   constructor(runtime: Runtime, options: ToolboxOptions = {}) {
     const { only, caller = 'local', maxTools = 30, files } = options;
     this.#runtime = runtime;
-    this.#options = { ...options, only: only && [...only], caller, maxTools, files: files && resolve(files) };
+    const given = options.workspace;
+    const workspace = given && (tryOrUndefined(() => realpathSync(given)) ?? resolve(given));
+    this.#options = {
+      ...options,
+      only: only && [...only],
+      caller,
+      maxTools,
+      files: files && resolve(files),
+      workspace,
+    };
+  }
+
+  /** The real path of the project that the calls work in. */
+  get workspace(): string | undefined {
+    return this.#options.workspace;
   }
 
   get maxTools(): number {
@@ -53,24 +70,26 @@ export class Toolbox {
 
   async skills(): Promise<ListedSkill[]> {
     const { only, caller } = this.#options;
+    await this.#checkWorkspace();
     return (await listSkills(this.#runtime.services, { only, caller })).skills;
   }
 
   async list(): Promise<Tool[]> {
     const { services } = this.#runtime;
-    const hasFiles = Boolean(this.#options.files);
+    const access = { hasFiles: Boolean(this.#options.files), workspace: this.workspace };
     const skills = await this.skills();
     const { entries } = await services.catalog.contents(false);
     const candidates = skills.length > this.maxTools ? [] : skills.flatMap(({ name }) => entries.get(name) ?? []);
     const callable = candidates.filter(({ hasEntry }) => hasEntry);
-    const tools = await Promise.all(callable.map((entry) => createSkillTool(services, entry, hasFiles)));
+    const tools = await Promise.all(callable.map((entry) => createSkillTool(services, entry, access)));
     const others = skills.filter(({ name }) => !tools.some(({ skill }) => skill === name));
-    return [...tools, ...builtInTools(others, hasFiles)];
+    return [...tools, ...builtInTools(others, access)];
   }
 
   /** Never rejects. A skill's tool works even if it is not currently listed, because a client's list may be stale. */
   async call(name: string, args: unknown, context: ToolContext = {}): Promise<ToolResult> {
     try {
+      await this.#checkWorkspace();
       if (isBuiltIn(name))
         return await this.#callBuiltIn(name, parseArguments(args, BUILT_IN_ARGUMENTS[name]), context);
       const visible = await this.#findByToolName(String(name));
@@ -93,6 +112,10 @@ export class Toolbox {
     this.#pathRedactor ??= createPathRedactor(this.#runtime.services, this.#options);
     return this.#pathRedactor(text);
   };
+
+  async #checkWorkspace(): Promise<void> {
+    if (this.workspace) await checkWorkspace(this.#runtime.services, this.workspace, this.#options.files);
+  }
 
   #isVisible(name: string, policy: EffectivePolicy): boolean {
     return isOfferedToAgents(this.#runtime.services, name, policy) && isInScope(this.#options.only, name);
@@ -117,12 +140,13 @@ export class Toolbox {
   }
 
   async #load(name: string): Promise<Skill> {
-    const { catalog, policy } = this.#runtime.services;
+    const { services } = this.#runtime;
     const { entry } = (await this.#findVisible(name)) ?? {};
-    const skill = entry && (await catalog.load(entry).catch(() => undefined));
+    const skill = entry && (await services.catalog.load(entry).catch(() => undefined));
     // Visibility is checked again, because the catalog's cached entry can be older than the files just loaded.
-    if (skill && skill.name === entry.name && this.#isVisible(skill.name, resolvePolicy(policy, skill))) return skill;
-    throw notFound('skill', name);
+    const policy = skill && skill.name === entry.name && resolvePolicy(services.policy, skill);
+    if (!policy || !this.#isVisible(skill.name, policy)) throw notFound('skill', name);
+    return this.workspace ? omitHiddenFiles(services, this.workspace, skill, policy) : skill;
   }
 
   async #callBuiltIn(name: BuiltInTool, toolArgs: ToolArguments, context: ToolContext): Promise<ToolResult> {
@@ -156,20 +180,24 @@ export class Toolbox {
 
   /** A call to an unknown or hidden skill also reaches the runtime, so that it is recorded and counts as a step. */
   async #run(target: string, visible: VisibleSkill | undefined, toolArgs: ToolArguments, context: ToolContext) {
-    const { only, caller, files: folder, secretSources, tokenId } = this.#options;
+    const { only, caller, files: folder, workspace, secretSources, tokenId } = this.#options;
     const { input, args, stdin, command, files, approval } = toolArgs;
     const { taskId, signal, isConversation, onEvent } = context;
-    if (files?.length && !folder)
-      throw invalidArguments('No folder for files is set, so `files` cannot be used.', 'Pass the text as input.');
+    if (files?.length && !folder) {
+      const hint = workspace
+        ? "Skills have the project's files already. Leave out `files`, and give the paths in the input or the arguments."
+        : 'Pass the text as input.';
+      throw invalidArguments('No folder for files is set, so `files` cannot be used.', hint);
+    }
     // A model's context is limited, so a large result is cut even if the policy sets no preview size.
     const preview = visible?.policy.preview === 'off' ? '16kB' : undefined;
-    const options = { input, args, stdin, command, files, approval, caller, only, taskId, preview, signal };
-    const internal: InternalCallOptions = { secretSources, tokenId, isConversation, onEvent };
+    const options = { input, args, stdin, command, files, workspace, approval, caller, only, taskId, preview, signal };
+    const internal: InternalCallOptions = { secretSources, tokenId, isConversation, startsAtRoot: true, onEvent };
     if (folder) {
       internal.fileSource = { dir: folder, toSandboxPath: (path) => path };
       internal.defaultOutDir = (executionId) => join(folder, executionId);
     }
     const envelope = await this.#runtime.exec(target, { ...options, forAgent: true, byName: true }, internal);
-    return envelopeToResult(envelope, this.#redactPaths);
+    return envelopeToResult(envelope, this.#redactPaths, workspace);
   }
 }

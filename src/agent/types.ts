@@ -29,6 +29,15 @@ export interface ToolboxOptions
   maxTools?: number;
   /** The only directory that input files come from and output files go to. Without it, calls cannot use files. */
   files?: string;
+  /** The project that every call works in. Skills start at its root, and their changes are saved there. */
+  workspace?: string;
+}
+
+/** How the calls of a toolbox get files, which the tools' definitions have to say. */
+export interface FileAccess {
+  /** There is a folder for the argument `files`. */
+  hasFiles: boolean;
+  workspace: string | undefined;
 }
 
 export type ToolContext = Pick<ExecOptions, 'taskId' | 'signal'> &

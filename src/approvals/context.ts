@@ -5,6 +5,7 @@ import type { Invocation, Program } from '../backends/backend.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import type { ApprovalKind } from '../broker/events.ts';
 import type { FileRecord } from '../broker/files/import-files.ts';
+import type { Workspace } from '../broker/workspace/workspace.ts';
 import { getErrorMessage, SandboxError } from '../errors.ts';
 import type { RequestedPackage } from '../packages/downloads.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
@@ -12,7 +13,7 @@ import type { Store } from '../store/store.ts';
 import { type ApprovalRequest, type ApprovalSubject, type Approver, describeAccess } from './request.ts';
 
 export interface ApprovalContext
-  extends Pick<ApprovalSubject, 'executionId' | 'caller' | 'via' | 'skill' | 'digest' | 'workspace' | 'dryRun'> {
+  extends Pick<ApprovalSubject, 'executionId' | 'caller' | 'via' | 'skill' | 'digest' | 'dryRun'> {
   policy: EffectivePolicy;
   store: Pick<Store, 'approvals' | 'denials' | 'database'>;
   eventLog: EventLog;
@@ -41,15 +42,17 @@ export interface PlannedRun {
   /** The packages that have to be downloaded first. */
   downloads: RequestedPackage[];
   files: FileRecord[];
+  workspace: Pick<Workspace, 'dir' | 'cwd'> | undefined;
 }
 
 /** `readInput` turns the input's JSON text into the subject's `input`: a value to show, or a hash to compare. */
 export function describeCall(
-  { executionId, caller, via, skill, digest, workspace, dryRun, policy }: ApprovalContext,
-  { program, invocation: { input, args, stdin }, downloads, files }: PlannedRun,
+  { executionId, caller, via, skill, digest, dryRun, policy }: ApprovalContext,
+  { program, invocation: { input, args, stdin }, downloads, files, workspace }: PlannedRun,
   readInput: (json: string) => unknown,
 ): ApprovalSubject {
   const hasOwnStdin = stdin !== input && Buffer.isBuffer(stdin) && stdin.length > 0;
+  const access = policy.workspace?.access === 'read' ? 'read' : 'write';
   // Everything is copied, so that a listener that modifies its request cannot change what runs.
   return {
     executionId,
@@ -66,7 +69,7 @@ export function describeCall(
     stdin: hasOwnStdin ? { bytes: stdin.length, sha256: hash('sha256', stdin) } : null,
     files: files.map(({ path, bytes, sha256 }) => ({ path, bytes, sha256 })),
     // Stored approvals hold a hash of the subject, so a call that has neither must not gain these keys.
-    ...(workspace && { workspace: { ...workspace } }),
+    ...(workspace && { workspace: { dir: workspace.dir, cwd: workspace.cwd, access } }),
     ...(dryRun && { dryRun }),
     access: describeAccess(policy),
   };

@@ -46,7 +46,14 @@ export interface Meta {
   logs: { stdout: string; stderr: string };
   files: ChangedFile[];
   /** The state of the call's change set, and why it was not applied. Null if the call changed no files. */
-  changes: { state: ChangeSetState; reasons: string[] } | null;
+  changes: {
+    state: ChangeSetState;
+    reasons: string[];
+    /** Only in a dry run that no model chose: a unified diff. It is untrusted text, with any control characters. */
+    diff?: string;
+    /** Only in a dry run: how to apply the changes. */
+    hint?: string;
+  } | null;
   /** Null unless a change was saved. */
   outDir: string | null;
   denials: Denial[];

@@ -1,5 +1,6 @@
 /** Helpers for declaring commands, arguments and options with commander. */
 import { Argument, type Command, Option } from 'commander';
+import { invalidInput } from '../errors.ts';
 import { splitLists } from './flags.ts';
 
 export type Parameter = Argument | Option;
@@ -28,6 +29,11 @@ export const argument = (name: string, description: string) => new Argument(name
 export const option = (flags: string, description: string) => new Option(flags, description);
 export const repeatable = (flags: string, description: string) =>
   option(flags, `${description} (repeatable)`).argParser((value, previous: string[] = []) => [...previous, value]);
+/** An option of other commands that users will try on this one. It is left out of the help, and explains its refusal. */
+export const refusedOption = (flags: string, message: string, hint: string) =>
+  new Option(flags).hideHelp().argParser(() => {
+    throw invalidInput(message, hint);
+  });
 /** A repeatable option whose values may also be separated by commas. */
 export const listOption = (flags: string, description: string) =>
   repeatable(flags, description).argParser((value, previous: string[] = []) => [...previous, ...splitLists([value])]);

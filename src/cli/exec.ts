@@ -1,14 +1,17 @@
 /** Declares and implements `sandbox exec`. */
-import { join } from 'node:path';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
 import { isatty } from 'node:tty';
 import type { Command } from 'commander';
 import type { JailedProcess } from '../backends/isolate/spawn.ts';
 import { type Envelope, toErrorEnvelope } from '../broker/envelope.ts';
-import { SandboxError } from '../errors.ts';
+import { invalidInput, SandboxError } from '../errors.ts';
+import { resolveRealPath } from '../paths.ts';
 import type { InternalCallOptions } from '../runtime/call.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { addCommand, argument, listOption, option } from './define-command.ts';
 import { type ExecFlags, toExecOptions, toSandboxOptions } from './flags.ts';
+import { formatChanges } from './format-changes.ts';
 import { formatDiagnostics, formatEnvelope } from './format-envelope.ts';
 import { createListeners } from './listeners.ts';
 import { CALL_OPTIONS } from './shared-options.ts';
@@ -18,16 +21,39 @@ import { EXIT_USAGE, formatJson } from './terminal.ts';
 /** The exit code that a shell reports for a program killed by SIGPIPE. */
 const EXIT_BROKEN_PIPE = 141;
 
-function printEnvelope(envelope: Envelope, { raw, json }: ExecFlags): void {
+/** The last lines of a result: what has changed, and the command that undoes or applies it. */
+function formatEnding({ error, meta }: Envelope, { workspace, dryRun, raw }: ExecFlags, runtime: Runtime | undefined) {
+  if (!meta.changes && !error && (dryRun || (workspace && !raw)))
+    return dryRun ? 'Dry run: no files would change.\n' : 'No files changed.\n';
+  const store = runtime?.services.store;
+  // A state that is kept in memory ends with this process, and its change sets with it.
+  return formatChanges(meta, store?.database.inMemoryReason ? undefined : store?.dir);
+}
+
+async function printEnvelope(envelope: Envelope, flags: ExecFlags, runtime: Runtime | undefined): Promise<void> {
+  const { raw, json, workspace } = flags;
   const { data, error, meta } = envelope;
+  const ending = formatEnding(envelope, flags, runtime);
   if (!raw) {
-    process.stdout.write(json || !isatty(1) ? formatJson(envelope) : formatEnvelope(envelope));
+    process.stdout.write(json || !isatty(1) ? formatJson(envelope) : formatEnvelope(envelope) + ending);
     return;
   }
   // With --raw, a program's output has already been streamed. A function's result and the diagnostics have not.
   const isProgram = meta.exitCode !== null;
   if (!isProgram && !error) process.stdout.write(typeof data === 'string' ? data : formatJson(data));
   process.stderr.write(formatDiagnostics(isProgram && error?.code === 'SKILL_ERROR' ? null : error, meta));
+  // A script that reads stderr expects a program to edit a project silently, but must be told where other output went.
+  const isInPlace = workspace && meta.outDir === (await resolveRealPath(resolve(workspace)));
+  if (isatty(2) || !isInPlace) process.stderr.write(ending);
+}
+
+/** A skill that the policy keeps out of the workspace must not leave a folder of output in it either. */
+const toDefaultOutDir = ({ workspace }: ExecFlags, executionId: string) =>
+  workspace ? join(tmpdir(), `sandbox-out-${executionId}`) : join('sandbox-out', executionId);
+
+function rejectSecondWorkspace(value: string, previous: string | undefined): string {
+  if (previous === undefined) return value;
+  throw invalidInput('--workspace is given more than once.', 'A call has one workspace. Pass other files with --file.');
 }
 
 function exitCodeOf({ error, meta }: Envelope, { raw }: ExecFlags): number {
@@ -54,7 +80,7 @@ async function execCommand(
     const options = await toExecOptions(args, flags);
     const listeners = await createListeners(flags);
     const internal: InternalCallOptions = {
-      defaultOutDir: flags.out === false ? undefined : (executionId) => join('sandbox-out', executionId),
+      defaultOutDir: flags.out === false ? undefined : (executionId) => toDefaultOutDir(flags, executionId),
       liveStdin,
       tap: flags.raw ? (stream, bytes) => process[stream].write(bytes) : undefined,
     };
@@ -65,7 +91,7 @@ async function execCommand(
     if (!(error instanceof SandboxError)) throw error;
     envelope = toErrorEnvelope(error);
   }
-  if (!brokenPipe.aborted) printEnvelope(envelope, flags);
+  if (!brokenPipe.aborted) await printEnvelope(envelope, flags, runtime);
   liveStdin?.destroy();
   await runtime?.close();
   return brokenPipe.aborted ? EXIT_BROKEN_PIPE : exitCodeOf(envelope, flags);
@@ -77,8 +103,14 @@ export function declareExec(program: Command, prestarted: JailedProcess | undefi
     parameters: [
       argument('<skill>', 'a script, a skill directory, or a name in the catalog: NAME, NAME@VERSION or NAME/SCRIPT'),
       argument('[args...]', 'command-line arguments for the script; put -- before them'),
-      option('--workspace <dir>', "make this project the skill's working directory, and save its changes there"),
-      option('--dry-run', "show the skill's changes, and hold them instead of saving them"),
+      option(
+        '--workspace <dir>',
+        "make this project the skill's working directory, and save its changes there",
+      ).argParser(rejectSecondWorkspace),
+      option(
+        '--dry-run',
+        "show a diff of the skill's changes, and hold them instead of saving them; network requests are still sent",
+      ),
       ...CALL_OPTIONS,
       option('--by-name', 'treat <skill> as a name in the catalog, even if a path of that name exists'),
       listOption('--only <glob>', 'let this call and its nested calls reach only the skills whose names match'),

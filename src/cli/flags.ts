@@ -178,6 +178,16 @@ export function parseApprovalKinds(values: string[]): ExecOptions['approve'] {
 export async function toExecOptions(args: string[], flags: ExecFlags): Promise<ExecOptions> {
   if (flags.input === '-' && flags.stdin === '-')
     throw invalidInput('--input and --stdin cannot both read standard input.', 'Give one of them a file.');
+  if (flags.out === false && flags.dryRun)
+    throw invalidInput(
+      '--no-out would discard the changes that --dry-run shows.',
+      'Leave out --no-out. A dry run saves nothing.',
+    );
+  if (flags.out === false && flags.workspace !== undefined)
+    throw invalidInput(
+      '--no-out cannot be used with --workspace.',
+      'To leave the project unchanged, pass --dry-run instead.',
+    );
   return {
     ...toGrants(flags),
     args,

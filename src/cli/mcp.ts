@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { access, constants, mkdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
+import { checkWorkspace } from '../agent/workspace.ts';
 import { findReservedPaths } from '../changes/reserved-paths.ts';
 import { describeCause, invalidInput } from '../errors.ts';
 import { buildClientConfig } from '../mcp/client-config.ts';
@@ -20,6 +21,7 @@ interface McpFlags extends SetupFlags {
   /** Globs for the names of the allowed skills. */
   only?: string[];
   files?: string;
+  workspace?: string;
   maxTools?: string;
   caller: string;
   printConfig?: boolean;
@@ -41,14 +43,16 @@ async function ensureFilesDir(services: RuntimeServices, dir: string): Promise<v
 }
 
 export async function mcpCommand(flags: McpFlags): Promise<number> {
-  const { only, caller, files, printConfig } = flags;
+  const { only, caller, files, workspace, printConfig } = flags;
   validateFlag('--only', only, z.array(labelSchema).check(z.minLength(1)), '"orders.*"');
   validateFlag('--caller', caller, labelSchema, 'my-agent');
   validateFlag('--files', files, z.string().check(z.minLength(1)), './agent-files');
-  const options = { only, caller, files, maxTools: parseCount('--max-tools', flags.maxTools, 0) };
+  validateFlag('--workspace', workspace, z.string().check(z.minLength(1)), '.');
+  const options = { only, caller, files, workspace, maxTools: parseCount('--max-tools', flags.maxTools, 0) };
   const setup = toSandboxOptions(flags);
   const signal = cancelOnSignals();
   await using runtime = new Runtime(setup, { isLongLived: !printConfig, reserve: false });
+  if (workspace) await checkWorkspace(runtime.services, workspace, files && resolve(files));
   if (files) await ensureFilesDir(runtime.services, files);
   if (printConfig) {
     const { config, withheld } = buildClientConfig(runtime.services, setup, options);

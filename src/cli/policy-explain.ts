@@ -10,6 +10,7 @@ import { type EffectivePolicy, type PolicySubject, resolvePolicy } from '../poli
 import { parseGrants } from '../policy/grants.ts';
 import { decideAddress, decideRequest, findFixedAddresses, formatRuleWithOrigin } from '../policy/network.ts';
 import { formatNetworkHint } from '../policy/network-hint.ts';
+import { DEFAULT_WORKSPACE } from '../policy/settings.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import type { Skill } from '../skill/skill.ts';
 import { type PolicyFlags, toGrants, toSandboxOptions } from './flags.ts';
@@ -88,6 +89,7 @@ export async function policyExplainCommand(first: string | undefined, more: stri
     idempotent,
     calls: policy.calls,
     changes: policy.changes ?? { allow: [] },
+    workspace: policy.workspace ?? DEFAULT_WORKSPACE,
     handling: describeHandling(policy),
     isolate,
     container,
@@ -120,6 +122,9 @@ export async function policyExplainCommand(first: string | undefined, more: stri
     ['Environment', formatPairs(env)],
     ['May call', policy.calls.allow.length > 0 ? [policy.calls.allow.join(', '), ...callExceptions] : []],
     ['May change', report.changes.allow],
+    ['Workspace', `access: ${report.workspace.access}, if the call has one`],
+    ['Also hidden', report.workspace.hide],
+    ['Not hidden', report.workspace.show],
     ['Handling', formatPairs(report.handling).filter((pair) => !/=(off|fresh)$/.test(pair))],
     ...SELECTABLE_BACKENDS.map((name): [string, string | string[]] => [
       name.replace(/^./, (first) => first.toUpperCase()),

@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import { BACKEND_SETTINGS } from '../backend-names.ts';
 import type { JailedProcess } from '../backends/isolate/spawn.ts';
-import { addCommand, argument, listOption, option, repeatable } from './define-command.ts';
+import { addCommand, argument, listOption, option, refusedOption, repeatable } from './define-command.ts';
 import { declareExec } from './exec.ts';
 import { declareManagementCommands } from './manage/declare.ts';
 import {
@@ -20,6 +20,12 @@ const DRAIN = option('--drain <duration>', 'how long running calls may take to f
 const MAX_TOOLS = option(
   '--max-tools <n>',
   'with more skills than this, offer a model only the tools that search, read and run skills (default: 30)',
+);
+
+const NO_REMOTE_WORKSPACE = refusedOption(
+  '--workspace <dir>',
+  'Calls over HTTP and on a fleet cannot have a workspace.',
+  'For an agent on this machine, use `sandbox mcp --workspace DIR`. Remote callers upload their files.',
 );
 
 export function declareAll(program: Command, prestarted: JailedProcess | undefined): void {
@@ -43,6 +49,11 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
       repeatable('--accept <id>', 'add the finding with this id to the --accepted file'),
       option('--reason <text>', 'the reason to record with --accept'),
       ...CALL_OPTIONS,
+      refusedOption(
+        '--workspace <dir>',
+        'A review cannot have a workspace: it runs a skill that you do not trust yet.',
+        'Give it sample files with --file. To see what a skill would do to a project, use `sandbox exec --workspace DIR --dry-run`.',
+      ),
     ],
     async run(words: string[], flags, command: Command) {
       // commander does not say where `--` was, so the program's arguments are counted in argv.
@@ -65,6 +76,7 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
       option('--queue <n>', 'how many more calls may wait before new ones are rejected (default: 1000)'),
       option('--redis <url>', 'run calls on `sandbox worker` processes, through this Redis; needs $SANDBOX_FLEET_KEY'),
       DRAIN,
+      NO_REMOTE_WORKSPACE,
       option('--json', "print the server's URL as JSON"),
       ...SETUP_OPTIONS,
       STATE,
@@ -83,6 +95,7 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
       option('--name <name>', "the worker's name in events (default: HOSTNAME:PID)"),
       option('--state <dir>', 'the directory for installed packages (default: $SANDBOX_STATE, or a per-user one)'),
       DRAIN,
+      NO_REMOTE_WORKSPACE,
       option('--json', "print the worker's name and backends as JSON"),
       NO_JAIL,
     ],
@@ -95,7 +108,8 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
     description: "serve the catalog's skills to an AI agent, as an MCP server on stdin and stdout",
     parameters: [
       listOption('--only <glob>', 'let the agent see and call only the skills whose names match'),
-      option('--files <dir>', "the directory for calls' input and output files (default: calls cannot use files)"),
+      option('--workspace <dir>', "make this project every skill's working directory, and save their changes there"),
+      option('--files <dir>', "the directory for calls' input and output files, outside any workspace (default: none)"),
       MAX_TOOLS,
       option('--caller <name>', "the caller name under which the agent's calls are recorded").default('mcp'),
       option('--print-config', 'print an MCP client configuration that starts this server, and exit'),

@@ -43,7 +43,7 @@ function absoluteValue(name: string, value: string): string {
 export function buildClientConfig(
   { policy, store }: RuntimeServices,
   setup: SandboxOptions,
-  { only = [], caller, files, maxTools }: ToolboxOptions,
+  { only = [], caller, files, workspace, maxTools }: ToolboxOptions,
 ) {
   const parsed = parseSandboxOptions(setup);
   const flags = {
@@ -51,6 +51,7 @@ export function buildClientConfig(
     '--policy': [absolutePolicy(String(parsed.policy))],
     '--state': [store.dir],
     '--only': only,
+    '--workspace': [workspace && resolve(workspace)],
     '--files': [files && resolve(files)],
     '--max-tools': [maxTools],
     '--caller': [caller],

@@ -4,6 +4,7 @@ import { isInputRequiredResult, McpServer, ProtocolError, ProtocolErrorCode } fr
 import manifest from '../../package.json' with { type: 'json' };
 import { Toolbox } from '../agent/toolbox.ts';
 import type { ToolboxOptions, ToolResult } from '../agent/types.ts';
+import { describeWorkspace } from '../agent/workspace.ts';
 import { labelSchema } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { parseWithSchema } from '../schema-errors.ts';
@@ -46,9 +47,10 @@ function parseTaskId({ mcpReq }: ServerContext): string | undefined {
 export function createMcpServer(callerContext: CallerContext, era: ProtocolEra, conversation: Conversation): McpServer {
   const { toolbox, watcher, prompter } = callerContext;
   const { extension, list } = createSkillResources(toolbox, watcher.skills);
+  const instructions = toolbox.workspace ? `${INSTRUCTIONS} ${describeWorkspace(toolbox.workspace)}` : INSTRUCTIONS;
   const mcp = new McpServer(
     { name: manifest.name, version: manifest.version },
-    { instructions: INSTRUCTIONS, extensions: [extension] },
+    { instructions, extensions: [extension] },
   );
   // The SDK's high-level handlers need tools registered in advance, validate input themselves, and do not paginate.
   const { server } = mcp;

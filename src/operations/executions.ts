@@ -137,7 +137,7 @@ export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCh
     async cancel(id, options = {}) {
       validateOptions(actorShape, options, 'cancel(id, options)');
       await cancelAndWait(runtime, { id: (await show(id)).executionId }, actorName(options));
-      const { input, args, command, files, events, envelope, ...summary } = await show(id);
+      const { input, args, command, files, workspace, dryRun, events, envelope, ...summary } = await show(id);
       return summary;
     },
     async cancelAll(filter) {

@@ -30,11 +30,14 @@ export interface ExecOptions extends Grants {
   command?: string;
   /** Files and folders to copy into the working directory. */
   files?: string[];
-  /** Where to save the files that the skill writes. Without it, they are listed and discarded. */
+  /** Where to save the files that the skill writes. Without it or a workspace, they are listed and discarded. */
   outDir?: string;
-  /** The project to work in. It becomes the working directory, and the skill's changes are saved there. */
+  /**
+   * The project to work in. It becomes the working directory, without its secrets, and the skill's changes are saved
+   * there unless `outDir` is given. If the current folder is inside it, the call starts in that folder.
+   */
   workspace?: string;
-  /** Hold the skill's changes instead of saving them. */
+  /** Hold the skill's changes, and return their diff in `meta.changes.diff`. Its network requests are still sent. */
   dryRun?: boolean;
   /** The skill's folder, for a script that has no manifest beside it. */
   root?: string;
@@ -64,6 +67,10 @@ export interface ExecOptions extends Grants {
 export interface InternalCallOptions extends BrokerOptions {
   /** Returns the output directory to use if `outDir` is not given. */
   defaultOutDir?: (executionId: string) => string;
+  /** The workspace to use if `workspace` is not given. */
+  defaultWorkspace?: string;
+  /** Start in the workspace's root, even if this process is in a folder below it, which the caller cannot know. */
+  startsAtRoot?: boolean;
   /** A stream to read while the skill runs. It is used if the call has neither `stdin` nor an input. */
   liveStdin?: Readable;
   /** Changes the policy once it has been resolved for the skill. */
@@ -230,7 +237,7 @@ export function parseCall(target: string, options: ExecOptions, internal: Intern
     grants: parseGrants(options),
     command,
     outDir,
-    workspace: options.workspace,
+    workspace: options.workspace ?? internal.defaultWorkspace,
     dryRun: options.dryRun,
     root,
     backend,

@@ -61,10 +61,11 @@ export interface ParentLink {
   fallback?: FallbackLimits;
 }
 
-/** A fallback needs no less approval, and gets no more time, than the skill that failed. */
+/** A fallback needs no less approval, and gets no more time or access to the workspace, than the skill that failed. */
 export interface FallbackLimits {
   minTier: Tier;
   maxTimeout: number;
+  isReadOnly: boolean;
   /** By `performance.now()`. A chain of fallbacks shares one deadline. */
   deadline: number;
   /** The time until `deadline` when this fallback was called. */

@@ -12,7 +12,7 @@ import { type Hint, HintedError, hintFor } from '../hints.ts';
 import { HOME_DIR, WORK_DIR } from '../sandbox-paths.ts';
 import { toStoreError } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
-import { isDirect, type ResolvedCall } from './execution.ts';
+import { isDirect, type ResolvedCall, rootOf } from './execution.ts';
 import type { RuntimeServices } from './services.ts';
 
 export interface PersistentDir extends PersistentDirState {
@@ -86,10 +86,13 @@ export async function loadPersistentDirs(
 
 /** `files` is a scan of the working directory. Returns the directories that were saved, and warns about the others. */
 export async function savePersistentDirs(
-  { policy, eventLog, signal }: ResolvedCall,
+  resolved: ResolvedCall,
   dirs: PersistentDir[],
   { tree, files, isCutShort }: { tree: VirtualFs; files: ScannedFiles; isCutShort: boolean },
 ): Promise<PersistentRoot[]> {
+  const { policy, eventLog, signal } = resolved;
+  // Neither a dry run nor a skill that it calls may leave files for a later call to find.
+  if (rootOf(resolved).call.dryRun) return [];
   const saved: PersistentRoot[] = [];
   for (const dir of dirs) {
     const { root } = dir;

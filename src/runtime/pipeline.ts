@@ -43,7 +43,7 @@ export async function runPipeline(
 
   // 2. Approve. An approval covers the input files' contents, so a person is shown a copy that cannot change meanwhile.
   const downloads = selectDownloads(services, resolved, reported ?? prepared.downloads);
-  const planned = { program, invocation, downloads };
+  const planned = { program, invocation, downloads, workspace };
   const persistentDirs = listPersistentDirs(services, resolved, workspace !== undefined);
   const copyFiles = () => copyInputFiles(services, resolved, persistentDirs, broker.files);
   let copiedFiles = approval.mayPrompt(downloads) ? await copyFiles() : undefined;

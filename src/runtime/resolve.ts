@@ -5,7 +5,7 @@ import { chooseVersion, requireVersion } from '../catalog/rollout.ts';
 import { SandboxError } from '../errors.ts';
 import { type EffectivePolicy, matchesAnyGlob, resolvePolicy } from '../policy/effective.ts';
 import type { Policy } from '../policy/policy.ts';
-import { maxByOrder, TIERS } from '../policy/settings.ts';
+import { DEFAULT_WORKSPACE, maxByOrder, TIERS } from '../policy/settings.ts';
 import { skillNotFoundError } from '../skill/loader.ts';
 import { addSourcePath, listScripts, type Skill, withScript } from '../skill/skill.ts';
 import { SKILL_NAME_PATTERN } from '../skill-name.ts';
@@ -96,11 +96,13 @@ export function resolveSecrets({ secrets }: Policy, { secretSources }: Call): Po
 }
 
 function resolveCallPolicy(services: RuntimeServices, skill: Skill, { call, parent }: Execution): EffectivePolicy {
-  const { minTier = 'read', maxTimeout = Number.POSITIVE_INFINITY } = parent?.fallback ?? {};
+  const { minTier = 'read', maxTimeout = Number.POSITIVE_INFINITY, isReadOnly } = parent?.fallback ?? {};
   const requested = { ...skill.requested, tier: maxByOrder(TIERS, skill.requested.tier, minTier) };
   const secrets = resolveSecrets(services.policy, call);
   const policy = resolvePolicy({ ...services.policy, secrets }, { ...skill, requested }, call.grants);
   policy.limits.timeout = Math.min(policy.limits.timeout, maxTimeout);
+  const workspace = policy.workspace ?? DEFAULT_WORKSPACE;
+  if (isReadOnly && workspace.access === 'write') policy.workspace = { ...workspace, access: 'read' };
   return call.adjustPolicy?.(policy) ?? policy;
 }
 
@@ -153,6 +155,7 @@ function createApproval(
     via: parent ? { skill: parent.execution.skill.name, digest: parent.execution.skill.digest } : null,
     skill: skill.name,
     digest: skill.digest,
+    dryRun: call.dryRun || undefined,
     ...{ policy, store: services.store, eventLog, signal, redactForStorage },
     flags: call.approve,
     approvalId: call.approval,

@@ -13,6 +13,8 @@ export interface SandboxOptions {
   skills?: string[];
   /** The folder for history, approvals and added skills. Default: `SANDBOX_STATE`, or else a per-user folder. */
   state?: string;
+  /** The workspace of every `exec` and `tools` that names none. */
+  workspace?: string;
   /** With `false`, calls leave no record. Default: `true`. */
   history?: boolean;
   /**
@@ -36,6 +38,7 @@ const optionSchemas = {
   policy: z.unknown(),
   skills: z.array(z.string()),
   state: z.string().check(z.minLength(1)),
+  workspace: z.string().check(z.minLength(1)),
   history: z.boolean(),
   noJail: z.boolean(),
   onApproval: functionSchema,

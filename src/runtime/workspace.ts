@@ -2,13 +2,15 @@
 import { opendir, realpath } from 'node:fs/promises';
 import { homedir, tmpdir, userInfo } from 'node:os';
 import { dirname } from 'node:path';
-import { Workspace } from '../broker/workspace/workspace.ts';
+import { Workspace, type WorkspaceOptions } from '../broker/workspace/workspace.ts';
 import { listPrivatePaths } from '../changes/reserved-paths.ts';
-import { describeCause, invalidInput, tryOrUndefined } from '../errors.ts';
+import { describeCause, invalidInput, SandboxError, tryOrUndefined } from '../errors.ts';
 import { defaultStateDir, isWithin, resolveRealPath } from '../paths.ts';
-import { DEFAULT_WORKSPACE } from '../policy/settings.ts';
+import type { EffectivePolicy } from '../policy/effective.ts';
+import { DEFAULT_WORKSPACE, type WorkspaceSettings } from '../policy/settings.ts';
 import { SANDBOX_DIRS, SYSTEM_DIRS } from '../sandbox-paths.ts';
-import type { ResolvedCall } from './execution.ts';
+import type { Call } from './call.ts';
+import { type ResolvedCall, rootOf } from './execution.ts';
 import type { RuntimeServices } from './services.ts';
 
 const resolveAll = (paths: string[]) => Promise.all(paths.map(resolveRealPath));
@@ -41,26 +43,50 @@ export async function resolveWorkspaceDir(given: string, stateDir: string): Prom
   return problem ? refuse(problem) : dir;
 }
 
-export async function openWorkspace(
+/** Returns the real path of the call's workspace and the folder in it where the call starts, if it names one. */
+export async function locateWorkspace({ store }: RuntimeServices, { workspace, startsAtRoot }: Call) {
+  if (workspace === undefined) return undefined;
+  const dir = await resolveWorkspaceDir(workspace, store.dir);
+  const current = tryOrUndefined(() => process.cwd()) ?? dir;
+  return { dir, cwd: !startsAtRoot && isWithin(dir, current) ? current : dir };
+}
+
+/** What the skill may do in the call's workspace. A function of the host's takes only an input. */
+export const getWorkspaceAccess = ({ call, skill, policy }: ResolvedCall): WorkspaceSettings['access'] =>
+  call.workspace === undefined || skill.hostFunction ? 'none' : (policy.workspace ?? DEFAULT_WORKSPACE).access;
+
+export async function createWorkspace(
   services: RuntimeServices,
-  { call, skill, policy, eventLog }: ResolvedCall,
-): Promise<Workspace | undefined> {
-  if (call.workspace === undefined || skill.hostFunction) return undefined;
+  policy: EffectivePolicy,
+  paths: Pick<WorkspaceOptions, 'dir' | 'cwd' | 'named'>,
+): Promise<Workspace> {
+  const { hide, show } = policy.workspace ?? DEFAULT_WORKSPACE;
+  const privatePaths = await resolveAll([...listPrivatePaths(services), tmpdir()]);
+  return new Workspace({ ...paths, hide, show, privatePaths });
+}
+
+export async function openWorkspace(services: RuntimeServices, resolved: ResolvedCall): Promise<Workspace | undefined> {
+  const { call, skill, policy, eventLog } = resolved;
+  const location = await locateWorkspace(services, call);
+  if (!location) return undefined;
   if (services.runner.workers)
     throw invalidInput("A fleet's workers cannot reach a workspace.", 'Run this call without --redis.');
-  const dir = await resolveWorkspaceDir(call.workspace, services.store.dir);
-  const { access, hide, show } = policy.workspace ?? DEFAULT_WORKSPACE;
-  if (access === 'none') {
-    eventLog.warn('The skill ran without the workspace, because its policy has "workspace: {access: none}".');
+  if (getWorkspaceAccess(resolved) === 'none') {
+    // The caller would take the fallback's success to mean that the work on the project was done.
+    if (call.purpose === 'fallback')
+      throw new SandboxError(
+        'PERMISSION_DENIED',
+        `${skill.name} cannot use the workspace of the call that failed.`,
+        '',
+      );
+    if (!skill.hostFunction)
+      eventLog.warn('The skill ran without the workspace, because its policy has "workspace: {access: none}".');
     return undefined;
   }
   // A killed process may have left a change set half applied, and no call may read that state.
   await services.changes.recover();
-  const current = tryOrUndefined(() => process.cwd()) ?? dir;
-  const cwd = isWithin(dir, current) ? current : dir;
-  const named = call.fileSource || call.forAgent ? [] : await resolveAll(call.files);
-  const privatePaths = await resolveAll([...listPrivatePaths(services), tmpdir()]);
-  const workspace = new Workspace({ dir, cwd, hide, show, named, privatePaths });
-  if (workspace.kindOf(cwd) === 'directory') return workspace;
-  throw invalidInput('The current folder is hidden from the skill.', `Run the call from ${dir}.`);
+  const named = call.fileSource || rootOf(resolved).call.forAgent ? [] : await resolveAll(call.files);
+  const workspace = await createWorkspace(services, policy, { ...location, named });
+  if (workspace.kindOf(workspace.cwd) === 'directory') return workspace;
+  throw invalidInput('The current folder is hidden from the skill.', `Run the call from ${workspace.dir}.`);
 }

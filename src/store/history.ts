@@ -39,6 +39,9 @@ export interface ExecutionRecord extends ExecutionSummary {
   args: string[];
   command: string | null;
   files: string[];
+  /** The absolute path of the workspace that the caller named. */
+  workspace: string | null;
+  dryRun: boolean;
   events: SandboxEvent[];
   /** Null until the call has ended. */
   envelope: Envelope | null;
@@ -56,7 +59,7 @@ export interface HistoryFilter {
   before?: string;
 }
 
-/** `request` holds the fields of `ExecutionRecord` from `input` to `files`, as JSON. */
+/** `request` holds the fields of `ExecutionRecord` from `input` to `dryRun`, as JSON. The last two may be absent. */
 type NewExecution = Pick<Row, 'executionId' | 'purpose' | 'target' | 'caller' | 'taskId' | 'parentId' | 'createdAt'> & {
   request: string;
 };
@@ -203,6 +206,8 @@ export class History extends Table {
     });
     return {
       ...toSummary(row),
+      workspace: null,
+      dryRun: false,
       ...(parseExactly(request) as Pick<ExecutionRecord, 'input' | 'args' | 'command' | 'files'>),
       events: events
         .split('\n')

@@ -28,6 +28,8 @@ export interface TaskState {
     failures: TaskFailure[];
     /** For loop detection: each recent call, its last outcome, and its repeats since the task last made progress. */
     seen: [call: string, outcome: string, times: number][];
+    /** When the counts in `seen` began, in milliseconds since 1970. */
+    countedSince?: number;
   };
 }
 

@@ -16,7 +16,7 @@ import { awaitsApproval, type CaseReport, type EvalOptions, type EvalReport, sco
 /** Evaluations use their own caller name, so that they never consume an approval given for real work. */
 const CALLER = 'eval';
 
-const { caller: _, ...toolOptions } = toolboxShape;
+const { caller: _, workspace: __, ...toolOptions } = toolboxShape;
 const modelOptions = { endpoint: z.string(), model: labelSchema, key: z.string() };
 const optionsShape = { ...toolOptions, ...modelOptions, run: z.boolean(), signal: signalSchema };
 

@@ -1,8 +1,9 @@
 /** Implements the `sandbox changes` commands. */
 import { CHANGE_SET_STATES } from '../../broker/envelope.ts';
+import { formatChangesCommand } from '../../changes/hints.ts';
 import type { ChangeSetSummary } from '../../operations/changes.ts';
 import { parseChoice, parseCount } from '../flags.ts';
-import { formatChangedFiles } from '../format-envelope.ts';
+import { formatFileList, formatUndoneFile } from '../format-changes.ts';
 import { escapeControlChars, formatColumns, formatTable, toSingleLine } from '../terminal.ts';
 import { type Action, toResult } from './action.ts';
 
@@ -17,11 +18,6 @@ function formatHeading({ executionId, state, reasons, skill, caller, folder, exp
     ['Kept until', state === 'discarded' ? undefined : expiresAt],
   ]);
 }
-
-const formatSummary = (verb: 'Applied' | 'Undid', set: ChangeSetSummary, files = set.files) =>
-  [`${verb} ${set.executionId} in ${set.folder}:`, ...formatChangedFiles(files, verb === 'Undid')]
-    .map((line) => `${toSingleLine(line)}\n`)
-    .join('');
 
 export const CHANGE_ACTIONS = {
   async 'changes list'({ changes }, _args, { status, limit }) {
@@ -40,14 +36,19 @@ export const CHANGE_ACTIONS = {
   },
   'changes show': async ({ changes }, [id = '']) =>
     toResult(await changes.show(id), (set) => `${formatHeading(set)}\n${escapeControlChars(set.diff)}`),
-  'changes apply': async ({ changes }, [id = ''], { by, remember }) =>
-    toResult(await changes.apply(id, { by, remember }), (set) => formatSummary('Applied', set)),
+  'changes apply': async ({ changes }, [id = ''], { by, remember }, { store }) =>
+    toResult(await changes.apply(id, { by, remember }), ({ executionId, folder, files }) => {
+      const undo = toSingleLine(formatChangesCommand(store.dir, `undo ${executionId}`));
+      return `${formatFileList(`Applied ${executionId} in ${folder}:`, files)}To undo: ${undo}\n`;
+    }),
   async 'changes undo'({ changes }, [id = '']) {
     // Undoing a held set affects only the files that were saved, and its result no longer says which those were.
     const held = await changes.list({ state: 'held' });
     const set = await changes.undo(id);
-    const files = held.find(({ executionId }) => executionId === set.executionId)?.files.filter(({ saved }) => saved);
-    return toResult(set, () => formatSummary('Undid', set, files));
+    const partial = held.find(({ executionId }) => executionId === set.executionId);
+    // A file that is still saved afterwards is a git object that newer work may need.
+    const undone = set.files.filter(({ saved }, index) => !saved && (partial?.files[index]?.saved ?? true));
+    return toResult(set, () => formatFileList(`Undid ${set.executionId} in ${set.folder}:`, undone, formatUndoneFile));
   },
   'changes discard': async ({ changes }, [id = '']) =>
     toResult(await changes.discard(id), ({ executionId }) => `Discarded ${executionId}.\n`),

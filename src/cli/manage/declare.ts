@@ -4,7 +4,15 @@ import { CHANGE_SET_STATES } from '../../broker/envelope.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
 import { EXECUTION_STATES } from '../../store/history.ts';
 import { ROLES } from '../../store/tokens.ts';
-import { addCommand, argument, listOption, option, type Parameter, repeatable } from '../define-command.ts';
+import {
+  addCommand,
+  argument,
+  listOption,
+  option,
+  type Parameter,
+  refusedOption,
+  repeatable,
+} from '../define-command.ts';
 import { APPROVE, GRANT_OPTIONS, JSON_OUTPUT, SETUP_OPTIONS, STATE } from '../shared-options.ts';
 import type { ActionName } from './run.ts';
 
@@ -100,6 +108,11 @@ const COMMANDS: Record<ActionName, [description: string, ...parameters: Paramete
     "run skills' examples as tests, and exit with 1 if any fails",
     SKILLS,
     choice('--format <name>', "the report's format, text by default", ['text', 'tap', 'junit', 'json']),
+    refusedOption(
+      '--workspace <dir>',
+      "A skill's examples cannot have a workspace: they must give the same result on every machine.",
+      'To try a skill on a project, use `sandbox exec --workspace DIR --dry-run`.',
+    ),
     ...SETUP_OPTIONS,
     ...GRANT_OPTIONS,
     APPROVE,

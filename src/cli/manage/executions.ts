@@ -7,6 +7,7 @@ import { EXECUTION_STATES, type ExecutionRecord, type ExecutionSummary } from '.
 import type { SkillStats } from '../../store/stats.ts';
 import { DAY, formatDuration, formatSize } from '../../units.ts';
 import { parseChoice, parseCount } from '../flags.ts';
+import { formatChanges } from '../format-changes.ts';
 import { formatEnvelope } from '../format-envelope.ts';
 import { escapeControlChars, formatColumns, formatJson, formatTable } from '../terminal.ts';
 import { type Action, type ActionFlags, toResult } from './action.ts';
@@ -38,7 +39,7 @@ function formatExecutions(executions: ExecutionSummary[]): string {
 
 function formatRecord(record: ExecutionRecord): string {
   const { executionId, target, skill, version, digest, caller, taskId, parentId, createdAt, canceledBy } = record;
-  const { input, args, command, files, events, envelope } = record;
+  const { input, args, command, files, workspace, dryRun, events, envelope } = record;
   const lines = events.map(({ type, time, executionId: _, ...details }) => {
     const since = Math.max(0, Date.parse(time) - Date.parse(createdAt));
     return `${`+${since} ms`.padStart(9)}  ${type} ${JSON.stringify(details).slice(1, -1).slice(0, 300)}`;
@@ -55,9 +56,11 @@ function formatRecord(record: ExecutionRecord): string {
     ['Arguments', args.length > 0 ? JSON.stringify(args) : undefined],
     ['Command', command ?? undefined],
     ['Files', files],
+    ['Workspace', workspace ?? undefined],
+    ['Dry run', dryRun ? 'yes' : undefined],
     ['Events', lines],
   ]);
-  return envelope ? `${facts}\n${formatEnvelope(envelope)}` : facts;
+  return envelope ? `${facts}\n${formatEnvelope(envelope)}${formatChanges(envelope.meta)}` : facts;
 }
 
 const formatPercent = (rate: number | null) => (rate === null ? '-' : `${Math.floor(rate * 1000) / 10}%`);

@@ -6,6 +6,7 @@ import { startChildCall } from '../child-calls.ts';
 import { buildErrorEnvelope, type CallOutcome, type Failure, findFailedCall, type ResolvedCall } from '../execution.ts';
 import { mayRevealName } from '../hidden-names.ts';
 import type { RuntimeServices } from '../services.ts';
+import { getWorkspaceAccess } from '../workspace.ts';
 import { isEntryCall, isSkillFault } from './failures.ts';
 import { type Middleware, toErrorOutcome } from './middleware.ts';
 
@@ -47,12 +48,15 @@ async function callFallback(
     overdue.abort(new SandboxError('CANCELED', "The call's time ran out before its fallback had answered.", ''));
   using _timer = setTimeout(cancel, remainingMs + STARTUP_GRACE_MS);
 
-  const { input, args, stdin, files, fileSource, outDir, defaultOutDir } = call;
+  const { input, args, stdin, files, fileSource, outDir, defaultOutDir, startsAtRoot, dryRun } = call;
+  const workspaceAccess = getWorkspaceAccess(failed);
   const child = {
-    ...{ target, purpose: 'fallback' as const, input, args, stdin, files, fileSource, outDir },
+    ...{ target, purpose: 'fallback' as const, input, args, stdin, files, fileSource, outDir, startsAtRoot, dryRun },
+    workspace: workspaceAccess === 'none' ? undefined : call.workspace,
     defaultOutDir: defaultOutDir && (() => defaultOutDir(meta.executionId)),
   };
-  const fallback = { minTier: approval.isGranted ? 'read' : policy.tier, maxTimeout: timeout, deadline, remainingMs };
+  const minTier = approval.isGranted ? 'read' : policy.tier;
+  const fallback = { minTier, maxTimeout: timeout, deadline, remainingMs, isReadOnly: workspaceAccess === 'read' };
   const signal = AbortSignal.any([failed.signal, overdue.signal]);
   return await startChildCall(services, failed, child, signal, { calls, fallback });
 }

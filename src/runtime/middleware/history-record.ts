@@ -1,4 +1,5 @@
 /** Builds the history record of one call. Text is truncated and then redacted, which limits both size and work. */
+import { resolve } from 'node:path';
 import type { Envelope } from '../../broker/envelope.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
 import { parseExactly } from '../../json.ts';
@@ -74,6 +75,13 @@ function sanitizeEnvelope(execution: Execution, { status, data, error, meta }: E
   };
 }
 
+/** A dry run's diff can be large, and quotes the user's files. The change set has it for as long as it is needed. */
+function omitDiff(envelope: Envelope): Envelope {
+  if (envelope.meta.changes?.diff === undefined) return envelope;
+  const { diff, ...changes } = envelope.meta.changes;
+  return { ...envelope, meta: { ...envelope.meta, changes } };
+}
+
 /** A fast path: most records are small and contain nothing to redact. */
 const isStorableAsIs = ({ redactForStorage, credentials }: Execution, json: string, maxLength: number): boolean =>
   json.length <= maxLength && !mayContainCredentials(json, credentials) && redactForStorage(json) === json;
@@ -101,8 +109,9 @@ export class CallRecord {
   }
 
   formatRequest(execution: Execution): string {
-    const { input = Buffer.from('null'), args, command, files } = execution.call;
-    const rest = JSON.stringify({ args, command: command ?? null, files }).slice(1);
+    const { input = Buffer.from('null'), args, command, files, dryRun } = execution.call;
+    const workspace = execution.call.workspace && resolve(execution.call.workspace);
+    const rest = JSON.stringify({ args, command: command ?? null, files, workspace, dryRun }).slice(1);
     const whole = input.length <= MAX.value ? `{"input":${input},${rest}` : undefined;
     if (whole && isStorableAsIs(execution, whole, MAX.value)) return whole;
     return JSON.stringify({
@@ -113,6 +122,8 @@ export class CallRecord {
       args: sanitizeList(execution, args),
       command: command === undefined ? null : sanitizeText(execution, command),
       files: sanitizeList(execution, files),
+      workspace: workspace && sanitizeText(execution, workspace),
+      dryRun,
     });
   }
 
@@ -123,7 +134,8 @@ export class CallRecord {
     this.#unwritten = '';
   }
 
-  end({ execution, envelope, purpose, failureCode }: EndedCall): void {
+  end({ execution, purpose, failureCode, ...ended }: EndedCall): void {
+    const envelope = omitDiff(ended.envelope);
     const { status, error, meta } = envelope;
     const { durationMs, denials, files } = meta;
     // The result is redacted before the events, because it may label a credential that a log line repeats.

@@ -16,7 +16,7 @@ const QUEUE_ALLOWANCE_MS = 30_000;
 function replay(executionId: string, first: KeyClaim, fingerprint: string): Envelope {
   const details = { executionId: first.execution };
   if (first.fingerprint !== fingerprint) {
-    const message = 'This idempotency key has been used for another skill or another input. Nothing was run.';
+    const message = 'This idempotency key has been used for another skill or another input, or in another workspace. Nothing was run.';
     throw invalidInput(message, 'Give each new call a key of its own.', details);
   }
   if (first.envelope === null) {
@@ -42,7 +42,8 @@ function canReuseKey({ meta, policy }: ResolvedCall, { envelope: { error }, hasF
 export const idempotency: Middleware<ResolvedCall> = async (services, resolved, next) => {
   const { call, policy, meta, signal } = resolved;
   const { idempotencyKey: key, caller } = call;
-  if (key === undefined) return next(resolved);
+  // A dry run must leave the key unused for the real call, and must not be answered with that call's result.
+  if (key === undefined || call.dryRun) return next(resolved);
   if (call.liveStdin && !call.stdin && !call.input) {
     const message = 'A call with an idempotency key must have all of its input at the start.';
     throw invalidInput(message, 'Pass --stdin -.');

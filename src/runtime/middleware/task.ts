@@ -4,11 +4,14 @@ import type { Envelope } from '../../broker/envelope.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';
 import type { TaskSettings } from '../../policy/call-handling.ts';
 import { redactCredentials } from '../../redaction.ts';
-import type { TaskState } from '../../store/tasks.ts';
+import type { TaskKey, TaskState } from '../../store/tasks.ts';
 import { buildErrorEnvelope, type Execution, type ResolvedCall } from '../execution.ts';
 import { resolveCall } from '../resolve.ts';
+import type { RuntimeServices } from '../services.ts';
+import { locateWorkspace } from '../workspace.ts';
 import { hashCall } from './call-hash.ts';
 import { type Middleware, writeOrDefer } from './middleware.ts';
+import { hasChangedSince } from './workspace-changes.ts';
 
 /** Repeating a call is the right response to these errors, so they count as neither a loop nor a failure. */
 const RETRY_LATER_CODES: ErrorCode[] = [
@@ -21,6 +24,27 @@ const RETRY_LATER_CODES: ErrorCode[] = [
 const MAX_SEEN_CALLS = 100;
 const MAX_LISTED_FAILURES = 10;
 const SHORT_HASH_LENGTH = 16;
+
+const countRepeats = ({ progress }: TaskState, callHash: string | undefined): number =>
+  progress.seen.find(([seen]) => seen === callHash)?.[2] ?? 0;
+
+function restartCounts({ progress }: TaskState): void {
+  for (const entry of progress.seen) entry[2] = 0;
+  progress.countedSince = Date.now();
+}
+
+/**
+ * An agent edits the project and runs the same check again, which is progress even if the result is the same. Looking
+ * for an edit is slow in a large project, so it is done only for a call that would otherwise be rejected.
+ */
+async function isExcusedByEdit(services: RuntimeServices, { call, signal }: Execution, key: TaskKey, callHash: string) {
+  if (call.workspace === undefined) return false;
+  const { steps, repeats } = services.policy.tasks;
+  const task = services.store.tasks.get(key);
+  const isStuck = countRepeats(task, callHash) >= repeats || (call.isConversation && task.steps >= steps);
+  const workspace = isStuck && (await locateWorkspace(services, call));
+  return workspace && hasChangedSince(workspace.dir, task.progress.countedSince ?? 0, signal);
+}
 
 /** Returns the error that rejects the call, if any. It is not thrown, so that the step count is still stored. */
 function takeStep(
@@ -39,14 +63,15 @@ function takeStep(
     return new SandboxError('STEP_LIMIT', message, hint, { steps });
   }
   if (isCounted) task.steps++;
-  const [, , times = 0] = task.progress.seen.find(([seen]) => seen === callHash) ?? [];
+  const times = countRepeats(task, callHash);
   if (times < repeats) return undefined;
   const message = `The same call has had the same result ${times} times, and the task has made no progress since. Nothing was run.`;
   return new SandboxError('LOOP_DETECTED', message, 'Use the result that you have, change the input, or ask the user.');
 }
 
 /** Returns whether the call made progress: a success with a new result. Progress resets all other repeat counts. */
-function recordResult({ progress }: TaskState, callHash: string, { data, error, meta }: Envelope): boolean {
+function recordResult(task: TaskState, callHash: string, { data, error, meta }: Envelope): boolean {
+  const { progress } = task;
   // A preview's reference is new on every call, so it is left out.
   const content = meta.reference ? [Object(data).preview, Object(data).bytes] : data;
   const result = [content, error?.code, error?.code === 'SKILL_ERROR' && error.message, meta.files];
@@ -54,8 +79,9 @@ function recordResult({ progress }: TaskState, callHash: string, { data, error, 
   const [, lastResultHash, times = 0] = progress.seen.find(([seen]) => seen === callHash) ?? [];
   const isRepeat = lastResultHash === resultHash;
   const isProgress = !error && !isRepeat;
+  if (isProgress) restartCounts(task);
+  progress.countedSince ??= Date.now();
   const others = progress.seen.filter(([seen]) => seen !== callHash).slice(1 - MAX_SEEN_CALLS);
-  if (isProgress) for (const other of others) other[2] = 0;
   progress.seen = [...others, [callHash, resultHash, isRepeat ? times + 1 : 1]];
   return isProgress;
 }
@@ -96,7 +122,12 @@ export const guardTask: Middleware<Execution> = async (services, execution, next
   // If the files cannot be read, the pipeline reports that.
   const fullHash = await hashCall(services, execution, () => resolveCall(services, execution)).catch(() => undefined);
   const callHash = fullHash?.slice(0, SHORT_HASH_LENGTH);
-  const rejection = store.tasks.update(key, (task) => takeStep(task, policy.tasks, callHash, !isConversation));
+  const isExcused = callHash && (await isExcusedByEdit(services, execution, key, callHash));
+  const rejection = store.tasks.update(key, (task) => {
+    if (isExcused) restartCounts(task);
+    if (isExcused && isConversation) task.steps = 0;
+    return takeStep(task, policy.tasks, callHash, !isConversation);
+  });
   const outcome = rejection ? { envelope: buildErrorEnvelope(rejection, execution) } : await next(execution);
   const { envelope } = outcome;
   const { error } = envelope;

@@ -1,0 +1,30 @@
+/** Words the `sandbox changes` commands that a result tells the user to run. */
+import { quoteForShell } from '../display-text.ts';
+import { defaultStateDir } from '../paths.ts';
+import { type ChangeSet, describeReason } from './change-set.ts';
+
+interface Reader {
+  stateDir: string;
+  /** The reader is a model, which cannot run these commands, and is not told the host's paths. */
+  forAgent: boolean;
+}
+
+export const formatChangesCommand = (stateDir: string | undefined, words: string): string =>
+  `sandbox changes ${words}${stateDir && stateDir !== defaultStateDir() ? ` --state ${quoteForShell(stateDir)}` : ''}`;
+
+export function formatHeldHint({ stateDir, forAgent }: Reader, { id, reasons }: ChangeSet): string {
+  const command = (words: string) => `\`${formatChangesCommand(forAgent ? undefined : stateDir, words)}\``;
+  const isBlocked = reasons.some(({ kind }) => kind === 'conflict' || kind === 'reserved');
+  const steps = `review them with ${command(`show ${id}`)}, then run ${command(`apply ${id}`)}`;
+  const otherwise = isBlocked ? `. Where that is refused, ${command(`export ${id} FOLDER`)} copies them elsewhere` : '';
+  return `${forAgent ? 'Do not repeat the call. Ask the user to' : 'To save them,'} ${steps}${otherwise}.`;
+}
+
+/** Applying a set overrides the reasons to hold it, so the hint gives those that a real call would have had. */
+export function formatDryRunHint(reader: Reader, set: ChangeSet): string {
+  const others = set.reasons.filter(({ kind }) => kind !== 'dry-run').map(describeReason);
+  if (others.length > 0)
+    return `The changes would be held in a real call too, because ${others.join('; and ')}. ${formatHeldHint(reader, set)}`;
+  if (reader.forAgent) return formatHeldHint(reader, set);
+  return `To apply: ${formatChangesCommand(reader.stateDir, `apply ${set.id}`)}`;
+}
