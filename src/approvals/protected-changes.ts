@@ -21,7 +21,7 @@ async function describeChanges(
     folder: host.root,
     files: changes.flatMap(toChangedFiles),
     protectedPaths: unapproved.map(({ path }) => path),
-    diff: await formatDiff(unapproved, host.root, source),
+    diff: await formatDiff(unapproved, host, source),
     // A dot-folder that existed before the run belongs to some other program, unless it has the skill's name.
     remembered: findSkillStateDirs(unapproved).filter((name) => !host.kindOf(name) || name === `.${skill}`),
   };

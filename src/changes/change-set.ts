@@ -2,11 +2,12 @@
 import type { ChangedFile, ChangeSetState } from '../broker/envelope.ts';
 import { describeLink, type FsEntry, isSameEntry } from '../broker/files/fs-entry.ts';
 import { formatPathList } from '../paths.ts';
+import type { Roots } from './roots.ts';
 
 export type Owner = [uid: number, gid: number];
 
 export interface Change {
-  /** Relative to the output folder, with forward slashes. */
+  /** Relative to the output folder, with forward slashes. See `Roots`. */
   path: string;
   /** What must be at the path on the host for the change to apply. If absent, the path must not exist. */
   before?: FsEntry;
@@ -29,12 +30,10 @@ export type HoldReason =
 /** Identifies who wrote a file. It has no version, so a new version of a skill may replace an older one's output. */
 export type Author = [origin: string, skill: string, caller: string];
 
-export interface ChangeSet {
+export interface ChangeSet extends Roots {
   /** The id of the execution that made it. */
   id: string;
   state: ChangeSetState;
-  /** The real path of the output folder. */
-  folder: string;
   /** The folder did not exist before the call. */
   isNewFolder: boolean;
   /** The folder was new or empty. Files that are saved there are not also copied to the state folder. */
@@ -56,7 +55,7 @@ export interface ChangeSet {
 
 export type NewChangeSet = Omit<ChangeSet, 'state' | 'updatedAt' | 'expiresAt'>;
 
-const isGitData = ({ path }: { path: string }) => /(^|\/)\.git\//.test(path);
+export const isGitData = ({ path }: { path: string }): boolean => /^\.\.\/|(^|\/)\.git\//.test(path);
 
 /** Sorts git's data last: a commit changes many files in `.git`, and a person wants to see the others first. */
 export const compareGitDataLast = (a: { path: string }, b: { path: string }): number =>

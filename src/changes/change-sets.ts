@@ -80,7 +80,7 @@ export class ChangeSets {
   }
 
   apply(set: ChangeSet): Promise<ChangeSet> {
-    const host = new HostDir(set.folder);
+    const host = new HostDir(set);
     // An undo may have left git objects in place, which git may have pruned since.
     const changes = set.changes.filter(({ path, saved }) => !saved || (set.state === 'undone' && !host.kindOf(path)));
     return this.#transactions.run(set, { direction: 'apply', changes, state: 'applied' });
@@ -88,7 +88,7 @@ export class ChangeSets {
 
   async undo(set: ChangeSet): Promise<ChangeSet> {
     const saved = set.changes.filter(({ saved }) => saved);
-    const host = new HostDir(set.folder);
+    const host = new HostDir(set);
     const packed = findPackedRefs(host, saved);
     if (packed.length > 0) throw new ConflictError(packed);
     const needed = new Set(findObjectsStillNeeded(host, saved, set.createdAt));

@@ -3,10 +3,12 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import { compareByPath } from '../broker/files/fs-entry.ts';
 import { describeCause, invalidInput } from '../errors.ts';
 import { formatPathList, resolveRealPath } from '../paths.ts';
 import { describeReason } from './change-set.ts';
 import type { Permissions } from './hold.ts';
+import { createInsideMover, findGitRoot } from './roots.ts';
 import { type DeliveryResult, listUnsaved, NO_CHANGES, type RunOutput, type SaveContext, saveChanges } from './save.ts';
 
 /** Called before the run, so that a skill does not do work that cannot be saved. */
@@ -52,14 +54,26 @@ async function chooseOutDir({
   return isReserved ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : defaultOutDir;
 }
 
+/** In any folder but the workspace, the paths of its outside git directory would lead somewhere else. */
+function withGitDirInside(output: RunOutput, gitRoot: string | undefined): RunOutput {
+  if (!gitRoot) return output;
+  const move = createInsideMover(output.edits, gitRoot);
+  const edits = output.edits.map((edit) => ({ ...edit, path: move(edit.path) })).sort(compareByPath);
+  const files = new Map(Array.from(output.files, ([path, file]) => [move(path), file]));
+  return { ...output, edits, files };
+}
+
 export async function deliverFiles(
   context: SaveContext,
-  output: RunOutput,
+  run: RunOutput,
   options: DeliveryOptions,
 ): Promise<DeliveryResult> {
   const { eventLog } = context;
   const outDir = await chooseOutDir(options);
   const realDir = outDir && (await resolveRealPath(resolve(outDir)));
+  const { dir: folder = '', gitDir } = run.tree.workspace ?? {};
+  const isInWorkspace = realDir === folder;
+  const output = isInWorkspace ? run : withGitDirInside(run, findGitRoot({ folder, gitDir }));
 
   // A deletion reaches the host only if the file came from the same path in the output directory.
   const { edits = [], ignored = [] } = Object.groupBy(output.edits, ({ path, source, entry }) =>
@@ -73,7 +87,8 @@ export async function deliverFiles(
   if (edits.length === 0) return NO_CHANGES;
 
   if (outDir && realDir) {
-    const destination = { ...options, outDir: resolve(outDir), realDir, isNamed: options.outDir !== undefined };
+    const roots = { folder: realDir, ...(isInWorkspace && gitDir && { gitDir }) };
+    const destination = { ...options, outDir: resolve(outDir), roots, isNamed: options.outDir !== undefined };
     return saveChanges(context, { ...output, edits }, destination);
   }
   const files = listUnsaved(edits);

@@ -6,7 +6,7 @@ import { formatPatch, OMIT_HEADERS, structuredPatch } from 'diff';
 import { type FsEntry, hasSameContent } from '../broker/files/fs-entry.ts';
 import { formatSize, MB } from '../units.ts';
 import { type Change, compareGitDataLast, hasEffect } from './change-set.ts';
-import { HostDir } from './host-dir.ts';
+import type { HostDir } from './host-dir.ts';
 import type { ContentSource } from './staging.ts';
 
 const MAX_FILE_BYTES = MB;
@@ -64,8 +64,7 @@ async function formatChange({ path, before, after }: Change, host: HostDir, stor
 }
 
 /** Protected paths come first, so that no amount of other changes can push them out of sight. */
-export async function formatDiff(changes: Change[], dir: string, stored: ContentSource): Promise<string> {
-  const host = new HostDir(dir);
+export async function formatDiff(changes: Change[], host: HostDir, stored: ContentSource): Promise<string> {
   const sorted = changes
     .filter(hasEffect)
     .sort((a, b) => Number(!a.restriction) - Number(!b.restriction) || compareGitDataLast(a, b));

@@ -7,27 +7,33 @@ import { STAGING_PREFIX } from '../paths.ts';
 import type { BlobDir } from './blobs.ts';
 import type { ChangeSet } from './change-set.ts';
 import { HostDir } from './host-dir.ts';
+import { createInsideMover } from './roots.ts';
 import { stage } from './staging.ts';
 
 /** `destination` must be new or empty. It gets all of the files, or none. */
 export async function exportFiles(
-  { folder, changes }: ChangeSet,
+  set: ChangeSet,
   side: 'before' | 'after',
   blobs: BlobDir,
   destination: string,
 ): Promise<void> {
-  const items = changes.flatMap(({ path, [side]: entry }) => (entry ? { path, entry, isNew: true } : []));
-  const [host, paths] = [new HostDir(folder), new Map(items.map(({ path, entry }) => [entry, path]))];
+  const items = set.changes.flatMap(({ path, [side]: entry }) => (entry ? { path, entry, isNew: true } : []));
+  const [host, paths] = [new HostDir(set), new Map(items.map(({ path, entry }) => [entry, path]))];
   // Content that is still in the output folder may not have been stored with the set.
   const source = async (entry: FileEntry) => {
     const path = String(paths.get(entry));
     const isOnHost = !blobs.has(entry) && hasSameContent((await host.read(path))?.entry, entry);
-    return isOnHost ? join(folder, path) : blobs.pathOf(entry);
+    return isOnHost ? join(set.folder, path) : blobs.pathOf(entry);
   };
   const staging = join(dirname(destination), STAGING_PREFIX + randomUUID());
   await mkdir(dirname(destination), { recursive: true });
   try {
-    await stage(staging, items, source);
+    const move = createInsideMover(items, host.gitRoot);
+    await stage(
+      staging,
+      items.map((item) => ({ ...item, path: move(item.path) })),
+      source,
+    );
     await rename(join(staging, 'new'), destination);
   } finally {
     await rm(staging, { recursive: true, force: true });

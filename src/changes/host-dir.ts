@@ -1,11 +1,12 @@
 /** Reads an output folder on the host. Links are never followed: a path that passes through a link counts as absent. */
-import { type BigIntStats, lstatSync, readdirSync, readlinkSync } from 'node:fs';
+import { type BigIntStats, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import { type FsEntry, hashFile, parentOf } from '../broker/files/fs-entry.ts';
-import { describeGitIndex } from '../broker/files/git-index.ts';
+import { describeGitIndex, MAX_INDEX_BYTES } from '../broker/files/git-index.ts';
 import { getErrorCode } from '../errors.ts';
 import { isStagingName } from '../paths.ts';
+import { findGitRoot, findRootOf, type Roots } from './roots.ts';
 
 export type PathKind = FsEntry['kind'] | 'special';
 
@@ -35,15 +36,23 @@ function ignoreAccessDenied<Value>(read: () => Value, fallback: Value): Value {
 export class HostDir {
   /** A real path. The folder need not exist. */
   readonly root: string;
+  /** The git directory outside the folder, as a relative path. Any other path that leaves the folder is absent. */
+  readonly gitRoot: string | undefined;
   readonly #stats = new Map<string, BigIntStats | undefined>();
 
-  constructor(root: string) {
-    this.root = root;
+  constructor(roots: Roots) {
+    this.root = roots.folder;
+    this.gitRoot = findGitRoot(roots);
+  }
+
+  rootOf(path: string): string | undefined {
+    return findRootOf(path, this.gitRoot);
   }
 
   stats(path: string): BigIntStats | undefined {
     if (!this.#stats.has(path)) {
-      const isReachable = path === '' || this.kindOf(parentOf(path)) === 'directory';
+      const root = this.rootOf(path);
+      const isReachable = path === root || (root !== undefined && this.kindOf(parentOf(path)) === 'directory');
       this.#stats.set(
         path,
         isReachable ? ignoreAccessDenied(() => lstatIfExists(join(this.root, path)), undefined) : undefined,
@@ -61,6 +70,12 @@ export class HostDir {
 
   readLink(link: string): string {
     return readlinkSync(join(this.root, link));
+  }
+
+  /** Returns no bytes for anything but a regular file of at most `maxBytes`. */
+  readSmallFile(path: string, maxBytes: number): Buffer {
+    const isSmallFile = this.kindOf(path) === 'file' && Number(this.stats(path)?.size) <= maxBytes;
+    return isSmallFile ? readFileSync(join(this.root, path)) : Buffer.alloc(0);
   }
 
   /** Returns the paths of a directory's children. */
@@ -91,9 +106,9 @@ export class HostDir {
     if (kind === 'directory') return { stats, entry: { kind, mode } };
     if (kind === 'link') return { stats, entry: { kind, target: this.readLink(path) } };
     if (kind !== 'file') return { stats, entry: undefined };
-    const read = await Promise.all([hashFile(source), describeGitIndex(source, () => readFile(source), bytes)]).catch(
-      () => undefined,
-    );
+    const readSibling = (name: string) => this.readSmallFile(posix.join(parentOf(path), name), MAX_INDEX_BYTES);
+    const describing = describeGitIndex(source, () => readFile(source), bytes, readSibling);
+    const read = await Promise.all([hashFile(source), describing]).catch(() => undefined);
     return { stats, entry: read && { kind, bytes, sha256: read[0], mode, ...read[1] } };
   }
 }

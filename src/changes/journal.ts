@@ -3,6 +3,7 @@
  *
  * New files wait in `STAGING/new` under their own paths, and the files that they replace are moved to `STAGING/old`. No
  * step writes data, and the disk shows whether a step is done, so any process can finish the list after a crash.
+ * A rename cannot cross file systems, so a git directory outside the folder has a staging directory of its own.
  * Everything here is synchronous, so no signal handler and no other call in this process sees a partial state.
  */
 import { readdirSync, realpathSync, renameSync } from 'node:fs';
@@ -10,13 +11,17 @@ import { dirname, join } from 'node:path';
 import { parentOf } from '../broker/files/fs-entry.ts';
 import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
 import { HostDir, lstatIfExists, toStamp } from './host-dir.ts';
+import { findGitRoot, type Roots } from './roots.ts';
 
 /** A file is removed only if it still has `stamp` (see `toStamp`). A directory has no stamp, and must be empty. */
 export type JournalStep = { op: 'remove'; path: string; stamp?: string } | { op: 'add'; path: string };
 
+/** The staging directories of the folder and of the git directory outside it. The first records the journal's state. */
+export type StagingDirs = [folder: string, gitDir?: string];
+
 export interface Journal {
-  folder: string;
-  staging: string;
+  roots: Roots;
+  staging: StagingDirs;
   steps: JournalStep[];
 }
 
@@ -37,8 +42,8 @@ export class ConflictError extends Error {
 }
 
 /** `updates` must be sorted by path. Throws a `ConflictError` if the folder is no longer as they expect. */
-export function planSteps(folder: string, updates: PathUpdate[]): JournalStep[] {
-  const host = new HostDir(folder);
+export function planSteps(roots: Roots, updates: PathUpdate[]): JournalStep[] {
+  const host = new HostDir(roots);
   const steps: JournalStep[] = [];
   const [removed, added, conflicts] = [new Set<string>(), new Set<string>(), new Set<string>()];
 
@@ -57,7 +62,7 @@ export function planSteps(folder: string, updates: PathUpdate[]): JournalStep[] 
   const newRoots = new Map<string, string | undefined>();
   const findNewRoot = (path: string): string | undefined => {
     if (newRoots.has(path)) return newRoots.get(path);
-    const ancestorRoot = path === '' ? undefined : findNewRoot(parentOf(path));
+    const ancestorRoot = path === host.rootOf(path) ? undefined : findNewRoot(parentOf(path));
     newRoots.set(path, ancestorRoot ?? (removed.has(path) || host.kindOf(path) !== 'directory' ? path : undefined));
     return newRoots.get(path);
   };
@@ -74,18 +79,21 @@ export function planSteps(folder: string, updates: PathUpdate[]): JournalStep[] 
   return steps;
 }
 
-function getRenamePaths(
-  { folder, staging }: Journal,
-  { op, path }: JournalStep,
-  index: number,
-): [from: string, to: string] {
-  const onHost = join(folder, path);
-  return op === 'add' ? [join(staging, 'new', path), onHost] : [onHost, join(staging, 'old', String(index))];
+/** Returns the staging directory of the root that holds `path`, and the path relative to that root. */
+export function locateStaged(roots: Roots, [staging, gitStaging]: StagingDirs, path: string): [string, string] {
+  if (!gitStaging || !path.startsWith('../')) return [staging, path];
+  return [gitStaging, path.slice(`${findGitRoot(roots)}/`.length)];
+}
+
+function getRenamePaths(journal: Journal, { op, path }: JournalStep, index: number): [from: string, to: string] {
+  const onHost = join(journal.roots.folder, path);
+  const [staging, staged] = locateStaged(journal.roots, journal.staging, path);
+  return op === 'add' ? [join(staging, 'new', staged), onHost] : [onHost, join(staging, 'old', String(index))];
 }
 
 /** Whether the path is still as the step expects, and none of its parents is a link. */
-function isStepSafe({ folder }: Journal, step: JournalStep): boolean {
-  const path = join(folder, step.path);
+function isStepSafe({ roots }: Journal, step: JournalStep): boolean {
+  const path = join(roots.folder, step.path);
   try {
     if (realpathSync.native(dirname(path)) !== dirname(path)) return false;
     const stats = lstatIfExists(path);
@@ -98,7 +106,7 @@ function isStepSafe({ folder }: Journal, step: JournalStep): boolean {
 }
 
 /** Without `old`, the journal counts as finished, and the staging directory can be deleted in any order. */
-const markFinished = ({ staging }: Journal) => renameSync(join(staging, 'old'), join(staging, 'closed'));
+const markFinished = ({ staging: [staging] }: Journal) => renameSync(join(staging, 'old'), join(staging, 'closed'));
 
 /** A step failed, and so did the rollback. The journal must be kept, so that a later command finishes it. */
 export class HalfAppliedError extends SandboxError {
@@ -123,7 +131,7 @@ export function runJournal(journal: Journal): void {
     try {
       for (const [from, to] of done.toReversed()) renameSync(to, from);
     } catch {
-      throw new HalfAppliedError(journal.folder, error);
+      throw new HalfAppliedError(journal.roots.folder, error);
     }
     throw error;
   }
@@ -131,7 +139,7 @@ export function runJournal(journal: Journal): void {
 
 /** Runs the steps that a dead process left undone. A file that the user has changed since then is left alone. */
 export function finishJournal(journal: Journal): void {
-  if (!lstatIfExists(join(journal.staging, 'old'))) return;
+  if (!lstatIfExists(join(journal.staging[0], 'old'))) return;
   for (const [index, step] of journal.steps.entries()) {
     const [from, to] = getRenamePaths(journal, step, index);
     const isDone = step.op === 'add' ? !lstatIfExists(from) : lstatIfExists(to);

@@ -3,12 +3,13 @@ import { join, relative, resolve } from 'node:path';
 import { minimatch } from 'minimatch';
 import { collectAncestors, parentOf } from '../broker/files/fs-entry.ts';
 import { timeSliced } from '../concurrency.ts';
-import { isStagingName, isWithin, resolveRealPath } from '../paths.ts';
+import { isStagingName, resolveRealPath } from '../paths.ts';
 import { type Change, hasEffect } from './change-set.ts';
 import { findConfiguredPaths, findGitDirs } from './git.ts';
 import type { PathKind } from './host-dir.ts';
 import type { DirPreview } from './preview.ts';
 import { canBeSkillStateDir, findTopDir, isProtected, type ProtectionContext } from './protected-paths.ts';
+import { toInsidePath } from './roots.ts';
 
 /** The host paths that no call may write: the state folder, policies, secrets and skills. */
 export interface ReservedPaths {
@@ -54,8 +55,15 @@ async function findAliases(preview: DirPreview, changes: Change[], context: Prot
     }
     targets.push(...findConfiguredPaths(host, dir));
   }
+  // The hooks and the configuration of a worktree or a submodule are outside the folder, and can point into it.
+  if (host.gitRoot) {
+    const links = host.findLinks(`${host.gitRoot}/hooks`, 1);
+    targets.push(...links.map((link) => resolve(host.root, parentOf(link), host.readLink(link))));
+  }
   const all = new Set([...targets, ...(await Promise.all(targets.map(resolveRealPath)))]);
-  return [...all].flatMap((path) => (isWithin(host.root, path) && relative(host.root, path)) || []);
+  return [...all].flatMap(
+    (path) => (host.rootOf(relative(host.root, path)) !== undefined && relative(host.root, path)) || [],
+  );
 }
 
 /**
@@ -70,13 +78,14 @@ export async function findProtectedChanges(
 ): Promise<Change[]> {
   const effective = changes.filter(hasEffect);
   const gitDirs = findGitDirs(preview.host, effective);
-  const byName: ProtectionContext = { gitDir: (dir) => gitDirs.get(dir), aliases: [], skillStateDirs: [] };
+  const { gitRoot } = preview.host;
+  const byName: ProtectionContext = { gitDir: (dir) => gitDirs.get(dir), gitRoot, aliases: [], skillStateDirs: [] };
   const context = { ...byName, aliases: await findAliases(preview, effective, byName), skillStateDirs };
   const parents = new Set(effective.map(({ path }) => parentOf(path)));
   const isAllowed = (path: string) =>
     globs.some((glob) => minimatch(`${path}/`, `${glob}/**`, { dot: true, nonegate: true, nocomment: true }));
   const needsPermission = (path: string, kind: PathKind | undefined) =>
-    isProtected(path, kind, context) && !isAllowed(path);
+    isProtected(path, kind, context) && !isAllowed(toInsidePath(path, gitRoot));
 
   const found: Change[] = [];
   for await (const change of timeSliced(effective)) {

@@ -15,6 +15,7 @@ import { isWithin, resolveRealPath } from '../paths.ts';
 import { type Change, type HoldReason, isDestructive } from './change-set.ts';
 import { HostDir } from './host-dir.ts';
 import { DirPreview } from './preview.ts';
+import type { Roots } from './roots.ts';
 
 export interface ChangePlan {
   changes: Change[];
@@ -55,10 +56,13 @@ async function resolveLinkedEdits(edits: Edit[], dir: string): Promise<Edit[]> {
 export async function planChanges(
   rawEdits: Edit[],
   files: ScannedFiles,
-  dir: string,
+  roots: Roots,
   isEarlierOutput: OutputCheck,
 ): Promise<ChangePlan> {
-  const [host, edits] = [new HostDir(dir), await resolveLinkedEdits(rawEdits, dir)];
+  const [host, dir] = [new HostDir(roots), roots.folder];
+  const edits = await resolveLinkedEdits(rawEdits, dir);
+  const stray = edits.find(({ path }) => host.rootOf(path) === undefined || path === host.gitRoot);
+  if (stray) throw new Error(`${JSON.stringify(stray.path)} is outside ${dir}.`);
   const planned = new Map<string, Change>();
   const [conflict, overwrite]: [string[], string[]] = [[], []];
 
@@ -88,8 +92,8 @@ export async function planChanges(
   for await (const edit of timeSliced(edits)) await planEdit(edit);
   // The parents of a changed file may be unchanged in the sandbox, and yet be missing from the output folder.
   for (const path of collectAncestors(edits.flatMap(({ path, entry }) => (entry ? path : [])))) {
-    if (path && !planned.has(path) && host.kindOf(path) !== 'directory')
-      await planEdit({ path, entry: files.get(path)?.entry });
+    if (path !== (host.rootOf(path) ?? path) && !planned.has(path) && host.kindOf(path) !== 'directory')
+      await planEdit({ path, entry: files.get(path)?.entry ?? { kind: 'directory', mode: 0o755 } });
   }
 
   const all = [...planned.values()].sort(compareByPath);

@@ -18,13 +18,13 @@ export class DirPreview {
     return this.#changes.has(path) ? this.#changes.get(path)?.after?.kind : this.host.kindOf(path);
   }
 
-  /** Returns the path that a link finally leads to, or undefined if it leaves the folder on the way. */
+  /** Returns the path that a link finally leads to, or undefined if it leaves its root on the way. */
   resolve(link: string): string | undefined {
     const pending = [posix.basename(link)];
     let [current, hops] = [parentOf(link), 0];
     for (let name = pending.shift(); name !== undefined; name = pending.shift()) {
       if (name === '' || name === '.') continue;
-      if (name === '..' && current === '') return undefined;
+      if (name === '..' && current === this.host.rootOf(link)) return undefined;
       const next = name === '..' ? parentOf(current) : current ? `${current}/${name}` : name;
       if (this.kindOf(next) !== 'link') current = next;
       else {

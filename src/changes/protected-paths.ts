@@ -10,6 +10,8 @@ import type { PathKind } from './host-dir.ts';
 export interface ProtectionContext {
   /** Whether git treats the directory as a repository's data: already, or only after the changes. */
   gitDir(dir: string): 'existing' | 'new' | undefined;
+  /** The git directory of a worktree or a submodule, if it is outside the folder. */
+  gitRoot?: string;
   /** Ordinary paths that a protected link, or git's configuration, points to. */
   aliases: string[];
   /** The top-level dot-directories that a person has approved as the skill's own. */
@@ -29,8 +31,9 @@ const DECEPTIVE_CHARACTER = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\\]/u;
 const GIT_DATA = [
   /^(?!objects\/info\/(http-)?alternates)(objects|refs|logs|reftable|rr-cache|lfs)(\/|$)/,
   /^([a-z_]+_)?head$/,
-  /^(index|sharedindex\.[\da-f]+|packed-refs|shallow|info\/refs|gc\.log)$/,
-  /^([a-z]+_editmsg|(merge|squash)_msg|merge_(mode|rr)|auto_merge)$/,
+  /^(index|sharedindex\.[\da-f]+|packed-refs|shallow|info\/(refs|exclude)|gc\.log)$/,
+  /^([a-z]+_editmsg|(merge|squash)_msg|merge_(mode|rr|autostash)|auto_merge|edit_description)$/,
+  /^(bisect_(start|log|terms|expected_rev|ancestors_ok|first_parent)|notes_merge_(partial|ref))$/,
 ];
 
 /** The dot-directories of version control, agents, editors, shells and build tools, by the first word of their name. */
@@ -54,7 +57,7 @@ const isProtectedName = (name: string): boolean =>
 
 /** `kind` is what will be at the path or, for a deletion, what was there. */
 export function isProtected(path: string, kind: PathKind | undefined, context: ProtectionContext): boolean {
-  const { gitDir, aliases, skillStateDirs } = context;
+  const { gitDir, gitRoot, aliases, skillStateDirs } = context;
   const folded = foldFileName(path);
   if (DECEPTIVE_CHARACTER.test(path)) return true;
   if (aliases.some((alias) => `${folded}/`.startsWith(`${foldFileName(alias)}/`))) return true;
@@ -64,8 +67,10 @@ export function isProtected(path: string, kind: PathKind | undefined, context: P
   if (gitDirStates.includes('new')) return true;
   if (gitDirStates.includes('existing')) {
     // A submodule's data lies inside its parent's, as in `.git/modules/lib/refs`.
+    // The names on the way to an outside git directory are not the project's, and say nothing.
+    const start = gitRoot && path.startsWith(`${gitRoot}/`) ? gitRoot.split('/').length : 0;
     const [above, inside] = [
-      names.slice(0, gitDirStates.indexOf('existing')),
+      names.slice(start, gitDirStates.indexOf('existing')),
       names.slice(gitDirStates.lastIndexOf('existing')),
     ];
     const isData = kind !== 'link' && GIT_DATA.some((pattern) => pattern.test(inside.join('/')));

@@ -11,7 +11,7 @@ import type { Store } from '../store/store.ts';
 import { DAY, GB, KB } from '../units.ts';
 import { BlobDir } from './blobs.ts';
 import type { Author, Change, ChangeSet, NewChangeSet } from './change-set.ts';
-import type { JournalStep } from './journal.ts';
+import type { JournalStep, StagingDirs } from './journal.ts';
 
 /** `bytes` applies to each caller, so that none can evict another's sets. A caller's newest set is always kept. */
 const RETENTION = { ms: 7 * DAY, bytes: GB };
@@ -23,7 +23,7 @@ const ROW_OVERHEAD_BYTES = 16 * KB;
 export interface PendingTransaction {
   id: string;
   owner: string;
-  staging: string;
+  staging: StagingDirs;
   /** `result` is the set as it will be afterwards. */
   commit: { steps: JournalStep[]; result: ChangeSet } | undefined;
 }
@@ -103,10 +103,11 @@ export class ChangeSetRecords {
   }
 
   /** Returns false if another apply or undo of the set is under way, or has changed it since it was read. */
-  begin({ id, updatedAt }: ChangeSet, staging: string): boolean {
+  begin({ id, updatedAt }: ChangeSet, staging: StagingDirs): boolean {
     const sql = `INSERT INTO change_set_journals (id, owner, staging) SELECT id, ?, ? FROM change_sets
       WHERE id = ? AND record ->> 'updatedAt' = ? ON CONFLICT DO NOTHING`;
-    return this.#store.database.run(sql, this.#store.processes.owner, staging, id, updatedAt).changes > 0;
+    const { database, processes } = this.#store;
+    return database.run(sql, processes.owner, JSON.stringify(staging), id, updatedAt).changes > 0;
   }
 
   /** Without `commit`, this clears the journal, so that recovery will not apply it. */
@@ -131,8 +132,12 @@ export class ChangeSetRecords {
   pending(): PendingTransaction[] {
     const sql = 'SELECT id, owner, staging, steps FROM change_set_journals ORDER BY rowid';
     return this.#store.database
-      .all<Omit<PendingTransaction, 'commit'> & { steps: string | null }>(sql)
-      .map(({ steps, ...row }) => ({ ...row, commit: steps === null ? undefined : parseJson(steps) }));
+      .all<{ id: string; owner: string; staging: string; steps: string | null }>(sql)
+      .map(({ staging, steps, ...row }) => ({
+        ...row,
+        staging: parseJson(staging),
+        commit: steps === null ? undefined : parseJson(steps),
+      }));
   }
 
   isOutputOf(author: Author, path: string, entry: FsEntry): boolean {

@@ -14,6 +14,7 @@ import type { ChangeSets } from './change-sets.ts';
 import { decideWhatToHold, type Permissions, type RunStatus } from './hold.ts';
 import { HalfAppliedError } from './journal.ts';
 import { planChanges } from './plan.ts';
+import type { Roots } from './roots.ts';
 import type { ContentSource } from './staging.ts';
 
 /** What a run left in its working directory. */
@@ -38,8 +39,8 @@ export interface SaveContext extends Pick<ChangeSet, 'id' | 'skill' | 'digest' |
 interface Destination extends Permissions {
   /** The absolute path of the output directory, as it is reported to the caller. */
   outDir: string;
-  /** `outDir` with symbolic links resolved. */
-  realDir: string;
+  /** Its `folder` is `outDir` with symbolic links resolved. */
+  roots: Roots;
   /** The caller named the directory, as opposed to getting a default. */
   isNamed: boolean;
 }
@@ -95,16 +96,16 @@ function summarize({ state, reasons, changes }: ChangeSet, edits: Edit[], outDir
 async function createChangeSet(context: SaveContext, output: RunOutput, target: Destination): Promise<DeliveryResult> {
   const { changeSets, id, skill, digest, caller, origin, eventLog } = context;
   const { edits, files, status } = output;
-  const { realDir } = target;
+  const { roots } = target;
   const author: Author = [origin, skill, caller];
   await changeSets.recover();
   const plan = await planChanges(
     edits,
     files,
-    realDir,
+    roots,
     (path, entry) =>
       // In a workspace, only a hidden file can be unknown to the call. A skill that appends to it would drop its content.
-      !output.tree.workspace && changeSets.records.isOutputOf(author, join(realDir, path), entry),
+      !output.tree.workspace && changeSets.records.isOutputOf(author, join(roots.folder, path), entry),
   );
   const { changes, preview, isFresh, outsideLinks } = plan;
   if (outsideLinks.length > 0)
@@ -115,7 +116,7 @@ async function createChangeSet(context: SaveContext, output: RunOutput, target: 
   const { reasons, toApply, isPartial } = await decideWhatToHold(plan, status, source, target);
   const draft = {
     ...{ id, skill, digest, caller, reasons, changes, createdAt: Date.now() },
-    ...{ folder: realDir, isFresh, isNewFolder: preview.host.kindOf('') === undefined },
+    ...{ ...roots, isFresh, isNewFolder: preview.host.kindOf('') === undefined },
     author: target.isNamed ? author : undefined,
   };
   const set = await changeSets.create(draft, toApply, source);

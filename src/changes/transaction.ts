@@ -1,7 +1,7 @@
 /** Applies or undoes a change set atomically: check for conflicts, back up, stage, write the journal, then rename. */
 import { randomUUID } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
-import { mkdir, rm } from 'node:fs/promises';
+import { mkdir, realpath, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { ChangeSetState } from '../broker/envelope.ts';
 import { type FileEntry, type FsEntry, hasSameContent, isSameEntry } from '../broker/files/fs-entry.ts';
@@ -13,8 +13,18 @@ import { toStoreError } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
 import type { Change, ChangeSet, Owner } from './change-set.ts';
 import { HostDir, type HostEntry, lstatIfExists, toStamp } from './host-dir.ts';
-import { ConflictError, finishJournal, HalfAppliedError, type PathUpdate, planSteps, runJournal } from './journal.ts';
+import {
+  ConflictError,
+  finishJournal,
+  HalfAppliedError,
+  locateStaged,
+  type PathUpdate,
+  planSteps,
+  runJournal,
+  type StagingDirs,
+} from './journal.ts';
 import type { ChangeSetRecords, PendingTransaction } from './records.ts';
+import type { Roots } from './roots.ts';
 import { type ContentSource, stage } from './staging.ts';
 
 export interface TransactionRequest {
@@ -39,6 +49,19 @@ export const changeSetBusyError = () =>
 
 const REMOVE_ALL = { recursive: true, force: true, maxRetries: 5 };
 
+function removeStaging(staging: StagingDirs): void {
+  for (const dir of staging) if (dir) rmSync(dir, REMOVE_ALL);
+}
+
+/** A rename cannot cross file systems, so files are staged in each root itself, or beside the folder if it is new. */
+function chooseStaging({ folder, gitDir }: Roots, toUpdate: CheckedChange[]): StagingDirs {
+  const name = STAGING_PREFIX + randomUUID();
+  const staging = join(existsSync(folder) ? folder : dirname(folder), name);
+  return gitDir && toUpdate.some(({ change }) => change.path.startsWith('../'))
+    ? [staging, join(gitDir, name)]
+    : [staging];
+}
+
 /** Permission bits that the user has changed in the meantime stay as the user set them. */
 function keepUserModeChanges(target: FsEntry | undefined, expected: FsEntry | undefined, found: FsEntry | undefined) {
   if (target?.kind !== 'file' || expected?.kind !== 'file' || found?.kind !== 'file') return target;
@@ -47,15 +70,17 @@ function keepUserModeChanges(target: FsEntry | undefined, expected: FsEntry | un
 }
 
 /** Throws a `ConflictError` if a path has neither its content from before the change nor its content from after it. */
-async function checkForConflicts(folder: string, { direction, changes }: TransactionRequest): Promise<CheckedChange[]> {
-  if ((await resolveRealPath(folder)) !== folder) throw new ConflictError(['.']);
-  const host = new HostDir(folder);
+async function checkForConflicts(roots: Roots, { direction, changes }: TransactionRequest): Promise<CheckedChange[]> {
+  const host = new HostDir(roots);
+  if ((await resolveRealPath(roots.folder)) !== roots.folder) throw new ConflictError(['.']);
+  if (roots.gitDir && (await realpath(roots.gitDir).catch(() => undefined)) !== roots.gitDir)
+    throw new ConflictError([String(host.gitRoot)]);
   const [checked, conflicts]: [CheckedChange[], string[]] = [[], []];
   for await (const change of timeSliced(changes)) {
     const [from, to] = direction === 'apply' ? [change.before, change.after] : [change.after, change.before];
     if (isSameEntry(from, to)) continue;
     const found = await host.read(change.path);
-    if (found && !found.entry) conflicts.push(change.path);
+    if (host.rootOf(change.path) === undefined || (found && !found.entry)) conflicts.push(change.path);
     else if (hasSameContent(found?.entry, from))
       checked.push({ change, found, target: keepUserModeChanges(to, from, found?.entry) });
     else if (hasSameContent(found?.entry, to)) checked.push({ change, found, target: found?.entry });
@@ -85,26 +110,33 @@ export class Transactions {
   /** Returns the updated set. After any error other than `HalfAppliedError`, the folder is unchanged. */
   async run(set: ChangeSet, request: TransactionRequest): Promise<ChangeSet> {
     await this.recover();
-    const checked = await checkForConflicts(set.folder, request);
+    const checked = await checkForConflicts(set, request);
     const toUpdate = checked.filter(({ found, target }) => !isSameEntry(found?.entry, target));
     const result = this.#buildResult(set, request, checked);
     if (toUpdate.length === 0) return this.#records.save(result);
 
-    // A rename cannot cross file systems, so files are staged in the folder itself, or beside it if it is new.
-    const staging = join(existsSync(set.folder) ? set.folder : dirname(set.folder), STAGING_PREFIX + randomUUID());
+    const staging = chooseStaging(set, toUpdate);
     if (!this.#records.begin(set, staging)) throw changeSetBusyError();
-    const removeAtExit = () => rmSync(staging, REMOVE_ALL);
+    const removeAtExit = () => removeStaging(staging);
     process.on('exit', removeAtExit);
     try {
       await this.#backUp(set, toUpdate);
-      await mkdir(dirname(staging), { recursive: true });
+      await mkdir(dirname(staging[0]), { recursive: true });
       const isApply = request.direction === 'apply';
       const items = toUpdate.flatMap(({ change, found, target: entry }) => {
         const replaced = found?.entry?.kind === 'file' ? ownerOf(found) : undefined;
         const owner = replaced ?? (isApply ? undefined : change.owner);
-        return entry ? { path: change.path, entry, owner, isNew: isApply && !replaced } : [];
+        const [dir, path] = locateStaged(set, staging, change.path);
+        return entry ? { dir, path, entry, owner, isNew: isApply && !replaced } : [];
       });
-      await stage(staging, items, request.source ?? this.#records.blobsOf(set.id).pathOf);
+      const source = request.source ?? this.#records.blobsOf(set.id).pathOf;
+      for (const dir of staging)
+        if (dir)
+          await stage(
+            dir,
+            items.filter((item) => item.dir === dir),
+            source,
+          );
       await this.#commit(result, staging, toUpdate.map(toPathUpdate));
       await this.#cleanUp(set.id, staging, result);
       return result;
@@ -155,14 +187,14 @@ export class Transactions {
       });
   }
 
-  async #commit(result: ChangeSet, staging: string, updates: PathUpdate[]): Promise<void> {
+  async #commit(result: ChangeSet, staging: StagingDirs, updates: PathUpdate[]): Promise<void> {
     using _lock = await this.#lock();
     this.#finishInterrupted();
     const { id, folder } = result;
-    const steps = planSteps(folder, updates);
+    const steps = planSteps(result, updates);
     this.#records.writeJournal(id, { steps, result });
     try {
-      runJournal({ folder, staging, steps });
+      runJournal({ roots: result, staging, steps });
     } catch (error) {
       if (error instanceof HalfAppliedError) throw error;
       try {
@@ -176,13 +208,13 @@ export class Transactions {
   }
 
   /** Never throws, because the outcome is already decided. Anything left behind is removed later. */
-  async #cleanUp(id: string, staging: string, result: ChangeSet | undefined): Promise<void> {
+  async #cleanUp(id: string, staging: StagingDirs, result: ChangeSet | undefined): Promise<void> {
     try {
-      await rm(staging, REMOVE_ALL);
+      for (const dir of staging) if (dir) await rm(dir, REMOVE_ALL);
       this.#records.end(id, result);
     } catch {
       this.#store.retryLater(() => {
-        rmSync(staging, REMOVE_ALL);
+        removeStaging(staging);
         this.#records.end(id, result);
       });
     }
@@ -190,15 +222,15 @@ export class Transactions {
 
   /** True if the owner has died, or if the journal is unfinished: its owner is then running it, or has failed to. */
   #isAbandoned({ owner, staging, commit }: PendingTransaction): boolean {
-    return (commit !== undefined && existsSync(join(staging, 'old'))) || !this.#store.processes.isAlive(owner);
+    return (commit !== undefined && existsSync(join(staging[0], 'old'))) || !this.#store.processes.isAlive(owner);
   }
 
   /** Call this under the lock, so that no journal is running. A journal that fails is retried next time. */
   #finishInterrupted(): void {
     for (const { id, staging, commit } of this.#records.pending().filter((item) => this.#isAbandoned(item))) {
       try {
-        if (commit) finishJournal({ folder: commit.result.folder, staging, steps: commit.steps });
-        rmSync(staging, REMOVE_ALL);
+        if (commit) finishJournal({ roots: commit.result, staging, steps: commit.steps });
+        removeStaging(staging);
         this.#records.end(id, commit?.result);
       } catch {}
     }

@@ -78,11 +78,12 @@ function toApplyError({ id, folder }: ChangeSet, error: unknown, exportFlags: st
 }
 
 /** Rejects changes to paths that are reserved (state, policies, skills) now, or that were when the call ran. */
-async function requireNotReserved(services: RuntimeServices, { id, folder, changes }: ChangeSet): Promise<void> {
+async function requireNotReserved(services: RuntimeServices, set: ChangeSet): Promise<void> {
+  const { id, folder, changes } = set;
   const unsaved = changes.filter(({ saved }) => !saved);
   const ownFiles = changes.flatMap(({ path, saved }) => (saved ? join(folder, path) : []));
   const isRemoteCallerDir = isWithin(await resolveRealPath(services.store.filesDir()), folder);
-  const preview = new DirPreview(new HostDir(folder), unsaved);
+  const preview = new DirPreview(new HostDir(set), unsaved);
   const now = isRemoteCallerDir
     ? []
     : await findReservedChanges(preview, unsaved, await findReservedPaths(services, [], ownFiles));
@@ -117,7 +118,10 @@ export function createChangeOperations(services: RuntimeServices): Changes {
     async show(id) {
       const set = await find(id);
       const { formatDiff } = await import('../changes/diff.ts');
-      return { ...summarize(set), diff: await formatDiff(set.changes, set.folder, records.blobsOf(set.id).pathOf) };
+      return {
+        ...summarize(set),
+        diff: await formatDiff(set.changes, new HostDir(set), records.blobsOf(set.id).pathOf),
+      };
     },
     async apply(id, options = {}) {
       validateOptions({ ...actorShape, remember: z.boolean() }, options, 'apply(id, options)');

@@ -1,7 +1,7 @@
 /** Tests change sets in real git repositories. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { existsSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { describeGitIndex } from '../../src/broker/files/git-index.ts';
@@ -149,7 +149,8 @@ test('the hash of a git index depends on what is staged, and not on cached file 
     const { cwd, git } = repository(`--object-format=${format}`);
     const index = join(cwd, '.git/index');
     const hashes = [];
-    const note = async () => hashes.push((await describeGitIndex('.git/index', index, 100)).gitIndex);
+    const note = async () =>
+      hashes.push((await describeGitIndex('.git/index', () => readFileSync(index), 100)).gitIndex);
     git('update-index', '--index-version', version);
     await note();
     utimesSync(join(cwd, 'a'), 1, 1);

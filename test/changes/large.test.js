@@ -22,7 +22,9 @@ test('the event loop keeps running while many changes are planned and checked', 
     assert.ok(turns >= edits.length, `${turns} turns in ${work}`);
     return result;
   }
-  const { preview, changes } = await takingTurns(() => planChanges(edits, new Map(), folder(), () => false));
+  const { preview, changes } = await takingTurns(() =>
+    planChanges(edits, new Map(), { folder: folder() }, () => false),
+  );
   await takingTurns(() => findReservedChanges(preview, changes, NOTHING_RESERVED));
   await takingTurns(() => findProtectedChanges(preview, changes, [], []));
 });

@@ -75,6 +75,8 @@ function readStart(path: string): string {
 export class Workspace {
   readonly dir: string;
   readonly cwd: string;
+  /** The repository's git directory, if that is outside `dir`. */
+  readonly gitDir: string | undefined;
   /** `dir`, and its repository's git directory if that is outside. */
   readonly roots: string[];
   readonly #options: WorkspaceOptions;
@@ -92,6 +94,7 @@ export class Workspace {
     this.dir = options.dir;
     this.cwd = options.cwd;
     this.roots = [options.dir, ...findGitRoots(options.dir)];
+    this.gitDir = this.roots[1];
     this.#options = options;
     this.#matchesHide = createGlobMatcher(options.hide, { ignoresCase: true });
     this.#matchesShow = createGlobMatcher(options.show, { ignoresCase: false });
