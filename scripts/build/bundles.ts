@@ -146,6 +146,7 @@ const bundles: BuildOptions[] = [
     entryPoints: ['sandboxes/jail/main.ts', 'sandboxes/jail/orphan-watch.ts'],
     entryNames: 'jail/[name]',
   },
+  { ...nodeCommonJs, entryPoints: { 'mount-overlay': 'sandboxes/overlay/main.ts' }, outExtension: { '.js': '.cjs' } },
   {
     ...nodeCommonJs,
     entryPoints: ['main', 'parsers/javascript', 'parsers/python', 'parsers/shell'].map(

@@ -6,6 +6,9 @@ export const ARCHITECTURES = {
 } as const;
 export type Architecture = keyof typeof ARCHITECTURES;
 
+/** Stands for a system call that an architecture does not have. No rule for it ever matches. */
+export const ABSENT = 0xffffffff;
+
 /** The number of each system call on x86-64 and on arm64. Being listed here does not allow a call. */
 export const SYSCALLS = {
   add_key: [248, 217],
@@ -40,12 +43,16 @@ export const SYSCALLS = {
   io_uring_enter: [426, 426],
   io_uring_register: [427, 427],
   io_uring_setup: [425, 425],
+  ioctl: [16, 29],
   keyctl: [250, 219],
   kill: [62, 129],
+  lgetxattr: [192, 9],
+  lsetxattr: [189, 6],
   madvise: [28, 233],
   membarrier: [324, 283],
   memfd_create: [319, 279],
   memfd_secret: [447, 447],
+  mknodat: [259, 33],
   mmap: [9, 222],
   mount: [165, 40],
   mount_setattr: [442, 442],
@@ -74,6 +81,9 @@ export const SYSCALLS = {
   quotactl: [179, 60],
   quotactl_fd: [443, 443],
   read: [0, 63],
+  rename: [82, ABSENT],
+  renameat: [264, 38],
+  renameat2: [316, 276],
   request_key: [249, 218],
   restart_syscall: [219, 128],
   rseq: [334, 293],
@@ -99,6 +109,8 @@ export const SYSCALLS = {
   uname: [63, 160],
   unshare: [272, 97],
   userfaultfd: [323, 282],
+  utime: [132, ABSENT],
+  utimensat: [280, 88],
   vmsplice: [278, 75],
   write: [1, 64],
   writev: [20, 66],
@@ -111,14 +123,14 @@ export const syscallNumber = (name: Syscall, architecture: Architecture): number
 export const EPERM = 1;
 export const ENOSYS = 38;
 export const CLONE_NEW_NAMESPACES = 0x7e020000;
-const [ALLOW, KILL_PROCESS, ERRNO] = [0x7fff0000, 0x80000000, 0x50000];
+const [ALLOW, KILL_PROCESS, ERRNO, USER_NOTIF] = [0x7fff0000, 0x80000000, 0x50000, 0x7fc00000];
 /** On x86-64 this bit selects the x32 interface, which has the same architecture code and other numbers. */
 const X32_BIT = 0x40000000;
 /** The number of `fchmodat2`. */
 const MAX_KNOWN_NUMBER = 452;
 
 type Instruction = [code: number, ifTrue: number, ifFalse: number, operand: number];
-/** Instructions that always end by allowing a system call or making it fail. */
+/** Instructions that always end by deciding what happens to a system call. */
 export type Verdict = Instruction[];
 
 /** Offsets in `struct seccomp_data`. Both architectures are little-endian, so an argument's low word comes first. */
@@ -131,6 +143,8 @@ const skipIfBelow = (value: number, count: number): Instruction => [0x35, 0, cou
 const returnAction = (action: number): Instruction => [0x06, 0, 0, action];
 
 export const allow: Verdict = [returnAction(ALLOW)];
+/** Suspends the caller until the process that listens to the filter has answered. */
+export const notify: Verdict = [returnAction(USER_NOTIF)];
 export const failWith = (errno: number): Verdict => [returnAction(ERRNO | errno)];
 /** Newer system calls have not been vetted, so they fail as they would on an older kernel. */
 export const allowIfKnown: Verdict = [skipIfBelow(MAX_KNOWN_NUMBER + 1, 1), ...failWith(ENOSYS), ...allow];

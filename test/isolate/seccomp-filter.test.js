@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { buildFilter } from '../../sandboxes/jail/seccomp-filter.ts';
-import { ARCHITECTURES, SYSCALLS, syscallNumber } from '../../src/backends/seccomp.ts';
+import { ABSENT, ARCHITECTURES, SYSCALLS, syscallNumber } from '../../src/backends/seccomp.ts';
 import { runFilter } from '../support/bpf.js';
 import { HEADERS, syscallsIn } from './syscall-numbers.js';
 
@@ -16,7 +16,8 @@ for (const architecture of Object.keys(ARCHITECTURES)) {
 
   test(`${architecture}: every system call has the number in the kernel's headers`, { skip }, () => {
     const numbers = syscallsIn(readFileSync(HEADERS[architecture], 'utf8'));
-    for (const name of Object.keys(SYSCALLS)) assert.equal(syscallNumber(name, architecture), numbers[name], name);
+    for (const name of Object.keys(SYSCALLS))
+      assert.equal(syscallNumber(name, architecture), numbers[name] ?? ABSENT, name);
   });
 
   test(`${architecture}: a system call with no rule is refused`, () => {
