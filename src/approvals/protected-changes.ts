@@ -11,7 +11,7 @@ import type { RequestedChanges } from './request.ts';
 const kind = 'files';
 
 async function describeChanges(
-  { preview, changes, source }: PendingChanges,
+  { preview, changes, source, workspace }: PendingChanges,
   unapproved: Change[],
   skill: string,
 ): Promise<RequestedChanges> {
@@ -21,7 +21,7 @@ async function describeChanges(
     folder: host.root,
     files: changes.flatMap(toChangedFiles),
     protectedPaths: unapproved.map(({ path }) => path),
-    diff: await formatDiff(unapproved, host, source),
+    diff: await formatDiff(unapproved, host, source, workspace),
     // A dot-folder that existed before the run belongs to some other program, unless it has the skill's name.
     remembered: findSkillStateDirs(unapproved).filter((name) => !host.kindOf(name) || name === `.${skill}`),
   };

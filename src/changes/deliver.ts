@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { compareByPath } from '../broker/files/fs-entry.ts';
 import { describeCause, invalidInput } from '../errors.ts';
-import { formatPathList, resolveRealPath } from '../paths.ts';
+import { formatPathList, isWithin, resolveRealPath } from '../paths.ts';
 import { describeReason } from './change-set.ts';
 import type { Permissions } from './hold.ts';
 import { createInsideMover, findGitRoot } from './roots.ts';
@@ -33,6 +33,8 @@ interface DeliveryOptions extends Permissions {
   workspaceDir: string | undefined;
   /** The entry point's default output directory. */
   defaultOutDir: string | undefined;
+  /** The workspace that the caller named, even if the policy has kept the skill out of it. */
+  namedWorkspace: string | undefined;
   /** The caller is confined to one directory, so its files may go only to `defaultOutDir`. */
   isConfined: boolean;
   /** The files were saved in a task's persistent working directory, so they need no output directory. */
@@ -44,14 +46,16 @@ async function chooseOutDir({
   outDir,
   workspaceDir,
   defaultOutDir,
+  namedWorkspace,
   isConfined,
   reserved,
 }: DeliveryOptions): Promise<string | undefined> {
   if (isConfined) return workspaceDir ?? defaultOutDir;
   if (outDir || workspaceDir || !defaultOutDir) return outDir ?? workspaceDir;
-  // The default may be reserved, as when the user works in a skill's directory. The files should not be lost then.
-  const isReserved = reserved.has(await resolveRealPath(resolve(defaultOutDir)));
-  return isReserved ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : defaultOutDir;
+  // The default may be in a skill's directory, or in a project that this skill must not touch. Its files are still kept.
+  const real = await resolveRealPath(resolve(defaultOutDir));
+  const isInProject = namedWorkspace && isWithin(await resolveRealPath(resolve(namedWorkspace)), real);
+  return reserved.has(real) || isInProject ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : defaultOutDir;
 }
 
 /** In any folder but the workspace, the paths of its outside git directory would lead somewhere else. */

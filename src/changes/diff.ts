@@ -4,8 +4,11 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { formatPatch, OMIT_HEADERS, structuredPatch } from 'diff';
 import { type FsEntry, hasSameContent } from '../broker/files/fs-entry.ts';
+import type { Workspace } from '../broker/workspace/workspace.ts';
+import { tryOrUndefined } from '../errors.ts';
 import { formatSize, MB } from '../units.ts';
 import { type Change, compareGitDataLast, hasEffect } from './change-set.ts';
+import { isPlainGitData } from './git-data.ts';
 import type { HostDir } from './host-dir.ts';
 import type { ContentSource } from './staging.ts';
 
@@ -15,6 +18,13 @@ const MAX_DIFF_LENGTH = 16 * MB;
 const MAX_EDITED_LINES = 1000;
 
 type DiffText = { text: string } | { reason: string };
+const UNAVAILABLE = { reason: 'that version is no longer available' };
+
+interface Contents {
+  host: HostDir;
+  stored: ContentSource;
+  workspace: Workspace | undefined;
+}
 
 function describeEntry(entry: FsEntry): string {
   if (entry.kind === 'directory') return 'folder';
@@ -36,7 +46,7 @@ async function readText(
     .catch(async () =>
       hasSameContent((await host.read(path))?.entry, entry) ? readFile(join(host.root, path)) : undefined,
     );
-  if (!bytes) return { reason: 'that version is no longer available' };
+  if (!bytes) return UNAVAILABLE;
   return isUtf8(bytes) && !bytes.includes(0) ? { text: bytes.toString() } : { reason: 'it is not text' };
 }
 
@@ -49,29 +59,74 @@ function formatHunks(before: string, after: string): string {
   return `@@ -${range(removed)} +${range(added)} @@\n${lines.join('\n')}\n`;
 }
 
-async function formatChange({ path, before, after }: Change, host: HostDir, stored: ContentSource): Promise<string> {
+/** Replaces the lines that the workspace kept from the skill, such as a password in git's configuration. */
+function maskUnseenLines(text: string, path: string, workspace: Workspace | undefined): string {
+  const source = workspace && join(workspace.dir, path);
+  const substitute =
+    source && workspace.kindOf(source) === 'file' && tryOrUndefined(() => workspace.findSubstitute(source));
+  if (!substitute) return text;
+  const toLines = (bytes: Buffer) => new Set(String(bytes).split('\n'));
+  const unseen = toLines(substitute.original).difference(toLines(substitute.bytes));
+  return text
+    .split('\n')
+    .map((line) => (line && unseen.has(line) ? '[a line that is hidden from the skill]' : line))
+    .join('\n');
+}
+
+/** Returns the text to compare with, and a note if that is not the version that the change replaces. */
+async function readOldText({ path, before, saved }: Change, { host, stored, workspace }: Contents) {
+  const omit = (reason: string) => ({ text: '', note: `The old content is not shown: ${reason}.\n` });
+  if (before && workspace?.isHidden(join(host.root, path))) return omit('it is hidden from the skill');
+  const old = await readText(before, path, host, stored);
+  if ('text' in old) return { text: old.text, note: '' };
+  // After a conflict, the user has to merge the call's version with the present one.
+  const present = old === UNAVAILABLE && !saved ? (await host.read(path))?.entry : undefined;
+  const current = present?.kind === 'file' && (await readText(present, path, host, stored));
+  if (!current || 'reason' in current) return omit(old.reason);
+  return {
+    text: current.text,
+    note: 'The file has changed since the call began. This compares with its present content.\n',
+  };
+}
+
+async function formatChange(change: Change, contents: Contents): Promise<string> {
+  const { path, before, after } = change;
   const quote = (name: string) => (/^[\p{L}\p{N}_./@+-]+$/u.test(name) ? name : JSON.stringify(name));
   const verb = before && after ? 'modified' : after ? 'created' : 'deleted';
   const header = `${verb} ${quote(path)} (${[before, after].flatMap((entry) => (entry ? describeEntry(entry) : [])).join(' -> ')})\n`;
   if (before?.kind !== 'file' && after?.kind !== 'file') return header;
-  const [old, now] = [await readText(before, path, host, stored), await readText(after, path, host, stored)];
+  const now = await readText(after, path, contents.host, contents.stored);
   if ('reason' in now) return `${header}The content is not shown: ${now.reason}.\n`;
   // The new content is shown even without the old, because it is what a person most needs to see.
-  const note = 'reason' in old ? `The old content is not shown: ${old.reason}.\n` : '';
+  const old = await readOldText(change, contents);
   const [from, to] = [before ? quote(`a/${path}`) : '/dev/null', after ? quote(`b/${path}`) : '/dev/null'];
-  const body = formatHunks('text' in old ? old.text : '', now.text);
-  return header + note + (body && `--- ${from}\n+++ ${to}\n${body}`);
+  const mask = ({ text }: { text: string }) => maskUnseenLines(text, path, contents.workspace);
+  const body = formatHunks(mask(old), mask(now));
+  return header + old.note + (body && `--- ${from}\n+++ ${to}\n${body}`);
 }
 
-/** Protected paths come first, so that no amount of other changes can push them out of sight. */
-export async function formatDiff(changes: Change[], host: HostDir, stored: ContentSource): Promise<string> {
-  const sorted = changes
-    .filter(hasEffect)
-    .sort((a, b) => Number(!a.restriction) - Number(!b.restriction) || compareGitDataLast(a, b));
+/** One commit writes many objects, which nobody can read. Its refs and its message are still shown. */
+const isGitBookkeeping = ({ path, after, restriction }: Change) =>
+  !restriction && after?.kind !== 'link' && isPlainGitData({ path }) && /\/(objects\/|logs\/|index$)/.test(path);
+
+/**
+ * Protected paths come first, so that no amount of other changes can push them out of sight. With `workspace`, the diff
+ * quotes nothing that was hidden from the skill.
+ */
+export async function formatDiff(
+  changes: Change[],
+  host: HostDir,
+  stored: ContentSource,
+  workspace?: Workspace,
+): Promise<string> {
+  const { shown = [], counted = [] } = Object.groupBy(changes.filter(hasEffect), (change) =>
+    isGitBookkeeping(change) ? 'counted' : 'shown',
+  );
+  shown.sort((a, b) => Number(!a.restriction) - Number(!b.restriction) || compareGitDataLast(a, b));
   let diff = '';
-  for (const [index, change] of sorted.entries()) {
-    if (diff.length > MAX_DIFF_LENGTH) return `${diff}${sorted.length - index} more changes are not shown.\n`;
-    diff += await formatChange(change, host, stored);
+  for (const [index, change] of shown.entries()) {
+    if (diff.length > MAX_DIFF_LENGTH) return `${diff}${shown.length - index} more changes are not shown.\n`;
+    diff += await formatChange(change, { host, stored, workspace });
   }
-  return diff;
+  return counted.length > 0 ? `${diff}Changes to git's objects, logs and index are not shown.\n` : diff;
 }

@@ -24,7 +24,7 @@ export function formatHeldHint({ stateDir, forAgent }: Reader, { id, reasons }: 
 export function formatDryRunHint(reader: Reader, set: ChangeSet): string {
   const others = set.reasons.filter(({ kind }) => kind !== 'dry-run').map(describeReason);
   if (others.length > 0)
-    return `The changes would be held in a real call too, because ${others.join('; and ')}. ${formatHeldHint(reader, set)}`;
+    return `A real call would not save the changes without you either, because ${others.join('; and ')}. ${formatHeldHint(reader, set)}`;
   if (reader.forAgent) return formatHeldHint(reader, set);
   return `To apply: ${formatChangesCommand(reader.stateDir, `apply ${set.id}`)}`;
 }

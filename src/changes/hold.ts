@@ -1,5 +1,6 @@
 /** Decides which of a run's changes are applied at once, and why the others are held for a person to review. */
 import { collectAncestors, parentOf } from '../broker/files/fs-entry.ts';
+import type { Workspace } from '../broker/workspace/workspace.ts';
 import { type Change, type HoldReason, isDestructive } from './change-set.ts';
 import { findReservedChanges, type ReservedPaths } from './permissions.ts';
 import type { ChangePlan } from './plan.ts';
@@ -10,6 +11,7 @@ export type RunStatus = 'succeeded' | 'failed' | 'retried' | 'stopped';
 
 export interface PendingChanges extends Pick<ChangePlan, 'preview' | 'changes'> {
   source: ContentSource;
+  workspace: Workspace | undefined;
   /** False if the changes would be held whatever a person answered, so that nobody is asked in vain. */
   mayAsk: boolean;
 }
@@ -51,7 +53,7 @@ function omitRestricted(changes: Change[]): Change[] {
 export async function decideWhatToHold(
   plan: ChangePlan,
   status: RunStatus,
-  source: ContentSource,
+  contents: Pick<PendingChanges, 'source' | 'workspace'>,
   permissions: Permissions,
 ): Promise<HoldDecision> {
   const { changes, preview } = plan;
@@ -63,7 +65,7 @@ export async function decideWhatToHold(
 
   const reserved = await findReservedChanges(preview, changes, permissions.reserved);
   const mayAsk = status === 'succeeded' && reasons.length === 0 && (isPartial || reserved.length === 0);
-  const unapproved = await permissions.approveProtected({ preview, changes, source, mayAsk });
+  const unapproved = await permissions.approveProtected({ preview, changes, ...contents, mayAsk });
   for (const change of reserved) change.restriction = 'reserved';
   for (const change of unapproved) change.restriction ??= 'protected';
   for (const kind of ['reserved', 'protected'] as const) {

@@ -5,12 +5,12 @@ import type { EventLog } from '../broker/event-log.ts';
 import type { Edit } from '../broker/files/edits.ts';
 import type { ScannedFiles } from '../broker/files/scan.ts';
 import type { VirtualFs } from '../broker/files/virtual-fs.ts';
-import { quoteForShell } from '../display-text.ts';
 import { SandboxError } from '../errors.ts';
-import { defaultStateDir, formatPathList } from '../paths.ts';
+import { formatPathList } from '../paths.ts';
 import { toStoreError } from '../store/database.ts';
 import { type Author, type ChangeSet, describeReason, toChangedFiles } from './change-set.ts';
 import type { ChangeSets } from './change-sets.ts';
+import { formatDryRunHint, formatHeldHint } from './hints.ts';
 import { decideWhatToHold, type Permissions, type RunStatus } from './hold.ts';
 import { HalfAppliedError } from './journal.ts';
 import { planChanges } from './plan.ts';
@@ -61,27 +61,18 @@ function createContentSource({ tree, files, edits }: RunOutput): ContentSource {
   return ({ sha256 }) => tree.tempFiles.pathOf(Number(inodes.get(sha256)));
 }
 
-function formatHeldHint({ stateDir, forAgent }: SaveContext, { id, reasons }: ChangeSet): string {
-  const stateFlag = stateDir === defaultStateDir() || forAgent ? '' : ` --state ${quoteForShell(stateDir)}`;
-  const command = (words: string) => `\`sandbox changes ${words}${stateFlag}\``;
-  const isBlocked = reasons.some(({ kind }) => kind === 'conflict' || kind === 'reserved');
-  const steps = `review them with ${command(`show ${id}`)}, then run ${command(`apply ${id}`)}`;
-  const otherwise = isBlocked ? `. Where that is refused, ${command(`export ${id} FOLDER`)} copies them elsewhere` : '';
-  return `${forAgent ? 'Do not repeat the call. Ask the user to' : 'To save them,'} ${steps}${otherwise}.`;
-}
-
 /** Returns CHANGES_HELD if the run succeeded and nothing was saved. In the other cases a warning is enough. */
 function reportHeld(context: SaveContext, set: ChangeSet, status: RunStatus, isPartial: boolean) {
   const reasons = set.reasons.map(describeReason).join('; and ');
   const message = `${isPartial ? 'Some' : 'All'} of the call's changes are held, because ${reasons}.`;
   const hint = formatHeldHint(context, set);
-  if (status === 'succeeded' && !isPartial && !set.reasons.some(({ kind }) => kind === 'dry-run'))
+  if (status === 'succeeded' && !isPartial)
     return new SandboxError('CHANGES_HELD', message, hint, { changeSetId: set.id });
   context.eventLog.warn(`${message} ${hint}`);
   return undefined;
 }
 
-function summarize({ state, reasons, changes }: ChangeSet, edits: Edit[], outDir: string): DeliveryResult {
+function summarize({ state, reasons, changes }: ChangeSet, edits: Edit[], outDir: string) {
   const originals = new Map(edits.map(({ path, original }) => [path, original]));
   return {
     // An input file that is saved to another directory is new there, but is reported as modified.
@@ -96,6 +87,7 @@ function summarize({ state, reasons, changes }: ChangeSet, edits: Edit[], outDir
 async function createChangeSet(context: SaveContext, output: RunOutput, target: Destination): Promise<DeliveryResult> {
   const { changeSets, id, skill, digest, caller, origin, eventLog } = context;
   const { edits, files, status } = output;
+  const { workspace } = output.tree;
   const { roots } = target;
   const author: Author = [origin, skill, caller];
   await changeSets.recover();
@@ -105,7 +97,7 @@ async function createChangeSet(context: SaveContext, output: RunOutput, target: 
     roots,
     (path, entry) =>
       // In a workspace, only a hidden file can be unknown to the call. A skill that appends to it would drop its content.
-      !output.tree.workspace && changeSets.records.isOutputOf(author, join(roots.folder, path), entry),
+      !workspace && changeSets.records.isOutputOf(author, join(roots.folder, path), entry),
   );
   const { changes, preview, isFresh, outsideLinks } = plan;
   if (outsideLinks.length > 0)
@@ -113,7 +105,7 @@ async function createChangeSet(context: SaveContext, output: RunOutput, target: 
   if (changes.length === 0) return NO_CHANGES;
 
   const source = createContentSource(output);
-  const { reasons, toApply, isPartial } = await decideWhatToHold(plan, status, source, target);
+  const { reasons, toApply, isPartial } = await decideWhatToHold(plan, status, { source, workspace }, target);
   const draft = {
     ...{ id, skill, digest, caller, reasons, changes, createdAt: Date.now() },
     ...{ ...roots, isFresh, isNewFolder: preview.host.kindOf('') === undefined },
@@ -123,6 +115,15 @@ async function createChangeSet(context: SaveContext, output: RunOutput, target: 
 
   const summary = summarize(set, edits, target.outDir);
   if (set.state !== 'held' || status === 'retried') return summary;
+  if (target.isDryRun) {
+    const { formatDiff } = await import('./diff.ts');
+    // A model gets no diff, which could quote a file in the output folder that it was never given.
+    const shown = !context.forAgent && { diff: await formatDiff(changes, preview.host, source, workspace) };
+    return {
+      ...summary,
+      changes: eventLog.redact({ ...summary.changes, ...shown, hint: formatDryRunHint(context, set) }),
+    };
+  }
   // If applying failed, the set has gained a reason and is held whole.
   return { ...summary, error: reportHeld(context, set, status, isPartial && set.reasons.length <= reasons.length) };
 }

@@ -7,7 +7,7 @@ import { findReservedPaths, isServerFilesDir, NOTHING_RESERVED } from '../change
 import { type DeliveryResult, NO_CHANGES } from '../changes/save.ts';
 import { LIMITS } from '../policy/limits.ts';
 import { WORK_DIR } from '../sandbox-paths.ts';
-import { type Execution, findFailedCall, type ResolvedCall } from './execution.ts';
+import { type Execution, findFailedCall, type ResolvedCall, rootOf } from './execution.ts';
 import { type PersistentDir, savePersistentDirs } from './persistent-dirs.ts';
 import type { RunReport } from './runner.ts';
 import type { RuntimeServices } from './services.ts';
@@ -50,11 +50,12 @@ export async function saveOutputFiles(
     : await findReservedPaths(services, [skill.location.folder ?? skill.location.file]);
   const author = { skill: skill.name, digest: skill.digest, origin, caller: call.caller };
   return deliverFiles(
-    { id, ...author, forAgent: call.forAgent === true, changeSets, stateDir: store.dir, eventLog },
+    { id, ...author, forAgent: rootOf(resolved).call.forAgent === true, changeSets, stateDir: store.dir, eventLog },
     { tree, files, edits, status },
     {
       outDir: call.outDir,
       workspaceDir: tree.workspace?.dir,
+      namedWorkspace: call.workspace,
       isDryRun: call.dryRun === true,
       readOnlyDir: policy.workspace?.access === 'read' ? tree.workspace?.dir : undefined,
       defaultOutDir: call.defaultOutDir?.(meta.executionId),

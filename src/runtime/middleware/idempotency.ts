@@ -16,7 +16,8 @@ const QUEUE_ALLOWANCE_MS = 30_000;
 function replay(executionId: string, first: KeyClaim, fingerprint: string): Envelope {
   const details = { executionId: first.execution };
   if (first.fingerprint !== fingerprint) {
-    const message = 'This idempotency key has been used for another skill or another input, or in another workspace. Nothing was run.';
+    const message =
+      'This idempotency key has been used for another skill or another input, or in another workspace. Nothing was run.';
     throw invalidInput(message, 'Give each new call a key of its own.', details);
   }
   if (first.envelope === null) {
