@@ -10,7 +10,7 @@ import { PROXY } from '../../src/backends/process/layout.ts';
 import type { RunnerReport } from '../../src/backends/process/protocol.ts';
 import { InexactInputError, parseFunctionInput } from '../../src/json.ts';
 import { writeJson } from '../../src/json-writer.ts';
-import { SKILL_DIR, WORK_DIR } from '../../src/sandbox-paths.ts';
+import { SKILL_DIR } from '../../src/sandbox-paths.ts';
 import { callSkill, type Send } from '../call-skill.ts';
 import { createAbortReason } from '../function-end.ts';
 import { findScriptPathRead } from '../main-guard.ts';
@@ -20,8 +20,9 @@ const MAIN_GUARD = /\b(require\.main|module\.parent|import\.meta\.main)/;
 const EXPORT =
   /\b(export\s+default|export\s+(async\s+function|function|const)\s+run\b|module\.exports\s*=|exports\.run\s*=)/;
 const FOREIGN_FRAME = new RegExp(`\\n\\s+at (?!.*${SKILL_DIR}/).*`, 'g');
-// Saved before the skill can replace it.
+// Saved before the skill can change them.
 const { stringify } = JSON;
+const workdir = process.cwd();
 
 const [runner = '', form = '', script = '', ...args] = process.argv.splice(1);
 const input = readFileSync(4, 'utf8');
@@ -113,7 +114,7 @@ async function callFunction(skill: SkillFunction, work: UnawaitedWork): Promise<
   let signal: AbortSignal | undefined;
   const context = {
     executionId: process.env.SANDBOX_EXECUTION_ID,
-    workdir: WORK_DIR,
+    workdir,
     fetch: (...request: Parameters<typeof fetch>) => fetch(...request),
     log: console.error,
     get signal() {

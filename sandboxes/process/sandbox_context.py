@@ -16,6 +16,8 @@ from types import FrameType
 UNAWAITED_TIMEOUT_SECONDS = 2
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 CHECK_INTERVAL_SECONDS = 0.02
+# Read before the skill is imported, because it may change directory.
+START_DIR = os.getcwd()
 
 
 class AbortSignal(threading.Event):
@@ -41,7 +43,7 @@ class AbortSignal(threading.Event):
 class Context:
     def __init__(self) -> None:
         self.execution_id = os.environ["SANDBOX_EXECUTION_ID"]
-        self.workdir = "/scratch"
+        self.workdir = START_DIR
         self.signal = AbortSignal()
 
     def log(self, *values: object) -> None:

@@ -8,7 +8,7 @@ import { parseStats } from '../../src/backends/process/drivers/docker/stats.ts';
 import { LimitMonitor } from '../../src/backends/process/limit-monitor.ts';
 import { AgentSession } from '../../src/backends/process/session.ts';
 import { EventLog } from '../../src/broker/event-log.ts';
-import { receiveFile } from '../../src/broker/files/transfer.ts';
+import { createReceivedFile } from '../../src/broker/files/transfer.ts';
 import { VirtualFs } from '../../src/broker/files/virtual-fs.ts';
 
 const LIMITS = { timeout: 600_000, cpu: 600_000, memory: 2 ** 28, disk: 2 ** 20, files: 1000 };
@@ -72,11 +72,11 @@ test('no skill starts in a container without seccomp, except under gVisor', asyn
   assert.equal(await outcomeOf(false, 'runsc'), 'started');
 });
 
-test('a file in a deep folder is not looked up once for each level', async (t) => {
+test('a file in a deep folder is not looked up once for each level', (t) => {
   const tree = new VirtualFs({ files: new Map() }, LIMITS, new EventLog('a'));
-  const receive = (name) => receiveFile(tree, 'a/'.repeat(400) + name, 0o644, new PassThrough().end());
-  await receive('first');
+  const receive = (name) => createReceivedFile(tree, 'a/'.repeat(400) + name, 0o644);
+  receive('first');
   const { mock } = t.mock.method(tree, 'locate');
-  await receive('second');
+  receive('second');
   assert.ok(mock.callCount() < 5, `${mock.callCount()} look-ups`);
 });

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
+import { encodeFrame } from '../../src/backends/isolate/frames.ts';
 import { BASE, processTest } from '../support/engine.js';
 import { script } from '../support/sandbox.js';
 import { HOSTS, KNOWN_SECRET, openFuzzHost, SECRET, URLS } from './fuzz-host.js';
@@ -47,10 +48,15 @@ const report = fc
   .map(([first, second, rest]) => `${first}${second}\n${rest}`);
 
 const files = fc.oneof(
-  ...[op('output', { path, mode }), op('output', { path, mode })],
+  ...[op('file', { path, mode }), op('file', { path, mode }), op('bytes')],
   ...[op('folder', { path, mode }), op('symlink', { path, target: path })],
   op('skipped', { path, reason: among('type', 'name') }),
 );
+const given = op('removed', { path: among('given.txt') });
+const toFrames = (headers) =>
+  listOf(fc.tuple(headers, text), 6).map((all) =>
+    Buffer.concat(all.map(([header, body]) => encodeFrame(header, Buffer.from(body)))),
+  );
 const single = among('stdin', 'input', 'stdout', 'stderr').map((name) => ({ op: name }));
 const end = op('end', {
   exitCode: among(0, 0, 1, 255),
@@ -58,11 +64,10 @@ const end = op('end', {
   exhausted: maybe(among('disk', 'files')),
   usage: among(usage, { cpuMs: 2 ** 53 - 1, peakMemoryBytes: 2 ** 53 - 1 }),
 });
-const fetchFile = op('file', { index: weighted([6, among(0)], [1, among(1, 2 ** 40)]) });
+const fetchInputs = op('inputs');
 const unwanted = fc.oneof(
-  fetchFile,
+  fetchInputs,
   end,
-  op('removed', { path }),
   among(STARTED.request, { op: 'job' }, { op: 'trace' }, { op: 'lookup', name: 'a', address: 'b' }),
 );
 const seldom = weighted([5, among(false)], [1, among(true)]);
@@ -116,7 +121,8 @@ const lawful = fc.oneof(
   fc.record({ stderr: bytes(20) }).filter(({ stderr }) => stderr.length > 0),
 );
 const broken = fc.oneof(
-  streamOf(fc.oneof(unwanted, reshaped(fc.oneof(files, end)))),
+  streamOf(fc.oneof(unwanted, reshaped(end))),
+  streamOf(op('changes'), fc.oneof(text, toFrames(fc.oneof(op('removed', { path }), reshaped(files))))),
   fc.record({
     type: fc.nat(12),
     flags: among(0, 1, 4, 5, 8, 0x2d),
@@ -127,15 +133,14 @@ const broken = fc.oneof(
   fc.record({ bytes: fc.oneof(bytes(40), corrupted(among(Buffer.from('000004080000000000000000ff', 'hex')))) }),
 );
 const step = weighted(
-  [6, streamOf(files)],
+  [6, streamOf(op('changes'), toFrames(weighted([6, files], [1, given])))],
   [3, streamOf(single)],
   [2, streamOf(op('report'), report)],
-  [1, streamOf(op('removed', { path: among('given.txt') }))],
   [3, proxy],
   [2, lawful],
 );
 /** The host accepts most kinds of request only once, and would end the call at the second. */
-const kindOf = (one) => (/^(output|folder|symlink|skipped|proxy)?$/.test(one.request?.op ?? '') ? one : one.request.op);
+const kindOf = (one) => (/^(proxy)?$/.test(one.request?.op ?? '') ? one : one.request.op);
 const inTurn = fc.uniqueArray(step, { maxLength: 10, size: 'max', selector: kindOf });
 const rarely = (steps) => weighted([3, fc.constant([])], [1, listOf(steps, 2)]);
 const sequence = (...parts) => fc.tuple(...parts).map((all) => all.flat());
@@ -153,7 +158,7 @@ async function execWithRogue(steps, options) {
 processTest('the fake agent speaks the protocol: it can write a file, fetch and print a result', async () => {
   const steps = [
     { request: { op: 'stdout' }, body: '8' },
-    { request: { op: 'output', path: 'a', mode: 0o644 }, body: 'written' },
+    { request: { op: 'changes' }, body: encodeFrame({ op: 'file', path: 'a', mode: 0o644 }, Buffer.from('written')) },
     { request: { op: 'proxy' }, body: `GET ${URLS[0]} HTTP/1.1\r\nConnection: close\r\n\r\n`, staysOpen: true },
     END,
   ];
@@ -164,7 +169,7 @@ processTest('the fake agent speaks the protocol: it can write a file, fetch and 
 
 processTest('a malicious agent harms only its own call', () => {
   const steps = sequence(
-    ...[listOf(streamOf(fetchFile), 1), among(STARTED), inTurn, rarely(fc.oneof(step, broken))],
+    ...[listOf(streamOf(fetchInputs), 1), among(STARTED), inTurn, rarely(fc.oneof(step, broken))],
     ...[streamOf(end), rarely(fc.oneof(step, broken))],
   );
   let callers = 0;

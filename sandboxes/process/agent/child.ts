@@ -30,10 +30,15 @@ export interface Child {
 
 /** Resolves once the process has started. */
 async function launch(
-  { argv: [program = '', ...args], env }: AgentJob,
+  { argv: [program = '', ...args], env, workspace }: AgentJob,
   stdio: (number | 'ignore')[],
 ): Promise<ChildProcess> {
-  const child = spawn(program, args, { env: addPackageManagers({ ...process.env, ...env }), stdio, detached: true });
+  const child = spawn(program, args, {
+    env: addPackageManagers({ ...process.env, ...env }),
+    cwd: workspace?.cwd,
+    stdio,
+    detached: true,
+  });
   await once(child, 'spawn');
   try {
     // If memory runs out, the kernel should kill the skill, so that the agent survives to report it.

@@ -10,10 +10,11 @@ import { json } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import type { AgentJob, MeteredLimit } from '../../../src/backends/process/protocol.ts';
 import { offerChromium } from './browsers.ts';
+import { sendChanges } from './changes.ts';
 import { startChild } from './child.ts';
 import { startDnsServer } from './dns.ts';
-import { copySkill, receiveInputs, sendChanges } from './files.ts';
 import { openRequest, sendRequest } from './host.ts';
+import { copySkill, receiveInputs } from './inputs.ts';
 import { Meter, readTotalCpuMs } from './meter.ts';
 import { listOtherProcesses } from './processes.ts';
 import { startProxyListener } from './proxy.ts';
@@ -47,7 +48,7 @@ async function run(job: AgentJob): Promise<void> {
   } catch {
     // The disk may be too small, or a kept file in the way. The script then reports what it lacks.
   }
-  const meter = new Meter(job.limits);
+  const meter = new Meter(job.limits, job.workspace?.roots);
   const { exitCode, drained, kill } = startChild(job);
   let isStopped = false;
   // If the function has not read `ctx.signal`, its runner has no handler for either signal, and exits at once.
@@ -81,7 +82,8 @@ async function run(job: AgentJob): Promise<void> {
   const leftovers = listOtherProcesses().filter((command) => !(job.isTraced && command.startsWith('strace ')));
   killOtherProcesses();
   await drained;
-  if (!exceeded && !isStopped) await sendChanges(job.isHomePersistent);
+  // Only gVisor runs a skill without a seccomp filter, and its access times are not those of Linux.
+  if (!exceeded && !isStopped) await sendChanges(job, hasSeccomp);
   const killed = leftovers.length > 0 ? { count: leftovers.length, commands: leftovers.slice(0, 5) } : undefined;
   await sendRequest({ op: 'end', exitCode: code, exceeded, exhausted: meter.exhausted, usage: meter.usage, killed });
 }
@@ -92,7 +94,7 @@ async function warmUp(): Promise<void> {
   const child = spawn('/bin/cat', [], { env: { ...process.env }, detached: true });
   pipeline(Readable.from(['{}']), child.stdin, () => {});
   await Promise.all([json(child.stdout.pipe(new PassThrough())), once(child, 'close')]);
-  await sendChanges();
+  await sendChanges({ isHomePersistent: false }, hasSeccomp);
 }
 
 async function main(): Promise<void> {

@@ -27,7 +27,6 @@ const COUNTERS = existsSync(`${CGROUP}/cgroup.controllers`)
       tasks: ['pids/pids.current', /(\d+)/],
       refusals: ['pids/pids.events', /^max (\d+)/m],
     } satisfies Record<string, Counter>);
-const MOUNTS = [...WRITABLE_DIRS, ...LOADED_DIRS];
 
 /** Returns 0 if the runtime does not show the sandbox its cgroup. */
 function readCounter(name: keyof typeof COUNTERS): number {
@@ -36,23 +35,24 @@ function readCounter(name: keyof typeof COUNTERS): number {
   return existsSync(path) ? Number(field.exec(readFileSync(path, 'latin1'))?.[1] ?? 0) * scale : 0;
 }
 
-const sumMountedBytes = (): number =>
-  MOUNTS.map((path) => statfsSync(path)).reduce((sum, { blocks, bfree, bsize }) => sum + (blocks - bfree) * bsize, 0);
+const sumMountedBytes = (mounts: string[]): number =>
+  mounts.map((path) => statfsSync(path)).reduce((sum, { blocks, bfree, bsize }) => sum + (blocks - bfree) * bsize, 0);
 
 /** Counts shared mappings, memfds and `/dev/shm`. The kernel's counter also has tmpfs files, which count as disk. */
-function readSharedMemory(): number {
+function readSharedMemory(mounts: string[]): number {
   // The mounts are measured twice, so that a file written or removed meanwhile is in one of the two sums.
-  const [before, shared, after] = [sumMountedBytes(), readCounter('shared'), sumMountedBytes()];
+  const [before, shared, after] = [sumMountedBytes(mounts), readCounter('shared'), sumMountedBytes(mounts)];
   return Math.max(0, shared - Math.max(before, after));
 }
 
-function readCgroupWithoutAgent(): ProcessUsage {
+function readCgroupWithoutAgent(writableDirs: string[]): ProcessUsage {
   const status = readFileSync('/proc/self/status', 'latin1');
   const own = (field: RegExp) => Number(field.exec(status)?.[1] ?? 0);
   const { user, system } = process.cpuUsage();
   return {
     cpuMs: readCounter('cpuMs') - (user + system) / 1000,
-    memory: readCounter('memory') + readSharedMemory() - own(/^RssAnon:\s*(\d+)/m) * 1024,
+    memory:
+      readCounter('memory') + readSharedMemory([...writableDirs, ...LOADED_DIRS]) - own(/^RssAnon:\s*(\d+)/m) * 1024,
     tasks: readCounter('tasks') - own(/^Threads:\s*(\d+)/m),
   };
 }
@@ -63,6 +63,12 @@ const HAS_CGROUP = existsSync(CGROUP);
 export const readTotalCpuMs = async (): Promise<number> =>
   HAS_CGROUP ? readCounter('cpuMs') : (await new ProcessUsageReader('', Infinity).read()).cpuMs;
 
+function readDisk(path: string) {
+  const { bsize, blocks, bfree, files, ffree } = statfsSync(path);
+  const exhausted = files > 0 && ffree === 0 ? 'files' : bfree === 0 ? 'disk' : undefined;
+  return { blockSize: bsize, blocks: blocks - bfree, entries: Math.max(0, files - ffree - 1), exhausted } as const;
+}
+
 export class Meter {
   readonly usage: Usage = { cpuMs: 0, peakMemoryBytes: 0 };
   /** A limit that has been reached, so that writes fail. The skill may be able to handle that. */
@@ -70,16 +76,22 @@ export class Meter {
   readonly #limits: AgentJob['limits'];
   readonly #processes: ProcessUsageReader | undefined;
   /** In a native sandbox, this is the init process. */
-  readonly #baseline = HAS_CGROUP ? readCgroupWithoutAgent() : { cpuMs: 0, memory: 0, tasks: 1 };
+  readonly #baseline: ProcessUsage;
+  readonly #writableDirs: string[];
+  /** What each of those holds at the start, if the call has a workspace. The project does not count. */
+  readonly #diskBaselines: ReturnType<typeof readDisk>[];
 
-  constructor(limits: AgentJob['limits']) {
+  constructor(limits: AgentJob['limits'], workspaceRoots: string[] = []) {
     this.#limits = limits;
+    this.#writableDirs = [...WRITABLE_DIRS, ...workspaceRoots];
+    this.#diskBaselines = workspaceRoots.length > 0 ? this.#writableDirs.map(readDisk) : [];
+    this.#baseline = HAS_CGROUP ? readCgroupWithoutAgent(this.#writableDirs) : { cpuMs: 0, memory: 0, tasks: 1 };
     if (!HAS_CGROUP) this.#processes = new ProcessUsageReader('', limits.memory, process.pid);
   }
 
   /** Returns the limit that has been exceeded, if any. */
   async measure(): Promise<MeteredLimit | undefined> {
-    const now = (await this.#processes?.read()) ?? readCgroupWithoutAgent();
+    const now = (await this.#processes?.read()) ?? readCgroupWithoutAgent(this.#writableDirs);
     const [baseline, limits, usage] = [this.#baseline, this.#limits, this.usage];
     usage.cpuMs = Math.max(usage.cpuMs, Math.round(now.cpuMs - baseline.cpuMs));
     usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes, now.memory - baseline.memory);
@@ -92,12 +104,12 @@ export class Meter {
   #measureDisks(): 'disk' | 'files' | undefined {
     let [blocks, entries] = [0, 0];
     let blockSize = 1;
-    for (const disk of WRITABLE_DIRS.map((path) => statfsSync(path))) {
-      blockSize = disk.bsize;
-      blocks += disk.blocks - disk.bfree;
-      entries += Math.max(0, disk.files - disk.ffree - 1);
-      if (disk.bfree === 0) this.exhausted = 'disk';
-      if (disk.files > 0 && disk.ffree === 0) this.exhausted = 'files';
+    for (const [index, disk] of this.#writableDirs.map(readDisk).entries()) {
+      const baseline = this.#diskBaselines[index];
+      blockSize = disk.blockSize;
+      blocks += Math.max(0, disk.blocks - (baseline?.blocks ?? 0));
+      entries += Math.max(0, disk.entries - (baseline?.entries ?? 0));
+      this.exhausted = disk.exhausted ?? this.exhausted;
     }
     if (blocks > Math.ceil(this.#limits.disk / blockSize)) return 'disk';
     return entries > this.#limits.files ? 'files' : undefined;

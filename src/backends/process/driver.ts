@@ -9,6 +9,7 @@ import type { Archive } from '../../packages/cache.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import { MB } from '../../units.ts';
 import type { AgentChannel } from './agent-channel.ts';
+import type { WritableMount } from './layout.ts';
 
 /** The memory that a sandbox gets on top of `limits.memory`, for the agent and the driver's own processes. */
 export const AGENT_BYTES = 128 * MB;
@@ -56,6 +57,8 @@ export interface SandboxConfig {
   packagesDir?: string;
   /** Whether a review will trace the run. */
   isTraced?: boolean;
+  /** The workspace's roots, at their paths on the host. They are mounted last, over whatever is there. */
+  workspace?: WritableMount[];
 }
 
 /** `path` is absolute, and in one of `LOADED_DIRS`. No path leads through a link. */

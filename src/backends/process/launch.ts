@@ -79,11 +79,14 @@ export function createAgentJob(
 ): AgentJob {
   const { argv, hasRunner } = buildCommandLine(spec.skill, program, invocation.form);
   const args = invocation.inputAsArgument ? [String(invocation.input)] : invocation.args;
+  const { workspace } = spec;
   const env = {
     ...ENVIRONMENT,
     SANDBOX_EXECUTION_ID: broker.eventLog.executionId,
     // With no host to reach, the sandbox's pip and npm need not try a registry.
     ...(spec.policy.network.allow.length > 0 && { SANDBOX_HAS_NETWORK: '1' }),
+    // Python would otherwise leave a cache beside each of the project's modules that it imports.
+    ...(workspace && { PWD: workspace.cwd, PYTHONDONTWRITEBYTECODE: '1' }),
     ...broker.env,
   };
   return {
@@ -91,9 +94,8 @@ export function createAgentJob(
     env: broker.tracing ? addTraceHooks(env) : env,
     hasRunner,
     limits: spec.policy.limits,
-    folders: inputs.folders,
-    files: inputs.files.map(({ path, mode }) => ({ path, mode })),
-    symlinks: inputs.links,
+    workspace: workspace && { roots: workspace.roots, cwd: workspace.cwd },
+    hasInputs: workspace !== undefined || Object.values(inputs).some((entries) => entries.length > 0),
     homeFiles: broker.homeFiles,
     skillCopies: listInstallPlaces(spec.skill),
     isHomePersistent: broker.files.persistentRoots.has(HOME_DIR),

@@ -14,5 +14,21 @@ export const WRITABLE_DIRS = [WORK_DIR, TMP_DIR, HOME_DIR];
 /** The skill can read these, and cannot change them. */
 export const LOADED_DIRS = [SKILL_DIR, CALL_DIR];
 
+/** A tmpfs that the skill can write to. It starts with `bytes` and `entries`, which do not count against the limits. */
+export interface WritableMount {
+  path: string;
+  bytes: number;
+  entries: number;
+}
+
+/** Returns `WRITABLE_DIRS`, and then the workspace's mounts. One below `/tmp` needs folders there as its mount point. */
+export function listWritableMounts(workspace: WritableMount[] = []): WritableMount[] {
+  const listMountPoints = (dir: string, { path }: WritableMount) =>
+    path.startsWith(`${dir}/`) ? Array.from(`${path}/`.matchAll(/\//g), ({ index }) => path.slice(0, index)) : [];
+  const countFolders = (dir: string) =>
+    new Set(workspace.flatMap((mount) => listMountPoints(dir, mount)).filter(({ length }) => length > dir.length)).size;
+  return [...WRITABLE_DIRS.map((path) => ({ path, bytes: 0, entries: countFolders(path) })), ...workspace];
+}
+
 /** Where the agent accepts connections for the host's HTTP proxy. */
 export const PROXY = { host: '127.0.0.1', port: 3128 };

@@ -10,9 +10,9 @@ const meteredLimit = z.enum(['memory', 'cpu', 'processes', 'disk', 'files']);
 const usage = z.object({ cpuMs: count, peakMemoryBytes: count });
 
 export const agentRequest = z.discriminatedUnion('op', [
-  // The host answers these four with bytes: the `AgentJob` as JSON, an input file, stdin, and the call's JSON input.
+  // The host answers these four with bytes: the `AgentJob` as JSON, the `InputFrame`s, stdin, and the call's JSON input.
   op('job', {}),
-  op('file', { index: count }),
+  op('inputs', {}),
   op('stdin', {}),
   op('input', {}),
   /** Answered only if a function is canceled or times out. The answer is the `StopCause` as JSON. */
@@ -30,12 +30,8 @@ export const agentRequest = z.discriminatedUnion('op', [
   /** These two are sent only if the job `isTraced`. A `lookup` has a DNS name, and the address given for it. */
   op('trace', {}),
   op('lookup', { name: text(256), address: text(16) }),
-  op('output', { path, mode: count }),
-  op('folder', { path, mode: count }),
-  op('symlink', { path, target: path }),
-  /** An entry that cannot be copied out: a socket, a pipe or a device (`type`), or an invalid file name (`name`). */
-  op('skipped', { path, reason: z.enum(['type', 'name']) }),
-  op('removed', { path }),
+  /** Carries the `ChangeFrame`s. */
+  op('changes', {}),
   /** `exceeded` is the limit for which the agent killed the skill. An `exhausted` limit only made a write fail. */
   op('end', {
     exitCode: count.check(z.lte(255)),
@@ -45,6 +41,27 @@ export const agentRequest = z.discriminatedUnion('op', [
     /** The processes that were still running when the script ended, and the command lines of the first few. */
     killed: z.optional(z.object({ count, commands: z.array(text(1024)).check(z.maxLength(5)) })),
   }),
+]);
+
+/**
+ * An entry that the run starts with, parents first. A path is absolute, or relative to the temporary working directory.
+ * The body of a `file` frame is the start of its content, and `bytes` frames have the rest.
+ */
+export type InputFrame =
+  | { op: 'file'; path: string; mode: number; mtimeMs?: number }
+  | { op: 'folder'; path: string; mode: number; mtimeMs?: number }
+  | { op: 'symlink'; path: string; target: string; mtimeMs?: number }
+  | { op: 'bytes' };
+
+/** An entry that the run has changed, in the same format. */
+export const changeFrame = z.discriminatedUnion('op', [
+  op('removed', { path }),
+  op('file', { path, mode: count }),
+  op('folder', { path, mode: count }),
+  op('symlink', { path, target: path }),
+  /** An entry that cannot be copied out: a socket, a pipe or a device (`type`), or an invalid file name (`name`). */
+  op('skipped', { path, reason: z.enum(['type', 'name']) }),
+  op('bytes', {}),
 ]);
 
 /** Sent by the runner, the program that loads a JavaScript skill or a Python function. */
@@ -61,6 +78,7 @@ export const runnerReport = z.discriminatedUnion('kind', [
 ]);
 
 export type AgentRequest = z.infer<typeof agentRequest>;
+export type ChangeFrame = z.infer<typeof changeFrame>;
 export type EndRequest = Extract<AgentRequest, { op: 'end' }>;
 export type RunnerReport = z.infer<typeof runnerReport>;
 export type MeteredLimit = z.infer<typeof meteredLimit>;
@@ -72,10 +90,10 @@ export interface AgentJob {
   /** Whether `argv` starts a runner, which reads the input from descriptor 4 and writes reports to descriptor 3. */
   hasRunner: boolean;
   limits: Record<MeteredLimit, number>;
-  /** The inputs, parents first. A path is relative to the working directory, or absolute in a persistent `HOME`. */
-  folders: { path: string; mode: number }[];
-  files: { path: string; mode: number }[];
-  symlinks: { path: string; target: string }[];
+  /** The folders whose changes the agent sends back, and the one to start the skill in. Default: `WORK_DIR` for both. */
+  workspace?: { roots: string[]; cwd: string };
+  /** Whether the agent should ask for `inputs`. */
+  hasInputs: boolean;
   /** Text files to create in `HOME`, by relative path. */
   homeFiles: Record<string, string>;
   /** The folders in `HOME` that get a copy of the skill. */

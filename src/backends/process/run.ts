@@ -17,12 +17,15 @@ import { HttpProxy } from './proxy.ts';
 import { resolvePaths } from './resolve-paths.ts';
 import { AgentSession } from './session.ts';
 import { listSkillFiles } from './skill-files.ts';
+import type { WorkspaceCopy } from './workspace-copy/plan.ts';
 
 interface RunContext {
   spec: RunSpec;
   broker: Broker;
   invocation: Invocation;
   packages: RunPackages;
+  /** Set if the sandbox gets a copy of the workspace. */
+  copy?: WorkspaceCopy;
   wording: Driver['wording'];
   onStart: RunHooks['onStart'];
 }
@@ -59,7 +62,7 @@ export class ProcessRun {
   }
 
   async #start(monitor: LimitMonitor): Promise<void> {
-    const { spec, broker, invocation, packages, onStart } = this.#context;
+    const { spec, broker, invocation, packages, copy, onStart } = this.#context;
     const sandbox = this.#sandbox;
     const inputs = listInputs(broker.files);
     const { program, rewrittenScripts, warnings } = await resolvePaths(spec, inputs);
@@ -71,7 +74,7 @@ export class ProcessRun {
       sandbox.launched.then(async () => (await import('./certificate-authority.ts')).getCertificateAuthority()),
     ]);
     sandbox.lost.then((cause) => this.#stop(sandbox.interruptedError(cause)));
-    for (const warning of [...sandbox.warnings, ...warnings]) broker.eventLog.warn(warning);
+    for (const warning of [...sandbox.warnings, ...(copy?.warnings ?? []), ...warnings]) broker.eventLog.warn(warning);
     const proxy = this.#resources.use(new HttpProxy(broker, spec.policy, authority, this.#stop));
     const certificate = { path: CA_CERTIFICATE_PATH, bytes: Buffer.from(authority.certificate), mode: 0o444 };
     const files = [certificate, GIT_CONFIG, WGET_CONFIG, ...listSkillFiles(spec.skill, rewrittenScripts)];
@@ -84,7 +87,9 @@ export class ProcessRun {
       broker,
       invocation,
       inputs,
+      copy,
       limits: spec.policy.limits,
+      assertNotEnded,
       async onStart(agentCpuMs) {
         const loadingCpuMs = await loading;
         assertNotEnded();

@@ -12,6 +12,7 @@ import type { Driver, ProcessOptions } from './driver.ts';
 import { RUNTIME_DIR } from './layout.ts';
 import { planPackages, type RunPackages } from './package-plan.ts';
 import { ProcessRun } from './run.ts';
+import { planCopy } from './workspace-copy/plan.ts';
 
 /** A file in a tmpfs takes whole pages, and its directories take a little more. */
 const FILE_OVERHEAD_BYTES = 6 * KB;
@@ -66,14 +67,18 @@ export class SandboxManager {
     using resources = new DisposableStack();
     resources.use(installed);
     resources.use(await this.#lanes.acquire({ ...queue, caller: spec.caller }, spec.signal));
+    const copy = spec.workspace && (await planCopy(spec.workspace, spec.signal));
     const config = { image, settings: spec.policy, loadBytes, packagesDir: installed?.dir, isTraced: broker.tracing };
-    const sandbox = this.driver.take(config, queue.lane !== 'install');
+    const sandbox = this.driver.take(
+      { ...config, workspace: copy?.mounts },
+      queue.lane !== 'install' && !spec.workspace,
+    );
     resources.defer(() => sandbox.remove());
     const held = resources.move();
     const { wording } = this.driver;
     return {
       exec: (invocation, onStart) =>
-        new ProcessRun(sandbox, { spec, broker, invocation, packages, wording, onStart }).execute(),
+        new ProcessRun(sandbox, { spec, broker, invocation, packages, copy, wording, onStart }).execute(),
       close: () => held.dispose(),
     };
   }

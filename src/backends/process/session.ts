@@ -2,10 +2,9 @@
 import type { ServerHttp2Stream } from 'node:http2';
 import { Readable } from 'node:stream';
 import type { Broker } from '../../broker/broker.ts';
-import { FileError, QuotaError } from '../../broker/files/errors.ts';
-import { openContent } from '../../broker/files/scan.ts';
+import { QuotaError } from '../../broker/files/errors.ts';
 import * as transfer from '../../broker/files/transfer.ts';
-import { SandboxError } from '../../errors.ts';
+import { SandboxError, toSandboxError } from '../../errors.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import { KB } from '../../units.ts';
 import type { Invocation } from '../backend.ts';
@@ -13,14 +12,19 @@ import type { StopCause } from '../function-end.ts';
 import { PROTOCOL_VIOLATION, type RequestHandler } from './agent-channel.ts';
 import type { DriverSandbox } from './driver.ts';
 import type { AgentRequest, EndRequest } from './protocol.ts';
+import { ChangeReceiver } from './receive-changes.ts';
+import { streamInputs } from './send-inputs.ts';
 import { emitTraceEvents } from './trace.ts';
+import type { WorkspaceCopy } from './workspace-copy/plan.ts';
 
 export interface SessionContext {
   sandbox: DriverSandbox;
   broker: Broker;
   invocation: Invocation;
   inputs: transfer.InputListing;
+  copy?: WorkspaceCopy;
   limits: Limits;
+  assertNotEnded(): void;
   /** The agent starts the skill once this has resolved. */
   onStart(agentCpuMs: number): Promise<void>;
   onProxy(stream: ServerHttp2Stream): void;
@@ -29,9 +33,8 @@ export interface SessionContext {
 }
 
 type Op = AgentRequest['op'];
-type EntryRequest = Extract<AgentRequest, { op: 'output' | 'folder' | 'symlink' | 'skipped' }>;
 
-const REPEATABLE: Op[] = ['file', 'proxy', 'listening', 'output', 'folder', 'symlink', 'skipped', 'removed', 'lookup'];
+const REPEATABLE: Op[] = ['proxy', 'listening', 'lookup'];
 /** More than a pipe holds. By the time a function has printed this much, its `function` report has arrived. */
 const PIPE_BYTES = 256 * KB;
 
@@ -41,7 +44,6 @@ export class AgentSession {
   readonly #context: SessionContext;
   readonly #seen = new Set<Op>();
   readonly #stopCause = Promise.withResolvers<StopCause>();
-  #entryCount = 0;
 
   constructor(context: SessionContext) {
     this.#context = context;
@@ -64,14 +66,15 @@ export class AgentSession {
 
   /** Input files are sent only before `started`, and all else only after it, while the skill's clock is running. */
   #assertInOrder(op: Op): void {
-    const belongsBeforeStart = op === 'file' || op === 'started';
+    const belongsBeforeStart = op === 'inputs' || op === 'started';
     const isInOrder = op === 'end' || belongsBeforeStart !== this.#seen.has('started');
     if (!isInOrder || (this.#seen.has(op) && !REPEATABLE.includes(op))) throw new Error(`${op} is out of order`);
     this.#seen.add(op);
   }
 
   async #serve(request: AgentRequest, stream: ServerHttp2Stream): Promise<void> {
-    const { sandbox, broker, invocation, inputs, onStart, onProxy, onEnd } = this.#context;
+    const { sandbox, broker, invocation, inputs, copy, limits, assertNotEnded, onStart, onProxy, onEnd, stop } =
+      this.#context;
     const { files, eventLog } = broker;
     this.#assertInOrder(request.op);
     stream.respond();
@@ -80,11 +83,8 @@ export class AgentSession {
       source.on('error', () => stream.destroy()).pipe(stream.resume().on('close', () => source.destroy()));
     };
     switch (request.op) {
-      case 'file': {
-        const file = inputs.files[request.index];
-        if (!file) throw new Error('there is no such input file');
-        return reply(openContent(files, file.node));
-      }
+      case 'inputs':
+        return reply(streamInputs(files, inputs, copy).on('error', (error) => stop(toSandboxError(error))));
       case 'stdin':
         return reply(invocation.stdin);
       case 'input':
@@ -103,9 +103,6 @@ export class AgentSession {
       case 'listening':
         broker.withdrawLoopbackDenials(request.port);
         break;
-      case 'removed':
-        eventLog.emit({ type: 'file.remove', path: transfer.receiveRemoval(files, request.path) });
-        break;
       case 'trace':
       case 'lookup':
         if (!broker.tracing) throw new Error('tracing is off');
@@ -118,11 +115,8 @@ export class AgentSession {
       case 'report':
         await this.#receiveOutput(request.op, stream);
         break;
-      case 'output':
-      case 'folder':
-      case 'symlink':
-      case 'skipped':
-        await this.#receiveEntry(request, stream);
+      case 'changes':
+        await new ChangeReceiver(broker, limits).receive(stream, assertNotEnded);
     }
     stream.resume().end();
   }
@@ -138,27 +132,6 @@ export class AgentSession {
       const isProgram = invocation.form !== 'function' && this.reports.length === 0;
       const isResult = name === 'report' || (name === 'stdout' && isProgram);
       if (isResult && bytes > limits.output + PIPE_BYTES) throw limitError('output', limits);
-    }
-  }
-
-  async #receiveEntry(request: EntryRequest, stream: Readable): Promise<void> {
-    const { broker, limits } = this.#context;
-    const { files, eventLog } = broker;
-    if (++this.#entryCount > limits.files) throw limitError('files', limits);
-    const { path } = request;
-    const emitWrite = (filePath: string) => eventLog.emit({ type: 'file.write', path: filePath });
-    try {
-      if (request.op === 'folder') transfer.receiveDir(files, path, request.mode);
-      else if (request.op === 'symlink') emitWrite(transfer.receiveLink(files, path, request.target));
-      else if (request.op === 'output') emitWrite(await transfer.receiveFile(files, path, request.mode, stream));
-      else if (request.reason === 'name') files.invalidPaths.push(path);
-      else {
-        const name = JSON.stringify(path.slice(0, 200));
-        eventLog.warn(`${name} was left behind: it is a socket or a pipe, and holds no data.`);
-      }
-    } catch (error) {
-      if (!(error instanceof FileError) || error.code !== 'ENAMETOOLONG') throw error;
-      files.invalidPaths.push(path);
     }
   }
 }

@@ -3,7 +3,6 @@
  * written to the call's virtual file system, so its quota applies. A `reported` path is untrusted.
  */
 import { posix } from 'node:path';
-import type { Readable } from 'node:stream';
 import { tryOrUndefined } from '../../errors.ts';
 import { WORK_DIR } from '../../sandbox-paths.ts';
 import { createDirs } from './import-files.ts';
@@ -88,10 +87,4 @@ export function receiveLink(vfs: VirtualFs, reported: string, target: string): s
 export function createReceivedFile(vfs: VirtualFs, reported: string, mode: number) {
   const location = prepareLocation(vfs, reported);
   return { file: vfs.create(location, 'file', mode), path: location.path };
-}
-
-export async function receiveFile(vfs: VirtualFs, reported: string, mode: number, content: Readable): Promise<string> {
-  const { file, path } = createReceivedFile(vfs, reported, mode);
-  for await (const chunk of content.iterator({ destroyOnReturn: false })) vfs.write(file, path, file.size, chunk);
-  return path;
 }

@@ -2,7 +2,7 @@
 import type { Limits } from '../../../../policy/limits.ts';
 import { HOME_DIR, WORK_DIR } from '../../../../sandbox-paths.ts';
 import { AGENT_TASKS } from '../../driver.ts';
-import { PACKAGES_DIR, RUNTIME_DIR, WRITABLE_DIRS } from '../../layout.ts';
+import { PACKAGES_DIR, RUNTIME_DIR, WRITABLE_DIRS, type WritableMount } from '../../layout.ts';
 import { PROGRAMS_DIR } from './call-files.ts';
 import type { Mount } from './policy-mounts.ts';
 import { SYSTEM_PATH } from './system-paths.ts';
@@ -29,6 +29,8 @@ export interface SandboxPlan {
   /** Paths in those mounts that the sandbox must not reach. */
   hiddenDirs: string[];
   hiddenFiles: string[];
+  /** Mounted after all of those. */
+  workspace: WritableMount[];
   /** Further directories for PATH. */
   programDirs: string[];
   isTraced: boolean;
@@ -48,7 +50,7 @@ const ORDINARY_PRIVILEGES = ['--disable-userns', '--dev', '/dev'];
 const tmpfs = (dir: string, bytes: number) => ['--size', String(Math.max(bytes, 1)), '--tmpfs', dir];
 
 export function toBubblewrapOptions(plan: SandboxPlan): string[] {
-  const { limits, mounts, hiddenDirs, hiddenFiles, programDirs, isTraced } = plan;
+  const { limits, mounts, hiddenDirs, hiddenFiles, workspace, programDirs, isTraced } = plan;
   const packageDirs = [`${PACKAGES_DIR}/python/bin`, `${PACKAGES_DIR}/node_modules/.bin`];
   const path = [...packageDirs, `${PROGRAMS_DIR}/bin`, ...programDirs, ...SYSTEM_PATH, `${HOME_DIR}/.local/bin`];
   return [
@@ -62,6 +64,7 @@ export function toBubblewrapOptions(plan: SandboxPlan): string[] {
     ...mounts.map(({ source, target }) => ['--ro-bind', source, target]),
     ...hiddenFiles.map((file) => ['--ro-bind', '/dev/null', file]),
     ...hiddenDirs.map((dir) => ['--tmpfs', dir]),
+    ...workspace.map(({ path, bytes }) => tmpfs(path, bytes + limits.disk)),
     ['--symlink', `${PACKAGES_DIR}/node_modules`, '/node_modules'],
     // The root and /dev have no size limit. Through /proc, the skill could write to the init process's memory.
     ...['/', '/dev', '/proc', ...hiddenDirs].map((dir) => ['--remount-ro', dir]),

@@ -14,7 +14,7 @@ import { parseJson } from '../../../../json.ts';
 import { explainBubblewrapFailure } from '../../../bubblewrap.ts';
 import { type AgentChannel, acceptAgent, PROTOCOL_VIOLATION } from '../../agent-channel.ts';
 import type { DriverSandbox, LoadedFile, SandboxConfig, UsageSample } from '../../driver.ts';
-import { WRITABLE_DIRS } from '../../layout.ts';
+import { listWritableMounts } from '../../layout.ts';
 import { ProcessUsageReader } from '../../process-usage.ts';
 import { INFO_FD } from './arguments.ts';
 import { CallFiles } from './call-files.ts';
@@ -70,12 +70,16 @@ export class NativeSandbox implements DriverSandbox {
   async *sampleUsage(signal: AbortSignal): AsyncGenerator<UsageSample> {
     const root = `/proc/${this.#initPid}/root`;
     const reader = new ProcessUsageReader(root, this.#config.settings.limits.memory);
+    const mounts = listWritableMounts(this.#config.workspace);
     while (true) {
       await sleep(SAMPLE_INTERVAL_MS, undefined, { signal });
       const { cpuMs, memory } = await reader.read();
       // bubblewrap cannot limit the number of files in a tmpfs.
-      const disks = WRITABLE_DIRS.map((dir) => statfsSync(root + dir));
-      yield { cpuMs, memoryBytes: memory, files: disks.reduce((sum, { files, ffree }) => sum + files - ffree - 1, 0) };
+      const counts = mounts.map(({ path, entries }) => {
+        const { files, ffree } = statfsSync(root + path);
+        return Math.max(0, files - ffree - 1 - entries);
+      });
+      yield { cpuMs, memoryBytes: memory, files: counts.reduce((sum, count) => sum + count) };
     }
   }
 

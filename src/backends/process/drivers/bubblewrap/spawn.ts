@@ -25,14 +25,18 @@ export interface NativeHost {
 
 export async function planSandbox(
   { programs, stateDir }: NativeHost,
-  { settings, packagesDir, isTraced = false }: SandboxConfig,
+  { settings, packagesDir, isTraced = false, workspace = [] }: SandboxConfig,
   files: CallFiles,
 ): Promise<bubblewrap.SandboxPlan> {
   const toMount = async (target: string): Promise<Mount> => ({ source: await resolveRealPath(target), target });
   const requested = await Promise.all(
     (settings.native?.mounts ?? []).map((path) => resolvePolicyMount(path, stateDir)),
   );
-  const fromHost = [...(await Promise.all(programs.mounts.map(toMount))), ...requested];
+  // The workspace covers whatever else would be mounted inside it.
+  const isOutsideWorkspace = (target: string) => !workspace.some(({ path }) => isWithin(path, target));
+  const fromHost = [...(await Promise.all(programs.mounts.map(toMount))), ...requested].filter(({ target }) =>
+    isOutsideWorkspace(target),
+  );
   // A mount would cover any earlier one below it.
   fromHost.sort((a, b) => a.target.length - b.target.length);
 
@@ -40,6 +44,7 @@ export async function planSandbox(
   for (const [name, text] of Object.entries(bubblewrap.ETC_FILES)) files.write(`/etc/${name}`, text);
   // The made-up /etc is read-only, so it needs a mount point for each of the host's files that goes in it.
   for (const mount of fromHost.filter(({ target }) => isWithin('/etc', target))) files.makeMountPoint(mount);
+  for (const { path } of workspace) if (isWithin('/etc', path)) files.makeDir(path);
   files.makeDir(PACKAGES_DIR);
   const ownMounts = [
     ...['/etc', ...LOADED_DIRS].map((target) => ({ source: files.makeDir(target), target })),
@@ -57,6 +62,7 @@ export async function planSandbox(
     hiddenDirs: existsSync(stateDir) ? findMountedPaths(fromHost, await resolveRealPath(stateDir)) : [],
     // The list of keys has the descriptions of the user's own.
     hiddenFiles: [...['/proc/keys'].filter(existsSync), ...(await findSockets(fromHost, requested))],
+    workspace,
     programDirs: programDirs.filter((dir) => !SYSTEM_PATH.includes(dir)),
     isTraced,
   };

@@ -1,9 +1,9 @@
 /** The options that a container is created with: its users, mounts, privileges and kernel limits. */
 import type Docker from 'dockerode';
 import type { Limits } from '../../../../policy/limits.ts';
-import { MB } from '../../../../units.ts';
+import { KB, MB } from '../../../../units.ts';
 import { AGENT_BYTES, AGENT_TASKS, type SandboxConfig } from '../../driver.ts';
-import { LOADED_DIRS, RUNTIME_DIR, WRITABLE_DIRS } from '../../layout.ts';
+import { LOADED_DIRS, listWritableMounts, RUNTIME_DIR, type WritableMount } from '../../layout.ts';
 import { unavailableError } from './engine.ts';
 
 /** Everything that is fixed when a container is created. Calls with equal configurations can share spare containers. */
@@ -12,6 +12,7 @@ export interface ContainerConfig {
   runtime: string;
   limits: Pick<Limits, 'memory' | 'disk' | 'files' | 'processes'>;
   loadBytes: number;
+  workspace?: WritableMount[];
 }
 
 const INIT_USER = '2000:2000';
@@ -21,11 +22,19 @@ export const OWNER_LABEL = 'skill-sandbox.owner';
 export const MAX_CORES = 2;
 /** `loadBytes` is rounded up to this, so that most skills have the same configuration. */
 const LOAD_STEP_BYTES = 16 * MB;
+/** The memory that the kernel and the agent need to keep track of one file of a workspace. */
+const ENTRY_BYTES = 3 * KB;
 
-export function toContainerConfig({ image, settings, loadBytes }: SandboxConfig): ContainerConfig {
+export function toContainerConfig({ image, settings, loadBytes, workspace }: SandboxConfig): ContainerConfig {
   const { memory, disk, files, processes } = settings.limits;
   const rounded = (Math.floor(loadBytes / LOAD_STEP_BYTES) + 1) * LOAD_STEP_BYTES;
-  return { image, runtime: settings.container.runtime, limits: { memory, disk, files, processes }, loadBytes: rounded };
+  return {
+    image,
+    runtime: settings.container.runtime,
+    limits: { memory, disk, files, processes },
+    loadBytes: rounded,
+    workspace,
+  };
 }
 
 export function assertSeccomp(hasSeccomp: boolean, runtime: string): void {
@@ -37,18 +46,22 @@ export function assertSeccomp(hasSeccomp: boolean, runtime: string): void {
   );
 }
 
-function toTmpfsMounts(dirs: string[], user: string, bytes: number, entries?: number): Record<string, string> {
+function toTmpfsOptions(user: string, bytes: number, entries?: number): string {
   const [uid, gid] = user.split(':');
   // To the kernel, a size or an inode count of 0 means no limit.
   const inodes = entries === undefined ? '' : `,nr_inodes=${entries + 1}`;
-  const options = `exec,nosuid,nodev,mode=755,uid=${uid},gid=${gid},size=${Math.max(bytes, 1)}${inodes}`;
-  return Object.fromEntries(dirs.map((dir) => [dir, options]));
+  return `exec,nosuid,nodev,mode=755,uid=${uid},gid=${gid},size=${Math.max(bytes, 1)}${inodes}`;
 }
 
 export function toContainerOptions(config: ContainerConfig, owner: string): Docker.ContainerCreateOptions {
   const { image, runtime, limits, loadBytes } = config;
+  const writable = listWritableMounts(config.workspace);
+  const copyBytes = (config.workspace ?? []).reduce(
+    (sum, { bytes, entries }) => sum + bytes + entries * ENTRY_BYTES,
+    0,
+  );
   // The kernel counts the contents of a tmpfs as memory.
-  const memory = limits.memory + limits.disk + loadBytes + AGENT_BYTES;
+  const memory = limits.memory + limits.disk + loadBytes + copyBytes + AGENT_BYTES;
   return {
     Image: image,
     Labels: { [OWNER_LABEL]: owner },
@@ -83,10 +96,13 @@ export function toContainerOptions(config: ContainerConfig, owner: string): Dock
         { Name: 'nofile', Soft: 4096, Hard: 4096 },
       ],
       ShmSize: 16 * MB,
-      Tmpfs: {
-        ...toTmpfsMounts(WRITABLE_DIRS, SKILL_USER, limits.disk, limits.files),
-        ...toTmpfsMounts(LOADED_DIRS, INIT_USER, loadBytes),
-      },
+      Tmpfs: Object.fromEntries([
+        ...writable.map(({ path, bytes, entries }) => [
+          path,
+          toTmpfsOptions(SKILL_USER, bytes + limits.disk, entries + limits.files),
+        ]),
+        ...LOADED_DIRS.map((dir) => [dir, toTmpfsOptions(INIT_USER, loadBytes)]),
+      ]),
     },
   };
 }

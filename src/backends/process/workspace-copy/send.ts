@@ -1,0 +1,34 @@
+/** Encodes a workspace's visible entries for the agent, with substitutes in place of the host's content. */
+import { relative } from 'node:path';
+import type { Workspace } from '../../../broker/workspace/workspace.ts';
+import { describeCause, getErrorCode, invalidInput } from '../../../errors.ts';
+import { encodeEntry, encodeFile, encodeOpenFile } from '../file-frames.ts';
+import { type Entry, listChildren, walk } from './walk.ts';
+
+function encode(workspace: Workspace, { path, kind }: Entry): Iterable<Buffer> {
+  const stats = workspace.stat(path);
+  if (!stats && kind !== 'directory') return [];
+  const [mode, mtimeMs] = [(stats?.mode ?? 0o755) & 0o777, stats?.mtimeMs];
+  // The agent must be able to fill a folder that is read-only on the host.
+  if (kind === 'directory') return [encodeEntry({ op: 'folder', path, mode: mode | 0o700, mtimeMs })];
+  if (kind === 'link') return [encodeEntry({ op: 'symlink', path, target: workspace.readLink(path), mtimeMs })];
+  const header = { op: 'file', path, mode, mtimeMs } as const;
+  const substitute = workspace.findSubstitute(path)?.bytes;
+  if (!substitute) return encodeOpenFile(header, workspace.open(path));
+  return encodeFile(header, (position, length) => substitute.subarray(position, position + length));
+}
+
+export function* encodeWorkspace(workspace: Workspace): Generator<Buffer> {
+  const topLevel = workspace.roots.flatMap((root) => listChildren(workspace, root));
+  for (const entry of walk(workspace, topLevel)) {
+    try {
+      yield* encode(workspace, entry);
+    } catch (error) {
+      // The user has removed or replaced the entry since it was listed.
+      if (/^E(NOENT|NOTDIR|LOOP|INVAL|NXIO)$/.test(String(getErrorCode(error)))) continue;
+      const name = JSON.stringify(relative(workspace.dir, entry.path));
+      const message = `The workspace's file ${name} cannot be copied into the sandbox: ${describeCause(error)}.`;
+      throw invalidInput(message, 'Make it readable, or list it under workspace.hide in the policy.');
+    }
+  }
+}
