@@ -24,6 +24,9 @@ export const HARD_LIMITS = {
   pathBytes: 1024,
   /** The depth of nested calls and fallbacks below the root call. */
   callDepth: 4,
+  /** The questions about unlisted hosts in one call, with its retries and nested calls, and the wait for each answer. */
+  hostQuestions: 5,
+  hostAnswerMs: 10 * 60_000,
   /** The number of denials of each kind, and of events of each type, that one call records. */
   denials: 100,
   events: 10_000,

@@ -13,11 +13,19 @@ const CLOSED_MESSAGES: Record<Exclude<Approval['state'], 'pending'>, string> = {
   expired: 'Expired. The caller can ask again.',
 };
 
+function describeHostDecision({ state, answers }: Approval): string | undefined {
+  if (state === 'denied') return 'Denied. A repeat of the call cannot reach the host.';
+  if (state !== 'approved') return undefined;
+  const calls = answers.at(-1)?.always ? 'All later calls of this version' : 'One repeat of the call';
+  return `Approved. ${calls} can reach the host. Until the call is repeated, Deny revokes the approval.`;
+}
+
 /** The server enforces these rules. Checking them here only explains in advance why approving would fail. */
 function checkEligibility(approval: Approval, me: Me): [mayApprove: boolean, message: string] {
-  const { state, caller, lacking, answers, roles } = approval;
-  if (state !== 'pending') return [false, CLOSED_MESSAGES[state]];
+  const { state, caller, lacking, answers, roles, host } = approval;
+  if (state !== 'pending') return [false, (host && describeHostDecision(approval)) ?? CLOSED_MESSAGES[state]];
   if (caller === me.name) return [false, 'This call is your own. Someone else must approve it.'];
+  if (host) return [true, 'Approve covers one repeat of the call. Always covers all later calls of this version.'];
   if (lacking.every((kind) => kind === 'call')) return [true, 'Approving lets exactly this call run, once.'];
   if (!lacking.includes('dangerous')) return [true, 'Approved hosts and downloads also apply to later calls.'];
   if (answers.some(({ by }) => by === me.name)) return [false, 'You have approved. A second person is needed.'];
@@ -32,9 +40,9 @@ export function Decision({ approval, me }: { approval: Approval; me: Me }) {
   const [mayApprove, message] = checkEligibility(approval, me);
   const mayDeny = approval.state === 'pending' || approval.state === 'approved';
 
-  async function answer(verb: 'approve' | 'deny') {
+  async function answer(verb: 'approve' | 'deny', always?: true) {
     if (!(verb === 'approve' ? mayApprove : mayDeny)) return;
-    const body = { reason: reason.trim() || undefined };
+    const body = { reason: reason.trim() || undefined, always };
     if (await send(buildPath(['approvals', approval.id, verb]), { method: 'POST', body })) setReason('');
   }
   // Not a <form>, where Enter in the reason field would approve. `aria-disabled` keeps the focus, unlike `disabled`.
@@ -50,6 +58,9 @@ export function Decision({ approval, me }: { approval: Approval; me: Me }) {
         onInput={({ currentTarget }) => setReason(currentTarget.value)}
       />
       <Button label="Deny" class="danger" aria-disabled={!mayDeny || isBusy} onClick={() => answer('deny')} />
+      {approval.host && (
+        <Button label="Always" aria-disabled={!mayApprove || isBusy} onClick={() => answer('approve', true)} />
+      )}
       <Button label="Approve" class="primary" aria-disabled={!mayApprove || isBusy} onClick={() => answer('approve')} />
     </section>
   );

@@ -51,6 +51,7 @@ function Rows({ approvals, route }: { approvals: Approval[]; route: Route }) {
               <>
                 <span class={`tier ${approval.access.tier}`}>{approval.access.tier}</span> ·{' '}
                 <Text of={approval.caller} />
+                {approval.host && <Text of={` · ${approval.host.name}`} />}
               </>
             }
             aside={<Time of={approval.createdAt} />}

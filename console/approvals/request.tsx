@@ -10,6 +10,7 @@ import type { Approval, ApprovalKind, Me } from '../types.ts';
 const GRANTS: Record<Exclude<ApprovalKind, 'dangerous'>, string> = {
   call: 'this call, once',
   network: 'access to the requested hosts, in all later calls of this version',
+  host: 'any request to the host above, in one repeat of this call or, with Always, in all later calls of this version',
   install: 'the listed downloads, in all later calls of this version',
   files: 'changes to protected paths',
 };
@@ -48,6 +49,7 @@ function Access({ access, downloads, packages, workspace, dryRun }: Approval) {
         ['Starts in', workspace && workspace.cwd !== workspace.dir && <Code of={workspace.cwd} />],
         ['Dry run', dryRun && 'its changes to files are held, but its network requests are sent'],
         ['Network', renderCodeList(network) ?? 'none'],
+        ['Other hosts', access.unlisted && 'those that a person approves'],
         ['Requested hosts', renderCodeList(declaredHosts)],
         ['Secrets', renderList(secrets, secret) ?? 'none'],
         ['Downloads', packages ? renderList(packages, download) : renderCodeList(downloads)],
@@ -60,13 +62,30 @@ function Access({ access, downloads, packages, workspace, dryRun }: Approval) {
   );
 }
 
+function HostQuestion({ name, method, path, hasSecret, hasWorkspace, allowedEarlier }: NonNullable<Approval['host']>) {
+  return (
+    <Section title="The skill has asked to reach a host">
+      <Facts
+        of={[
+          ['Host', <Code of={name} />],
+          ['First request', <Code of={`${method} ${path}`} />],
+          ['Holds a secret', hasSecret ? <Badge of="yes" tone="warning" /> : 'no'],
+          ['Has a workspace', hasWorkspace ? <Badge of="yes" tone="warning" /> : 'no'],
+          ['Also covers', renderCodeList(allowedEarlier)],
+        ]}
+      />
+    </Section>
+  );
+}
+
 export function ApprovalRequestView({ approval, me }: { approval: Approval; me: Me }) {
   const { id, state, skill, script, command, digest, caller, via, input, args, stdin, files, access } = approval;
   const { kinds, roles, answers, createdAt, expiresAt, spentBy } = approval;
   const grants = kinds.flatMap((kind) => (kind === 'dangerous' ? [] : GRANTS[kind]));
-  const answer = ({ approved, by, at, reason }: Approval['answers'][number]) => (
+  const answer = ({ approved, always, by, at, reason }: Approval['answers'][number]) => (
     <>
-      <Badge of={approved ? 'approved' : 'denied'} /> by <Text of={by} /> at <Time of={at} />
+      <Badge of={approved ? 'approved' : 'denied'} /> {always && 'for all later calls '}by <Text of={by} /> at{' '}
+      <Time of={at} />
       {reason && (
         <q>
           <Text of={reason} />
@@ -99,6 +118,7 @@ export function ApprovalRequestView({ approval, me }: { approval: Approval; me: 
           </span>
         </Notice>
       )}
+      {approval.host && <HostQuestion {...approval.host} />}
       <Section title="What would run">
         <Facts
           of={[

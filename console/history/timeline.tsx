@@ -4,15 +4,17 @@ import { Code } from '../components/text.tsx';
 import { formatDuration } from '../format.ts';
 import type { ExecutionRecord, SandboxEvent } from '../types.ts';
 
+const nameApproval = ({ kind, host }: { kind: string; host?: string }) => (host ? `${kind} ${host}` : kind);
+
 function describeEvent(event: SandboxEvent): [text: string, tone?: Tone] {
   switch (event.type) {
     case 'call.started':
       return [event.target];
     case 'approval.requested':
-      return [event.kind, 'warning'];
+      return [nameApproval(event), 'warning'];
     case 'approval.decided':
       return [
-        `${event.kind}: ${event.approved ? 'approved' : 'denied'} by ${event.by}`,
+        `${nameApproval(event)}: ${event.approved ? 'approved' : 'denied'} by ${event.by}`,
         event.approved ? 'success' : 'error',
       ];
     case 'install.started':

@@ -53,14 +53,15 @@ function describeKey(path: string, schema: JsonSchema): PolicyKey {
   return { path, description: escapeText(description), choices: [...new Set(choices.map(String))] };
 }
 
-const presets: { limits: Record<string, unknown> }[] = PRESETS.map((name) =>
-  parse(readFileSync(new URL(`../../policies/${name}.yaml`, import.meta.url), 'utf8')),
-);
+function readPresetLimits(name: string): Record<string, unknown> {
+  const preset = parse(readFileSync(new URL(`../../policies/${name}.yaml`, import.meta.url), 'utf8'));
+  return preset.limits ?? readPresetLimits(preset.extends);
+}
 
 function formatLimits(keys: PolicyKey[]): string {
   const rows = Object.entries(LIMITS).map(([name, limit]) => [
     code(name),
-    ...presets.map(({ limits }) => String(limits[name])),
+    ...PRESETS.map((preset) => String(readPresetLimits(preset)[name])),
     `${limit.format(limit.min)} to ${limit.format(limit.max)}`,
     keys.find(({ path }) => path === `limits.${name}`)?.description.replace(/ Default: .*/, '') ?? '',
     code(limit.code),

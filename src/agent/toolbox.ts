@@ -182,7 +182,7 @@ export class Toolbox {
   async #run(target: string, visible: VisibleSkill | undefined, toolArgs: ToolArguments, context: ToolContext) {
     const { only, caller, files: folder, workspace, secretSources, tokenId } = this.#options;
     const { input, args, stdin, command, files, approval } = toolArgs;
-    const { taskId, signal, isConversation, onEvent } = context;
+    const { taskId, signal, isConversation, onEvent, presentQueued } = context;
     if (files?.length && !folder) {
       const hint = workspace
         ? "Skills have the project's files already. Leave out `files`, and give the paths in the input or the arguments."
@@ -192,7 +192,14 @@ export class Toolbox {
     // A model's context is limited, so a large result is cut even if the policy sets no preview size.
     const preview = visible?.policy.preview === 'off' ? '16kB' : undefined;
     const options = { input, args, stdin, command, files, workspace, approval, caller, only, taskId, preview, signal };
-    const internal: InternalCallOptions = { secretSources, tokenId, isConversation, startsAtRoot: true, onEvent };
+    const internal: InternalCallOptions = {
+      secretSources,
+      tokenId,
+      isConversation,
+      startsAtRoot: true,
+      onEvent,
+      presentQueued,
+    };
     if (folder) {
       internal.fileSource = { dir: folder, toSandboxPath: (path) => path };
       internal.defaultOutDir = (executionId) => join(folder, executionId);

@@ -22,6 +22,7 @@ function approvalRequiredError(
     call: `as its tier is ${access.tier}`,
     dangerous: 'a second time',
     files: 'to write protected paths',
+    host: 'to reach an unlisted host',
     network: `to reach ${access.declaredHosts.join(', ')}`,
     install: `to download ${downloads.join(', ').slice(0, 500)}${guessNote}`,
   };

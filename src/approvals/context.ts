@@ -76,11 +76,15 @@ export function describeCall(
 }
 
 /** Returns whether the approver answered `true`. Any other value, even a truthy one, is a denial. */
-export async function askApprover(approver: Approver, request: ApprovalRequest): Promise<boolean> {
+export const askApprover = async (approver: Approver, request: ApprovalRequest): Promise<boolean> =>
+  (await awaitAnswer(approver, request)) === true;
+
+/** Returns whatever the approver answers. Throws if it fails, or if the request's signal aborts first. */
+export async function awaitAnswer(approver: Approver, request: ApprovalRequest): Promise<unknown> {
   const { signal } = request;
   signal.throwIfAborted();
   try {
-    return (await Promise.race([once(signal, 'abort'), approver(request)])) === true;
+    return await Promise.race([once(signal, 'abort'), approver(request)]);
   } catch (error) {
     throw new SandboxError(
       'APPROVAL_DENIED',

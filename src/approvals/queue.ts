@@ -9,6 +9,7 @@ import type { ApprovalStatus, Approvals } from '../store/approvals.ts';
 import type { CallIdentity } from '../store/denials.ts';
 import { KB } from '../units.ts';
 import { type ApprovalContext, describeCall, type PlannedRun } from './context.ts';
+import type { ApprovalSubject } from './request.ts';
 
 /** A longer request is also stored without its input, arguments and files, so that listing the queue stays fast. */
 const MAX_LISTED_LENGTH = 64 * KB;
@@ -46,7 +47,7 @@ function assertNotDenied(requests: ApprovalStatus[]): void {
 
 /**
  * Returns the approval that the caller named, and throws if the call cannot use it. Returns undefined if the caller
- * named none, or named the approval of a nested call or fallback that this call will lead to.
+ * named none, or named the approval of a host, a nested call or a fallback that this call will lead to.
  */
 function findNamedApproval(context: ApprovalContext, fingerprint: string): ApprovalStatus | undefined {
   const { approvalId: id, caller } = context;
@@ -61,13 +62,18 @@ function findNamedApproval(context: ApprovalContext, fingerprint: string): Appro
     if (!approvals.isReserved(id)) return found;
     throw unusableApprovalError(id, 'is in use by another call', 'Wait for it, and call again if it does not start.');
   }
-  if (approvals.matchesHash(id, 'cause', context.hashRootRequest()) && parseJson(found.request).via) return undefined;
+  const isForLaterStep = found.kinds.includes('host') || parseJson(found.request).via;
+  if (isForLaterStep && approvals.matchesHash(id, 'cause', context.hashRootRequest())) return undefined;
   throw unusableApprovalError(id, 'is for another call: the skill, its version, the input or the policy differs');
 }
 
-function enqueue(context: ApprovalContext, run: PlannedRun, { fingerprint, identity, missing }: QueueQuery) {
+export function addToQueue(
+  context: ApprovalContext,
+  subject: ApprovalSubject,
+  { fingerprint, identity, missing }: QueueQuery,
+) {
   const { store, digest, policy, expireMs } = context;
-  const shown = { ...context.redactForStorage(describeCall(context, run, parseExactly)), roles: policy.roles };
+  const shown = { ...context.redactForStorage(subject), roles: policy.roles };
   const request = JSON.stringify(shown);
   const brief =
     request.length > MAX_LISTED_LENGTH
@@ -108,7 +114,12 @@ export function reserveOrEnqueue(
     const approved = covering.find(({ id, state }) => state === 'approved' && !approvals.isReserved(id));
     if (approved) approvals.reserve(approved.id, context.executionId);
     const found = approved ?? covering.find(({ state }) => state === 'pending');
-    return found ?? (mayEnqueue && missing.length > 0 ? enqueue(context, run, query) : undefined);
+    return (
+      found ??
+      (mayEnqueue && missing.length > 0
+        ? addToQueue(context, describeCall(context, run, parseExactly), query)
+        : undefined)
+    );
   });
 }
 

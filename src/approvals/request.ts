@@ -2,6 +2,7 @@
 import type { ChangedFile } from '../broker/envelope.ts';
 import type { ApprovalKind } from '../broker/events.ts';
 import type { FileRecord } from '../broker/files/import-files.ts';
+import type { HostQuestion } from '../broker/host-questions.ts';
 import type { RequestedPackage } from '../packages/downloads.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { formatHostPattern } from '../policy/hosts.ts';
@@ -34,6 +35,8 @@ export interface ApprovalRequest {
   packages?: RequestedPackage[];
   /** The changes that would be saved. Set only for the kind `files`, which is requested after the run. */
   changes?: RequestedChanges;
+  /** The host that the skill is calling. Set only for the kind `host`, which is requested during the run. */
+  host?: RequestedHost;
   /** The roles that may answer. Only the kind `dangerous` has any, and the `onApproval` listener must enforce them. */
   roles: string[];
   access: {
@@ -42,6 +45,8 @@ export interface ApprovalRequest {
     network: string[];
     /** The hosts that only the manifest asks for. An approval of the kind `network` grants them. */
     declaredHosts: string[];
+    /** Set if the call may also reach other public hosts: those that a person approves, or has approved for good. */
+    unlisted?: 'ask';
     secrets: { name: string; hosts: string[]; exposed: boolean }[];
     limits: Record<string, string>;
     env: Record<string, string>;
@@ -49,7 +54,7 @@ export interface ApprovalRequest {
     calls: string[];
     home: 'fresh' | 'kept';
   };
-  /** Aborts if the call is canceled before the request is answered. */
+  /** Aborts if the call is canceled before the request is answered, or if a question about a host is withdrawn. */
   signal: AbortSignal;
 }
 
@@ -66,7 +71,19 @@ export interface RequestedChanges {
   remembered: string[];
 }
 
-export type Approver = (request: ApprovalRequest) => boolean | Promise<boolean>;
+/** The request that a question of the kind `host` is about. */
+export interface RequestedHost extends HostQuestion {
+  /** Whether this call, or a call that has led to it, holds a secret. */
+  hasSecret: boolean;
+  /** Whether this call, or a call that has led to it, has a workspace. */
+  hasWorkspace: boolean;
+  /** For a queued question: the hosts that the call had been allowed once. An approval lets the repeat reach them too. */
+  allowedEarlier: string[];
+}
+
+/** `once` and `always` answer only the kind `host`, where `true` means `once`. For any other kind they are a denial. */
+export type ApproverAnswer = boolean | 'once' | 'always';
+export type Approver = (request: ApprovalRequest) => ApproverAnswer | Promise<ApproverAnswer>;
 
 /** The part of a request that all kinds share. Its keys are stored and hashed, so they must not be renamed. */
 export type ApprovalSubject = Omit<ApprovalRequest, 'kind' | 'changes' | 'roles' | 'signal'>;
@@ -93,6 +110,7 @@ export function describeAccess(policy: EffectivePolicy): ApprovalRequest['access
     tier: policy.tier,
     network: policy.network.allow.map((rule) => formatHostRule(rule).replace(/^"(.*)"$/, '$1')),
     declaredHosts: policy.hostsToApprove.map(formatHostPattern),
+    ...(policy.network.unlisted === 'ask' && { unlisted: 'ask' as const }),
     secrets: Array.from(policy.secrets, ([name, { hosts, expose }]) => ({
       name,
       hosts: hosts.map(formatHostPattern),

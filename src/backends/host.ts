@@ -65,7 +65,7 @@ async function runOnHost(
     stop.abort(error);
   };
   resources.use(addAbortListener(spec.signal, () => end(spec.signal.reason)));
-  resources.use(setTimeout(() => end(limitError('timeout', limits)), limits.timeout));
+  resources.use(broker.clock.setDeadline(limits.timeout, () => end(limitError('timeout', limits))));
   const context: HostFunctionContext = {
     executionId: broker.eventLog.executionId,
     get signal() {

@@ -5,10 +5,12 @@ import { findLoopbackPort } from '../policy/network.ts';
 import { HOME_DIR, TMP_DIR } from '../sandbox-paths.ts';
 import { getFolderVariables, listPluginLinks } from '../skill/folder-variables.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
+import { CallClock } from './clock.ts';
 import type { EventLog } from './event-log.ts';
 import type { Denial, DenialSink } from './events.ts';
 import { VirtualFs } from './files/virtual-fs.ts';
 import { withholdUnsafeFiles } from './files/withhold.ts';
+import type { HostAsker } from './host-questions.ts';
 import { CALL_URL, CALL_URL_PREFIX, NestedCallBroker, type NestedCaller } from './nested-calls.ts';
 import { NetworkBroker, type Upstream } from './network.ts';
 import { listWrittenFiles, type RunObserver } from './observer.ts';
@@ -22,6 +24,11 @@ export interface Broker extends AsyncDisposable {
   /** Files that the backend creates in the skill's home directory, by relative path. */
   homeFiles: Record<string, string>;
   network: Pick<NetworkBroker, 'send' | 'requests'>;
+  /** The run's deadline is measured on this clock. */
+  clock: CallClock;
+  hosts: HostAsker | undefined;
+  /** Call this when the skill has ended. Withdraws its open questions, and cancels its nested calls. */
+  endRequests(): Promise<void>;
   calls: NestedCallBroker;
   files: VirtualFs;
   /** Call this after the run. Returns an error if an output file had to be withheld. */
@@ -52,6 +59,13 @@ export interface BrokerOptions {
   environment?: RunEnvironment;
 }
 
+/** Links a run to its call. The host's own jobs, such as an install, have no such links, and so ask nobody. */
+export interface CallLinks {
+  workspace?: Workspace;
+  hosts?: HostAsker;
+  clock?: CallClock;
+}
+
 /** Loaded at the first request, because undici takes longer to load than most calls take to run. */
 const openUpstream = async (): Promise<Upstream> => (await import('./upstream.ts')).openUpstream();
 
@@ -62,7 +76,7 @@ export function openBroker(
   eventLog: EventLog,
   { tap, observer, environment }: BrokerOptions = {},
   nestedCaller?: NestedCaller,
-  workspace?: Workspace,
+  { workspace, hosts, clock = new CallClock() }: CallLinks = {},
 ): Broker {
   const secrets = new Secrets(policy.secrets);
   const redactor = secrets.outputRedactor;
@@ -81,7 +95,7 @@ export function openBroker(
       if (error) lastDenial = { denial, error };
     },
   };
-  const network = new NetworkBroker({ ...connectivity, digest: skill.digest, secrets, eventLog, denials });
+  const network = new NetworkBroker({ ...connectivity, digest: skill.digest, secrets, eventLog, denials, hosts });
   const calls = new NestedCallBroker(policy, denials, nestedCaller);
   const files = new VirtualFs(skill.snapshot, policy.limits, denials, { workspace });
   files.listReadOnlyLinks = () => listPluginLinks(skill);
@@ -106,6 +120,11 @@ export function openBroker(
       get requests() {
         return network.requests;
       },
+    },
+    clock,
+    hosts,
+    async endRequests() {
+      await Promise.all([network.withdrawQuestions(), calls.close()]);
     },
     calls,
     files,

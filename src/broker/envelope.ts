@@ -116,3 +116,7 @@ export function toEnvelope({ data, error, skillCode }: Result, meta: Meta, idemp
 /** Returns the envelope of a call that was rejected before it became an execution. It gets a new id. */
 export const toErrorEnvelope = (error: SandboxError): Envelope =>
   toEnvelope({ data: null, error }, createMeta(randomUUID()));
+
+/** Whether the call failed for want of an answer that a person can still give, after which a repeat can succeed. */
+export const awaitsApproval = ({ code, details }: Pick<EnvelopeError, 'code' | 'details'>): boolean =>
+  code === 'APPROVAL_REQUIRED' || (code === 'NETWORK_DENIED' && details.approvalId !== undefined);

@@ -1,7 +1,11 @@
 /** Defines the events that a call emits, which listeners receive and the history stores. */
 import type { ErrorCode, SandboxError } from '../errors.ts';
 
-export type ApprovalKind = 'call' | 'dangerous' | 'network' | 'install' | 'files';
+/** The kinds that a caller can give in advance. Nobody knows before the run which hosts `host` would cover. */
+export const ADVANCE_APPROVAL_KINDS = ['call', 'dangerous', 'network', 'install', 'files'] as const;
+export const APPROVAL_KINDS = [...ADVANCE_APPROVAL_KINDS, 'host'] as const;
+export type AdvanceApprovalKind = (typeof ADVANCE_APPROVAL_KINDS)[number];
+export type ApprovalKind = (typeof APPROVAL_KINDS)[number];
 
 /** An action that a skill attempted and the broker denied. */
 export interface Denial {
@@ -28,10 +32,12 @@ type TraceEvent =
 
 export type EventDetails =
   | { type: 'call.started'; target: string }
-  | { type: 'approval.requested'; kind: ApprovalKind; approvalId?: string }
+  /** `host` is set for the kind `host`. */
+  | { type: 'approval.requested'; kind: ApprovalKind; host?: string; approvalId?: string }
   | {
       type: 'approval.decided';
       kind: ApprovalKind;
+      host?: string;
       approved: boolean;
       by: 'flag' | 'person' | 'memory';
       approvalId?: string;

@@ -8,7 +8,7 @@ import { type EffectivePolicy, matchesAnyGlob } from '../policy/effective.ts';
 import { limitError } from '../policy/limits.ts';
 import { isSkillName } from '../skill-name.ts';
 import { KB } from '../units.ts';
-import { type Envelope, toErrorEnvelope } from './envelope.ts';
+import { awaitsApproval, type Envelope, toErrorEnvelope } from './envelope.ts';
 import type { DenialSink } from './events.ts';
 import type { IncomingResponse, OutgoingRequest } from './network.ts';
 
@@ -64,6 +64,11 @@ export class NestedCallBroker {
         const problem = code === 'APPROVAL_REQUIRED' ? "needs a person's approval" : 'was not approved';
         const summary = `The skill has run, but its call of ${target} ${problem}. meta.denials has the details.`;
         const error = new SandboxError(code, summary, String(hint), details);
+        this.#denials.deny({ kind: 'call', target, reason: `${message} ${hint}` }, error);
+      } else if (envelope.error && awaitsApproval(envelope.error)) {
+        const target = envelope.meta.skill ?? 'another skill';
+        const summary = `The skill has run, but its call of ${target} needs a person's approval to reach a host.`;
+        const error = new SandboxError('NETWORK_DENIED', summary, String(hint), { approvalId: details?.approvalId });
         this.#denials.deny({ kind: 'call', target, reason: `${message} ${hint}` }, error);
       }
       return toCallerEnvelope(envelope);

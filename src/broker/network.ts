@@ -3,6 +3,7 @@
  * sandbox to the network. It never follows a redirect: the client in the sandbox does, so each hop is checked again.
  */
 
+import { addAbortListener } from 'node:events';
 import type { Readable } from 'node:stream';
 import { getErrorCode, getErrorMessage, SandboxError } from '../errors.ts';
 import { type Hint, HintedError } from '../hints.ts';
@@ -20,8 +21,16 @@ import {
   type RequestTarget,
 } from '../policy/network.ts';
 import { formatNetworkHint } from '../policy/network-hint.ts';
+import { decideIfApproved } from '../policy/unlisted-hosts.ts';
 import type { EventLog } from './event-log.ts';
 import type { DenialSink } from './events.ts';
+import {
+  describeRefusal,
+  formatRefusalHint,
+  type HostAsker,
+  type HostRefusal,
+  toHostQuestion,
+} from './host-questions.ts';
 import { isOwnService } from './own-services.ts';
 import { ACCEPTED_ENCODINGS, decoderMemoryBytes, decompress, readWithLimit } from './response-body.ts';
 import type { RequestParts, Secrets } from './secrets.ts';
@@ -33,6 +42,8 @@ export interface OutgoingRequest {
   body: Buffer;
   signal: AbortSignal;
 }
+
+type RequestLine = Pick<OutgoingRequest, 'url' | 'method'>;
 
 export interface IncomingResponse<Body = AsyncGenerator<Buffer, void>> {
   status: number;
@@ -60,6 +71,8 @@ export interface NetworkContext {
   eventLog: EventLog;
   denials: DenialSink;
   openUpstream: () => Promise<Upstream>;
+  /** Without it, an unlisted host is denied whatever `network.unlisted` says. */
+  hosts?: HostAsker;
 }
 
 /** Headers that a skill may not set. Above all, `host` must be the host that the policy allowed. */
@@ -71,6 +84,8 @@ export class NetworkBroker {
   requests = 0;
   readonly #context: NetworkContext;
   readonly #resolved = new Map<string, Promise<string[]>>();
+  /** One for each request that has asked about its host. Each resolves with its error, if the answer is no. */
+  readonly #unanswered = new Set<Promise<SandboxError | undefined>>();
   #upstream: Promise<Upstream> | undefined;
   #bufferedBytes = 0;
 
@@ -80,13 +95,10 @@ export class NetworkBroker {
 
   async send(request: OutgoingRequest): Promise<IncomingResponse> {
     const { policy, eventLog } = this.#context;
-    const decision = decideRequest(policy.network, request);
-    if (!decision.allowed) throw this.#deny(request, decision);
+    const listed = decideRequest(policy.network, request);
+    const decision = listed.allowed ? listed : await this.#askAboutHost(request, listed);
 
-    const size = request.body.length;
-    if (this.requests >= policy.limits.requests) throw this.#denyOverLimit(request, 'requests');
-    if (size > policy.limits.response) throw this.#denyOverLimit(request, 'response');
-    const release = this.#reserveMemory(request, size);
+    const release = this.#admit(request, this.requests);
     this.requests++;
     try {
       return await this.#exchange(request, decision);
@@ -101,8 +113,51 @@ export class NetworkBroker {
     }
   }
 
+  /** Call this when the run has ended. Withdraws the open questions, and records their requests as denied. */
+  async withdrawQuestions(): Promise<void> {
+    this.#context.hosts?.close();
+    await Promise.all(this.#unanswered);
+  }
+
   async close(): Promise<void> {
+    await this.withdrawQuestions();
     await (await this.#upstream)?.close();
+  }
+
+  /** Throws if the request is over a limit. Otherwise returns the function that releases its memory. */
+  #admit(request: OutgoingRequest, earlierRequests: number): () => void {
+    const { limits } = this.#context.policy;
+    if (earlierRequests >= limits.requests) throw this.#denyOverLimit(request, 'requests');
+    if (request.body.length > limits.response) throw this.#denyOverLimit(request, 'response');
+    return this.#reserveMemory(request, request.body.length);
+  }
+
+  /** Throws the denial, unless the host is only unlisted and a person allows it. Nothing is looked up meanwhile. */
+  async #askAboutHost(request: OutgoingRequest, denial: DenyDecision): Promise<AllowDecision> {
+    const { policy, eventLog, hosts } = this.#context;
+    const allowance = hosts && decideIfApproved(policy.network, request);
+    const question = allowance && toHostQuestion(allowance, eventLog.redact);
+    if (!question) throw this.#deny(request, denial);
+
+    const { signal } = request;
+    signal.throwIfAborted();
+    using _memory = { [Symbol.dispose]: this.#admit(request, this.requests + this.#unanswered.size) };
+    const { promise, resolve, reject } = Promise.withResolvers<SandboxError | undefined>();
+    using _gaveUp = addAbortListener(signal, () => reject(signal.reason));
+    this.#awaitAnswer({ url: request.url, method: request.method }, denial, hosts.ask(question, signal)).then(resolve);
+    const error = await promise;
+    if (error) throw error;
+    return allowance;
+  }
+
+  /** Records a denial even if the client has given up by then. It keeps no reference to the request's body. */
+  #awaitAnswer(request: RequestLine, denial: DenyDecision, answer: ReturnType<HostAsker['ask']>) {
+    const outcome = answer.then((given) => {
+      this.#unanswered.delete(outcome);
+      return given.kind === 'allowed' ? undefined : this.#deny(request, denial, given);
+    });
+    this.#unanswered.add(outcome);
+    return outcome;
   }
 
   async #exchange(request: OutgoingRequest, allowance: AllowDecision): Promise<IncomingResponse> {
@@ -192,13 +247,16 @@ export class NetworkBroker {
     return addresses;
   }
 
-  #deny({ url, method }: OutgoingRequest, denial: DenyDecision): SandboxError {
+  #deny({ url, method }: RequestLine, denial: DenyDecision, refusal?: HostRefusal): SandboxError {
     const { eventLog, denials, digest } = this.#context;
     const shown = eventLog.redact(url).slice(0, 512);
-    const message = `The policy does not allow ${method.toUpperCase()} ${shown}: ${denial.reason}.`;
-    const hint: Hint = (entryPoint) => formatNetworkHint(denial, digest, entryPoint);
-    const error = new HintedError('NETWORK_DENIED', message, hint, { url: shown });
-    denials.deny({ kind: 'network', target: url, reason: denial.reason }, error);
+    const reason = denial.reason + (refusal ? describeRefusal(refusal) : '');
+    const message = `The policy does not allow ${method.toUpperCase()} ${shown}: ${reason}.`;
+    const hint: Hint = (entryPoint) =>
+      (refusal && formatRefusalHint(refusal, entryPoint)) ?? formatNetworkHint(denial, digest, entryPoint);
+    const details = { url: shown, ...(refusal?.kind === 'queued' && { approvalId: refusal.approvalId }) };
+    const error = new HintedError('NETWORK_DENIED', message, hint, details);
+    denials.deny({ kind: 'network', target: url, reason }, error);
     return error;
   }
 

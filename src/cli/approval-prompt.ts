@@ -1,12 +1,31 @@
 /** Prompts the user at the terminal to approve or deny a call. */
+import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { createInterface } from 'node:readline/promises';
-import type { ApprovalRequest, RequestedChanges } from '../approvals/request.ts';
-import { approvalSummaryRows } from '../operations/approval-summary.ts';
+import { isatty, ReadStream } from 'node:tty';
+import type { ApprovalRequest, ApproverAnswer, RequestedChanges } from '../approvals/request.ts';
+import { tryOrUndefined } from '../errors.ts';
+import { approvalSummaryRows, hostSummaryRows } from '../operations/approval-summary.ts';
 import { describeDownload, type RequestedPackage } from '../packages/downloads.ts';
 import { formatPathList } from '../paths.ts';
+import { holdRawOutput } from './raw-output.ts';
 import { formatColumns, indent, toSingleLine } from './terminal.ts';
 
+const TERMINAL = '/dev/tty';
+
 let lastDescribedCall: string | undefined;
+/** Set if the latest question was withdrawn, so that an answer to it may still arrive. */
+let wasWithdrawn = false;
+
+/** Whether a person can type an answer, even though standard input may be a pipe. */
+export const hasTerminal = (): boolean =>
+  isatty(0) || tryOrUndefined(() => closeSync(openSync(TERMINAL, 'r')) ?? true) === true;
+
+function discardTypedLines(): void {
+  const descriptor = tryOrUndefined(() => openSync(TERMINAL, constants.O_RDONLY | constants.O_NONBLOCK));
+  if (descriptor === undefined) return;
+  while (tryOrUndefined(() => readSync(descriptor, Buffer.alloc(4096))));
+  closeSync(descriptor);
+}
 
 function describeChanges(skill: string, { folder, files, protectedPaths, diff, remembered }: RequestedChanges): string {
   const lines = [
@@ -19,35 +38,50 @@ function describeChanges(skill: string, { folder, files, protectedPaths, diff, r
 }
 
 async function readAnswer(question: string, signal: AbortSignal): Promise<string> {
+  if (wasWithdrawn) discardTypedLines();
+  using resources = new DisposableStack();
+  // Piped input belongs to the skill, and must never be taken for an answer.
+  const input = isatty(0)
+    ? process.stdin
+    : resources.adopt(new ReadStream(openSync(TERMINAL, 'r')), (tty) => tty.destroy());
+  resources.defer(() => {
+    wasWithdrawn = signal.aborted;
+    if (wasWithdrawn) process.stderr.write('\n');
+  });
   // `terminal: false` leaves the terminal in line mode, where Ctrl-C sends the SIGINT that cancels the call.
-  using lines = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
+  using lines = createInterface({ input, output: process.stderr, terminal: false });
   const ended = new Promise<string>((resolve) => lines.once('close', () => resolve('')));
   return (await Promise.race([lines.question(question, { signal }), ended])).trim().toLowerCase();
 }
 
 const isYes = (answer: string) => answer === 'y' || answer === 'yes';
 
-async function ask(request: ApprovalRequest): Promise<boolean> {
-  const { kind, skill, access, changes, executionId, signal } = request;
+async function ask(request: ApprovalRequest): Promise<ApproverAnswer> {
+  const { kind, skill, access, changes, host, executionId, signal } = request;
   signal.throwIfAborted();
-  if (changes) process.stderr.write(describeChanges(skill, changes));
+  using _held = holdRawOutput();
+  if (host) process.stderr.write(formatColumns(hostSummaryRows(request, host)));
+  else if (changes) process.stderr.write(describeChanges(skill, changes));
   else if (lastDescribedCall !== executionId) process.stderr.write(formatColumns(approvalSummaryRows(request)));
   lastDescribedCall = executionId;
   const question = {
     call: 'Run this call? [y/N] ',
     dangerous: `This skill is dangerous. To run it, type its name (${skill}): `,
     network: `Let it reach ${access.declaredHosts.join(', ')}? [y/N] `,
+    host: `Let ${skill} reach ${host?.name}? y: in this call, a: always for this version [y/a/N] `,
     install: 'Download its dependencies? [y/N] ',
     files: 'Save these changes? [y/N] ',
   }[kind];
   const answer = await readAnswer(question, signal);
+  if (host && ['a', 'always'].includes(answer)) return 'always';
+  if (host && ['o', 'once'].includes(answer)) return 'once';
   return kind === 'dangerous' ? answer === skill : isYes(answer);
 }
 
 let previousPrompt: Promise<unknown> = Promise.resolve();
 
 /** Prompts one at a time: a skill may make parallel calls, and one typed line must not answer two prompts. */
-export function askOnTerminal(request: ApprovalRequest): Promise<boolean> {
+export function askOnTerminal(request: ApprovalRequest): Promise<ApproverAnswer> {
   const answer = previousPrompt.then(() => ask(request));
   previousPrompt = answer.catch(() => {});
   return answer;

@@ -13,7 +13,8 @@ import { addCommand, argument, listOption, option } from './define-command.ts';
 import { type ExecFlags, toExecOptions, toSandboxOptions } from './flags.ts';
 import { formatChanges } from './format-changes.ts';
 import { formatDiagnostics, formatEnvelope } from './format-envelope.ts';
-import { createListeners } from './listeners.ts';
+import { createHostApprover, createListeners } from './listeners.ts';
+import { writeRawOutput } from './raw-output.ts';
 import { CALL_OPTIONS } from './shared-options.ts';
 import { cancelOnBrokenPipe, cancelOnSignals } from './signals.ts';
 import { EXIT_USAGE, formatJson } from './terminal.ts';
@@ -82,7 +83,8 @@ async function execCommand(
     const internal: InternalCallOptions = {
       defaultOutDir: flags.out === false ? undefined : (executionId) => toDefaultOutDir(flags, executionId),
       liveStdin,
-      tap: flags.raw ? (stream, bytes) => process[stream].write(bytes) : undefined,
+      tap: flags.raw ? writeRawOutput : undefined,
+      hostApprover: await createHostApprover(),
     };
     runtime = new Runtime({ ...toSandboxOptions(flags), ...listeners }, { isLongLived: false, prespawned: prestarted });
     const signal = AbortSignal.any([cancelOnSignals(), brokenPipe]);

@@ -1,11 +1,12 @@
 /** Parses and validates the values of command-line flags, and converts them to the library's options. */
 import { createReadStream, existsSync } from 'node:fs';
 import type * as z from 'zod/mini';
+import { ADVANCE_APPROVAL_KINDS } from '../broker/events.ts';
 import { describeCause, getErrorMessage, invalidInput, tryOrUndefined } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { DuplicateKeyError, decodeUtf8, parseKeepingFloats } from '../json.ts';
 import type { Grants } from '../policy/grants.ts';
-import { APPROVAL_KINDS, type ExecOptions, toInputBuffer, tooLargeError } from '../runtime/call.ts';
+import { type ExecOptions, toInputBuffer, tooLargeError } from '../runtime/call.ts';
 import type { SandboxOptions } from '../runtime/sandbox-options.ts';
 import { parseWithSchema } from '../schema-errors.ts';
 import { parseDuration } from '../units.ts';
@@ -172,7 +173,9 @@ async function readInput(raw: string): Promise<unknown> {
 }
 
 export function parseApprovalKinds(values: string[]): ExecOptions['approve'] {
-  return splitLists(values).flatMap((value) => parseChoice('--approve', value.toLowerCase(), APPROVAL_KINDS) ?? []);
+  return splitLists(values).flatMap(
+    (value) => parseChoice('--approve', value.toLowerCase(), ADVANCE_APPROVAL_KINDS) ?? [],
+  );
 }
 
 export async function toExecOptions(args: string[], flags: ExecFlags): Promise<ExecOptions> {

@@ -1,6 +1,7 @@
 /** Creates the CLI's listeners for a call: the approval prompt, install progress, and the `--events` writer. */
 import { openSync, writeSync } from 'node:fs';
 import { isatty } from 'node:tty';
+import type { Approver } from '../approvals/request.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import { describeCause, invalidInput } from '../errors.ts';
 import type { SandboxOptions } from '../runtime/sandbox-options.ts';
@@ -23,6 +24,12 @@ function createEventWriter(destination: string): (event: SandboxEvent) => void {
     const hint = 'Name a writable file, or - for stderr.';
     throw invalidInput(`--events cannot write to ${destination}: ${describeCause(error)}.`, hint);
   }
+}
+
+/** A skill that reads a pipe can still ask about a host. Its other approvals are then left to flags and the queue. */
+export async function createHostApprover(): Promise<Approver | undefined> {
+  const prompt = isatty(2) ? await import('./approval-prompt.ts') : undefined;
+  return prompt?.hasTerminal() ? prompt.askOnTerminal : undefined;
 }
 
 export async function createListeners({ events }: ExecFlags): Promise<Pick<SandboxOptions, 'onApproval' | 'onEvent'>> {

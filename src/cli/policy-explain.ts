@@ -8,9 +8,11 @@ import { findInferredPackages } from '../packages/infer-lazily.ts';
 import { describeHandling } from '../policy/call-handling.ts';
 import { type EffectivePolicy, type PolicySubject, resolvePolicy } from '../policy/effective.ts';
 import { parseGrants } from '../policy/grants.ts';
+import { formatHostPattern } from '../policy/hosts.ts';
 import { decideAddress, decideRequest, findFixedAddresses, formatRuleWithOrigin } from '../policy/network.ts';
 import { formatNetworkHint } from '../policy/network-hint.ts';
 import { DEFAULT_WORKSPACE } from '../policy/settings.ts';
+import { decideIfApproved } from '../policy/unlisted-hosts.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import type { Skill } from '../skill/skill.ts';
 import { type PolicyFlags, toGrants, toSandboxOptions } from './flags.ts';
@@ -30,9 +32,13 @@ const ANY_SKILL: PolicySubject = {
 };
 const isUrl = (text: string) => /^[a-z]+:\/\//i.test(text);
 
-function explainUrl({ network, hostsToApprove }: EffectivePolicy, raw: string, method: string, digest?: string) {
+function explainUrl(policy: EffectivePolicy, remembered: string[], raw: string, method: string, digest?: string) {
+  const { network, hostsToApprove } = policy;
   const url = isUrl(raw) ? raw : `https://${raw}`;
-  const byName = decideRequest(network, { url, method });
+  const ifApproved = decideIfApproved(network, { url, method });
+  const isRemembered = ifApproved !== undefined && remembered.includes(formatHostPattern(ifApproved.rule));
+  const asks = ifApproved !== undefined && !isRemembered;
+  const byName = isRemembered ? ifApproved : decideRequest(network, { url, method });
   // An address is known without DNS if the host is an IP address, or if `network.resolve` fixes it.
   const addresses = (byName.allowed && findFixedAddresses(network.resolve, byName.target.host)) || [];
   const byAddress = addresses.flatMap((address) => (byName.allowed ? decideAddress(network, byName, address) : []));
@@ -42,9 +48,11 @@ function explainUrl({ network, hostsToApprove }: EffectivePolicy, raw: string, m
     url,
     method: method.toUpperCase(),
     allowed: decision.allowed,
+    asks,
     rule: decision.rule && formatRuleWithOrigin(decision.rule),
-    reason: decision.reason + (afterApproval ? ', once a person has approved it' : ''),
-    hint: decision.allowed ? null : formatNetworkHint(decision, digest),
+    reason:
+      decision.reason + (afterApproval ? ', once a person has approved it' : asks ? ', so a person is asked' : ''),
+    hint: decision.allowed || asks ? null : formatNetworkHint(decision, digest),
   };
 }
 
@@ -57,7 +65,7 @@ async function listPackages(skill: Skill, policy: EffectivePolicy, script?: stri
 /** `first` is a skill or, if it has a URL scheme, the first URL. */
 export async function policyExplainCommand(first: string | undefined, more: string[], flags: ExplainFlags) {
   await using runtime = new Runtime(toSandboxOptions(flags), { isLongLived: false });
-  const { policy: loaded, backends } = runtime.services;
+  const { policy: loaded, backends, store } = runtime.services;
   const { signal } = new AbortController();
   const isSkill = first !== undefined && !isUrl(first);
   const skill = isSkill ? (await runtime.inspect(first, { root: flags.root })).skill : undefined;
@@ -70,6 +78,10 @@ export async function policyExplainCommand(first: string | undefined, more: stri
   const { tier, visibility, approval, env, isolate, container, network, rules, install, idempotent } = policy;
   const [allow, deny] = [network.allow.map(formatRuleWithOrigin), network.deny.map(formatRuleWithOrigin)];
   const packages = skill ? await listPackages(skill, policy, script, flags.command) : [];
+  const grantsOfSkill = skill && network.unlisted === 'ask' ? store.approvals.listRemembered() : [];
+  const remembered = grantsOfSkill.flatMap(({ digest, kind, subject }) =>
+    kind === 'host' && digest === skill?.digest ? subject : [],
+  );
   const report = {
     skill: skill?.name ?? null,
     digest: skill?.digest ?? null,
@@ -82,7 +94,7 @@ export async function policyExplainCommand(first: string | undefined, more: stri
     approval,
     approvals: requiredApprovals(policy),
     limits,
-    network: { ...network, allow, deny },
+    network: { unlisted: 'deny', ...network, allow, deny, remembered },
     secrets,
     env,
     install,
@@ -96,7 +108,7 @@ export async function policyExplainCommand(first: string | undefined, more: stri
     apt: policy.dependencies.apt ?? [],
     native: policy.native ?? { mounts: [] },
     warnings: [...(skill?.warnings ?? []), ...policy.warnings],
-    urls: urls.map((url) => explainUrl(policy, url, flags.method, skill?.digest)),
+    urls: urls.map((url) => explainUrl(policy, remembered, url, flags.method, skill?.digest)),
   };
 
   const orNone = (list: string[]) => (list.length > 0 ? list : 'none');
@@ -117,6 +129,8 @@ export async function policyExplainCommand(first: string | undefined, more: stri
     ['Allowed hosts', orNone(report.network.allow)],
     ['Denied hosts', report.network.deny],
     ['Declared hosts', network.declared],
+    ['Unlisted hosts', report.network.unlisted],
+    ['Approved hosts', remembered],
     ['Fixed names', formatPairs(network.resolve)],
     ['Secrets', orNone(secrets.map(formatSecret))],
     ['Environment', formatPairs(env)],
@@ -131,8 +145,8 @@ export async function policyExplainCommand(first: string | undefined, more: stri
       policy[name] && (!report.backend || report.backend.backend === name) ? formatPairs(policy[name]).join(' ') : [],
     ]),
     ['Warnings', report.warnings],
-    ...report.urls.map(({ url, method, allowed, reason, hint }): [string, string[]] => [
-      allowed ? 'Allowed' : 'Denied',
+    ...report.urls.map(({ url, method, allowed, asks, reason, hint }): [string, string[]] => [
+      allowed ? 'Allowed' : asks ? 'Asked' : 'Denied',
       [`${method} ${url}: ${reason}`, ...(hint ? [hint] : [])],
     ]),
   ]);

@@ -29,7 +29,7 @@ export const APPROVE = repeatable(
 export const SETUP_OPTIONS = [
   option(
     '--policy <preset|file>',
-    'the policy to enforce: strict (the default), standard, permissive, or a YAML or JSON file',
+    'the policy to enforce: strict (the default), standard, interactive, permissive, or a YAML or JSON file',
   ).argParser(rejectSecondPolicy),
   repeatable('--skills <dir>', 'a directory of skills for the catalog, instead of ./skills and .agents/skills'),
   NO_JAIL,

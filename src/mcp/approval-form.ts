@@ -1,7 +1,7 @@
 /** Builds the elicitation form for an approval, and interprets the user's answer. */
 import type { ElicitRequestFormParams, InputResponseView } from '@modelcontextprotocol/server';
 import { formatColumns, toSingleLine } from '../display-text.ts';
-import { approvalSummaryRows } from '../operations/approval-summary.ts';
+import { approvalSummaryRows, hostSummaryRows } from '../operations/approval-summary.ts';
 import type { Approval } from '../operations/approvals.ts';
 
 /** A longer message would not fit in a dialog, and a user must not approve what they cannot read. */
@@ -21,11 +21,37 @@ const TYPE_NAME_FORM: ElicitRequestFormParams['requestedSchema'] = {
   },
 };
 
+/** `no` is first, for a client that picks the first choice by itself. */
+const HOST_ANSWERS = ['no', 'once', 'always'] as const;
+const HOST_FORM: ElicitRequestFormParams['requestedSchema'] = {
+  type: 'object',
+  properties: { answer: { type: 'string', title: 'Allow this host', enum: [...HOST_ANSWERS] } },
+  required: ['answer'],
+};
+
 export interface ApprovalQuestion {
   approvalId: string;
   /** The skill name that the user must type to give a dangerous skill its second approval. */
   name: string | undefined;
   form: ElicitRequestFormParams;
+}
+
+/** Returns undefined unless the approval is a pending question about a host. */
+export function buildHostForm(approval: Approval): ElicitRequestFormParams | undefined {
+  const { id, state, host } = approval;
+  if (state !== 'pending' || !host) return undefined;
+  const message = [
+    'A running skill asks to reach a host that the policy does not list.\n',
+    formatColumns([...hostSummaryRows(approval, host), ['Approval', id]]),
+    '"once" allows any request to this host during this call. "always" allows it for this version from now on.',
+  ].join('\n');
+  return { mode: 'form', message, requestedSchema: HOST_FORM };
+}
+
+/** Returns undefined for no answer, as `parseAnswer` does. */
+export function parseHostAnswer(response: InputResponseView): (typeof HOST_ANSWERS)[number] | undefined {
+  if (response.kind !== 'elicit' || response.action !== 'accept') return undefined;
+  return HOST_ANSWERS.find((answer) => answer === response.content?.answer);
 }
 
 export const needsSecondApproval = ({ lacking }: Approval): boolean => lacking.every((kind) => kind === 'dangerous');

@@ -1,32 +1,39 @@
 /**
- * Asks the MCP client's user to approve a call (through elicitation), records the answer, and repeats the call. Only
- * the protocol's reply to a form sent from here counts as an answer, never a call's arguments or `_meta`.
+ * Asks the MCP client's user (through elicitation) to approve a call or a host, and records the answer in the queue.
+ * Only the protocol's reply to a form sent from here counts as an answer, never a call's arguments or `_meta`.
  */
 import { randomUUID } from 'node:crypto';
 import {
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
   type InputRequiredResult,
-  type InputResponseView,
   inputRequired,
   inputResponse,
   type ProtocolEra,
   type Server,
   type ServerContext,
 } from '@modelcontextprotocol/server';
-import type { ToolResult } from '../agent/types.ts';
+import type { ToolContext, ToolResult } from '../agent/types.ts';
 import { type Approvals, createApprovalOperations } from '../operations/approvals.ts';
 import { actorName } from '../operations/validation.ts';
 import type { Store } from '../store/store.ts';
-import { type ApprovalQuestion, buildQuestion, needsSecondApproval, parseAnswer } from './approval-form.ts';
+import {
+  type ApprovalQuestion,
+  buildHostForm,
+  buildQuestion,
+  needsSecondApproval,
+  parseAnswer,
+  parseHostAnswer,
+} from './approval-form.ts';
+import { type OpenForm, RunningCall } from './running-call.ts';
 
 const INPUT_KEY = 'approval';
 const MAX_OPEN_FORMS = 100;
 const ANSWER_TIMEOUT_MS = 600_000;
 
-/** A call's latest result and, if that result is a request for approval, the question to ask. */
-type CallState = { result: ToolResult; question?: ApprovalQuestion };
-type Run = () => Promise<ToolResult>;
+type Run = (context?: Pick<ToolContext, 'signal' | 'presentQueued'>) => Promise<ToolResult>;
+
+const nameUser = () => `${actorName({})} (in the MCP client)`;
 
 /** A client that declares elicitation without naming a mode supports forms. */
 const supportsForms = ({ elicitation }: ClientCapabilities = {}) =>
@@ -35,7 +42,7 @@ const supportsForms = ({ elicitation }: ClientCapabilities = {}) =>
 export class ApprovalPrompter {
   readonly #approvals: Approvals;
   /** Keyed by `requestState`. Each key is valid for one answer. */
-  readonly #awaitingAnswer = new Map<string, CallState>();
+  readonly #awaitingAnswer = new Map<string, { running: RunningCall; open: OpenForm; latest: { run: Run } }>();
   #recording: Promise<unknown> = Promise.resolve();
 
   constructor(store: Store) {
@@ -55,53 +62,83 @@ export class ApprovalPrompter {
    * but then loses the approval's id if the request fails.
    */
   async #promptDuringCall(run: Run, { mcpReq }: ServerContext): Promise<ToolResult> {
-    let callState = await this.#attempt(run);
-    while (callState.question) {
-      const request = { method: 'elicitation/create', params: callState.question.form } as const;
-      const reply = await mcpReq.send(request, { signal: mcpReq.signal, timeout: ANSWER_TIMEOUT_MS }).catch(() => {});
-      callState = await this.#applyAnswer(callState, inputResponse({ [INPUT_KEY]: reply }, INPUT_KEY), run);
+    const running = new RunningCall((call) => this.#runWithApprovals(run, call));
+    using _canceled = running.cancelWith(mcpReq.signal);
+    for (;;) {
+      const step = await running.next();
+      if (!('form' in step)) return step;
+      const request = { method: 'elicitation/create', params: step.form } as const;
+      const signal = AbortSignal.any([mcpReq.signal, step.signal]);
+      const reply = await mcpReq.send(request, { signal, timeout: ANSWER_TIMEOUT_MS }).catch(() => {});
+      await step.respond(inputResponse({ [INPUT_KEY]: reply }, INPUT_KEY));
     }
-    return callState.result;
   }
 
-  /** The 2026 protocol: the form is the call's result, and the client repeats the call with the answer. */
+  /** The 2026 protocol: the form is the request's result, and the client repeats the request with the answer. */
   async #promptInResult(run: Run, { mcpReq }: ServerContext): Promise<ToolResult | InputRequiredResult> {
     const previousState = String(mcpReq.requestState());
     const earlier = this.#awaitingAnswer.get(previousState);
     this.#awaitingAnswer.delete(previousState);
-    const callState = await (earlier
-      ? this.#applyAnswer(earlier, inputResponse(mcpReq.inputResponses, INPUT_KEY), run)
-      : this.#attempt(run));
-    if (!callState.question) return callState.result;
+    // A call that runs again does so for the newest request, which is the one that can still receive its progress.
+    const latest = Object.assign(earlier?.latest ?? {}, { run });
+    const runLatest: Run = (prompted) => latest.run(prompted);
+    const running = earlier?.running ?? new RunningCall((call) => this.#runWithApprovals(runLatest, call));
+    using _canceled = running.cancelWith(mcpReq.signal);
+    await earlier?.open.respond(inputResponse(mcpReq.inputResponses, INPUT_KEY));
+    const step = await running.next();
+    if (!('form' in step)) return step;
     const requestState = randomUUID();
-    this.#awaitingAnswer.set(requestState, callState);
-    for (const oldest of [...this.#awaitingAnswer.keys()].slice(0, -MAX_OPEN_FORMS))
-      this.#awaitingAnswer.delete(oldest);
-    const inputRequests = { [INPUT_KEY]: inputRequired.elicit(callState.question.form) };
-    return inputRequired({ requestState, inputRequests });
+    this.#awaitingAnswer.set(requestState, { running, open: step, latest });
+    for (const [state, oldest] of [...this.#awaitingAnswer].slice(0, -MAX_OPEN_FORMS)) {
+      this.#awaitingAnswer.delete(state);
+      oldest.running.cancel();
+    }
+    return inputRequired({ requestState, inputRequests: { [INPUT_KEY]: inputRequired.elicit(step.form) } });
   }
 
-  async #attempt(run: Run): Promise<CallState> {
-    const result = await run();
-    const id = result.error?.code === 'APPROVAL_REQUIRED' && result.error.details?.approvalId;
-    // If the skill has run, a nested call needs the approval, and repeating the call would run the skill twice.
-    if (typeof id !== 'string' || result.meta.attempts) return { result };
-    return { result, question: await this.#approvals.show(id).then(buildQuestion, () => undefined) };
+  /** Runs the call, and runs it again whenever the user has answered the request for approval that stopped it. */
+  async #runWithApprovals(run: Run, running: RunningCall): Promise<ToolResult> {
+    const { signal } = running;
+    const presentQueued = (id: string, withdrawn: AbortSignal) => this.#askAboutHost(running, id, withdrawn);
+    for (;;) {
+      const result = await run({ signal, presentQueued });
+      const id = result.error?.code === 'APPROVAL_REQUIRED' && result.error.details?.approvalId;
+      // If the skill has run, a nested call needs the approval, and repeating the call would run the skill twice.
+      if (typeof id !== 'string' || result.meta.attempts) return result;
+      if (!(await this.#askAboutCall(running, id))) return result;
+    }
   }
 
-  async #applyAnswer({ result, question }: CallState, response: InputResponseView, run: Run): Promise<CallState> {
-    const isApproved = question && parseAnswer(question, response);
-    if (!question || isApproved === undefined) return { result };
-    // Answers are recorded one at a time, so that each sees the previous answer.
-    const recorded = this.#recording.then(() => this.#record(question, isApproved)).catch(() => undefined);
-    this.#recording = recorded;
-    const approval = await recorded;
-    if (!approval) return { result };
-    return approval.state === 'pending' ? { result, question: buildQuestion(approval) } : this.#attempt(run);
+  /** Returns whether the request has been decided. */
+  async #askAboutCall(running: RunningCall, id: string): Promise<boolean> {
+    let approval = await this.#approvals.show(id).catch(() => undefined);
+    do {
+      const question = approval && buildQuestion(approval);
+      if (!question) return false;
+      approval = await running.ask(question.form, running.signal, (response) => {
+        const isApproved = parseAnswer(question, response);
+        if (isApproved === undefined) return undefined;
+        // Answers are recorded one at a time, so that each sees the previous answer.
+        const recorded = this.#recording.then(() => this.#record(question, isApproved)).catch(() => undefined);
+        this.#recording = recorded;
+        return recorded;
+      });
+    } while (approval?.state === 'pending');
+    return approval !== undefined;
+  }
+
+  async #askAboutHost(running: RunningCall, id: string, withdrawn: AbortSignal): Promise<void> {
+    const form = buildHostForm(await this.#approvals.show(id));
+    if (!form) return;
+    await running.ask(form, withdrawn, (response) => {
+      const [answer, by] = [parseHostAnswer(response), nameUser()];
+      if (answer === 'no') return this.#approvals.deny(id, { by });
+      return answer && this.#approvals.approve(id, { by, always: answer === 'always' });
+    });
   }
 
   async #record({ approvalId, name }: ApprovalQuestion, isApproved: boolean) {
-    const by = `${actorName({})} (in the MCP client)`;
+    const by = nameUser();
     const approval = await this.#approvals.show(approvalId);
     const { state } = approval;
     if (!isApproved) return state === 'denied' ? approval : this.#approvals.deny(approvalId, { by });

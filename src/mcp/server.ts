@@ -3,7 +3,7 @@ import type { CallToolResult, ProtocolEra, ServerContext } from '@modelcontextpr
 import { isInputRequiredResult, McpServer, ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import manifest from '../../package.json' with { type: 'json' };
 import { Toolbox } from '../agent/toolbox.ts';
-import type { ToolboxOptions, ToolResult } from '../agent/types.ts';
+import type { ToolboxOptions, ToolContext, ToolResult } from '../agent/types.ts';
 import { describeWorkspace } from '../agent/workspace.ts';
 import { labelSchema } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -63,12 +63,13 @@ export function createMcpServer(callerContext: CallerContext, era: ProtocolEra, 
     const explicitTaskId = parseTaskId(context);
     using turn = explicitTaskId === undefined ? conversation.turn() : undefined;
     using progress = reportProgress(context);
-    const run = () =>
+    const run = (prompted?: ToolContext) =>
       toolbox.call(params.name, restoreArguments(params.arguments), {
         taskId: explicitTaskId ?? turn?.taskId,
         isConversation: explicitTaskId === undefined,
         signal: context.mcpReq.signal,
         onEvent: progress?.onEvent,
+        ...prompted,
       });
     const outcome = await (prompter ? prompter.call(run, server, era, context) : run());
     if (isInputRequiredResult(outcome)) return outcome;

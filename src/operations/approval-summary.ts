@@ -1,13 +1,38 @@
 /** Summarizes a call for the person who approves it. Untrusted text appears only in values, never in labels. */
-import type { ApprovalSubject } from '../approvals/request.ts';
+import type { ApprovalSubject, RequestedHost } from '../approvals/request.ts';
 import { formatPairs, type Row } from '../display-text.ts';
 import { describeDownload } from '../packages/downloads.ts';
 
 const MAX_VALUE_LENGTH = 2000;
 
+const describeSecrets = ({ access }: ApprovalSubject) =>
+  access.secrets.map(({ name, hosts, exposed }) =>
+    exposed ? `${name}, which the skill can read` : `${name}, sent to ${hosts.join(', ')}`,
+  );
+
+const describeCaller = ({ caller, via }: ApprovalSubject) =>
+  caller === 'local' && !via ? undefined : `${caller}${via ? `, by way of the skill ${via.skill}` : ''}`;
+
+/** Summarizes a question about a host: the request, and what the skill could send there. */
+export function hostSummaryRows(subject: ApprovalSubject, host: RequestedHost): Row[] {
+  const { skill, script, digest, access, workspace } = subject;
+  const describeAbsent = (isInChain: boolean) =>
+    isInChain ? 'none of its own, but the skill that led to it has' : 'none';
+  return [
+    ['Skill', `${skill} (${script ?? 'a command'})`],
+    ['Digest', digest],
+    ['Caller', describeCaller(subject)],
+    ['Host', host.name],
+    ['Request', `${host.method} ${host.path}`],
+    ['Secrets', access.secrets.length > 0 ? describeSecrets(subject) : describeAbsent(host.hasSecret)],
+    ['Workspace', workspace ? `${workspace.dir}, whose files it can send` : describeAbsent(host.hasWorkspace)],
+    ['Also covers', host.allowedEarlier.map((name) => `${name}, which this call was allowed earlier`)],
+  ];
+}
+
 /** The skill's description is deliberately omitted, because its author could use it to mislead the approver. */
 export function approvalSummaryRows(subject: ApprovalSubject, inFull = false): Row[] {
-  const { skill, script, command, digest, caller, via, input, args, stdin, files, downloads, access } = subject;
+  const { skill, script, command, digest, input, args, stdin, files, downloads, access } = subject;
   const { workspace, dryRun } = subject;
   const formatValue = (value: unknown) => {
     const text = JSON.stringify(value);
@@ -16,14 +41,11 @@ export function approvalSummaryRows(subject: ApprovalSubject, inFull = false): R
   };
   const fileDetails = files.map(({ path, bytes, sha256 }) => `${formatValue(path)}, ${bytes} bytes, sha256 ${sha256}`);
   const fileNames = files.length > 0 ? formatValue(files.map(({ path }) => path)) : undefined;
-  const secrets = access.secrets.map(({ name, hosts, exposed }) =>
-    exposed ? `${name}, which the skill can read` : `${name}, sent to ${hosts.join(', ')}`,
-  );
   return [
     ['Skill', `${skill} (${script ?? 'a command'}), tier ${access.tier}`],
     ['Command', command ?? undefined],
     ['Digest', digest],
-    ['Caller', caller === 'local' && !via ? undefined : `${caller}${via ? `, by way of the skill ${via.skill}` : ''}`],
+    ['Caller', describeCaller(subject)],
     ['Input', input === undefined ? undefined : formatValue(input)],
     ['Arguments', args.length > 0 ? formatValue(args) : undefined],
     ['Stdin', stdin ? `${stdin.bytes} bytes${inFull ? `, sha256 ${stdin.sha256}` : ''}` : undefined],
@@ -36,7 +58,8 @@ export function approvalSummaryRows(subject: ApprovalSubject, inFull = false): R
     ['Dry run', dryRun && 'its changes to files are held, but its network requests are sent'],
     ['Downloads', subject.packages?.map(describeDownload) ?? downloads],
     ['Network', access.network.length > 0 ? access.network : 'none'],
-    ['Secrets', secrets],
+    ['Other hosts', access.unlisted && 'those that a person approves during the run, or has approved for good'],
+    ['Secrets', describeSecrets(subject)],
     ['Variables', formatPairs(access.env)],
     ['May call', access.calls],
     ['HOME', access.home === 'kept' ? 'persists between calls' : undefined],

@@ -3,8 +3,9 @@ import * as z from 'zod/mini';
 import { rememberGrants } from '../approvals/grants.ts';
 import type { ApprovalSubject } from '../approvals/request.ts';
 import type { ApprovalKind } from '../broker/events.ts';
-import { SandboxError } from '../errors.ts';
+import { getErrorMessage, invalidInput, SandboxError } from '../errors.ts';
 import { parseExactly } from '../json.ts';
+import { formatHostPattern, parseHostPattern } from '../policy/hosts.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import { isInScope } from '../runtime/resolve.ts';
 import type { ApprovalAnswer, ApprovalState, RememberedGrant, StoredApproval } from '../store/approvals.ts';
@@ -39,6 +40,11 @@ export interface AnswerOptions extends ActorOptions {
   roles?: string[];
 }
 
+export interface ApproveOptions extends AnswerOptions {
+  /** For the kind `host`: allows the host in all later calls of the skill's digest, and not only in one repeat. */
+  always?: boolean;
+}
+
 export interface Approvals {
   /** Newest first. By default, returns up to 100 pending requests. */
   list(filter?: {
@@ -51,13 +57,13 @@ export interface Approvals {
   }): Promise<Approval[]>;
   show(id: string): Promise<Approval>;
   /** Gives all missing approvals, except that `dangerous` takes a second call to this method. */
-  approve(id: string, options?: AnswerOptions): Promise<Approval>;
+  approve(id: string, options?: ApproveOptions): Promise<Approval>;
   /** Denies a pending request, or revokes an approval that has not been consumed. */
   deny(id: string, options?: AnswerOptions): Promise<Approval>;
   /** Returns the remembered grants, which apply to all later calls of a skill's digest. */
   remembered(): Promise<RememberedGrant[]>;
-  /** Removes a skill's remembered grants, and returns how many were removed. */
-  forget(skillOrDigest: string): Promise<number>;
+  /** Removes a skill's remembered grants, or only those for `host`, and returns how many were removed. */
+  forget(skillOrDigest: string, options?: { host?: string }): Promise<number>;
 }
 
 function toApproval({ request, ...stored }: StoredApproval): Approval {
@@ -89,6 +95,17 @@ function nextKinds({ lacking }: Approval): ApprovalKind[] {
   return ordinary.length > 0 ? ordinary : lacking;
 }
 
+/** Returns the ways in which a grant that covers this host can be stored. One with no port covers 80 and 443. */
+function listHostSpellings(text: string): string[] {
+  try {
+    const { host, port } = parseHostPattern(text);
+    const ports = port === 80 || port === 443 ? [port, undefined] : [port];
+    return ports.map((one) => formatHostPattern({ host, port: one }));
+  } catch (error) {
+    throw invalidInput(`${getErrorMessage(error)}.`, 'Name the host as the list of remembered approvals shows it.');
+  }
+}
+
 export function createApprovalOperations(store: Store): Approvals {
   const { approvals, database } = store;
   function find(id: string): StoredApproval {
@@ -97,8 +114,27 @@ export function createApprovalOperations(store: Store): Approvals {
     return found;
   }
 
-  async function answer(id: string, approved: boolean, options: AnswerOptions = {}): Promise<Approval> {
-    const shape = { ...actorShape, reason: labelSchema, roles: z.array(labelSchema) };
+  function applyAnswer(approval: Approval, next: ApprovalState, { by, always }: ApprovalAnswer): void {
+    const { id, skill, digest, kinds, host } = approval;
+    const isRevocation = approval.state === 'approved';
+    if (host) {
+      // The answer is about the host alone. The call itself may still run, and the digest keeps its other grants.
+      if (always) approvals.remember({ skill, digest, kind: 'host', by }, [host.name]);
+      if (isRevocation && approval.answers.at(-1)?.always) approvals.forgetHost(digest, host.name);
+      return;
+    }
+    if (next === 'denied') store.denials.addForApproval(id, approval.downloads);
+    if (next === 'approved') rememberGrants(approvals, approval, kinds, by);
+    if (isRevocation && kinds.some((kind) => kind === 'network' || kind === 'install')) approvals.forget(digest);
+  }
+
+  async function answer(id: string, approved: boolean, options: ApproveOptions = {}): Promise<Approval> {
+    const shape = {
+      ...actorShape,
+      reason: labelSchema,
+      roles: z.array(labelSchema),
+      ...(approved && { always: z.boolean() }),
+    };
     validateOptions(shape, options, `${approved ? 'approve' : 'deny'}(id, options)`);
     // A denial must be recorded even when the disk is full.
     return database[approved ? 'durableTransaction' : 'urgentTransaction'](() => {
@@ -106,16 +142,20 @@ export function createApprovalOperations(store: Store): Approvals {
       const approval = toApproval(stored);
       const isRevocation = !approved && approval.state === 'approved';
       if (approval.state !== 'pending' && !isRevocation) throw alreadyClosedError(approval);
+      if (options.always && !approval.host)
+        throw invalidInput(
+          `The approval ${approval.id} is not about a host, so it cannot be given for good.`,
+          'Approve it without "always".',
+        );
       const kinds = approved ? nextKinds(approval) : stored.kinds;
       const by = actorName(options);
       if (approved) assertMayApprove(approval, kinds, by, options.roles);
       const next = !approved ? 'denied' : kinds.length === approval.lacking.length ? 'approved' : 'pending';
       const at = new Date().toISOString();
-      approvals.answer(stored, { approved, kinds, by, at, reason: options.reason ?? null }, next);
-      if (!approved) store.denials.addForApproval(stored.id, approval.downloads);
-      if (next === 'approved') rememberGrants(approvals, approval, stored.kinds, by);
-      if (isRevocation && stored.kinds.some((kind) => kind === 'network' || kind === 'install'))
-        approvals.forget(stored.digest);
+      const given: ApprovalAnswer = { approved, kinds, by, at, reason: options.reason ?? null };
+      if (options.always) given.always = true;
+      approvals.answer(stored, given, next);
+      applyAnswer(approval, next, given);
       return toApproval(find(stored.id));
     });
   }
@@ -135,7 +175,13 @@ export function createApprovalOperations(store: Store): Approvals {
     approve: (id, options) => answer(id, true, options),
     deny: (id, options) => answer(id, false, options),
     remembered: async () => approvals.listRemembered(),
-    forget: async (skillOrDigest) =>
-      database.urgentTransaction(() => approvals.forget(normalizeSkillName(skillOrDigest))),
+    async forget(skillOrDigest, options = {}) {
+      validateOptions({ host: z.string() }, options, 'forget(skill, options)');
+      const owner = normalizeSkillName(skillOrDigest);
+      const hosts = options.host === undefined ? undefined : listHostSpellings(options.host);
+      return database.urgentTransaction(() =>
+        hosts ? hosts.reduce((count, host) => count + approvals.forgetHost(owner, host), 0) : approvals.forget(owner),
+      );
+    },
   };
 }

@@ -19,7 +19,7 @@ import {
 } from './policy.ts';
 import { formatKeyPath, type KeyPath, type PolicyProblem, validatePolicyFile } from './validation.ts';
 
-export const PRESETS = ['strict', 'standard', 'permissive'];
+export const PRESETS = ['strict', 'standard', 'interactive', 'permissive'];
 const MAX_REPORTED_PROBLEMS = 50;
 const presetPath = (name: string) => join(PACKAGE_ROOT, 'policies', `${name}.yaml`);
 

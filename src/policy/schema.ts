@@ -55,11 +55,18 @@ const network = z.strictObject({
     "What to do about the hosts that a skill's manifest declares. `deny` ignores them, `ask` allows them once a person has approved the list, and `allow` allows them. Default: deny.",
     permissionMode,
   ),
+  unlisted: optionalKey(
+    'What to do about a request to a public host that no entry covers. `deny` denies it, and `ask` lets it wait while a person is asked. Default: deny.',
+    z.enum(['deny', 'ask']),
+  ),
   allow: optionalSection(
     'Hosts that a skill may reach, in addition to inherited entries. Each entry is a host or a map, and covers ports 80 and 443 unless it names a port (`:*` is any port). Default: none.',
     allowList,
   ),
-  only: optionalKey('Like `allow`, but replaces the inherited entries and ignores declared hosts.', allowList),
+  only: optionalKey(
+    'Like `allow`, but replaces the inherited entries, and resets `declared` and `unlisted` to deny.',
+    allowList,
+  ),
   deny: optionalSection(
     'Hosts that a skill may never reach, even if an allow entry matches. An entry covers every port unless it names one. Default: none.',
     denyList,
@@ -75,7 +82,8 @@ const network = z.strictObject({
 });
 
 const LIMIT_DESCRIPTIONS: Record<LimitName, string> = {
-  timeout: 'Maximum wall-clock duration of a run, not counting the wait for a worker or an approval. Default: 30s.',
+  timeout:
+    'Maximum wall-clock duration of a run, not counting the wait for a worker, an approval or an answer about a host. Default: 30s.',
   cpu: 'Maximum CPU time of a run, as a duration, summed over all of its threads and processes. Default: 10s.',
   memory: 'Maximum size of resident memory, beyond what the sandbox itself uses. At least 8MB. Default: 256MB.',
   disk: 'Maximum total size of the working directory, HOME and TMPDIR, including input files. Default: 64MB.',

@@ -13,6 +13,8 @@ export type Visibility = (typeof VISIBILITIES)[number];
 
 interface NetworkSettings extends NetworkRules {
   declared: PermissionMode;
+  /** Absent unless a layer sets it. */
+  unlisted?: 'deny' | 'ask';
   resolve: Record<string, string>;
   proxyResolves: boolean;
 }
@@ -76,6 +78,7 @@ function applyWorkspace({ workspace: base }: PolicySettings, { workspace: layer 
 /** Maps are merged, `allow`, `deny`, `hide`, `show` and `mounts` lists are concatenated, and other values in `layer` replace those in `base`. */
 export function applyLayer(base: PolicySettings, layer: SettingsLayer): PolicySettings {
   const { only, allow = [], deny = [], declared, resolve, proxyResolves } = layer.network ?? {};
+  const unlisted = layer.network?.unlisted ?? (only ? undefined : base.network.unlisted);
   const allowedChanges = [...(base.changes?.allow ?? []), ...(layer.changes?.allow ?? [])];
   const mounts = [...(base.native?.mounts ?? []), ...(layer.native?.mounts ?? [])];
   return {
@@ -83,6 +86,7 @@ export function applyLayer(base: PolicySettings, layer: SettingsLayer): PolicySe
     limits: { ...base.limits, ...layer.limits },
     network: {
       declared: declared ?? (only ? 'deny' : base.network.declared),
+      ...(unlisted && { unlisted }),
       allow: only ?? [...base.network.allow, ...allow],
       deny: [...base.network.deny, ...deny],
       resolve: { ...base.network.resolve, ...resolve },
@@ -121,7 +125,7 @@ export function pickNarrowing(layer: SettingsLayer, base: PolicySettings): Setti
   const omitUndefined = <Map extends object>(map: Map) =>
     Object.fromEntries(Object.entries(map).filter(([, value]) => value !== undefined)) as Map;
   const modes = ['deny', 'ask', 'allow'] as const;
-  const { only, deny, declared, proxyResolves } = layer.network ?? {};
+  const { only, deny, declared, unlisted, proxyResolves } = layer.network ?? {};
   const { allow } = base.network;
   const loweredLimits = LIMIT_NAMES.filter((name) => (layer.limits?.[name] ?? Number.NaN) <= base.limits[name]);
   const mayChooseBackend = base.backend === 'auto' && !(layer.backend === 'native' && base.isContainerConfigured);
@@ -131,6 +135,7 @@ export function pickNarrowing(layer: SettingsLayer, base: PolicySettings): Setti
     network: {
       deny,
       declared: unlessWider(modes, declared, base.network.declared),
+      unlisted: unlessWider(['deny', 'ask'] as const, unlisted, base.network.unlisted ?? 'deny'),
       proxyResolves: unlessWider([false, true], proxyResolves, base.network.proxyResolves),
       // The intersection of the two lists.
       only: only && [

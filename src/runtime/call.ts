@@ -3,9 +3,10 @@ import { resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import * as z from 'zod/mini';
 import { hashJson, hashValue } from '../approvals/hash.ts';
+import type { HostPrompts } from '../approvals/unlisted-hosts.ts';
 import { BACKEND_SETTINGS, type BackendSetting } from '../backend-names.ts';
 import type { BrokerOptions } from '../broker/broker.ts';
-import type { ApprovalKind, SandboxEvent } from '../broker/events.ts';
+import { ADVANCE_APPROVAL_KINDS, type AdvanceApprovalKind, type SandboxEvent } from '../broker/events.ts';
 import type { FileSource } from '../broker/files/import-files.ts';
 import { getErrorMessage, invalidInput, type SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
@@ -43,7 +44,7 @@ export interface ExecOptions extends Grants {
   root?: string;
   backend?: BackendSetting;
   /** Approvals that are given in advance, for this one call. */
-  approve?: ApprovalKind[];
+  approve?: AdvanceApprovalKind[];
   /** Set this if a model chose the call. A hidden skill is then reported as not found. */
   forAgent?: boolean;
   /** Look the skill up by name in the catalog, and never as a path. Set this for a name that a model or a user gave. */
@@ -64,7 +65,7 @@ export interface ExecOptions extends Grants {
 }
 
 /** Options that only the CLI, the servers and the review can set. */
-export interface InternalCallOptions extends BrokerOptions {
+export interface InternalCallOptions extends HostPrompts, BrokerOptions {
   /** Returns the output directory to use if `outDir` is not given. */
   defaultOutDir?: (executionId: string) => string;
   /** The workspace to use if `workspace` is not given. */
@@ -118,11 +119,9 @@ export interface Call extends InternalCallOptions, Pick<ExecOptions, PassThrough
   args: string[];
   stdin: Buffer | undefined;
   files: string[];
-  approve: ApprovalKind[];
+  approve: AdvanceApprovalKind[];
   grants: GrantRule | undefined;
 }
-
-export const APPROVAL_KINDS = ['call', 'dangerous', 'network', 'install', 'files'] as const;
 
 const pathSchema = z.string().check(z.minLength(1));
 /** An argument of a process cannot contain NUL. */
@@ -146,7 +145,7 @@ export const execOptionSchemas = {
   dryRun: z.boolean(),
   root: pathSchema,
   backend: z.enum(BACKEND_SETTINGS),
-  approve: z.array(z.enum(APPROVAL_KINDS)),
+  approve: z.array(z.enum(ADVANCE_APPROVAL_KINDS)),
   forAgent: z.boolean(),
   byName: z.boolean(),
   only: z.array(labelSchema),

@@ -4,6 +4,8 @@
  */
 
 import type { CallApproval } from '../approvals/call-approval.ts';
+import type { HostDecisions } from '../approvals/unlisted-hosts.ts';
+import type { CallClock } from '../broker/clock.ts';
 import { type Envelope, type EnvelopeError, type Meta, type Result, toEnvelope } from '../broker/envelope.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import { type ErrorCode, SandboxError, toSandboxError } from '../errors.ts';
@@ -23,6 +25,8 @@ export interface Execution {
   readonly meta: Meta;
   readonly eventLog: EventLog;
   readonly signal: AbortSignal;
+  /** Starts with the execution, and is paused while it or one of its descendants waits for an answer about a host. */
+  readonly clock: CallClock;
   /** The credentials found so far in this call's input and output, which its history record leaves out. */
   readonly credentials: Redactor;
   /**
@@ -47,6 +51,7 @@ export interface ResolvedCall extends Execution {
   readonly approval: CallApproval;
   /** Counts nested calls against the policy's `calls.most`. A root call shares one budget with all its descendants. */
   readonly nestedCallBudget: { readonly max: number; used: number };
+  readonly hostDecisions: HostDecisions;
   /** Whether a retry or a fallback would follow this failure, in which case the run's files must not be saved. */
   readonly willRunAgain: (failure: Failure, exitCode: number | null) => boolean;
 }
@@ -66,9 +71,7 @@ export interface FallbackLimits {
   minTier: Tier;
   maxTimeout: number;
   isReadOnly: boolean;
-  /** By `performance.now()`. A chain of fallbacks shares one deadline. */
-  deadline: number;
-  /** The time until `deadline` when this fallback was called. */
+  /** The time that the call had left when this fallback was called. A chain of fallbacks shares it. */
   remainingMs: number;
 }
 

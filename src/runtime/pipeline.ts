@@ -8,6 +8,7 @@ import type { Download } from '../packages/downloads.ts';
 import { requireScript } from '../skill/skill.ts';
 import { createNestedCaller } from './child-calls.ts';
 import type { ResolvedCall } from './execution.ts';
+import { createHostAsker } from './host-asker.ts';
 import { checkInputFiles, copyInputFiles, hashInputFiles } from './input-files.ts';
 import { assertNotRevoked } from './middleware/revocation.ts';
 import { saveOutputFiles } from './output-files.ts';
@@ -24,7 +25,7 @@ export async function runPipeline(
   reported?: Download[],
 ): Promise<Result> {
   const { backends, runner } = services;
-  const { call, skill, policy, approval, meta, eventLog, signal } = resolved;
+  const { call, skill, policy, approval, meta, eventLog, signal, clock } = resolved;
 
   // 1. Validate. Nothing is downloaded or run yet.
   assertCallAllowed(resolved);
@@ -35,7 +36,8 @@ export async function runPipeline(
   meta.backend = choice.backend;
   if (call.outDir) assertWritable(call.outDir);
   const nestedCaller = createNestedCaller(services, resolved);
-  await using broker = runner.openBroker(skill, policy, eventLog, call, nestedCaller, workspace);
+  const hosts = createHostAsker(resolved, () => ({ ...planned, files: copiedFiles ?? [] }));
+  await using broker = runner.openBroker(skill, policy, eventLog, call, nestedCaller, { workspace, hosts, clock });
   const invocation = await validateInput(backends, resolved);
   const inputFiles = await checkInputFiles(services, resolved, workspace);
   if (installsPackages(choice.backend)) spec.inferred = await inferForCall(spec, resolved, inputFiles);

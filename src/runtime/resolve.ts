@@ -194,6 +194,7 @@ export async function resolveCall(services: RuntimeServices, execution: Executio
     origin,
     approval: createApproval(services, execution, skill, policy),
     nestedCallBudget: parent?.execution.nestedCallBudget ?? { max: policy.calls.most, used: 0 },
+    hostDecisions: parent?.execution.hostDecisions ?? { questionCount: 0, answers: new Map() },
     willRunAgain: () => false,
   };
 }

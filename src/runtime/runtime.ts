@@ -4,6 +4,7 @@ import { addAbortListener } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { Backends } from '../backends/backends.ts';
 import type { PoolOptions } from '../backends/isolate/pool.ts';
+import { CallClock } from '../broker/clock.ts';
 import { createMeta, type Envelope } from '../broker/envelope.ts';
 import { EventLog } from '../broker/event-log.ts';
 import type { SandboxEvent } from '../broker/events.ts';
@@ -213,6 +214,7 @@ export class Runtime {
       meta,
       eventLog,
       signal: controller.signal,
+      clock: new CallClock(parent?.execution.clock),
       credentials: new Redactor().include(parent?.execution.rootCredentials),
       rootCredentials: parent?.execution.rootCredentials ?? new Redactor(),
       abort: (reason) => controller.abort(reason),

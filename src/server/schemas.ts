@@ -1,10 +1,10 @@
 /** The zod schemas that several routes share. The compiler checks each response schema's keys against its type. */
 import * as z from 'zod/mini';
 import { CHANGE_SET_STATES, type Envelope } from '../broker/envelope.ts';
+import { APPROVAL_KINDS } from '../broker/events.ts';
 import type { Approval } from '../operations/approvals.ts';
 import type { ListedSkill } from '../operations/listing.ts';
 import { TIERS } from '../policy/settings.ts';
-import { APPROVAL_KINDS } from '../runtime/call.ts';
 import { APPROVAL_STATES } from '../store/approvals.ts';
 import { EXECUTION_STATES, type ExecutionSummary } from '../store/history.ts';
 
@@ -92,6 +92,13 @@ export const approval = schemaFor<Approval>({
   files: z.array(z.looseObject(file)),
   packages: z.optional(z.array(z.looseObject({ name: text, source: text, isGuessed: flag }))),
   workspace: z.optional(z.looseObject({ dir: text, cwd: text, access: z.enum(['read', 'write']) })),
+  host: z.optional(
+    z.looseObject({
+      ...fields(text, 'name', 'method', 'path'),
+      ...fields(flag, 'hasSecret', 'hasWorkspace'),
+      allowedEarlier: texts,
+    }),
+  ),
   ...fields(z.optional(flag), 'dryRun', 'isBrief'),
   access: objectSchema,
 });

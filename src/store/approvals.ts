@@ -16,6 +16,8 @@ export interface ApprovalAnswer {
   by: string;
   at: string;
   reason: string | null;
+  /** Set if a host was allowed for all later calls of the digest. */
+  always?: true;
 }
 
 export interface ApprovalStatus {
@@ -40,8 +42,8 @@ export interface StoredApproval extends ApprovalStatus {
 export interface RememberedGrant {
   skill: string;
   digest: string;
-  kind: 'network' | 'install' | 'files';
-  /** What was granted: a network host, a package, or the path of a skill's own state directory. */
+  kind: 'network' | 'host' | 'install' | 'files';
+  /** What was granted: a declared host, an unlisted host, a package, or the path of a skill's own state directory. */
   subject: string;
   by: string;
   at: string;
@@ -58,6 +60,11 @@ const EFFECTIVE_STATE = "iif(state IN ('pending', 'approved') AND expires_at <= 
 export class Approvals extends Table {
   get(id: string): StoredApproval | undefined {
     return this.#withRequest(id, 'request')[0];
+  }
+
+  /** For a request that is known to exist. If it is large, `request` is the abbreviated version. */
+  getBrief(id: string): StoredApproval {
+    return this.#withRequest(id, 'coalesce(brief, request)')[0] as StoredApproval;
   }
 
   /** Returns whether the request was made with this hash. Only an HMAC of the hash is stored. */
@@ -114,7 +121,7 @@ export class Approvals extends Table {
     call: CallIdentity & Pick<StoredApproval, 'digest' | 'kinds' | 'request'> & { fingerprint: string },
     lifetime: number,
     brief: string | null,
-  ): ApprovalStatus | undefined {
+  ): ApprovalStatus {
     const { fingerprint, cause, callHash, caller, skill, digest, kinds } = call;
     const [id, now] = [randomUUID(), Date.now()];
     const pendingSql = `SELECT count(*) AS count, total(bytes) AS bytes FROM approvals
@@ -133,7 +140,7 @@ export class Approvals extends Table {
       ...[caller, skill, digest, JSON.stringify(kinds)],
       ...[now, lifetime, now + lifetime, request.length, brief && cipher.encrypt(brief), request],
     );
-    return this.#select('id = ?2', id)[0];
+    return this.#select('id = ?2', id)[0] as ApprovalStatus;
   }
 
   /** Records an answer and restarts the request's lifetime, so that a late approval can still be used. */
@@ -187,6 +194,13 @@ export class Approvals extends Table {
   /** Deletes the remembered grants of a skill or a digest, and returns how many there were. */
   forget(skillOrDigest: string): number {
     return this.db.run('DELETE FROM consents WHERE skill = ?1 OR digest = ?1', skillOrDigest).changes;
+  }
+
+  /** Like `forget`, for the grants of one host, whether it was declared or unlisted. */
+  forgetHost(skillOrDigest: string, host: string): number {
+    const sql =
+      "DELETE FROM consents WHERE (skill = ?1 OR digest = ?1) AND kind IN ('network', 'host') AND subject = ?2";
+    return this.db.run(sql, skillOrDigest, host).changes;
   }
 
   #withRequest(id: string, column: string): StoredApproval[] {

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { Readable } from 'node:stream';
 import { test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
 import { EventLog } from '../../src/broker/event-log.ts';
 import { NetworkBroker } from '../../src/broker/network.ts';
 import { Secrets } from '../../src/broker/secrets.ts';
@@ -9,7 +10,7 @@ import { DIGEST, effective } from '../support/policy.js';
 
 const PUBLIC = '93.184.216.34';
 
-function brokerFor(network, answers, { secrets, proxied = false, requested } = {}) {
+function brokerFor(network, answers, { secrets, proxied = false, requested, hosts } = {}) {
   const [resolved, sent] = [[], []];
   const upstream = {
     usesProxy: () => proxied,
@@ -19,7 +20,12 @@ function brokerFor(network, answers, { secrets, proxied = false, requested } = {
   };
   const policy = effective({ network }, { requested }, { secrets });
   const context = { policy, digest: DIGEST, secrets: new Secrets(policy.secrets), eventLog: new EventLog('id') };
-  const broker = new NetworkBroker({ ...context, denials: context.eventLog, openUpstream: async () => upstream });
+  const broker = new NetworkBroker({
+    ...context,
+    hosts,
+    denials: context.eventLog,
+    openUpstream: async () => upstream,
+  });
   const get = (url, headers = []) =>
     broker.send({ url, method: 'GET', headers, body: Buffer.alloc(0), signal: new AbortController().signal });
   return { get, resolved, sent, env: context.secrets.environment() };
@@ -29,6 +35,19 @@ test('a refused name is never resolved', async () => {
   const { get, resolved } = brokerFor({ allow: ['a.test'] }, [[PUBLIC]]);
   await assert.rejects(get('https://leak.b.test/'), { code: 'NETWORK_DENIED' });
   assert.deepEqual(resolved, []);
+});
+
+test('an unlisted name is resolved only after a yes, which opens no private address', async () => {
+  const answer = Promise.withResolvers();
+  const hosts = { ask: ({ name }) => (name === 'no.test' ? Promise.resolve({ kind: 'refused' }) : answer.promise) };
+  const { get, resolved, sent } = brokerFor({ unlisted: 'ask' }, [[PUBLIC], [PUBLIC, '10.0.0.1']], { hosts });
+  const [open, internal] = [get('https://a.test/'), get('https://b.test/')];
+  await assert.rejects(get('https://no.test/'), /a person has refused it/);
+  await setImmediate();
+  assert.deepEqual(resolved, []);
+  answer.resolve({ kind: 'allowed' });
+  await Promise.all([open, assert.rejects(internal, /resolves to a non-public address/)]);
+  assert.deepEqual([resolved, sent.length], [['a.test', 'b.test'], 1]);
 });
 
 test('one non-public address among the answers refuses the request, and is not revealed', async () => {

@@ -92,7 +92,10 @@ test('a secret value written in place of its source is rejected without being ec
 });
 
 test('the error for an unusable policy file names the cause', () => {
-  assert.throws(() => loadPolicy('strikt'), { code: 'INVALID_POLICY', hint: /strict, standard, permissive/ });
+  assert.throws(() => loadPolicy('strikt'), {
+    code: 'INVALID_POLICY',
+    hint: /strict, standard, interactive, permissive/,
+  });
   assert.throws(() => loadPolicy(folder()), /not a file/);
   refuses(Buffer.from('\uFEFFtier: read', 'utf16le'), /utf-8/i);
   refuses(`# ${'x'.repeat(2 ** 20)}`, /larger than 1MB/);
@@ -112,7 +115,7 @@ test('policy check warns about entries that have no effect', () => {
 test('the JSON Schema accepts the presets and the starter policy, and rejects an unknown key', () => {
   const read = (name) => parse(readFileSync(join(ROOT, 'policies', name), 'utf8'));
   const fits = new Ajv({ strict: false }).compile(read('policy.schema.json'));
-  for (const name of ['strict.yaml', 'standard.yaml', 'permissive.yaml', 'starter/policy.yaml'])
+  for (const name of ['strict.yaml', 'standard.yaml', 'interactive.yaml', 'permissive.yaml', 'starter/policy.yaml'])
     assert.ok(fits(read(name)), `${name}: ${JSON.stringify(fits.errors)}`);
   assert.equal(fits({ netwrok: {} }), false);
   assert.equal(fits({ tier: 'admin' }), false);

@@ -1,4 +1,4 @@
-/** Enforces one job's time and memory limits from outside the worker. V8's own memory limit misses many allocations. */
+/** Enforces one job's CPU and memory limits from outside the worker. V8's own memory limit misses many allocations. */
 import { availableParallelism } from 'node:os';
 import type { SandboxError } from '../../errors.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
@@ -54,11 +54,6 @@ export class LimitMonitor {
     return this.usage.cpuMs > limits.cpu
       ? limitError('cpu', limits, `${this.#label} used more processor time than`)
       : undefined;
-  }
-
-  checkTimeout(): SandboxError | undefined {
-    const isLate = performance.now() - this.#startedAt >= this.#limits.timeout;
-    return isLate ? limitError('timeout', this.#limits, `${this.#label} ran for longer than`) : undefined;
   }
 
   #isCpuDue(isFinal: boolean): boolean {

@@ -1,6 +1,7 @@
 /** The host's handle on one worker process. It runs jobs, enforces their limits, and kills a worker that misbehaves. */
+import { CallClock } from '../../broker/clock.ts';
 import { getErrorMessage, SandboxError, tryOrUndefined } from '../../errors.ts';
-import type { Limits } from '../../policy/limits.ts';
+import { type Limits, limitError } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
 import type { Usage } from '../backend.ts';
 import { STOP_GRACE_MS, type StopCause, toStopCause } from '../function-end.ts';
@@ -19,6 +20,8 @@ export interface JobOptions {
   job: Job;
   body?: Buffer;
   limits: Limits;
+  /** The clock for `limits.timeout`. By default, one that is never paused. */
+  clock?: CallClock;
   /** The subject of a limit error's message, such as "The skill". */
   label: string;
   /** The largest body that the worker may send. */
@@ -112,7 +115,7 @@ export class Worker {
   }
 
   async runJob(options: JobOptions): Promise<JobReport> {
-    const { job, body, limits, label, signal, maxBodyBytes } = options;
+    const { job, body, limits, label, signal, maxBodyBytes, clock = new CallClock() } = options;
     signal.throwIfAborted();
     if (!this.#stats || !this.#baseline || !this.isUsable) throw interruptedError('died');
     const startedAt = performance.now();
@@ -129,6 +132,7 @@ export class Worker {
       clearTimeout(stopping?.deadline);
       this.#current = undefined;
       clearInterval(sampleTimer);
+      timeout[Symbol.dispose]();
       signal.removeEventListener('abort', cancel);
       // A job that exceeded a limit fails, even if it finished before the next sample.
       const error = this.isUsable && !result.error ? measure(true) : undefined;
@@ -159,10 +163,11 @@ export class Worker {
     const cancel = () => stop(signal.reason);
     const sampleTimer = setInterval(() => {
       const error = measure(false);
-      if (error) return settle({ error });
-      const timeout = stopping ? undefined : monitor.checkTimeout();
-      if (timeout) stop(timeout);
+      if (error) settle({ error });
     }, this.#stats.intervalMs);
+    const timeout = clock.setDeadline(limits.timeout, () =>
+      stop(limitError('timeout', limits, `${label} ran for longer than`)),
+    );
 
     signal.addEventListener('abort', cancel);
     this.#current = { options, settle, serve };

@@ -2,6 +2,7 @@
  * Enforces the limits on time, CPU, memory and files from outside the sandbox, by the host's clock and the driver's
  * measurements. The agent measures more precisely, but the skill can stop the agent.
  */
+import { CallClock } from '../../broker/clock.ts';
 import type { SandboxError } from '../../errors.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import type { Usage } from '../backend.ts';
@@ -15,10 +16,11 @@ export class LimitMonitor implements Disposable {
   readonly usage: Usage = { cpuMs: 0, peakMemoryBytes: 0 };
   readonly #sandbox: DriverSandbox;
   readonly #limits: Limits;
+  readonly #clock: CallClock;
   readonly #stop: (error: SandboxError) => void;
   readonly #warn: (message: string) => void;
   readonly #ended = new AbortController();
-  #deadline: NodeJS.Timeout | undefined;
+  #deadline: Disposable | undefined;
   #watchdog: NodeJS.Timeout | undefined;
   #secondsWithoutSample = 0;
 
@@ -27,9 +29,11 @@ export class LimitMonitor implements Disposable {
     limits: Limits,
     stop: (error: SandboxError) => void,
     warn: (message: string) => void,
+    clock = new CallClock(),
   ) {
     this.#sandbox = sandbox;
     this.#limits = limits;
+    this.#clock = clock;
     this.#stop = stop;
     this.#warn = warn;
     // Starting the sandbox and copying files in do not count as the skill's time. They get a minute, plus 1 s per 5 MB.
@@ -51,14 +55,14 @@ export class LimitMonitor implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    clearTimeout(this.#deadline);
+    this.#deadline?.[Symbol.dispose]();
     clearInterval(this.#watchdog);
     this.#ended.abort();
   }
 
   #setDeadline(ms: number): void {
-    clearTimeout(this.#deadline);
-    this.#deadline = setTimeout(() => this.#stop(limitError('timeout', this.#limits)), ms);
+    this.#deadline?.[Symbol.dispose]();
+    this.#deadline = this.#clock.setDeadline(ms, () => this.#stop(limitError('timeout', this.#limits)));
   }
 
   async #checkSamples(baselineCpuMs: number): Promise<void> {

@@ -3,10 +3,10 @@ import type { Operations } from '../../operations/operations.ts';
 import type { RuntimeServices } from '../../runtime/services.ts';
 import type { ExecFlags } from '../flags.ts';
 
-type TextFlag = 'by' | 'reason' | 'namespace' | 'path' | 'ref' | 'format' | 'status' | 'skill' | 'role';
+type TextFlag = 'by' | 'reason' | 'namespace' | 'path' | 'ref' | 'format' | 'status' | 'skill' | 'role' | 'host';
 type AmountFlag = 'canary' | 'offset' | 'length' | 'age' | 'calls' | 'size' | 'expires';
 type HistoryFlag = 'since' | 'parent' | 'before';
-type Switch = 'all' | 'replace' | 'home' | 'strict' | 'handedOver' | 'remember' | 'original';
+type Switch = 'all' | 'always' | 'replace' | 'home' | 'strict' | 'handedOver' | 'remember' | 'original';
 
 /** The flags of all management commands. `limit` is a count in lists, and `K=V` pairs in `test` and `promote`. */
 export type ActionFlags = Omit<ExecFlags, 'limit'> & { limit?: string | string[] } & Partial<

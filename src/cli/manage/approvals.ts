@@ -1,20 +1,35 @@
 /** Implements the `sandbox approvals` commands. */
 import { shortDigest } from '../../catalog/rollout.ts';
-import { approvalSummaryRows } from '../../operations/approval-summary.ts';
+import { approvalSummaryRows, hostSummaryRows } from '../../operations/approval-summary.ts';
 import type { Approval } from '../../operations/approvals.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
 import { parseChoice, parseCount } from '../flags.ts';
-import { formatColumns, formatTable } from '../terminal.ts';
+import { formatColumns, formatTable, type Row } from '../terminal.ts';
 import { type Action, toResult } from './action.ts';
 
-const formatAnswer = ({ approved, kinds, by, at, reason }: Approval['answers'][number]) =>
-  `${approved ? `approved (${kinds.join(', ')})` : 'denied'} by ${by} at ${at}${reason ? `: ${reason}` : ''}`;
+const formatAnswer = ({ approved, kinds, by, at, reason, always }: Approval['answers'][number]) =>
+  `${approved ? `approved (${kinds.join(', ')}${always ? ', always' : ''})` : 'denied'} by ${by} at ${at}${reason ? `: ${reason}` : ''}`;
+
+/** A question about a host leads with its own rows, followed by the rest of what is known about the call. */
+function summarize(approval: Approval, inFull: boolean): Row[] {
+  const rows = approvalSummaryRows(approval, inFull);
+  if (!approval.host) return rows;
+  const first = hostSummaryRows(approval, approval.host);
+  const shown = [...first.map(([label]) => label), 'Network', 'Other hosts'];
+  return [...first, ...rows.filter(([label]) => !shown.includes(label))];
+}
+
+function describeApproved({ host, answers, expiresAt }: Approval): string {
+  if (!host) return `approved. Repeat the call before ${expiresAt} to run it once`;
+  if (answers.at(-1)?.always) return `approved. This version may reach ${host.name} from now on`;
+  return `approved. Repeat the call before ${expiresAt}, and it may reach ${host.name}`;
+}
 
 function formatApproval(approval: Approval, inFull = true): string {
   const { id, state, lacking, roles, answers, spentBy, expiresAt, isBrief } = approval;
   const stateText = {
     pending: `pending until ${expiresAt}. Approvals still needed: ${lacking.join(', ')}`,
-    approved: `approved. Repeat the call before ${expiresAt} to run it once`,
+    approved: describeApproved(approval),
     spent: `spent, by the execution ${spentBy}`,
     denied: 'denied',
     expired: `expired at ${expiresAt}`,
@@ -22,7 +37,7 @@ function formatApproval(approval: Approval, inFull = true): string {
   const needsSecond = state === 'pending' && lacking.includes('dangerous');
   return formatColumns([
     ['Approval', id],
-    ...approvalSummaryRows(approval, inFull),
+    ...summarize(approval, inFull),
     ['Answers', answers.map(formatAnswer)],
     ['Not shown', isBrief && `the large input, arguments and files. See \`sandbox approvals show ${id}\``],
     ['State', stateText],
@@ -38,8 +53,8 @@ export const APPROVAL_ACTIONS = {
     return toResult(found, () => found.map((approval) => formatApproval(approval, false)).join('\n') || ifEmpty);
   },
   'approvals show': async ({ approvals }, [id = '']) => toResult(await approvals.show(id), formatApproval),
-  'approvals approve': async ({ approvals }, [id = ''], { by, reason }) =>
-    toResult(await approvals.approve(id, { by, reason }), formatApproval),
+  'approvals approve': async ({ approvals }, [id = ''], { by, reason, always }) =>
+    toResult(await approvals.approve(id, { by, reason, always }), formatApproval),
   'approvals deny': async ({ approvals }, [id = ''], { by, reason }) =>
     toResult(await approvals.deny(id, { by, reason }), formatApproval),
   async 'approvals remembered'({ approvals }) {
@@ -48,6 +63,9 @@ export const APPROVAL_ACTIONS = {
     const heading = ['skill', 'digest', 'kind', 'when', 'who', 'for'];
     return toResult(grants, () => formatTable(heading, rows, 'No approvals are remembered.'));
   },
-  'approvals forget': async ({ approvals }, [skill = '']) =>
-    toResult({ forgotten: await approvals.forget(skill) }, ({ forgotten }) => `Approvals forgotten: ${forgotten}.\n`),
+  'approvals forget': async ({ approvals }, [skill = ''], { host }) =>
+    toResult(
+      { forgotten: await approvals.forget(skill, { host }) },
+      ({ forgotten }) => `Approvals forgotten: ${forgotten}.\n`,
+    ),
 } satisfies Record<string, Action>;

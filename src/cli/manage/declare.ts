@@ -147,10 +147,20 @@ const COMMANDS: Record<ActionName, [description: string, ...parameters: Paramete
     limit(100),
   ],
   'approvals show': ['show in full what a request would run, and with what access', APPROVAL_ID],
-  'approvals approve': ['approve a request, so that the caller can repeat the call once', APPROVAL_ID, BY, REASON],
+  'approvals approve': [
+    'approve a request, so that the caller can repeat the call once',
+    APPROVAL_ID,
+    option('--always', 'for a question about a host: allow it in all later calls of this version too'),
+    BY,
+    REASON,
+  ],
   'approvals deny': ['deny a request, or revoke an approval that has not been used', APPROVAL_ID, BY, REASON],
   'approvals remembered': ['list the approvals of hosts, packages and folders that also apply to later calls'],
-  'approvals forget': ["remove a skill's remembered approvals", argument('<skill|digest>', "a skill's name or digest")],
+  'approvals forget': [
+    "remove a skill's remembered approvals",
+    argument('<skill|digest>', "a skill's name or digest"),
+    option('--host <host>', 'remove only the approval of this host'),
+  ],
 
   'changes list': [
     'list change sets, newest first',

@@ -7,6 +7,8 @@ import type { FailedRun } from './failed-run.ts';
 /** What programs say when a request has failed, or when they have parsed the text of a 403 as if it were data. */
 const REQUEST_FAILURE =
   /\b403\b|forbidden|denied|network|offline|unavailable|connect|reach|fetch|retriev|download|upload|request|response|proxy|http|url|\bapi\b|server|status|json|pars(e|ing)/i;
+/** What programs say when their own timeout has ended a request. */
+const CLIENT_TIMEOUT = /timed? ?out|abort|deadline/i;
 /** A command that puts a process in the background, or hands a server's command line to a helper. */
 const STARTS_SERVER = /(?<![&<>|])&(?![&>])\s|\bnohup\b|--server[ =]['"]\S{1,100} /;
 const SAYS_SERVER_FAILED = /starting (\w+ )?server|server.{0,40}(failed to|did not|didn't|not) (start|ready|come up)/i;
@@ -40,6 +42,8 @@ export function findDenial(run: FailedRun): SandboxError | undefined {
 export function mayFollowFrom(denial: SandboxError, lastError: string): boolean {
   const givesNoReason = !/\s/.test(lastError.trim());
   if (denial.code !== 'NETWORK_DENIED' || givesNoReason) return true;
+  // The request may have been waiting for a person's answer.
+  if (denial.details.approvalId && CLIENT_TIMEOUT.test(lastError)) return true;
   const host = URL.parse(String(denial.details.url))?.hostname;
   return REQUEST_FAILURE.test(lastError) || (!!host && lastError.includes(host));
 }

@@ -23,13 +23,13 @@ const needsFallback = (failure: Failure, exitCode: number | null): boolean =>
 const hasBeenTried = (name: string, resolved: ResolvedCall | undefined): boolean =>
   resolved !== undefined && (resolved.skill.name === name || hasBeenTried(name, findFailedCall(resolved)));
 
-/** `startedAt` is when the failed skill last started, by `performance.now()`. The call's time is counted from then. */
+/** `startedAt` is when the failed skill last started, by the call's clock. The call's time is counted from then. */
 async function callFallback(
   services: RuntimeServices,
   failed: ResolvedCall,
-  startedAt = performance.now(),
+  startedAt = failed.clock.now(),
 ): Promise<CallOutcome> {
-  const { call, policy, approval, parent, meta } = failed;
+  const { call, policy, approval, parent, meta, clock } = failed;
   const target = policy.fallback;
   approval.assertNotDenied();
   const calls = parent?.calls;
@@ -39,14 +39,14 @@ async function callFallback(
   const { timeout } = policy.limits;
   // If a rule or the manifest gives the skill less time than the policy's default, the rest is left for the fallback.
   const totalMs = call.grants?.layer.limits?.timeout ?? Math.max(timeout, services.policy.settings.limits.timeout);
-  const deadline = parent?.fallback?.deadline ?? startedAt + totalMs;
-  const remainingMs = Math.floor(deadline - performance.now());
+  const deadline = parent?.fallback?.remainingMs ?? startedAt + totalMs;
+  const remainingMs = Math.floor(deadline - clock.now());
   if (remainingMs < 1) throw new SandboxError('TIMEOUT', 'The call had no time left for its fallback.', '');
-  // `remainingMs` limits only the run, and this timer the waits before it. CANCELED does not trip a circuit breaker.
+  // `remainingMs` limits only the run, and this deadline the waits before it. CANCELED does not trip a circuit breaker.
   const overdue = new AbortController();
   const cancel = () =>
     overdue.abort(new SandboxError('CANCELED', "The call's time ran out before its fallback had answered.", ''));
-  using _timer = setTimeout(cancel, remainingMs + STARTUP_GRACE_MS);
+  using _deadline = clock.setDeadline(remainingMs + STARTUP_GRACE_MS, cancel);
 
   const { input, args, stdin, files, fileSource, outDir, defaultOutDir, startsAtRoot, dryRun } = call;
   const workspaceAccess = getWorkspaceAccess(failed);
@@ -56,7 +56,7 @@ async function callFallback(
     defaultOutDir: defaultOutDir && (() => defaultOutDir(meta.executionId)),
   };
   const minTier = approval.isGranted ? 'read' : policy.tier;
-  const fallback = { minTier, maxTimeout: timeout, deadline, remainingMs, isReadOnly: workspaceAccess === 'read' };
+  const fallback = { minTier, maxTimeout: timeout, remainingMs, isReadOnly: workspaceAccess === 'read' };
   const signal = AbortSignal.any([failed.signal, overdue.signal]);
   return await startChildCall(services, failed, child, signal, { calls, fallback });
 }
@@ -97,7 +97,7 @@ export const withFallback: Middleware<ResolvedCall> = async (services, resolved,
   let startedAt: number | undefined;
   const onStart = () => {
     resolved.onStart();
-    startedAt = performance.now();
+    startedAt = resolved.clock.now();
   };
   const outcome = await next({ ...resolved, onStart, willRunAgain: needsFallback });
   const own = outcome.envelope;

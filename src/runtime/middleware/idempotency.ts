@@ -1,5 +1,5 @@
 /** Runs a call with an `idempotencyKey` at most once, and gives each repeat the first call's result. */
-import type { Envelope } from '../../broker/envelope.ts';
+import { awaitsApproval, type Envelope } from '../../broker/envelope.ts';
 import { invalidInput, SandboxError } from '../../errors.ts';
 import { parseKeepingFloats } from '../../json.ts';
 import { INTERRUPTED } from '../../store/history.ts';
@@ -37,7 +37,7 @@ function canReuseKey({ meta, policy }: ResolvedCall, { envelope: { error }, hasF
   if (!error) return false;
   if (error.retryable) return true;
   if (hasFallbackRun) return false;
-  return meta.attempts === 0 || (policy.idempotent && ['CANCELED', 'APPROVAL_REQUIRED'].includes(error.code));
+  return meta.attempts === 0 || (policy.idempotent && (error.code === 'CANCELED' || awaitsApproval(error)));
 }
 
 export const idempotency: Middleware<ResolvedCall> = async (services, resolved, next) => {
@@ -74,7 +74,7 @@ export const idempotency: Middleware<ResolvedCall> = async (services, resolved, 
   if (canReuseKey(resolved, outcome))
     return writeOrDefer(store, outcome, 'The idempotency key', () => results.releaseKey(caller, key, meta.executionId));
   const { envelope } = outcome;
-  if (envelope.error?.code === 'APPROVAL_REQUIRED')
+  if (envelope.error && awaitsApproval(envelope.error))
     envelope.error.hint += ' As the skill has run, the repeat needs a new idempotency key.';
   const json = JSON.stringify(toStoredEnvelope(resolved, envelope));
   return writeOrDefer(store, outcome, 'The result for the idempotency key', () =>

@@ -1,6 +1,6 @@
 /** Rejects an agent's calls under one `taskId` if they are too many, loop, keep failing, or write before any read. */
 import { hashJson } from '../../approvals/hash.ts';
-import type { Envelope } from '../../broker/envelope.ts';
+import { awaitsApproval, type Envelope } from '../../broker/envelope.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';
 import type { TaskSettings } from '../../policy/call-handling.ts';
 import { redactCredentials } from '../../redaction.ts';
@@ -14,13 +14,7 @@ import { type Middleware, writeOrDefer } from './middleware.ts';
 import { hasChangedSince } from './workspace-changes.ts';
 
 /** Repeating a call is the right response to these errors, so they count as neither a loop nor a failure. */
-const RETRY_LATER_CODES: ErrorCode[] = [
-  'APPROVAL_REQUIRED',
-  'RATE_LIMITED',
-  'OVERLOADED',
-  'CANCELED',
-  'STORE_UNAVAILABLE',
-];
+const RETRY_LATER_CODES: ErrorCode[] = ['RATE_LIMITED', 'OVERLOADED', 'CANCELED', 'STORE_UNAVAILABLE'];
 const MAX_SEEN_CALLS = 100;
 const MAX_LISTED_FAILURES = 10;
 const SHORT_HASH_LENGTH = 16;
@@ -131,7 +125,8 @@ export const guardTask: Middleware<Execution> = async (services, execution, next
   const outcome = rejection ? { envelope: buildErrorEnvelope(rejection, execution) } : await next(execution);
   const { envelope } = outcome;
   const { error } = envelope;
-  if (error && (RETRY_LATER_CODES.includes(error.code) || 'retryAfterMs' in error.details)) return outcome;
+  if (error && (awaitsApproval(error) || RETRY_LATER_CODES.includes(error.code) || 'retryAfterMs' in error.details))
+    return outcome;
 
   return writeOrDefer(store, outcome, "The task's progress", () => {
     const reason = store.tasks.update(key, (task) => {

@@ -20,16 +20,19 @@ async function findApproval(approvals: Approvals, identity: Identity, id: string
   throw notFound('approval', found.id);
 }
 
+const reason = optional('A reason to record with the decision.', labelSchema);
+const always = optional('For the kind `host`: allow the host in all later calls of this version too.', z.boolean());
+
 const decisionRoute = (verb: 'approve' | 'deny', summary: string) =>
   defineRoute('POST', `/v1/approvals/{id}/${verb}`, {
     summary,
     roles: OPERATOR_ROLES,
     params: { id },
-    body: { reason: optional('A reason to record with the decision.', labelSchema) },
+    body: { reason, ...(verb === 'approve' && { always }) } as { reason: typeof reason; always: typeof always },
     responses: { 200: approval },
-    async handle({ approvals, identity, params, body: { reason } }) {
+    async handle({ approvals, identity, params, body }) {
       const { id } = await findApproval(approvals, identity, params.id);
-      return approvals[verb](id, { by: identity.name, roles: [identity.role], reason }).catch((error) => {
+      return approvals[verb](id, { ...body, by: identity.name, roles: [identity.role] }).catch((error) => {
         // The request was already answered or has expired, which is a conflict and not a lack of permission.
         throw error.code === 'APPROVAL_DENIED' ? new HttpError(409, error.code, error.message, error.hint) : error;
       });
