@@ -47,6 +47,18 @@ export const howToPassFile: Hint = (entryPoint) =>
     inputOnly: 'pass its text as input or stdin, because this call can take no files',
   })[entryPoint];
 
+export const howToReachOutside: Hint = (entryPoint) =>
+  ({
+    cli: 'pass it with --file and give the skill its base name, or choose a --workspace that holds it',
+    library: 'list it in the option `files` and give the skill its base name, or choose a `workspace` that holds it',
+    remote: 'copy it into the project, or pass its text as input or stdin',
+    inputOnly: 'copy it into the project, or pass its text as input or stdin',
+  })[entryPoint];
+
+/** Like `howToSet`, this ends with a line of a policy. */
+export const howToShowHidden: Hint = (entryPoint) =>
+  howToSet(entryPoint, { flag: '--file PATH', option: 'files', policy: 'workspace: {show: [PATH]}' });
+
 export const howToIncludeFolder: Hint = (entryPoint) =>
   ({
     cli: 'name a folder that holds both with --root',

@@ -45,7 +45,7 @@ export const isStagingName = (name: string): boolean => foldFileName(name).start
 const MAX_LISTED_PATHS = 10;
 
 /** Formats the first few paths in quotes, for a message. */
-export function formatPathList(paths: string[]): string {
-  const listed = paths.slice(0, MAX_LISTED_PATHS).map((path) => JSON.stringify(path));
+export function formatPathList(paths: string[], maxListed = MAX_LISTED_PATHS): string {
+  const listed = paths.slice(0, maxListed).map((path) => JSON.stringify(path));
   return listed.join(', ') + (paths.length > listed.length ? ` and ${paths.length - listed.length} more` : '');
 }

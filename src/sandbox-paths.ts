@@ -8,6 +8,8 @@ export const HOME_DIR = '/home/skill';
 export const TMP_DIR = '/tmp';
 /** `CLAUDE_PLUGIN_ROOT`. It is read-only, and holds only links into the skill. */
 export const PLUGIN_DIR = '/run/sandbox/plugin';
+/** A link to the workspace, for a rewritten command, in which the real path might need quotes. */
+export const WORKSPACE_LINK = '/run/sandbox/workspace';
 
 /** A workspace keeps its own path in the sandbox, so it can neither contain one of these nor be inside one. */
 export const SANDBOX_DIRS = [

@@ -42,6 +42,7 @@ export const notFound = (noun: 'skill' | 'tool', name: string) =>
 export class Toolbox {
   readonly #runtime: Runtime;
   readonly #options: ToolboxOptions & { caller: string; maxTools: number };
+  readonly #workspaceSpelling: string | undefined;
   #pathRedactor: ((text: string) => string) | undefined;
 
   constructor(runtime: Runtime, options: ToolboxOptions = {}) {
@@ -49,6 +50,7 @@ export class Toolbox {
     this.#runtime = runtime;
     const given = options.workspace;
     const workspace = given && (tryOrUndefined(() => realpathSync(given)) ?? resolve(given));
+    this.#workspaceSpelling = given;
     this.#options = {
       ...options,
       only: only && [...only],
@@ -200,6 +202,7 @@ export class Toolbox {
       onEvent,
       presentQueued,
     };
+    internal.workspaceSpelling = this.#workspaceSpelling;
     if (folder) {
       internal.fileSource = { dir: folder, toSandboxPath: (path) => path };
       internal.defaultOutDir = (executionId) => join(folder, executionId);

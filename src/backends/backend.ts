@@ -13,6 +13,7 @@ import type { InferredPackage } from '../packages/inference/need.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { PolicySettings } from '../policy/settings.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
+import type { DiscardedFile } from './discarded-files.ts';
 import type { SchemaProblem } from './isolate/protocol.ts';
 
 export interface Backend {
@@ -116,6 +117,8 @@ export interface RunOutcome {
   likelyCause?: SandboxError;
   /** The sandbox has its own loopback interface, so a request to `localhost` may have been meant for the skill's server. */
   canRunServers?: boolean;
+  /** What the run has left in folders that are not saved. The skill chose these names. */
+  discardedFiles?: DiscardedFile[];
 }
 
 /** A request to validate a call's input or output against a JSON Schema in the skill's manifest. */

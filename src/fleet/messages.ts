@@ -9,6 +9,7 @@
 import * as z from 'zod/mini';
 import type { Invocation, Program } from '../backends/backend.ts';
 import type { BackendChoice } from '../backends/choice.ts';
+import { discardedFiles } from '../backends/message-schemas.ts';
 import type { Envelope } from '../broker/envelope.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import type { PersistentRoot } from '../broker/files/virtual-fs.ts';
@@ -89,6 +90,7 @@ export const workerMessageSchema = z.discriminatedUnion('type', [
     isStopped: z.boolean(),
     usage: z.object({ cpuMs: count, peakMemoryBytes: count, requests: count }),
     exitCode: z.nullable(z.int()),
+    discardedFiles,
     truncated: z.array(z.enum(['stdout', 'stderr'])),
     ...warningsAndDenials,
   }),

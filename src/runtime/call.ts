@@ -72,6 +72,8 @@ export interface InternalCallOptions extends HostPrompts, BrokerOptions {
   defaultWorkspace?: string;
   /** Start in the workspace's root, even if this process is in a folder below it, which the caller cannot know. */
   startsAtRoot?: boolean;
+  /** How the operator wrote the workspace's path, if `workspace` has its links resolved already. */
+  workspaceSpelling?: string;
   /** A stream to read while the skill runs. It is used if the call has neither `stdin` nor an input. */
   liveStdin?: Readable;
   /** Changes the policy once it has been resolved for the skill. */

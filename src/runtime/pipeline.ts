@@ -11,12 +11,14 @@ import type { ResolvedCall } from './execution.ts';
 import { createHostAsker } from './host-asker.ts';
 import { checkInputFiles, copyInputFiles, hashInputFiles } from './input-files.ts';
 import { assertNotRevoked } from './middleware/revocation.ts';
+import { warnOfDiscardedOutput, warnOfUnreachablePaths } from './notices/notices.ts';
 import { saveOutputFiles } from './output-files.ts';
 import { downloadPackages, inferForCall, noteMissingPackages, selectDownloads } from './packages.ts';
 import { addCleanupHint, listPersistentDirs } from './persistent-dirs.ts';
 import type { RuntimeServices } from './services.ts';
 import { assertCallAllowed, selectManifest, validateInput, validateOutput, warnIfNoOutput } from './validate.ts';
 import { openWorkspace } from './workspace.ts';
+import { respellAliases } from './workspace-aliases.ts';
 
 /** `reported` replaces the runner's own list of the call's packages. */
 export async function runPipeline(
@@ -38,7 +40,7 @@ export async function runPipeline(
   const nestedCaller = createNestedCaller(services, resolved);
   const hosts = createHostAsker(resolved, () => ({ ...planned, files: copiedFiles ?? [] }));
   await using broker = runner.openBroker(skill, policy, eventLog, call, nestedCaller, { workspace, hosts, clock });
-  const invocation = await validateInput(backends, resolved);
+  const invocation = respellAliases(await validateInput(backends, resolved), workspace?.aliases);
   const inputFiles = await checkInputFiles(services, resolved, workspace);
   if (installsPackages(choice.backend)) spec.inferred = await inferForCall(spec, resolved, inputFiles);
   const prepared = await runner.prepare(choice, spec, eventLog);
@@ -86,7 +88,9 @@ export async function runPipeline(
       approveProtectedChanges(approval.context, { ...planned, files: copiedFiles ?? [] }, pending),
   });
   Object.assign(meta, saved);
-  warnIfNoOutput(resolved, invocation);
+  const run = { invocation, report, tree: broker.files };
+  await warnOfUnreachablePaths(resolved, run);
+  if (!warnOfDiscardedOutput(resolved, run)) warnIfNoOutput(resolved, invocation);
   return { ...result, error: result.error ? addCleanupHint(result.error, persistentDirs) : saveError };
 }
 

@@ -11,8 +11,8 @@ const MAX_QUOTED_COMMAND_LENGTH = 300;
 /** Returns a command that needs the same packages as the call's, but none of its files, arguments or input. */
 function toEquivalentCommand(downloads: Download[]): string {
   const own = downloads.flatMap(({ inferred }) => (inferred && !inferred.isShared ? inferred : []));
-  const commands = own.map(({ ecosystem, spec, isGuessed, modules: [module] }) => {
-    if (!isGuessed) return `${ecosystem} install ${quoteForShell(spec)}`;
+  const commands = own.map(({ ecosystem, spec, isGuessed, isRequested, modules: [module], programs }) => {
+    if (!isGuessed || (isRequested && programs.length === 0)) return `${ecosystem} install ${quoteForShell(spec)}`;
     if (!module) return `npx ${spec}`;
     return ecosystem === 'pip' ? `python3 -c "import ${module}"` : `node -r ${module} -e 0`;
   });
@@ -21,10 +21,10 @@ function toEquivalentCommand(downloads: Download[]): string {
 
 /** `setupArgs` are the flags that select the runtime's policy and folders. */
 function formatPrepareCommand({ call, skill }: ResolvedCall, downloads: Download[], setupArgs: string[]): string {
-  const { command, args, files, stdin, root, backend, target } = call;
+  const { command, args, files, stdin, workspace, root, backend, target } = call;
   // The call's files and input matter only if they may have added a package to the skill's own.
   const hasOwnPackages = downloads.some(({ inferred }) => inferred && !inferred.isShared);
-  const isSelfContained = args.length === 0 && !(hasOwnPackages && (files.length > 0 || stdin));
+  const isSelfContained = args.length === 0 && !(hasOwnPackages && (files.length > 0 || stdin || workspace));
   const isQuotable =
     isSelfContained &&
     command !== undefined &&

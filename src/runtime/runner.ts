@@ -10,6 +10,7 @@ import {
 } from '../backends/backend.ts';
 import type { Backends } from '../backends/backends.ts';
 import type { BackendChoice } from '../backends/choice.ts';
+import { MAX_DISCARDED_PATH_LENGTH } from '../backends/discarded-files.ts';
 import { type Broker, openBroker } from '../broker/broker.ts';
 import type { Meta, Result } from '../broker/envelope.ts';
 import type { EventLog } from '../broker/event-log.ts';
@@ -39,7 +40,7 @@ export interface RunRequest extends RunHooks, Pick<RawOutput, 'isStreamed'> {
   rawResult: boolean;
 }
 
-export interface RunReport extends Pick<Meta, 'usage' | 'exitCode' | 'logs'> {
+export interface RunReport extends Pick<Meta, 'usage' | 'exitCode' | 'logs'>, Pick<RunOutcome, 'discardedFiles'> {
   result: Result;
   /** The sandbox ended the run, so its files may be incomplete. */
   isStopped: boolean;
@@ -75,6 +76,8 @@ async function createReport(request: RunRequest, outcome: RunOutcome): Promise<R
     usage: { ...usage, requests: broker.network.requests },
     exitCode: exit.kind === 'exited' ? exit.exitCode : exit.kind === 'threw' && !exit.inFunction ? 1 : null,
     logs,
+    // Redacted here, because a fleet's server may not know the secrets, and before any quoting could disguise one.
+    discardedFiles: redact(outcome.discardedFiles)?.filter(({ path }) => path.length <= MAX_DISCARDED_PATH_LENGTH),
   };
 }
 

@@ -2,6 +2,7 @@
 import { opendir, realpath } from 'node:fs/promises';
 import { homedir, tmpdir, userInfo } from 'node:os';
 import { dirname } from 'node:path';
+import { listWorkspaceAliases } from '../broker/workspace/aliases.ts';
 import { Workspace, type WorkspaceOptions } from '../broker/workspace/workspace.ts';
 import { listPrivatePaths } from '../changes/reserved-paths.ts';
 import { describeCause, invalidInput, SandboxError, tryOrUndefined } from '../errors.ts';
@@ -58,7 +59,7 @@ export const getWorkspaceAccess = ({ call, skill, policy }: ResolvedCall): Works
 export async function createWorkspace(
   services: RuntimeServices,
   policy: EffectivePolicy,
-  paths: Pick<WorkspaceOptions, 'dir' | 'cwd' | 'named'>,
+  paths: Pick<WorkspaceOptions, 'dir' | 'cwd' | 'named' | 'aliases'>,
 ): Promise<Workspace> {
   const { hide, show } = policy.workspace ?? DEFAULT_WORKSPACE;
   const privatePaths = await resolveAll([...listPrivatePaths(services), tmpdir()]);
@@ -86,7 +87,8 @@ export async function openWorkspace(services: RuntimeServices, resolved: Resolve
   // A killed process may have left a change set half applied, and no call may read that state.
   await services.changes.recover();
   const named = call.fileSource || rootOf(resolved).call.forAgent ? [] : await resolveAll(call.files);
-  const workspace = await createWorkspace(services, policy, { ...location, named });
+  const aliases = listWorkspaceAliases(call.workspaceSpelling ?? call.workspace ?? location.dir, location.dir);
+  const workspace = await createWorkspace(services, policy, { ...location, named, aliases });
   if (workspace.kindOf(workspace.cwd) === 'directory') return workspace;
   throw invalidInput('The current folder is hidden from the skill.', `Run the call from ${workspace.dir}.`);
 }

@@ -1,13 +1,15 @@
 /** Decides whether a path in a command means a file of the skill or of the user, and how the sandbox must spell it. */
 import { posix } from 'node:path';
 import { ancestorsOf, parentOf } from '../broker/files/fs-entry.ts';
-import { PLUGIN_DIR, SKILL_DIR, WORK_DIR } from '../sandbox-paths.ts';
+import { findAlias } from '../broker/workspace/aliases.ts';
+import { PLUGIN_DIR, SKILL_DIR, WORKSPACE_LINK } from '../sandbox-paths.ts';
 import { getHome, listFolderNames, listHostPaths } from '../skill/folder-names.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
 import { type FolderNames, isUnder, listAliases } from './folder-aliases.ts';
 import { findFormerName } from './former-name.ts';
 import type { Role } from './path-roles.ts';
 import { PathSet, WILDCARD } from './path-set.ts';
+import type { UserFiles } from './user-files.ts';
 
 /** To spell the path in the sandbox, replace its first `length` characters by `prefix`. */
 export interface Resolution {
@@ -19,6 +21,8 @@ export interface Resolution {
   isFallback?: boolean;
 }
 
+/** Text that means the same to the shell in any kind of quotes. */
+export const PLAIN_PATH = /^[\p{L}\d_./+@-]*$/u;
 /** Every project has these, so a script that is given one is meant to work on the user's. */
 const PROJECT_FILE =
   /^((README|LICEN[CS]E|CHANGELOG|AGENTS|CLAUDE)(\.\w+)?|package(-lock)?\.json|pyproject\.toml|requirements\.txt)$/i;
@@ -32,6 +36,8 @@ const SCRIPTS = 'scripts/';
 /** Instructions often leave out the folder of a script. */
 const SCRIPT_DIRS = [SCRIPTS, 'bin/', 'tools/'];
 const VENV_PROGRAM = /^((?:.*\/)?(?:\.?venv|\.env|env)\/bin\/)([\w.-]+)$/s;
+/** These work on a project's code, and need its packages. */
+const PROJECT_TOOL = /^(pytest|coverage|tox|nox|mypy|pyright|ruff|black|isort|flake8|pylint|bandit|alembic|mkdocs)$/;
 
 const normalize = (path: string) => posix.normalize(path).replace(/^\.$|^\.\/$|\/$/, '');
 const lengthOf = (pattern: RegExp, path: string) => pattern.exec(path)?.[0].length ?? 0;
@@ -46,7 +52,7 @@ export class PathResolver {
   hasRunProgram = false;
   readonly #files: RunnableSkill['snapshot']['files'];
   readonly #skillPaths: PathSet;
-  readonly #userPaths: PathSet;
+  readonly #user: UserFiles;
   /** Where the skill's paths start: the manifest's folder, and then the folder that `--root` named. */
   readonly #bases: string[];
   /** What the command has written so far, by absolute path. */
@@ -54,16 +60,39 @@ export class PathResolver {
   /** The `bin/` of each virtual environment that the command uses without having created it. */
   readonly #absentVenvs = new Set<string>();
 
-  constructor(skill: RunnableSkill, userPaths: string[]) {
+  constructor(skill: RunnableSkill, user: UserFiles) {
     this.folder = { names: [...listFolderNames(skill), ...findFormerName(skill)], hostPaths: listHostPaths(skill) };
     this.#files = skill.snapshot.files;
     this.#skillPaths = new PathSet(this.#files);
-    this.#userPaths = new PathSet(userPaths);
+    this.#user = user;
     this.#bases = [...new Set([getHome(skill), ''])];
   }
 
   /** `cwd` is absolute, or undefined if it is unknown. Returns undefined for a path that stays as it is. */
   resolve(path: string, role: Role, cwd: string | undefined): Resolution | undefined {
+    const [spelling, realPath] = findAlias(this.#user.workspace?.aliases ?? [], path) ?? [];
+    if (!spelling || !realPath) return this.#resolveReal(path, role, cwd);
+    const found = this.#resolveReal(realPath + path.slice(spelling.length), role, cwd);
+    return found && found.length >= realPath.length
+      ? { ...found, length: found.length - realPath.length + spelling.length }
+      : { length: spelling.length, prefix: realPath, matches: [] };
+  }
+
+  /** Returns a spelling of the path that needs no quotes, if it has one. */
+  toPlainPath(path: string): string | undefined {
+    const { workspace, dir } = this.#user;
+    const linked = workspace && isUnder(dir, path) ? WORKSPACE_LINK + path.slice(dir.length) : path;
+    return [path, linked].find((each) => PLAIN_PATH.test(each));
+  }
+
+  /** Returns the `bin/` of the project's virtual environment, if that has this development tool. */
+  findProjectTool(name: string, cwd: string | undefined): string | undefined {
+    const venv = cwd && PROJECT_TOOL.test(name) && this.#user.findVenv(cwd);
+    return venv && this.#user.has(`${venv}/bin/${name}`) ? this.toPlainPath(`${venv}/bin/`) : undefined;
+  }
+
+  #resolveReal(path: string, role: Role, cwd: string | undefined): Resolution | undefined {
+    if (role === 'user') return undefined;
     // Instructions may search the agent's folder for the skill: `find ~/.claude -name run.py`.
     const [name] = this.folder.names;
     if (role === 'search' && name && AGENT_DIR.test(path))
@@ -84,7 +113,7 @@ export class PathResolver {
     for (const base of bases) {
       const path = posix.join(base, name.replaceAll('.', '/'));
       const file = [`${path}.py`, `${path}/__main__.py`].find((candidate) => this.#files.has(candidate));
-      const isShadowed = [top, `${top}.py`].some((each) => this.#userHas(posix.resolve(cwd ?? '/', each)));
+      const isShadowed = [top, `${top}.py`].some((each) => this.#user.has(posix.resolve(cwd ?? '/', each)));
       if (file) return { file, dir: posix.resolve(SKILL_DIR, base), isShadowed };
     }
     return undefined;
@@ -103,14 +132,11 @@ export class PathResolver {
     return [...ancestorsOf(absolute), absolute].some((path) => this.#written.has(path));
   }
 
-  #userHas(absolute: string): boolean {
-    return isUnder(WORK_DIR, absolute) && this.#userPaths.match(absolute.slice(WORK_DIR.length + 1)).length > 0;
-  }
-
   #recordWrite(absolute: string): void {
-    if (!isUnder(WORK_DIR, absolute) || absolute === WORK_DIR) return;
-    const dir = parentOf(absolute.slice(WORK_DIR.length + 1));
-    if (dir && !WILDCARD.test(dir) && this.#find(dir) && !this.#userPaths.has(dir) && !this.#isWritten(absolute))
+    const { cwd } = this.#user;
+    if (!isUnder(this.#user.dir, absolute) || isUnder(absolute, cwd)) return;
+    const dir = isUnder(cwd, absolute) ? parentOf(absolute.slice(cwd.length + 1)) : '';
+    if (dir && !WILDCARD.test(dir) && this.#find(dir) && !this.#user.has(`${cwd}/${dir}`) && !this.#isWritten(absolute))
       this.outputDirs.add(dir);
     this.#written.add(absolute);
   }
@@ -125,9 +151,11 @@ export class PathResolver {
     const hasOutput = role === 'enter' && this.outputDirs.has(normalize(path));
     if (hasOutput || (isScript || isRelative ? this.#written.has(absolute) : this.#isWritten(absolute)))
       return undefined;
-    if (!this.#userHas(absolute)) return { ...found, isFallback: !isScript && isRelative };
+    if (!this.#user.has(absolute)) return { ...found, isFallback: !isScript && isRelative };
     if (!isScript) return undefined;
-    if (isRelative) this.shadowedPaths.add(normalize(path));
+    // In the skill's own folder, the two are one file.
+    if (isRelative && !this.folder.hostPaths.some((dir) => isUnder(dir, absolute)))
+      this.shadowedPaths.add(normalize(path));
     return found;
   }
 
@@ -136,7 +164,8 @@ export class PathResolver {
     const [, dir, program] = VENV_PROGRAM.exec(path) ?? [];
     if (!dir || !cwd || this.#find(dir) || !(/^[\w.]/.test(dir) || listAliases(dir, this.folder).length > 0))
       return undefined;
-    if (this.#userHas(posix.resolve(cwd, dir)) || (this.hasRunProgram && !this.#absentVenvs.has(dir))) return undefined;
+    if (this.#user.has(posix.resolve(cwd, dir)) || (this.hasRunProgram && !this.#absentVenvs.has(dir)))
+      return undefined;
     this.#absentVenvs.add(dir);
     return program === 'activate'
       ? { length: path.length, prefix: '/dev/null', matches: [] }
@@ -148,6 +177,9 @@ export class PathResolver {
       const rest = path.slice(length + 1);
       if (isUnder(SKILL_DIR, path))
         return { length, prefix: SKILL_DIR, matches: this.#skillPaths.match(normalize(rest)) };
+      // The project's own folder, or one above it, may happen to have the skill's name.
+      const folder = path.slice(0, length);
+      if (this.#user.workspace && isUnder(folder, this.#user.dir) && !this.folder.hostPaths.includes(folder)) continue;
       const found = this.#find(rest, role === 'run');
       if (kind === 'certain') return { length, prefix: this.#find('')?.prefix ?? SKILL_DIR, matches: [], ...found };
       const isPlausible =
@@ -155,7 +187,7 @@ export class PathResolver {
         (kind === 'vague'
           ? rest !== '' || role === 'enter'
           : (rest !== '' && (role === 'run' || rest.startsWith(SCRIPTS))) ||
-            (role === 'enter' && !this.hasRunProgram && !this.#userHas(posix.resolve(cwd ?? '/', path))));
+            (role === 'enter' && !this.hasRunProgram && !this.#user.has(posix.resolve(cwd ?? '/', path))));
       if (!found || role === 'write' || !isPlausible) continue;
       // The user's copy of the skill's folder lacks its installed packages, and a command goes there to run a script.
       if (rest === '' && role === 'enter' && !this.#isWritten(posix.resolve(cwd ?? '/', path)))
@@ -172,18 +204,17 @@ export class PathResolver {
     const isTopLevel = !head.includes('/');
     const length = lengthOf(/^\.\//, path);
     // `cd scripts` has entered the user's folder of that name.
-    const subfolder = role === 'run' && cwd?.startsWith(`${WORK_DIR}/`) ? `${cwd.slice(WORK_DIR.length + 1)}/` : '';
+    const start = this.#user.cwd;
+    const subfolder = role === 'run' && cwd?.startsWith(`${start}/`) ? `${cwd.slice(start.length + 1)}/` : '';
     const inSubfolder = subfolder ? this.#find(subfolder + relative) : undefined;
     if (inSubfolder)
       return this.#choose({ ...inSubfolder, length, prefix: `${inSubfolder.prefix}/${subfolder}` }, path, role, cwd);
     // `*.py` is the user's, and after `cd project` so is `README.md`.
     if (relative === '' || (isTopLevel && head !== relative)) return undefined;
-    if (cwd !== WORK_DIR && (role === 'run' ? isTopLevel : !relative.startsWith(SCRIPTS))) return undefined;
+    if (cwd !== start && (role === 'run' ? isTopLevel : !relative.startsWith(SCRIPTS))) return undefined;
     if (role === 'argument' && (!/[/.]/.test(path) || PROJECT_FILE.test(relative))) return undefined;
-    const found = this.#find(
-      relative,
-      role === 'run' && !this.#userPaths.has(relative) && !this.#isWritten(`${WORK_DIR}/${relative}`),
-    );
+    const atStart = posix.resolve(start, relative);
+    const found = this.#find(relative, role === 'run' && !this.#user.has(atStart) && !this.#isWritten(atStart));
     return found && this.#choose({ ...found, length, prefix: `${found.prefix}/` }, path, role, cwd);
   }
 
@@ -191,17 +222,18 @@ export class PathResolver {
   #resolveFromSkill(path: string, role: Role, cwd: string): Resolution | undefined {
     const matches = this.#skillPaths.match(posix.relative(SKILL_DIR, posix.resolve(cwd, path)));
     const length = lengthOf(/^(\.\.?\/)*/, path);
-    const absolute = posix.resolve(WORK_DIR, path.slice(length));
-    const inWorkDir = { length, prefix: `${WORK_DIR}/`, matches: [] };
+    const start = this.#user.cwd;
+    const absolute = posix.resolve(start, path.slice(length));
+    const inWorkDir = { length, prefix: `${start}/`, matches: [] };
     if (role === 'write') {
       this.#recordWrite(absolute);
       return inWorkDir;
     }
-    const isUsers = absolute !== WORK_DIR && (this.#userHas(absolute) || this.#isWritten(absolute));
+    const isUsers = absolute !== start && (this.#user.has(absolute) || this.#isWritten(absolute));
     const isData = role !== 'run' && matches.every((match) => this.#files.has(match) && !match.includes(SCRIPTS));
     if (matches.length > 0) return isUsers && isData ? inWorkDir : { length: 0, prefix: '', matches };
     if (isUsers) return inWorkDir;
-    if (role === 'run') return this.#resolveFromOutside(path, role, WORK_DIR);
+    if (role === 'run') return this.#resolveFromOutside(path, role, start);
     if (EXPLICIT_PATH.test(path)) return inWorkDir;
     // A script may look up a bare name such as `basic.html` among its own files.
     return DATA_FILE.test(path) && this.#skillPaths.match(`**/${path}`).length === 0 ? inWorkDir : undefined;

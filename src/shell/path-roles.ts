@@ -3,8 +3,11 @@ import type { SimpleCommand } from './parse.ts';
 import { findProgram, isShell, type Program, toProgramName } from './programs.ts';
 import type { ShellWord } from './words.ts';
 
-/** An `argument` goes to a program that we know nothing about, so it may just as well be a subcommand or a name. */
-export type Role = 'run' | 'read' | 'enter' | 'search' | 'write' | 'argument';
+/**
+ * An `argument` goes to a program that we know nothing about, so it may just as well be a subcommand or a name.
+ * A `user` word is never a file of the skill, if it is a path at all.
+ */
+export type Role = 'run' | 'read' | 'enter' | 'search' | 'write' | 'argument' | 'user';
 
 /** The range of a word's value that may be a path. For `--config=a.json`, it starts after the `=`. */
 export interface PathUse {
@@ -46,7 +49,8 @@ const COMMAND_LINE = /^(?:python3?|node|bash|sh|uv run) (\S+)/;
 
 const whole = (word: ShellWord, role: Role): PathUse => ({ word, start: 0, end: word.value.length, role });
 
-function roleByName(name: string): Role | undefined {
+/** Returns undefined for an option or a variable whose value is text. */
+export function roleByName(name: string): Role | undefined {
   if (TEXT_OPTION.test(name)) return undefined;
   return OUTPUT_NAME.test(name) ? 'write' : PATH_NAME.test(name) ? 'read' : 'argument';
 }
@@ -85,6 +89,15 @@ function listArgumentPaths(args: ShellWord[]): PathUse[] {
   });
 }
 
+/** git works on the user's repository, so its paths are the user's. */
+function listGitPaths(args: ShellWord[], operands: ShellWord[]): PathUse[] {
+  const created = new Set(operands[0]?.value === 'clone' ? operands.slice(2) : []);
+  const messages = new Set(args.filter((_, index) => /^-[a-z]*m$/.test(args[index - 1]?.value ?? '')));
+  return listArgumentPaths(args).flatMap((use) =>
+    messages.has(use.word) ? [] : { ...use, role: created.has(use.word) ? 'write' : 'user' },
+  );
+}
+
 function listOperandPaths(name: string, args: ShellWord[]): PathUse[] {
   const hasOption = (pattern: RegExp) => args.some(({ value }) => pattern.test(value));
   const isOption = (index: number) => OPTIONS_WITH_TEXT.get(name)?.test(args[index]?.value ?? '');
@@ -94,8 +107,7 @@ function listOperandPaths(name: string, args: ShellWord[]): PathUse[] {
   );
   const withRole = (words: ShellWord[], role: Role) => words.map((word) => whole(word, role));
   if (TAKES_TEXT.has(name)) return [];
-  // git works on the user's repository, so its paths are the user's.
-  if (name === 'git') return operands[0]?.value === 'clone' ? withRole(operands.slice(2), 'write') : [];
+  if (name === 'git') return listGitPaths(args, operands);
   if (name === 'cd' || name === 'pushd') return withRole(operands, 'enter');
   if (name === 'find') return withRole(operands, 'search');
   if (READS.has(name)) return withRole(operands, 'read');

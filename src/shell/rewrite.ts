@@ -5,14 +5,22 @@
 import { posix } from 'node:path';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { formatPathList } from '../paths.ts';
-import { SKILL_DIR, WORK_DIR } from '../sandbox-paths.ts';
+import { SKILL_DIR } from '../sandbox-paths.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
 import { maskAnglePlaceholders } from './folder-aliases.ts';
 import { parseShell, type Shell, type SimpleCommand } from './parse.ts';
-import { PathResolver, type Resolution } from './path-resolver.ts';
-import { listPathUses, type PathUse } from './path-roles.ts';
+import { PathResolver, PLAIN_PATH, type Resolution } from './path-resolver.ts';
+import { listPathUses, type PathUse, type Role } from './path-roles.ts';
 import { findProgram, type Program } from './programs.ts';
+import { UserFiles } from './user-files.ts';
 import type { ShellWord } from './words.ts';
+
+/** A word that may be a path, as the sandbox will see it. `cwd` is undefined if only the run can tell it. */
+export interface NamedPath {
+  path: string;
+  role: Role;
+  cwd: string | undefined;
+}
 
 export interface RewrittenCommand {
   command: string;
@@ -20,12 +28,12 @@ export interface RewrittenCommand {
   files: string[];
   /** Those of `files` that it runs or sources, including a module after `python -m`. */
   scripts: string[];
+  paths: NamedPath[];
   warnings: string[];
 }
 
 export interface CommandContext {
-  /** The paths of the input files and folders, relative to the working directory. */
-  userPaths?: string[];
+  user?: UserFiles;
   /** The variables that the policy sets. */
   env?: Record<string, string>;
 }
@@ -37,8 +45,6 @@ interface ShellState {
   variables: Map<string, string | undefined>;
 }
 
-/** Text that means the same to the shell in any kind of quotes. */
-const PLAIN_PATH = /^[\p{L}\d_./+@-]*$/u;
 const RESOURCE = /^(\.\/)?(references|assets|templates)\/[\w./-]+$/;
 const LEADING_VARIABLE = /^\$(?:(\w+)|\{(\w+)\})/;
 /** Only this many variables are followed, because every subshell gets a copy. */
@@ -49,19 +55,27 @@ const MAX_RESOLVING_COST = 4_000_000;
 class Rewriter {
   readonly files = new Set<string>();
   readonly scripts = new Set<string>();
+  readonly paths: NamedPath[] = [];
   readonly resolver: PathResolver;
   /** The text, as one entry for each UTF-16 unit. An edit replaces entries, so that no offset moves. */
   readonly #output: string[];
   readonly #text: string;
   readonly #skill: RunnableSkill;
   readonly #states = new Map<Shell, ShellState>();
+  readonly #startDir: string;
   readonly #env: Record<string, string>;
   /** The path of the skill's script that the text is from. Undefined for a call's command. */
   readonly #script: string | undefined;
   #cost = 0;
 
-  constructor(text: string, skill: RunnableSkill, { userPaths = [], env = {} }: CommandContext, script?: string) {
-    this.resolver = new PathResolver(skill, userPaths);
+  constructor(
+    text: string,
+    skill: RunnableSkill,
+    { user = new UserFiles(), env = {} }: CommandContext,
+    script?: string,
+  ) {
+    this.resolver = new PathResolver(skill, user);
+    this.#startDir = user.cwd;
     this.#output = text.split('');
     this.#text = text;
     this.#skill = skill;
@@ -79,7 +93,11 @@ class Rewriter {
     let state = this.#states.get(shell);
     if (!state) {
       const inherited = shell.parent && this.#getState(shell.parent);
-      state = { cwd: WORK_DIR, ...inherited, variables: new Map(inherited?.variables ?? Object.entries(this.#env)) };
+      state = {
+        cwd: this.#startDir,
+        ...inherited,
+        variables: new Map(inherited?.variables ?? Object.entries(this.#env)),
+      };
       this.#states.set(shell, state);
     }
     return state;
@@ -99,11 +117,13 @@ class Rewriter {
     const paths = new Map<ShellWord, string | undefined>();
     for (const use of listPathUses(command)) {
       const path = this.#rewritePath(use, state, mayDefer);
+      if (path !== undefined) this.paths.push({ path, role: use.role, cwd: state.cwd });
       if (use.end - use.start === use.word.value.length) paths.set(use.word, path);
     }
 
     const program = findProgram(values);
     if (this.#script === undefined) this.#keepModulesImportable(command, program, state);
+    if (this.#script === undefined && program) this.#useProjectTool(words, program, state);
     if (words.length === 0 || /^(export|local|declare|readonly|read)$/.test(values[0] ?? '')) {
       for (const { name, value } of assignments)
         if (state.variables.size < MAX_VARIABLES || state.variables.has(name))
@@ -116,6 +136,17 @@ class Rewriter {
       state.previousCwd = state.cwd;
       state.cwd = cwd && cwd.length <= HARD_LIMITS.pathBytes ? cwd : undefined;
     } else this.resolver.hasRunProgram = true;
+  }
+
+  /** Instructions assume that the project's virtual environment is active, as it would be in the user's shell. */
+  #useProjectTool(words: ShellWord[], { kind, index, interpreter }: Program, { cwd }: ShellState): void {
+    const isModule = kind === 'module' && /^python3?$/.test(words[index - 2]?.value ?? '');
+    const word = isModule ? words[index - 2] : kind === 'file' && !interpreter ? words[index] : undefined;
+    // Another launcher, such as `uv run`, chooses the environment itself.
+    if (!word || (word !== words[0] && !/^(env|time|timeout)$/.test(words[0]?.value ?? ''))) return;
+    const binDir = this.resolver.findProjectTool(words[index]?.value ?? '', cwd);
+    if (binDir && word.offset !== undefined && this.#output[word.offset]?.length === 1)
+      this.#insert(word.offset, binDir);
   }
 
   #keepModulesImportable({ words, assignments }: SimpleCommand, program: Program | undefined, state: ShellState): void {
@@ -140,8 +171,8 @@ class Rewriter {
   /** A script may inspect the user's project, so only a script that it starts, or a resource, is the skill's. */
   #appliesToScript({ length, matches }: Resolution, path: string, { word, role }: PathUse, cwd: string | undefined) {
     if (role === 'read')
-      return cwd === WORK_DIR && RESOURCE.test(word.value) && this.#skill.snapshot.files.has(matches[0] ?? '');
-    const isRelative = cwd === WORK_DIR && /^(\.\/)?scripts\//.test(path);
+      return cwd === this.#startDir && RESOURCE.test(word.value) && this.#skill.snapshot.files.has(matches[0] ?? '');
+    const isRelative = cwd === this.#startDir && /^(\.\/)?scripts\//.test(path);
     const isSkills = isRelative
       ? !this.resolver.shadowedPaths.has(posix.normalize(path))
       : /skills\//.test(path.slice(0, length));
@@ -176,8 +207,8 @@ class Rewriter {
     const isOpaque = value === undefined && state.variables.has(name) && resolution.length === variable.length;
     // A variable is replaced whole or not at all.
     const length = resolution.length === 0 ? 0 : Math.max(resolution.length, value?.length ?? 0);
-    const prefix = resolution.prefix + path.slice(resolution.length, length);
-    if (resolved === path || isOpaque || !PLAIN_PATH.test(prefix)) return path;
+    const prefix = this.resolver.toPlainPath(resolution.prefix + path.slice(resolution.length, length));
+    if (resolved === path || isOpaque || prefix === undefined) return path;
 
     const offsets = word.locate(start, start + (length === 0 ? 1 : length + typed.length - path.length));
     if (resolution.isFallback && mayDefer && start === 0 && typed === path && PLAIN_PATH.test(path))
@@ -204,14 +235,18 @@ export function rewriteCommand(text: string, skill: RunnableSkill, context: Comm
   const rewriter = new Rewriter(/(?<!\r)\n/.test(text) ? text : text.replaceAll('\r\n', '\n'), skill, context);
   // An agent fills in `{baseDir}` before the shell sees the command, so that happens in any text.
   const command = rewriter.rewrite().replace(/(?<!\$)\{baseDir\}/g, SKILL_DIR);
-  const { files, scripts, resolver } = rewriter;
+  const { files, scripts, paths, resolver } = rewriter;
   const outputDirs = [...resolver.outputDirs].filter((dir) => PLAIN_PATH.test(dir));
   const shadowed = [...resolver.shadowedPaths];
-  const warning = `Both the skill and the input files have ${formatPathList(shadowed)}. The command used the skill's. To name the input file, write $PWD/ before its path.`;
+  const [others, other] = context.user?.workspace
+    ? ['the project', "the project's"]
+    : ['the input files', 'the input file'];
+  const warning = `Both the skill and ${others} have ${formatPathList(shadowed)}. The command used the skill's. To name ${other}, write $PWD/ before its path.`;
   return {
     command: outputDirs.length > 0 ? `mkdir -p -- ${outputDirs.join(' ')}; ${command}` : command,
     files: [...files],
     scripts: [...scripts],
+    paths,
     warnings: shadowed.length > 0 ? [warning] : [],
   };
 }

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { homedir } from 'node:os';
 import test from 'node:test';
 import { rewriteCommand, rewriteScript } from '../../src/shell/rewrite.ts';
+import { UserFiles } from '../../src/shell/user-files.ts';
 
 const FILES = 'SKILL.md README.md data.csv main.py scripts/a.py scripts/b.sh assets/logo.png examples/one.json';
 const skill = {
@@ -11,7 +12,7 @@ const skill = {
   sources: ['/home/me/link'],
   snapshot: { files: new Map(FILES.split(' ').map((path) => [path, { bytes: Buffer.from('#!/bin/sh') }])) },
 };
-const rewrite = (text, userPaths) => rewriteCommand(text, skill, { userPaths }).command;
+const rewrite = (text, userPaths) => rewriteCommand(text, skill, { user: new UserFiles(userPaths) }).command;
 
 /** Each line is a command and, after `=>`, its rewritten form. A line without one must stay as it is. */
 function check(lines, userPaths) {
@@ -109,7 +110,10 @@ test("where both have a path, a script is the skill's and any other file is the 
     python %PWD/scripts/a.py`,
     userPaths,
   );
-  assert.match(rewriteCommand('python scripts/a.py', skill, { userPaths }).warnings[0], /"scripts\/a.py".*\$PWD/);
+  assert.match(
+    rewriteCommand('python scripts/a.py', skill, { user: new UserFiles(userPaths) }).warnings[0],
+    /"scripts\/a.py".*\$PWD/,
+  );
 });
 
 test("after cd into the skill, the user's files and new files are still in the working directory", () => {
@@ -174,7 +178,8 @@ test('the name that the instructions use for a renamed folder leads to the skill
 });
 
 test("in a script, only another script that it starts, or a resource that it reads, is the skill's", () => {
-  const inScript = (text, userPaths) => rewriteScript('scripts/b.sh', text, skill, { userPaths }).command;
+  const inScript = (text, userPaths) =>
+    rewriteScript('scripts/b.sh', text, skill, { user: new UserFiles(userPaths) }).command;
   assert.equal(inScript('python scripts/a.py data.csv'), 'python /skill/scripts/a.py data.csv');
   assert.equal(inScript('D=~/.claude/skills/demo; $D/main.py $D/x'), 'D=~/.claude/skills/demo; /skill/main.py $D/x');
   for (const text of ['[ -f main.py ] && python main.py', 'scripts/b.sh', 'cd "$1"; scripts/a.py', '$BASE_DIR/main.py'])

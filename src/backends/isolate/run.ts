@@ -5,7 +5,9 @@ import { SKILL_DIR } from '../../sandbox-paths.ts';
 import { listPluginLinks } from '../../skill/folder-variables.ts';
 import { MB } from '../../units.ts';
 import type { Invocation, RunExit, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
+import { type DiscardedFile, listDiscardedFiles } from '../discarded-files.ts';
 import { UNAWAITED_WARNINGS } from '../function-end.ts';
+import { listTempDirs } from '../temp-dirs.ts';
 import { toFailureError } from './failures.ts';
 import { MAX_CHUNK_BYTES } from './file-requests.ts';
 import type { WorkerPool } from './pool.ts';
@@ -35,6 +37,12 @@ function toRunExit(report: JobReport, spec: RunSpec, broker: Broker): RunExit {
     default:
       return { kind: 'stopped', error: protocolError() };
   }
+}
+
+function findDiscardedFiles(broker: Broker): DiscardedFile[] {
+  return listDiscardedFiles(listTempDirs(broker), (dir) =>
+    Array.from(broker.files.getDir(dir)?.children ?? [], ([name, { kind, mode }]) => ({ name, kind, mode })),
+  );
 }
 
 export async function runInIsolate(
@@ -89,5 +97,5 @@ export async function runInIsolate(
   // Opened after the job is sent, so that the worker does not wait for it. No request is read before the `await`.
   using session = openSession(spec, broker, stdin);
   const report = await running;
-  return { exit: toRunExit(report, spec, broker), usage: report.usage };
+  return { exit: toRunExit(report, spec, broker), usage: report.usage, discardedFiles: findDiscardedFiles(broker) };
 }

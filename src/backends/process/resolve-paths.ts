@@ -1,6 +1,7 @@
 /** Rewrites the paths in a call's command, and in the shell scripts that the call runs, for the sandbox's layout. */
 import { isUtf8 } from 'node:buffer';
 import type { InputListing } from '../../broker/files/transfer.ts';
+import { UserFiles } from '../../shell/user-files.ts';
 import { KB } from '../../units.ts';
 import type { Program, RunSpec } from '../backend.ts';
 import { detectLanguage } from '../language.ts';
@@ -23,8 +24,8 @@ const loadRewriter = () => import('../../shell/rewrite.ts');
 
 export async function resolvePaths(spec: RunSpec, { folders, files, links }: InputListing): Promise<ResolvedProgram> {
   const { skill, script, command, policy } = spec;
-  const userPaths = [...folders, ...files, ...links].map(({ path }) => path).filter((path) => !path.startsWith('/'));
-  const context = { userPaths, env: policy.env };
+  const inputs = [...folders, ...files, ...links].map(({ path }) => path).filter((path) => !path.startsWith('/'));
+  const context = { user: new UserFiles(inputs, spec.workspace), env: policy.env };
   const rewritten = command === undefined ? undefined : (await loadRewriter()).rewriteCommand(command, skill, context);
 
   const rewrittenScripts = new Map<string, Buffer>();

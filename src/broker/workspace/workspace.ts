@@ -21,6 +21,7 @@ import { STAGING_PREFIX } from '../../paths.ts';
 import { MB } from '../../units.ts';
 import { FileError } from '../files/errors.ts';
 import type { FsEntry } from '../files/fs-entry.ts';
+import type { PathAlias } from './aliases.ts';
 import { createGitSubstitute, findGitRoots, type Substitute } from './git.ts';
 import { createGlobMatcher, isExample, isSecretDir, isSecretFile } from './hidden-paths.ts';
 import { openFile, useAndClose, withDir, withEntry } from './host-reads.ts';
@@ -32,6 +33,7 @@ export interface WorkspaceOptions {
   dir: string;
   /** Where the call starts: `dir`, or a folder in it. */
   cwd: string;
+  aliases?: PathAlias[];
   /** The policy's globs. */
   hide: string[];
   show: string[];
@@ -79,6 +81,8 @@ export class Workspace {
   readonly gitDir: string | undefined;
   /** `dir`, and its repository's git directory if that is outside. */
   readonly roots: string[];
+  /** Other spellings of its folders, which work on the host and not in the sandbox. */
+  readonly aliases: PathAlias[];
   readonly #options: WorkspaceOptions;
   readonly #matchesHide: (path: string) => boolean;
   readonly #matchesShow: (path: string) => boolean;
@@ -95,6 +99,7 @@ export class Workspace {
     this.cwd = options.cwd;
     this.roots = [options.dir, ...findGitRoots(options.dir)];
     this.gitDir = this.roots[1];
+    this.aliases = options.aliases ?? [];
     this.#options = options;
     this.#matchesHide = createGlobMatcher(options.hide, { ignoresCase: true });
     this.#matchesShow = createGlobMatcher(options.show, { ignoresCase: false });
@@ -126,6 +131,17 @@ export class Workspace {
   isHidden(path: string): boolean {
     if (!this.contains(path) || this.roots.includes(path)) return false;
     return this.#getListing(dirname(path))?.unseen.get(basename(path)) === 'hidden' || this.isHidden(dirname(path));
+  }
+
+  /** Whether the names alone would hide the path. Unlike `isHidden`, this does not tell whether it exists. */
+  isHiddenByName(path: string): boolean {
+    if (!this.contains(path) || this.roots.includes(path)) return false;
+    const isInSecretDir = path.slice(this.dir.length).split('/').some(isSecretDir);
+    return this.#isCovered(path, isInSecretDir || isSecretFile(basename(path), () => ''));
+  }
+
+  isOmitted(path: string): boolean {
+    return this.#listings.get(dirname(path))?.unseen.get(basename(path)) === 'omitted';
   }
 
   /** Records that a copy of the workspace has skipped the path. */
@@ -232,6 +248,11 @@ export class Workspace {
   #mustHide(path: string, name: string, kind: EntryKind): boolean {
     if (this.#alwaysHidden.has(path) || name.startsWith(STAGING_PREFIX)) return true;
     const isSecret = kind === 'directory' ? isSecretDir(name) : isSecretFile(name, () => readStart(path));
+    return this.#isCovered(path, isSecret);
+  }
+
+  /** Applies the policy's globs to a path that does or does not look like a secret. */
+  #isCovered(path: string, isSecret: boolean): boolean {
     if (!isSecret && this.#options.hide.length === 0) return false;
     if (!path.startsWith(`${this.dir}/`)) return isSecret;
     const relative = path.slice(this.dir.length + 1);

@@ -134,7 +134,7 @@ export async function runOnWorker(link: Link, handoff: Handoff): Promise<RunRepo
 
   await broker.calls.close();
   for (const stream of finalMessage.truncated) broker[stream].isTruncated = true;
-  const { result, isStopped, usage, exitCode } = finalMessage;
+  const { result, isStopped, usage, exitCode, discardedFiles } = finalMessage;
   const logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };
-  return { result: { ...result, data: result.data ?? null, error }, isStopped, usage, exitCode, logs };
+  return { result: { ...result, data: result.data ?? null, error }, isStopped, usage, exitCode, logs, discardedFiles };
 }

@@ -95,7 +95,7 @@ export class WorkerRun implements AsyncDisposable {
     };
     const invocation = { form, args, inputAsArgument, input, stdin };
     const outcome = await prepared.run({ spec, broker, invocation, onStart, rawResult });
-    const { result, isStopped, usage, exitCode } = outcome;
+    const { result, isStopped, usage, exitCode, discardedFiles } = outcome;
     // A run that exceeded a limit also returns its files, because the server holds them for the user.
     if (!(isStopped && signal.aborted)) await sendChangedFiles(this.#link, broker.files, signal);
 
@@ -107,7 +107,7 @@ export class WorkerRun implements AsyncDisposable {
         error: result.error && serializeError(result.error, redact),
         skillCode: redact(result.skillCode),
       },
-      ...{ isStopped, usage, exitCode },
+      ...{ isStopped, usage, exitCode, discardedFiles },
       truncated: (['stdout', 'stderr'] as const).filter((stream) => broker[stream].isTruncated),
       ...collectWarningsAndDenials(eventLog),
     };

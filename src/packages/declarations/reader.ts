@@ -5,7 +5,7 @@ import { parseJson } from '../../json.ts';
 import { isMap } from '../../skill/manifest-parser.ts';
 import { formatSize, KB, MB } from '../../units.ts';
 
-export type Files = ReadonlyMap<string, { readonly bytes: Buffer }>;
+export type Files = Pick<ReadonlyMap<string, { readonly bytes: Buffer }>, 'has' | 'get' | 'keys'>;
 export type Table = Record<string, unknown>;
 
 /** The limits for all files of one kind together. Lock files, and requirements with hashes, are long. */

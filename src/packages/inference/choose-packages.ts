@@ -122,9 +122,10 @@ export function choosePackages(usage: Usage, sources: Sources): InferredPackage[
     add({ ...found, need, source: `named in ${found.file}`, ...extra });
 
   const declaresNpm = declared.all.some(({ ecosystem }) => ecosystem === 'npm');
-  for (const request of usage.requests) {
-    const { ecosystem, program, need, file } = request;
-    const source = `asked for by ${file}`;
+  // The skill's and the caller's requests come first, so that a project's own never makes a guess of one of them.
+  for (const request of usage.requests.toSorted((a, b) => Number(!!a.isFromProject) - Number(!!b.isFromProject))) {
+    const { ecosystem, program, need, file, isFromProject } = request;
+    const source = `asked for by ${isFromProject ? "the project's " : ''}${file}`;
     const asked = { programs: program ? [program] : [], isRequested: true };
     if (program && declared.findForProgram(program, [ecosystem])) continue;
     const documented = program ? named.findForProgram(program, [ecosystem]) : named.get(request);
@@ -132,7 +133,10 @@ export function choosePackages(usage: Usage, sources: Sources): InferredPackage[
     const renamed = ecosystem === 'npm' && parseSpec('npm', PACKAGES_BY_PROGRAM.get(program ?? '')?.[0] ?? '');
     // `npx NAME` runs a declared package's program if one has that name, and a stranger may own the package NAME.
     const isGuessed = !!program && program !== 'bun' && ecosystem === 'npm' && !isKnown(request) && declaresNpm;
-    if (own.spec !== own.name) add({ ...own, need, source, ...asked });
+    // Anyone may have written a project, so a person must see a package that only it names.
+    if (isFromProject && !isKnown(request) && !documented && !renamed)
+      add({ ...own, need, source, ...asked, isGuessed: true });
+    else if (own.spec !== own.name) add({ ...own, need, source, ...asked });
     else if (documented) addNamed(documented, need, asked);
     else if (renamed) add({ ...renamed, need, source, ...asked });
     else add({ ...own, need, source, ...asked, isGuessed });

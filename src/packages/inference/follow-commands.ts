@@ -1,6 +1,5 @@
 /** Follows shell commands to the scripts, modules and package managers that they run, and records what those use. */
 import { posix } from 'node:path';
-import { WORK_DIR } from '../../sandbox-paths.ts';
 import { findProgram, isShell, toProgramName } from '../../shell/programs.ts';
 import { type ManagerCommand, parseManagerCommand } from '../manager-command.ts';
 import { findLanguage, type Language, readSource, type SourceFile } from './files.ts';
@@ -12,7 +11,7 @@ import { listShellCommands, type ShellCommand, UNKNOWN } from './shell-commands.
 import { usesOtherSource } from './specs.ts';
 import { findDistributions } from './tables/python.ts';
 import { isStandardModule } from './tables/python-standard.ts';
-import { type Context, describe, MAX_DEPTH, toWorkPath, type Walk } from './walk.ts';
+import { type Context, describe, MAX_DEPTH, toUse, type Walk } from './walk.ts';
 
 type Input = Pick<ShellCommand, 'stdin' | 'inputFile'>;
 
@@ -48,7 +47,7 @@ export function runFile(
   if (!language && usesShebang) runCommand(walk, shebang, inner);
   const byShebang = interpreter === 'uv' ? 'Python' : toLanguage(interpreter);
   const chosen = language ?? findLanguage(file.path) ?? byShebang;
-  if (chosen === 'shell') addHints(walk, text, describe(file));
+  if (chosen === 'shell') addHints(walk, text, file);
   if (chosen === 'shell') runShell(walk, text, args, inner);
   else if (chosen) followCode(walk, chosen, text, inner);
   if (chosen === 'Python') addOwnRequirements(walk, file, context.need);
@@ -57,7 +56,7 @@ export function runFile(
 /** A command's declarations have the headers of the skill's scripts, but not every requirements file beside one. */
 function addOwnRequirements(walk: Walk, script: SourceFile, need: Need): void {
   const list = { files: script.files, path: posix.join(posix.dirname(script.path), 'requirements.txt') };
-  if (script.files !== walk.skill) walk.request('pip', readScriptHeader(script), { need, file: describe(script) });
+  if (script.files !== walk.skill) walk.request('pip', readScriptHeader(script), toUse(script, need));
   else if (
     list.files.has(list.path) &&
     walk.isFirstVisit('list', list, need) &&
@@ -75,9 +74,19 @@ export function runShell(walk: Walk, text: string, args: string[], context: Cont
       cwd = (operand.startsWith('/') || operand.includes(UNKNOWN) ? operand : posix.join(cwd, operand)).slice(-1000);
     const need = leastSure(context.need, command.isConditional ? 'possible' : 'required');
     const { output } = command;
-    if (output) walk.written.set(toWorkPath(posix.resolve(WORK_DIR, cwd, output.path)), output.text);
+    if (output) walk.written.set(walk.toWorkPath(walk.toAbsolute(cwd, output.path)), output.text);
     runCommand(walk, command.words, { ...context, need, cwd }, { ...command, stdin: command.stdin ?? stdin });
   }
+}
+
+/** Records the project's virtual environment, if `word` is a program in one, its `activate` script, or uv. */
+function noteVenv(walk: Walk, word: string, { cwd }: Context): void {
+  const { user } = walk.work;
+  if (!user.workspace) return;
+  const known = word.includes(UNKNOWN) ? `.${word.slice(word.lastIndexOf(UNKNOWN) + 1)}` : word;
+  const named = /\/bin\/[^/]+$/.test(known) && walk.toAbsolute(cwd, known, '../..');
+  const venv = word === 'uv' ? user.findUp(walk.toAbsolute(cwd), '.venv') : named;
+  if (venv && user.isProjectFile(`${venv}/pyvenv.cfg`)) walk.usage.venvs.add(venv);
 }
 
 function runCommand(walk: Walk, typed: string[], outer: Context, input: Input = {}): void {
@@ -87,10 +96,11 @@ function runCommand(walk: Walk, typed: string[], outer: Context, input: Input = 
   const words = isUnknown ? typed.with(0, /^-[mc]$/.test(typed[1] ?? '') ? 'python' : 'env') : typed;
   const program = findProgram(words);
   if (context.depth > MAX_DEPTH || !walk.spend(10 * words.length)) return;
-  const use = { need: context.need, file: describe(context.source) };
+  const use = toUse(context.source, context.need);
   // A package manager may come after a launcher such as `sudo`, and before what it runs.
   for (const [index, word] of words.slice(0, Math.min(program?.index ?? 0, MAX_LAUNCHER_WORDS) + 1).entries()) {
     const name = toProgramName(word);
+    noteVenv(walk, word, context);
     if (name === 'bun' || name === 'bunx') walk.request('npm', ['bun'], use, 'bun');
     const manager = parseManagerCommand(words.slice(index));
     if (manager) {
@@ -126,7 +136,7 @@ function runCommand(walk: Walk, typed: string[], outer: Context, input: Input = 
 
 function runModule(walk: Walk, module: string, args: string[], context: Context): void {
   const path = module.replaceAll('.', '/');
-  const file = [`${path}.py`, `${path}/__main__.py`].map((each) => walk.findFile(each, context)).find(Boolean);
+  const file = [`${path}.py`, `${path}/__main__.py`].map((each) => walk.findFile(each, context, true)).find(Boolean);
   const isOwn = file && (module.includes('.') || !(isStandardModule(module) || findDistributions(module)));
   if (isOwn) {
     // With `-m`, the search path starts with the working directory and not with the module's.
@@ -142,21 +152,33 @@ function runModule(walk: Walk, module: string, args: string[], context: Context)
   for (const test of args.filter(findLanguage)) runCommand(walk, ['python', test], context);
 }
 
+/** A package manager looks for a project's files in the current folder, and then in those above it. */
+function findManifest(walk: Walk, name: string, context: Context): SourceFile | undefined {
+  const path = walk.work.user.findUp(walk.toAbsolute(context.cwd), name);
+  return path === undefined ? walk.findFile(name, context) : { files: walk.work, path: walk.toWorkPath(path) };
+}
+
+/** Whether `npx` finds the program, or a package of its name, in a `node_modules` that is already there. */
+function isInstalled(walk: Walk, program: string, context: Context): boolean {
+  if (walk.work.user.findUp(walk.toAbsolute(context.cwd), `node_modules/.bin/${program}`)) return true;
+  const manifest = findManifest(walk, 'package.json', context);
+  return manifest !== undefined && isVendored(program, manifest);
+}
+
 function runManager(walk: Walk, command: ManagerCommand, outer: Context, input: Input): void {
   const { ecosystem, action, packages, options } = command;
   const context = command.directory ? { ...outer, cwd: command.directory } : outer;
-  const use = { need: context.need, file: describe(context.source) };
+  const use = toUse(context.source, context.need);
   const [program = '', ...args] = command.command;
   if (!usesOtherSource(options)) {
     const isByProgram = action === 'exec' && packages[0] === program;
-    const manifest = ecosystem === 'npm' && isByProgram && walk.findFile('package.json', context);
-    if (!manifest || !isVendored(program, manifest))
+    if (!(ecosystem === 'npm' && isByProgram && isInstalled(walk, program, context)))
       walk.request(ecosystem, packages.slice(0, 1), use, isByProgram ? program : undefined);
     walk.request(ecosystem, packages.slice(1), use);
     for (const name of command.requirementFiles) {
       const file = walk.findFile(name, context);
       if (file && walk.spend(4 * readSource(file).length))
-        walk.request('pip', file.text?.split('\n') ?? readRequirementsFile(file), { ...use, file: file.path });
+        walk.request('pip', file.text?.split('\n') ?? readRequirementsFile(file), toUse(file, use.need));
     }
   }
   if (command.usesProject) addProject(walk, command, context);
@@ -171,21 +193,23 @@ function addProject(
 ): void {
   const name = ecosystem === 'pip' ? 'pyproject.toml' : 'package.json';
   const scriptFile = project === undefined && script.endsWith('.py') ? walk.findFile(script, context) : undefined;
-  const file = scriptFile ? findNearest(name, scriptFile) : walk.findFile(posix.join(project ?? '', name), context);
+  const file = scriptFile
+    ? findNearest(name, scriptFile)
+    : findManifest(walk, posix.join(project ?? '', name), context);
   if (!file || !walk.isFirstVisit('project', file, context.need) || !walk.spend(readSource(file).length)) return;
   const specs = ecosystem === 'pip' ? readPyproject(file) : toSpecs(readPackageJson(file).dependencies, file);
-  walk.request(ecosystem, specs, { need: context.need, file: file.path });
+  walk.request(ecosystem, specs, toUse(file, context.need));
 }
 
 /** Follows `npm run NAME`, which may use any of the project's packages. */
 function runPackageScript(walk: Walk, args: string[], context: Context): void {
-  const file = walk.findFile('package.json', context);
+  const file = findManifest(walk, 'package.json', context);
   if (!file || !walk.spend(readSource(file).length)) return;
   const { scripts, dependencies, devDependencies } = readPackageJson(file);
   const text = scripts.get(args.find((arg) => !/^(?:-|run$|run-script$)/.test(arg)) ?? '');
   if (text === undefined) return;
   const specs = toSpecs(new Map([...devDependencies, ...dependencies]), file);
-  walk.request('npm', specs, { need: leastSure(context.need, 'possible'), file: file.path });
+  walk.request('npm', specs, toUse(file, leastSure(context.need, 'possible')));
   runShell(walk, text, [], { ...context, source: file, cwd: posix.dirname(file.path) });
 }
 

@@ -12,12 +12,14 @@ import { scanPython } from './python-imports.ts';
 import { KNOWN_NPM_PACKAGES } from './tables/npm.ts';
 import { findDistributions, IMPLICIT_IMPORTS } from './tables/python.ts';
 import { isProvidedElsewhere, isStandardModule } from './tables/python-standard.ts';
-import { type Context, describe, MAX_DEPTH, STEP_COST, type Walk } from './walk.ts';
+import { type Context, describe, MAX_DEPTH, STEP_COST, toUse, type Walk } from './walk.ts';
 
 const MAX_HINTS_IN_FILE = 20;
 
-export function addHints({ usage, skill }: Walk, text: string, file: string): void {
-  usage.hints.push(...findInstallLines(text, file, skill).slice(0, MAX_HINTS_IN_FILE));
+/** A project's text is not read for these, because a package that it names would pass for one that the skill names. */
+export function addHints({ usage, skill }: Walk, text: string, source: SourceFile): void {
+  if (source.files.isFromProject(source.path)) return;
+  usage.hints.push(...findInstallLines(text, describe(source), skill).slice(0, MAX_HINTS_IN_FILE));
 }
 
 export function followCode(
@@ -38,7 +40,7 @@ export function followCode(
     else addJavaScriptImport(walk, found.name, { ...possibly, need });
   }
   if (scan.hasComputedImport) walk.usage.computedImports.add(isPython ? 'pip' : 'npm');
-  addHints(walk, text, file);
+  addHints(walk, text, context.source);
   for (const [library, pattern, module] of isPython ? IMPLICIT_IMPORTS : [])
     if (pattern.test(text)) walk.implicit.push({ library, module, need: possibly.need, file });
   walk.scanned.push({ scan, context: possibly });
@@ -87,6 +89,6 @@ export function addJavaScriptImport(walk: Walk, specifier: string, context: Cont
   const manifest = findNearest('package.json', source);
   const listed = manifest && walk.spend(readSource(manifest).length) ? readPackageJson(manifest) : undefined;
   const range = listed?.dependencies.get(name) ?? listed?.devDependencies.get(name);
-  if (manifest && range !== undefined) walk.request('npm', [`${name}@${range}`], { need, file: manifest.path });
+  if (manifest && range !== undefined) walk.request('npm', [`${name}@${range}`], toUse(manifest, need));
   else walk.usage.imports.push({ ecosystem: 'npm', module: name, need, file: describe(source) });
 }

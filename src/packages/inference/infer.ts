@@ -2,16 +2,19 @@
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
+import type { Workspace } from '../../broker/workspace/workspace.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import { rewriteCommand } from '../../shell/rewrite.ts';
+import { UserFiles } from '../../shell/user-files.ts';
 import { getHome } from '../../skill/folder-names.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';
 import { findDependencies, listNpmRanges } from '../dependencies.ts';
 import { choosePackages, type Sources } from './choose-packages.ts';
-import { FileSet, readSource } from './files.ts';
+import { FileSet, readSource, WorkFileSet } from './files.ts';
 import { type NamedPackage, readInstructions } from './install-lines.ts';
 import { findListedNames } from './listed-names.ts';
 import { type InferredPackage, NEEDS } from './need.ts';
+import { omitProvided } from './project-venv.ts';
 import { readPackageJson } from './projects.ts';
 import { keyOf, type PackageSpec, parseSpec } from './specs.ts';
 import { findDistributions } from './tables/python.ts';
@@ -30,6 +33,7 @@ export interface InferenceRequest {
   /** What a command may run besides the skill's files: its standard input, and the files in its working directory. */
   stdin?: string;
   inputFiles?: ReadonlyMap<string, { readonly bytes: Buffer }>;
+  workspace?: Workspace;
 }
 
 const MAX_PACKAGES = 100;
@@ -141,11 +145,12 @@ function addSharedPackages(
 }
 
 function infer(request: InferenceRequest, facts: SkillFacts, declared: PackageSpec[]): InferredPackage[] {
-  const { skill, script, command = '', args = [], stdin, inputFiles = new Map() } = request;
-  const rewrite = () => rewriteCommand(command, skill, { userPaths: [...inputFiles.keys()] }).command;
+  const { skill, script, command = '', args = [], stdin, inputFiles = new Map(), workspace } = request;
+  const user = new UserFiles([...inputFiles.keys()], workspace);
+  const rewrite = () => rewriteCommand(command, skill, { user }).command;
   const usage =
     script === undefined
-      ? collectFromCommand(facts.files, new FileSet(inputFiles), rewrite(), args, stdin)
+      ? collectFromCommand(facts.files, new WorkFileSet(user, inputFiles), rewrite(), args, stdin)
       : omitNeighbours(collectFromScripts(facts.files, [script], args), skill);
   const { documented, development, findListing } = facts;
   const sources: Sources = { declared, documented, development, findListing, allImports: [] };
@@ -155,7 +160,8 @@ function infer(request: InferenceRequest, facts: SkillFacts, declared: PackageSp
   if (mayUseNone && choosePackages(usage, sources).every(isUnneeded)) return [];
 
   sources.allImports = facts.usage.imports;
-  return addSharedPackages(choosePackages(usage, sources), choosePackages(facts.usage, sources), usage)
+  const all = addSharedPackages(choosePackages(usage, sources), choosePackages(facts.usage, sources), usage);
+  return omitProvided(all, user, usage.venvs)
     .sort((a, b) => NEEDS.indexOf(a.need) - NEEDS.indexOf(b.need))
     .slice(0, MAX_PACKAGES)
     .sort((a, b) => b.ecosystem.localeCompare(a.ecosystem) || (a.name < b.name ? -1 : 1));
@@ -176,11 +182,11 @@ function omitNeighbours(usage: Usage, { location }: RunnableSkill): Usage {
 
 /** The result is cached, so it must not be changed. */
 export function inferPackages(request: InferenceRequest): InferredPackage[] {
-  const { skill, script, command, args = [], stdin, inputFiles } = request;
+  const { skill, script, command, args = [], stdin, inputFiles, workspace } = request;
   const facts = factsBySnapshot.get(skill.snapshot) ?? new SkillFacts(skill);
   factsBySnapshot.set(skill.snapshot, facts);
   const declared = listDeclared(request);
-  if (stdin || inputFiles?.size) return infer(request, facts, declared);
+  if (stdin || inputFiles?.size || (workspace && script === undefined)) return infer(request, facts, declared);
 
   // Python and JavaScript arguments are mostly data, which would make every call's key a new one.
   const relevantArgs = /\.(?:py|[mc]?[jt]s)$/i.test(script ?? '')

@@ -42,7 +42,8 @@ export function findPythonModule(
 
   const [top = ''] = name.split('.', 1);
   for (const files of new Set([importer.files, skill])) {
-    const roots = [...files.findByName(`${top}.py`), ...files.findByName(top)].map((path) => posix.dirname(path));
+    const named = [`${top}.py`, top].flatMap((each) => files.findByName(each, importer.path));
+    const roots = named.map((path) => posix.dirname(path));
     const own = posix.dirname(importer.path);
     for (const root of roots.includes(own) ? [own, ...roots] : roots) {
       const loaded = listLoadedFiles(files, root, name, members);

@@ -24,7 +24,7 @@ export interface InferredPackage {
   need: Need;
   /** Where it was found, for people: `imported by scripts/a.py`. */
   source: string;
-  /** The name is only that of an import, and may belong to an unrelated or malicious package. */
+  /** The name is only that of an import, or only a workspace's files give it. It may belong to an unrelated or malicious package. */
   isGuessed: boolean;
   /** A command asks for it by name, as `pip install` and `npx` do. */
   isRequested: boolean;

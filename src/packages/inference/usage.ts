@@ -1,14 +1,16 @@
 /** Collects what a script or a command uses, in all the code that it reaches. */
-import { FileSet, type SourceFile } from './files.ts';
+import { posix } from 'node:path';
+import { UserFiles } from '../../shell/user-files.ts';
+import { type FileSet, type SourceFile, WorkFileSet } from './files.ts';
 import { addStartedPrograms, runFile, runShell } from './follow-commands.ts';
-import { COMMAND_PATH, type Context, type Usage, Walk } from './walk.ts';
+import { COMMAND_NAME, type Context, type Usage, Walk } from './walk.ts';
 
-const startAt = (source: SourceFile): Context => ({
+const startAt = (source: SourceFile, cwd = ''): Context => ({
   need: 'required',
   source,
   main: source,
   isHelp: false,
-  cwd: '',
+  cwd,
   depth: 0,
 });
 
@@ -23,7 +25,7 @@ function finish(walk: Walk): Usage {
 }
 
 export function collectFromScripts(skill: FileSet, paths: string[], args: string[]): Usage {
-  const walk = new Walk(skill, new FileSet(new Map()));
+  const walk = new Walk(skill, new WorkFileSet(new UserFiles()));
   for (const path of paths) {
     const source = { files: skill, path };
     runFile(walk, source, undefined, args, startAt(source));
@@ -32,8 +34,15 @@ export function collectFromScripts(skill: FileSet, paths: string[], args: string
 }
 
 /** `work` has the files in the command's working directory. */
-export function collectFromCommand(skill: FileSet, work: FileSet, text: string, args: string[], stdin?: string): Usage {
+export function collectFromCommand(
+  skill: FileSet,
+  work: WorkFileSet,
+  text: string,
+  args: string[],
+  stdin?: string,
+): Usage {
   const walk = new Walk(skill, work);
-  runShell(walk, text, args, startAt({ files: work, path: COMMAND_PATH, text }), stdin);
+  const cwd = walk.toWorkPath(work.user.cwd);
+  runShell(walk, text, args, startAt({ files: work, path: posix.join(cwd, COMMAND_NAME), text }, cwd), stdin);
   return finish(walk);
 }

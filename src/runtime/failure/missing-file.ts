@@ -1,8 +1,10 @@
 /** Gives the hint for a file that a skill did not find. The advice depends on whose file it would have been. */
 import { posix } from 'node:path';
+import { followLinks } from '../../broker/workspace/follow-links.ts';
 import { type Hint, howToIncludeFolder, howToPassFile } from '../../hints.ts';
-import { HOME_DIR, SKILL_DIR, WORK_DIR } from '../../sandbox-paths.ts';
+import { HOME_DIR, SKILL_DIR, TMP_DIR } from '../../sandbox-paths.ts';
 import type { FailedRun } from './failed-run.ts';
+import { describeAbsent, describeWriteOutside, findUnreachableHint } from './missing-in-workspace.ts';
 
 /** Each captures the path. */
 const MISSING_PATH = [
@@ -44,10 +46,13 @@ export function findMissingFileHint(lastError: string, run: FailedRun): Hint | s
   // Python uses the same words for a program that it cannot start.
   if (!written || /in _execute_child/.test(lastError)) return undefined;
   const { spec, broker, invocation } = run;
-  const path = posix.resolve(WORK_DIR, written);
-  const inputs = [...broker.files.originals.keys()].flatMap((each) => below(WORK_DIR, each) ?? []);
+  const { cwd, workspace } = broker.files;
+  const path = posix.resolve(cwd, written);
+  const inputs = [...broker.files.originals.keys()].flatMap((each) =>
+    workspace?.kindOf(each) ? [] : (below(cwd, each) ?? []),
+  );
   const skillFiles = [...spec.skill.snapshot.files.keys()];
-  const relative = below(WORK_DIR, path);
+  const relative = below(cwd, path);
   const isNamedByCaller = [spec.command ?? '', ...invocation.args, String(invocation.input ?? '')].some(
     (text) => text.includes(written) || (relative !== undefined && text.includes(relative)),
   );
@@ -58,16 +63,23 @@ export function findMissingFileHint(lastError: string, run: FailedRun): Hint | s
   if (isImport || below(SKILL_DIR, path)) return describeMissingSkillFile(path, run);
   // The file was there at the start, so the skill has moved it or has changed its directory.
   if (relative !== undefined && inputs.includes(relative)) return undefined;
+  const kind = workspace && followLinks(workspace, path).kind;
+  if (kind === 'file' || kind === 'directory') return undefined;
   const isRedirection = new RegExp(`>\\s*['"]?${RegExp.escape(written)}`).test(spec.command ?? '');
-  if (isRedirection || WAS_WRITING.test(lastError))
+  const isWrite = isRedirection || WAS_WRITING.test(lastError);
+  if (isWrite && kind === 'outside' && ![TMP_DIR, HOME_DIR].some((dir) => below(dir, path)))
+    return describeWriteOutside;
+  if (isWrite)
     return 'The folder in which the skill tried to write does not exist. Create it first, or give a path directly in the working directory.';
 
   const input = findByBasename(inputs, path);
   if (input) return `A file of that name was passed. Give the skill its path in the working directory: ${input}`;
   if (below(HOME_DIR, path))
     return `The skill's HOME is not the user's, and ${spec.policy.home === 'kept' ? 'holds only what its earlier calls left there' : 'starts empty. To keep what one call writes there for the next, the policy needs "home: kept"'}.`;
-  if (relative === undefined && !isNamedByCaller)
+  if (relative === undefined && !isNamedByCaller && !workspace?.contains(path))
     return "The skill expects a path that the sandbox does not have. It cannot see the host's files.";
+  const unreachable = workspace && findUnreachableHint(path, workspace);
+  if (unreachable) return unreachable;
 
   const own = relative && skillFiles.find((file) => PLAIN_PATH.test(file) && `/${file}`.endsWith(`/${relative}`));
   if (own) {
@@ -79,6 +91,7 @@ export function findMissingFileHint(lastError: string, run: FailedRun): Hint | s
     posix.basename(file) === posix.basename(path) ||
     (file.includes('/') && posix.dirname(file) === posix.dirname(relative ?? path));
   if (SCRIPT_FILE.test(path) && skillFiles.some(isSkillScript)) return describeMissingSkillFile(path, run);
+  if (workspace) return describeAbsent(workspace);
   return (entryPoint) =>
     `The skill sees only its own files and those that are passed to the call. If that file is one of yours, ${howToPassFile(entryPoint)}${entryPoint === 'inputOnly' ? '' : ', and give the skill its path in the working directory'}.`;
 }

@@ -5,6 +5,7 @@ import { SKILL_DIR } from '../../sandbox-paths.ts';
 import { findOwnServerHint } from './denials.ts';
 import type { FailedRun } from './failed-run.ts';
 import { findMissingFileHint } from './missing-file.ts';
+import { describeWriteOutside, findBrokenVenvHint } from './missing-in-workspace.ts';
 
 type Recognizer = (lastError: string, run: FailedRun) => Hint | string | undefined;
 
@@ -19,9 +20,13 @@ const notExecutable: Recognizer = (text, { exit }) => {
   return 'That file is not executable. Run it through its interpreter, as in `bash FILE`, or run `chmod +x` on it first.';
 };
 
+/** Any `cd` may lead there, unless it only goes up or out. */
+const entersSkill = (command = '') => /\bcd\s+(?!\.\.)/.test(command);
+
 const readOnly: Recognizer = (text, { spec }) => {
   const isInSkill = (line: string) => PERMISSION_DENIED.test(line) && new RegExp(`(^|['"‘ ])${SKILL_DIR}/`).test(line);
   if (!/\bEROFS\b|Read-only file system/.test(text) && !text.split('\n').some(isInSkill)) return undefined;
+  if (spec.workspace && !text.includes(`${SKILL_DIR}/`) && !entersSkill(spec.command)) return describeWriteOutside;
   const aboutCd = /\bcd\s/.test(spec.command ?? '')
     ? " After a `cd` into the skill's folder, a relative path is in that folder."
     : '';
@@ -100,6 +105,7 @@ const noBrowser: Recognizer = (text) =>
 
 const RECOGNIZERS = [
   noBrowser,
+  findBrokenVenvHint,
   notExecutable,
   readOnly,
   noTerminal,

@@ -9,6 +9,7 @@ import type { RunExit, RunSpec } from '../../backend.ts';
 import { findLastError } from '../../last-error.ts';
 import type { DriverWording } from '../driver.ts';
 import type { EndRequest } from '../protocol.ts';
+import { preferProjectCopy } from './in-project.ts';
 import { explainMissingPackage } from './missing-package.ts';
 import { explainMissingProgram } from './missing-program.ts';
 import { blameUninstalled } from './uninstalled-packages.ts';
@@ -28,11 +29,11 @@ async function findInLastError(
 ): Promise<SandboxError | undefined> {
   const { limits } = spec.policy;
   const lastError = findLastError(exit, logs);
+  const unprepared = findUnpreparedPackages(`${logs.stderr}\n${exit.kind === 'threw' ? exit.message : ''}`);
+  if (unprepared) return unprepared;
   const missing =
-    findUnpreparedPackages(`${logs.stderr}\n${exit.kind === 'threw' ? exit.message : ''}`) ??
-    explainMissingPackage(lastError, spec, wording) ??
-    (await explainMissingProgram(lastError, spec, wording));
-  if (missing) return missing;
+    explainMissingPackage(lastError, spec, wording) ?? (await explainMissingProgram(lastError, spec, wording));
+  if (missing) return preferProjectCopy(missing, spec.workspace, spec.command);
   if (end.exhausted) return limitError(end.exhausted, limits);
   if (/No space left on device|ENOSPC/.test(lastError) && !OTHER_DEVICES.test(lastError + spec.command))
     return limitError('disk', limits);
