@@ -24,6 +24,7 @@ export function scan(sources: Sources, entry: string): JobOutcome {
   const features = new StubbedFeatureFinder();
   let unsupported: string | undefined;
   let missingPackage: string | undefined;
+  let openImporter: string | undefined;
   const report = (path: string, finding: string) => {
     unsupported ??= `${displayPath(path)} ${finding}`;
   };
@@ -46,7 +47,10 @@ export function scan(sources: Sources, entry: string): JobOutcome {
     const code = readCode(path);
     if (!keywords.some((keyword) => code.includes(keyword))) continue;
     const tokens = tokenize(code);
-    const imports = findImports(tokens);
+    const noteOpenImport = () => {
+      openImporter ??= displayPath(path);
+    };
+    const imports = findImports(tokens, noteOpenImport);
     const isOwnCode = packageNameOf(path) === undefined;
     for (const found of imports) {
       const { specifier, method, inTry } = found;
@@ -60,6 +64,7 @@ export function scan(sources: Sources, entry: string): JobOutcome {
       } catch (error) {
         if (!(error instanceof LoadError)) continue;
         if (error.failure === 'unsupported') report(path, `imports ${specifier.replace(/^node:/, '')}`);
+        if (error.failure === 'path-escape') noteOpenImport();
         // Packages load their optional dependencies inside `try`.
         if (error.failure !== 'not-found' || (inTry && path.includes('/node_modules/'))) continue;
         const [name] = PACKAGE_NAME.exec(specifier) ?? [];
@@ -72,5 +77,10 @@ export function scan(sources: Sources, entry: string): JobOutcome {
   }
   const feature = unsupported ? undefined : features.find(paths, (path) => tokenize(readCode(path)));
   if (feature) report(feature.path, `uses ${feature.name}`);
-  return { kind: 'scanned', unsupported: unsupported?.slice(0, 4096), missingPackage: missingPackage?.slice(0, 256) };
+  return {
+    kind: 'scanned',
+    unsupported: unsupported?.slice(0, 4096),
+    missingPackage: missingPackage?.slice(0, 256),
+    openImporter: openImporter?.slice(0, 4096),
+  };
 }

@@ -66,7 +66,11 @@ export class IsolateBackend implements Backend {
       return unsupported(`${scan.unsupported}, which the isolate does not support`, hint);
     }
     const declined = scan.missingPackage && (await declineForPackages(spec, scan.missingPackage));
-    return declined || { isSupported: true, reason: `${script} is JavaScript or TypeScript, and needs nothing more` };
+    if (declined) return declined;
+    // The isolate loads modules only from the skill.
+    if (spec.workspace && scan.openImporter)
+      return { ...unsupported(`${scan.openImporter} may import a file of the project`), isLastResort: true };
+    return { isSupported: true, reason: `${script} is JavaScript or TypeScript, and needs nothing more` };
   }
 
   async prepare(): Promise<PreparedRun> {

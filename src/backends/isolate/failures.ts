@@ -22,10 +22,12 @@ const loneScriptHint: Hint = (entryPoint) =>
 const notFoundHint: Hint = () => `For a file, check its path in the skill's folder. ${PACKAGE_HINT}`;
 const unsupportedHint: Hint = (entryPoint) =>
   `The native and container backends have all of Node. To choose one, ${howToSet(entryPoint, FULL_NODE)}`;
+const projectImportHint: Hint = (entryPoint) =>
+  `The isolate imports only the skill's own files. To import the project's, ${howToSet(entryPoint, FULL_NODE)}`;
 
 export function toFailureError(
   { reason, message, stack }: Extract<JobOutcome, { kind: 'failed' }>,
-  { skill, policy }: RunSpec,
+  { skill, policy, workspace }: RunSpec,
 ): SandboxError {
   const details = stack ? { stack } : {};
   const isSingleFile = skill.location.folder === undefined;
@@ -38,7 +40,7 @@ export function toFailureError(
         details,
       );
     case 'path-escape':
-      return new HintedError('INVALID_SKILL', message, escapeHint, details);
+      return new HintedError('INVALID_SKILL', message, workspace ? projectImportHint : escapeHint, details);
     case 'not-found':
       return new HintedError('MISSING_DEPENDENCY', message, isSingleFile ? loneScriptHint : notFoundHint, details);
     case 'unsupported':

@@ -57,7 +57,12 @@ const jobOutcome = z.discriminatedUnion('kind', [
   /** A value was validated. If there are no problems, the body is the value as JSON, with defaults applied. */
   z.object({ kind: z.literal('checked'), problems: z.array(schemaProblem).check(z.maxLength(100)), total: count }),
   z.object({ kind: z.literal('bad-schema'), message: thrown.message }),
-  z.object({ kind: z.literal('scanned'), unsupported: z.optional(text(4096)), missingPackage: z.optional(text(256)) }),
+  z.object({
+    kind: z.literal('scanned'),
+    unsupported: z.optional(text(4096)),
+    missingPackage: z.optional(text(256)),
+    openImporter: z.optional(text(4096)),
+  }),
 ]);
 
 export const workerMessage = z.discriminatedUnion('op', [

@@ -13,6 +13,8 @@ export interface ScanResult {
   unsupported: string | undefined;
   /** The first package that is imported and is not among the skill's files. */
   missingPackage: string | undefined;
+  /** The first file with an import that is computed or leads out of the skill. */
+  openImporter: string | undefined;
 }
 
 const scanCache = new WeakMap<RunnableSkill['snapshot'], Map<string, ScanResult>>();
@@ -36,7 +38,8 @@ export async function scanImports(
   if (report.outcome.kind !== 'scanned') throw protocolError();
 
   // A failure is not cached, because it may be due to one call's limits or cancellation.
-  const scan = { unsupported: report.outcome.unsupported, missingPackage: report.outcome.missingPackage };
+  const { unsupported, missingPackage, openImporter } = report.outcome;
+  const scan = { unsupported, missingPackage, openImporter };
   scanCache.set(skill.snapshot, (scanCache.get(skill.snapshot) ?? new Map<string, ScanResult>()).set(script, scan));
   return scan;
 }

@@ -18,6 +18,7 @@ export interface Import {
 const MAX_CLAUSE_TOKENS = 2000;
 /** The same bound for the argument of `createRequire`. */
 const MAX_ARGUMENT_TOKENS = 50;
+const OWN_FILE = /^(import\.meta\.(url|filename)|__filename)$/;
 const LOADER_METHODS = ['module.require', 'process.getBuiltinModule'];
 
 /** Parses a list such as `a, b as c` or `a, b: c`. */
@@ -75,7 +76,8 @@ function findClosingParen(tokens: string[], open: number): number {
   return open;
 }
 
-export function findImports(tokens: string[]): Import[] {
+/** `onComputed` is called for a load whose specifier, or the folder that it starts from, is known only at run time. */
+export function findImports(tokens: string[], onComputed = () => {}): Import[] {
   const imports: Import[] = [];
   /** For each open brace, whether it is within a `try` block. */
   const blocks: boolean[] = [];
@@ -85,7 +87,10 @@ export function findImports(tokens: string[]): Import[] {
   /** Records an import if the loader function that ends at `i` is called with a literal specifier. */
   function recordCall(i: number): void {
     const specifier = tokens[i + 1] === '(' ? stringValue(tokens[i + 2]) : undefined;
-    if (specifier === undefined || (tokens[i + 3] !== ')' && tokens[i + 3] !== ',')) return;
+    if (specifier === undefined || (tokens[i + 3] !== ')' && tokens[i + 3] !== ',')) {
+      if (tokens[i + 1] === '(' && tokens[i + 2] !== ')') onComputed();
+      return;
+    }
     const method = tokens[i] === DYNAMIC_IMPORT ? 'import' : 'require';
     const bindings = findAssignedBindings(tokens, i);
     imports.push({ specifier, method, bindings, end: i + 3, inTry: blocks.at(-1) === true });
@@ -98,6 +103,7 @@ export function findImports(tokens: string[]): Import[] {
     else if (token === '}') blocks.pop();
     else if (token === 'createRequire' && tokens[i + 1] === '(') {
       const end = findClosingParen(tokens, i + 1);
+      if (!OWN_FILE.test(tokens.slice(i + 2, end).join(''))) onComputed();
       if (tokens[end + 1] === '(') recordCall(end);
       else for (const [local] of findAssignedBindings(tokens, isMember ? i - 2 : i)) loaders.add(local);
     } else if (isMember) {
