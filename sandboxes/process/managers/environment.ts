@@ -10,6 +10,10 @@ export const PYTHON_MODULES_DIR = `${RUNTIME_DIR}/python`;
 /** Marks a virtual environment or a `node_modules` that only leads to the prepared packages, and so is not output. */
 export const TEMPORARY_MARKER = '.sandbox-temporary';
 
+/** Whether the folder is a virtual environment that the user made. The sandbox's managers never write to one. */
+export const isUsersVenv = (dir: string): boolean =>
+  existsSync(`${dir}/pyvenv.cfg`) && !existsSync(`${dir}/${TEMPORARY_MARKER}`);
+
 export const joinPaths = (...paths: (string | false | undefined)[]): string => paths.filter(Boolean).join(':');
 
 export function addPackageManagers(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {

@@ -56,14 +56,14 @@ function runRealManager(real: Program, command: ManagerCommand): number {
 
 function answer(command: ManagerCommand): void {
   if (command.directory) process.chdir(command.directory);
-  const { missing, realManager, carryOut } = makePlan(command);
+  const { missing, realManager, realEnv, carryOut } = makePlan(command);
   const canAnswer = missing.length === 0 && realManager !== 'required';
   const lacksRegistryPackage = missing.some(({ isOutsideRegistry }) => !isOutsideRegistry);
   const isWorthTrying = canAnswer
     ? realManager === 'preferred' && HAS_NETWORK
     : HAS_NETWORK || command.options.has('find-links') || !lacksRegistryPackage;
-  const real = isWorthTrying ? findRealManager(name, args, python, command) : undefined;
-  const exitCode = real && runRealManager(real, command);
+  const real = isWorthTrying && realManager !== 'never' ? findRealManager(name, args, python, command) : undefined;
+  const exitCode = real && runRealManager({ ...real, env: { ...real.env, ...realEnv } }, command);
   if (exitCode === 0) return;
   if (canAnswer) carryOut();
   else if (exitCode && !lacksRegistryPackage) process.exit(exitCode);

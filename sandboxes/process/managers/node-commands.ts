@@ -10,6 +10,7 @@ import { BIN_DIR, BUN_BIN_DIR, joinPaths, TEMPORARY_MARKER } from './environment
 import { linkPrepared } from './link-prepared.ts';
 import { checkPackage, findPackage, findPackageProgram, type Ranges, readPackageJson } from './node-packages.ts';
 import { type Plan, tellPrepared } from './plan.ts';
+import { HAS_NETWORK } from './real-manager.ts';
 import {
   exec,
   fail,
@@ -33,6 +34,12 @@ const REAL_ONLY: Plan = { missing: [], realManager: 'required', carryOut() {} };
 const toEntries = (ranges: Ranges = {}) => Object.entries(ranges).map(([name, range]) => `${name}@${range}`);
 const hasPackageJson = (dir: string) => isFile(join(dir, 'package.json'));
 const hasTemporaryModules = (dir: string) => fs.existsSync(join(dir, 'node_modules', TEMPORARY_MARKER));
+
+/** Whether the project, or the monorepo that it is part of, has packages that a real manager installed. */
+const hasOwnModules = (dir: string) =>
+  listAncestors(dir).some(
+    (each) => hasPackageJson(each) && fs.existsSync(join(each, 'node_modules')) && !hasTemporaryModules(each),
+  );
 
 function findProjectDir({ project, packages }: ManagerCommand): string {
   if (project) return resolve(project);
@@ -79,6 +86,37 @@ function listLockedPackages(dir: string, hasDev: boolean): string[] {
   });
 }
 
+/**
+ * The user's `node_modules` is used as it is. The real manager runs only to add what is missing, and never as `npm ci`,
+ * which deletes the folder before it finds out whether it can reach the registry.
+ */
+function planWithOwnModules(command: ManagerCommand, dir: string, listed: string[]): Plan {
+  const { packages, options, subcommand } = command;
+  const findInstalled = (entry: string) => findPackage(splitNameAndSpec(entry)[0], dir);
+  const isPrepared = (entry: string) => isInside(PACKAGES_DIR, findInstalled(entry)?.dir ?? '/');
+  const check = (entry: string) => checkPackage(entry, dir);
+  // A link or a repository has no version to compare.
+  const stale = listed.filter((entry) =>
+    check(entry).some(({ isOutsideRegistry }) => !isOutsideRegistry || !findInstalled(entry)),
+  );
+  const missing = [...packages, ...stale].flatMap(check);
+  const isComplete = missing.length === 0 && ![...packages, ...listed].some(isPrepared);
+  const carryOut = () => {
+    if (!options.has('dry-run')) saveDependencies(dir, command);
+    if (isComplete) tellPrepared(command);
+    else
+      tell(
+        "the prepared packages are used for this call only. The project's node_modules and lock file are left as they are.",
+      );
+  };
+  const mayRunReal = HAS_NETWORK || missing.some(({ isOutsideRegistry }) => isOutsideRegistry);
+  if (mayRunReal && !/^(ci|clean-install)$/.test(subcommand))
+    return { missing, realManager: isComplete ? undefined : 'preferred', carryOut };
+  for (const { spec, found } of missing.filter((each) => each.found && !isPrepared(each.spec)))
+    tell(`the project's node_modules has version ${found} of ${splitNameAndSpec(spec)[0]}, and is left as it is.`);
+  return { missing, realManager: 'never', carryOut };
+}
+
 function planInstall(command: ManagerCommand): Plan {
   const { packages, options } = command;
   const check = (entries: string[], from: string) => entries.flatMap((entry) => checkPackage(entry, from));
@@ -105,6 +143,7 @@ function planInstall(command: ManagerCommand): Plan {
 
   const listed = withoutNamed([...toEntries(dependencies), ...development, ...listLockedPackages(dir, hasDev)]);
   const wanted = [...packages, ...listed];
+  if (hasOwnModules(dir) && !options.has('package-lock-only')) return planWithOwnModules(command, dir, listed);
   const missing = check(wanted, dir);
   const isPrepared = (entry: string) =>
     isInside(PACKAGES_DIR, findPackage(splitNameAndSpec(entry)[0], dir)?.dir ?? '/');

@@ -16,9 +16,11 @@ export interface Plan {
   missing: MissingPackage[];
   /**
    * Set if the command makes something for the user to keep, such as a lock file, which only the real manager can do.
-   * Where that is merely `preferred`, the prepared packages are the fallback.
+   * Where that is merely `preferred`, the prepared packages are the fallback. `never`: it would damage the user's packages.
    */
-  realManager?: 'preferred' | 'required' | undefined;
+  realManager?: 'preferred' | 'required' | 'never' | undefined;
+  /** Further variables for the real manager. */
+  realEnv?: NodeJS.ProcessEnv;
   /** Called only if nothing is missing. */
   carryOut(): void;
 }

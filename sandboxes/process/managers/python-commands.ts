@@ -1,22 +1,29 @@
 /** Answers the commands of pip, uv and pipx that install packages, run with packages, or make a virtual environment. */
 import { spawnSync } from 'node:child_process';
-import { constants, existsSync, lstatSync } from 'node:fs';
+import { constants, existsSync, lstatSync, readlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { validRange } from '@renovatebot/pep440';
 import { PYTHON_PACKAGES_DIR } from '../../../src/backends/process/layout.ts';
-import { tryParseRequirement } from '../../../src/packages/declarations/python-syntax.ts';
+import { normalizeName, tryParseRequirement } from '../../../src/packages/declarations/python-syntax.ts';
 import type { ManagerCommand } from '../../../src/packages/manager-command.ts';
-import { SKILL_DIR, WORK_DIR } from '../../../src/sandbox-paths.ts';
-import { joinPaths, PYTHON_MODULES_DIR } from './environment.ts';
+import { SKILL_DIR, TMP_DIR, WORK_DIR, WORKSPACE_LINK } from '../../../src/sandbox-paths.ts';
+import { isUsersVenv, joinPaths, PYTHON_MODULES_DIR } from './environment.ts';
 import { linkPrepared } from './link-prepared.ts';
 import { type MissingPackage, type Plan, tellPrepared } from './plan.ts';
-import { describePython, findMissingRequirements, type PythonDescription } from './python-environment.ts';
+import {
+  describePython,
+  findMissingRequirements,
+  listDistributions,
+  type PythonDescription,
+} from './python-environment.ts';
 import { isVersionIn } from './python-markers.ts';
 import * as declared from './python-project.ts';
 import { HAS_NETWORK } from './real-manager.ts';
 import { canAccess, exec, fail, findOnPath, findUp, isFile, isInSkill, isInside, readText, tell } from './system.ts';
 
 const VENV_PYTHON = '.venv/bin/python';
+/** Takes the writes that would otherwise go to the user's own virtual environment. */
+const SCRATCH_VENV = `${TMP_DIR}/.project-venv`;
 
 /** Returns the script that `uv run` is to give to Python. uv runs any other operand as a program. */
 function findScript({ action, command: [first = ''], options }: ManagerCommand): string | undefined {
@@ -62,8 +69,16 @@ function createVenv(python: string, dir: string, flags: string[] = []): void {
 function syncVenv(python: string, projectDir: string): string {
   const dir = join(projectDir, '.venv');
   if (!canAccess(projectDir, constants.W_OK) && !lstatSync(dir, { throwIfNoEntry: false })) return python;
+  if (isUsersVenv(dir) && !existsSync(join(projectDir, VENV_PYTHON))) return python;
   if (!existsSync(join(projectDir, VENV_PYTHON))) createVenv(python, dir);
   return join(projectDir, VENV_PYTHON);
+}
+
+/** Returns an environment with the packages of the user's, in which projects can be linked without changing that. */
+function extendUsersVenv(python: PythonDescription): PythonDescription {
+  createVenv(python.executable, SCRATCH_VENV);
+  process.env.PATH = joinPaths(python.binDir, process.env.PATH);
+  return describePython(`${SCRATCH_VENV}/bin/python`);
 }
 
 /** Separates the specs that name a project in the skill's folder, such as `.[cli]`, and puts its requirements in their place. */
@@ -89,11 +104,13 @@ function listSelectedRequirements(project: declared.PythonProject, { action, opt
   ]);
 }
 
+const isSaved = (path: string) => isInside(existsSync(WORKSPACE_LINK) ? readlinkSync(WORKSPACE_LINK) : WORK_DIR, path);
+
 function needsRealManager(command: ManagerCommand, project: declared.PythonProject | undefined): Plan['realManager'] {
   const { action, subcommand, options } = command;
   const isRemoteScript = action === 'run' && /^https?:\/\//.test(command.command[0] ?? '');
   if (isRemoteScript || options.has('prefix') || options.has('root')) return 'required';
-  if (options.get('target')?.some((dir) => isInside(WORK_DIR, dir))) return 'preferred';
+  if (options.get('target')?.some((dir) => isSaved(dir))) return 'preferred';
   if (!project || isInSkill(project.dir) || action === 'run') return undefined;
   // Only a build tells what such a project depends on.
   const isDynamic = !project.project || project.project.dynamic?.includes('dependencies');
@@ -130,6 +147,9 @@ export function planPythonCommand(command: ManagerCommand, pipPython: string): P
   // uv uses a `.venv` without its being activated.
   const seesVenv = manager === 'uv' && action !== 'venv' && !options.has('system') && !process.env.VIRTUAL_ENV;
   const venvParent = seesVenv ? findUp(project?.dir ?? '.', VENV_PYTHON) : undefined;
+  const usersVenv = [join(findUp(project?.dir ?? '.', '.venv') ?? '/', '.venv')].find(isUsersVenv);
+  if (seesVenv && usersVenv && !venvParent && command.usesProject)
+    tell("the project's .venv needs a Python that the sandbox lacks, so it is left as it is, and is not used.");
   const executable = findPython(command.python, venvParent ? join(venvParent, VENV_PYTHON) : pipPython);
   if (!executable) return planWithoutPython(command);
   if (action === 'venv') {
@@ -156,12 +176,21 @@ export function planPythonCommand(command: ManagerCommand, pipPython: string): P
   const realManager = needsRealManager(command, project);
 
   function carryOut(): void {
-    const target = action === 'sync' && project ? describePython(syncVenv(python.executable, project.dir)) : python;
-    for (const entry of projects) declared.linkProject(entry, target);
+    let target = action === 'sync' && project ? describePython(syncVenv(python.executable, project.dir)) : python;
+    const isUsers = isUsersVenv(dirname(target.binDir));
+    const installed = listDistributions(target);
+    const unlinked = projects.filter((entry) => !isUsers || !installed.has(normalizeName(entry.project?.name ?? '')));
+    if (isUsers && unlinked.length > 0) {
+      target = extendUsersVenv(target);
+      if (action !== 'run') tell('your virtual environment is left as it is, so the project is not installed in it.');
+    }
+    for (const entry of unlinked) declared.linkProject(entry, target);
     for (const dir of options.get('target') ?? []) linkPrepared(PYTHON_PACKAGES_DIR, dir);
     if (action === 'run' || action === 'exec') start(command, script, target);
     if (realManager) tell('the prepared packages are used for this call only. No packages or lock file are saved.');
     else tellPrepared(command);
   }
-  return { missing: findMissing(python, specs, constraints), realManager, carryOut };
+  // The real uv removes the packages that a project does not list, and replaces an environment that it cannot start.
+  const realEnv = usersVenv ? { UV_PROJECT_ENVIRONMENT: `${SCRATCH_VENV}-uv` } : {};
+  return { missing: findMissing(python, specs, constraints), realManager, realEnv, carryOut };
 }

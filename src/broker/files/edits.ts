@@ -41,6 +41,9 @@ export function findEdits(vfs: VirtualFs, root: string, files: ScannedFiles): Ed
   return edits.sort(compareByPath);
 }
 
+/** What test runners and linters keep in a project. A call that only runs one of them should change nothing. */
+const TOOL_CACHE = /(^|\/)(\.(pytest|ruff|mypy)_cache|\.eslintcache|node_modules\/\.(cache|vite|vite-temp|tmp))(\/|$)/;
+
 /** Scans the working directory. The paths of a workspace's other root are relative to it too, and so start with `../`. */
 export async function scanWorkDir(vfs: VirtualFs): Promise<{ files: ScannedFiles; edits: Edit[] }> {
   const [files, edits]: [ScannedFiles, Edit[]] = [new Map(), []];
@@ -50,5 +53,6 @@ export async function scanWorkDir(vfs: VirtualFs): Promise<{ files: ScannedFiles
     for (const [path, file] of scanned) files.set(prefix + path, file);
     for (const edit of findEdits(vfs, root, scanned)) edits.push({ ...edit, path: prefix + edit.path });
   }
-  return { files, edits: edits.sort(compareByPath) };
+  const isCacheWrite = ({ path, entry }: Edit) => vfs.workspace && entry && TOOL_CACHE.test(path);
+  return { files, edits: edits.filter((edit) => !isCacheWrite(edit)).sort(compareByPath) };
 }

@@ -17,6 +17,10 @@ create_plain = venv.EnvBuilder.create
 def create(builder: venv.EnvBuilder, env_dir: str) -> None:
     # In the skill's folder, `.venv` is a link to a writable place.
     root = Path(env_dir).resolve()
+    if (root / "pyvenv.cfg").exists() and not (root / ".sandbox-temporary").exists():
+        # Made anew, the user's own environment would lead to an interpreter and packages that only this call has.
+        print(f"sandbox: the virtual environment {env_dir} exists, and is left as it is.", file=sys.stderr)
+        return
     is_new = not root.exists() or builder.clear or not any(root.iterdir())
     builder.system_site_packages, builder.with_pip, builder.upgrade_deps = True, False, False
     create_plain(builder, str(root))
