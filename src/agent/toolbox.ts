@@ -184,7 +184,7 @@ export class Toolbox {
   async #run(target: string, visible: VisibleSkill | undefined, toolArgs: ToolArguments, context: ToolContext) {
     const { only, caller, files: folder, workspace, secretSources, tokenId } = this.#options;
     const { input, args, stdin, command, files, approval } = toolArgs;
-    const { taskId, signal, isConversation, onEvent, presentQueued } = context;
+    const { taskId, signal, isConversation, onEvent, presentQueued, askAboutChanges } = context;
     if (files?.length && !folder) {
       const hint = workspace
         ? "Skills have the project's files already. Leave out `files`, and give the paths in the input or the arguments."
@@ -201,6 +201,7 @@ export class Toolbox {
       startsAtRoot: true,
       onEvent,
       presentQueued,
+      askAboutChanges,
     };
     internal.workspaceSpelling = this.#workspaceSpelling;
     if (folder) {

@@ -41,4 +41,4 @@ export interface FileAccess {
 }
 
 export type ToolContext = Pick<ExecOptions, 'taskId' | 'signal'> &
-  Pick<InternalCallOptions, 'isConversation' | 'onEvent' | 'presentQueued'>;
+  Pick<InternalCallOptions, 'isConversation' | 'onEvent' | 'presentQueued' | 'askAboutChanges'>;

@@ -24,6 +24,8 @@ export interface ApprovalContext
   approvalId: string | undefined;
   /** Asks a person while the call waits. Undefined if nobody can be asked. */
   approver: Approver | undefined;
+  /** Without `approver`, asks about the protected paths of a workspace. Undefined means that there was no answer. */
+  askAboutChanges?: (request: ApprovalRequest) => Promise<boolean | undefined>;
   /** Whether a request may be left in the queue when nobody can be asked. */
   canQueue: boolean;
   /** Whether to skip the search for an earlier denial when the call needs no approval. */

@@ -6,7 +6,7 @@ import { findProtectedChanges, findSkillStateDirs } from '../changes/permissions
 import { parseExactly } from '../json.ts';
 import { type ApprovalContext, askApprover, describeCall, type PlannedRun } from './context.ts';
 import { PROMPTED_PERSON } from './grants.ts';
-import type { RequestedChanges } from './request.ts';
+import type { ApprovalRequest, RequestedChanges } from './request.ts';
 
 const kind = 'files';
 
@@ -58,14 +58,24 @@ export async function approveProtectedChanges(
     eventLog.emit({ type: 'approval.decided', kind, approved: true, by: 'flag' });
     return [];
   }
-  if (!pending.mayAsk || !approver) return unapproved;
+  const ask = approver
+    ? (request: ApprovalRequest) => askApprover(approver, request)
+    : pending.workspace && context.askAboutChanges;
+  if (!pending.mayAsk || !ask) return unapproved;
 
   const requested = await describeChanges(pending, unapproved, skill);
   const { remembered } = requested;
   eventLog.emit({ type: 'approval.requested', kind });
-  const request = { kind, ...describeCall(context, run, parseExactly), changes: requested, signal } as const;
+  const request: ApprovalRequest = {
+    kind,
+    ...describeCall(context, run, parseExactly),
+    changes: requested,
+    roles: [],
+    signal,
+  };
   // The skill has already run. If asking fails or is canceled, the changes are held instead of lost.
-  const approved = await askApprover(approver, { ...request, roles: [] }).catch(() => false);
+  const approved = await ask(request).catch(() => false);
+  if (approved === undefined) return unapproved;
   eventLog.emit({ type: 'approval.decided', kind, approved, by: 'person' });
   if (!approved) {
     denials.add(identity, []);

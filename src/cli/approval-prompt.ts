@@ -2,13 +2,12 @@
 import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { createInterface } from 'node:readline/promises';
 import { isatty, ReadStream } from 'node:tty';
-import type { ApprovalRequest, ApproverAnswer, RequestedChanges } from '../approvals/request.ts';
+import type { ApprovalRequest, ApproverAnswer } from '../approvals/request.ts';
 import { tryOrUndefined } from '../errors.ts';
-import { approvalSummaryRows, hostSummaryRows } from '../operations/approval-summary.ts';
+import { approvalSummaryRows, hostSummaryRows, summarizeChanges } from '../operations/approval-summary.ts';
 import { describeDownload, type RequestedPackage } from '../packages/downloads.ts';
-import { formatPathList } from '../paths.ts';
 import { holdRawOutput } from './raw-output.ts';
-import { formatColumns, indent, toSingleLine } from './terminal.ts';
+import { formatColumns } from './terminal.ts';
 
 const TERMINAL = '/dev/tty';
 
@@ -25,16 +24,6 @@ function discardTypedLines(): void {
   if (descriptor === undefined) return;
   while (tryOrUndefined(() => readSync(descriptor, Buffer.alloc(4096))));
   closeSync(descriptor);
-}
-
-function describeChanges(skill: string, { folder, files, protectedPaths, diff, remembered }: RequestedChanges): string {
-  const lines = [
-    `${skill} has changed ${files.length} files for ${folder}.`,
-    `These are protected, because other programs run them or take instructions from them: ${formatPathList(protectedPaths)}`,
-  ];
-  if (remembered.length > 0) lines.push(`Approving lets this version write ${formatPathList(remembered)} from now on.`);
-  // The summary comes last, so that a long diff cannot scroll it away.
-  return `${indent(diff, '| ')}\n${lines.map(toSingleLine).join('\n')}\n`;
 }
 
 async function readAnswer(question: string, signal: AbortSignal): Promise<string> {
@@ -61,7 +50,7 @@ async function ask(request: ApprovalRequest): Promise<ApproverAnswer> {
   signal.throwIfAborted();
   using _held = holdRawOutput();
   if (host) process.stderr.write(formatColumns(hostSummaryRows(request, host)));
-  else if (changes) process.stderr.write(describeChanges(skill, changes));
+  else if (changes) process.stderr.write(summarizeChanges(skill, changes));
   else if (lastDescribedCall !== executionId) process.stderr.write(formatColumns(approvalSummaryRows(request)));
   lastDescribedCall = executionId;
   const question = {

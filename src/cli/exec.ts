@@ -1,5 +1,4 @@
 /** Declares and implements `sandbox exec`. */
-import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { isatty } from 'node:tty';
 import type { Command } from 'commander';
@@ -48,10 +47,6 @@ async function printEnvelope(envelope: Envelope, flags: ExecFlags, runtime: Runt
   if (isatty(2) || !isInPlace) process.stderr.write(ending);
 }
 
-/** A skill that the policy keeps out of the workspace must not leave a folder of output in it either. */
-const toDefaultOutDir = ({ workspace }: ExecFlags, executionId: string) =>
-  workspace ? join(tmpdir(), `sandbox-out-${executionId}`) : join('sandbox-out', executionId);
-
 function rejectSecondWorkspace(value: string, previous: string | undefined): string {
   if (previous === undefined) return value;
   throw invalidInput('--workspace is given more than once.', 'A call has one workspace. Pass other files with --file.');
@@ -81,7 +76,7 @@ async function execCommand(
     const options = await toExecOptions(args, flags);
     const listeners = await createListeners(flags);
     const internal: InternalCallOptions = {
-      defaultOutDir: flags.out === false ? undefined : (executionId) => toDefaultOutDir(flags, executionId),
+      defaultOutDir: flags.out === false ? undefined : (executionId) => join('sandbox-out', executionId),
       liveStdin,
       tap: flags.raw ? writeRawOutput : undefined,
       hostApprover: await createHostApprover(),

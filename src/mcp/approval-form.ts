@@ -1,7 +1,8 @@
 /** Builds the elicitation form for an approval, and interprets the user's answer. */
 import type { ElicitRequestFormParams, InputResponseView } from '@modelcontextprotocol/server';
+import type { ApprovalRequest } from '../approvals/request.ts';
 import { formatColumns, toSingleLine } from '../display-text.ts';
-import { approvalSummaryRows, hostSummaryRows } from '../operations/approval-summary.ts';
+import { approvalSummaryRows, hostSummaryRows, summarizeChanges } from '../operations/approval-summary.ts';
 import type { Approval } from '../operations/approvals.ts';
 
 /** A longer message would not fit in a dialog, and a user must not approve what they cannot read. */
@@ -12,6 +13,10 @@ const APPROVE_FORM: ElicitRequestFormParams['requestedSchema'] = {
   type: 'object',
   properties: { approve: { type: 'boolean', title: 'Run this call' } },
   required: ['approve'],
+};
+const SAVE_FORM: ElicitRequestFormParams['requestedSchema'] = {
+  ...APPROVE_FORM,
+  properties: { approve: { type: 'boolean', title: 'Save these changes' } },
 };
 const TYPE_NAME_FORM: ElicitRequestFormParams['requestedSchema'] = {
   type: 'object',
@@ -54,6 +59,17 @@ export function parseHostAnswer(response: InputResponseView): (typeof HOST_ANSWE
   return HOST_ANSWERS.find((answer) => answer === response.content?.answer);
 }
 
+/** Builds the form for a request of the kind `files`. Returns undefined if it is too long to display. */
+export function buildChangesForm({ skill, changes }: ApprovalRequest): ElicitRequestFormParams | undefined {
+  if (!changes) return undefined;
+  const message = [
+    'A skill has run, and asks to save changes to protected paths.\n',
+    summarizeChanges(skill, changes),
+    'Unless you approve, nothing is saved, and the changes are held.',
+  ].join('\n');
+  return message.length > MAX_MESSAGE_LENGTH ? undefined : { mode: 'form', message, requestedSchema: SAVE_FORM };
+}
+
 export const needsSecondApproval = ({ lacking }: Approval): boolean => lacking.every((kind) => kind === 'dangerous');
 
 /** Returns undefined if the approval is not pending, or is too long to display. */
@@ -78,7 +94,7 @@ export function buildQuestion(approval: Approval): ApprovalQuestion | undefined 
  * name. `decline` and `cancel` are no answer either: clients send them without showing the form, as Codex does when its
  * approvals are off.
  */
-export function parseAnswer({ name }: ApprovalQuestion, response: InputResponseView): boolean | undefined {
+export function parseAnswer({ name }: Partial<ApprovalQuestion>, response: InputResponseView): boolean | undefined {
   if (response.kind !== 'elicit' || response.action !== 'accept') return undefined;
   const { approve, deny, name: typed } = response.content ?? {};
   if (approve === false || deny === true) return false;

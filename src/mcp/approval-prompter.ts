@@ -1,5 +1,5 @@
 /**
- * Asks the MCP client's user (through elicitation) to approve a call or a host, and records the answer in the queue.
+ * Asks the MCP client's user (through elicitation) to approve a call, a host or changes to protected paths.
  * Only the protocol's reply to a form sent from here counts as an answer, never a call's arguments or `_meta`.
  */
 import { randomUUID } from 'node:crypto';
@@ -14,11 +14,13 @@ import {
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import type { ToolContext, ToolResult } from '../agent/types.ts';
+import type { ApprovalRequest } from '../approvals/request.ts';
 import { type Approvals, createApprovalOperations } from '../operations/approvals.ts';
 import { actorName } from '../operations/validation.ts';
 import type { Store } from '../store/store.ts';
 import {
   type ApprovalQuestion,
+  buildChangesForm,
   buildHostForm,
   buildQuestion,
   needsSecondApproval,
@@ -31,7 +33,7 @@ const INPUT_KEY = 'approval';
 const MAX_OPEN_FORMS = 100;
 const ANSWER_TIMEOUT_MS = 600_000;
 
-type Run = (context?: Pick<ToolContext, 'signal' | 'presentQueued'>) => Promise<ToolResult>;
+type Run = (context?: Pick<ToolContext, 'signal' | 'presentQueued' | 'askAboutChanges'>) => Promise<ToolResult>;
 
 const nameUser = () => `${actorName({})} (in the MCP client)`;
 
@@ -100,8 +102,9 @@ export class ApprovalPrompter {
   async #runWithApprovals(run: Run, running: RunningCall): Promise<ToolResult> {
     const { signal } = running;
     const presentQueued = (id: string, withdrawn: AbortSignal) => this.#askAboutHost(running, id, withdrawn);
+    const askAboutChanges = (request: ApprovalRequest) => this.#askAboutChanges(running, request);
     for (;;) {
-      const result = await run({ signal, presentQueued });
+      const result = await run({ signal, presentQueued, askAboutChanges });
       const id = result.error?.code === 'APPROVAL_REQUIRED' && result.error.details?.approvalId;
       // If the skill has run, a nested call needs the approval, and repeating the call would run the skill twice.
       if (typeof id !== 'string' || result.meta.attempts) return result;
@@ -135,6 +138,15 @@ export class ApprovalPrompter {
       if (answer === 'no') return this.#approvals.deny(id, { by });
       return answer && this.#approvals.approve(id, { by, always: answer === 'always' });
     });
+  }
+
+  /** Under the 2026 protocol a client may never come back, and the changes are held only once the call has ended. */
+  async #askAboutChanges(running: RunningCall, request: ApprovalRequest): Promise<boolean | undefined> {
+    const form = buildChangesForm(request);
+    const expired = new AbortController();
+    using _timer = setTimeout(() => expired.abort(), ANSWER_TIMEOUT_MS);
+    const signal = AbortSignal.any([request.signal, expired.signal]);
+    return await (form && running.ask(form, signal, (response) => parseAnswer({}, response)));
   }
 
   async #record({ approvalId, name }: ApprovalQuestion, isApproved: boolean) {

@@ -1,7 +1,8 @@
 /** Summarizes a call for the person who approves it. Untrusted text appears only in values, never in labels. */
-import type { ApprovalSubject, RequestedHost } from '../approvals/request.ts';
-import { formatPairs, type Row } from '../display-text.ts';
+import type { ApprovalSubject, RequestedChanges, RequestedHost } from '../approvals/request.ts';
+import { escapeControlChars, formatPairs, pluralize, type Row, toSingleLine } from '../display-text.ts';
 import { describeDownload } from '../packages/downloads.ts';
+import { formatPathList } from '../paths.ts';
 
 const MAX_VALUE_LENGTH = 2000;
 
@@ -65,4 +66,18 @@ export function approvalSummaryRows(subject: ApprovalSubject, inFull = false): R
     ['HOME', access.home === 'kept' ? 'persists between calls' : undefined],
     ['Limits', inFull ? formatPairs(access.limits).join(' ') : undefined],
   ];
+}
+
+/** Describes the changes that a request of the kind `files` asks to save. The diff's margin marks it as the skill's text. */
+export function summarizeChanges(
+  skill: string,
+  { folder, files, protectedPaths, diff, remembered }: RequestedChanges,
+): string {
+  const lines = [
+    `${skill} has changed ${pluralize(files.length, 'file')} for ${folder}.`,
+    `These are protected, because other programs run them or take instructions from them: ${formatPathList(protectedPaths)}`,
+  ];
+  if (remembered.length > 0) lines.push(`Approving lets this version write ${formatPathList(remembered)} from now on.`);
+  // The summary comes last, so that a long diff cannot scroll it away.
+  return `${escapeControlChars(diff).replace(/\n+$/, '').replace(/^/gm, '| ')}\n${lines.map(toSingleLine).join('\n')}\n`;
 }

@@ -2,6 +2,7 @@
 import { resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import * as z from 'zod/mini';
+import type { ApprovalContext } from '../approvals/context.ts';
 import { hashJson, hashValue } from '../approvals/hash.ts';
 import type { HostPrompts } from '../approvals/unlisted-hosts.ts';
 import { BACKEND_SETTINGS, type BackendSetting } from '../backend-names.ts';
@@ -65,7 +66,7 @@ export interface ExecOptions extends Grants {
 }
 
 /** Options that only the CLI, the servers and the review can set. */
-export interface InternalCallOptions extends HostPrompts, BrokerOptions {
+export interface InternalCallOptions extends HostPrompts, BrokerOptions, Pick<ApprovalContext, 'askAboutChanges'> {
   /** Returns the output directory to use if `outDir` is not given. */
   defaultOutDir?: (executionId: string) => string;
   /** The workspace to use if `workspace` is not given. */

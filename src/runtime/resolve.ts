@@ -160,6 +160,7 @@ function createApproval(
     flags: call.approve,
     approvalId: call.approval,
     approver: isProbe ? undefined : services.approver,
+    askAboutChanges: rootCall.askAboutChanges,
     canQueue: !isProbe && !call.direct,
     ignoresDenials: call.stateless === true,
     expireMs: services.policy.approvals.expire,
