@@ -83,6 +83,29 @@ const IMPORT = "import { createSandbox } from 'skill-sandbox';";
   });
 }
 
+{
+  const page = 'guides/use-a-skill-in-your-project';
+  const files = { 'skills/release.mjs': useBlock(page, 'js', 'appendFileSync'), 'CHANGELOG.md': '## 1.0.0\n' };
+  const [dryRun, edit, undo] = ['--dry-run', '. -- 1', 'changes undo'].map((text) => useBlock(page, 'sh', text));
+  const [diff, saved] = ['To apply', 'To undo'].map((text) => shownOutput(page, text));
+  const [configure, program] = [useBlock(page, 'sh', '--print-config'), useBlock(page, 'js', 'dryRun')];
+  test(`the steps of docs/${page}.md work in order`, async () => {
+    const project = new Project(files);
+    const readChangelog = () => readFileSync(join(project.cwd, 'CHANGELOG.md'), 'utf8');
+    assert.match(await project.terminal(dryRun), diff);
+    const screen = await project.terminal(edit);
+    assert.match(screen, saved);
+    const [, ID] = /undo (\w{6})/.exec(screen);
+    await project.follow(undo, [/applied +2 +release/, /^\+## 1\.1\.0$/m, /removed +VERSION/], { ID });
+    assert.equal(readChangelog(), files['CHANGELOG.md']);
+    await project.follow(configure, [new RegExp(`"--workspace",\\s+"${RegExp.escape(project.cwd)}"`)]);
+    const setup =
+      'await using sandbox = await createSandbox(); const askSomeone = (diff) => diff.includes("+## 1.2.0");';
+    await project.evaluate(IMPORT, setup, program, 'null');
+    assert.equal(readChangelog(), '## 1.0.0\n## 1.2.0\n');
+  });
+}
+
 shellExample('guides/connect-an-mcp-client', '--print-config', [/"mcpServers"/]);
 
 example('guides/connect-an-mcp-client', 'json', '"command"', async (block) => {
