@@ -12,31 +12,28 @@ import { formatColumns } from './terminal.ts';
 const TERMINAL = '/dev/tty';
 
 let lastDescribedCall: string | undefined;
-/** Set if the latest question was withdrawn, so that an answer to it may still arrive. */
-let wasWithdrawn = false;
 
 /** Whether a person can type an answer, even though standard input may be a pipe. */
 export const hasTerminal = (): boolean =>
   isatty(0) || tryOrUndefined(() => closeSync(openSync(TERMINAL, 'r')) ?? true) === true;
 
-function discardTypedLines(): void {
+/** What was typed before a question appeared was meant for something else, such as a prompt that the skill printed. */
+function discardTypedText(): void {
   const descriptor = tryOrUndefined(() => openSync(TERMINAL, constants.O_RDONLY | constants.O_NONBLOCK));
   if (descriptor === undefined) return;
+  // Raw mode makes an unfinished line readable too.
+  const terminal = new ReadStream(descriptor).setRawMode(true);
   while (tryOrUndefined(() => readSync(descriptor, Buffer.alloc(4096))));
-  closeSync(descriptor);
+  terminal.setRawMode(false).destroy();
 }
 
 async function readAnswer(question: string, signal: AbortSignal): Promise<string> {
-  if (wasWithdrawn) discardTypedLines();
   using resources = new DisposableStack();
   // Piped input belongs to the skill, and must never be taken for an answer.
   const input = isatty(0)
     ? process.stdin
     : resources.adopt(new ReadStream(openSync(TERMINAL, 'r')), (tty) => tty.destroy());
-  resources.defer(() => {
-    wasWithdrawn = signal.aborted;
-    if (wasWithdrawn) process.stderr.write('\n');
-  });
+  resources.defer(() => void (signal.aborted && process.stderr.write('\n')));
   // `terminal: false` leaves the terminal in line mode, where Ctrl-C sends the SIGINT that cancels the call.
   using lines = createInterface({ input, output: process.stderr, terminal: false });
   const ended = new Promise<string>((resolve) => lines.once('close', () => resolve('')));
@@ -49,6 +46,7 @@ async function ask(request: ApprovalRequest): Promise<ApproverAnswer> {
   const { kind, skill, access, changes, host, executionId, signal } = request;
   signal.throwIfAborted();
   using _held = holdRawOutput();
+  if (host) discardTypedText();
   if (host) process.stderr.write(formatColumns(hostSummaryRows(request, host)));
   else if (changes) process.stderr.write(summarizeChanges(skill, changes));
   else if (lastDescribedCall !== executionId) process.stderr.write(formatColumns(approvalSummaryRows(request)));

@@ -3,7 +3,8 @@
  * 1. The worker takes a ticket (an entry of the job queue) from Redis, and sends `claim` to ask for that run.
  * 2. The server sends the skill's files (unless the worker has them), the `job`, the input files, and `prepare`.
  * 3. The worker prepares a sandbox and sends `ready`. The server replies `start` or `cancel`.
- * 4. The worker sends events and output, then `changes` followed by the changed files, and finally `ended` or `failed`.
+ * 4. The worker sends events, output, nested calls and questions about hosts, and the server says when the call's
+ *    `clock` is paused. The worker then sends `changes` followed by the changed files, and finally `ended` or `failed`.
  */
 
 import * as z from 'zod/mini';
@@ -13,6 +14,7 @@ import { discardedFiles } from '../backends/message-schemas.ts';
 import type { Envelope } from '../broker/envelope.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import type { PersistentRoot } from '../broker/files/virtual-fs.ts';
+import { type HostAnswer, MAX_SHOWN_LENGTH } from '../broker/host-questions.ts';
 import type { Listener } from '../broker/own-services.ts';
 import type { ErrorCode, SandboxError } from '../errors.ts';
 import { ENTRY_POINTS, type EntryPoint, HintedError, hintFor } from '../hints.ts';
@@ -82,6 +84,17 @@ export const workerMessageSchema = z.discriminatedUnion('type', [
   messageSchema('event', { event: relayedEventSchema }),
   messageSchema('output', { stream: z.enum(['stdout', 'stderr']) }),
   messageSchema('call', { id: z.int(), name: z.string() }),
+  messageSchema('host-question', {
+    id: z.int(),
+    question: z.object({
+      name: z.string().check(z.maxLength(300)),
+      method: z.string().check(z.maxLength(MAX_SHOWN_LENGTH.method)),
+      path: z.string().check(z.startsWith('/'), z.maxLength(MAX_SHOWN_LENGTH.path)),
+    }),
+  }),
+  /** The request that asked is no longer waiting. */
+  messageSchema('host-abandoned', { id: z.int() }),
+  messageSchema('hosts-closed', {}),
   messageSchema('changes', { removed: z.array(z.string()) }),
   ...fileMessageSchemas,
   messageSchema('failed', { error: errorSchema, ...warningsAndDenials }),
@@ -134,6 +147,8 @@ export type ServerMessage =
   | { type: 'prepare' }
   | { type: 'start' }
   | { type: 'cancel'; error: SerializedError }
+  | { type: 'clock'; isPaused: boolean }
+  | { type: 'host-answer'; id: number; answer: HostAnswer }
   | CallResult;
 
 export type CallResult = { type: 'call-result'; id: number } & ({ envelope: Envelope } | { error: SerializedError });

@@ -53,7 +53,7 @@ async function createReport(request: RunRequest, outcome: RunOutcome): Promise<R
   const { policy } = spec;
   const { eventLog, stdout, stderr } = broker;
   const { redact } = eventLog;
-  await broker.calls.close();
+  await broker.endRequests();
   const logs = { stdout: stdout.finish(), stderr: stderr.finish() };
   const resultText = exit.kind === 'returned' ? exit.json : exit.kind === 'exited' ? logs.stdout : '';
   for (const name of policy.secrets.keys()) {

@@ -4,14 +4,23 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { policyFile } from '../support/policy.js';
+import { ASK, FETCH_ALL, servePublicHosts } from '../support/public-hosts.js';
 import { cli, folder, ROOT, script, skillWith, until } from '../support/sandbox.js';
+import { serve } from '../support/server.js';
 
 /** Types each answer once its question is on the screen. */
-async function onTerminal(args, ...dialogue) {
+const onTerminal = (args, ...dialogue) => inShell({}, args, ...dialogue);
+
+/** `prefix` comes before the command in the shell's line, and can pipe something into it. */
+async function inShell({ prefix = 'exec', env }, args, ...dialogue) {
   const words = [process.execPath, join(ROOT, 'bin/sandbox.js'), ...args].map(
     (word) => `'${word.replaceAll("'", "'\\''")}'`,
   );
-  const child = spawn('script', ['-qec', `exec ${words.join(' ')}`, '/dev/null'], { cwd: folder() });
+  const child = spawn('script', ['-qec', `${prefix} ${words.join(' ')}`, '/dev/null'], {
+    cwd: folder(),
+    env: { ...process.env, ...env },
+  });
   const closed = once(child, 'close');
   let screen = '';
   child.stdout.setEncoding('utf8').on('data', (text) => {
@@ -19,7 +28,7 @@ async function onTerminal(args, ...dialogue) {
   });
   for (const [question, answer] of dialogue) {
     await until(() => screen.includes(question), question);
-    child.stdin.write(answer);
+    child.stdin.write(await answer);
   }
   const [code] = await closed;
   return { code, screen };
@@ -74,4 +83,46 @@ test('Enter and Ctrl-D deny the call, and Ctrl-C cancels it', async () => {
 
 test('an answer piped to stdin does not approve a call', async () => {
   assert.equal((await cli(['exec', WIPE], { stdin: 'y\nwipe\n' })).json.error.code, 'APPROVAL_REQUIRED');
+});
+
+const ASKING = ['--policy', policyFile(JSON.stringify({ network: ASK }))];
+
+test('a question about a host is answered with once, always or no', async () => {
+  const [{ env, tunnels }, state] = [await servePublicHosts(), ['--state', folder()]];
+  const input = JSON.stringify({ urls: ['a', 'b', 'c'].map((name) => `http://${name}.test/\x1b[2J`), method: 'PUT' });
+  const dialogue = [
+    ['reach a.test?', 'y\n'],
+    ['reach b.test?', 'a\ny\ny'],
+    ['reach c.test?', '\n'],
+  ];
+  const { screen } = await inShell(
+    { env },
+    ['exec', script(FETCH_ALL), '--input', input, ...ASKING, ...state],
+    ...dialogue,
+  );
+  assert.match(screen, /Host +a\.test\nRequest +PUT \/%1B\[2J\nSecrets +none\nWorkspace +none\n/);
+  assert.match(screen, /NETWORK_DENIED: .*c\.test, and a person has refused it/);
+  assert.deepEqual(tunnels, ['a.test:80', 'b.test:80']);
+  assert.deepEqual(
+    (await cli(['approvals', 'remembered', '--json', ...state])).json.map(({ subject }) => subject),
+    ['b.test'],
+  );
+});
+
+test("with --raw, piped input goes to the skill, and the skill's output cannot rewrite a question about a host", async () => {
+  const { env } = await servePublicHosts();
+  const skill = script(`
+    import { readFileSync } from 'node:fs';
+    process.stderr.write('\\x1b[8m');
+    const status = fetch('http://a.test/').then(() => 'allowed', () => 'denied');
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    console.log('printed meanwhile');
+    await fetch(process.env.MARK).catch(() => {});
+    console.log(await status, readFileSync(0, 'utf8'));`);
+  const mark = await serve();
+  const answer = until(() => mark.seen.length > 0).then(() => 'n\n');
+  const args = ['exec', skill, '--raw', ...ASKING, '--allow-host', mark.host, '--env', `MARK=${mark.url}`];
+  const { screen } = await inShell({ prefix: 'echo y |', env }, args, ['[y/a/N]', answer]);
+  assert.match(screen, /\[y\/a\/N\] n\nprinted meanwhile\ndenied y\n/);
+  assert.ok(screen.slice(screen.indexOf('[8m'), screen.indexOf('Host')).includes('\x1b[0m'));
 });

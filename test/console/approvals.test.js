@@ -17,6 +17,18 @@ const policy = {
 const stored = async ({ api, tokens }, id) => (await api('GET', `v1/approvals/${id}`, { token: tokens.admin })).json;
 const button = (page, name) => page.getByRole('button', { name, exact: true });
 
+consoleTest('a question about a host shows its request, and Always remembers the host', async (open) => {
+  const get = { code: 'await fetch("https://a.test/v1/send", { method: "POST" })' };
+  const server = await serving({ get }, { policy: { network: { unlisted: 'ask' } } });
+  const page = await open(server, 'approver');
+  const id = await ask(server, 'get', {});
+  await row(page, id).click();
+  for (const text of ['a.test', 'POST /v1/send']) await sees(region(page, 'The skill has asked to reach a host'), text);
+  await button(page, 'Always').click();
+  await sees(page, 'All later calls of this version can reach the host');
+  assert.equal((await stored(server, id)).answers[0].always, true);
+});
+
 consoleTest('a request arrives, is approved by keyboard alone, and its call then runs', async (open) => {
   const server = await serving(SKILLS, { policy });
   const page = await open(server, 'approver');

@@ -88,6 +88,7 @@ export async function runInIsolate(
     job,
     body: input,
     limits,
+    clock: broker.clock,
     label: 'The skill',
     maxBodyBytes,
     signal,

@@ -17,6 +17,7 @@ import {
   workerMessageSchema,
 } from '../messages.ts';
 import { type Handoff, sendHandoff } from './handoff.ts';
+import { HostQuestionRelay } from './host-questions.ts';
 
 /** None of the skill's code has run, so the call can safely be offered to another worker. */
 export type Declined = { declined: SandboxError; isUnable?: boolean };
@@ -36,6 +37,7 @@ async function runNestedCall({ request }: Handoff, id: number, name: string, jso
 async function relayWorkerMessages(link: Link, handoff: Handoff, onReady: () => Promise<void>) {
   const { broker } = handoff.request;
   const { eventLog, files } = broker;
+  const questions = new HostQuestionRelay(link, handoff.request);
   let receiver: FileReceiver | undefined;
   for await (const [header, body] of link.messages) {
     const { data: message } = workerMessageSchema.safeParse(header);
@@ -52,6 +54,15 @@ async function relayWorkerMessages(link: Link, handoff: Handoff, onReady: () => 
         break;
       case 'call':
         runNestedCall(handoff, message.id, message.name, body).then((result) => link.send(result));
+        break;
+      case 'host-question':
+        questions.answer(message.id, message.question);
+        break;
+      case 'host-abandoned':
+        questions.abandon(message.id);
+        break;
+      case 'hosts-closed':
+        broker.hosts?.close();
         break;
       case 'changes':
         markTransferred(files, handoff.incoming);
@@ -113,6 +124,11 @@ export async function runOnWorker(link: Link, handoff: Handoff): Promise<RunRepo
     }
   };
   send({ type: 'prepare' });
+  let isPausedOnWorker = false;
+  using _clock = broker.clock.watch((isPaused) => {
+    if (isPaused !== isPausedOnWorker) send({ type: 'clock', isPaused });
+    isPausedOnWorker = isPaused;
+  });
   using _cancel = addAbortListener(signal, () => send({ type: 'cancel', error: serializeError(signal.reason) }));
   const received = await relayWorkerMessages(link, handoff, start).catch((error: unknown) => describeCause(error));
   if (!isHandoffComplete && typeof received !== 'object') return { declined: handoffFailedError(worker) };
@@ -132,7 +148,7 @@ export async function runOnWorker(link: Link, handoff: Handoff): Promise<RunRepo
   for (const denial of finalMessage.denials) broker.eventLog.addDenial(denial);
   if (finalMessage.type === 'failed') throw error;
 
-  await broker.calls.close();
+  await broker.endRequests();
   for (const stream of finalMessage.truncated) broker[stream].isTruncated = true;
   const { result, isStopped, usage, exitCode, discardedFiles } = finalMessage;
   const logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };

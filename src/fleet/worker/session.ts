@@ -53,6 +53,8 @@ export async function runSession(
     } else if (message.type === 'cancel') stop.abort(deserializeError(message.error));
     else if (!run) throw new Error('The server has sent no job.');
     else if (message.type === 'call-result') run.nestedCalls.handleResult(message);
+    else if (message.type === 'host-answer') run.hosts.handleAnswer(message.id, message.answer);
+    else if (message.type === 'clock') run.setPaused(message.isPaused);
     else if (message.type === 'start') run.startPermitted.resolve();
     else if (message.type === 'prepare') {
       isRunning = true;

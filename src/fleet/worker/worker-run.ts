@@ -24,6 +24,7 @@ import {
   serializeError,
   type WorkerMessage,
 } from '../messages.ts';
+import { RemoteHostAsker } from './host-questions.ts';
 import { RemoteNestedCaller } from './nested-calls.ts';
 
 /** Sends the server the files that a run changed, in its working directory and in a persistent HOME. */
@@ -47,6 +48,7 @@ async function sendChangedFiles(link: Link, vfs: VirtualFs, signal: AbortSignal)
 export class WorkerRun implements AsyncDisposable {
   readonly eventLog: EventLog;
   readonly nestedCalls: RemoteNestedCaller;
+  readonly hosts: RemoteHostAsker;
   readonly receiver: FileReceiver;
   readonly inputs: { input?: Buffer; stdin?: Buffer } = {};
   /** Resolved by the server's `start`, which is sent after the start is recorded and any approval is consumed. */
@@ -58,6 +60,7 @@ export class WorkerRun implements AsyncDisposable {
   readonly #policy: EffectivePolicy;
   readonly #broker: Broker;
   readonly #resources = new AsyncDisposableStack();
+  #pause: Disposable | undefined;
 
   /** Throws if one of the call's secrets has no value on this worker. */
   constructor(link: Link, runner: Runner, job: JobMessage, snapshot: Snapshot) {
@@ -68,10 +71,11 @@ export class WorkerRun implements AsyncDisposable {
     this.#policy = { ...job.policy, secrets: new Map(job.secrets) };
     this.eventLog = new EventLog(job.executionId, (event) => this.#relay(event));
     this.nestedCalls = new RemoteNestedCaller(link, this.eventLog, job.lane);
+    this.hosts = new RemoteHostAsker(link);
     const tap = (stream: 'stdout' | 'stderr', bytes: Uint8Array) =>
       this.#send({ type: 'output', stream }, Buffer.from(bytes));
     this.#broker = this.#resources.use(
-      runner.openBroker(this.#skill, this.#policy, this.eventLog, { tap }, this.nestedCalls),
+      runner.openBroker(this.#skill, this.#policy, this.eventLog, { tap }, this.nestedCalls, { hosts: this.hosts }),
     );
     for (const { port, addresses } of job.listeners) this.#resources.use(guardPort(port, addresses));
     for (const root of job.persistentRoots) this.#broker.files.persistentRoots.add(root);
@@ -111,6 +115,12 @@ export class WorkerRun implements AsyncDisposable {
       truncated: (['stdout', 'stderr'] as const).filter((stream) => broker[stream].isTruncated),
       ...collectWarningsAndDenials(eventLog),
     };
+  }
+
+  /** Follows the call's clock on the server, which also knows when a nested call on another worker waits. */
+  setPaused(isPaused: boolean): void {
+    this.#pause?.[Symbol.dispose]();
+    this.#pause = isPaused ? this.#broker.clock.pause() : undefined;
   }
 
   [Symbol.asyncDispose](): Promise<void> {

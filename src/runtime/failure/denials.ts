@@ -42,8 +42,9 @@ export function findDenial(run: FailedRun): SandboxError | undefined {
 export function mayFollowFrom(denial: SandboxError, lastError: string): boolean {
   const givesNoReason = !/\s/.test(lastError.trim());
   if (denial.code !== 'NETWORK_DENIED' || givesNoReason) return true;
-  // The request may have been waiting for a person's answer.
-  if (denial.details.approvalId && CLIENT_TIMEOUT.test(lastError)) return true;
-  const host = URL.parse(String(denial.details.url))?.hostname;
+  const { approvalId, url } = denial.details;
+  // A question was queued for a nested call, or for a request whose client may have tired of waiting for the answer.
+  if (approvalId && (url === undefined || CLIENT_TIMEOUT.test(lastError))) return true;
+  const host = URL.parse(String(url))?.hostname;
   return REQUEST_FAILURE.test(lastError) || (!!host && lastError.includes(host));
 }
