@@ -43,8 +43,10 @@ export function listDiscardedFiles(
     if (entries.some(({ name }) => name === 'pyvenv.cfg' || name === 'CACHEDIR.TAG')) continue;
     entries.sort((a, b) => Number(isClosed(a)) - Number(isClosed(b)) || (a.name < b.name ? -1 : 1));
     for (const entry of entries.slice(0, MAX_ENTRIES_PER_DIR)) {
-      const found = { path: `${dir.path}/${entry.name}`, isPrivate: dir.isPrivate || isClosed(entry) };
-      if (found.path.length > MAX_DISCARDED_PATH_LENGTH || excluded.includes(found.path)) continue;
+      const path = `${dir.path}/${entry.name}`;
+      const leadsToExcluded = excluded.some((each) => each.startsWith(`${path}/`));
+      const found = { path, isPrivate: !leadsToExcluded && (dir.isPrivate || isClosed(entry)) };
+      if (path.length > MAX_DISCARDED_PATH_LENGTH || excluded.includes(path)) continue;
       if (entry.kind === 'file') files.push(found);
       else if (entry.kind === 'directory' && !CACHE_NAME.test(entry.name)) pending.push(found);
     }

@@ -11,6 +11,7 @@ import { serving } from '../support/serving.js';
 
 const FS = "import fs from 'node:fs';";
 const SKILLS = {
+  temp: `${FS} fs.writeFileSync('/tmp/report.txt', 'a'); console.log('done')`,
   echo: 'export default (input) => input',
   program: `${FS} console.error('e'); console.log(process.argv.slice(2), fs.readFileSync(0, 'utf8')); process.exitCode = 3`,
   throws: 'export default () => { throw Object.assign(new Error("no"), { code: "NOPE" }) }',
@@ -107,6 +108,11 @@ fleetTest('a call has the same envelope and events in a fleet as on one machine'
     assert.equal(codeOf(remote), code, name);
     assert.deepEqual(remote, await outcomeOn(local, name, body), name);
   }
+});
+
+fleetTest("output that is left in a worker's temp folder gets a warning", async () => {
+  const { meta } = await (await getFleet()).exec('temp');
+  assert.match(meta.warnings.join(), /wrote "\/tmp\/report.txt" outside the working directory/);
 });
 
 fleetTest('many denials of one kind do not hide a denial of another kind', async () => {

@@ -11,6 +11,8 @@ export interface DiscardEvidence {
   request: string[];
   /** The result and the logs. */
   response: string[];
+  /** The paths of the files that were saved. */
+  saved: string[];
   /** The call succeeded and saved nothing, so what it left is probably what it was called for. */
   hasNoOtherFiles: boolean;
 }
@@ -42,10 +44,21 @@ function listPaths(text: string, cwd: string): Set<string> {
   );
 }
 
+const listNames = (texts: string[]) =>
+  new Set(
+    texts
+      .map(clip)
+      .join('\n')
+      .matchAll(PATH_IN_TEXT)
+      .map(([word]) => posix.basename(word).replace(/\.$/, '')),
+  );
+
 /** Returns the files that are output. One in a folder that was named is returned as that folder. */
 export function selectOutput(files: DiscardedFile[], evidence: DiscardEvidence, cwd: string): string[] {
   const text = [...evidence.request, ...evidence.response].map(clip).join('\n');
   const named = listPaths(text, cwd);
+  // A name alone counts only in the result, and not if it may be that of an input or of a saved file.
+  const names = listNames(evidence.response).difference(listNames([...evidence.request, ...evidence.saved]));
   // Any other mention of these, or of the way to the working directory, says nothing about one file in them.
   const isTooGeneral = (dir: string) =>
     [`${HOME_DIR}/`, `${TMP_DIR}/`, `${WORK_DIR}/`, `${cwd}/`].some((each) => each.startsWith(`${dir}/`));
@@ -55,7 +68,7 @@ export function selectOutput(files: DiscardedFile[], evidence: DiscardEvidence, 
       if (named.has(dir)) return `${dir}/`;
     if (isPrivate || INTERNAL_FILE.test(path)) return [];
     const name = posix.basename(path);
-    const isNamedInPart = named.has(posix.dirname(path)) || (name.includes('.') && text.includes(name));
+    const isNamedInPart = named.has(posix.dirname(path)) || (name.includes('.') && names.has(name));
     return evidence.hasNoOtherFiles || isNamedInPart ? path : [];
   });
   return [...new Set(output)];

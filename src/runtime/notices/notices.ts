@@ -47,6 +47,7 @@ export function warnOfDiscardedOutput(resolved: ResolvedCall, { invocation, repo
     request: [call.command ?? '', ...invocation.args, String(invocation.input ?? '')],
     // The error text of a failed run names the files that it was working on, and not those that it has finished.
     response: [JSON.stringify(result.data ?? ''), logs.stdout, result.error ? '' : logs.stderr],
+    saved: meta.files.map(({ path }) => path),
     hasNoOtherFiles: !result.error && meta.files.length === 0,
   };
   const paths = selectOutput(discardedFiles, evidence, tree.cwd);
