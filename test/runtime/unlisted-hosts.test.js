@@ -113,8 +113,7 @@ test('no flag, declared host or test of the skill can answer a question about a 
   assert.equal(codeOf(await unattended.exec(path, { ...to('a.test'), approve })), 'NETWORK_DENIED');
   assert.equal(codeOf(await unattended.exec(path, { ...to('a.test'), approve: ['host'] })), 'INVALID_INPUT');
 
-  const examples = `examples: [{input: {urls: ["http://c.test"]}}]\n`;
-  const tested = folder({ ...declaring, 'skill.yaml': declaring['skill.yaml'] + examples });
+  const tested = folder({ ...declaring, 'examples/one.json': JSON.stringify(to('c.test').input) });
   assert.match(JSON.stringify(await (await another({ policy: { network: ASK } })).test([tested])), /NETWORK_DENIED/);
   assert.equal(asked.length, 1);
 });
