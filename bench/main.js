@@ -20,6 +20,7 @@ import { throughput } from './throughput.js';
 import { turns } from './turns.js';
 import { waiting } from './waiting.js';
 import { warm } from './warm.js';
+import { workspace } from './workspace.js';
 
 const PARTS = new Map(
   Object.entries({
@@ -34,6 +35,7 @@ const PARTS = new Map(
     soak,
     container,
     native,
+    workspace,
     review,
     detection,
     catalog,

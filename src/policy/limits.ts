@@ -69,7 +69,12 @@ const LIMIT_ADVICE: Partial<Record<LimitName, string>> = {
 };
 
 /** The limit's value is appended to `messageStart`. */
-export function limitError(name: LimitName, limits: Limits, messageStart = LIMIT_PHRASES[name]): SandboxError {
+export function limitError(
+  name: LimitName,
+  limits: Limits,
+  messageStart = LIMIT_PHRASES[name],
+  advice = LIMIT_ADVICE[name] ?? 'Give the skill less to do.',
+): SandboxError {
   const { format, max, code } = LIMITS[name];
   const value = format(limits[name]);
   const suggested = format(Math.min(max, limits[name] * 2 || (format === formatSize ? 64 * KB : 10)));
@@ -78,7 +83,6 @@ export function limitError(name: LimitName, limits: Limits, messageStart = LIMIT
     option: `limits: {${name}: "${suggested}"}`,
     policy: `limits: {${name}: ${suggested}}`,
   };
-  const advice = LIMIT_ADVICE[name] ?? 'Give the skill less to do.';
   return new HintedError(
     code,
     `${messageStart} ${value} (limits.${name}).`,

@@ -171,6 +171,10 @@ const native = z.strictObject({
     "Further folders or files of the host that the sandbox can read, each at its own path, such as `/opt/tools` or `~/.rustup`. A folder's `bin` is added to PATH. Default: none.",
     z.array(stringMatching(/^(~$|~?\/)[^\0\n]*$/, 'an absolute path, or one that starts with ~/')),
   ),
+  overlay: optionalKey(
+    'Whether a workspace is shown through an overlay where that works. With `false` it is always copied, as for a container. Default: true.',
+    z.boolean(),
+  ),
 });
 
 /** The keys that are valid both at the top level of a policy and in a rule under `skills`. */

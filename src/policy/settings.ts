@@ -47,7 +47,7 @@ export interface PolicySettings extends CallHandling {
   /** Present if the operator set `container`, even to its default. Calls then never run natively instead. */
   isContainerConfigured?: true;
   /** Absent unless a layer sets it. */
-  native?: { mounts: string[] };
+  native?: { mounts: string[]; overlay?: false };
   tier: Tier;
   visibility: Visibility;
 }
@@ -81,6 +81,7 @@ export function applyLayer(base: PolicySettings, layer: SettingsLayer): PolicySe
   const unlisted = layer.network?.unlisted ?? (only ? undefined : base.network.unlisted);
   const allowedChanges = [...(base.changes?.allow ?? []), ...(layer.changes?.allow ?? [])];
   const mounts = [...(base.native?.mounts ?? []), ...(layer.native?.mounts ?? [])];
+  const isOverlayOff = (layer.native?.overlay ?? base.native?.overlay) === false;
   return {
     backend: layer.backend ?? base.backend,
     limits: { ...base.limits, ...layer.limits },
@@ -108,7 +109,7 @@ export function applyLayer(base: PolicySettings, layer: SettingsLayer): PolicySe
     isolate: { ...base.isolate, ...layer.isolate },
     container: { ...base.container, ...layer.container },
     ...((base.isContainerConfigured || layer.isContainerConfigured) && { isContainerConfigured: true }),
-    ...(mounts.length > 0 && { native: { mounts } }),
+    ...((mounts.length > 0 || isOverlayOff) && { native: { mounts, ...(isOverlayOff && { overlay: false }) } }),
     tier: layer.tier ?? base.tier,
     visibility: layer.visibility ?? base.visibility,
   };

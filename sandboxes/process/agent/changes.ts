@@ -9,13 +9,14 @@ import { HOME_DIR } from '../../../src/sandbox-paths.ts';
 import { TEMPORARY_MARKER } from '../managers/environment.ts';
 import { openRequest, waitForClose } from './host.ts';
 import { copies, type Original, originals, toStamp } from './inputs.ts';
+import type { Overlay } from './overlay/overlay.ts';
 
 /** An entry whose name is too long or not UTF-8 has no stats, and cannot be saved. */
 type Entry = [path: string, stats: fs.Stats | undefined];
 
 /** Whether a new folder in the working directory only leads to the prepared packages, as a virtual environment does. */
-const isTemporary = (path: string) =>
-  !path.startsWith(`${HOME_DIR}/`) && !originals.has(path) && fs.existsSync(`${path}/${TEMPORARY_MARKER}`);
+const isTemporary = (path: string, listed: string) =>
+  !path.startsWith(`${HOME_DIR}/`) && !originals.has(path) && fs.existsSync(`${listed}/${TEMPORARY_MARKER}`);
 
 const ENVIRONMENT_NAMES = new Set([
   TEMPORARY_MARKER,
@@ -28,22 +29,34 @@ const isEnvironmentEntry = (entry: fs.Dirent<string | Buffer>): boolean =>
   entry.isSymbolicLink() ||
   (entry.isDirectory() && /^(\.|__pycache__$)/.test(String(entry.name)));
 
-const hasNoOutput = (dir: string) =>
-  isTemporary(dir) && fs.readdirSync(dir, { withFileTypes: true }).every(isEnvironmentEntry);
+const hasNoOutput = (dir: string, listed: string) =>
+  isTemporary(dir, listed) && fs.readdirSync(listed, { withFileTypes: true }).every(isEnvironmentEntry);
 
-/** Yields parents first. */
-function* walk(dir: string): Generator<Entry> {
-  fs.chmodSync(dir || '.', 0o700);
-  const entries = fs.readdirSync(dir || '.', { encoding: 'buffer', withFileTypes: true });
-  const isEnvironment = dir !== '' && isTemporary(dir);
+function makeListable(dir: string, { mode }: fs.Stats): void {
+  if ((mode & 0o500) !== 0o500) fs.chmodSync(dir, 0o700);
+}
+
+/** Yields parents first. Of an overlay it yields what the upper layer has, which is read-only at its own path. */
+function* walk(dir: string, overlay: Overlay | undefined): Generator<Entry> {
+  const toListed = (path: string) => overlay?.findUpperPath(path) ?? (path || '.');
+  const entries = fs.readdirSync(toListed(dir), { encoding: 'buffer', withFileTypes: true });
+  const isEnvironment = dir !== '' && isTemporary(dir, toListed(dir));
   for (const { name } of entries.filter((entry) => !(isEnvironment && isEnvironmentEntry(entry)))) {
     const path = dir ? `${dir}/${name}` : String(name);
     const stats =
-      isUtf8(name) && (originals.has(path) || Buffer.byteLength(path) < 2048) ? fs.lstatSync(path) : undefined;
-    if (stats && (stats.isDirectory() ? hasNoOutput(path) : copies.has(path) && copies.get(path) === toStamp(stats)))
+      isUtf8(name) && (originals.has(path) || Buffer.byteLength(path) < 2048)
+        ? fs.lstatSync(toListed(path))
+        : undefined;
+    if (stats?.isDirectory()) makeListable(path, stats);
+    if (
+      stats &&
+      (stats.isDirectory()
+        ? hasNoOutput(path, toListed(path))
+        : copies.has(path) && copies.get(path) === toStamp(stats))
+    )
       continue;
     yield [path, stats];
-    if (stats?.isDirectory()) yield* walk(path);
+    if (stats?.isDirectory()) yield* walk(path, overlay);
   }
 }
 
@@ -98,17 +111,22 @@ interface Changes {
   written: Entry[];
 }
 
-function findChanges(dirs: string[], trustsAccessTimes: boolean): Changes {
+function findChanges(dirs: string[], trustsAccessTimes: boolean, overlay: Overlay | undefined): Changes {
+  for (const dir of dirs) makeListable(dir || '.', fs.statSync(dir || '.'));
   const missing = new Set(originals.keys());
+  const replaced: string[] = [];
   const written: Entry[] = [];
-  for (const entry of dirs.values().flatMap((dir) => walk(dir))) {
+  for (const entry of dirs.values().flatMap((dir) => walk(dir, overlay))) {
     const [path, stats] = entry;
     const original = originals.get(path);
+    if (!original && stats && overlay?.hidesProjectAt(path, stats)) replaced.push(path);
+    // The skill cannot create a device, so this is a whiteout.
+    if (stats?.isCharacterDevice()) continue;
     const isKept = original && stats && stillExists(original, entry);
     if (isKept) missing.delete(path);
     if (!isKept || isModified(original, path, stats, trustsAccessTimes)) written.push(entry);
   }
-  return { removed: [...missing].reverse(), written };
+  return { removed: [...replaced, ...missing].reverse(), written };
 }
 
 /** Removals come first, so that a path is free before an entry of another kind takes it. */
@@ -120,9 +138,10 @@ function* encodeChanges({ removed, written }: Changes): Generator<Buffer> {
 export async function sendChanges(
   { workspace, isHomePersistent }: Pick<AgentJob, 'workspace' | 'isHomePersistent'>,
   trustsAccessTimes: boolean,
+  overlay?: Overlay,
 ): Promise<void> {
   const dirs = [...(workspace?.roots ?? ['']), ...(isHomePersistent ? [HOME_DIR] : [])];
-  const changes = findChanges(dirs, trustsAccessTimes);
+  const changes = findChanges(dirs, trustsAccessTimes, overlay);
   if (changes.removed.length + changes.written.length === 0) return;
   const batches = Readable.from(batchFrames(encodeChanges(changes)), { highWaterMark: 1 });
   await waitForClose(batches.pipe(openRequest({ op: 'changes' })));

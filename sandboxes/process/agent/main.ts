@@ -16,6 +16,7 @@ import { startDnsServer } from './dns.ts';
 import { openRequest, sendRequest } from './host.ts';
 import { copySkill, receiveInputs } from './inputs.ts';
 import { Meter, readTotalCpuMs } from './meter.ts';
+import { Overlay } from './overlay/overlay.ts';
 import { listOtherProcesses } from './processes.ts';
 import { startProxyListener } from './proxy.ts';
 
@@ -48,6 +49,7 @@ async function run(job: AgentJob): Promise<void> {
   } catch {
     // The disk may be too small, or a kept file in the way. The script then reports what it lacks.
   }
+  const overlay = job.workspace?.isOverlay ? new Overlay(job.workspace.roots, job.limits.files) : undefined;
   const meter = new Meter(job.limits, job.workspace?.roots);
   const { exitCode, drained, kill } = startChild(job);
   let isStopped = false;
@@ -83,9 +85,11 @@ async function run(job: AgentJob): Promise<void> {
   killOtherProcesses();
   await drained;
   // Only gVisor runs a skill without a seccomp filter, and its access times are not those of Linux.
-  if (!exceeded && !isStopped) await sendChanges(job, hasSeccomp);
+  if (!exceeded && !isStopped) await sendChanges(job, hasSeccomp, overlay);
   const killed = leftovers.length > 0 ? { count: leftovers.length, commands: leftovers.slice(0, 5) } : undefined;
-  await sendRequest({ op: 'end', exitCode: code, exceeded, exhausted: meter.exhausted, usage: meter.usage, killed });
+  const { exhausted, usage } = meter;
+  const unmovable = overlay?.interceptor.unmovable;
+  await sendRequest({ op: 'end', exitCode: code, exceeded, exhausted, unmovable, usage, killed });
 }
 
 /** Runs the agent's code paths once, because code is slow the first time that it runs. */

@@ -2,6 +2,7 @@
  * The interface between the process backend and the tool that isolates its processes, Docker or bubblewrap. A driver starts
  * the agent in a sandbox that has no network and the directories of `layout.ts`, and limits its resources.
  */
+import type { Workspace } from '../../broker/workspace/workspace.ts';
 import type { SandboxError } from '../../errors.ts';
 import type { FairSemaphoreOptions } from '../../fair-semaphore.ts';
 import type { Hint } from '../../hints.ts';
@@ -29,6 +30,8 @@ export interface Driver {
   readonly wording: DriverWording;
   /** Whether the driver mounts installed packages from `SandboxConfig.packagesDir`. Otherwise `load` gets an archive. */
   readonly bindsPackages?: boolean;
+  /** Whether the driver takes `SandboxConfig.overlayOf`. */
+  readonly mountsOverlays?: boolean;
   /** Returns an id for the programs and libraries that a sandbox would have. Installed packages are cached under it. */
   resolveImage(settings: PolicySettings): Promise<string>;
   /** Returns an unused sandbox, which may still be starting. `willRecur` means that similar calls may follow. */
@@ -59,6 +62,8 @@ export interface SandboxConfig {
   isTraced?: boolean;
   /** The workspace's roots, at their paths on the host. They are mounted last, over whatever is there. */
   workspace?: WritableMount[];
+  /** In place of `workspace`, which is empty until a copy is sent: shows this workspace through an overlay. */
+  overlayOf?: Workspace;
 }
 
 /** `path` is absolute, and in one of `LOADED_DIRS`. No path leads through a link. */
@@ -71,6 +76,8 @@ export interface DriverSandbox {
   readonly ready: Promise<AgentChannel>;
   /** Resolves once the sandbox is unusable, with a phrase for `interruptedError`, such as "was removed". */
   readonly lost: Promise<string>;
+  /** Resolves once the overlay is mounted, or with the reason why it cannot be. The sandbox is then unusable. */
+  readonly overlayRefusal?: Promise<string | undefined>;
   /** For the caller: what the driver could not enforce, where a call can do without it. */
   readonly warnings: string[];
   /** Once it is ready: where its programs are installed outside the usual directories. A review ignores reads there. */

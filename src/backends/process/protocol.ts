@@ -37,6 +37,8 @@ export const agentRequest = z.discriminatedUnion('op', [
     exitCode: count.check(z.lte(255)),
     exceeded: z.optional(meteredLimit),
     exhausted: z.optional(z.enum(['disk', 'files'])),
+    /** A folder of an overlay that could not be renamed, because that takes a copy of it. */
+    unmovable: z.optional(z.object({ path: text(256), limit: z.enum(['disk', 'files']) })),
     usage,
     /** The processes that were still running when the script ended, and the command lines of the first few. */
     killed: z.optional(z.object({ count, commands: z.array(text(1024)).check(z.maxLength(5)) })),
@@ -80,6 +82,7 @@ export const runnerReport = z.discriminatedUnion('kind', [
 export type AgentRequest = z.infer<typeof agentRequest>;
 export type ChangeFrame = z.infer<typeof changeFrame>;
 export type EndRequest = Extract<AgentRequest, { op: 'end' }>;
+export type UnmovableFolder = NonNullable<EndRequest['unmovable']>;
 export type RunnerReport = z.infer<typeof runnerReport>;
 export type MeteredLimit = z.infer<typeof meteredLimit>;
 export type Usage = z.infer<typeof usage>;
@@ -91,7 +94,7 @@ export interface AgentJob {
   hasRunner: boolean;
   limits: Record<MeteredLimit, number>;
   /** The folders whose changes the agent sends back, and the one to start the skill in. Default: `WORK_DIR` for both. */
-  workspace?: { roots: string[]; cwd: string };
+  workspace?: { roots: string[]; cwd: string; isOverlay?: boolean };
   /** Whether the agent should ask for `inputs`. */
   hasInputs: boolean;
   /** Text files to create in `HOME`, by relative path. */

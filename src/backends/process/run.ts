@@ -5,9 +5,11 @@ import { listInputs } from '../../broker/files/transfer.ts';
 import { SandboxError } from '../../errors.ts';
 import type { Invocation, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
 import { STOP_GRACE_MS, toStopCause } from '../function-end.ts';
+import { findLastError } from '../last-error.ts';
 import type { Driver, DriverSandbox } from './driver.ts';
 import { describeKilledProcesses, toRunExit } from './exit.ts';
 import { findLikelyCause } from './failure/likely-cause.ts';
+import { explainForeignOwner, unmovableFolderError } from './failure/overlay.ts';
 import { createAgentJob, GIT_CONFIG, WGET_CONFIG } from './launch.ts';
 import { CA_CERTIFICATE_PATH } from './layout.ts';
 import { LimitMonitor } from './limit-monitor.ts';
@@ -67,6 +69,7 @@ export class ProcessRun {
     const inputs = listInputs(broker.files);
     const { program, rewrittenScripts, warnings } = await resolvePaths(spec, inputs);
     const job = createAgentJob(spec, program, broker, invocation, inputs);
+    if (job.workspace) job.workspace.isOverlay = !copy;
     job.env = { ...packages.installed?.env, ...job.env };
     // The certificate library loads while the agent starts.
     const [channel, authority] = await Promise.all([
@@ -122,11 +125,15 @@ export class ProcessRun {
     const exit = toRunExit(end, Buffer.concat(this.#session?.reports ?? []).toString(), spec, eventLog);
     const hasFailed = exit.kind === 'threw' || (exit.kind === 'exited' && exit.exitCode !== 0);
     const outcome = { exit, usage: end.usage, canRunServers: true };
+    const unmovable = end.unmovable && unmovableFolderError(end.unmovable, spec.policy.limits);
+    if (unmovable && !hasFailed) eventLog.warn(unmovable.message);
     if (!hasFailed) return outcome;
     const logs = { stdout: broker.stdout.tail, stderr: broker.stderr.tail };
-    return {
-      ...outcome,
-      likelyCause: await findLikelyCause(end, exit, logs, { spec, wording, absent: packages.absent }),
-    };
+    const isOverlay = spec.workspace && !this.#context.copy;
+    const likelyCause =
+      unmovable ??
+      (isOverlay ? explainForeignOwner(findLastError(exit, logs)) : undefined) ??
+      (await findLikelyCause(end, exit, logs, { spec, wording, absent: packages.absent }));
+    return { ...outcome, likelyCause };
   }
 }

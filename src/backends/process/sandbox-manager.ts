@@ -2,17 +2,18 @@
 import { addAbortListener } from 'node:events';
 import type { Broker } from '../../broker/broker.ts';
 import type { EventLog } from '../../broker/event-log.ts';
+import type { Workspace } from '../../broker/workspace/workspace.ts';
 import type { RunInstallScript } from '../../packages/install-job.ts';
 import { Installer } from '../../packages/installer.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import { KB } from '../../units.ts';
 import { execOnce, NO_INPUT, type PreparedRun, type RunSpec, type Sandbox } from '../backend.ts';
 import { Lanes, type SlotRequest } from '../lanes.ts';
-import type { Driver, ProcessOptions } from './driver.ts';
+import type { Driver, DriverSandbox, ProcessOptions, SandboxConfig } from './driver.ts';
 import { RUNTIME_DIR } from './layout.ts';
 import { planPackages, type RunPackages } from './package-plan.ts';
 import { ProcessRun } from './run.ts';
-import { planCopy } from './workspace-copy/plan.ts';
+import { planCopy, type WorkspaceCopy } from './workspace-copy/plan.ts';
 
 /** A file in a tmpfs takes whole pages, and its directories take a little more. */
 const FILE_OVERHEAD_BYTES = 6 * KB;
@@ -67,12 +68,10 @@ export class SandboxManager {
     using resources = new DisposableStack();
     resources.use(installed);
     resources.use(await this.#lanes.acquire({ ...queue, caller: spec.caller }, spec.signal));
-    const copy = spec.workspace && (await planCopy(spec.workspace, spec.signal));
     const config = { image, settings: spec.policy, loadBytes, packagesDir: installed?.dir, isTraced: broker.tracing };
-    const sandbox = this.driver.take(
-      { ...config, workspace: copy?.mounts },
-      queue.lane !== 'install' && !spec.workspace,
-    );
+    const { sandbox, copy } = spec.workspace
+      ? await this.#takeWithWorkspace(config, spec.workspace, spec.signal)
+      : { sandbox: this.driver.take(config, queue.lane !== 'install'), copy: undefined };
     resources.defer(() => sandbox.remove());
     const held = resources.move();
     const { wording } = this.driver;
@@ -81,6 +80,27 @@ export class SandboxManager {
         new ProcessRun(sandbox, { spec, broker, invocation, packages, copy, wording, onStart }).execute(),
       close: () => held.dispose(),
     };
+  }
+
+  /** Tries an overlay first, and otherwise plans a copy. */
+  async #takeWithWorkspace(
+    config: SandboxConfig,
+    workspace: Workspace,
+    signal: AbortSignal,
+  ): Promise<{ sandbox: DriverSandbox; copy?: WorkspaceCopy }> {
+    let overlayRefusal: string | undefined;
+    if (this.driver.mountsOverlays) {
+      signal.throwIfAborted();
+      const sandbox = this.driver.take({ ...config, overlayOf: workspace }, false);
+      using _listener = addAbortListener(signal, () => sandbox.remove());
+      overlayRefusal = await sandbox.overlayRefusal;
+      signal.throwIfAborted();
+      if (overlayRefusal === undefined) return { sandbox };
+    }
+    const copy = await planCopy(workspace, signal);
+    if (overlayRefusal && copy.warnings.length > 0)
+      copy.warnings.push(`There was no overlay, because ${overlayRefusal}.`);
+    return { sandbox: this.driver.take({ ...config, workspace: copy.mounts }, false), copy };
   }
 
   #createInstallRunner(image: string, signal: AbortSignal, caller: string | undefined): RunInstallScript {

@@ -9,18 +9,20 @@ import { SYSTEM_PATH } from './system-paths.ts';
 
 /** The descriptors on which bubblewrap reads its options and the seccomp filter, and reports the init process's pid. */
 export const [OPTIONS_FD, SECCOMP_FD, INFO_FD] = [3, 4, 5];
-const SKILL_ID = '2001';
+/** The ids that a skill sees as its own. They have no bearing on its rights on the host. */
+export type SandboxUser = { uid: number; gid: number };
+export const DEFAULT_USER: SandboxUser = { uid: 2001, gid: 2001 };
 const MAX_OPEN_FILES = 4096;
 const DEVICES = ['null', 'zero', 'full', 'random', 'urandom'];
 
-export const ETC_FILES = {
-  passwd: `root:x:0:0::/root:/bin/false\nskill:x:${SKILL_ID}:${SKILL_ID}::${HOME_DIR}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n`,
-  group: `root:x:0:\nskill:x:${SKILL_ID}:\nnogroup:x:65534:\n`,
+export const createEtcFiles = ({ uid, gid }: SandboxUser) => ({
+  passwd: `root:x:0:0::/root:/bin/false\nskill:x:${uid}:${gid}::${HOME_DIR}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n`,
+  group: `root:x:0:\nskill:x:${gid}:\nnogroup:x:65534:\n`,
   hostname: 'sandbox\n',
   hosts: '127.0.0.1 localhost sandbox\n::1 localhost\n',
   'resolv.conf': 'nameserver 127.0.0.1\n',
   'nsswitch.conf': 'passwd: files\ngroup: files\nhosts: files dns\n',
-};
+});
 
 export interface SandboxPlan {
   limits: Limits;
@@ -31,6 +33,9 @@ export interface SandboxPlan {
   hiddenFiles: string[];
   /** Mounted after all of those. */
   workspace: WritableMount[];
+  /** Writable, and in place of those if the workspace is not copied. */
+  overlays: Mount[];
+  user: SandboxUser;
   /** Further directories for PATH. */
   programDirs: string[];
   isTraced: boolean;
@@ -50,11 +55,11 @@ const ORDINARY_PRIVILEGES = ['--disable-userns', '--dev', '/dev'];
 const tmpfs = (dir: string, bytes: number) => ['--size', String(Math.max(bytes, 1)), '--tmpfs', dir];
 
 export function toBubblewrapOptions(plan: SandboxPlan): string[] {
-  const { limits, mounts, hiddenDirs, hiddenFiles, workspace, programDirs, isTraced } = plan;
+  const { limits, mounts, hiddenDirs, hiddenFiles, workspace, overlays, user, programDirs, isTraced } = plan;
   const packageDirs = [`${PACKAGES_DIR}/python/bin`, `${PACKAGES_DIR}/node_modules/.bin`];
   const path = [...packageDirs, `${PROGRAMS_DIR}/bin`, ...programDirs, ...SYSTEM_PATH, `${HOME_DIR}/.local/bin`];
   return [
-    ['--unshare-all', '--unshare-user', '--uid', SKILL_ID, '--gid', SKILL_ID, '--hostname', 'sandbox'],
+    ['--unshare-all', '--unshare-user', '--uid', String(user.uid), '--gid', String(user.gid), '--hostname', 'sandbox'],
     ['--cap-drop', 'ALL', '--seccomp', String(SECCOMP_FD), '--info-fd', String(INFO_FD)],
     ['--die-with-parent', '--new-session'],
     isTraced ? TRACED_PRIVILEGES : ORDINARY_PRIVILEGES,
@@ -65,6 +70,7 @@ export function toBubblewrapOptions(plan: SandboxPlan): string[] {
     ...hiddenFiles.map((file) => ['--ro-bind', '/dev/null', file]),
     ...hiddenDirs.map((dir) => ['--tmpfs', dir]),
     ...workspace.map(({ path, bytes }) => tmpfs(path, bytes + limits.disk)),
+    ...overlays.map(({ source, target }) => ['--bind', source, target]),
     ['--symlink', `${PACKAGES_DIR}/node_modules`, '/node_modules'],
     // The root and /dev have no size limit. Through /proc, the skill could write to the init process's memory.
     ...['/', '/dev', '/proc', ...hiddenDirs].map((dir) => ['--remount-ro', dir]),

@@ -72,6 +72,7 @@ export function createBubblewrapDriver(stateDir: string): Driver {
       suggestProgram: async (name, settings) => suggestProgram(name, settings, (await findHost()).programs),
     },
     bindsPackages: true,
+    mountsOverlays: true,
     resolveImage: async () => (await findHost()).programs.id,
     take,
     /** The backend depends on no service, so once one sandbox has started, later probes succeed at once. */

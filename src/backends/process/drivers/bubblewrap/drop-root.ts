@@ -6,8 +6,10 @@ import { basename } from 'node:path';
 import type { CallFiles } from './call-files.ts';
 import type { Mount } from './policy-mounts.ts';
 
+type Mounts = Record<'mounts' | 'overlays', Mount[]>;
+
 /** By convention, no account has this id. `nobody` is shared with services, which could then read a call's files. */
-const UNASSIGNED_ID = '65533';
+export const UNASSIGNED_ID = '65533';
 /** Replaces the host's directory, in bubblewrap's own mount namespace only. */
 const STAGING_DIR = '/tmp';
 const SCRIPT = `mount --no-mtab --all --fstab "$0" &&
@@ -22,9 +24,9 @@ const escapeForFstab = (path: string) =>
  */
 export function dropRoot(
   bubblewrap: string,
-  mounts: Mount[],
+  { mounts, overlays }: Mounts,
   files: CallFiles,
-): { command: string[]; mounts: Mount[] } {
+): Mounts & { command: string[] } {
   const binds: [source: string, mountPoint: string][] = [];
   const stage = (source: string) => {
     // Every user can reach the system's directories.
@@ -34,11 +36,12 @@ export function dropRoot(
     return `${STAGING_DIR}/${basename(path)}`;
   };
   const program = bubblewrap.startsWith('/usr/bin/') ? bubblewrap : stage(bubblewrap);
-  const staged = mounts.map(({ source, target }) => ({ source: stage(source), target }));
+  const stageAll = (all: Mount[]) => all.map(({ source, target }) => ({ source: stage(source), target }));
+  const staged = { mounts: stageAll(mounts), overlays: stageAll(overlays) };
   binds.push([files.makeDir('/staging'), STAGING_DIR]);
   const fstab = files.write(
     '/fstab',
     binds.map((bind) => `${bind.map(escapeForFstab).join(' ')} none rbind\n`).join(''),
   );
-  return { command: ['unshare', '--mount', '/bin/sh', '-c', SCRIPT, fstab, program], mounts: staged };
+  return { command: ['unshare', '--mount', '/bin/sh', '-c', SCRIPT, fstab, program], ...staged };
 }

@@ -18,6 +18,7 @@ import { listWritableMounts } from '../../layout.ts';
 import { ProcessUsageReader } from '../../process-usage.ts';
 import { INFO_FD } from './arguments.ts';
 import { CallFiles } from './call-files.ts';
+import { Overlay, OverlayRefusal } from './overlay.ts';
 import { type NativeHost, planSandbox, spawnSandbox } from './spawn.ts';
 
 /** No cgroup caps the sandbox's memory, so this interval bounds how far a skill can overshoot its limit. */
@@ -31,6 +32,7 @@ export class NativeSandbox implements DriverSandbox {
   readonly ready: Promise<AgentChannel>;
   /** Resolves once the processes and the temporary files are gone. */
   readonly removed: Promise<void>;
+  readonly overlayRefusal: Promise<string | undefined>;
   readonly warnings: string[] = [];
   installationPaths: string[] = [];
 
@@ -47,6 +49,10 @@ export class NativeSandbox implements DriverSandbox {
     this.#config = config;
     this.ready = host.then((found) => this.#start(found)).catch(throwTempDirError);
     this.ready.catch(() => this.remove());
+    this.overlayRefusal = Promise.race([this.launched, this.ready]).then(
+      () => undefined,
+      (error) => (error instanceof OverlayRefusal ? error.message : undefined),
+    );
     this.removed = this.lost
       .then(() => this.ready)
       .catch(() => {})
@@ -70,7 +76,10 @@ export class NativeSandbox implements DriverSandbox {
   async *sampleUsage(signal: AbortSignal): AsyncGenerator<UsageSample> {
     const root = `/proc/${this.#initPid}/root`;
     const reader = new ProcessUsageReader(root, this.#config.settings.limits.memory);
-    const mounts = listWritableMounts(this.#config.workspace);
+    const { workspace, overlayOf } = this.#config;
+    const roots = overlayOf?.roots.map((path) => ({ path, bytes: 0, entries: 0 })) ?? workspace;
+    // The kernel limits the number of an overlay's files.
+    const mounts = listWritableMounts(roots).filter(({ path }) => !overlayOf?.roots.includes(path));
     while (true) {
       await sleep(SAMPLE_INTERVAL_MS, undefined, { signal });
       const { cpuMs, memory } = await reader.read();
@@ -107,15 +116,18 @@ export class NativeSandbox implements DriverSandbox {
   async #start(host: NativeHost): Promise<AgentChannel> {
     const { signal } = this.#closed;
     this.installationPaths = host.programs.mounts.filter((path) => !path.startsWith('/etc/'));
-    const plan = await planSandbox(host, this.#config, this.#files);
+    const { overlayOf, settings } = this.#config;
+    const overlay = overlayOf && new Overlay(overlayOf, settings, this.#files);
+    const plan = await planSandbox(host, this.#config, this.#files, overlay);
     signal.throwIfAborted();
-    const child = spawnSandbox(host, plan, this.#files);
+    const child = spawnSandbox(host, plan, this.#files, overlay);
     this.#child = child;
     const appendStderr = (chunk: unknown) => {
       this.#stderrTail = `${this.#stderrTail}${chunk}`.slice(-1000);
     };
     child.stderr?.on('data', appendStderr);
     this.#exited = new Promise((resolve) => child.on('error', appendStderr).on('close', resolve));
+    await overlay?.mount(child, signal);
     const failed = this.#exited.then(() => {
       const wasStopped = signal.aborted;
       this.#stop('ended');

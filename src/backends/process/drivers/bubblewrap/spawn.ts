@@ -12,6 +12,7 @@ import * as bubblewrap from './arguments.ts';
 import type { CallFiles } from './call-files.ts';
 import { dropRoot } from './drop-root.ts';
 import type { HostPrograms } from './host-programs.ts';
+import { OVERLAY_FD, type Overlay } from './overlay.ts';
 import { findMountedPaths, findSockets, type Mount, resolvePolicyMount } from './policy-mounts.ts';
 import { buildNativeFilter } from './seccomp-filter.ts';
 import { SYSTEM_PATH } from './system-paths.ts';
@@ -27,13 +28,16 @@ export async function planSandbox(
   { programs, stateDir }: NativeHost,
   { settings, packagesDir, isTraced = false, workspace = [] }: SandboxConfig,
   files: CallFiles,
+  overlay: Overlay | undefined,
 ): Promise<bubblewrap.SandboxPlan> {
   const toMount = async (target: string): Promise<Mount> => ({ source: await resolveRealPath(target), target });
   const requested = await Promise.all(
     (settings.native?.mounts ?? []).map((path) => resolvePolicyMount(path, stateDir)),
   );
   // The workspace covers whatever else would be mounted inside it.
-  const isOutsideWorkspace = (target: string) => !workspace.some(({ path }) => isWithin(path, target));
+  const overlays = overlay?.writableMounts ?? [];
+  const roots = [...workspace.map(({ path }) => path), ...overlays.map(({ target }) => target)];
+  const isOutsideWorkspace = (target: string) => !roots.some((root) => isWithin(root, target));
   const fromHost = [...(await Promise.all(programs.mounts.map(toMount))), ...requested].filter(({ target }) =>
     isOutsideWorkspace(target),
   );
@@ -41,15 +45,17 @@ export async function planSandbox(
   fromHost.sort((a, b) => a.target.length - b.target.length);
 
   files.linkPrograms(programs);
-  for (const [name, text] of Object.entries(bubblewrap.ETC_FILES)) files.write(`/etc/${name}`, text);
+  const user = overlay?.user ?? bubblewrap.DEFAULT_USER;
+  for (const [name, text] of Object.entries(bubblewrap.createEtcFiles(user))) files.write(`/etc/${name}`, text);
   // The made-up /etc is read-only, so it needs a mount point for each of the host's files that goes in it.
   for (const mount of fromHost.filter(({ target }) => isWithin('/etc', target))) files.makeMountPoint(mount);
-  for (const { path } of workspace) if (isWithin('/etc', path)) files.makeDir(path);
+  for (const root of roots) if (isWithin('/etc', root)) files.makeDir(root);
   files.makeDir(PACKAGES_DIR);
   const ownMounts = [
     ...['/etc', ...LOADED_DIRS].map((target) => ({ source: files.makeDir(target), target })),
     { source: join(PACKAGE_ROOT, 'dist/container/runtime'), target: RUNTIME_DIR },
     ...(packagesDir ? [{ source: packagesDir, target: PACKAGES_DIR }] : []),
+    ...(overlay?.readOnlyMounts ?? []),
   ];
 
   const isRequested = (dir: string) => requested.some(({ target }) => isWithin(target, dir));
@@ -63,17 +69,22 @@ export async function planSandbox(
     // The list of keys has the descriptions of the user's own.
     hiddenFiles: [...['/proc/keys'].filter(existsSync), ...(await findSockets(fromHost, requested))],
     workspace,
+    overlays,
+    user,
     programDirs: programDirs.filter((dir) => !SYSTEM_PATH.includes(dir)),
     isTraced,
   };
 }
 
-export function spawnSandbox(host: NativeHost, plan: bubblewrap.SandboxPlan, files: CallFiles): ChildProcess {
-  const { command, mounts } =
-    process.getuid?.() === 0
-      ? dropRoot(host.bubblewrap, plan.mounts, files)
-      : { command: [host.bubblewrap], mounts: plan.mounts };
-  const [program = '', ...args] = command;
+export function spawnSandbox(
+  host: NativeHost,
+  plan: bubblewrap.SandboxPlan,
+  files: CallFiles,
+  overlay: Overlay | undefined,
+): ChildProcess {
+  const { command, mounts, overlays } =
+    process.getuid?.() === 0 ? dropRoot(host.bubblewrap, plan, files) : { command: [host.bubblewrap], ...plan };
+  const [program = '', ...args] = overlay?.wrap(host.bubblewrap, command) ?? command;
   // The skill can read the init process's command line, so the host's paths are not passed there.
   const optionsFromPipe = ['--args', String(bubblewrap.OPTIONS_FD)];
   const child = spawn(program, [...args, ...optionsFromPipe, ...bubblewrap.toAgentCommand(plan.limits)], {
@@ -81,7 +92,7 @@ export function spawnSandbox(host: NativeHost, plan: bubblewrap.SandboxPlan, fil
     cwd: '/',
     // In its own session, the sandbox does not get a terminal's Ctrl-C before the host has canceled the call.
     detached: true,
-    stdio: Array(bubblewrap.INFO_FD + 1).fill('pipe'),
+    stdio: Array((overlay ? OVERLAY_FD : bubblewrap.INFO_FD) + 1).fill('pipe'),
   });
   if (!child.stdio) {
     child.on('error', () => {});
@@ -93,7 +104,7 @@ export function spawnSandbox(host: NativeHost, plan: bubblewrap.SandboxPlan, fil
   // If the machine runs out of memory, the kernel kills the sandbox first. bubblewrap has not forked yet, but may have exited.
   tryOrUndefined(() => writeFileSync(`/proc/${child.pid}/oom_score_adj`, '1000'));
   const send = (fd: number, content: string | Buffer) => (child.stdio[fd] as Writable).end(content);
-  send(bubblewrap.OPTIONS_FD, `${bubblewrap.toBubblewrapOptions({ ...plan, mounts }).join('\0')}\0`);
+  send(bubblewrap.OPTIONS_FD, `${bubblewrap.toBubblewrapOptions({ ...plan, mounts, overlays }).join('\0')}\0`);
   send(bubblewrap.SECCOMP_FD, buildNativeFilter(process.arch as Architecture));
   return child;
 }
