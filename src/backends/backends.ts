@@ -45,6 +45,25 @@ const BACKENDS: Record<BackendName, BackendClass> = {
 };
 const NAMES = Object.keys(BACKENDS) as BackendName[];
 
+/** Only the native backend can show a project without copying it. */
+const NAMES_FOR_WORKSPACE = [...new Set<BackendName>(['host', 'isolate', 'native', ...NAMES])];
+
+/** A policy that lists apt packages is asking for the programs that only a container can get. */
+const prefersNative = ({ policy, workspace }: Pick<RunSpec, 'policy' | 'workspace'>): boolean =>
+  workspace !== undefined && !policy.dependencies.apt?.length;
+
+/** A backend that comes last need not be tried out, because no other could take its calls. One that is moved up must be. */
+async function confirmWorks(name: BackendName, backend: Backend, support: Support): Promise<Support> {
+  try {
+    if (support.isSupported) await backend.probe?.();
+    return support;
+  } catch (error) {
+    if (!(error instanceof SandboxError)) throw error;
+    const reason = `the ${name} backend does not work on this machine`;
+    return { isSupported: false, reason, hint: `To use ${backend.sandboxNoun}: ${error.hint}`, isLastResort: true };
+  }
+}
+
 export const installsPackages = (name: BackendName): boolean => BACKENDS[name].installsPackages === true;
 
 /** Returns the findings of each backend that has a sandbox, in order of preference. */
@@ -82,8 +101,11 @@ export class Backends {
     // A registered function cannot be moved into a sandbox, whatever the policy says.
     const requested = spec.skill.hostFunction ? undefined : findRequestedBackend(spec.policy.backend, byCaller);
     const answers = new Map<BackendName, Support>();
-    for (const name of requested ? [requested.backend] : NAMES) {
-      const support = await this.#byName[name].supports(spec, requested !== undefined, workers);
+    const isReordered = !requested && prefersNative(spec);
+    for (const name of requested ? [requested.backend] : isReordered ? NAMES_FOR_WORKSPACE : NAMES) {
+      const backend = this.#byName[name];
+      const answer = await backend.supports(spec, requested !== undefined, workers);
+      const support = isReordered && name === 'native' ? await confirmWorks(name, backend, answer) : answer;
       answers.set(name, support);
       if (support.isSupported) break;
     }

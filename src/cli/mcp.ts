@@ -61,7 +61,7 @@ export async function mcpCommand(flags: McpFlags): Promise<number> {
     return 0;
   }
   await using _probes = startHealthProbes(runtime.services);
-  await using _warmUp = warmUp(runtime, only, log);
+  await using _warmUp = warmUp(runtime, { only, workspace }, log);
   // Imported here so that --print-config does not load the MCP SDK, which is large.
   const { serveMcpOverStdio } = await import('../mcp/stdio.ts');
   await serveMcpOverStdio(runtime, options, signal, log);

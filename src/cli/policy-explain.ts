@@ -13,6 +13,7 @@ import { decideAddress, decideRequest, findFixedAddresses, formatRuleWithOrigin 
 import { formatNetworkHint } from '../policy/network-hint.ts';
 import { DEFAULT_WORKSPACE } from '../policy/settings.ts';
 import { decideIfApproved } from '../policy/unlisted-hosts.ts';
+import { previewWorkspace } from '../runtime/preview-workspace.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import type { Skill } from '../skill/skill.ts';
 import { type PolicyFlags, toGrants, toSandboxOptions } from './flags.ts';
@@ -21,6 +22,7 @@ import { formatColumns, formatJson } from './terminal.ts';
 interface ExplainFlags extends PolicyFlags {
   url?: string[];
   method: string;
+  workspace?: string;
 }
 
 /** Stands in for a skill when none is named, to show the policy's defaults. */
@@ -82,10 +84,12 @@ export async function policyExplainCommand(first: string | undefined, more: stri
   const remembered = grantsOfSkill.flatMap(({ digest, kind, subject }) =>
     kind === 'host' && digest === skill?.digest ? subject : [],
   );
+  const workspace = await previewWorkspace(runtime.services, policy, flags.workspace);
   const report = {
     skill: skill?.name ?? null,
     digest: skill?.digest ?? null,
-    backend: skill && program ? await backends.choose({ ...program, skill, policy, signal }, flags.backend) : null,
+    backend:
+      skill && program ? await backends.choose({ ...program, skill, policy, signal, workspace }, flags.backend) : null,
     dependencies: packages.map(({ name }) => name),
     packages: packages.map(({ name, source, need, isGuessed }) => ({ name, source, need, isGuessed })),
     rules,

@@ -192,6 +192,7 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
       argument('[urls...]', 'URLs to check against the network rules'),
       repeatable('--url <url>', 'another way to give a URL to check'),
       option('--method <method>', 'the HTTP method to check the URLs for').default('GET'),
+      option('--workspace <dir>', 'show the backend for a call that has this workspace'),
       JSON_OUTPUT,
       ...POLICY_OPTIONS,
     ],

@@ -7,6 +7,7 @@ import { getErrorCode, getErrorMessage } from '../errors.ts';
 import { listSkills } from '../operations/listing.ts';
 import { prepareWithPolicy } from '../operations/prepare.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
+import { previewWorkspace } from '../runtime/preview-workspace.ts';
 import { findSkill } from '../runtime/resolve.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
@@ -19,6 +20,12 @@ const MAX_FAILURES = 3;
 
 type Log = (line: string) => void;
 
+/** The skills that the server offers, and the workspace of its calls. */
+interface Scope {
+  only?: string[];
+  workspace?: string;
+}
+
 /** A machine on which no process backend works has nothing to prepare, and its log need not say so. */
 async function hasProcessBackend({ backends }: RuntimeServices, policy: EffectivePolicy, signal: AbortSignal) {
   const backend = await backends.chooseProcessBackend(policy);
@@ -30,9 +37,9 @@ async function hasProcessBackend({ backends }: RuntimeServices, policy: Effectiv
   return backend !== undefined && works(backend);
 }
 
-async function prepareAll(services: RuntimeServices, only: string[] | undefined, log: Log, signal: AbortSignal) {
+async function prepareAll(services: RuntimeServices, scope: Scope, log: Log, signal: AbortSignal) {
   await setTimeout(DELAY_MS, undefined, { signal, ref: false });
-  const { skills } = await listSkills(services, { only });
+  const { skills } = await listSkills(services, { only: scope.only });
   const images = new Set<string>();
   let [installs, failures] = [0, 0];
   for (const { name } of skills.filter(({ kind }) => kind !== 'host')) {
@@ -46,7 +53,8 @@ async function prepareAll(services: RuntimeServices, only: string[] | undefined,
       if (!image || (images.has(image) && !hasPackages)) continue;
       if (!(await hasProcessBackend(services, policy, signal))) return;
       images.add(image);
-      const { installed } = await prepareWithPolicy(services, skill, policy, { signal, onEvent() {} });
+      const workspace = await previewWorkspace(services, policy, scope.workspace);
+      const { installed } = await prepareWithPolicy(services, skill, policy, { signal, workspace, onEvent() {} });
       const packages = installed.length > 0 ? `, with ${installed.join(', ').slice(0, 300)}` : '';
       log(toSingleLine(`Prepared ${name}${packages}.`));
       if (installed.length > 0 && ++installs === MAX_INSTALLS) return;
@@ -59,10 +67,10 @@ async function prepareAll(services: RuntimeServices, only: string[] | undefined,
 }
 
 /** Prepares the visible skills one at a time. Disposing the result stops it. */
-export function warmUp({ services }: Runtime, only: string[] | undefined, log: Log): AsyncDisposable {
+export function warmUp({ services }: Runtime, scope: Scope, log: Log): AsyncDisposable {
   const stopped = new AbortController();
   // Errors are ignored here: the first call hits the same error and reports it.
-  const done = prepareAll(services, only, log, stopped.signal).catch(() => {});
+  const done = prepareAll(services, scope, log, stopped.signal).catch(() => {});
   return {
     async [Symbol.asyncDispose]() {
       stopped.abort();

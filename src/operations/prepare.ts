@@ -9,6 +9,7 @@ import type { PreparedRun, Program } from '../backends/backend.ts';
 import { installsPackages } from '../backends/backends.ts';
 import { EventLog } from '../broker/event-log.ts';
 import type { SandboxEvent } from '../broker/events.ts';
+import type { Workspace } from '../broker/workspace/workspace.ts';
 import { SandboxError } from '../errors.ts';
 import { describePackages, findDependencies } from '../packages/dependencies.ts';
 import { type Download, omitGuessed, type RequestedPackage, skippedError } from '../packages/downloads.ts';
@@ -33,6 +34,8 @@ interface PrepareOptions {
   /** Prepares this shell command, and not the skill's scripts. */
   command?: string;
   backend?: BackendSetting;
+  /** The workspace that the calls will have, which affects the choice of a backend. */
+  workspace?: Workspace;
   /** Shows a person the names that were only guessed. Without it, those are not installed. */
   confirm?: (guessed: RequestedPackage[]) => Promise<boolean>;
 }
@@ -62,7 +65,7 @@ async function planRuns(
   { backends }: RuntimeServices,
   skill: Skill,
   policy: EffectivePolicy,
-  { signal, command, backend }: PrepareOptions,
+  { signal, command, backend, workspace }: PrepareOptions,
   eventLog: EventLog,
 ): Promise<{ runs: PreparedRun[]; hasPackages: boolean }> {
   const runs = new Map<string, PreparedRun>();
@@ -80,7 +83,7 @@ async function planRuns(
     const key = JSON.stringify([declaredKey, inferred.map(({ ecosystem, spec }) => [ecosystem, spec])]);
     if (runs.has(key) || (program.command === '' && isEmpty)) continue;
     const spec = { ...program, skill, policy, signal, inferred };
-    const choice = await backends.choose(spec, backend);
+    const choice = await backends.choose({ ...spec, workspace }, backend);
     if (!installsPackages(choice.backend)) continue;
     runs.set(key, await backends.prepare(choice, spec, eventLog));
     declaredLists.add(declaredKey);

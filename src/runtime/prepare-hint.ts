@@ -20,8 +20,10 @@ function toEquivalentCommand(downloads: Download[]): string {
 }
 
 /** `setupArgs` are the flags that select the runtime's policy and folders. */
-function formatPrepareCommand({ call, skill }: ResolvedCall, downloads: Download[], setupArgs: string[]): string {
-  const { command, args, files, stdin, workspace, root, backend, target } = call;
+function formatPrepareCommand({ call, skill, meta }: ResolvedCall, downloads: Download[], setupArgs: string[]): string {
+  const { command, args, files, stdin, workspace, root, target } = call;
+  // Each backend has its own packages, and a workspace changes which one `auto` chooses.
+  const backend = workspace ? meta.backend : call.backend;
   // The call's files and input matter only if they may have added a package to the skill's own.
   const hasOwnPackages = downloads.some(({ inferred }) => inferred && !inferred.isShared);
   const isSelfContained = args.length === 0 && !(hasOwnPackages && (files.length > 0 || stdin || workspace));

@@ -117,7 +117,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions) {
   files.sweep();
   const background = resources.use(new AsyncDisposableStack());
   background.use(startHealthProbes(runtime.services));
-  if (!fleet) background.use(warmUp(runtime, undefined, (line) => fastify.log.info(line)));
+  if (!fleet) background.use(warmUp(runtime, {}, (line) => fastify.log.info(line)));
 
   const running = resources.move();
   return {

@@ -1,8 +1,8 @@
 /** A workspace in a process sandbox that gets a copy of it. */
 import assert from 'node:assert/strict';
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync } from 'node:fs';
-import { join } from 'node:path';
-import { processTest, python, shell } from '../support/engine.js';
+import { dirname, join } from 'node:path';
+import { PROCESS_BACKEND, processTest, python, shell } from '../support/engine.js';
 import { cli, folder, script } from '../support/sandbox.js';
 
 const listChanges = ({ meta }) => meta.files.map(({ change, path }) => `${change} ${path}`).sort();
@@ -78,3 +78,25 @@ print(open("read").read() + open("given.txt").read())`;
     assert.deepEqual([result.error, result.data, listChanges(result)], [null, 'aaaa!\n', ['modified mapped']]);
   },
 );
+
+processTest('with a workspace, auto prefers native, unless the policy asks for what only a container has', async () => {
+  const [skill, workspace] = [script('', 'a.sh'), folder()];
+  const explain = async (policy, env) => {
+    const file = script(JSON.stringify({ version: 1, ...policy }), 'policy.yaml');
+    const { json } = await cli(['policy', 'explain', skill, '--workspace', workspace, '--policy', file, '--json'], {
+      env,
+    });
+    return json.backend;
+  };
+  assert.equal((await explain({})).backend, 'native');
+  assert.equal((await explain({ container: { image: 'mine' } })).backend, 'container');
+  assert.equal((await explain({ dependencies: { apt: ['jq'] } })).backend, PROCESS_BACKEND);
+
+  const broken = script('#!/bin/sh\nexit 1', 'bwrap');
+  chmodSync(broken, 0o755);
+  const env = { PATH: `${dirname(broken)}:${process.env.PATH}` };
+  const { json } = await cli(['exec', skill, '--workspace', workspace], { env });
+  assert.equal(json.meta.backend, PROCESS_BACKEND);
+  if (PROCESS_BACKEND === 'native') assert.match(json.error.message, /bubblewrap could not start/);
+  else assert.equal(json.error, null);
+});

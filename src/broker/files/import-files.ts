@@ -1,10 +1,10 @@
 /** Copies the input files that the caller named from the host into the call's virtual file system. */
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
-import { constants, createWriteStream, type Stats } from 'node:fs';
-import { lstat, open, readdir, readFile, readlink, realpath } from 'node:fs/promises';
+import { closeSync, constants, lstatSync, openSync, readSync, type Stats } from 'node:fs';
+import { readdir, readFile, readlink, realpath } from 'node:fs/promises';
 import { basename, join, relative, resolve, sep } from 'node:path';
-import { finished, pipeline } from 'node:stream/promises';
+import { timeSliced } from '../../concurrency.ts';
 import { describeCause, invalidInput, SandboxError } from '../../errors.ts';
 import { isStagingName, isWithin } from '../../paths.ts';
 import { HOME_DIR } from '../../sandbox-paths.ts';
@@ -14,7 +14,6 @@ import { FileError, QuotaError } from './errors.ts';
 import { ancestorsOf, describeLink, type FsEntry } from './fs-entry.ts';
 import { describeGitIndex } from './git-index.ts';
 import type { DirNode } from './nodes.ts';
-import { toTempDirError } from './temp-files.ts';
 import type { VirtualFs } from './virtual-fs.ts';
 
 export interface FileRecord {
@@ -41,30 +40,42 @@ export function writeHomeFiles(vfs: VirtualFs, files: Record<string, string>): v
   }
 }
 
+/** Synchronous, because for the many small files of a folder the thread pool costs more than the reads. */
+function* readChunks(source: string, size: number): Generator<Buffer> {
+  const descriptor = openSync(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    const buffer = Buffer.allocUnsafe(Math.min(size, MB));
+    // If the file is growing, read no more than the quota was charged for.
+    for (let position = 0; position < size; ) {
+      const count = readSync(descriptor, buffer, 0, Math.min(buffer.length, size - position), position);
+      if (count === 0) return;
+      yield buffer.subarray(0, count);
+      position += count;
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 /** Creates the file at `path` with the content of the host file `source`. */
 export async function importFile(
   vfs: VirtualFs,
   source: string,
   path: string,
-  { size, mode }: Pick<Stats, 'size' | 'mode'>,
+  { size, mode, mtimeMs }: Pick<Stats, 'size' | 'mode'> & { mtimeMs?: number },
 ): Promise<Omit<FileRecord, 'path'>> {
   const file = vfs.create(vfs.locate(path), 'file', mode | 0o600);
   vfs.setSize(file, path, size);
   if (vfs.importMode === 'sizes') return { bytes: size, sha256: '' };
   const hash = createHash('sha256');
-  if (size > 0) {
-    await using handle = await open(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-    // If the file is growing, read no more than the quota was charged for.
-    const reading = handle
-      .createReadStream({ end: size - 1, highWaterMark: MB })
-      .on('data', (chunk) => hash.update(chunk));
-    if (vfs.importMode === 'hashes') await finished(reading);
-    else
-      await pipeline(reading, createWriteStream(vfs.tempFiles.pathOf(file.inode), { mode: 0o600 })).catch((error) => {
-        throw toTempDirError(error);
-      });
-    vfs.setSize(file, path, reading.bytesRead);
+  let position = 0;
+  for await (const chunk of timeSliced(size > 0 ? readChunks(source, size) : [])) {
+    hash.update(chunk);
+    if (vfs.importMode === 'contents') vfs.tempFiles.write(file.inode, position, chunk);
+    position += chunk.length;
   }
+  vfs.setSize(file, path, position);
+  file.mtimeMs = mtimeMs ?? file.mtimeMs;
   file.sha256 = hash.digest('hex');
   return { bytes: file.size, sha256: file.sha256 };
 }
@@ -157,7 +168,7 @@ export async function importFiles(
         eventLog.warn(`${path} was not copied into the sandbox: it is the sandbox's state, or holds a secret.`);
       return;
     }
-    const stats = await lstat(source);
+    const stats = lstatSync(source);
     if (!stats.isFile() && !stats.isDirectory() && !stats.isSymbolicLink()) {
       if (isNamed) throw new Error('it is not a plain file or a folder');
       return eventLog.warn(`${path} was not copied into the sandbox: it is a socket, a pipe or a device.`);
@@ -166,7 +177,7 @@ export async function importFiles(
     if (entry) vfs.originals.set(absolute, { entry, source });
     if (entry?.kind === 'file') imported.push({ path, bytes: entry.bytes, sha256: entry.sha256 });
     if (entry?.kind === 'link') imported.push({ path, ...describeLink(entry.target) });
-    for (const name of stats.isDirectory() ? await readdir(source, 'buffer') : []) {
+    for await (const name of timeSliced(stats.isDirectory() ? await readdir(source, 'buffer') : [])) {
       const child = path ? `${path}/${name}` : String(name);
       if (!isUtf8(name)) throw toImportError(new Error('its name is not UTF-8 text'), child);
       await visit(join(source, String(name)), child, false).catch((error) => {

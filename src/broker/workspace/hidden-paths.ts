@@ -28,6 +28,17 @@ export function isSecretFile(name: string, read: () => string): boolean {
 
 export const isSecretDir = (name: string): boolean => CREDENTIALS_DIR.test(name);
 
+const GLOB_OPTIONS = { dot: true, nonegate: true, nocomment: true };
+
+function anchorGlob(glob: string): string {
+  const trimmed = glob.replace(/\/$/, '');
+  return trimmed.includes('/') ? trimmed.replace(/^\.?\//, '') : `**/${trimmed}`;
+}
+
+/** Whether a glob names something below the folder. One that matches at any depth does not count. */
+export const leadsIntoFolder = (glob: string, dir: string): boolean =>
+  !anchorGlob(glob).startsWith('**') && minimatch(dir, anchorGlob(glob), { ...GLOB_OPTIONS, partial: true });
+
 /**
  * Returns a test of a path relative to the workspace. As in `.gitignore`, a glob matches at any depth unless it has a
  * slash before its end, and one that matches a folder matches all that is in it.
@@ -36,10 +47,9 @@ export function createGlobMatcher(
   globs: string[],
   { ignoresCase }: { ignoresCase: boolean },
 ): (path: string) => boolean {
-  const options = { dot: true, nonegate: true, nocomment: true, nocase: ignoresCase };
+  const options = { ...GLOB_OPTIONS, nocase: ignoresCase };
   const patterns = globs.flatMap((glob) => {
-    const trimmed = glob.replace(/\/$/, '');
-    const anchored = trimmed.includes('/') ? trimmed.replace(/^\.?\//, '') : `**/${trimmed}`;
+    const anchored = anchorGlob(glob);
     return [anchored, `${anchored}/**`].map((each) => minimatch.filter(each, options));
   });
   return (path) => patterns.some((matches) => matches(path));

@@ -17,13 +17,13 @@ import {
 import { basename, dirname } from 'node:path';
 import { timeSliced } from '../../concurrency.ts';
 import { getErrorCode, tryOrUndefined } from '../../errors.ts';
-import { STAGING_PREFIX } from '../../paths.ts';
+import { isWithin, STAGING_PREFIX } from '../../paths.ts';
 import { MB } from '../../units.ts';
 import { FileError } from '../files/errors.ts';
 import type { FsEntry } from '../files/fs-entry.ts';
 import type { PathAlias } from './aliases.ts';
 import { createGitSubstitute, findGitRoots, type Substitute } from './git.ts';
-import { createGlobMatcher, isExample, isSecretDir, isSecretFile } from './hidden-paths.ts';
+import { createGlobMatcher, isExample, isSecretDir, isSecretFile, leadsIntoFolder } from './hidden-paths.ts';
 import { openFile, useAndClose, withDir, withEntry } from './host-reads.ts';
 
 export type EntryKind = FsEntry['kind'];
@@ -138,6 +138,14 @@ export class Workspace {
     if (!this.contains(path) || this.roots.includes(path)) return false;
     const isInSecretDir = path.slice(this.dir.length).split('/').some(isSecretDir);
     return this.#isCovered(path, isInSecretDir || isSecretFile(basename(path), () => ''));
+  }
+
+  /** Whether the operator has asked for the path, or for something in it, by naming it or under `show`. */
+  isRequested(path: string): boolean {
+    const { named, show } = this.#options;
+    const relative = path.slice(this.dir.length + 1);
+    const isNamed = named.some((each) => isWithin(each, path) || isWithin(path, each));
+    return isNamed || this.#matchesShow(relative) || show.some((glob) => leadsIntoFolder(glob, relative));
   }
 
   isOmitted(path: string): boolean {
