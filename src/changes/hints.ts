@@ -12,8 +12,20 @@ interface Reader {
 export const formatChangesCommand = (stateDir: string | undefined, words: string): string =>
   `sandbox changes ${words}${stateDir && stateDir !== defaultStateDir() ? ` --state ${quoteForShell(stateDir)}` : ''}`;
 
-export function formatHeldHint({ stateDir, forAgent }: Reader, { id, reasons }: ChangeSet): string {
+/**
+ * A workspace's file is hashed only after the run, so one that the user replaced meanwhile has an empty hash. No file
+ * can match that, and such a set can only be merged by hand.
+ */
+export const hasUnknownOriginal = ({ changes }: ChangeSet): boolean =>
+  changes.some(({ before }) => before?.kind === 'file' && before.sha256 === '');
+
+export function formatHeldHint({ stateDir, forAgent }: Reader, set: ChangeSet): string {
+  const { id, reasons } = set;
   const command = (words: string) => `\`${formatChangesCommand(forAgent ? undefined : stateDir, words)}\``;
+  if (hasUnknownOriginal(set)) {
+    const merge = `merge them by hand: ${command(`show ${id}`)} shows them, and ${command(`export ${id} FOLDER`)} copies them to a new folder.`;
+    return `If it is safe to repeat, run the call again on the present files. Otherwise, ${forAgent ? 'ask the user to ' : ''}${merge}`;
+  }
   const isBlocked = reasons.some(({ kind }) => kind === 'conflict' || kind === 'reserved');
   const steps = `review them with ${command(`show ${id}`)}, then run ${command(`apply ${id}`)}`;
   const otherwise = isBlocked ? `. Where that is refused, ${command(`export ${id} FOLDER`)} copies them elsewhere` : '';
@@ -24,7 +36,7 @@ export function formatHeldHint({ stateDir, forAgent }: Reader, { id, reasons }: 
 export function formatDryRunHint(reader: Reader, set: ChangeSet): string {
   const others = set.reasons.filter(({ kind }) => kind !== 'dry-run').map(describeReason);
   if (others.length > 0)
-    return `A real call would not save the changes without you either, because ${others.join('; and ')}. ${formatHeldHint(reader, set)}`;
+    return `A real call would hold the changes or ask you first, because ${others.join('; and ')}. ${formatHeldHint(reader, set)}`;
   if (reader.forAgent) return formatHeldHint(reader, set);
   return `To apply: ${formatChangesCommand(reader.stateDir, `apply ${set.id}`)}`;
 }

@@ -4,6 +4,7 @@ import * as z from 'zod/mini';
 import { CHANGE_SET_STATES, type ChangedFile, type ChangeSetState } from '../broker/envelope.ts';
 import { type ChangeSet, describeReason, toChangedFiles } from '../changes/change-set.ts';
 import { exportFiles } from '../changes/export.ts';
+import { hasUnknownOriginal } from '../changes/hints.ts';
 import { HostDir } from '../changes/host-dir.ts';
 import { ConflictError } from '../changes/journal.ts';
 import { findReservedChanges, findSkillStateDirs } from '../changes/permissions.ts';
@@ -65,7 +66,8 @@ function requireState({ id, state }: ChangeSet, verb: string, allowed: ChangeSet
 }
 
 /** `exportFlags` is added to the suggested `changes export` command, to select the files that could not be written. */
-function toApplyError({ id, folder }: ChangeSet, error: unknown, exportFlags: string): SandboxError {
+function toApplyError(set: ChangeSet, error: unknown, exportFlags: string): SandboxError {
+  const { id, folder } = set;
   if (error instanceof SandboxError) return error;
   const elsewhere = `\`sandbox changes export ${id} FOLDER${exportFlags}\` copies the files to a new folder`;
   if (!(error instanceof ConflictError)) {
@@ -73,7 +75,10 @@ function toApplyError({ id, folder }: ChangeSet, error: unknown, exportFlags: st
     return new SandboxError('CHANGES_HELD', message, `Fix that and try again. Or ${elsewhere}.`);
   }
   const message = `Files in ${folder} have changed since: ${formatPathList(error.paths)}. Nothing was changed.`;
-  const hint = `If a later call changed them, undo its change set first (see \`sandbox changes list\`). Otherwise, ${elsewhere}, from which you can merge them.`;
+  const remedy = hasUnknownOriginal(set)
+    ? 'If it is safe to repeat, run the call again on the present files.'
+    : 'If a later call changed them, undo its change set first (see `sandbox changes list`).';
+  const hint = `${remedy} Otherwise, ${elsewhere}, from which you can merge them.`;
   return new SandboxError('CHANGES_HELD', message, hint, { paths: error.paths });
 }
 
@@ -160,6 +165,10 @@ export function createChangeOperations(services: RuntimeServices): Changes {
       if ((await findReservedPaths(services)).has(join(destination, 'file'))) {
         const message = `${folder} is inside the state directory or a skill, where calls' files cannot be written.`;
         throw new SandboxError('PERMISSION_DENIED', message, 'Name another folder.');
+      }
+      if (options.original && hasUnknownOriginal(set)) {
+        const message = 'A file changed on the host during the call, and its earlier content was never stored.';
+        throw invalidInput(message, "Leave out --original to get the call's own files.");
       }
       const side = options.original ? 'before' : 'after';
       await exportFiles(set, side, records.blobsOf(set.id), destination).catch((error) => {

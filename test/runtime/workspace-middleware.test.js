@@ -116,11 +116,26 @@ test('a dry run returns its diff, which shows no hidden content and reaches neit
   assert.deepEqual([status, meta.warnings], ['success', []]);
   assert.match(meta.changes.diff, /^ one\n\+more$/m);
   assert.doesNotMatch(meta.changes.diff, /private/);
-  assert.match(meta.changes.hint, /without you either.*"\.env".*changes apply/);
+  assert.match(meta.changes.hint, /hold the changes or ask you first.*"\.env".*changes apply/);
   const record = await sandbox.executions.show(meta.executionId);
   assert.deepEqual([record.workspace, record.dryRun, record.envelope.meta.changes.diff], [workspace, true, undefined]);
   const forModel = await sandbox.exec('write', { workspace, dryRun: true, forAgent: true });
   assert.deepEqual([forModel.meta.changes.state, forModel.meta.changes.diff], ['held', undefined]);
+});
+
+test('after a conflict, the diff compares with the present file, and no hint suggests applying the set', async () => {
+  const slow = `${FS} export default async (_, ctx) => { fs.appendFileSync("a.txt", "more\\n"); await ctx.call("user") }`;
+  const { sandbox } = await hosting({ slow }, { policy: { calls: { allow: ['user'] } } });
+  const workspace = project();
+  spy(sandbox, 'user', () => writeFileSync(join(workspace, 'a.txt'), 'mine\n'));
+  const { error, meta } = await sandbox.exec('slow', { workspace });
+  assert.doesNotMatch(error.hint, /changes apply/);
+  const [{ changes }, id, copy] = [sandbox, meta.executionId, folder()];
+  assert.match((await changes.show(id)).diff, /present content\.\n.*\n-mine\n\+one\n\+more\n$/s);
+  await assert.rejects(changes.apply(id), { hint: /run the call again.*changes export/ });
+  await assert.rejects(changes.export(id, copy, { original: true }), /never stored/);
+  await changes.export(id, copy);
+  assert.deepEqual([workspace, copy].map(read), ['mine\n', 'one\nmore\n']);
 });
 
 test("a sandbox's workspace is the default of its calls and its tools, and a bad one is refused at once", async () => {
