@@ -59,7 +59,7 @@ function mountOverlay(index: number, mask: layout.Mask): void {
   const [project, maskDir] = [`lower/project-${index}`, `lower/mask-${index}`];
   const { merged, tmpfs, upper } = layout.nameOverlayDirs(index);
   const work = `${tmpfs}/work`;
-  mountTmpfs(tmpfs, `mode=0755,size=${plan.maxBytes},nr_inodes=${plan.maxInodes}`);
+  mountTmpfs(tmpfs, `mode=0755,size=${plan.maxBytes}`);
   for (const dir of [maskDir, upper, work]) mkdirSync(dir);
   const copiesOwner = plan.sandboxId !== undefined;
   buildMask(kernel, mask, { project, dir: maskDir, copiesOwner });

@@ -50,7 +50,7 @@ async function run(job: AgentJob): Promise<void> {
     // The disk may be too small, or a kept file in the way. The script then reports what it lacks.
   }
   const overlay = job.workspace?.isOverlay ? new Overlay(job.workspace.roots, job.limits.files) : undefined;
-  const meter = new Meter(job.limits, job.workspace?.roots);
+  const meter = new Meter(job.limits, job.workspace?.roots, overlay);
   const { exitCode, drained, kill } = startChild(job);
   let isStopped = false;
   // If the function has not read `ctx.signal`, its runner has no handler for either signal, and exits at once.

@@ -6,6 +6,7 @@ import { existsSync, readFileSync, statfsSync } from 'node:fs';
 import { LOADED_DIRS, WRITABLE_DIRS } from '../../../src/backends/process/layout.ts';
 import { type ProcessUsage, ProcessUsageReader } from '../../../src/backends/process/process-usage.ts';
 import type { AgentJob, MeteredLimit, Usage } from '../../../src/backends/process/protocol.ts';
+import type { Overlay } from './overlay/overlay.ts';
 
 type Counter = [file: string, field: RegExp, scale?: number];
 
@@ -78,10 +79,12 @@ export class Meter {
   /** In a native sandbox, this is the init process. */
   readonly #baseline: ProcessUsage;
   readonly #writableDirs: string[];
+  readonly #overlay: Overlay | undefined;
   /** What each of those holds at the start, if the call has a workspace. The project does not count. */
   readonly #diskBaselines: ReturnType<typeof readDisk>[];
 
-  constructor(limits: AgentJob['limits'], workspaceRoots: string[] = []) {
+  constructor(limits: AgentJob['limits'], workspaceRoots: string[] = [], overlay?: Overlay) {
+    this.#overlay = overlay;
     this.#limits = limits;
     this.#writableDirs = [...WRITABLE_DIRS, ...workspaceRoots];
     this.#diskBaselines = workspaceRoots.length > 0 ? this.#writableDirs.map(readDisk) : [];
@@ -102,16 +105,20 @@ export class Meter {
 
   /** Each writable mount is as large as the whole quota, so their sum is checked here. */
   #measureDisks(): 'disk' | 'files' | undefined {
-    let [blocks, entries] = [0, 0];
+    let [blocks, entries, overlayEntries] = [0, 0, 0];
     let blockSize = 1;
     for (const [index, disk] of this.#writableDirs.map(readDisk).entries()) {
       const baseline = this.#diskBaselines[index];
       blockSize = disk.blockSize;
       blocks += Math.max(0, disk.blocks - (baseline?.blocks ?? 0));
-      entries += Math.max(0, disk.entries - (baseline?.entries ?? 0));
+      const added = Math.max(0, disk.entries - (baseline?.entries ?? 0));
+      if (this.#overlay && index >= WRITABLE_DIRS.length) overlayEntries += added;
+      else entries += added;
       this.exhausted = disk.exhausted ?? this.exhausted;
     }
     if (blocks > Math.ceil(this.#limits.disk / blockSize)) return 'disk';
-    return entries > this.#limits.files ? 'files' : undefined;
+    if (entries + overlayEntries <= this.#limits.files) return undefined;
+    // An overlay's figure includes a whiteout for each deletion. Counting without them is slower.
+    return entries + (this.#overlay?.countWritten() ?? 0) > this.#limits.files ? 'files' : undefined;
   }
 }

@@ -21,7 +21,6 @@ export interface OverlayPlan {
   roots: { path: string; identity: string }[];
   /** The capacity of each upper layer. */
   maxBytes: number;
-  maxInodes: number;
   /** Set if the host is root: the user and group that the sandbox runs as. */
   sandboxId: number | undefined;
 }

@@ -7,7 +7,7 @@ import * as fs from 'node:fs';
 import { constants } from 'node:os';
 import { dirname } from 'node:path';
 import { getSystemErrorName } from 'node:util';
-import { listNames, lstat, toBytes } from './byte-paths.ts';
+import { listIfAllowed, listNames, lstat, toBytes } from './byte-paths.ts';
 
 /** Returns 0 or a negated error number. */
 export type Rename = (from: string, to: string) => number;
@@ -24,8 +24,8 @@ export function findExceededLimit(dir: string, upperDir: string, room: Room): 'd
   let { blocks, entries } = room;
   const pending = [''];
   for (const folder of pending) {
-    const alreadyUp = new Set(listIfAllowed(upperDir + folder));
-    for (const name of listIfAllowed(dir + folder)) {
+    const alreadyUp = new Set(listIfAllowed(upperDir + folder).map(({ name }) => name));
+    for (const { name } of listIfAllowed(dir + folder)) {
       const stats = lstat(`${dir}${folder}/${name}`);
       if (stats?.isDirectory()) pending.push(`${folder}/${name}`);
       if (alreadyUp.has(name)) continue;
@@ -35,14 +35,6 @@ export function findExceededLimit(dir: string, upperDir: string, room: Room): 'd
     }
   }
   return undefined;
-}
-
-function listIfAllowed(dir: string): string[] {
-  try {
-    return listNames(dir);
-  } catch {
-    return [];
-  }
 }
 
 function throwIfFailed(result: number): void {

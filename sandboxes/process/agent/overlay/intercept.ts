@@ -54,13 +54,13 @@ export class Interceptor {
   unmovable: UnmovableFolder | undefined;
   readonly #kernel: Kernel;
   readonly #upperDirs: [root: string, upperDir: string][];
-  readonly #maxFiles: number;
+  readonly #countFreeEntries: () => number;
 
   /** From now on, the agent's main thread must not call `renameSync`, which would wait for itself. */
-  constructor(kernel: Kernel, upperDirs: Map<string, string>, maxFiles: number) {
+  constructor(kernel: Kernel, upperDirs: Map<string, string>, countFreeEntries: () => number) {
     this.#kernel = kernel;
     this.#upperDirs = Array.from(upperDirs, ([root, upperDir]) => [fromText(root), upperDir]);
-    this.#maxFiles = maxFiles;
+    this.#countFreeEntries = countFreeEntries;
     new SyscallListener(kernel, RULES).serve((call) => {
       try {
         return call.name.startsWith('rename') ? this.#handleRename(call) : this.#handleTouch(call);
@@ -104,8 +104,8 @@ export class Interceptor {
   }
 
   #hasRoomFor(folder: string, root: string, upperDir: string): boolean {
-    const { bavail, bsize, files, ffree } = statfsSync(upperDir);
-    const room = { blocks: bavail, blockBytes: bsize, entries: this.#maxFiles - (files - ffree) };
+    const { bavail, bsize } = statfsSync(upperDir);
+    const room = { blocks: bavail, blockBytes: bsize, entries: this.#countFreeEntries() };
     const limit = findExceededLimit(folder, upperDir + folder.slice(root.length), room);
     if (limit) this.unmovable ??= { path: String(toBytes(folder.slice(root.length + 1))).slice(0, 200), limit };
     return !limit;

@@ -3,6 +3,7 @@ import type { Stats } from 'node:fs';
 import { createRequire } from 'node:module';
 import * as layout from '../../../../src/backends/process/overlay-layout.ts';
 import { Kernel } from '../../../jail/kernel.ts';
+import { listIfAllowed } from './byte-paths.ts';
 import { Interceptor } from './intercept.ts';
 
 export class Overlay {
@@ -14,7 +15,20 @@ export class Overlay {
   constructor(roots: string[], maxFiles: number) {
     const toUpperDir = (index: number) => `${layout.OVERLAY_DIR}/${layout.nameOverlayDirs(index).upper}`;
     this.#upperDirs = new Map(roots.map((root, index) => [root, toUpperDir(index)]));
-    this.interceptor = new Interceptor(this.#kernel, this.#upperDirs, maxFiles);
+    this.interceptor = new Interceptor(this.#kernel, this.#upperDirs, () => maxFiles - this.countWritten());
+  }
+
+  /** Counts the entries of the upper layers, apart from whiteouts. */
+  countWritten(): number {
+    let count = 0;
+    const dirs = [...this.#upperDirs.values()];
+    for (const dir of dirs) {
+      for (const entry of listIfAllowed(dir)) {
+        if (entry.isDirectory()) dirs.push(`${dir}/${entry.name}`);
+        if (!entry.isCharacterDevice()) count++;
+      }
+    }
+    return count;
   }
 
   /** Returns where the upper layer has, or would have, a path of the workspace. */

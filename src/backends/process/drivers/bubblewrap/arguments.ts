@@ -82,5 +82,11 @@ export function toBubblewrapOptions(plan: SandboxPlan): string[] {
 export function toAgentCommand({ processes }: Limits): string[] {
   // If the limit on open files cannot be set, it is lower already.
   const limits = `ulimit -n ${MAX_OPEN_FILES} 2>&-; ulimit -c 0 -u ${processes + AGENT_TASKS}`;
-  return ['/bin/bash', '-c', `${limits} && . ${RUNTIME_DIR}/start-agent.sh ${PROGRAMS_DIR}/bin/node`];
+  // bubblewrap passes on the descriptors that the host has inherited, and one of a folder would lead out of the sandbox.
+  const closeInherited = `for path in /proc/self/fd/*; do fd=\${path##*/}; ((fd < 3)) || exec {fd}>&-; done`;
+  return [
+    '/bin/bash',
+    '-c',
+    `${closeInherited}; ${limits} && . ${RUNTIME_DIR}/start-agent.sh ${PROGRAMS_DIR}/bin/node`,
+  ];
 }

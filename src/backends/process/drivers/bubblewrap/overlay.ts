@@ -13,6 +13,7 @@ import { parseJson } from '../../../../json.ts';
 import { PACKAGE_ROOT } from '../../../../paths.ts';
 import type { PolicySettings } from '../../../../policy/settings.ts';
 import { findKoffi } from '../../../isolate/spawn.ts';
+import type { WritableMount } from '../../layout.ts';
 import * as layout from '../../overlay-layout.ts';
 import type { SandboxUser } from './arguments.ts';
 import type { CallFiles } from './call-files.ts';
@@ -28,8 +29,10 @@ OPENSSL_CONF=/dev/null "$0" "$1" "$2" <&${OVERLAY_FD} >&${OVERLAY_FD} && shift 2
 /** An AppArmor profile that lets bubblewrap make a user namespace does not cover `unshare`. */
 const AS_ROOT_OF_NAMESPACE = '--unshare-user --uid 0 --gid 0 --cap-add ALL --die-with-parent --dev-bind / /'.split(' ');
 const REPORT_TIMEOUT_MS = 60_000;
-/** For the overlay's own folders and work files. */
-const SPARE_INODES = 32;
+/** A tmpfs counts the overlay's extended attributes as a fraction of an entry, which is at most this. */
+const ATTRIBUTES_PER_ENTRY = 0.25;
+/** The overlay's own folders and work files. */
+const OWN_ENTRIES = 8;
 
 /** Its message completes "There is no overlay, because…". */
 export class OverlayRefusal extends Error {}
@@ -50,6 +53,16 @@ function toMask(root: string, { hidden, substitutes, invalidNames }: WorkspaceSc
   };
 }
 
+function countEntries(workspace: Workspace): number {
+  let count = 0;
+  const dirs = [...workspace.roots];
+  for (const dir of dirs) {
+    count += workspace.list(dir).size;
+    for (const [name, kind] of workspace.list(dir)) if (kind === 'directory') dirs.push(`${dir}/${name}`);
+  }
+  return count;
+}
+
 export class Overlay {
   /** The overlays, each at its root's path. */
   readonly writableMounts: Mount[];
@@ -58,6 +71,7 @@ export class Overlay {
   /** The project's owner, because git hashes a file again if its index has another. To programs, 0 would mean root. */
   readonly user: SandboxUser | undefined;
   readonly #workspace: Workspace;
+  readonly #maxFiles: number;
   readonly #plan: layout.OverlayPlan;
 
   /** Like `mount`, throws an `OverlayRefusal` if the workspace must be copied instead. */
@@ -82,14 +96,13 @@ export class Overlay {
     const { uid, gid } = lstatSync(workspace.dir);
     this.user = uid === 0 ? undefined : { uid, gid };
     this.#workspace = workspace;
+    this.#maxFiles = limits.files;
     this.#plan = {
       koffi,
       dir: files.makeDir('/overlay'),
       roots: roots.map((path) => ({ path, identity: layout.toIdentity(lstatSync(path)) })),
       // To a tmpfs, 0 means no limit.
       maxBytes: Math.max(limits.disk, 1),
-      // While a folder is being renamed, each of its entries also has a whiteout and some extended attributes.
-      maxInodes: Math.ceil(2.5 * limits.files) + SPARE_INODES,
       sandboxId: process.getuid?.() === 0 ? Number(UNASSIGNED_ID) : undefined,
     };
   }
@@ -103,7 +116,7 @@ export class Overlay {
   }
 
   /** Finds what to hide while `child`, which runs that command, is starting. Resolves once the overlays are mounted. */
-  async mount(child: ChildProcess, signal: AbortSignal): Promise<void> {
+  async mount(child: ChildProcess, signal: AbortSignal): Promise<WritableMount[]> {
     const pipe = child.stdio.at(OVERLAY_FD) as Duplex;
     const { promise: report, resolve } = Promise.withResolvers<layout.MountReport>();
     createInterface(pipe)
@@ -115,5 +128,9 @@ export class Overlay {
     pipe.end(JSON.stringify(this.#workspace.roots.map((root) => toMask(root, scan))));
     using _timeout = setTimeout(resolve, REPORT_TIMEOUT_MS, { refusal: 'mounting one took over a minute' });
     refuseIf((await report).refusal);
+    // Each of the project's entries may get a whiteout, which the host cannot tell from a file.
+    const whiteouts = countEntries(this.#workspace);
+    const entries = whiteouts + Math.ceil((whiteouts + this.#maxFiles) * ATTRIBUTES_PER_ENTRY) + OWN_ENTRIES;
+    return this.#workspace.roots.map((path) => ({ path, bytes: 0, entries }));
   }
 }

@@ -14,7 +14,7 @@ import { parseJson } from '../../../../json.ts';
 import { explainBubblewrapFailure } from '../../../bubblewrap.ts';
 import { type AgentChannel, acceptAgent, PROTOCOL_VIOLATION } from '../../agent-channel.ts';
 import type { DriverSandbox, LoadedFile, SandboxConfig, UsageSample } from '../../driver.ts';
-import { listWritableMounts } from '../../layout.ts';
+import { listWritableMounts, type WritableMount } from '../../layout.ts';
 import { ProcessUsageReader } from '../../process-usage.ts';
 import { INFO_FD } from './arguments.ts';
 import { CallFiles } from './call-files.ts';
@@ -43,6 +43,7 @@ export class NativeSandbox implements DriverSandbox {
   #child: ChildProcess | undefined;
   #exited: Promise<unknown> | undefined;
   #initPid: number | undefined;
+  #overlayMounts: WritableMount[] | undefined;
   #stderrTail = '';
 
   constructor(host: Promise<NativeHost>, config: SandboxConfig) {
@@ -76,10 +77,7 @@ export class NativeSandbox implements DriverSandbox {
   async *sampleUsage(signal: AbortSignal): AsyncGenerator<UsageSample> {
     const root = `/proc/${this.#initPid}/root`;
     const reader = new ProcessUsageReader(root, this.#config.settings.limits.memory);
-    const { workspace, overlayOf } = this.#config;
-    const roots = overlayOf?.roots.map((path) => ({ path, bytes: 0, entries: 0 })) ?? workspace;
-    // The kernel limits the number of an overlay's files.
-    const mounts = listWritableMounts(roots).filter(({ path }) => !overlayOf?.roots.includes(path));
+    const mounts = listWritableMounts(this.#overlayMounts ?? this.#config.workspace);
     while (true) {
       await sleep(SAMPLE_INTERVAL_MS, undefined, { signal });
       const { cpuMs, memory } = await reader.read();
@@ -127,7 +125,7 @@ export class NativeSandbox implements DriverSandbox {
     };
     child.stderr?.on('data', appendStderr);
     this.#exited = new Promise((resolve) => child.on('error', appendStderr).on('close', resolve));
-    await overlay?.mount(child, signal);
+    this.#overlayMounts = await overlay?.mount(child, signal);
     const failed = this.#exited.then(() => {
       const wasStopped = signal.aborted;
       this.#stop('ended');
