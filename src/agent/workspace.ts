@@ -1,7 +1,7 @@
 /** Sets up the workspace that an operator gives a model's tools. No argument of a tool can name or change it. */
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { findGitRoots } from '../broker/workspace/git.ts';
+import { findOutsideGitDir } from '../broker/workspace/git/git-dir.ts';
 import { invalidInput, tryOrUndefined } from '../errors.ts';
 import { isWithin, resolveRealPath } from '../paths.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
@@ -20,8 +20,10 @@ export const describeWorkspace = (dir: string): string =>
 export async function checkWorkspace({ store }: RuntimeServices, workspace: string, files?: string): Promise<string> {
   const dir = await resolveWorkspaceDir(workspace, store.dir);
   const shared = files && (await resolveRealPath(files));
+  const outside = findOutsideGitDir(dir);
+  const roots = outside && 'common' in outside ? [dir, outside.common] : [dir];
   // Through `files`, a skill that may not see the project could still be given its files, and would leave output there.
-  if (shared && [dir, ...findGitRoots(dir)].some((root) => isWithin(root, shared) || isWithin(shared, root)))
+  if (shared && roots.some((root) => isWithin(root, shared) || isWithin(shared, root)))
     throw invalidInput(
       `The folder for files, ${files}, overlaps the workspace.`,
       'Skills have the files of the workspace already. Name no folder for files, or one elsewhere.',

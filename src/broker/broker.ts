@@ -16,7 +16,7 @@ import { NetworkBroker, type Upstream } from './network.ts';
 import { listWrittenFiles, type RunObserver } from './observer.ts';
 import { OutputCapture, type OutputContext } from './output-capture.ts';
 import { Secrets } from './secrets.ts';
-import { recordOriginals } from './workspace/originals.ts';
+import { recordOriginals, restoreSubstitutes } from './workspace/originals.ts';
 import type { Workspace } from './workspace/workspace.ts';
 
 export interface Broker extends AsyncDisposable {
@@ -132,6 +132,7 @@ export function openBroker(
       await recordOriginals(files, eventLog);
       const error = await withholdUnsafeFiles(files, redactor, eventLog);
       await observer?.onFiles(await listWrittenFiles(files));
+      await restoreSubstitutes(files);
       return error;
     },
     stdout: new OutputCapture('stdout', { limit, eventLog, tap, redactor }),

@@ -1,6 +1,7 @@
 /** Defines a change set: all that one call created, modified or deleted in its output folder. It is stored as JSON. */
 import type { ChangedFile, ChangeSetState } from '../broker/envelope.ts';
 import { describeLink, type FsEntry, isSameEntry } from '../broker/files/fs-entry.ts';
+import type { CredentialFormat } from '../broker/workspace/git/credentials.ts';
 import { formatPathList } from '../paths.ts';
 import type { Roots } from './roots.ts';
 
@@ -19,6 +20,8 @@ export interface Change {
   saved: boolean;
   /** Why the call could not write this path: `protected` needs permission, and `reserved` is never writable. */
   restriction?: 'protected' | 'reserved';
+  /** Set for a file of git's whose credentials were hidden from the skill. A diff masks them. */
+  credentials?: CredentialFormat;
 }
 
 /** Why a change set is held, or was discarded. */

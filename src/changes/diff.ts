@@ -4,8 +4,8 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { formatPatch, OMIT_HEADERS, structuredPatch } from 'diff';
 import { type FsEntry, hasSameContent } from '../broker/files/fs-entry.ts';
+import { maskCredentials } from '../broker/workspace/git/credentials.ts';
 import type { Workspace } from '../broker/workspace/workspace.ts';
-import { tryOrUndefined } from '../errors.ts';
 import { formatSize, MB } from '../units.ts';
 import { type Change, compareGitDataLast, hasEffect } from './change-set.ts';
 import { isPlainGitData } from './git-data.ts';
@@ -19,6 +19,8 @@ const MAX_EDITED_LINES = 1000;
 
 type DiffText = { text: string } | { reason: string };
 const UNAVAILABLE = { reason: 'that version is no longer available' };
+const CREDENTIALS_NOTE =
+  'The file holds credentials, shown as [hidden]. A new URL, proxy, helper or include could send them to another host.\n';
 
 interface Contents {
   host: HostDir;
@@ -59,18 +61,14 @@ function formatHunks(before: string, after: string): string {
   return `@@ -${range(removed)} +${range(added)} @@\n${lines.join('\n')}\n`;
 }
 
-/** Replaces the lines that the workspace kept from the skill, such as a password in git's configuration. */
-function maskUnseenLines(text: string, path: string, workspace: Workspace | undefined): string {
-  const source = workspace && join(workspace.dir, path);
-  const substitute =
-    source && workspace.kindOf(source) === 'file' && tryOrUndefined(() => workspace.findSubstitute(source));
-  if (!substitute) return text;
-  const toLines = (bytes: Buffer) => new Set(String(bytes).split('\n'));
-  const unseen = toLines(substitute.original).difference(toLines(substitute.bytes));
-  return text
-    .split('\n')
-    .map((line) => (line && unseen.has(line) ? '[a line that is hidden from the skill]' : line))
-    .join('\n');
+/** Masks git's credentials in both versions. `isOriginal` says that `old` is the version that the skill was given. */
+function maskVersions({ credentials }: Change, old: string, now: string, isOriginal: boolean) {
+  if (!credentials) return { old, now, note: '' };
+  const toBytes = (text: string) => Buffer.from(text).toString('latin1');
+  const mask = (text: string) =>
+    Buffer.from(maskCredentials(credentials, toBytes(text), toBytes(isOriginal ? old : text)), 'latin1').toString();
+  const masked = { old: mask(old), now: mask(now) };
+  return { ...masked, note: masked.now === now ? '' : CREDENTIALS_NOTE };
 }
 
 /** Returns the text to compare with, and a note if that is not the version that the change replaces. */
@@ -100,9 +98,9 @@ async function formatChange(change: Change, contents: Contents): Promise<string>
   // The new content is shown even without the old, because it is what a person most needs to see.
   const old = await readOldText(change, contents);
   const [from, to] = [before ? quote(`a/${path}`) : '/dev/null', after ? quote(`b/${path}`) : '/dev/null'];
-  const mask = ({ text }: { text: string }) => maskUnseenLines(text, path, contents.workspace);
-  const body = formatHunks(mask(old), mask(now));
-  return header + old.note + (body && `--- ${from}\n+++ ${to}\n${body}`);
+  const masked = maskVersions(change, old.text, now.text, before !== undefined && old.note === '');
+  const body = formatHunks(masked.old, masked.now);
+  return header + old.note + masked.note + (body && `--- ${from}\n+++ ${to}\n${body}`);
 }
 
 /** One commit writes many objects, which nobody can read. Its refs and its message are still shown. */

@@ -1,9 +1,16 @@
 /** Inspects git repositories in an output folder, to find protected paths and to keep an undo from corrupting them. */
 import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { dirname, join, posix, relative, resolve } from 'node:path';
-import { collectAncestors } from '../broker/files/fs-entry.ts';
-import { foldFileName, isWithin } from '../paths.ts';
+import { join, posix, relative, resolve } from 'node:path';
+import { collectAncestors, parentOf } from '../broker/files/fs-entry.ts';
+import {
+  listIncludes,
+  listValues,
+  MAX_CONFIG_BYTES,
+  parseConfig,
+  resolveConfigPath,
+} from '../broker/workspace/git/config-syntax.ts';
+import { followDotGit, readPointer } from '../broker/workspace/git/git-dir.ts';
+import { foldFileName } from '../paths.ts';
 import type { Change } from './change-set.ts';
 import type { HostDir } from './host-dir.ts';
 
@@ -25,21 +32,23 @@ export function findGitDirs(host: HostDir, changes: Change[]): Map<string, 'exis
   return found;
 }
 
-const PATH_SETTING = /(?:^|\])[ \t]*(hookspath|path)[ \t]*=[ \t]*(?:"([^"\r\n]+)|([^#;\r\n]+))/gim;
-
 /** Returns the absolute paths that the repository in `dir` uses for hooks, or includes in its configuration. */
 export function findConfiguredPaths(host: HostDir, dir: string): string[] {
-  const configs = new Set([join(host.root, dir, '.git/config')]);
-  const hooks: string[] = [];
+  const workTree = join(host.root, dir);
+  const gitDir = host.kindOf(posix.join(dir, '.git')) && followDotGit(workTree);
+  if (!gitDir) return [];
+  const commonDir = readPointer(`${gitDir}/commondir`) ?? gitDir;
+  const own = [`${commonDir}/config`, `${gitDir}/config.worktree`];
+  const configs = new Set(own);
+  // The hooks of a worktree or a submodule are not in its folder, but can be links into it.
+  const hookLinks = host.findLinks(relative(host.root, `${commonDir}/hooks`), 1);
+  const hooks = hookLinks.map((link) => resolve(host.root, parentOf(link), host.readLink(link)));
   for (const config of configs) {
-    if (!isWithin(host.root, config) || host.kindOf(relative(host.root, config)) !== 'file') continue;
-    for (const [, key = '', quoted, plain = ''] of readFileSync(config, 'utf8').matchAll(PATH_SETTING)) {
-      const value = (quoted ?? plain.trim()).replace(/^~(?=\/)/, homedir);
-      if (key.toLowerCase() === 'path') configs.add(resolve(dirname(config), value));
-      else hooks.push(resolve(host.root, dir, value));
-    }
+    const tokens = parseConfig(host.readSmallFile(relative(host.root, config), MAX_CONFIG_BYTES).toString('latin1'));
+    for (const included of listIncludes(tokens, config)) configs.add(included);
+    for (const value of listValues(tokens, 'core.hookspath')) hooks.push(resolveConfigPath(workTree, value));
   }
-  return [...hooks, ...[...configs].slice(1)];
+  return [...hooks, ...[...configs].slice(own.length)];
 }
 
 /** The parts of a git directory that refer to objects. `objects/info` holds the commit graph. */

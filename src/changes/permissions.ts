@@ -8,7 +8,13 @@ import { type Change, hasEffect } from './change-set.ts';
 import { findConfiguredPaths, findGitDirs } from './git.ts';
 import type { PathKind } from './host-dir.ts';
 import type { DirPreview } from './preview.ts';
-import { canBeSkillStateDir, findTopDir, isProtected, type ProtectionContext } from './protected-paths.ts';
+import {
+  canBeSkillStateDir,
+  findTopDir,
+  isFinishedGitOperation,
+  isProtected,
+  type ProtectionContext,
+} from './protected-paths.ts';
 import { toInsidePath } from './roots.ts';
 
 /** The host paths that no call may write: the state folder, policies, secrets and skills. */
@@ -55,11 +61,6 @@ async function findAliases(preview: DirPreview, changes: Change[], context: Prot
     }
     targets.push(...findConfiguredPaths(host, dir));
   }
-  // The hooks and the configuration of a worktree or a submodule are outside the folder, and can point into it.
-  if (host.gitRoot) {
-    const links = host.findLinks(`${host.gitRoot}/hooks`, 1);
-    targets.push(...links.map((link) => resolve(host.root, parentOf(link), host.readLink(link))));
-  }
   const all = new Set([...targets, ...(await Promise.all(targets.map(resolveRealPath)))]);
   return [...all].flatMap(
     (path) => (host.rootOf(relative(host.root, path)) !== undefined && relative(host.root, path)) || [],
@@ -94,6 +95,7 @@ export async function findProtectedChanges(
     if (parents.has(path) && [before, after].every((entry) => !entry || entry.kind === 'directory')) continue;
     // Editing a link later would edit its target, so a link to a protected path is protected too.
     const target = after?.kind === 'link' ? preview.resolve(path) : undefined;
+    if (!after && isFinishedGitOperation(path, context)) continue;
     if (needsPermission(path, kindOf(change)) || (target && needsPermission(target, preview.kindOf(target))))
       found.push(change);
   }

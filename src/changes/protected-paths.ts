@@ -82,6 +82,14 @@ export function isProtected(path: string, kind: PathKind | undefined, context: P
   return names.slice(isInSkillStateDir ? 1 : 0, isInertFile ? -1 : undefined).some(isProtectedName);
 }
 
+/** The state of a paused rebase or cherry-pick can name commands. Deleting it, as the operation's end does, is harmless. */
+export function isFinishedGitOperation(deleted: string, context: ProtectionContext): boolean {
+  const [, gitDir] = /^(.*)\/(?:rebase-merge|rebase-apply|sequencer|BISECT_NAMES)(?:\/[^/]+)?$/.exec(deleted) ?? [];
+  return (
+    gitDir !== undefined && context.gitDir(gitDir) === 'existing' && !isProtected(`${gitDir}/HEAD`, 'file', context)
+  );
+}
+
 export const findTopDir = (path: string, kind: PathKind | undefined): string | undefined =>
   path.includes('/') || kind === 'directory' ? path.split('/')[0] : undefined;
 

@@ -5,10 +5,11 @@ import type { EventLog } from '../broker/event-log.ts';
 import type { Edit } from '../broker/files/edits.ts';
 import type { ScannedFiles } from '../broker/files/scan.ts';
 import type { VirtualFs } from '../broker/files/virtual-fs.ts';
+import type { Workspace } from '../broker/workspace/workspace.ts';
 import { SandboxError } from '../errors.ts';
 import { formatPathList } from '../paths.ts';
 import { toStoreError } from '../store/database.ts';
-import { type Author, type ChangeSet, describeReason, toChangedFiles } from './change-set.ts';
+import { type Author, type Change, type ChangeSet, describeReason, toChangedFiles } from './change-set.ts';
 import type { ChangeSets } from './change-sets.ts';
 import { formatDryRunHint, formatHeldHint } from './hints.ts';
 import { decideWhatToHold, type Permissions, type RunStatus } from './hold.ts';
@@ -61,6 +62,14 @@ function createContentSource({ tree, files, edits }: RunOutput): ContentSource {
   return ({ sha256 }) => tree.tempFiles.pathOf(Number(inodes.get(sha256)));
 }
 
+function markCredentials(changes: Change[], edits: Edit[], workspace: Workspace): void {
+  const sources = new Map(edits.map(({ path, source }) => [path, source]));
+  for (const change of changes)
+    change.credentials = workspace.git.getSubstitute(
+      sources.get(change.path) ?? join(workspace.dir, change.path),
+    )?.credentials;
+}
+
 /** Returns CHANGES_HELD if the run succeeded and nothing was saved. In the other cases a warning is enough. */
 function reportHeld(context: SaveContext, set: ChangeSet, status: RunStatus, isPartial: boolean) {
   const reasons = set.reasons.map(describeReason).join('; and ');
@@ -104,6 +113,7 @@ async function createChangeSet(context: SaveContext, output: RunOutput, target: 
     eventLog.warn(`Links that lead out of the folder are never saved: ${formatPathList(outsideLinks)}.`);
   if (changes.length === 0) return NO_CHANGES;
 
+  if (workspace) markCredentials(changes, edits, workspace);
   const source = createContentSource(output);
   const { reasons, toApply, isPartial } = await decideWhatToHold(plan, status, { source, workspace }, target);
   const draft = {

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { mkdir, realpath, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import type { ChangeSetState } from '../broker/envelope.ts';
 import { type FileEntry, type FsEntry, hasSameContent, isSameEntry } from '../broker/files/fs-entry.ts';
 import { timeSliced } from '../concurrency.ts';
@@ -47,6 +48,7 @@ interface CheckedChange {
 export const changeSetBusyError = () =>
   new SandboxError('OVERLOADED', 'Another command is working on this change set.', 'Try again shortly.');
 
+const INDEX_RETRY_DELAYS_MS = [5, 20, 50, 100, 200, 400];
 const REMOVE_ALL = { recursive: true, force: true, maxRetries: 5 };
 
 function removeStaging(staging: StagingDirs): void {
@@ -81,6 +83,9 @@ async function checkForConflicts(roots: Roots, { direction, changes }: Transacti
     if (isSameEntry(from, to)) continue;
     const found = await host.read(change.path);
     if (host.rootOf(change.path) === undefined || (found && !found.entry)) conflicts.push(change.path);
+    // The git that holds the lock would replace the new index with one made from the old.
+    else if (to?.kind === 'file' && to.gitIndex && host.kindOf(`${change.path}.lock`))
+      conflicts.push(`${change.path}.lock`);
     else if (hasSameContent(found?.entry, from))
       checked.push({ change, found, target: keepUserModeChanges(to, from, found?.entry) });
     else if (hasSameContent(found?.entry, to)) checked.push({ change, found, target: found?.entry });
@@ -109,6 +114,21 @@ export class Transactions {
 
   /** Returns the updated set. After any error other than `HalfAppliedError`, the folder is unchanged. */
   async run(set: ChangeSet, request: TransactionRequest): Promise<ChangeSet> {
+    // An editor's `git status` can lock or refresh the index at any moment, without changing what it stages.
+    const isIndexBusy = (error: unknown) =>
+      error instanceof ConflictError && error.paths.every((path) => /\/index(\.lock)?$/.test(path));
+    for (const delayMs of INDEX_RETRY_DELAYS_MS) {
+      try {
+        return await this.#attempt(set, request);
+      } catch (error) {
+        if (!isIndexBusy(error)) throw error;
+        await setTimeout(delayMs);
+      }
+    }
+    return this.#attempt(set, request);
+  }
+
+  async #attempt(set: ChangeSet, request: TransactionRequest): Promise<ChangeSet> {
     await this.recover();
     const checked = await checkForConflicts(set, request);
     const toUpdate = checked.filter(({ found, target }) => !isSameEntry(found?.entry, target));

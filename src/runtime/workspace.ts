@@ -89,6 +89,8 @@ export async function openWorkspace(services: RuntimeServices, resolved: Resolve
   const named = call.fileSource || rootOf(resolved).call.forAgent ? [] : await resolveAll(call.files);
   const aliases = listWorkspaceAliases(call.workspaceSpelling ?? call.workspace ?? location.dir, location.dir);
   const workspace = await createWorkspace(services, policy, { ...location, named, aliases });
+  const gitProblem = workspace.git.describeProblem();
+  if (gitProblem) eventLog.warn(`git may fail in the sandbox, because ${gitProblem}`);
   if (workspace.kindOf(workspace.cwd) === 'directory') return workspace;
   throw invalidInput('The current folder is hidden from the skill.', `Run the call from ${workspace.dir}.`);
 }

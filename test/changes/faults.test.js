@@ -85,6 +85,21 @@ for (const operation of ['call', 'undo']) {
   }
 }
 
+test('a project and its outside git directory are both old or both new after writes fail at any step', async () => {
+  const { stdout } = await exec([...HOST, 'errors', 'submodule', folder()]);
+  const outcomes = stdout
+    .trim()
+    .split('\n')
+    .map(JSON.parse)
+    .map(
+      ({ recovered: { '.git': _, ...files }, git }) => `${nameOf(files)}, ${git.HEAD}, ${Object.keys(git).join(' ')}`,
+    );
+  assert.deepEqual(
+    [...new Set(outcomes)],
+    ['old, 644 old, HEAD config objects refs', 'new, 644 new, HEAD config objects refs refs/new refs/new/a'],
+  );
+});
+
 test('an edit that the user makes after a crash survives the recovery', async () => {
   for (let n = 30; ; n++) {
     const { project, state } = await killAt('call', n);

@@ -1,6 +1,7 @@
 /**
  * A host process that injects a fault into its Nth write to the project or to a change set's records. `node
- * faulty-host.js FAULT OPERATION TOP [N]` prints one JSON line for N, or for each N in turn.
+ * faulty-host.js FAULT OPERATION TOP [N]` prints one JSON line for N, or for each N in turn. The operation `submodule`
+ * is a call in a workspace that also changes its git directory, outside the project.
  */
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
@@ -10,7 +11,7 @@ import { PRELUDE, snapshot } from './support.js';
 
 const [fault, operation, top, only] = process.argv.slice(2);
 const { writeFileSync, appendFileSync, mkdirSync, rmSync, symlinkSync } = fs;
-const [project, state, filler] = ['project', 'state', 'filler'].map((name) => join(top, name));
+const [project, gitDir, state, filler] = ['project', 'project-git', 'state', 'filler'].map((name) => join(top, name));
 let [countdown, hasStruck] = [Infinity, false];
 
 /** Takes every free block, and then every free inode. */
@@ -59,19 +60,27 @@ const skill = join(top, 'skill.js');
 writeFileSync(
   skill,
   `${PRELUDE} put('edit', 'x'.repeat(20_000)); fs.rmSync('gone', { recursive: true }); put('new/deep/a'); put('kept/b');
-  fs.rmSync('swap'); put('swap/a'); fs.rmSync('link'); fs.symlinkSync('edit', 'link');`,
+  fs.rmSync('swap'); put('swap/a'); fs.rmSync('link'); fs.symlinkSync('edit', 'link');
+  if (fs.existsSync('.git')) for (const name of ['HEAD', 'refs/new/a']) put('../project-git/' + name);`,
 );
 
 async function attempt(n) {
   process.chdir(top);
-  for (const path of [project, state, filler]) rmSync(path, { recursive: true, force: true });
+  for (const path of [project, gitDir, state, filler]) rmSync(path, { recursive: true, force: true });
   for (const path of ['gone', 'kept']) mkdirSync(join(project, path), { recursive: true });
   for (const path of ['edit', 'gone/a', 'kept/a', 'swap']) writeFileSync(join(project, path), 'old');
   symlinkSync('swap', join(project, 'link'));
   process.chdir(project);
+  const isSubmodule = operation === 'submodule';
+  if (isSubmodule) {
+    for (const name of ['objects', 'refs']) mkdirSync(join(gitDir, name), { recursive: true });
+    writeFileSync(join(gitDir, 'HEAD'), 'old');
+    writeFileSync(join(gitDir, 'config'), '[core]\nworktree = ../project');
+    writeFileSync('.git', 'gitdir: ../project-git');
+  }
 
   let sandbox = await createSandbox({ state, history: false });
-  const call = () => sandbox.exec(skill, { files: ['.'], outDir: '.' });
+  const call = () => sandbox.exec(skill, isSubmodule ? { workspace: '.' } : { files: ['.'], outDir: '.' });
   const id = operation === 'undo' && (await call()).meta.executionId;
   [countdown, hasStruck] = [n, false];
   const undo = () => sandbox.changes.undo(id).catch((error) => ({ error }));
@@ -83,13 +92,13 @@ async function attempt(n) {
   await sandbox.close();
   sandbox = await createSandbox({ state, history: false });
   const [set] = await sandbox.changes.list();
-  const recovered = snapshot(project);
+  const [recovered, git] = [snapshot(project), isSubmodule && snapshot(gitDir)];
   // A held set must still be complete, so applying it must work.
   if (set?.state === 'held') await sandbox.changes.apply(set.executionId);
   if (id && set.state === 'applied') await sandbox.changes.undo(id);
   await sandbox.close();
   const last = snapshot(project);
-  console.log(JSON.stringify({ n, code: error?.code, state: set?.state, atOnce, recovered, last }));
+  console.log(JSON.stringify({ n, code: error?.code, state: set?.state, atOnce, recovered, git, last }));
 }
 
 if (only) await attempt(Number(only));

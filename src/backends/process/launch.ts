@@ -14,13 +14,6 @@ import { addTraceHooks, STRACE } from './trace.ts';
 /** Gives every variable in a space-separated list the same value. */
 const setAll = (names: string, value: string) => Object.fromEntries(names.split(' ').map((name) => [name, value]));
 
-/** git's system settings have the lowest priority, so a skill's or a repository's own identity wins over this one. */
-export const GIT_CONFIG = {
-  path: `${CALL_DIR}/gitconfig`,
-  bytes: Buffer.from('[user]\nname = Skill\nemail = skill@sandbox.invalid\n[include]\npath = /etc/gitconfig\n'),
-  mode: 0o444,
-} satisfies LoadedFile;
-
 /** wget reads none of the variables that name a certificate authority. */
 export const WGET_CONFIG = {
   path: `${CALL_DIR}/wgetrc`,
@@ -39,7 +32,6 @@ const ENVIRONMENT = {
   ...setAll('npm_config_update_notifier npm_config_audit npm_config_fund', 'false'),
   NODE_OPTIONS: '--disable-warning=UNDICI-EHPA',
   PYTHONPATH: PYTHON_PACKAGES_DIR,
-  GIT_CONFIG_SYSTEM: GIT_CONFIG.path,
   SYSTEM_WGETRC: WGET_CONFIG.path,
   USER: 'skill',
 };

@@ -10,7 +10,8 @@ import type { Driver, DriverSandbox } from './driver.ts';
 import { describeKilledProcesses, toRunExit } from './exit.ts';
 import { findLikelyCause } from './failure/likely-cause.ts';
 import { explainForeignOwner, unmovableFolderError } from './failure/overlay.ts';
-import { createAgentJob, GIT_CONFIG, WGET_CONFIG } from './launch.ts';
+import { createGitSettings } from './git-settings.ts';
+import { createAgentJob, WGET_CONFIG } from './launch.ts';
 import { CA_CERTIFICATE_PATH } from './layout.ts';
 import { LimitMonitor } from './limit-monitor.ts';
 import type { RunPackages } from './package-plan.ts';
@@ -70,17 +71,18 @@ export class ProcessRun {
     const { program, rewrittenScripts, warnings } = await resolvePaths(spec, inputs);
     const job = createAgentJob(spec, program, broker, invocation, inputs);
     if (job.workspace) job.workspace.isOverlay = !copy;
-    job.env = { ...packages.installed?.env, ...job.env };
     // The certificate library loads while the agent starts.
-    const [channel, authority] = await Promise.all([
+    const [channel, authority, git] = await Promise.all([
       sandbox.ready,
       sandbox.launched.then(async () => (await import('./certificate-authority.ts')).getCertificateAuthority()),
+      createGitSettings(spec.workspace),
     ]);
+    job.env = { ...packages.installed?.env, ...git.env, ...job.env };
     sandbox.lost.then((cause) => this.#stop(sandbox.interruptedError(cause)));
     for (const warning of [...sandbox.warnings, ...(copy?.warnings ?? []), ...warnings]) broker.eventLog.warn(warning);
     const proxy = this.#resources.use(new HttpProxy(broker, spec.policy, authority, this.#stop));
     const certificate = { path: CA_CERTIFICATE_PATH, bytes: Buffer.from(authority.certificate), mode: 0o444 };
-    const files = [certificate, GIT_CONFIG, WGET_CONFIG, ...listSkillFiles(spec.skill, rewrittenScripts)];
+    const files = [certificate, ...git.files, WGET_CONFIG, ...listSkillFiles(spec.skill, rewrittenScripts)];
     const loading = sandbox.load(files, packages.installed?.archive);
     const assertNotEnded = () => {
       if (this.#resources.disposed) throw sandbox.interruptedError('was stopped');

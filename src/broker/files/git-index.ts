@@ -35,7 +35,7 @@ export const SKIP_WORKTREE = 0x4000;
 const SIGNATURES = ['DIRC\0\0\0\x02', 'DIRC\0\0\0\x03', 'DIRC\0\0\0\x04'];
 const HEADER_BYTES = 12;
 /** Each entry starts with ten 32-bit fields from `stat`. Of those, only the mode is staged. */
-const STAT = { bytes: 40, modeStart: 24, modeEnd: 28 };
+const STAT = { bytes: 40, mtime: 8, modeStart: 24, modeEnd: 28, size: 36 };
 const FLAGS = { extended: 0x4000, stage: 0x3000, nameLength: 0xfff };
 /** Extensions that git can rebuild from the entries and the work tree. */
 const CACHE_EXTENSIONS = ['TREE', 'UNTR', 'FSMN', 'EOIE', 'IEOT'];
@@ -149,6 +149,19 @@ export function formatIndex(index: GitIndex): Buffer {
   const extensions = [index.extensions.get('TREE') ?? Buffer.alloc(0), ...listStagedExtensions(index)];
   const body = Buffer.concat([header, formatEntries(index, { hasStatData: true }), ...extensions]);
   return Buffer.concat([body, hash(index.idBytes === 20 ? 'sha1' : 'sha256', body, 'buffer')]);
+}
+
+/**
+ * git distrusts the stat data of a file that is as new as the index, because it may have changed in the same second. A
+ * newer copy of the index would end that doubt, so this sets such an entry's size to 0, as git itself does.
+ */
+export function smudgeRacyEntries({ entries, idBytes }: GitIndex, indexMtimeMs: number): void {
+  for (const entry of entries) {
+    const { source, offset } = entry;
+    if (source.readUInt32BE(offset + STAT.mtime) < Math.floor(indexMtimeMs / 1000)) continue;
+    entry.source = Buffer.from(source.subarray(offset, offset + STAT.bytes + idBytes)).fill(0, STAT.size, STAT.bytes);
+    entry.offset = 0;
+  }
 }
 
 export const getObjectId = ({ idBytes }: GitIndex, { source, offset }: IndexEntry): string =>

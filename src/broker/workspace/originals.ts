@@ -10,7 +10,7 @@ import { describeGitIndex } from '../files/git-index.ts';
 import type { DirNode, FileNode, FsNode } from '../files/nodes.ts';
 import { walk } from '../files/scan.ts';
 import type { VirtualFs } from '../files/virtual-fs.ts';
-import type { Substitute } from './git.ts';
+import type { Substitute } from './git/view.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Stands for content that the user replaced during the call, before it was hashed. It equals no file. */
@@ -23,9 +23,9 @@ async function describeOriginal(workspace: Workspace, path: string, node: FsNode
   if (node?.kind === 'link' && workspace.isUnchanged(path)) return { kind: 'link', target: node.target };
   const unknown = { kind: 'file', bytes, mode, sha256: UNKNOWN_SHA256 } as const;
   if (node?.kind !== 'file') return unknown;
-  const original = workspace.findSubstitute(path)?.original;
+  const { original, readShared } = workspace.findSubstitute(path) ?? {};
   if (original) {
-    const gitIndex = await describeGitIndex(path, () => original, original.length);
+    const gitIndex = await describeGitIndex(path, () => original, original.length, readShared);
     return { ...unknown, bytes: original.length, sha256: hash('sha256', original), ...gitIndex };
   }
   const read = async () => hashStream(createReadStream(path, { fd: workspace.open(path) }));
@@ -33,9 +33,12 @@ async function describeOriginal(workspace: Workspace, path: string, node: FsNode
   return workspace.isUnchanged(path) ? { ...unknown, sha256 } : unknown;
 }
 
+const readWritten = ({ tempFiles }: VirtualFs, file: FileNode): Buffer =>
+  file.size > 0 ? readFileSync(tempFiles.pathOf(file.inode)) : Buffer.alloc(0);
+
 /** Puts back what the substitute left out. That is the user's content, so the quota is not charged. */
-function restore({ tempFiles }: VirtualFs, file: FileNode, substitute: Substitute): void {
-  const written = file.size > 0 ? readFileSync(tempFiles.pathOf(file.inode)) : Buffer.alloc(0);
+function restore(vfs: VirtualFs, file: FileNode, substitute: Substitute): void {
+  const [{ tempFiles }, written] = [vfs, readWritten(vfs, file)];
   const restored = written.equals(substitute.bytes) ? substitute.original : substitute.restore(written);
   tempFiles.write(file.inode, 0, restored);
   tempFiles.truncate(file.inode, restored.length);
@@ -60,8 +63,6 @@ export async function recordOriginals(vfs: VirtualFs, eventLog: EventLog): Promi
       continue;
     }
     vfs.originals.set(path, { entry: await describeOriginal(workspace, path, loaded), source: path });
-    const substitute = loaded?.kind === 'file' && workspace.findSubstitute(path);
-    if (substitute && node?.kind === 'file') restore(vfs, node, substitute);
     if (loaded?.kind === 'directory' && !node) leftBehind.push(...workspace.listUnseen(path));
   }
   if (leftBehind.length === 0) return;
@@ -69,4 +70,22 @@ export async function recordOriginals(vfs: VirtualFs, eventLog: EventLog): Promi
   eventLog.warn(
     `The skill moved or removed a folder with files that it cannot see. They stay where they are: ${paths}.`,
   );
+}
+
+/** Call this after the written files have been searched for secrets, because the user's own are no leak. */
+export async function restoreSubstitutes(vfs: VirtualFs): Promise<void> {
+  const { workspace } = vfs;
+  const replaced = [...vfs.originals.keys()].filter((path) => workspace?.git.getSubstitute(path));
+  if (!workspace || replaced.length === 0) return;
+  const written = new Map<string, FsNode>();
+  for (const root of workspace.roots)
+    for (const { path, node } of walk(vfs.find(root) as DirNode, `${root}/`)) written.set(path, node);
+  const removed = replaced.filter((path) => !written.has(path) && !vfs.withheld.has(path));
+  for await (const [path, node] of timeSliced(written)) {
+    if (node.kind !== 'file') continue;
+    const substitute = vfs.originals.has(path)
+      ? workspace.findSubstitute(path)
+      : workspace.git.adoptMoved(path, removed, () => readWritten(vfs, node));
+    if (substitute) restore(vfs, node, substitute);
+  }
 }

@@ -22,7 +22,7 @@ import { MB } from '../../units.ts';
 import { FileError } from '../files/errors.ts';
 import type { FsEntry } from '../files/fs-entry.ts';
 import type { PathAlias } from './aliases.ts';
-import { createGitSubstitute, findGitRoots, type Substitute } from './git.ts';
+import { GitView, type Substitute } from './git/view.ts';
 import { createGlobMatcher, isExample, isSecretDir, isSecretFile, leadsIntoFolder } from './hidden-paths.ts';
 import { openFile, useAndClose, withDir, withEntry } from './host-reads.ts';
 
@@ -83,25 +83,30 @@ export class Workspace {
   readonly roots: string[];
   /** Other spellings of its folders, which work on the host and not in the sandbox. */
   readonly aliases: PathAlias[];
+  readonly git: GitView;
   readonly #options: WorkspaceOptions;
   readonly #matchesHide: (path: string) => boolean;
+  /** A glob such as `logs` or `config` is not meant for git's own files, so in `.git` only those that name it count. */
+  readonly #matchesHideInGit: (path: string) => boolean;
   readonly #matchesShow: (path: string) => boolean;
   /** Paths that are hidden whatever their names are: the private ones, and the targets of hidden links. */
   readonly #alwaysHidden: Set<string>;
   readonly #listings = new Map<string, Listing>();
   readonly #stats = new Map<string, Stats | undefined>();
-  readonly #substitutes = new Map<string, Substitute | undefined>();
   #hardLinkedSecrets: Set<string> | undefined;
   #scannedAt = Number.POSITIVE_INFINITY;
 
   constructor(options: WorkspaceOptions) {
     this.dir = options.dir;
     this.cwd = options.cwd;
-    this.roots = [options.dir, ...findGitRoots(options.dir)];
-    this.gitDir = this.roots[1];
+    this.git = new GitView(options.dir, this);
+    this.gitDir = this.git.outside?.common;
+    this.roots = this.gitDir ? [options.dir, this.gitDir] : [options.dir];
     this.aliases = options.aliases ?? [];
     this.#options = options;
     this.#matchesHide = createGlobMatcher(options.hide, { ignoresCase: true });
+    const gitGlobs = options.hide.filter((glob) => glob.includes('.git'));
+    this.#matchesHideInGit = createGlobMatcher(gitGlobs, { ignoresCase: true });
     this.#matchesShow = createGlobMatcher(options.show, { ignoresCase: false });
     this.#alwaysHidden = new Set(options.privatePaths);
   }
@@ -162,7 +167,7 @@ export class Workspace {
     const kind = this.kindOf(path);
     if (!kind) return undefined;
     if (!this.#stats.has(path)) {
-      const stats = lstat(path);
+      const stats = lstat(this.git.toStatPath(path));
       if (stats && this.#isLinkToSecret(stats)) return void this.#conceal(path, 'hidden');
       this.#stats.set(path, stats && kindOf(stats) === kind ? stats : undefined);
     }
@@ -186,30 +191,40 @@ export class Workspace {
     return openFile(path);
   }
 
+  /** Reads a file whose content decides what the skill sees of it. One that is too large or unreadable is hidden. */
+  readOrHide(path: string, maxBytes: number): Buffer | undefined {
+    const read = (file: number) => (fstatSync(file).size <= maxBytes ? readFileSync(file) : undefined);
+    const bytes = tryOrUndefined(() => useAndClose(this.open(path), read));
+    if (!bytes) this.#conceal(path, 'hidden');
+    return bytes;
+  }
+
   findSubstitute(path: string): Substitute | undefined {
-    if (!this.#substitutes.has(path)) {
-      const substitute = createGitSubstitute(path, () => useAndClose(this.open(path), (file) => readFileSync(file)));
-      if (substitute) this.#substitutes.set(path, substitute);
-    }
-    return this.#substitutes.get(path);
+    return this.git.findSubstitute(path);
   }
 
   /** Lists every folder, to find all that an overlay must cover. It reads the status of almost no file. */
   async scan(signal: AbortSignal): Promise<WorkspaceScan> {
     this.#scannedAt = Date.now() + 1;
     for await (const _dir of timeSliced(this.#listAll())) signal.throwIfAborted();
-    const mustStat = this.#findHardLinkedSecrets().size > 0;
+    if (this.#findHardLinkedSecrets().size > 0) {
+      for await (const [dir, { visible }] of timeSliced(this.#listings))
+        for (const [name, kind] of visible) if (kind === 'file') this.stat(`${dir}/${name}`);
+    }
     const scan: WorkspaceScan = { hidden: [], substitutes: new Map(), invalidNames: [] };
-    for await (const [dir, { visible, unseen }] of timeSliced(this.#listings)) {
-      for (const [name, kind] of visible) {
-        const path = `${dir}/${name}`;
-        const substitute = kind === 'file' && (!mustStat || this.stat(path)) && this.findSubstitute(path);
-        if (substitute) scan.substitutes.set(path, substitute.bytes);
-      }
+    for await (const path of timeSliced(this.git.listCandidates())) {
+      const { bytes, original } = this.findSubstitute(path) ?? {};
+      if (bytes && bytes !== original) scan.substitutes.set(path, bytes);
+    }
+    for (const [dir, { unseen }] of this.#listings) {
       for (const [name, reason] of unseen)
         (reason === 'invalid-name' ? scan.invalidNames : scan.hidden).push(`${dir}/${name}`);
     }
-    return scan;
+    return { ...scan, hidden: [...new Set([...scan.hidden, ...this.git.listIndexLocks()])] };
+  }
+
+  listAllDirs(): string[] {
+    return [...this.#listAll()];
   }
 
   /** Yields each folder once it has been listed. */
@@ -249,6 +264,7 @@ export class Workspace {
         if (kind === 'link') hiddenLinks.push(path);
       }
     }
+    for (const name of this.git.adjustListing(dir, listing.visible)) this.#conceal(`${dir}/${name}`, 'hidden');
     for (const link of hiddenLinks) this.#hideTarget(link);
     return listing;
   }
@@ -262,9 +278,11 @@ export class Workspace {
   /** Applies the policy's globs to a path that does or does not look like a secret. */
   #isCovered(path: string, isSecret: boolean): boolean {
     if (!isSecret && this.#options.hide.length === 0) return false;
+    // A branch may have any name. If it were hidden, git would take its commits for garbage.
+    if (this.git.isRefPath(path)) return false;
     if (!path.startsWith(`${this.dir}/`)) return isSecret;
     const relative = path.slice(this.dir.length + 1);
-    if (this.#matchesHide(relative)) return true;
+    if ((/(^|\/)\.git\//.test(relative) ? this.#matchesHideInGit : this.#matchesHide)(relative)) return true;
     return isSecret && !this.#matchesShow(relative) && !this.#options.named.includes(path);
   }
 
@@ -290,7 +308,7 @@ export class Workspace {
   /** Returns the ids of the hidden files that have another name somewhere. That takes a listing of every folder. */
   #findHardLinkedSecrets(): Set<string> {
     if (this.#hardLinkedSecrets) return this.#hardLinkedSecrets;
-    const hidden = [...this.#listAll()].flatMap((dir) => this.listUnseen(dir).filter((path) => this.isHidden(path)));
+    const hidden = this.listAllDirs().flatMap((dir) => this.listUnseen(dir).filter((path) => this.isHidden(path)));
     // A package manager links its files to a store, and its packages have sample keys, so those are no secrets.
     const own = hidden.filter((path) => !/\/(node_modules|site-packages)\//.test(path));
     const linked = [...own, ...this.#alwaysHidden].flatMap((path) => {
