@@ -3,7 +3,11 @@ import type { ChangedFile, ChangeSetState } from '../broker/envelope.ts';
 import { describeLink, type FsEntry, isSameEntry } from '../broker/files/fs-entry.ts';
 import type { CredentialFormat } from '../broker/workspace/git/credentials.ts';
 import { formatPathList } from '../paths.ts';
+import { DAY, formatSize, GB } from '../units.ts';
 import type { Roots } from './roots.ts';
+
+/** How long sets are stored. `bytes` applies to each caller, so that none can evict another's sets. */
+export const RETENTION = { ms: 7 * DAY, bytes: GB };
 
 export type Owner = [uid: number, gid: number];
 
@@ -26,8 +30,8 @@ export interface Change {
 
 /** Why a change set is held, or was discarded. */
 export type HoldReason =
-  | { kind: 'failed' | 'stopped' | 'no-folder' | 'dry-run' | 'read-only' }
-  | { kind: 'conflict' | 'overwrite' | 'protected' | 'reserved' | 'link-outside'; paths: string[] }
+  | { kind: 'failed' | 'stopped' | 'no-folder' | 'dry-run' | 'read-only' | 'too-large' }
+  | { kind: 'conflict' | 'overwrite' | 'hidden' | 'protected' | 'reserved' | 'link-outside'; paths: string[] }
   | { kind: 'write-failed'; cause: string };
 
 /** Identifies who wrote a file. It has no version, so a new version of a skill may replace an older one's output. */
@@ -64,6 +68,8 @@ export const isGitData = ({ path }: { path: string }): boolean => /^\.\.\/|(^|\/
 export const compareGitDataLast = (a: { path: string }, b: { path: string }): number =>
   Number(isGitData(a)) - Number(isGitData(b));
 
+export const sizeOf = (entry: FsEntry | undefined): number => (entry?.kind === 'file' ? entry.bytes : 0);
+
 export const hasEffect = ({ before, after }: Change): boolean => !isSameEntry(before, after);
 
 /** Whether the change replaces or deletes something on the host. */
@@ -75,6 +81,8 @@ const REASON_TEXTS = {
   'no-folder': 'the call has no output folder',
   'dry-run': 'the call is a dry run',
   'read-only': 'the policy lets the skill only read the workspace',
+  'too-large': `it replaces or deletes more than ${formatSize(RETENTION.bytes)}, which cannot be kept for an undo`,
+  hidden: 'it would replace files that were hidden from the skill',
   conflict: 'files changed on the host during the call',
   overwrite: 'it would replace files that were not passed to the call',
   protected: 'it touches protected paths, which programs on the host run or obey',

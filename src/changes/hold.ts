@@ -1,7 +1,7 @@
 /** Decides which of a run's changes are applied at once, and why the others are held for a person to review. */
 import { collectAncestors, parentOf } from '../broker/files/fs-entry.ts';
 import type { Workspace } from '../broker/workspace/workspace.ts';
-import { type Change, type HoldReason, isDestructive } from './change-set.ts';
+import { type Change, type HoldReason, isDestructive, RETENTION, sizeOf } from './change-set.ts';
 import { findReservedChanges, type ReservedPaths } from './permissions.ts';
 import type { ChangePlan } from './plan.ts';
 import type { ContentSource } from './staging.ts';
@@ -58,6 +58,9 @@ export async function decideWhatToHold(
 ): Promise<HoldDecision> {
   const { changes, preview } = plan;
   const reasons = [...explainStatus(status, changes), ...plan.reasons];
+  // Deleting costs a skill nothing, and the next call would evict a set of this size, together with the only copies.
+  const lostBytes = changes.filter(isDestructive).reduce((sum, { before }) => sum + sizeOf(before), 0);
+  if (lostBytes > RETENTION.bytes) reasons.push({ kind: 'too-large' });
   if (permissions.isDryRun) reasons.unshift({ kind: 'dry-run' });
   if (permissions.readOnlyDir === preview.host.root) reasons.push({ kind: 'read-only' });
   // A new or empty directory has no files of the user's to damage, so ordinary files need not wait for restricted ones.

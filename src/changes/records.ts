@@ -8,13 +8,11 @@ import type { FsEntry } from '../broker/files/fs-entry.ts';
 import { TempFiles } from '../broker/files/temp-files.ts';
 import { parseJson } from '../json.ts';
 import type { Store } from '../store/store.ts';
-import { DAY, GB, KB } from '../units.ts';
+import { DAY, KB } from '../units.ts';
 import { BlobDir } from './blobs.ts';
-import type { Author, Change, ChangeSet, NewChangeSet } from './change-set.ts';
+import { type Author, type Change, type ChangeSet, type NewChangeSet, RETENTION, sizeOf } from './change-set.ts';
 import type { JournalStep, StagingDirs } from './journal.ts';
 
-/** `bytes` applies to each caller, so that none can evict another's sets. A caller's newest set is always kept. */
-const RETENTION = { ms: 7 * DAY, bytes: GB };
 /** For this long after a skill wrote a file, the same skill may replace that file without approval. */
 const OUTPUT_RETENTION_MS = 90 * DAY;
 const ROW_OVERHEAD_BYTES = 16 * KB;
@@ -30,8 +28,6 @@ export interface PendingTransaction {
 
 const outputKey = (author: Author, path: string, entry: FsEntry): string =>
   hash('sha256', JSON.stringify([author, path, entry.kind === 'file' ? entry.sha256 : entry]));
-
-const sizeOf = (entry: FsEntry | undefined) => (entry?.kind === 'file' ? entry.bytes : 0);
 
 export class ChangeSetRecords {
   readonly #store: Store;
@@ -158,7 +154,7 @@ export class ChangeSetRecords {
     this.#store.database.run('DELETE FROM change_sets WHERE id = ?', id);
   }
 
-  /** Removes expired sets, and those of `caller` over the size limit: the oldest first, and held sets last. */
+  /** Removes expired sets, and those of `caller` over the size limit: the oldest first, held sets last, and never the newest. */
   async prune(caller?: string): Promise<void> {
     const { database } = this.#store;
     const expired = this.#selectIds('expires_at <= ? LIMIT 100', Date.now());
