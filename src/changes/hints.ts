@@ -29,7 +29,10 @@ export function formatHeldHint({ stateDir, forAgent }: Reader, set: ChangeSet): 
   const isBlocked = reasons.some(({ kind }) => kind === 'conflict' || kind === 'reserved');
   const steps = `review them with ${command(`show ${id}`)}, then run ${command(`apply ${id}`)}`;
   const otherwise = isBlocked ? `. Where that is refused, ${command(`export ${id} FOLDER`)} copies them elsewhere` : '';
-  return `${forAgent ? 'Do not repeat the call. Ask the user to' : 'To save them,'} ${steps}${otherwise}.`;
+  const hidden = reasons.some(({ kind }) => kind === 'hidden')
+    ? ' That replaces the hidden files. For the skill to edit them instead, the policy must list them under "workspace: {show: […]}".'
+    : '';
+  return `${forAgent ? 'Do not repeat the call. Ask the user to' : 'To save them,'} ${steps}${otherwise}.${hidden}`;
 }
 
 /** Applying a set overrides the reasons to hold it, so the hint gives those that a real call would have had. */

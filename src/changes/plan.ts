@@ -28,8 +28,14 @@ export interface ChangePlan {
   outsideLinks: string[];
 }
 
-/** Whether the host's file at this path is the unchanged output of the same skill's earlier call. */
-export type OutputCheck = (path: string, entry: FsEntry) => boolean;
+const PATH_REASONS = ['conflict', 'overwrite', 'hidden'] as const;
+type PathReason = (typeof PATH_REASONS)[number];
+
+/**
+ * Says why the host has an entry that the run did not start with: it is the unchanged output of the same skill's earlier
+ * call, which may be replaced, or else the reason to hold a set that replaces it.
+ */
+export type ExplainUnknown = (path: string, entry: FsEntry) => 'own-output' | PathReason;
 
 /** A replaced file keeps its mode. It can gain the owner's execute bit, and a private input stays private. */
 function withReplacedMode({ original }: Edit, after: FileEntry, replaced: FileEntry): FileEntry {
@@ -57,14 +63,14 @@ export async function planChanges(
   rawEdits: Edit[],
   files: ScannedFiles,
   roots: Roots,
-  isEarlierOutput: OutputCheck,
+  explainUnknown: ExplainUnknown,
 ): Promise<ChangePlan> {
   const [host, dir] = [new HostDir(roots), roots.folder];
   const edits = await resolveLinkedEdits(rawEdits, dir);
   const stray = edits.find(({ path }) => host.rootOf(path) === undefined || path === host.gitRoot);
   if (stray) throw new Error(`${JSON.stringify(stray.path)} is outside ${dir}.`);
   const planned = new Map<string, Change>();
-  const [conflict, overwrite]: [string[], string[]] = [[], []];
+  const blocked = new Map<string, PathReason>();
 
   const planEdit = async (edit: Edit) => {
     const { path, original, source, entry: after } = edit;
@@ -73,19 +79,20 @@ export async function planChanges(
     const before = found?.entry;
     const change: Change = { path, before, after, saved: false };
     planned.set(path, change);
-    if (found && !before) conflict.push(path);
+    if (found && !before) blocked.set(path, 'conflict');
     else if (isInPlace && hasSameContent(before, original)) {
       // Record the original mode, so that a `chmod` by the user during the call is noticed and kept.
       if (before?.kind === 'file' && after?.kind === 'file' && original?.kind === 'file')
         change.before = { ...before, mode: original.mode };
     } else if (isInPlace && !hasSameContent(before, after)) {
       change.before = original;
-      conflict.push(path);
+      blocked.set(path, 'conflict');
     } else if (before) {
       if (before.kind === 'file' && after?.kind === 'file') change.after = withReplacedMode(edit, after, before);
-      if (isInPlace || isEarlierOutput(path, before)) return;
+      const cause = isInPlace ? undefined : explainUnknown(path, before);
+      if (!cause || cause === 'own-output') return;
       if (hasSameContent(before, after)) change.after = before;
-      else overwrite.push(path);
+      else blocked.set(path, cause);
     }
   };
 
@@ -103,8 +110,10 @@ export async function planChanges(
   const changes = all.filter((change) => !outside.has(change));
   const outsideLinks = [...outside].map(({ path }) => path);
   const reasons: HoldReason[] = [
-    { kind: 'conflict' as const, paths: conflict },
-    { kind: 'overwrite' as const, paths: [...new Set(overwrite).difference(new Set(outsideLinks))] },
+    ...PATH_REASONS.map((kind) => ({
+      kind,
+      paths: changes.flatMap(({ path }) => (blocked.get(path) === kind ? path : [])),
+    })),
     // The skill may have renamed one of the user's own links. Without the new link, that would be a plain deletion.
     { kind: 'link-outside' as const, paths: all.some(isDestructive) ? outsideLinks : [] },
   ].filter(({ paths }) => paths.length > 0);

@@ -100,14 +100,12 @@ async function createChangeSet(context: SaveContext, output: RunOutput, target: 
   const { roots } = target;
   const author: Author = [origin, skill, caller];
   await changeSets.recover();
-  const plan = await planChanges(
-    edits,
-    files,
-    roots,
-    (path, entry) =>
-      // In a workspace, only a hidden file can be unknown to the call. A skill that appends to it would drop its content.
-      !workspace && changeSets.records.isOutputOf(author, join(roots.folder, path), entry),
-  );
+  const plan = await planChanges(edits, files, roots, (path, entry) => {
+    const absolute = join(roots.folder, path);
+    // Even its own output is not replaced here: a skill that appends to a hidden file would drop the earlier content.
+    if (workspace?.dir === roots.folder) return workspace.isUnseen(absolute) ? 'hidden' : 'conflict';
+    return changeSets.records.isOutputOf(author, absolute, entry) ? 'own-output' : 'overwrite';
+  });
   const { changes, preview, isFresh, outsideLinks } = plan;
   if (outsideLinks.length > 0)
     eventLog.warn(`Links that lead out of the folder are never saved: ${formatPathList(outsideLinks)}.`);

@@ -23,7 +23,7 @@ test('the event loop keeps running while many changes are planned and checked', 
     return result;
   }
   const { preview, changes } = await takingTurns(() =>
-    planChanges(edits, new Map(), { folder: folder() }, () => false),
+    planChanges(edits, new Map(), { folder: folder() }, () => 'overwrite'),
   );
   await takingTurns(() => findReservedChanges(preview, changes, NOTHING_RESERVED));
   await takingTurns(() => findProtectedChanges(preview, changes, [], []));

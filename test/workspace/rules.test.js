@@ -99,7 +99,7 @@ test('a skill cannot move or remove the workspace itself', async () => {
 });
 
 test('a deletion that is too large to keep for an undo is held', async () => {
-  const preview = new DirPreview(new HostDir(folder()), []);
+  const preview = new DirPreview(new HostDir({ folder: folder() }), []);
   const permissions = { reserved: NOTHING_RESERVED, approveProtected: async () => [] };
   const reasonsFor = async (bytes) => {
     const changes = ['a', 'b'].map((path) => ({ path, before: { kind: 'file', bytes, sha256: path, mode: 0o644 } }));

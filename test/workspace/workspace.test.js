@@ -113,7 +113,10 @@ workspace: {hide: [private/, "*.db"], show: [.env.test, token, "*.db"]}`);
       const skill = skillOf("fs.appendFileSync('.npmrc', input)");
       const append = (input) => strict.exec(skill, { backend, workspace: project, input, approve: ['files'] });
       assert.equal((await append('first')).error, null);
-      assert.match((await append('second')).error.message, /held, because it would replace .* hidden .*: "\.npmrc"/);
+      assert.match(
+        (await append('second')).error.message,
+        /held, because it would replace files that were hidden .*: "\.npmrc"/,
+      );
       assert.equal(fs.readFileSync(join(project, '.npmrc'), 'utf8'), 'first');
     });
 

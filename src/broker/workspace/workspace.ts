@@ -138,6 +138,12 @@ export class Workspace {
     return this.#getListing(dirname(path))?.unseen.get(basename(path)) === 'hidden' || this.isHidden(dirname(path));
   }
 
+  /** Like `isHidden`, but also true of what a copy has skipped, and of a socket. */
+  isUnseen(path: string): boolean {
+    if (!this.contains(path) || this.roots.includes(path)) return false;
+    return this.#getListing(dirname(path))?.unseen.has(basename(path)) || this.isUnseen(dirname(path));
+  }
+
   /** Whether the names alone would hide the path. Unlike `isHidden`, this does not tell whether it exists. */
   isHiddenByName(path: string): boolean {
     if (!this.contains(path) || this.roots.includes(path)) return false;
