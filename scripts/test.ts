@@ -31,7 +31,7 @@ const SEPARATE_SUITES: Record<string, string> = {
 };
 /** The tests of confinement, where root and an ordinary user take different paths. The `user` suite repeats them. */
 const USER_FILES =
-  'test/{backends,native/{confinement,limits,mounts},process/faults,workspace/workspace,isolate/{hostile,separation}}.test.js';
+  'test/{backends,native/{confinement,limits,mounts,overlay},process/faults,workspace/workspace,isolate/{hostile,separation}}.test.js';
 
 /** Whether a test file, or a file of tests that it includes with a bare `import`, defines a tagged test. */
 function hasTaggedTests(file: string): boolean {

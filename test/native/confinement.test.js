@@ -1,6 +1,6 @@
 /** What a native sandbox can and cannot reach. Each skill here is harmless, and aims only at the test's own things. */
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
@@ -115,4 +115,15 @@ test('a native sandbox works under a strict umask, with the state and the temp f
   });
   const { data, error } = JSON.parse(Buffer.concat(await child.stdout.toArray()));
   assert.deepEqual([data, error], [3, null]);
+});
+
+test('a descriptor that the host has inherited does not reach a native sandbox', () => {
+  const command = [
+    process.execPath,
+    join(ROOT, 'bin/sandbox.js'),
+    'exec',
+    script('ls /proc/self/fd/40/ 2>&1; :', 'a.sh'),
+  ];
+  const args = ['-c', 'exec "$@" --backend native --raw 40<"$0"', folder({ canary: '' }), ...command];
+  assert.match(execFileSync('bash', args, { encoding: 'utf8' }), /No such file/);
 });
