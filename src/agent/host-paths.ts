@@ -41,6 +41,6 @@ export function createPathRedactor({ policy, skillDirs, store }: RuntimeServices
   // Paths in the files directory and the workspace become relative, which is how the model names them.
   return (text: string) => {
     const relative = inOwnDir ? text.replace(inOwnDir, '') : text;
-    return (workspace ? relative.replace(workspace, '.') : relative).replace(hostPaths, PLACEHOLDER);
+    return (workspace ? relative.replace(workspace, '[project]') : relative).replace(hostPaths, PLACEHOLDER);
   };
 }

@@ -1,5 +1,6 @@
 /** Tests how approvals, keys, tasks, retries, fallbacks and the history treat a workspace and a dry run. */
 import assert from 'node:assert/strict';
+import { execSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
@@ -109,12 +110,14 @@ test('a fallback works in the same workspace with no more access, or does not an
 });
 
 test('a dry run returns its diff, which shows no hidden content and reaches neither a model nor the history', async () => {
-  const write = `${FS} export default () => ["a.txt", ".env"].forEach((path) => fs.appendFileSync(path, "more\\n"))`;
+  const write = `${FS} export default () => ["a.txt", ".env", ".git/config"].forEach((path) => fs.appendFileSync(path, "more\\n"))`;
   const { sandbox } = await hosting({ write });
   const workspace = project({ '.env': 'NAME=private\n' });
+  execSync('git init -q && git remote add origin https://me:private@127.0.0.1/a.git', { cwd: workspace });
   const { status, meta } = await sandbox.exec('write', { workspace, dryRun: true });
   assert.deepEqual([status, meta.warnings], ['success', []]);
   assert.match(meta.changes.diff, /^ one\n\+more$/m);
+  assert.match(meta.changes.diff, /\[remote "origin"\]/);
   assert.doesNotMatch(meta.changes.diff, /private/);
   assert.match(meta.changes.hint, /hold the changes or ask you first.*"\.env".*changes apply/);
   const record = await sandbox.executions.show(meta.executionId);
