@@ -14,9 +14,11 @@ import type { Overlay } from './overlay/overlay.ts';
 /** An entry whose name is too long or not UTF-8 has no stats, and cannot be saved. */
 type Entry = [path: string, stats: fs.Stats | undefined];
 
-/** Whether a new folder in the working directory only leads to the prepared packages, as a virtual environment does. */
+/** Whether a folder in the working directory only leads to the prepared packages, as a virtual environment does. */
 const isTemporary = (path: string, listed: string) =>
-  !path.startsWith(`${HOME_DIR}/`) && !originals.has(path) && fs.existsSync(`${listed}/${TEMPORARY_MARKER}`);
+  !path.startsWith(`${HOME_DIR}/`) &&
+  !originals.has(`${path}/${TEMPORARY_MARKER}`) &&
+  fs.existsSync(`${listed}/${TEMPORARY_MARKER}`);
 
 const ENVIRONMENT_NAMES = new Set([
   TEMPORARY_MARKER,
@@ -126,7 +128,10 @@ function findChanges(dirs: string[], trustsAccessTimes: boolean, overlay: Overla
     if (isKept) missing.delete(path);
     if (!isKept || isModified(original, path, stats, trustsAccessTimes)) written.push(entry);
   }
-  return { removed: [...replaced, ...missing].reverse(), written };
+  // A command that reinstalls the user's packages has put nothing in their place that could be saved.
+  const reinstalled = [...missing].filter((path) => originals.get(path)?.op === 'folder' && isTemporary(path, path));
+  const isGone = (path: string) => !reinstalled.some((dir) => `${path}/`.startsWith(`${dir}/`));
+  return { removed: [...replaced, ...missing.values().filter(isGone)].reverse(), written };
 }
 
 /** Removals come first, so that a path is free before an entry of another kind takes it. */

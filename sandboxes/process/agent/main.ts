@@ -12,6 +12,7 @@ import type { AgentJob, MeteredLimit } from '../../../src/backends/process/proto
 import { offerChromium } from './browsers.ts';
 import { sendChanges } from './changes.ts';
 import { startChild } from './child.ts';
+import { findDiscardedFiles } from './discarded-files.ts';
 import { startDnsServer } from './dns.ts';
 import { openRequest, sendRequest } from './host.ts';
 import { copySkill, receiveInputs } from './inputs.ts';
@@ -89,7 +90,8 @@ async function run(job: AgentJob): Promise<void> {
   const killed = leftovers.length > 0 ? { count: leftovers.length, commands: leftovers.slice(0, 5) } : undefined;
   const { exhausted, usage } = meter;
   const unmovable = overlay?.interceptor.unmovable;
-  await sendRequest({ op: 'end', exitCode: code, exceeded, exhausted, unmovable, usage, killed });
+  const discardedFiles = findDiscardedFiles(job);
+  await sendRequest({ op: 'end', exitCode: code, exceeded, exhausted, unmovable, usage, killed, discardedFiles });
 }
 
 /** Runs the agent's code paths once, because code is slow the first time that it runs. */

@@ -1,6 +1,6 @@
 /** Answers the commands of pip, uv and pipx that install packages, run with packages, or make a virtual environment. */
 import { spawnSync } from 'node:child_process';
-import { constants, existsSync, lstatSync, readlinkSync } from 'node:fs';
+import { constants, existsSync, lstatSync, readlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { validRange } from '@renovatebot/pep440';
 import { PYTHON_PACKAGES_DIR } from '../../../src/backends/process/layout.ts';
@@ -81,6 +81,21 @@ function extendUsersVenv(python: PythonDescription): PythonDescription {
   return describePython(`${SCRATCH_VENV}/bin/python`);
 }
 
+/** Returns the interpreter to use for an environment of the user's whose own Python the sandbox lacks. */
+function replaceBrokenVenv(venv: string, python: string): string {
+  const site = `lib/python${describePython(python).markers.python_version}/site-packages`;
+  if (!existsSync(join(venv, site))) {
+    tell("the project's .venv is for a version of Python that the sandbox lacks, so its packages are not used.");
+    return python;
+  }
+  createVenv(python, SCRATCH_VENV);
+  writeFileSync(
+    join(SCRATCH_VENV, site, '_project.pth'),
+    `import site; site.addsitedir(${JSON.stringify(join(venv, site))})\n`,
+  );
+  return `${SCRATCH_VENV}/bin/python`;
+}
+
 /** Separates the specs that name a project in the skill's folder, such as `.[cli]`, and puts its requirements in their place. */
 function expandSkillProjects(specs: string[]): { specs: string[]; projects: declared.PythonProject[] } {
   const projects: declared.PythonProject[] = [];
@@ -147,10 +162,11 @@ export function planPythonCommand(command: ManagerCommand, pipPython: string): P
   // uv uses a `.venv` without its being activated.
   const seesVenv = manager === 'uv' && action !== 'venv' && !options.has('system') && !process.env.VIRTUAL_ENV;
   const venvParent = seesVenv ? findUp(project?.dir ?? '.', VENV_PYTHON) : undefined;
-  const usersVenv = [join(findUp(project?.dir ?? '.', '.venv') ?? '/', '.venv')].find(isUsersVenv);
-  if (seesVenv && usersVenv && !venvParent && command.usesProject)
-    tell("the project's .venv needs a Python that the sandbox lacks, so it is left as it is, and is not used.");
-  const executable = findPython(command.python, venvParent ? join(venvParent, VENV_PYTHON) : pipPython);
+  const nearestVenv = join(findUp(project?.dir ?? '.', '.venv') ?? '/', '.venv');
+  const usersVenv = isUsersVenv(nearestVenv) ? nearestVenv : undefined;
+  const isBroken = seesVenv && usersVenv && !venvParent && command.usesProject;
+  const usual = isBroken ? replaceBrokenVenv(usersVenv, pipPython) : venvParent && join(venvParent, VENV_PYTHON);
+  const executable = findPython(command.python, usual || pipPython);
   if (!executable) return planWithoutPython(command);
   if (action === 'venv') {
     const dir = command.command[0] ?? join(command.project ?? '.', '.venv');

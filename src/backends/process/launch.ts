@@ -6,6 +6,7 @@ import { HOME_DIR, SKILL_DIR } from '../../sandbox-paths.ts';
 import { listInstallPlaces } from '../../skill/folder-variables.ts';
 import type { Invocation, Program, RunSpec } from '../backend.ts';
 import { detectLanguage, parseShebang } from '../language.ts';
+import { listTempDirs } from '../temp-dirs.ts';
 import type { LoadedFile } from './driver.ts';
 import { CA_CERTIFICATE_PATH, CALL_DIR, PROXY, PYTHON_PACKAGES_DIR, RUNTIME_DIR } from './layout.ts';
 import type { AgentJob } from './protocol.ts';
@@ -91,6 +92,7 @@ export function createAgentJob(
     homeFiles: broker.homeFiles,
     skillCopies: listInstallPlaces(spec.skill),
     isHomePersistent: broker.files.persistentRoots.has(HOME_DIR),
+    tempDirs: listTempDirs(broker),
     isTraced: broker.tracing,
   };
 }

@@ -4,7 +4,8 @@
  * validates every request, because the skill can take control of the agent.
  */
 import * as z from 'zod/mini';
-import { count, op, path, text } from '../message-schemas.ts';
+import type { TempDirs } from '../discarded-files.ts';
+import { count, discardedFiles, op, path, text } from '../message-schemas.ts';
 
 const meteredLimit = z.enum(['memory', 'cpu', 'processes', 'disk', 'files']);
 const usage = z.object({ cpuMs: count, peakMemoryBytes: count });
@@ -40,6 +41,7 @@ export const agentRequest = z.discriminatedUnion('op', [
     /** A folder of an overlay that could not be renamed, because that takes a copy of it. */
     unmovable: z.optional(z.object({ path: text(256), limit: z.enum(['disk', 'files']) })),
     usage,
+    discardedFiles,
     /** The processes that were still running when the script ended, and the command lines of the first few. */
     killed: z.optional(z.object({ count, commands: z.array(text(1024)).check(z.maxLength(5)) })),
   }),
@@ -103,6 +105,8 @@ export interface AgentJob {
   skillCopies: string[];
   /** Whether the agent also sends back the changes in `HOME`. */
   isHomePersistent: boolean;
+  /** Where the agent looks for files that the run will lose. */
+  tempDirs: TempDirs;
   /** Whether `argv` writes a trace to descriptor 5. */
   isTraced: boolean;
 }

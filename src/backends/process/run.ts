@@ -3,6 +3,7 @@ import { addAbortListener } from 'node:events';
 import type { Broker } from '../../broker/broker.ts';
 import { listInputs } from '../../broker/files/transfer.ts';
 import { SandboxError } from '../../errors.ts';
+import { WORKSPACE_LINK } from '../../sandbox-paths.ts';
 import type { Invocation, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
 import { STOP_GRACE_MS, toStopCause } from '../function-end.ts';
 import { findLastError } from '../last-error.ts';
@@ -82,7 +83,13 @@ export class ProcessRun {
     for (const warning of [...sandbox.warnings, ...(copy?.warnings ?? []), ...warnings]) broker.eventLog.warn(warning);
     const proxy = this.#resources.use(new HttpProxy(broker, spec.policy, authority, this.#stop));
     const certificate = { path: CA_CERTIFICATE_PATH, bytes: Buffer.from(authority.certificate), mode: 0o444 };
-    const files = [certificate, ...git.files, WGET_CONFIG, ...listSkillFiles(spec.skill, rewrittenScripts)];
+    const files = [
+      certificate,
+      ...git.files,
+      WGET_CONFIG,
+      ...listSkillFiles(spec.skill, rewrittenScripts),
+      ...(spec.workspace ? [{ path: WORKSPACE_LINK, target: spec.workspace.dir }] : []),
+    ];
     const loading = sandbox.load(files, packages.installed?.archive);
     const assertNotEnded = () => {
       if (this.#resources.disposed) throw sandbox.interruptedError('was stopped');
@@ -126,7 +133,7 @@ export class ProcessRun {
     if (end.killed && !end.exceeded) eventLog.warn(describeKilledProcesses(end.killed, eventLog));
     const exit = toRunExit(end, Buffer.concat(this.#session?.reports ?? []).toString(), spec, eventLog);
     const hasFailed = exit.kind === 'threw' || (exit.kind === 'exited' && exit.exitCode !== 0);
-    const outcome = { exit, usage: end.usage, canRunServers: true };
+    const outcome = { exit, usage: end.usage, canRunServers: true, discardedFiles: end.discardedFiles };
     const unmovable = end.unmovable && unmovableFolderError(end.unmovable, spec.policy.limits);
     if (unmovable && !hasFailed) eventLog.warn(unmovable.message);
     if (!hasFailed) return outcome;

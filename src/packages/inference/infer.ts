@@ -10,7 +10,7 @@ import { getHome } from '../../skill/folder-names.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';
 import { findDependencies, listNpmRanges } from '../dependencies.ts';
 import { choosePackages, type Sources } from './choose-packages.ts';
-import { FileSet, readSource, WorkFileSet } from './files.ts';
+import { FileSet, findLanguage, readSource, WorkFileSet } from './files.ts';
 import { type NamedPackage, readInstructions } from './install-lines.ts';
 import { findListedNames } from './listed-names.ts';
 import { type InferredPackage, NEEDS } from './need.ts';
@@ -144,14 +144,18 @@ function addSharedPackages(
   return [...all.values()];
 }
 
+/** A shell script runs commands in the project, as a command does. The words in other code that name files are only guesses. */
+const selectWorkspace = ({ script, workspace }: InferenceRequest) =>
+  script === undefined || findLanguage(script) === 'shell' ? workspace : undefined;
+
 function infer(request: InferenceRequest, facts: SkillFacts, declared: PackageSpec[]): InferredPackage[] {
-  const { skill, script, command = '', args = [], stdin, inputFiles = new Map(), workspace } = request;
-  const user = new UserFiles([...inputFiles.keys()], workspace);
+  const { skill, script, command = '', args = [], stdin, inputFiles = new Map() } = request;
+  const user = new UserFiles([...inputFiles.keys()], selectWorkspace(request));
   const rewrite = () => rewriteCommand(command, skill, { user }).command;
   const usage =
     script === undefined
       ? collectFromCommand(facts.files, new WorkFileSet(user, inputFiles), rewrite(), args, stdin)
-      : omitNeighbours(collectFromScripts(facts.files, [script], args), skill);
+      : omitNeighbours(collectFromScripts(facts.files, [script], args, user), skill);
   const { documented, development, findListing } = facts;
   const sources: Sources = { declared, documented, development, findListing, allImports: [] };
   // A script that uses no package gets none, and the skill's other scripts are not even read.
@@ -182,11 +186,11 @@ function omitNeighbours(usage: Usage, { location }: RunnableSkill): Usage {
 
 /** The result is cached, so it must not be changed. */
 export function inferPackages(request: InferenceRequest): InferredPackage[] {
-  const { skill, script, command, args = [], stdin, inputFiles, workspace } = request;
+  const { skill, script, command, args = [], stdin, inputFiles } = request;
   const facts = factsBySnapshot.get(skill.snapshot) ?? new SkillFacts(skill);
   factsBySnapshot.set(skill.snapshot, facts);
   const declared = listDeclared(request);
-  if (stdin || inputFiles?.size || (workspace && script === undefined)) return infer(request, facts, declared);
+  if (stdin || inputFiles?.size || selectWorkspace(request)) return infer(request, facts, declared);
 
   // Python and JavaScript arguments are mostly data, which would make every call's key a new one.
   const relevantArgs = /\.(?:py|[mc]?[jt]s)$/i.test(script ?? '')

@@ -24,11 +24,11 @@ function finish(walk: Walk): Usage {
   return usage;
 }
 
-export function collectFromScripts(skill: FileSet, paths: string[], args: string[]): Usage {
-  const walk = new Walk(skill, new WorkFileSet(new UserFiles()));
+export function collectFromScripts(skill: FileSet, paths: string[], args: string[], user = new UserFiles()): Usage {
+  const walk = new Walk(skill, new WorkFileSet(user));
   for (const path of paths) {
     const source = { files: skill, path };
-    runFile(walk, source, undefined, args, startAt(source));
+    runFile(walk, source, undefined, args, startAt(source, walk.toWorkPath(user.cwd)));
   }
   return finish(walk);
 }

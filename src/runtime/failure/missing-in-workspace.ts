@@ -16,7 +16,7 @@ export function findBrokenVenvHint(lastError: string, { spec: { workspace } }: F
   if (!config || followLinks(workspace, config).kind !== 'file') return undefined;
   const program = /\/bin\/([\w.-]+)['"]?: /.exec(lastError)?.[1];
   if (workspace.kindOf(posix.resolve(config, `../bin/${program}`)) === undefined) return undefined;
-  return "The project's virtual environment cannot run here: the sandbox does not have the Python that it was made with, or the project has moved since. For the native backend, add that Python's folder (above `home` in pyvenv.cfg) to native.mounts in the policy. Or run the command with `uv run`, which uses the sandbox's Python.";
+  return "The project's virtual environment cannot run here: the sandbox does not have the Python that it was made with, or the project has moved since. For the native backend, add that Python's folder (above `home` in pyvenv.cfg) to native.mounts in the policy. If the sandbox's Python has the same minor version, `uv run python …` works too.";
 }
 
 /** Returns a hint if the sandbox lacks the path whatever the host has there. */
