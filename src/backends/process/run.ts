@@ -54,7 +54,7 @@ export class ProcessRun {
     using resources = this.#resources;
     resources.use(addAbortListener(spec.signal, () => this.#stop(spec.signal.reason)));
     const warn = (warning: string) => broker.eventLog.warn(warning);
-    const monitor = resources.use(new LimitMonitor(this.#sandbox, spec.policy.limits, this.#stop, warn));
+    const monitor = resources.use(new LimitMonitor(this.#sandbox, spec.policy.limits, this.#stop, warn, broker.clock));
     this.#start(monitor).catch(this.#ended.reject);
 
     const agentEnd = await this.#ended.promise;
