@@ -48,6 +48,8 @@ export interface WorkspaceScan {
   substitutes: Map<string, Buffer>;
   /** Entries whose names are not UTF-8. They cannot be named here, so a folder among them was not searched for secrets. */
   invalidNames: string[];
+  /** The number of visible entries. */
+  entryCount: number;
 }
 
 interface Listing {
@@ -58,11 +60,14 @@ interface Listing {
 
 /** Enough for a bundle of certificates with a key at its end. */
 const KEY_SEARCH_BYTES = MB;
+const DIRS_PER_BATCH = 32;
 
 const kindOf = (entry: Dirent | Stats): EntryKind | undefined =>
   entry.isFile() ? 'file' : entry.isDirectory() ? 'directory' : entry.isSymbolicLink() ? 'link' : undefined;
 const toFileId = ({ dev, ino }: Stats) => `${dev} ${ino}`;
 const toStamp = ({ ino, size, mtimeMs, ctimeMs }: Stats) => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
+const readEntries = (dir: string) => readdirSync(dir, { withFileTypes: true });
+const readPinnedEntries = (dir: string) => withDir(dir, readEntries);
 const lstat = (path: string) => tryOrUndefined(() => withEntry(path, (pinned) => lstatSync(pinned)));
 
 /** Follows links, as a certificate often is one. The text only serves to decide, and never reaches the skill. */
@@ -93,6 +98,7 @@ export class Workspace {
   readonly #alwaysHidden: Set<string>;
   readonly #listings = new Map<string, Listing>();
   readonly #stats = new Map<string, Stats | undefined>();
+  #allDirs: string[] | undefined;
   #hardLinkedSecrets: Set<string> | undefined;
   #scannedAt = Number.POSITIVE_INFINITY;
 
@@ -212,17 +218,24 @@ export class Workspace {
   /** Lists every folder, to find all that an overlay must cover. It reads the status of almost no file. */
   async scan(signal: AbortSignal): Promise<WorkspaceScan> {
     this.#scannedAt = Date.now() + 1;
-    for await (const _dir of timeSliced(this.#listAll())) signal.throwIfAborted();
+    const dirs: string[] = [];
+    // Pinning a folder doubles the time, and would not help: the overlay, too, finds each folder by its name.
+    for await (const batch of timeSliced(this.#listAll(readEntries))) {
+      signal.throwIfAborted();
+      dirs.push(...batch);
+    }
+    this.#allDirs = dirs;
     if (this.#findHardLinkedSecrets().size > 0) {
       for await (const [dir, { visible }] of timeSliced(this.#listings))
         for (const [name, kind] of visible) if (kind === 'file') this.stat(`${dir}/${name}`);
     }
-    const scan: WorkspaceScan = { hidden: [], substitutes: new Map(), invalidNames: [] };
+    const scan: WorkspaceScan = { hidden: [], substitutes: new Map(), invalidNames: [], entryCount: 0 };
     for await (const path of timeSliced(this.git.listCandidates())) {
       const { bytes, original } = this.findSubstitute(path) ?? {};
       if (bytes && bytes !== original) scan.substitutes.set(path, bytes);
     }
-    for (const [dir, { unseen }] of this.#listings) {
+    for (const [dir, { visible, unseen }] of this.#listings) {
+      scan.entryCount += visible.size;
       for (const [name, reason] of unseen)
         (reason === 'invalid-name' ? scan.invalidNames : scan.hidden).push(`${dir}/${name}`);
     }
@@ -230,15 +243,21 @@ export class Workspace {
   }
 
   listAllDirs(): string[] {
-    return [...this.#listAll()];
+    this.#allDirs ??= [...this.#listAll(readPinnedEntries)].flat();
+    return this.#allDirs;
   }
 
-  /** Yields each folder once it has been listed. */
-  *#listAll(): Generator<string> {
+  /** Yields the folders, a few at a time, once they have been listed. */
+  *#listAll(read: typeof readEntries): Generator<string[]> {
     const dirs = [...this.roots];
-    for (const dir of dirs) {
-      for (const [name, kind] of this.list(dir)) if (kind === 'directory') dirs.push(`${dir}/${name}`);
-      yield dir;
+    for (let start = 0; start < dirs.length; ) {
+      const batch = dirs.slice(start, start + DIRS_PER_BATCH);
+      start += batch.length;
+      for (const dir of batch) {
+        const { visible } = this.#listings.get(dir) ?? this.#readListing(dir, read);
+        for (const [name, kind] of visible) if (kind === 'directory') dirs.push(`${dir}/${name}`);
+      }
+      yield batch;
     }
   }
 
@@ -246,11 +265,11 @@ export class Workspace {
     return this.#listings.get(dir) ?? (this.kindOf(dir) === 'directory' ? this.#readListing(dir) : undefined);
   }
 
-  #readListing(dir: string): Listing {
+  #readListing(dir: string, read = readPinnedEntries): Listing {
     const listing: Listing = { visible: new Map(), unseen: new Map() };
     let entries: Dirent[] = [];
     try {
-      entries = withDir(dir, (pinned) => readdirSync(pinned, { withFileTypes: true }));
+      entries = read(dir);
     } catch (error) {
       const isInaccessible = /^E(ACCES|PERM|NOENT|NOTDIR|LOOP|NAMETOOLONG)$/.test(String(getErrorCode(error)));
       if (!isInaccessible || this.roots.includes(dir)) throw error;
@@ -304,6 +323,7 @@ export class Workspace {
 
   #conceal(path: string, reason: 'hidden' | 'omitted'): void {
     const listing = this.#listings.get(dirname(path));
+    if (listing?.visible.get(basename(path)) === 'directory') this.#allDirs = undefined;
     if (listing?.visible.delete(basename(path))) listing.unseen.set(basename(path), reason);
   }
 

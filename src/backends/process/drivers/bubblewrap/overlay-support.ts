@@ -79,13 +79,12 @@ function* listPaths(workspace: Workspace, dir: string): Generator<string> {
   }
 }
 
-export function findContentObstacle(workspace: Workspace, { hidden }: WorkspaceScan): string | undefined {
+export function findContentObstacle(workspace: Workspace, { hidden, entryCount }: WorkspaceScan): string | undefined {
   if (ignoresCase(hidden)) return 'its file system ignores letter case';
   for (const root of workspace.roots) {
     const stats = lstatSync(root);
     if (![0, stats.uid].includes(process.getuid?.() ?? 0)) return 'the project belongs to another user';
-    const entries = [...listPaths(workspace, root).take(MAX_ENTRIES_FOR_OWNER_CHECK + 1)];
-    const paths = [root, ...(entries.length > MAX_ENTRIES_FOR_OWNER_CHECK ? [] : entries)];
+    const paths = [root, ...(entryCount > MAX_ENTRIES_FOR_OWNER_CHECK ? [] : listPaths(workspace, root))];
     const foreign = paths.find((path) => isWritableOnlyOutside(path, stats));
     if (foreign) return `${JSON.stringify(foreign)} has another owner or group, and could not be changed in one`;
   }

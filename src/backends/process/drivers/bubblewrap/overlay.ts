@@ -53,16 +53,6 @@ function toMask(root: string, { hidden, substitutes, invalidNames }: WorkspaceSc
   };
 }
 
-function countEntries(workspace: Workspace): number {
-  let count = 0;
-  const dirs = [...workspace.roots];
-  for (const dir of dirs) {
-    count += workspace.list(dir).size;
-    for (const [name, kind] of workspace.list(dir)) if (kind === 'directory') dirs.push(`${dir}/${name}`);
-  }
-  return count;
-}
-
 export class Overlay {
   /** The overlays, each at its root's path. */
   readonly writableMounts: Mount[];
@@ -129,7 +119,7 @@ export class Overlay {
     using _timeout = setTimeout(resolve, REPORT_TIMEOUT_MS, { refusal: 'mounting one took over a minute' });
     refuseIf((await report).refusal);
     // Each of the project's entries may get a whiteout, which the host cannot tell from a file.
-    const whiteouts = countEntries(this.#workspace);
+    const whiteouts = scan.entryCount;
     const entries = whiteouts + Math.ceil((whiteouts + this.#maxFiles) * ATTRIBUTES_PER_ENTRY) + OWN_ENTRIES;
     return this.#workspace.roots.map((path) => ({ path, bytes: 0, entries }));
   }
