@@ -27,8 +27,9 @@ function createSkillDirMatcher(ignoredFiles: Set<string>): (path: string) => boo
   const inspectDir = (dir: string) => {
     const cached = cache.get(dir);
     if (cached) return cached;
-    const names = listNames(dir).filter((name) => !ignoredFiles.has(join(dir, name)));
-    const found = { isSkill: names.some(isManifestName), isEmpty: names.length === 0 };
+    const names = listNames(dir);
+    const counts = (name: string) => !ignoredFiles.has(join(dir, name));
+    const found = { isSkill: names.filter(isManifestName).some(counts), isEmpty: !names.some(counts) };
     cache.set(dir, found);
     return found;
   };
