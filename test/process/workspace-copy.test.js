@@ -2,9 +2,13 @@
 import assert from 'node:assert/strict';
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { PROCESS_BACKEND, processTest, python, shell } from '../support/engine.js';
-import { cli, folder, script } from '../support/sandbox.js';
+import { PROCESS_BACKEND, processTest } from '../support/engine.js';
+import { cli, folder, openSandbox, script } from '../support/sandbox.js';
 
+const policy = script('{version: 1, native: {overlay: false}}', 'policy.yaml');
+const sandbox = await openSandbox({ policy });
+const python = (code, options) => sandbox.exec(script(code, 'skill.py'), options);
+const shell = (code, options) => sandbox.exec(script(code, 'skill.sh'), options);
 const listChanges = ({ meta }) => meta.files.map(({ change, path }) => `${change} ${path}`).sort();
 const manyFiles = (dir, count) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`${dir}/${n}`, 'x']));
 
@@ -41,7 +45,7 @@ def run(input, ctx): return [ctx.workdir, os.environ["PWD"]]`,
   };
   for (const [name, code] of Object.entries(skills)) {
     const skill = folder({ [name]: code, 'skill.yaml': `{entry: ${name}, form: function}` });
-    const { json } = await cli(['exec', skill, '--workspace', '..', '--backend', backend], { cwd });
+    const { json } = await cli(['exec', skill, '--workspace', '..', '--policy', policy, '--backend', backend], { cwd });
     assert.deepEqual([json.error, json.data, json.meta.files], [null, [cwd, cwd], []]);
   }
 });
@@ -81,11 +85,9 @@ print(open("read").read() + open("given.txt").read())`;
 
 processTest('with a workspace, auto prefers native, unless the policy asks for what only a container has', async () => {
   const [skill, workspace] = [script('', 'a.sh'), folder()];
-  const explain = async (policy, env) => {
-    const file = script(JSON.stringify({ version: 1, ...policy }), 'policy.yaml');
-    const { json } = await cli(['policy', 'explain', skill, '--workspace', workspace, '--policy', file, '--json'], {
-      env,
-    });
+  const explain = async (settings) => {
+    const file = script(JSON.stringify({ version: 1, ...settings }), 'policy.yaml');
+    const { json } = await cli(['policy', 'explain', skill, '--workspace', workspace, '--policy', file, '--json']);
     return json.backend;
   };
   assert.equal((await explain({})).backend, 'native');
@@ -99,4 +101,26 @@ processTest('with a workspace, auto prefers native, unless the policy asks for w
   assert.equal(json.meta.backend, PROCESS_BACKEND);
   if (PROCESS_BACKEND === 'native') assert.match(json.error.message, /bubblewrap could not start/);
   else assert.equal(json.error, null);
+});
+
+processTest(
+  'a folder that the copy skipped is named, and survives whatever the skill does in its place',
+  async (backend) => {
+    const workspace = folder({ '.gitignore': 'deps', 'app/deps/large': Buffer.alloc(11e6), 'app/a': '' });
+    const large = join(workspace, 'app/deps/large');
+    const named = await shell('ls app/deps', { workspace, backend, files: [large] });
+    assert.deepEqual([named.data, named.meta.warnings], ['large\n', []]);
+    const overwritten = await shell('mkdir app/deps && echo x > app/deps/large', { workspace, backend });
+    assert.equal(overwritten.error.code, 'CHANGES_HELD');
+    const removed = await shell('ls app; rm -r app', { workspace, backend });
+    assert.deepEqual([removed.error, removed.data], [null, 'a\n']);
+    assert.match(removed.meta.warnings.join(), /ignored by git: "app\/deps"/);
+    assert.equal(statSync(large).size, 11e6);
+  },
+);
+
+processTest('a file passed with --file keeps its modification time', async (backend) => {
+  const file = script('a', 'a');
+  utimesSync(file, 1e9, 1e9);
+  assert.equal((await shell('stat -c %Y a', { backend, files: [file] })).data, 1e9);
 });

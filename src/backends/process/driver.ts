@@ -34,6 +34,8 @@ export interface Driver {
   readonly mountsOverlays?: boolean;
   /** Returns an id for the programs and libraries that a sandbox would have. Installed packages are cached under it. */
   resolveImage(settings: PolicySettings): Promise<string>;
+  /** The host's files and folders that a sandbox gets its programs from. A copy of a workspace must not skip them. */
+  listHostPaths?(settings: PolicySettings): Promise<string[]>;
   /** Returns an unused sandbox, which may still be starting. `willRecur` means that similar calls may follow. */
   take(config: SandboxConfig, willRecur: boolean): DriverSandbox;
   warm?(config: SandboxConfig): void;

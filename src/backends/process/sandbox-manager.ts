@@ -97,9 +97,8 @@ export class SandboxManager {
       signal.throwIfAborted();
       if (overlayRefusal === undefined) return { sandbox };
     }
-    const copy = await planCopy(workspace, signal);
-    if (overlayRefusal && copy.warnings.length > 0)
-      copy.warnings.push(`There was no overlay, because ${overlayRefusal}.`);
+    const needed = await this.driver.listHostPaths?.(config.settings);
+    const copy = await planCopy(workspace, signal, { needed, overlayRefusal });
     return { sandbox: this.driver.take({ ...config, workspace: copy.mounts }, false), copy };
   }
 

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { closeSync, constants, lstatSync, openSync, readSync, type Stats } from 'node:fs';
-import { readdir, readFile, readlink, realpath } from 'node:fs/promises';
+import { readdir, readlink, realpath } from 'node:fs/promises';
 import { basename, join, relative, resolve, sep } from 'node:path';
 import { timeSliced } from '../../concurrency.ts';
 import { describeCause, invalidInput, SandboxError } from '../../errors.ts';
@@ -13,7 +13,7 @@ import type { EventLog } from '../event-log.ts';
 import { FileError, QuotaError } from './errors.ts';
 import { ancestorsOf, describeLink, type FsEntry } from './fs-entry.ts';
 import { describeGitIndex } from './git-index.ts';
-import type { DirNode } from './nodes.ts';
+import type { DirNode, FileNode } from './nodes.ts';
 import type { VirtualFs } from './virtual-fs.ts';
 
 export interface FileRecord {
@@ -71,7 +71,10 @@ export async function importFile(
   let position = 0;
   for await (const chunk of timeSliced(size > 0 ? readChunks(source, size) : [])) {
     hash.update(chunk);
-    if (vfs.importMode === 'contents') vfs.tempFiles.write(file.inode, position, chunk);
+    if (vfs.importMode === 'contents') {
+      if (chunk.length === size) vfs.tempFiles.store(file.inode, chunk);
+      else vfs.tempFiles.write(file.inode, position, chunk);
+    }
     position += chunk.length;
   }
   vfs.setSize(file, path, position);
@@ -100,13 +103,13 @@ async function importEntry(vfs: VirtualFs, source: string, path: string, stats: 
     return { kind: 'link', target };
   }
   const { bytes, sha256 } = await importFile(vfs, source, path, stats);
-  const copy = vfs.importMode === 'contents' && bytes > 0 ? vfs.tempFiles.pathOf(vfs.find(path).inode) : undefined;
+  const readCopy = () => vfs.read(vfs.find(path) as FileNode, 0, bytes);
   return {
     kind: 'file',
     bytes,
     sha256,
     mode,
-    ...(copy && (await describeGitIndex(path, () => readFile(copy), bytes))),
+    ...(vfs.importMode === 'contents' && (await describeGitIndex(path, readCopy, bytes))),
   };
 }
 

@@ -1,7 +1,6 @@
 /** Lists and hashes everything that a run has left in its working directory or HOME. */
 import { hash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 import { posix } from 'node:path';
 import { Readable } from 'node:stream';
 import { MB } from '../../units.ts';
@@ -44,13 +43,12 @@ async function describeNode(vfs: VirtualFs, root: string, path: string, node: Fs
   }
   const file = { kind: 'file', bytes: node.size, mode: node.mode } as const;
   if (node.size === 0) return { ...file, sha256: hash('sha256', '') };
-  const source = vfs.tempFiles.pathOf(node.inode);
-  const sha256 = node.sha256 ?? (await hashFile(source));
+  const sha256 = node.sha256 ?? (await hashFile(vfs.tempFiles.pathOf(node.inode)));
   const isTransferred = vfs.transferred.get(`${root}/${path}`) === node;
   return {
     ...file,
     sha256,
-    ...(!isTransferred && (await describeGitIndex(`${root}/${path}`, () => readFile(source), node.size))),
+    ...(!isTransferred && (await describeGitIndex(`${root}/${path}`, () => vfs.read(node, 0, node.size), node.size))),
   };
 }
 

@@ -8,6 +8,7 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describeCause, getErrorCode, SandboxError } from '../../errors.ts';
+import { KB, MB } from '../../units.ts';
 
 /** A process id means something only within its namespace, and containers can share a temp folder. */
 const pidNamespace = () => (process.platform === 'linux' ? readlinkSync('/proc/self/ns/pid').replace(/\D/g, '') : '0');
@@ -35,18 +36,35 @@ export function toTempDirError(error: unknown): unknown {
   return new SandboxError('BACKEND_UNAVAILABLE', message, 'Free some space there, or set TMPDIR to a larger folder.');
 }
 
+/** Creating and removing a file costs far more than copying a small one, so small input files stay in memory. */
+const IN_MEMORY = { fileBytes: 16 * KB, totalBytes: 64 * MB };
+
 export class TempFiles {
+  readonly #inMemory = new Map<number, Buffer>();
+  #inMemoryBytes = 0;
   #dir: string | undefined;
   #isRemoved = false;
 
-  /** The first use creates the directory. */
+  /** The first use creates the directory. A file that is in memory is written out. */
   pathOf(inode: number): string {
     if (this.#isRemoved) throw new Error('The call has ended.');
     this.#dir ??= createTempDir();
+    const bytes = this.#takeFromMemory(inode);
+    if (bytes) this.write(inode, 0, bytes);
     return join(this.#dir, String(inode));
   }
 
+  /** Sets the whole content of a new file. */
+  store(inode: number, bytes: Buffer): void {
+    const fits = bytes.length <= IN_MEMORY.fileBytes && this.#inMemoryBytes + bytes.length <= IN_MEMORY.totalBytes;
+    if (!fits) return void this.write(inode, 0, bytes);
+    this.#inMemory.set(inode, bytes);
+    this.#inMemoryBytes += bytes.length;
+  }
+
   read(inode: number, position: number, length: number): Buffer {
+    const stored = this.#inMemory.get(inode);
+    if (stored) return stored.subarray(position, position + length);
     const bytes = Buffer.allocUnsafe(length);
     const count = this.#withFile(inode, (descriptor) => readSync(descriptor, bytes, 0, length, position));
     return bytes.subarray(0, count);
@@ -63,12 +81,20 @@ export class TempFiles {
   }
 
   free(inode: number): void {
-    if (this.#dir) rmSync(this.pathOf(inode), { force: true });
+    if (!this.#takeFromMemory(inode) && this.#dir) rmSync(this.pathOf(inode), { force: true });
   }
 
   async remove(): Promise<void> {
     this.#isRemoved = true;
+    this.#inMemory.clear();
     if (this.#dir) await rm(this.#dir, { recursive: true, force: true });
+  }
+
+  #takeFromMemory(inode: number): Buffer | undefined {
+    const bytes = this.#inMemory.get(inode);
+    this.#inMemory.delete(inode);
+    this.#inMemoryBytes -= bytes?.length ?? 0;
+    return bytes;
   }
 
   /** Opens the file for each operation, so that a skill cannot exhaust the host's file descriptors. */

@@ -3,7 +3,7 @@ import { closeSync } from 'node:fs';
 import { relative } from 'node:path';
 import type { Workspace } from '../../../broker/workspace/workspace.ts';
 import { timeSliced } from '../../../concurrency.ts';
-import { getErrorCode, invalidInput, type SandboxError } from '../../../errors.ts';
+import { getErrorCode, invalidInput } from '../../../errors.ts';
 import { formatPathList } from '../../../paths.ts';
 import { formatSize, GB, MB } from '../../../units.ts';
 import type { WritableMount } from '../layout.ts';
@@ -13,7 +13,9 @@ import { type Entry, listChildren, measureEntry, roundToPages, walk } from './wa
 /** A copy is held in memory, and is made again for each call. */
 const MAX_COPY = { bytes: 2 * GB, entries: 200_000 };
 const HOW_TO_INCLUDE =
-  'To include a path, name it with --file (library: `files`), or list it under workspace.show in the policy. The native backend skips nothing where it can use an overlay.';
+  'To include a path, name it with --file (library: `files`), or list it under workspace.show in the policy.';
+const HOW_TO_SHRINK =
+  'Give a smaller folder as the workspace, or list what the skill does not need in .gitignore, or under workspace.hide in the policy.';
 
 export interface WorkspaceCopy {
   /** It no longer lists what the copy skips. */
@@ -26,6 +28,8 @@ export interface WorkspaceCopy {
 interface CopyOptions {
   /** Paths that the sandbox needs, such as an interpreter that is installed in the project. */
   needed?: string[];
+  /** Why the backend could not use an overlay, if it has them. It completes "There was no overlay, because". */
+  overlayRefusal?: string;
   max?: typeof MAX_COPY;
 }
 
@@ -52,28 +56,31 @@ async function measureTopLevel(
   return totals;
 }
 
-function tooLargeError(
+function describeExcess(
   { dir }: Workspace,
   totals: Map<string, number>,
   max: number,
   format: (amount: number) => string,
-): SandboxError {
+): string {
   const largest = [...totals].sort(([, a], [, b]) => b - a).slice(0, 3);
   const named = largest.map(([path, total]) => `${JSON.stringify(relative(dir, path))} (${format(total)})`);
-  return invalidInput(
-    `The workspace is too large to copy into this sandbox: a copy can have at most ${format(max)}. Its largest parts are ${named.join(', ')}.`,
-    'Use the native backend, which needs no copy where it can use an overlay. Or give a smaller folder as the workspace, or list what the skill does not need in .gitignore, or under workspace.hide in the policy.',
-  );
+  return `The workspace is too large to copy into this sandbox: a copy can have at most ${format(max)}. Its largest parts are ${named.join(', ')}.`;
 }
 
-async function assertFewEnough(workspace: Workspace, max: number, signal: AbortSignal): Promise<void> {
+/** Returns the problem, if there are too many entries. */
+async function checkCount(workspace: Workspace, max: number, signal: AbortSignal): Promise<string | undefined> {
   const counts = await measureTopLevel(workspace, () => 1, max, signal);
   const format = (count: number) => (count > max ? `over ${max} files` : `${count} ${count === 1 ? 'file' : 'files'}`);
-  if (sum(counts.values()) > max) throw tooLargeError(workspace, counts, max, format);
+  return sum(counts.values()) > max ? describeExcess(workspace, counts, max, format) : undefined;
 }
 
-/** If the copy would be too large, skips large untracked files, the largest first. Throws if that is not enough. */
-async function shrinkToFit(workspace: Workspace, skipper: Skipper, max: number, signal: AbortSignal): Promise<void> {
+/** If the copy would be too large, skips large untracked files, the largest first. Returns the problem if that is not enough. */
+async function shrinkToFit(
+  workspace: Workspace,
+  skipper: Skipper,
+  max: number,
+  signal: AbortSignal,
+): Promise<string | undefined> {
   const largeFiles = new Map<string, number>();
   const measure = (entry: Entry) => {
     const bytes = measureEntry(workspace, entry);
@@ -84,8 +91,8 @@ async function shrinkToFit(workspace: Workspace, skipper: Skipper, max: number, 
   let total = sum((await measureAll()).values());
   for (const [path, bytes] of [...largeFiles].sort(([, a], [, b]) => b - a))
     if (total > max && skipper.skipUntracked(path)) total -= bytes;
-  if (total > max)
-    throw tooLargeError(workspace, await measureAll(), max, (bytes) => formatSize(Math.ceil(bytes / MB) * MB));
+  if (total <= max) return undefined;
+  return describeExcess(workspace, await measureAll(), max, (bytes) => formatSize(Math.ceil(bytes / MB) * MB));
 }
 
 /** Such as a file that one of the user's own containers wrote as root. */
@@ -115,7 +122,7 @@ async function measureRoot(workspace: Workspace, root: string, signal: AbortSign
 export async function planCopy(
   workspace: Workspace,
   signal: AbortSignal,
-  { needed = [], max = MAX_COPY }: CopyOptions = {},
+  { needed = [], overlayRefusal, max = MAX_COPY }: CopyOptions = {},
 ): Promise<WorkspaceCopy> {
   const skipper = new Skipper(
     workspace,
@@ -123,8 +130,12 @@ export async function planCopy(
     signal,
   );
   await skipper.skipIgnored(workspace.dir);
-  await assertFewEnough(workspace, max.entries, signal);
-  await shrinkToFit(workspace, skipper, max.bytes, signal);
+  const aboutOverlay = overlayRefusal
+    ? `There was no overlay, because ${overlayRefusal}.`
+    : 'The native backend needs no copy where it can use an overlay.';
+  const excess =
+    (await checkCount(workspace, max.entries, signal)) ?? (await shrinkToFit(workspace, skipper, max.bytes, signal));
+  if (excess) throw invalidInput(excess, `${HOW_TO_SHRINK} ${aboutOverlay}`);
   const unreadable: string[] = [];
   for await (const entry of timeSliced(walk(workspace, listTopLevel(workspace))))
     if (isUnreadable(workspace, entry)) unreadable.push(entry.path);
@@ -133,8 +144,11 @@ export async function planCopy(
   for (const root of workspace.roots) mounts.push(await measureRoot(workspace, root, signal));
 
   const skipped: [string[], string][] = [
-    [skipper.ignored, `what is large and ignored by git: %. ${HOW_TO_INCLUDE}`],
-    [skipper.untracked, `large untracked files, to stay within ${formatSize(max.bytes)}: %. ${HOW_TO_INCLUDE}`],
+    [skipper.ignored, `what is large and ignored by git: %. ${HOW_TO_INCLUDE} ${aboutOverlay}`],
+    [
+      skipper.untracked,
+      `large untracked files, to stay within ${formatSize(max.bytes)}: %. ${HOW_TO_INCLUDE} ${aboutOverlay}`,
+    ],
     [unreadable, 'the files that you may not read: %.'],
   ];
   const list = (paths: string[]) => formatPathList(paths.map((path) => relative(workspace.dir, path)));

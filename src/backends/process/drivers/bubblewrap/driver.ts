@@ -6,6 +6,7 @@ import { requireBubblewrap } from '../../../bubblewrap.ts';
 import { requireProgram } from '../../../required-program.ts';
 import type { Driver, SandboxConfig } from '../../driver.ts';
 import { findHostPrograms } from './host-programs.ts';
+import { expandHome } from './policy-mounts.ts';
 import { NativeSandbox } from './sandbox.ts';
 import type { NativeHost } from './spawn.ts';
 import { suggestProgram } from './wording.ts';
@@ -74,6 +75,10 @@ export function createBubblewrapDriver(stateDir: string): Driver {
     bindsPackages: true,
     mountsOverlays: true,
     resolveImage: async () => (await findHost()).programs.id,
+    listHostPaths: async ({ native }) => [
+      ...(await findHost()).programs.mounts,
+      ...(native?.mounts ?? []).map(expandHome),
+    ],
     take,
     /** The backend depends on no service, so once one sandbox has started, later probes succeed at once. */
     async probe() {

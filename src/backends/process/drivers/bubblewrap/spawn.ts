@@ -7,7 +7,7 @@ import { SandboxError, tryOrUndefined } from '../../../../errors.ts';
 import { isWithin, listSearchPath, PACKAGE_ROOT, resolveRealPath } from '../../../../paths.ts';
 import type { Architecture } from '../../../seccomp.ts';
 import type { SandboxConfig } from '../../driver.ts';
-import { LOADED_DIRS, PACKAGES_DIR, RUNTIME_DIR } from '../../layout.ts';
+import { CALL_DIR, LOADED_DIRS, PACKAGES_DIR, RUNTIME_DIR } from '../../layout.ts';
 import * as bubblewrap from './arguments.ts';
 import type { CallFiles } from './call-files.ts';
 import { dropRoot } from './drop-root.ts';
@@ -23,6 +23,14 @@ export interface NativeHost {
   programs: HostPrograms;
   stateDir: string;
 }
+
+const RELOCATED_DIR = `${CALL_DIR}/node`;
+
+/** The agent fills a copy of the workspace, so a Node that is installed in the project must be mounted elsewhere. */
+const relocateNode = (node: string, mounts: string[]): Mount[] =>
+  mounts
+    .filter((mount) => isWithin(mount, node) || mount === join(node, '../../lib'))
+    .map((source) => ({ source, target: RELOCATED_DIR + source }));
 
 export async function planSandbox(
   { programs, stateDir }: NativeHost,
@@ -44,7 +52,11 @@ export async function planSandbox(
   // A mount would cover any earlier one below it.
   fromHost.sort((a, b) => a.target.length - b.target.length);
 
-  files.linkPrograms(programs);
+  const node = String(programs.links.get('node'));
+  const nodeMounts = workspace.some(({ path }) => isWithin(path, node)) ? relocateNode(node, programs.mounts) : [];
+  const links = nodeMounts.length > 0 ? new Map(programs.links).set('node', RELOCATED_DIR + node) : programs.links;
+  files.linkPrograms({ ...programs, links });
+  for (const mount of nodeMounts) files.makeMountPoint(mount);
   const user = overlay?.user ?? bubblewrap.DEFAULT_USER;
   for (const [name, text] of Object.entries(bubblewrap.createEtcFiles(user))) files.write(`/etc/${name}`, text);
   // The made-up /etc is read-only, so it needs a mount point for each of the host's files that goes in it.
@@ -54,6 +66,7 @@ export async function planSandbox(
   const ownMounts = [
     ...['/etc', ...LOADED_DIRS].map((target) => ({ source: files.makeDir(target), target })),
     { source: join(PACKAGE_ROOT, 'dist/container/runtime'), target: RUNTIME_DIR },
+    ...nodeMounts,
     ...(packagesDir ? [{ source: packagesDir, target: PACKAGES_DIR }] : []),
     ...(overlay?.readOnlyMounts ?? []),
   ];
