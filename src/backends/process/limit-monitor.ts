@@ -7,6 +7,7 @@ import type { SandboxError } from '../../errors.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import type { Usage } from '../backend.ts';
 import { AGENT_BYTES, type DriverSandbox } from './driver.ts';
+import type { WritableMount } from './layout.ts';
 
 /** Generous, because the samples of a loaded machine fall well behind. */
 const MAX_SECONDS_WITHOUT_SAMPLE = 20;
@@ -36,8 +37,13 @@ export class LimitMonitor implements Disposable {
     this.#clock = clock;
     this.#stop = stop;
     this.#warn = warn;
-    // Starting the sandbox and copying files in do not count as the skill's time. They get a minute, plus 1 s per 5 MB.
-    this.#setDeadline(60_000 + limits.disk / 5000);
+    this.allowForSetup([]);
+  }
+
+  /** Starting the sandbox and copying files in are not the skill's time. They get a minute, plus 1 s per 5 MB or 500 files. */
+  allowForSetup(copies: WritableMount[]): void {
+    const copyMs = copies.reduce((sum, { bytes, entries }) => sum + bytes / 5000 + 2 * entries, 0);
+    this.#setDeadline(60_000 + this.#limits.disk / 5000 + copyMs);
   }
 
   /** Starts the skill's clock. `baselineCpuMs` is what the sandbox has used so far. */

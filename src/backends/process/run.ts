@@ -68,6 +68,7 @@ export class ProcessRun {
   async #start(monitor: LimitMonitor): Promise<void> {
     const { spec, broker, invocation, packages, copy, onStart } = this.#context;
     const sandbox = this.#sandbox;
+    if (copy) monitor.allowForSetup(copy.mounts);
     const inputs = listInputs(broker.files);
     const { program, rewrittenScripts, warnings } = await resolvePaths(spec, inputs);
     const job = createAgentJob(spec, program, broker, invocation, inputs);
