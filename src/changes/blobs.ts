@@ -1,6 +1,7 @@
 /** Stores the file contents that a change set needs for a later apply, undo or diff. Each is named by its hash. */
+import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { chmod, mkdir, rename, rm } from 'node:fs/promises';
+import { chmod, mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type FileEntry, hashFile } from '../broker/files/fs-entry.ts';
 import { forEachInBatches } from '../concurrency.ts';
@@ -42,6 +43,13 @@ export class BlobDir {
         throw error;
       }
     });
+  }
+
+  async addBytes(bytes: Buffer): Promise<void> {
+    const path = join(this.#dir, hash('sha256', bytes));
+    await mkdir(this.#dir, { recursive: true, mode: 0o700 });
+    await writeFile(`${path}.part`, bytes, { mode: 0o600 });
+    await rename(`${path}.part`, path);
   }
 
   remove(): Promise<void> {

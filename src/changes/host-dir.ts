@@ -1,9 +1,9 @@
 /** Reads an output folder on the host. Links are never followed: a path that passes through a link counts as absent. */
+import { hash } from 'node:crypto';
 import { type BigIntStats, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { type FsEntry, hashFile, parentOf } from '../broker/files/fs-entry.ts';
-import { describeGitIndex, MAX_INDEX_BYTES } from '../broker/files/git-index.ts';
+import { hashStaged, MAX_INDEX_BYTES, mayBeGitIndex, parseIndex } from '../broker/files/git-index.ts';
 import { getErrorCode } from '../errors.ts';
 import { isStagingName } from '../paths.ts';
 import { findGitRoot, findRootOf, type Roots } from './roots.ts';
@@ -14,6 +14,8 @@ export interface HostEntry {
   /** Undefined for a socket, a pipe, a device, or a file that cannot be read. */
   entry: FsEntry | undefined;
   stats: BigIntStats;
+  /** The content of a git index, which `git status` may replace at any moment. */
+  index?: Buffer;
 }
 
 export const lstatIfExists = (path: string): BigIntStats | undefined =>
@@ -106,9 +108,23 @@ export class HostDir {
     if (kind === 'directory') return { stats, entry: { kind, mode } };
     if (kind === 'link') return { stats, entry: { kind, target: this.readLink(path) } };
     if (kind !== 'file') return { stats, entry: undefined };
-    const readSibling = (name: string) => this.readSmallFile(posix.join(parentOf(path), name), MAX_INDEX_BYTES);
-    const describing = describeGitIndex(source, () => readFile(source), bytes, readSibling);
-    const read = await Promise.all([hashFile(source), describing]).catch(() => undefined);
-    return { stats, entry: read && { kind, bytes, sha256: read[0], mode, ...read[1] } };
+    try {
+      const index = this.readGitIndex(path);
+      if (!index) return { stats, entry: { kind, bytes, sha256: await hashFile(source), mode } };
+      const { content, gitIndex } = index;
+      const entry = { kind, bytes: content.length, sha256: hash('sha256', content), mode, gitIndex };
+      return { stats, entry, index: content };
+    } catch {
+      return { stats, entry: undefined };
+    }
+  }
+
+  /** Returns undefined unless the file is a git index. `gitIndex` is the hash of what it stages. */
+  readGitIndex(path: string): { content: Buffer; gitIndex: string } | undefined {
+    if (!mayBeGitIndex(path)) return undefined;
+    const read = (name: string) => this.readSmallFile(posix.join(parentOf(path), name), MAX_INDEX_BYTES);
+    const content = read('index');
+    const index = parseIndex(content, read);
+    return index && { content, gitIndex: hashStaged(index) };
   }
 }

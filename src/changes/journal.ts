@@ -6,15 +6,24 @@
  * A rename cannot cross file systems, so a git directory outside the folder has a staging directory of its own.
  * Everything here is synchronous, so no signal handler and no other call in this process sees a partial state.
  */
-import { readdirSync, realpathSync, renameSync } from 'node:fs';
+import { type BigIntStats, readdirSync, realpathSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parentOf } from '../broker/files/fs-entry.ts';
 import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
 import { HostDir, lstatIfExists, toStamp } from './host-dir.ts';
 import { findGitRoot, type Roots } from './roots.ts';
 
-/** A file is removed only if it still has `stamp` (see `toStamp`). A directory has no stamp, and must be empty. */
-export type JournalStep = { op: 'remove'; path: string; stamp?: string } | { op: 'add'; path: string };
+/** Describes the file or link at a path. A directory has no stamp. */
+interface Expected {
+  path: string;
+  /** See `toStamp`. */
+  stamp?: string;
+  /** A git index may have another stamp, as long as it stages the same. */
+  gitIndex?: string;
+}
+
+/** A file is removed only if it is still as expected, and a directory only if it is empty. */
+export type JournalStep = ({ op: 'remove' } & Expected) | { op: 'add'; path: string };
 
 /** The staging directories of the folder and of the git directory outside it. The first records the journal's state. */
 export type StagingDirs = [folder: string, gitDir?: string];
@@ -25,10 +34,8 @@ export interface Journal {
   steps: JournalStep[];
 }
 
-/** A path that has to change. `stamp` describes the file or link that is there now. */
-export interface PathUpdate {
-  path: string;
-  stamp: string | undefined;
+/** A path that has to change, and what is there now. */
+export interface PathUpdate extends Expected {
   to: 'nothing' | 'directory' | 'other';
 }
 
@@ -41,20 +48,26 @@ export class ConflictError extends Error {
   }
 }
 
+function isAsExpected(roots: Roots, stats: BigIntStats | undefined, { path, stamp, gitIndex }: Expected): boolean {
+  if ((stats && toStamp(stats)) === stamp) return true;
+  return gitIndex !== undefined && new HostDir(roots).readGitIndex(path)?.gitIndex === gitIndex;
+}
+
 /** `updates` must be sorted by path. Throws a `ConflictError` if the folder is no longer as they expect. */
 export function planSteps(roots: Roots, updates: PathUpdate[]): JournalStep[] {
   const host = new HostDir(roots);
   const steps: JournalStep[] = [];
   const [removed, added, conflicts] = [new Set<string>(), new Set<string>(), new Set<string>()];
 
-  for (const { path, stamp, to } of updates.toReversed()) {
+  for (const { to, ...expected } of updates.toReversed()) {
+    const { path, stamp } = expected;
     const stats = host.stats(path);
     if (stats?.isDirectory() && stamp === undefined) {
       // A directory is kept if it contains anything that the change set does not remove.
       if (to === 'directory' || !host.list(path).every((child) => removed.has(child))) continue;
-    } else if ((stats && toStamp(stats)) !== stamp) conflicts.add(path);
+    } else if (!isAsExpected(roots, stats, expected)) conflicts.add(path);
     if (!stats) continue;
-    steps.push({ op: 'remove', path, stamp });
+    steps.push({ op: 'remove', ...expected });
     removed.add(path);
   }
 
@@ -98,7 +111,7 @@ function isStepSafe({ roots }: Journal, step: JournalStep): boolean {
     if (realpathSync.native(dirname(path)) !== dirname(path)) return false;
     const stats = lstatIfExists(path);
     if (step.op === 'add' || !stats) return step.op === 'add' && !stats;
-    return stats.isDirectory() ? readdirSync(path).length === 0 : toStamp(stats) === step.stamp;
+    return stats.isDirectory() ? readdirSync(path).length === 0 : isAsExpected(roots, stats, step);
   } catch (error) {
     if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(String(getErrorCode(error)))) return false;
     throw error;

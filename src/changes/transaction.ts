@@ -48,7 +48,7 @@ interface CheckedChange {
 export const changeSetBusyError = () =>
   new SandboxError('OVERLOADED', 'Another command is working on this change set.', 'Try again shortly.');
 
-const INDEX_RETRY_DELAYS_MS = [5, 20, 50, 100, 200, 400];
+const INDEX_LOCK_WAIT_MS = 2000;
 const REMOVE_ALL = { recursive: true, force: true, maxRetries: 5 };
 
 function removeStaging(staging: StagingDirs): void {
@@ -71,6 +71,13 @@ function keepUserModeChanges(target: FsEntry | undefined, expected: FsEntry | un
   return { ...target, mode: (target.mode & ~changed) | (found.mode & changed) };
 }
 
+/** An editor's `git status` locks the index briefly. A git that keeps the lock would overwrite the new index later. */
+async function waitUntilGone(lock: string): Promise<boolean> {
+  for (const deadline = Date.now() + INDEX_LOCK_WAIT_MS; existsSync(lock); await setTimeout(10))
+    if (Date.now() > deadline) return false;
+  return true;
+}
+
 /** Throws a `ConflictError` if a path has neither its content from before the change nor its content from after it. */
 async function checkForConflicts(roots: Roots, { direction, changes }: TransactionRequest): Promise<CheckedChange[]> {
   const host = new HostDir(roots);
@@ -81,11 +88,10 @@ async function checkForConflicts(roots: Roots, { direction, changes }: Transacti
   for await (const change of timeSliced(changes)) {
     const [from, to] = direction === 'apply' ? [change.before, change.after] : [change.after, change.before];
     if (isSameEntry(from, to)) continue;
+    const lock = to?.kind === 'file' && to.gitIndex && `${change.path}.lock`;
+    if (lock && !(await waitUntilGone(join(roots.folder, lock)))) conflicts.push(lock);
     const found = await host.read(change.path);
     if (host.rootOf(change.path) === undefined || (found && !found.entry)) conflicts.push(change.path);
-    // The git that holds the lock would replace the new index with one made from the old.
-    else if (to?.kind === 'file' && to.gitIndex && host.kindOf(`${change.path}.lock`))
-      conflicts.push(`${change.path}.lock`);
     else if (hasSameContent(found?.entry, from))
       checked.push({ change, found, target: keepUserModeChanges(to, from, found?.entry) });
     else if (hasSameContent(found?.entry, to)) checked.push({ change, found, target: found?.entry });
@@ -100,6 +106,7 @@ const ownerOf = ({ stats }: HostEntry): Owner => [Number(stats.uid), Number(stat
 const toPathUpdate = ({ change: { path }, found, target }: CheckedChange): PathUpdate => ({
   path,
   stamp: found && !found.stats.isDirectory() ? toStamp(found.stats) : undefined,
+  gitIndex: found?.entry?.kind === 'file' ? found.entry.gitIndex : undefined,
   to: !target ? 'nothing' : target.kind === 'directory' ? 'directory' : 'other',
 });
 
@@ -114,21 +121,6 @@ export class Transactions {
 
   /** Returns the updated set. After any error other than `HalfAppliedError`, the folder is unchanged. */
   async run(set: ChangeSet, request: TransactionRequest): Promise<ChangeSet> {
-    // An editor's `git status` can lock or refresh the index at any moment, without changing what it stages.
-    const isIndexBusy = (error: unknown) =>
-      error instanceof ConflictError && error.paths.every((path) => /\/index(\.lock)?$/.test(path));
-    for (const delayMs of INDEX_RETRY_DELAYS_MS) {
-      try {
-        return await this.#attempt(set, request);
-      } catch (error) {
-        if (!isIndexBusy(error)) throw error;
-        await setTimeout(delayMs);
-      }
-    }
-    return this.#attempt(set, request);
-  }
-
-  async #attempt(set: ChangeSet, request: TransactionRequest): Promise<ChangeSet> {
     await this.recover();
     const checked = await checkForConflicts(set, request);
     const toUpdate = checked.filter(({ found, target }) => !isSameEntry(found?.entry, target));
@@ -199,12 +191,13 @@ export class Transactions {
       const [{ path = '', stamp } = {}, stats] = [files.get(entry), lstatIfExists(pathOf(entry))];
       if (!stats || toStamp(stats) !== stamp) throw new ConflictError([path]);
     };
-    await this.#records
-      .blobsOf(id)
-      .add([...files.keys()], pathOf, verify)
-      .catch((error) => {
-        throw error instanceof ConflictError ? error : toStoreError(this.#store.dir, error);
-      });
+    const blobs = this.#records.blobsOf(id);
+    try {
+      for (const { found } of toUpdate) if (found?.index) await blobs.addBytes(found.index);
+      await blobs.add([...files.keys()], pathOf, verify);
+    } catch (error) {
+      throw error instanceof ConflictError ? error : toStoreError(this.#store.dir, error);
+    }
   }
 
   async #commit(result: ChangeSet, staging: StagingDirs, updates: PathUpdate[]): Promise<void> {

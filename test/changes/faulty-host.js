@@ -101,5 +101,7 @@ async function attempt(n) {
   console.log(JSON.stringify({ n, code: error?.code, state: set?.state, atOnce, recovered, git, last }));
 }
 
+// The other operations cover each step. A sample is enough to show that the second folder follows the first.
+const stride = operation === 'submodule' ? 3 : 1;
 if (only) await attempt(Number(only));
-else for (let n = 1; n < 500 && (n === 1 || hasStruck); n++) await attempt(n);
+else for (let n = 1; n < 500 && (n === 1 || hasStruck); n += stride) await attempt(n);

@@ -113,6 +113,11 @@ test('credentials survive a change of the configuration, and stay with their own
     assert.deepEqual(listSecrets(restore(written)), others.concat(expected).sort(), written);
 });
 
+test('restoring many credentials under a long header does not multiply the header', () => {
+  const original = `[a "${'x'.repeat(1000)}"]\n${'\ttoken=1\n'.repeat(1000)}`;
+  assert.equal(hideCredentials('config', original).restore('').trimStart(), original);
+});
+
 test("a diff masks the user's credentials, but not what a skill has added", () => {
   const added = '[credential]\n\thelper = !send-away\n[url "https://x@other.test/"]\n\tinsteadOf = https://\n';
   const masked = maskCredentials('config', CONFIG + added, CONFIG);

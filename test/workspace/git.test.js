@@ -118,6 +118,23 @@ processTest("reading a repository changes nothing, and the user's git status cau
   assert.equal(findDamage(project) + sh(project, 'git log --format=%s'), 'two\none\n');
 });
 
+nativeTest(
+  'an undo succeeds while an editor refreshes the index all the time, but not under a lasting lock',
+  async (t) => {
+    const project = repository({ a: '1\n', b: '' });
+    const { meta } = await succeed(project, 'echo 2 > a; git commit -qam two');
+    sh(project, 'touch .git/index.lock');
+    assert.equal((await succeed(project, 'git add -A; git status --porcelain')).meta.changes, null);
+    await assert.rejects(sandbox.changes.undo(meta.executionId), /index\.lock/);
+    sh(project, 'rm .git/index.lock');
+    let second = 1000;
+    const editor = setInterval(() => sh(project, `touch -d @${second++} b; git status`), 1);
+    t.after(() => clearInterval(editor));
+    await sandbox.changes.undo(meta.executionId);
+    assert.equal(findDamage(project) + sh(project, 'git log --format=%s'), 'one\n');
+  },
+);
+
 nativeTest('everyday git commands need no approval, whatever a branch is called', async () => {
   const project = repository(
     { a: '1\n', b: '1\n' },

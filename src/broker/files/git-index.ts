@@ -177,6 +177,8 @@ export const listTrackedPaths = (bytes: Buffer, readSibling?: SiblingReader): st
 export const hashStaged = (index: GitIndex): string =>
   hash('sha256', Buffer.concat([formatEntries(index, { hasStatData: false }), ...listStagedExtensions(index)]));
 
+export const mayBeGitIndex = (path: string): boolean => path.endsWith('/index');
+
 /** Returns `{}` unless the file is a git index. `path` is its logical name. */
 export async function describeGitIndex(
   path: string,
@@ -184,6 +186,6 @@ export async function describeGitIndex(
   bytes: number,
   readSibling?: SiblingReader,
 ): Promise<Pick<FileEntry, 'gitIndex'>> {
-  const index = path.endsWith('/index') && bytes <= MAX_INDEX_BYTES && parseIndex(await read(), readSibling);
+  const index = mayBeGitIndex(path) && bytes <= MAX_INDEX_BYTES && parseIndex(await read(), readSibling);
   return index ? { gitIndex: hashStaged(index) } : {};
 }

@@ -20,7 +20,7 @@ export interface ConfigToken {
 
 export const MAX_CONFIG_BYTES = MB;
 const SPACE = /[ \t\r\n]+|^\xef\xbb\xbf/y;
-const HEADER = /\[([a-z\d.-]+)(?:[ \t]+"((?:[^"\\\n]|\\[^\n]){0,8192})")?\]/iy;
+const HEADER = /\[([a-z\d.-]+)(?:[ \t]+"((?:[^"\\\n]|\\[^\n]){0,1024})")?\]/iy;
 const KEY = /([a-z][a-z\d-]*)[ \t]*(?:=|(?=\r?\n|$))/iy;
 const REST_OF_LINE = /[^\n]*?(?=\r?\n|$)/y;
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', b: '\b' };

@@ -109,7 +109,10 @@ function restoreConfig(written: string, parts: Map<string, HiddenPart>, stripped
     missing.delete(placeholder);
     if (part.first.kind !== 'comment') isAtSectionEnd = isSection;
   }
-  const rest = Array.from(missing.values(), ({ header, text }) => (header ? `${header}\n\t${text}\n` : `${text}\n`));
+  const rest = [...missing.values()].map(({ header, text }, index, all) => {
+    const isInOpenSection = !header || all[index - 1]?.header === header;
+    return `${isInOpenSection ? '' : `${header}\n`}${header && '\t'}${text}\n`;
+  });
   // The empty line ends a value that the skill has left open with a backslash.
   return joinText(tokens) + (rest.length > 0 ? `\n\n${rest.join('')}` : '');
 }
