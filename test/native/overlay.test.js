@@ -12,6 +12,8 @@ import { copyUpFolder } from '../../sandboxes/process/agent/overlay/copy-up.ts';
 import { findKoffi } from '../../src/backends/isolate/spawn.ts';
 import { findMachineObstacle } from '../../src/backends/process/drivers/bubblewrap/overlay-support.ts';
 import { explainForeignOwner } from '../../src/backends/process/failure/overlay.ts';
+import { encodeWorkspace } from '../../src/backends/process/workspace-copy/send.ts';
+import { Workspace } from '../../src/broker/workspace/workspace.ts';
 import { snapshot } from '../changes/support.js';
 import { descendants, isRunning, procFile } from '../support/processes.js';
 import { cli, folder, ROOT, script, startCli, until } from '../support/sandbox.js';
@@ -205,4 +207,15 @@ test('a file system that may ignore case, a mount inside the project and a stric
 
 test('doctor says that workspaces get an overlay', async () => {
   assert.match((await cli(['doctor'])).stdout, /^ok +overlay +.*through an overlay/m);
+});
+
+test('a copy that follows a refused overlay has no name that the scan read through a swapped link', async () => {
+  const [dir, outside] = [folder({ 'sub/a': '', kept: '' }), folder({ 'CANARY/a': '' })];
+  const workspace = new Workspace({ dir, cwd: dir, hide: [], show: [], named: [], privatePaths: [] });
+  workspace.list(dir);
+  fs.rmSync(join(dir, 'sub'), { recursive: true });
+  fs.symlinkSync(outside, join(dir, 'sub'));
+  await workspace.scan(new AbortController().signal);
+  const sent = Buffer.concat([...encodeWorkspace(workspace)]);
+  assert.deepEqual([sent.includes('kept'), sent.includes('CANARY')], [true, false]);
 });

@@ -2,11 +2,13 @@
  * Reads a workspace on the host without following any link, even if another process swaps a folder for one meanwhile.
  * Every path is absolute, and had no link in it when the call began.
  */
-import { closeSync, constants, fstatSync, openSync, readlinkSync, realpathSync } from 'node:fs';
+import { closeSync, constants, type Dirent, fstatSync, openSync, readdir, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { FileError } from '../files/errors.ts';
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
+/** Enough to keep Node's threads busy, and few enough that other calls get a turn. */
+const MAX_CONCURRENT_LISTINGS = 64;
 
 /** Without /proc, a folder cannot be pinned by its descriptor, so its path is checked before and after the use. */
 function withCheckedDir<Value>(dir: string, use: (pinned: string) => Value): Value {
@@ -50,4 +52,39 @@ export function useAndClose<Value>(descriptor: number, use: (descriptor: number)
   } finally {
     closeSync(descriptor);
   }
+}
+
+/**
+ * Lists many folders on Node's threads, for an overlay. `visit` gets a function that returns a folder's entries or throws,
+ * and returns the folders to list next. Unlike the rest of this file it would follow a link that has replaced a folder:
+ * pinning each doubles the time, and only names are read, which the skill is not shown.
+ */
+export function readTree(first: string[], visit: (dir: string, read: () => Dirent[]) => string[]): Promise<void> {
+  const { promise, resolve, reject } = Promise.withResolvers<void>();
+  const waiting = [...first];
+  let [running, hasFailed] = [0, false];
+  const finish = (dir: string, error: Error | null, entries: Dirent[]) => {
+    running--;
+    if (hasFailed) return;
+    const read = () => {
+      if (error) throw error;
+      return entries;
+    };
+    try {
+      for (const next of visit(dir, read)) waiting.push(next);
+      startMore();
+    } catch (failure) {
+      hasFailed = true;
+      reject(failure);
+    }
+  };
+  const startMore = () => {
+    for (; running < MAX_CONCURRENT_LISTINGS && waiting.length > 0; running++) {
+      const dir = waiting.pop() as string;
+      readdir(dir, { withFileTypes: true }, (error, entries) => finish(dir, error, entries));
+    }
+    if (running === 0) resolve();
+  };
+  startMore();
+  return promise;
 }

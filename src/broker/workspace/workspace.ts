@@ -24,7 +24,7 @@ import type { FsEntry } from '../files/fs-entry.ts';
 import type { PathAlias } from './aliases.ts';
 import { GitView, type Substitute } from './git/view.ts';
 import { createGlobMatcher, isExample, isSecretDir, isSecretFile, leadsIntoFolder } from './hidden-paths.ts';
-import { openFile, useAndClose, withDir, withEntry } from './host-reads.ts';
+import { openFile, readTree, useAndClose, withDir, withEntry } from './host-reads.ts';
 
 export type EntryKind = FsEntry['kind'];
 
@@ -60,14 +60,12 @@ interface Listing {
 
 /** Enough for a bundle of certificates with a key at its end. */
 const KEY_SEARCH_BYTES = MB;
-const DIRS_PER_BATCH = 32;
 
 const kindOf = (entry: Dirent | Stats): EntryKind | undefined =>
   entry.isFile() ? 'file' : entry.isDirectory() ? 'directory' : entry.isSymbolicLink() ? 'link' : undefined;
 const toFileId = ({ dev, ino }: Stats) => `${dev} ${ino}`;
 const toStamp = ({ ino, size, mtimeMs, ctimeMs }: Stats) => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
-const readEntries = (dir: string) => readdirSync(dir, { withFileTypes: true });
-const readPinnedEntries = (dir: string) => withDir(dir, readEntries);
+const readPinnedEntries = (dir: string) => withDir(dir, (pinned) => readdirSync(pinned, { withFileTypes: true }));
 const lstat = (path: string) => tryOrUndefined(() => withEntry(path, (pinned) => lstatSync(pinned)));
 
 /** Follows links, as a certificate often is one. The text only serves to decide, and never reaches the skill. */
@@ -77,6 +75,12 @@ function readStart(path: string): string {
     return bytes.toString('latin1', 0, readSync(descriptor, bytes));
   };
   return tryOrUndefined(() => useAndClose(openFile(realpathSync.native(path)), read)) ?? '';
+}
+
+function listSubdirs(dir: string, { visible }: Listing): string[] {
+  const subdirs: string[] = [];
+  for (const [name, kind] of visible) if (kind === 'directory') subdirs.push(`${dir}/${name}`);
+  return subdirs;
 }
 
 export class Workspace {
@@ -218,13 +222,15 @@ export class Workspace {
   /** Lists every folder, to find all that an overlay must cover. It reads the status of almost no file. */
   async scan(signal: AbortSignal): Promise<WorkspaceScan> {
     this.#scannedAt = Date.now() + 1;
-    const dirs: string[] = [];
-    // Pinning a folder doubles the time, and would not help: the overlay, too, finds each folder by its name.
-    for await (const batch of timeSliced(this.#listAll(readEntries))) {
+    const findUnlisted = (dir: string): string[] => {
+      const listing = this.#listings.get(dir);
+      return listing ? listSubdirs(dir, listing).flatMap(findUnlisted) : [dir];
+    };
+    await readTree(this.roots.flatMap(findUnlisted), (dir, read) => {
       signal.throwIfAborted();
-      dirs.push(...batch);
-    }
-    this.#allDirs = dirs;
+      if (!this.#listings.has(dir)) this.#readListing(dir, read);
+      return findUnlisted(dir);
+    });
     if (this.#findHardLinkedSecrets().size > 0) {
       for await (const [dir, { visible }] of timeSliced(this.#listings))
         for (const [name, kind] of visible) if (kind === 'file') this.stat(`${dir}/${name}`);
@@ -243,22 +249,14 @@ export class Workspace {
   }
 
   listAllDirs(): string[] {
-    this.#allDirs ??= [...this.#listAll(readPinnedEntries)].flat();
-    return this.#allDirs;
-  }
-
-  /** Yields the folders, a few at a time, once they have been listed. */
-  *#listAll(read: typeof readEntries): Generator<string[]> {
+    if (this.#allDirs) return this.#allDirs;
     const dirs = [...this.roots];
-    for (let start = 0; start < dirs.length; ) {
-      const batch = dirs.slice(start, start + DIRS_PER_BATCH);
-      start += batch.length;
-      for (const dir of batch) {
-        const { visible } = this.#listings.get(dir) ?? this.#readListing(dir, read);
-        for (const [name, kind] of visible) if (kind === 'directory') dirs.push(`${dir}/${name}`);
-      }
-      yield batch;
+    for (const dir of dirs) {
+      const listing = this.#getListing(dir);
+      if (listing) for (const subdir of listSubdirs(dir, listing)) dirs.push(subdir);
     }
+    this.#allDirs = dirs;
+    return dirs;
   }
 
   #getListing(dir: string): Listing | undefined {

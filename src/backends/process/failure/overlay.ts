@@ -15,5 +15,5 @@ export function explainForeignOwner(lastError: string): SandboxError | undefined
   const message = 'The skill could not change a file or folder of the project that has another owner or group.';
   const hint =
     'Give it your own user and primary group, with `chown`. Or have the project copied, with this in the policy: native: {overlay: false}';
-  return new SandboxError('SKILL_ERROR', message, hint);
+  return new SandboxError('INVALID_INPUT', message, hint);
 }

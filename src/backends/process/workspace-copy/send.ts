@@ -1,5 +1,6 @@
 /** Encodes a workspace's visible entries for the agent, with substitutes in place of the host's content. */
-import { relative } from 'node:path';
+import { dirname, relative } from 'node:path';
+import { FileError } from '../../../broker/files/errors.ts';
 import type { Workspace } from '../../../broker/workspace/workspace.ts';
 import { describeCause, getErrorCode, invalidInput } from '../../../errors.ts';
 import { encodeEntry, encodeFile, encodeOpenFile } from '../file-frames.ts';
@@ -7,8 +8,8 @@ import { type Entry, listChildren, walk } from './walk.ts';
 
 function encode(workspace: Workspace, { path, kind }: Entry): Iterable<Buffer> {
   const stats = workspace.stat(path);
-  if (!stats && kind !== 'directory') return [];
-  const [mode, mtimeMs] = [(stats?.mode ?? 0o755) & 0o777, stats?.mtimeMs];
+  if (!stats) throw new FileError('ENOENT');
+  const [mode, mtimeMs] = [stats.mode & 0o777, stats.mtimeMs];
   // The agent must be able to fill a folder that is read-only on the host.
   if (kind === 'directory') return [encodeEntry({ op: 'folder', path, mode: mode | 0o700, mtimeMs })];
   if (kind === 'link') return [encodeEntry({ op: 'symlink', path, target: workspace.readLink(path), mtimeMs })];
@@ -20,9 +21,13 @@ function encode(workspace: Workspace, { path, kind }: Entry): Iterable<Buffer> {
 
 export function* encodeWorkspace(workspace: Workspace): Generator<Buffer> {
   const topLevel = workspace.roots.flatMap((root) => listChildren(workspace, root));
+  // Below a folder that is gone, not even a name is sent: it may have been listed through a link that replaced the folder.
+  const sentDirs = new Set(workspace.roots);
   for (const entry of walk(workspace, topLevel)) {
+    if (!sentDirs.has(dirname(entry.path))) continue;
     try {
       yield* encode(workspace, entry);
+      if (entry.kind === 'directory') sentDirs.add(entry.path);
     } catch (error) {
       // The user has removed or replaced the entry since it was listed.
       if (/^E(NOENT|NOTDIR|LOOP|INVAL|NXIO)$/.test(String(getErrorCode(error)))) continue;

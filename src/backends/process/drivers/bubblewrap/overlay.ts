@@ -113,7 +113,10 @@ export class Overlay {
       .on('error', () => {})
       .on('line', (line) => resolve(tryOrUndefined(() => parseJson(line)) ?? { refusal: line }));
     pipe.on('close', () => resolve({ refusal: 'this system does not allow a namespace in which to mount one' }));
-    const scan = await this.#workspace.scan(signal);
+    // Most refusals come before the masks are read, and a copy may not need every folder listed.
+    const refused = new AbortController();
+    report.then(({ refusal }) => refusal && refused.abort(new OverlayRefusal(refusal)));
+    const scan = await this.#workspace.scan(AbortSignal.any([signal, refused.signal]));
     refuseIf(findContentObstacle(this.#workspace, scan));
     pipe.end(JSON.stringify(this.#workspace.roots.map((root) => toMask(root, scan))));
     using _timeout = setTimeout(resolve, REPORT_TIMEOUT_MS, { refusal: 'mounting one took over a minute' });
