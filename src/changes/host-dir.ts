@@ -1,6 +1,6 @@
 /** Reads an output folder on the host. Links are never followed: a path that passes through a link counts as absent. */
 import { hash } from 'node:crypto';
-import { type BigIntStats, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { type BigIntStats, lstatSync, opendirSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { type FsEntry, hashFile, parentOf } from '../broker/files/fs-entry.ts';
 import { hashStaged, MAX_INDEX_BYTES, mayBeGitIndex, parseIndex } from '../broker/files/git-index.ts';
@@ -88,17 +88,25 @@ export class HostDir {
     );
   }
 
+  /** Like `list`, without regular files. */
+  listNonFiles(dir: string): string[] {
+    if (this.kindOf(dir) !== 'directory') return [];
+    return ignoreAccessDenied(() => readdirSync(join(this.root, dir), { withFileTypes: true }), [])
+      .filter((entry) => !entry.isFile())
+      .map(({ name }) => (dir ? `${dir}/${name}` : name));
+  }
+
   /** Finds the links at `path`, or at most `depth` levels below it. */
   findLinks(path: string, depth: number): string[] {
     if (this.kindOf(path) === 'link') return [path];
-    if (this.kindOf(path) !== 'directory' || depth === 0) return [];
-    return ignoreAccessDenied(() => readdirSync(join(this.root, path), { withFileTypes: true }), [])
-      .filter((entry) => !entry.isFile())
-      .flatMap(({ name }) => this.findLinks(`${path}/${name}`, depth - 1));
+    return depth === 0 ? [] : this.listNonFiles(path).flatMap((child) => this.findLinks(child, depth - 1));
   }
 
   isEmpty(): boolean {
-    return this.list('').every(isStagingName);
+    if (this.kindOf('') !== 'directory') return true;
+    using dir = ignoreAccessDenied(() => opendirSync(this.root), undefined);
+    for (let entry = dir?.readSync(); entry; entry = dir?.readSync()) if (!isStagingName(entry.name)) return false;
+    return true;
   }
 
   async read(path: string): Promise<HostEntry | undefined> {

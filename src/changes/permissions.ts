@@ -52,7 +52,7 @@ async function findAliases(preview: DirPreview, changes: Change[], context: Prot
   const dirs = [...collectAncestors(changes.map(({ path }) => path))].filter((dir) => !/(^|\/)\./.test(dir));
   const targets: string[] = [];
   for await (const dir of timeSliced(dirs)) {
-    const protectedPaths = host.list(dir).filter((path) => isProtected(path, 'link', context));
+    const protectedPaths = host.listNonFiles(dir).filter((path) => isProtected(path, 'link', context));
     // Tools keep links one or two levels down, as in `.claude/skills` and `.git/hooks/pre-commit`.
     for (const link of protectedPaths.flatMap((path) => host.findLinks(path, 2))) {
       // A link can leave the folder and come back, as one with an absolute target does.
