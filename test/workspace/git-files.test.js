@@ -85,6 +85,7 @@ test('credentials are taken out of a configuration, the rest stays, and they com
     ]);
     assert.equal(restore(visible), original);
   }
+  assert.doesNotMatch(hideCredentials('config', '[a]\rb = 1\r[credential]\rhelper = CANARY\r').visible, /CANARY/);
 });
 
 test('credentials survive a change of the configuration, and stay with their own host', () => {

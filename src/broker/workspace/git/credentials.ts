@@ -38,6 +38,8 @@ function isSecret({ kind, text, section, key, value }: ConfigToken): boolean {
   if (kind === 'space') return false;
   if (kind === 'header') return section === 'credential' || hasToken(text) || stripUserInfo(text) !== text;
   if (section === 'credential' || (section !== 'alias' && SECRET_KEY.test(key))) return true;
+  // In a file with old Mac line ends, all later settings are part of one value.
+  if (/\r(?!\n)/.test(text)) return true;
   const stripped = stripUserInfo(text);
   // Quotes or a continued line can split a URL, so that only the value shows its user info.
   if (stripped === text && stripUserInfo(value) !== value) return true;
