@@ -86,7 +86,11 @@ processTest(
 );
 
 processTest("npm runs the project's own tools, and leaves its node_modules as it is", async () => {
-  const { data, error, meta } = await run(nodeProject(), 'npm install && npm ci && npm test -s && npx check it');
+  const { data, error, meta } = await run(
+    nodeProject(),
+    'npm install && npm ci && npm test -s && npx check it && ! npm install checker@$(echo 2)',
+  );
+  assert.match(meta.logs.stderr, /has version 1.0.0 instead of checker@2, and is left as it is/);
   assert.deepEqual([error, data, meta.files], [null, 'checked tests\nchecked it\n', []]);
 });
 

@@ -78,7 +78,7 @@ for (const [backend, backendTest] of Object.entries(TEST_BY_BACKEND)) {
   );
 }
 
-test("a secret in a discarded file's name is redacted before it is quoted", async () => {
+test("a secret in a discarded file's name is redacted", async () => {
   const skill = script(
     `import fs from 'node:fs'; export default () => fs.writeFileSync('/tmp/' + process.env.API_KEY + '.txt', 'x')`,
   );
@@ -117,6 +117,7 @@ test('URLs, routes, devices, system programs, and the paths of the skill and the
   for (const mayProbeHost of [true, false])
     assert.deepEqual(judge(paths.split(/\s+/), { ...project, mayProbeHost }), []);
   assert.deepEqual(judge(['/tmp/out.txt', '~/out.txt'], { role: 'write' }), []);
+  assert.deepEqual(judge(['/var/out.txt'], { role: 'write' }), ['/var/out.txt output']);
 });
 
 test("a model's warnings are the same whether or not the host has the files", () => {

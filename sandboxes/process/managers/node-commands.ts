@@ -112,8 +112,12 @@ function planWithOwnModules(command: ManagerCommand, dir: string, listed: string
   const mayRunReal = HAS_NETWORK || missing.some(({ isOutsideRegistry }) => isOutsideRegistry);
   if (mayRunReal && !/^(ci|clean-install)$/.test(subcommand))
     return { missing, realManager: isComplete ? undefined : 'preferred', carryOut };
-  for (const { spec, found } of missing.filter((each) => each.found && !isPrepared(each.spec)))
-    tell(`the project's node_modules has version ${found} of ${splitNameAndSpec(spec)[0]}, and is left as it is.`);
+  // Node would find the project's version before a prepared one, so preparing the package would not help.
+  const other = missing.find(({ spec, found }) => found && !isPrepared(spec));
+  if (other)
+    fail(
+      `the project's node_modules has version ${other.found} instead of ${other.spec}, and is left as it is. Install that outside the sandbox.`,
+    );
   return { missing, realManager: 'never', carryOut };
 }
 

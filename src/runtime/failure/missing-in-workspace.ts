@@ -3,8 +3,10 @@ import { posix } from 'node:path';
 import { followLinks } from '../../broker/workspace/follow-links.ts';
 import type { Workspace } from '../../broker/workspace/workspace.ts';
 import { type Hint, howToReachOutside, howToShowHidden } from '../../hints.ts';
+import { isWithin } from '../../paths.ts';
 import type { FailedRun } from './failed-run.ts';
 
+const MAX_LINE_LENGTH = 2000;
 /** What bash says of a program that is a dead link, or whose `#!` line names one. It captures the environment. */
 const BROKEN_VENV =
   /(?:^|[\s'"])([^\s'":]{1,300})\/bin\/[\w.-]{1,50}['"]?: (?:\S{1,300}: bad interpreter|cannot execute: required file|No such file|not found)/m;
@@ -42,6 +44,15 @@ export function findUnreachableHint(path: string, workspace: Workspace): Hint | 
 
 export const describeAbsent = ({ dir, cwd }: Workspace): string =>
   `The skill found no such file in the project. Check the path, which starts at ${cwd === dir ? "the project's top folder" : 'the current folder'} if it is relative.`;
+
+/** Whether the line names an entry of a folder above the workspace. In a container, such a folder may be root's. */
+export function namesPathBeside(line: string, workspace: Workspace): boolean {
+  const paths = line.slice(0, MAX_LINE_LENGTH).matchAll(/(?<=^|[\s'"‘])((?:\.\.)?\/[^'"’:]*)/g);
+  return paths.some(([written]) => {
+    const path = posix.resolve(workspace.cwd, written);
+    return !workspace.contains(path) && isWithin(posix.dirname(path), workspace.dir);
+  });
+}
 
 export const describeWriteOutside: Hint = (entryPoint) => {
   const wider = { cli: '--workspace', library: '`workspace`', remote: undefined, inputOnly: undefined }[entryPoint];

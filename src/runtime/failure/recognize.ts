@@ -5,7 +5,7 @@ import { SKILL_DIR } from '../../sandbox-paths.ts';
 import { findOwnServerHint } from './denials.ts';
 import type { FailedRun } from './failed-run.ts';
 import { findMissingFileHint } from './missing-file.ts';
-import { describeWriteOutside, findBrokenVenvHint } from './missing-in-workspace.ts';
+import { describeWriteOutside, findBrokenVenvHint, namesPathBeside } from './missing-in-workspace.ts';
 
 type Recognizer = (lastError: string, run: FailedRun) => Hint | string | undefined;
 
@@ -24,9 +24,12 @@ const notExecutable: Recognizer = (text, { exit }) => {
 const entersSkill = (command = '') => /\bcd\s+(?!\.\.)/.test(command);
 
 const readOnly: Recognizer = (text, { spec }) => {
+  const { workspace } = spec;
+  if (workspace && text.split('\n').some((line) => PERMISSION_DENIED.test(line) && namesPathBeside(line, workspace)))
+    return describeWriteOutside;
   const isInSkill = (line: string) => PERMISSION_DENIED.test(line) && new RegExp(`(^|['"‘ ])${SKILL_DIR}/`).test(line);
   if (!/\bEROFS\b|Read-only file system/.test(text) && !text.split('\n').some(isInSkill)) return undefined;
-  if (spec.workspace && !text.includes(`${SKILL_DIR}/`) && !entersSkill(spec.command)) return describeWriteOutside;
+  if (workspace && !text.includes(`${SKILL_DIR}/`) && !entersSkill(spec.command)) return describeWriteOutside;
   const aboutCd = /\bcd\s/.test(spec.command ?? '')
     ? " After a `cd` into the skill's folder, a relative path is in that folder."
     : '';

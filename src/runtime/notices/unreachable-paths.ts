@@ -8,6 +8,7 @@ import { type EntryPoint, howToReachOutside, howToShowHidden } from '../../hints
 import { formatPathList, isWithin } from '../../paths.ts';
 import { HOME_DIR, SANDBOX_DIRS, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import type { NamedPath } from '../../shell/rewrite.ts';
+import { describeWriteOutside } from '../failure/missing-in-workspace.ts';
 import { MAX_NAMED } from './discarded-output.ts';
 
 export interface PathContext {
@@ -21,7 +22,7 @@ export interface PathContext {
 export interface UnreachablePath {
   /** As the caller wrote it. */
   path: string;
-  problem: 'outside' | 'link' | 'hidden';
+  problem: 'outside' | 'output' | 'link' | 'hidden';
 }
 
 const HOME_PREFIX = /^(~|\$HOME|\$\{HOME\})(?=\/|$)/;
@@ -73,7 +74,7 @@ export function findUnreachablePaths(named: NamedPath[], context: PathContext): 
     if (isOwn || path === TMP_DIR || path === HOME_DIR || SYSTEM_PATH.test(path) || PROGRAM_PATH.test(path)) continue;
     const onHost = isInHome ? homedir() + path.slice(HOME_DIR.length) : path;
     if (workspace.contains(start)) found.set(written, 'link');
-    else if (looksLikeFile(written, onHost, context)) found.set(written, 'outside');
+    else if (looksLikeFile(written, onHost, context)) found.set(written, role === 'write' ? 'output' : 'outside');
   }
   return Array.from(found, ([path, problem]) => ({ path, problem }));
 }
@@ -91,7 +92,8 @@ export function describeUnreachablePaths(
   const advice = `To use such a file, ${howToReachOutside(entryPoint)}.`;
   return [
     describe('outside', (list) =>
-      `The call names ${list}, outside the workspace, where the skill can neither read nor save files. ${advice}`),
+      `The call names ${list}, outside the workspace, where the skill sees none of the host's files. ${advice}`),
+    describe('output', (list) => `The call names ${list} as output. ${describeWriteOutside(entryPoint)}`),
     describe('link', (list) =>
       `The call names ${list}, which a link leads outside the workspace, where the skill cannot follow. ${advice}`),
     describe('hidden', (list) =>
