@@ -62,9 +62,8 @@ async function findAliases(preview: DirPreview, changes: Change[], context: Prot
     targets.push(...findConfiguredPaths(host, dir));
   }
   const all = new Set([...targets, ...(await Promise.all(targets.map(resolveRealPath)))]);
-  return [...all].flatMap(
-    (path) => (host.rootOf(relative(host.root, path)) !== undefined && relative(host.root, path)) || [],
-  );
+  // `.git` may be a link to the outside git directory, whose own rules say what is protected in it.
+  return Array.from(all, (path) => relative(host.root, path)).filter((path) => path !== (host.rootOf(path) ?? path));
 }
 
 /**

@@ -135,6 +135,25 @@ nativeTest(
   },
 );
 
+nativeTest('a separate git directory works through a link, unless the policy hides .git', async () => {
+  const data = join(folder(), 'data');
+  const setup = `git config core.worktree "$PWD"; ln -sf ${data} .git; touch ${data}/notes`;
+  const project = repository({ a: '1\n' }, setup, `--separate-git-dir ${data}`);
+  await succeed(project, `echo 2 > a; git commit -qam two; test ! -e ${data}/notes`);
+  assert.equal(findDamage(project) + sh(project, 'git log --format=%s'), 'two\none\n');
+  const skill = script(
+    `console.log(JSON.stringify(['HEAD', 'hooks'].filter((name) => require('fs').existsSync('${data}/' + name))))`,
+  );
+  for (const [glob, seen] of [
+    ['.git', []],
+    ['.git/hooks', ['HEAD']],
+    ['hooks', ['HEAD', 'hooks']],
+  ]) {
+    const policy = join(folder({ 'policy.yaml': `version: 1\nworkspace: {hide: [${glob}]}` }), 'policy.yaml');
+    assert.deepEqual((await (await openSandbox({ policy })).exec(skill, { workspace: project })).data, seen, glob);
+  }
+});
+
 nativeTest('everyday git commands need no approval, whatever a branch is called', async () => {
   const project = repository(
     { a: '1\n', b: '1\n' },

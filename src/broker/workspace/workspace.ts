@@ -109,12 +109,12 @@ export class Workspace {
   constructor(options: WorkspaceOptions) {
     this.dir = options.dir;
     this.cwd = options.cwd;
-    this.git = new GitView(options.dir, this);
+    this.#matchesHide = createGlobMatcher(options.hide, { ignoresCase: true });
+    this.git = new GitView(options.dir, this, { isHidden: this.#matchesHide('.git') });
     this.gitDir = this.git.outside?.common;
     this.roots = this.gitDir ? [options.dir, this.gitDir] : [options.dir];
     this.aliases = options.aliases ?? [];
     this.#options = options;
-    this.#matchesHide = createGlobMatcher(options.hide, { ignoresCase: true });
     const gitGlobs = options.hide.filter((glob) => glob.includes('.git'));
     this.#matchesHideInGit = createGlobMatcher(gitGlobs, { ignoresCase: true });
     this.#matchesShow = createGlobMatcher(options.show, { ignoresCase: false });
@@ -303,7 +303,8 @@ export class Workspace {
     if (!isSecret && this.#options.hide.length === 0) return false;
     // A branch may have any name. If it were hidden, git would take its commits for garbage.
     if (this.git.isRefPath(path)) return false;
-    if (!path.startsWith(`${this.dir}/`)) return isSecret;
+    if (!path.startsWith(`${this.dir}/`))
+      return isSecret || this.#matchesHideInGit(`.git${path.slice(this.gitDir?.length)}`);
     const relative = path.slice(this.dir.length + 1);
     if ((/(^|\/)\.git\//.test(relative) ? this.#matchesHideInGit : this.#matchesHide)(relative)) return true;
     return isSecret && !this.#matchesShow(relative) && !this.#options.named.includes(path);

@@ -80,10 +80,11 @@ export class GitView {
   /** The files that the skill sees, although the host does not have them. */
   readonly #added = new Set<string>();
 
-  constructor(dir: string, files: WorkspaceFiles) {
+  /** `isHidden` says that the policy hides `.git`, and so the git directory that it leads to. */
+  constructor(dir: string, files: WorkspaceFiles, { isHidden }: { isHidden: boolean }) {
     this.#dir = dir;
     this.#files = files;
-    const found = findOutsideGitDir(dir);
+    const found = isHidden ? undefined : findOutsideGitDir(dir);
     if (found && 'own' in found) this.outside = found;
     else if (found?.problem === 'around')
       this.#problem = `the project is inside its git directory, ${found.path}. Move it with \`git worktree move\`.`;
