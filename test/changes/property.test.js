@@ -58,7 +58,8 @@ const LANGUAGES = {
     line: (code) => `${code} || echo failed`,
     write: (to, _, text) => `echo ${text} > '${to}'`,
     append: (to, _, text) => `sed -i '$a${text}' '${to}'`,
-    empty: (to, from) => `cp -RP '${from}' '${to}'`,
+    // How far `cp` gets with a folder that it copies into itself depends on the order of the inodes.
+    empty: (to, from) => (`${to}/`.startsWith(`${from}/`) ? 'true' : `cp -RP '${from}' '${to}'`),
     mkdir: (to) => `mkdir -p '${to}'`,
     remove: (to) => `rm -r '${to}'`,
     move: (from, to) => `mv '${from}' '${to}'`,

@@ -11,7 +11,7 @@ import { serve } from '../support/server.js';
 import { example, fillIn, useBlock } from './blocks.js';
 import { orders, Project, SUCCESS, shellExample } from './project.js';
 
-for (const page of ['containers', 'change-sets', 'failures', 'native', 'network', 'policies', 'tasks'])
+for (const page of ['containers', 'change-sets', 'failures', 'native', 'network', 'policies', 'tasks', 'workspaces'])
   example(`concepts/${page}`, 'yaml', '', (block) => assert.doesNotThrow(() => loadPolicy(policyFile(block))));
 
 example('concepts/agent-tools', 'json', '"preview"', async (block) => {
