@@ -49,8 +49,11 @@ export class CallClock {
     deadline.defer(() => clearTimeout(timer));
     deadline.use(
       this.watch((isPaused) => {
+        const remainingMs = Math.ceil(dueAt - this.now());
+        // Otherwise a stream of short pauses could restart the timer for ever, each time just before it fires.
+        if (timer && remainingMs <= 0) return;
         clearTimeout(timer);
-        if (!isPaused) timer = setTimeout(expire, Math.max(0, Math.ceil(dueAt - this.now())));
+        timer = isPaused ? undefined : setTimeout(expire, Math.max(0, remainingMs));
       }),
     );
     return deadline;

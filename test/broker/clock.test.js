@@ -31,4 +31,13 @@ test('a deadline counts only the time in which neither the call nor a nested cal
   child.pause()[Symbol.dispose]();
   pass(1000);
   assert.deepEqual(due.slice(2).sort(), ['child', 'parent']);
+
+  parent.setDeadline(5, () => due.push('despite many pauses'));
+  for (let count = 0; count < 20; count++) {
+    parent.pause()[Symbol.dispose]();
+    time += 0.5;
+  }
+  using _pause = parent.pause();
+  pass(1);
+  assert.equal(due.at(-1), 'despite many pauses');
 });
