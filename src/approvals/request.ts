@@ -43,7 +43,10 @@ export interface ApprovalRequest {
     tier: 'read' | 'write' | 'dangerous';
     /** Every host that the call may reach, in the policy's notation. */
     network: string[];
-    /** The hosts that only the manifest asks for. An approval of the kind `network` grants them. */
+    /**
+     * The hosts that only the skill asks for: those in its manifest, which an approval of the kind `network` grants,
+     * and in a request of the kind `host` also the host that it is calling.
+     */
     declaredHosts: string[];
     /** Set if the call may also reach other public hosts: those that a person approves, or has approved for good. */
     unlisted?: 'ask';

@@ -152,8 +152,9 @@ export class HostApproval implements HostAsker {
   #describe(question: HostQuestion, allowedEarlier: string[]) {
     const { getRun, exposure, redactForStorage } = this.#context;
     const subject = describeCall(this.#context, getRun(), parseExactly);
-    // A listener that judges every request by the hosts in `access` then sees this one too.
+    // A listener that knows nothing of this kind judges a request by one of these lists, so both must have the host.
     subject.access.network.push(question.name);
+    subject.access.declaredHosts.push(question.name);
     return { ...subject, host: { ...question, path: redactForStorage(question.path), ...exposure, allowedEarlier } };
   }
 }

@@ -26,9 +26,10 @@ export function createHostAsker(resolved: ResolvedCall, getRun: () => PlannedRun
     hasSecret: chain.some((link) => link.policy.secrets.size > 0),
     hasWorkspace: chain.some((link) => link.call.workspace !== undefined && link.policy.workspace?.access !== 'none'),
   };
+  const readable = chain.map((link) => [describeAccess(link.policy).secrets, link.policy.env, link.policy.workspace]);
   // The contents of files are left out: the run that asked may itself have changed them, as it does in a kept HOME.
   const fingerprint = hashValue([
-    ...['host', context.digest, context.via, context.hashRootRequest(), describeAccess(policy).secrets, exposure],
+    ...['host', context.digest, context.via, context.hashRootRequest(), readable, exposure],
     ...[stdin && hash('sha256', stdin), files.map((file) => resolve(file)), workspace && resolve(workspace)],
   ]);
   return new HostApproval({
