@@ -13,6 +13,9 @@ const CLOSED_MESSAGES: Record<Exclude<Approval['state'], 'pending'>, string> = {
   expired: 'Expired. The caller can ask again.',
 };
 
+const HOST_CHOICES =
+  'Approve covers one repeat of the call. Always covers all later calls of this version, even with secrets or a workspace.';
+
 function describeHostDecision({ state, answers }: Approval): string | undefined {
   if (state === 'denied') return 'Denied. A repeat of the call cannot reach the host.';
   if (state !== 'approved') return undefined;
@@ -25,7 +28,7 @@ function checkEligibility(approval: Approval, me: Me): [mayApprove: boolean, mes
   const { state, caller, lacking, answers, roles, host } = approval;
   if (state !== 'pending') return [false, (host && describeHostDecision(approval)) ?? CLOSED_MESSAGES[state]];
   if (caller === me.name) return [false, 'This call is your own. Someone else must approve it.'];
-  if (host) return [true, 'Approve covers one repeat of the call. Always covers all later calls of this version.'];
+  if (host) return [true, HOST_CHOICES];
   if (lacking.every((kind) => kind === 'call')) return [true, 'Approving lets exactly this call run, once.'];
   if (!lacking.includes('dangerous')) return [true, 'Approved hosts and downloads also apply to later calls.'];
   if (answers.some(({ by }) => by === me.name)) return [false, 'You have approved. A second person is needed.'];

@@ -55,7 +55,7 @@ async function ask(request: ApprovalRequest): Promise<ApproverAnswer> {
     call: 'Run this call? [y/N] ',
     dangerous: `This skill is dangerous. To run it, type its name (${skill}): `,
     network: `Let it reach ${access.declaredHosts.join(', ')}? [y/N] `,
-    host: `Let ${skill} reach ${host?.name}? y: in this call, a: always for this version [y/a/N] `,
+    host: `Let ${skill} reach ${host?.name}? y: once, a: always [y/a/N] `,
     install: 'Download its dependencies? [y/N] ',
     files: 'Save these changes? [y/N] ',
   }[kind];

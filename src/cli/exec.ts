@@ -6,6 +6,7 @@ import type { JailedProcess } from '../backends/isolate/spawn.ts';
 import { type Envelope, toErrorEnvelope } from '../broker/envelope.ts';
 import { invalidInput, SandboxError } from '../errors.ts';
 import { resolveRealPath } from '../paths.ts';
+import { decideIfApproved } from '../policy/unlisted-hosts.ts';
 import type { InternalCallOptions } from '../runtime/call.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { addCommand, argument, listOption, option } from './define-command.ts';
@@ -20,6 +21,7 @@ import { EXIT_USAGE, formatJson } from './terminal.ts';
 
 /** The exit code that a shell reports for a program killed by SIGPIPE. */
 const EXIT_BROKEN_PIPE = 141;
+const ASKING_NETWORK = { unlisted: 'ask' as const, allow: [], deny: [], resolve: {} };
 
 /** The last lines of a result: what has changed, and the command that undoes or applies it. */
 function formatEnding({ error, meta }: Envelope, { workspace, dryRun, raw }: ExecFlags, runtime: Runtime | undefined) {
@@ -45,6 +47,13 @@ async function printEnvelope(envelope: Envelope, flags: ExecFlags, runtime: Runt
   // A script that reads stderr expects a program to edit a project silently, but must be told where other output went.
   const isInPlace = workspace && meta.outDir === (await resolveRealPath(resolve(workspace)));
   if (isatty(2) || !isInPlace) process.stderr.write(ending);
+}
+
+/** Most skills declare no hosts. A user with a policy file gets no such advice, since a preset would replace the file. */
+function suggestAsking({ error }: Envelope, { policy = 'strict' }: ExecFlags): void {
+  if (error?.code !== 'NETWORK_DENIED' || !['strict', 'standard'].includes(policy)) return;
+  if (decideIfApproved(ASKING_NETWORK, { url: String(error.details.url), method: 'GET' }))
+    error.hint = `To be asked about each new host, use --policy interactive. ${error.hint}`;
 }
 
 function rejectSecondWorkspace(value: string, previous: string | undefined): string {
@@ -88,6 +97,7 @@ async function execCommand(
     if (!(error instanceof SandboxError)) throw error;
     envelope = toErrorEnvelope(error);
   }
+  suggestAsking(envelope, flags);
   if (!brokenPipe.aborted) await printEnvelope(envelope, flags, runtime);
   liveStdin?.destroy();
   await runtime?.close();

@@ -48,7 +48,6 @@ export function buildHostForm(approval: Approval): ElicitRequestFormParams | und
   const message = [
     'A running skill asks to reach a host that the policy does not list.\n',
     formatColumns([...hostSummaryRows(approval, host), ['Approval', id]]),
-    '"once" allows any request to this host during this call. "always" allows it for this version from now on.',
   ].join('\n');
   return { mode: 'form', message, requestedSchema: HOST_FORM };
 }

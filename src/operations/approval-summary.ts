@@ -14,9 +14,9 @@ const describeSecrets = ({ access }: ApprovalSubject) =>
 const describeCaller = ({ caller, via }: ApprovalSubject) =>
   caller === 'local' && !via ? undefined : `${caller}${via ? `, by way of the skill ${via.skill}` : ''}`;
 
-/** Summarizes a question about a host: the request, and what the skill could send there. */
+/** Summarizes a question about a host: the request, what the skill could send there, and what a yes covers. */
 export function hostSummaryRows(subject: ApprovalSubject, host: RequestedHost): Row[] {
-  const { skill, script, digest, access, workspace } = subject;
+  const { skill, script, digest, access, workspace, files } = subject;
   const describeAbsent = (isInChain: boolean) =>
     isInChain ? 'none of its own, but the skill that led to it has' : 'none';
   return [
@@ -27,6 +27,10 @@ export function hostSummaryRows(subject: ApprovalSubject, host: RequestedHost): 
     ['Request', `${host.method} ${host.path}`],
     ['Secrets', access.secrets.length > 0 ? describeSecrets(subject) : describeAbsent(host.hasSecret)],
     ['Workspace', workspace ? `${workspace.dir}, whose files it can send` : describeAbsent(host.hasWorkspace)],
+    ['Files', files.length > 0 ? formatPathList(files.map(({ path }) => path)) : undefined],
+    ['HOME', access.home === 'kept' ? 'kept, so it can send what it saved in earlier calls' : undefined],
+    ['Once', 'allows any request to this host in this call'],
+    ['Always', "allows that in this version's later calls too, even with secrets or a workspace"],
     ['Also covers', host.allowedEarlier.map((name) => `${name}, which this call was allowed earlier`)],
   ];
 }

@@ -11,7 +11,7 @@ const PRIVATE_NAME = /^[^.]*$|\.(local|localdomain|internal|lan|home|corp|home\.
  * acts as an allow entry for the one host, so deny entries and the checks of its addresses still apply.
  */
 export function decideIfApproved(
-  network: PolicySettings['network'],
+  network: Pick<PolicySettings['network'], 'unlisted' | 'allow' | 'deny' | 'resolve'>,
   request: Parameters<typeof decideRequest>[1],
 ): AllowDecision | undefined {
   if (network.unlisted !== 'ask') return undefined;

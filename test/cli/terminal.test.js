@@ -28,7 +28,7 @@ async function inShell({ prefix = 'exec', env }, args, ...dialogue) {
   });
   for (const [question, answer] of dialogue) {
     await until(() => screen.includes(question), question);
-    child.stdin.write(await answer);
+    child.stdin.write(typeof answer === 'function' ? await answer() : answer);
   }
   const [code] = await closed;
   return { code, screen };
@@ -85,7 +85,7 @@ test('an answer piped to stdin does not approve a call', async () => {
   assert.equal((await cli(['exec', WIPE], { stdin: 'y\nwipe\n' })).json.error.code, 'APPROVAL_REQUIRED');
 });
 
-const ASKING = ['--policy', policyFile(JSON.stringify({ network: ASK }))];
+const ASKING = ['--policy', policyFile(JSON.stringify({ network: ASK, home: 'kept' }))];
 
 test('a question about a host is answered with once, always or no', async () => {
   const [{ env, tunnels }, state] = [await servePublicHosts(), ['--state', folder()]];
@@ -97,15 +97,41 @@ test('a question about a host is answered with once, always or no', async () => 
   ];
   const { screen } = await inShell(
     { env },
-    ['exec', script(FETCH_ALL), '--input', input, ...ASKING, ...state],
+    [
+      'exec',
+      script(FETCH_ALL),
+      '--input',
+      input,
+      '--file',
+      join(folder({ 'a.txt': '' }), 'a.txt'),
+      ...ASKING,
+      ...state,
+    ],
     ...dialogue,
   );
-  assert.match(screen, /Host +a\.test\nRequest +PUT \/%1B\[2J\nSecrets +none\nWorkspace +none\n/);
+  assert.match(screen, /Host +a\.test\nRequest +PUT \/%1B\[2J\nSecrets +none\nWorkspace +none\nFiles +"a\.txt"\n/);
+  assert.match(screen, /HOME +kept.*\nOnce +allows any request.*\nAlways .*even with secrets or a workspace\n/);
   assert.match(screen, /NETWORK_DENIED: .*c\.test, and a person has refused it/);
   assert.deepEqual(tunnels, ['a.test:80', 'b.test:80']);
   assert.deepEqual(
     (await cli(['approvals', 'remembered', '--json', ...state])).json.map(({ subject }) => subject),
     ['b.test'],
+  );
+});
+
+test('a denied host leads to the preset that asks, only where that would help', async () => {
+  const suggests = async (url, ...flags) => {
+    const { json } = await cli(['exec', script(FETCH_ALL), '--input', JSON.stringify({ urls: [url] }), ...flags]);
+    return json.error.hint.includes('--policy interactive');
+  };
+  const ownPolicy = ['--policy', policyFile('extends: standard')];
+  assert.deepEqual(
+    await Promise.all([
+      suggests('http://a.test'),
+      suggests('http://localhost'),
+      suggests('http://a.test', ...ownPolicy),
+    ]),
+    [true, false, false],
   );
 });
 
@@ -115,12 +141,16 @@ test("with --raw, piped input goes to the skill, and the skill's output cannot r
     import { readFileSync } from 'node:fs';
     process.stderr.write('\\x1b[8m');
     const status = fetch('http://a.test/').then(() => 'allowed', () => 'denied');
-    await new Promise((resolve) => setTimeout(resolve, 100));
+    await fetch(process.env.MARK + '/wait');
     console.log('printed meanwhile');
     await fetch(process.env.MARK).catch(() => {});
     console.log(await status, readFileSync(0, 'utf8'));`);
-  const mark = await serve();
-  const answer = until(() => mark.seen.length > 0).then(() => 'n\n');
+  const shown = Promise.withResolvers();
+  const mark = await serve((_, response) => shown.promise.then(() => response.end()));
+  const answer = () => {
+    shown.resolve();
+    return until(() => mark.seen.length > 1, 'the skill to print').then(() => 'n\n');
+  };
   const args = ['exec', skill, '--raw', ...ASKING, '--allow-host', mark.host, '--env', `MARK=${mark.url}`];
   const { screen } = await inShell({ prefix: 'echo y |', env }, args, ['[y/a/N]', answer]);
   assert.match(screen, /\[y\/a\/N\] n\nprinted meanwhile\ndenied y\n/);

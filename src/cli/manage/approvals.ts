@@ -66,6 +66,7 @@ export const APPROVAL_ACTIONS = {
   'approvals forget': async ({ approvals }, [skill = ''], { host }) =>
     toResult(
       { forgotten: await approvals.forget(skill, { host }) },
-      ({ forgotten }) => `Approvals forgotten: ${forgotten}.\n`,
+      ({ forgotten }) =>
+        `Approvals forgotten: ${forgotten}.${forgotten ? '' : ' `sandbox approvals remembered` lists the names to use.'}\n`,
     ),
 } satisfies Record<string, Action>;
