@@ -1,7 +1,9 @@
 /** Locates the product's own files, and compares and formats paths on the host. */
+import { realpathSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { tryOrUndefined } from './errors.ts';
 
 /** This file, and every bundle that contains it, is one directory below the package's root. */
 export const PACKAGE_ROOT = resolve(import.meta.dirname, '..');
@@ -24,6 +26,15 @@ export function isWithin(dir: string, path: string): boolean {
   const relativePath = relative(dir, path);
   return relativePath !== '..' && !relativePath.startsWith(`..${sep}`) && !isAbsolute(relativePath);
 }
+
+/** Like `isWithin`, but compares the paths as text, so both must be normalized. Either both are absolute, or neither. */
+export const isAtOrBelow = (dir: string, path: string): boolean => path === dir || path.startsWith(`${dir}/`);
+
+/** As on Linux. */
+export const MAX_LINK_HOPS = 40;
+
+/** Returns undefined for a path that does not exist or cannot be reached. */
+export const findRealPath = (path: string): string | undefined => tryOrUndefined(() => realpathSync.native(path));
 
 /** Like `realpath`, but the last parts of the path need not exist. */
 export async function resolveRealPath(path: string): Promise<string> {

@@ -38,7 +38,13 @@ export async function approveProtectedChanges(
   const { preview, changes } = pending;
   const toHostPath = (name: string) => join(preview.host.root, name);
   const findProtected = (grantedDirs: string[]) =>
-    findProtectedChanges(preview, changes, policy.changes?.allow ?? [], grantedDirs);
+    findProtectedChanges(
+      preview,
+      changes,
+      policy.changes?.allow ?? [],
+      grantedDirs,
+      pending.workspace?.rules.dependencies,
+    );
 
   const needed = await findProtected([]);
   if (needed.length === 0) return [];

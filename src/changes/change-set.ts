@@ -31,7 +31,10 @@ export interface Change {
 /** Why a change set is held, or was discarded. */
 export type HoldReason =
   | { kind: 'failed' | 'stopped' | 'no-folder' | 'dry-run' | 'read-only' | 'too-large' }
-  | { kind: 'conflict' | 'overwrite' | 'hidden' | 'protected' | 'reserved' | 'link-outside'; paths: string[] }
+  | {
+      kind: 'conflict' | 'overwrite' | 'hidden' | 'hidden-in-git' | 'protected' | 'reserved' | 'link-outside';
+      paths: string[];
+    }
   | { kind: 'write-failed'; cause: string };
 
 /** Identifies who wrote a file. It has no version, so a new version of a skill may replace an older one's output. */
@@ -83,6 +86,7 @@ const REASON_TEXTS = {
   'read-only': 'the policy lets the skill only read the workspace',
   'too-large': `it replaces or deletes more than ${formatSize(RETENTION.bytes)}, which cannot be kept for an undo`,
   hidden: 'it would replace files that were hidden from the skill',
+  'hidden-in-git': 'it would change what git tracks of files that were hidden from the skill',
   conflict: 'files changed on the host during the call',
   overwrite: 'it would replace files that were not passed to the call',
   protected: 'it touches protected paths, which programs on the host run or obey',

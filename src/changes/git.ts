@@ -1,6 +1,6 @@
 /** Inspects git repositories in an output folder, to find protected paths and to keep an undo from corrupting them. */
 import { readFileSync } from 'node:fs';
-import { join, posix, relative, resolve } from 'node:path';
+import { dirname, join, posix, relative, resolve } from 'node:path';
 import { collectAncestors, parentOf } from '../broker/files/fs-entry.ts';
 import {
   listIncludes,
@@ -9,25 +9,24 @@ import {
   parseConfig,
   resolveConfigPath,
 } from '../broker/workspace/git/config-syntax.ts';
-import { followDotGit, readPointer } from '../broker/workspace/git/git-dir.ts';
+import { isGitDir, listRepositoryConfigs } from '../broker/workspace/git/git-dir.ts';
 import { foldFileName } from '../paths.ts';
 import type { Change } from './change-set.ts';
 import type { HostDir } from './host-dir.ts';
 
-/** This is git's own test. Git treats any directory that passes it as a repository, and obeys the `config` in it. */
-function isGitDir(dir: string, exists: (path: string) => boolean): boolean {
-  const has = (name: string) => exists(posix.join(dir, name));
-  return has('HEAD') && (has('commondir') || (has('objects') && has('refs')));
-}
-
-/** Finds the ancestors of the changed paths that are git directories, or that the changes would turn into one. */
-export function findGitDirs(host: HostDir, changes: Change[]): Map<string, 'existing' | 'new'> {
-  const writtenPaths = new Set(changes.flatMap(({ path, after }) => (after ? foldFileName(path) : [])));
+/**
+ * Finds the ancestors of the changed paths that are git directories before the changes, or after them. One that is so
+ * only then, or no longer, is `changed`.
+ */
+export function findGitDirs(host: HostDir, changes: Change[]): Map<string, 'existing' | 'changed'> {
+  const written = new Set(changes.flatMap(({ path, after }) => (after ? foldFileName(path) : [])));
+  const deleted = new Set(changes.flatMap(({ path, after }) => (after ? [] : path)));
   const exists = (path: string) => host.kindOf(path) !== undefined;
-  const found = new Map<string, 'existing' | 'new'>();
+  const willExist = (path: string) => written.has(foldFileName(path)) || (exists(path) && !deleted.has(path));
+  const found = new Map<string, 'existing' | 'changed'>();
   for (const dir of collectAncestors(changes.map(({ path }) => path))) {
-    if (isGitDir(dir, exists)) found.set(dir, 'existing');
-    else if (isGitDir(dir, (path) => writtenPaths.has(foldFileName(path)) || exists(path))) found.set(dir, 'new');
+    const [is, willBe] = [exists, willExist].map((has) => isGitDir((name) => has(posix.join(dir, name))));
+    if (is || willBe) found.set(dir, is && willBe ? 'existing' : 'changed');
   }
   return found;
 }
@@ -35,10 +34,9 @@ export function findGitDirs(host: HostDir, changes: Change[]): Map<string, 'exis
 /** Returns the absolute paths that the repository in `dir` uses for hooks, or includes in its configuration. */
 export function findConfiguredPaths(host: HostDir, dir: string): string[] {
   const workTree = join(host.root, dir);
-  const gitDir = host.kindOf(posix.join(dir, '.git')) && followDotGit(workTree);
-  if (!gitDir) return [];
-  const commonDir = readPointer(`${gitDir}/commondir`) ?? gitDir;
-  const own = [`${commonDir}/config`, `${gitDir}/config.worktree`];
+  const own = host.kindOf(posix.join(dir, '.git')) ? listRepositoryConfigs(workTree) : [];
+  if (!own[0]) return [];
+  const commonDir = dirname(own[0]);
   const configs = new Set(own);
   // The hooks of a worktree or a submodule are not in its folder, but can be links into it.
   const hookLinks = host.findLinks(relative(host.root, `${commonDir}/hooks`), 1);

@@ -3,7 +3,7 @@ import { join, relative, resolve } from 'node:path';
 import { minimatch } from 'minimatch';
 import { collectAncestors, parentOf } from '../broker/files/fs-entry.ts';
 import { timeSliced } from '../concurrency.ts';
-import { isStagingName, resolveRealPath } from '../paths.ts';
+import { isStagingName, listSearchPath, resolveRealPath } from '../paths.ts';
 import { type Change, hasEffect } from './change-set.ts';
 import { findConfiguredPaths, findGitDirs } from './git.ts';
 import type { PathKind } from './host-dir.ts';
@@ -50,7 +50,8 @@ export async function findReservedChanges(
 async function findAliases(preview: DirPreview, changes: Change[], context: ProtectionContext): Promise<string[]> {
   const { host } = preview;
   const dirs = [...collectAncestors(changes.map(({ path }) => path))].filter((dir) => !/(^|\/)\./.test(dir));
-  const targets: string[] = [];
+  // The host runs git, Python and bubblewrap from there, outside any sandbox.
+  const targets = listSearchPath();
   for await (const dir of timeSliced(dirs)) {
     const protectedPaths = host.listNonFiles(dir).filter((path) => isProtected(path, 'link', context));
     // Tools keep links one or two levels down, as in `.claude/skills` and `.git/hooks/pre-commit`.
@@ -68,24 +69,27 @@ async function findAliases(preview: DirPreview, changes: Change[], context: Prot
 
 /**
  * Returns the changes to protected paths that the call has no permission for. `globs` is the policy's `changes.allow`,
- * and `skillStateDirs` are the dot-directories that a person has approved as the skill's own.
+ * and `skillStateDirs` are the dot-directories that a person has approved as the skill's own. `alsoProtected` are
+ * absolute paths.
  */
 export async function findProtectedChanges(
   preview: DirPreview,
   changes: Change[],
   globs: string[],
   skillStateDirs: string[],
+  alsoProtected: Iterable<string> = [],
 ): Promise<Change[]> {
   const effective = changes.filter(hasEffect);
   const gitDirs = findGitDirs(preview.host, effective);
   const { gitRoot } = preview.host;
   const byName: ProtectionContext = { gitDir: (dir) => gitDirs.get(dir), gitRoot, aliases: [], skillStateDirs: [] };
   const context = { ...byName, aliases: await findAliases(preview, effective, byName), skillStateDirs };
+  const exactPaths = new Set(Array.from(alsoProtected, (path) => relative(preview.host.root, path)));
   const parents = new Set(effective.map(({ path }) => parentOf(path)));
   const isAllowed = (path: string) =>
     globs.some((glob) => minimatch(`${path}/`, `${glob}/**`, { dot: true, nonegate: true, nocomment: true }));
   const needsPermission = (path: string, kind: PathKind | undefined) =>
-    isProtected(path, kind, context) && !isAllowed(toInsidePath(path, gitRoot));
+    (exactPaths.has(path) || isProtected(path, kind, context)) && !isAllowed(toInsidePath(path, gitRoot));
 
   const found: Change[] = [];
   for await (const change of timeSliced(effective)) {

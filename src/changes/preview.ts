@@ -1,7 +1,7 @@
 /** A view of an output folder as it would be after a list of changes, for checking where links would lead. */
 import { posix } from 'node:path';
 import { parentOf } from '../broker/files/fs-entry.ts';
-import { MAX_LINK_HOPS } from '../broker/files/virtual-fs.ts';
+import { MAX_LINK_HOPS } from '../paths.ts';
 import type { Change } from './change-set.ts';
 import type { HostDir, PathKind } from './host-dir.ts';
 

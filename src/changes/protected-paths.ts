@@ -8,11 +8,14 @@ import type { PathKind } from './host-dir.ts';
 
 /** The facts about the output folder that a path alone does not show. All paths are relative to that folder. */
 export interface ProtectionContext {
-  /** Whether git treats the directory as a repository's data: already, or only after the changes. */
-  gitDir(dir: string): 'existing' | 'new' | undefined;
+  /**
+   * Whether git treats the directory as a repository's data, or the changes make it start or stop doing so. Once it has
+   * stopped, the next call would see the credentials in it.
+   */
+  gitDir(dir: string): 'existing' | 'changed' | undefined;
   /** The git directory of a worktree or a submodule, if it is outside the folder. */
   gitRoot?: string;
-  /** Ordinary paths that a protected link, or git's configuration, points to. */
+  /** Ordinary paths that are protected because something points to them, such as a protected link or the host's PATH. */
   aliases: string[];
   /** The top-level dot-directories that a person has approved as the skill's own. */
   skillStateDirs: string[];
@@ -64,7 +67,7 @@ export function isProtected(path: string, kind: PathKind | undefined, context: P
 
   const names = toFoldedNames(path);
   const gitDirStates = ancestorsOf(path).map(gitDir);
-  if (gitDirStates.includes('new')) return true;
+  if (gitDirStates.includes('changed')) return true;
   if (gitDirStates.includes('existing')) {
     // A submodule's data lies inside its parent's, as in `.git/modules/lib/refs`.
     // The names on the way to an outside git directory are not the project's, and say nothing.

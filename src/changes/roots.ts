@@ -3,6 +3,7 @@
  * Every path is relative to the folder, so one in that git directory starts with `../`. No other path may leave.
  */
 import { relative } from 'node:path';
+import { isAtOrBelow } from '../paths.ts';
 
 export interface Roots {
   /** The real path of the output folder. */
@@ -10,8 +11,6 @@ export interface Roots {
   /** The real path of a workspace's git directory, if that is outside the folder. */
   gitDir?: string;
 }
-
-const isAtOrBelow = (dir: string, path: string) => path === dir || path.startsWith(`${dir}/`);
 
 /** Returns the git directory's path relative to the folder, such as `../main/.git`. */
 export const findGitRoot = ({ folder, gitDir }: Roots): string | undefined => gitDir && relative(folder, gitDir);

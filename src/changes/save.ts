@@ -112,6 +112,8 @@ async function createChangeSet(context: SaveContext, output: RunOutput, target: 
   if (changes.length === 0) return NO_CHANGES;
 
   if (workspace) markCredentials(changes, edits, workspace);
+  const dropped = workspace?.dir === roots.folder ? workspace.git.droppedFromIndex : [];
+  if (dropped.length > 0) plan.reasons.push({ kind: 'hidden-in-git', paths: dropped });
   const source = createContentSource(output);
   const { reasons, toApply, isPartial } = await decideWhatToHold(plan, status, { source, workspace }, target);
   const draft = {

@@ -59,7 +59,7 @@ export const getWorkspaceAccess = ({ call, skill, policy }: ResolvedCall): Works
 export async function createWorkspace(
   services: RuntimeServices,
   policy: EffectivePolicy,
-  paths: Pick<WorkspaceOptions, 'dir' | 'cwd' | 'named' | 'aliases'>,
+  paths: Pick<WorkspaceOptions, 'dir' | 'cwd' | 'named' | 'aliases' | 'warn'>,
 ): Promise<Workspace> {
   const { hide, show } = policy.workspace ?? DEFAULT_WORKSPACE;
   const privatePaths = await resolveAll([...listPrivatePaths(services), tmpdir()]);
@@ -88,7 +88,8 @@ export async function openWorkspace(services: RuntimeServices, resolved: Resolve
   await services.changes.recover();
   const named = call.fileSource || rootOf(resolved).call.forAgent ? [] : await resolveAll(call.files);
   const aliases = listWorkspaceAliases(call.workspaceSpelling ?? call.workspace ?? location.dir, location.dir);
-  const workspace = await createWorkspace(services, policy, { ...location, named, aliases });
+  const warn = (message: string) => eventLog.warn(message);
+  const workspace = await createWorkspace(services, policy, { ...location, named, aliases, warn });
   const gitProblem = workspace.git.describeProblem();
   if (gitProblem) eventLog.warn(`git may fail in the sandbox, because ${gitProblem}`);
   if (workspace.kindOf(workspace.cwd) === 'directory') return workspace;

@@ -1,10 +1,7 @@
 /** The user's files as a command will find them: the input files, and the workspace's, which are looked up on demand. */
-import { readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import { followLinks } from '../broker/workspace/follow-links.ts';
-import { useAndClose } from '../broker/workspace/host-reads.ts';
 import type { Workspace } from '../broker/workspace/workspace.ts';
-import { tryOrUndefined } from '../errors.ts';
 import { WORK_DIR } from '../sandbox-paths.ts';
 import { PathSet, WILDCARD } from './path-set.ts';
 
@@ -52,11 +49,7 @@ export class UserFiles {
     const { workspace } = this;
     const file = workspace && followLinks(workspace, path);
     if (!workspace || file?.kind !== 'file' || (workspace.stat(file.path)?.size ?? 0) > maxBytes) return undefined;
-    return tryOrUndefined(
-      () =>
-        workspace.findSubstitute(file.path)?.bytes ??
-        useAndClose(workspace.open(file.path), (descriptor) => readFileSync(descriptor)),
-    );
+    return workspace.findSubstitute(file.path)?.bytes ?? workspace.readOriginal(file.path, maxBytes);
   }
 
   /** The names in a folder of the workspace. */

@@ -80,7 +80,8 @@ export class IsolateBackend implements Backend {
       open: async (spec, broker, onScheduled) => {
         const { skill, policy, signal, caller } = spec;
         const slot = { caller, lane: broker.calls.lane, onScheduled };
-        const lease = await this.workers.acquire(skill.digest, policy.isolate, signal, slot);
+        await spec.workspace?.findIndirectSecrets(signal);
+        const lease = await this.workers.acquire(skill.snapshot.digest, policy.isolate, signal, slot);
         return {
           exec: (invocation, onStart) => runInIsolate(this.workers, lease.worker, spec, broker, invocation, onStart),
           close: () => lease[Symbol.dispose](),

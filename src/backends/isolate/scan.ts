@@ -32,7 +32,7 @@ export async function scanImports(
     reply({}, readSkillFile(skill, request.path));
   };
   const [limits, label] = [withMinimumLimits(policy.limits), "Reading the skill's imports"];
-  using lease = await pool.acquire(skill.digest, policy.isolate, signal, { caller });
+  using lease = await pool.acquire(skill.snapshot.digest, policy.isolate, signal, { caller });
   const report = await lease.worker.runJob({ job, limits, label, maxBodyBytes: 0, signal, serve });
   if (report.error) throw report.error;
   if (report.outcome.kind !== 'scanned') throw protocolError();

@@ -168,7 +168,7 @@ export const getObjectId = ({ idBytes }: GitIndex, { source, offset }: IndexEntr
   source.toString('hex', offset + STAT.bytes, offset + STAT.bytes + idBytes);
 
 /** Returns an entry's path as Node gives a file's name. */
-export const getEntryPath = ({ name }: IndexEntry): string =>
+export const getEntryPath = ({ name }: Pick<IndexEntry, 'name'>): string =>
   /[\x80-\xff]/.test(name) ? Buffer.from(name, 'latin1').toString() : name;
 
 export const listTrackedPaths = (bytes: Buffer, readSibling?: SiblingReader): string[] | undefined =>

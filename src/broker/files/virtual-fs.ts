@@ -4,6 +4,7 @@
  */
 import { posix } from 'node:path';
 import { HARD_LIMITS } from '../../hard-limits.ts';
+import { isAtOrBelow, MAX_LINK_HOPS } from '../../paths.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import type { SymbolicLink } from '../../skill/folder-variables.ts';
@@ -27,8 +28,6 @@ import {
 import { TempFiles } from './temp-files.ts';
 
 const MAX_NAME_BYTES = 255;
-/** As on Linux. */
-export const MAX_LINK_HOPS = 40;
 
 /** A directory that the policy can make persistent across calls. */
 export type PersistentRoot = typeof WORK_DIR | typeof HOME_DIR;
@@ -287,7 +286,7 @@ export class VirtualFs {
 
   /** A root is like a mount point. */
   #requireMovable(path: string): void {
-    if (this.workRoots.some((root) => `${root}/`.startsWith(`${path}/`))) throw new FileError('EBUSY');
+    if (this.workRoots.some((root) => isAtOrBelow(path, root))) throw new FileError('EBUSY');
   }
 
   #add({ path, parent, name, node: existing }: PathLocation, node: FsNode): void {

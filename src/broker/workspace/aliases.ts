@@ -1,14 +1,10 @@
 /** The other ways in which a caller may spell a workspace's path. The sandbox has the workspace only at its real path. */
-import { realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, resolve } from 'node:path';
-import { tryOrUndefined } from '../../errors.ts';
-import { isWithin } from '../../paths.ts';
+import { findRealPath, isAtOrBelow, isWithin } from '../../paths.ts';
 
 /** A spelling, and the real path of the folder in the workspace that it names. */
 export type PathAlias = [spelling: string, realPath: string];
-
-const findRealPath = (path: string) => tryOrUndefined(() => realpathSync.native(path));
 
 /**
  * Returns the spellings that the caller has shown: `given`, the shell's `$PWD`, and those with `~`, the longest first.
@@ -31,4 +27,4 @@ export function listWorkspaceAliases(given: string, dir: string): PathAlias[] {
 }
 
 export const findAlias = (aliases: PathAlias[], path: string): PathAlias | undefined =>
-  aliases.find(([spelling]) => `${path}/`.startsWith(`${spelling}/`));
+  aliases.find(([spelling]) => isAtOrBelow(spelling, path));

@@ -1,7 +1,7 @@
 /** Follows a path through a workspace's links, as the sandbox would. It learns nothing that the skill could not. */
 import { posix } from 'node:path';
 import { tryOrUndefined } from '../../errors.ts';
-import { MAX_LINK_HOPS } from '../files/virtual-fs.ts';
+import { isAtOrBelow, MAX_LINK_HOPS } from '../../paths.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface Destination {
@@ -13,7 +13,7 @@ export interface Destination {
 
 /** `path` is absolute and normalized. */
 export function followLinks(workspace: Workspace, path: string, hops = 0): Destination {
-  const root = workspace.roots.find((each) => `${path}/`.startsWith(`${each}/`));
+  const root = workspace.roots.find((each) => isAtOrBelow(each, path));
   if (!root) return { path, kind: 'outside' };
   const names = path.slice(root.length).split('/').slice(1);
   let dir = root;

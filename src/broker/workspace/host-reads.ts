@@ -2,8 +2,22 @@
  * Reads a workspace on the host without following any link, even if another process swaps a folder for one meanwhile.
  * Every path is absolute, and had no link in it when the call began.
  */
-import { closeSync, constants, type Dirent, fstatSync, openSync, readdir, readlinkSync, realpathSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import {
+  closeSync,
+  constants,
+  type Dirent,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readdir,
+  readdirSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+} from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { tryOrUndefined } from '../../errors.ts';
+import { findRealPath, MAX_LINK_HOPS } from '../../paths.ts';
 import { FileError } from '../files/errors.ts';
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
@@ -22,7 +36,7 @@ function withCheckedDir<Value>(dir: string, use: (pinned: string) => Value): Val
 }
 
 /** Calls `use` with a path that leads to the folder `dir` and to no other. */
-export function withDir<Value>(dir: string, use: (pinned: string) => Value): Value {
+function withDir<Value>(dir: string, use: (pinned: string) => Value): Value {
   if (process.platform !== 'linux') return withCheckedDir(dir, use);
   const descriptor = openSync(dir, O_RDONLY | O_DIRECTORY);
   try {
@@ -37,6 +51,30 @@ export function withDir<Value>(dir: string, use: (pinned: string) => Value): Val
 /** `use` must not follow the last part of the path that it is given. */
 export const withEntry = <Value>(path: string, use: (pinned: string) => Value): Value =>
   withDir(dirname(path), (dir) => use(`${dir}/${basename(path)}`));
+
+export const lstat = (path: string): Stats | undefined =>
+  tryOrUndefined(() => withEntry(path, (pinned) => lstatSync(pinned)));
+
+export const readEntries = (dir: string): Dirent[] =>
+  withDir(dir, (pinned) => readdirSync(pinned, { withFileTypes: true }));
+
+/** Follows the links in `path`, and returns them too. That only serves to decide what to hide, and reads no content. */
+export function traceLinks(path: string): { real: string | undefined; links: string[] } {
+  const [real, links, pending] = [findRealPath(path), [] as string[], path.split('/')];
+  if (real === undefined || real === path) return { real, links };
+  let current = '/';
+  for (let name = pending.shift(); name !== undefined && links.length < MAX_LINK_HOPS; name = pending.shift()) {
+    const next = join(current, name);
+    const target = tryOrUndefined(() => readlinkSync(next));
+    if (target === undefined) current = next;
+    else {
+      links.push(next);
+      pending.unshift(...target.split('/'));
+      if (target.startsWith('/')) current = '/';
+    }
+  }
+  return { real, links };
+}
 
 /** Returns a descriptor of a regular file. */
 export function openFile(path: string): number {

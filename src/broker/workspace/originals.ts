@@ -1,12 +1,13 @@
 /** After a run, records what each of the workspace's changed entries was before, so that edits and conflicts can be found. */
 import { hash } from 'node:crypto';
 import { createReadStream, readFileSync } from 'node:fs';
-import { basename, relative } from 'node:path';
+import { basename, dirname, relative } from 'node:path';
 import { timeSliced } from '../../concurrency.ts';
+import { tryOrUndefined } from '../../errors.ts';
 import { formatPathList } from '../../paths.ts';
 import type { EventLog } from '../event-log.ts';
 import { type FsEntry, hashStream } from '../files/fs-entry.ts';
-import { describeGitIndex } from '../files/git-index.ts';
+import { describeGitIndex, MAX_INDEX_BYTES } from '../files/git-index.ts';
 import type { DirNode, FileNode, FsNode } from '../files/nodes.ts';
 import { walk } from '../files/scan.ts';
 import type { VirtualFs } from '../files/virtual-fs.ts';
@@ -37,9 +38,16 @@ const readWritten = ({ tempFiles }: VirtualFs, file: FileNode): Buffer =>
   file.size > 0 ? readFileSync(tempFiles.pathOf(file.inode)) : Buffer.alloc(0);
 
 /** Puts back what the substitute left out. That is the user's content, so the quota is not charged. */
-function restore(vfs: VirtualFs, file: FileNode, substitute: Substitute): void {
+function restore(vfs: VirtualFs, path: string, file: FileNode, substitute: Substitute): void {
   const [{ tempFiles }, written] = [vfs, readWritten(vfs, file)];
-  const restored = written.equals(substitute.bytes) ? substitute.original : substitute.restore(written);
+  const readSibling = (name: string) => {
+    const node = tryOrUndefined(() => vfs.find(`${dirname(path)}/${name}`));
+    return node?.kind === 'file' && node.size <= MAX_INDEX_BYTES ? readWritten(vfs, node) : Buffer.alloc(0);
+  };
+  const isChanged = !written.equals(substitute.bytes);
+  const restored = isChanged ? substitute.restore(written, readSibling) : substitute.original;
+  const dropped = isChanged ? substitute.listDropped?.(written, readSibling) : undefined;
+  for (const each of dropped ?? []) vfs.workspace?.git.droppedFromIndex.push(each);
   tempFiles.write(file.inode, 0, restored);
   tempFiles.truncate(file.inode, restored.length);
   Object.assign(file, { size: restored.length, sha256: undefined });
@@ -86,6 +94,6 @@ export async function restoreSubstitutes(vfs: VirtualFs): Promise<void> {
     const substitute = vfs.originals.has(path)
       ? workspace.findSubstitute(path)
       : workspace.git.adoptMoved(path, removed, () => readWritten(vfs, node));
-    if (substitute) restore(vfs, node, substitute);
+    if (substitute) restore(vfs, path, node, substitute);
   }
 }

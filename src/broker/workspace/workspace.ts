@@ -3,44 +3,28 @@
  * each listing and each file's status from their first use, so that later changes on the host can be noticed. All paths
  * are absolute, and are the same on the host and in the sandbox.
  */
-import {
-  type Dirent,
-  fstatSync,
-  lstatSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  readSync,
-  realpathSync,
-  type Stats,
-} from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { type Dirent, fstatSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
+import { basename, dirname, relative } from 'node:path';
 import { timeSliced } from '../../concurrency.ts';
 import { getErrorCode, tryOrUndefined } from '../../errors.ts';
-import { isWithin, STAGING_PREFIX } from '../../paths.ts';
+import { isAtOrBelow } from '../../paths.ts';
 import { MB } from '../../units.ts';
 import { FileError } from '../files/errors.ts';
 import type { FsEntry } from '../files/fs-entry.ts';
 import type { PathAlias } from './aliases.ts';
 import { GitView, type Substitute } from './git/view.ts';
-import { createGlobMatcher, isExample, isSecretDir, isSecretFile, leadsIntoFolder } from './hidden-paths.ts';
-import { openFile, readTree, useAndClose, withDir, withEntry } from './host-reads.ts';
+import { findHardLinkedFiles, toFileId } from './hard-links.ts';
+import { createGlobMatcher, isThirdParty } from './hidden-paths.ts';
+import { type HidingOptions, HidingRules } from './hiding-rules.ts';
+import { lstat, openFile, readEntries, readTree, useAndClose, withEntry } from './host-reads.ts';
 
 export type EntryKind = FsEntry['kind'];
 
-export interface WorkspaceOptions {
-  /** The project's folder. Like all these paths, it is a real path. */
-  dir: string;
+export interface WorkspaceOptions extends HidingOptions {
   /** Where the call starts: `dir`, or a folder in it. */
   cwd: string;
   aliases?: PathAlias[];
-  /** The policy's globs. */
-  hide: string[];
-  show: string[];
-  /** Paths that the operator has named for this call. They are shown although they look like secrets. */
-  named: string[];
-  /** The sandbox's own secrets and temporary files, which nothing can show. */
-  privatePaths: string[];
+  warn?(message: string): void;
 }
 
 export interface WorkspaceScan {
@@ -58,28 +42,16 @@ interface Listing {
   unseen: Map<string, 'hidden' | 'omitted' | 'special' | 'invalid-name'>;
 }
 
-/** Enough for a bundle of certificates with a key at its end. */
-const KEY_SEARCH_BYTES = MB;
+/** How much of git's files is read in all. They stay in memory, and a project can hold any number of repositories. */
+const MAX_GIT_BYTES = 256 * MB;
 
 const kindOf = (entry: Dirent | Stats): EntryKind | undefined =>
   entry.isFile() ? 'file' : entry.isDirectory() ? 'directory' : entry.isSymbolicLink() ? 'link' : undefined;
-const toFileId = ({ dev, ino }: Stats) => `${dev} ${ino}`;
 const toStamp = ({ ino, size, mtimeMs, ctimeMs }: Stats) => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
-const readPinnedEntries = (dir: string) => withDir(dir, (pinned) => readdirSync(pinned, { withFileTypes: true }));
-const lstat = (path: string) => tryOrUndefined(() => withEntry(path, (pinned) => lstatSync(pinned)));
 
-/** Follows links, as a certificate often is one. The text only serves to decide, and never reaches the skill. */
-function readStart(path: string): string {
-  const read = (descriptor: number) => {
-    const bytes = Buffer.allocUnsafe(Math.min(fstatSync(descriptor).size, KEY_SEARCH_BYTES));
-    return bytes.toString('latin1', 0, readSync(descriptor, bytes));
-  };
-  return tryOrUndefined(() => useAndClose(openFile(realpathSync.native(path)), read)) ?? '';
-}
-
-function listSubdirs(dir: string, { visible }: Listing): string[] {
+function listSubdirs(dir: string, listing: Listing | undefined): string[] {
   const subdirs: string[] = [];
-  for (const [name, kind] of visible) if (kind === 'directory') subdirs.push(`${dir}/${name}`);
+  for (const [name, kind] of listing?.visible ?? []) if (kind === 'directory') subdirs.push(`${dir}/${name}`);
   return subdirs;
 }
 
@@ -93,37 +65,30 @@ export class Workspace {
   /** Other spellings of its folders, which work on the host and not in the sandbox. */
   readonly aliases: PathAlias[];
   readonly git: GitView;
-  readonly #options: WorkspaceOptions;
-  readonly #matchesHide: (path: string) => boolean;
-  /** A glob such as `logs` or `config` is not meant for git's own files, so in `.git` only those that name it count. */
-  readonly #matchesHideInGit: (path: string) => boolean;
-  readonly #matchesShow: (path: string) => boolean;
-  /** Paths that are hidden whatever their names are: the private ones, and the targets of hidden links. */
-  readonly #alwaysHidden: Set<string>;
+  readonly rules: HidingRules;
+  readonly #warn: WorkspaceOptions['warn'];
   readonly #listings = new Map<string, Listing>();
   readonly #stats = new Map<string, Stats | undefined>();
   #allDirs: string[] | undefined;
   #hardLinkedSecrets: Set<string> | undefined;
+  #remainingGitBytes = MAX_GIT_BYTES;
   #scannedAt = Number.POSITIVE_INFINITY;
 
   constructor(options: WorkspaceOptions) {
     this.dir = options.dir;
     this.cwd = options.cwd;
-    this.#matchesHide = createGlobMatcher(options.hide, { ignoresCase: true });
-    this.git = new GitView(options.dir, this, { isHidden: this.#matchesHide('.git') });
+    const isHidden = createGlobMatcher(options.hide, { ignoresCase: true })('.git');
+    this.git = new GitView(options.dir, this, { isHidden });
     this.gitDir = this.git.outside?.common;
     this.roots = this.gitDir ? [options.dir, this.gitDir] : [options.dir];
     this.aliases = options.aliases ?? [];
-    this.#options = options;
-    const gitGlobs = options.hide.filter((glob) => glob.includes('.git'));
-    this.#matchesHideInGit = createGlobMatcher(gitGlobs, { ignoresCase: true });
-    this.#matchesShow = createGlobMatcher(options.show, { ignoresCase: false });
-    this.#alwaysHidden = new Set(options.privatePaths);
+    this.rules = new HidingRules(options, this.gitDir);
+    this.#warn = options.warn;
   }
 
   /** Whether the path is one of the roots or is below one. It need not exist. */
   contains(path: string): boolean {
-    return this.roots.some((root) => `${path}/`.startsWith(`${root}/`));
+    return this.roots.some((root) => isAtOrBelow(root, path));
   }
 
   /** Empty unless `dir` is a visible folder of the workspace. */
@@ -156,17 +121,7 @@ export class Workspace {
 
   /** Whether the names alone would hide the path. Unlike `isHidden`, this does not tell whether it exists. */
   isHiddenByName(path: string): boolean {
-    if (!this.contains(path) || this.roots.includes(path)) return false;
-    const isInSecretDir = path.slice(this.dir.length).split('/').some(isSecretDir);
-    return this.#isCovered(path, isInSecretDir || isSecretFile(basename(path), () => ''));
-  }
-
-  /** Whether the operator has asked for the path, or for something in it, by naming it or under `show`. */
-  isRequested(path: string): boolean {
-    const { named, show } = this.#options;
-    const relative = path.slice(this.dir.length + 1);
-    const isNamed = named.some((each) => isWithin(each, path) || isWithin(path, each));
-    return isNamed || this.#matchesShow(relative) || show.some((glob) => leadsIntoFolder(glob, relative));
+    return this.contains(path) && !this.roots.includes(path) && this.rules.isHiddenByName(path);
   }
 
   isOmitted(path: string): boolean {
@@ -207,16 +162,42 @@ export class Workspace {
     return openFile(path);
   }
 
+  /** Returns the host's content of a visible file, unless it is unreadable or larger than `maxBytes`. */
+  readOriginal(path: string, maxBytes: number): Buffer | undefined {
+    const read = (file: number) => (fstatSync(file).size <= maxBytes ? readFileSync(file) : undefined);
+    return tryOrUndefined(() => useAndClose(this.open(path), read));
+  }
+
   /** Reads a file whose content decides what the skill sees of it. One that is too large or unreadable is hidden. */
   readOrHide(path: string, maxBytes: number): Buffer | undefined {
-    const read = (file: number) => (fstatSync(file).size <= maxBytes ? readFileSync(file) : undefined);
-    const bytes = tryOrUndefined(() => useAndClose(this.open(path), read));
-    if (!bytes) this.#conceal(path, 'hidden');
-    return bytes;
+    const bytes = this.readOriginal(path, Math.min(maxBytes, this.#remainingGitBytes));
+    this.#remainingGitBytes -= bytes?.length ?? 0;
+    if (bytes) return bytes;
+    const name = JSON.stringify(relative(this.dir, path));
+    if (this.stat(path))
+      this.#warn?.(
+        `git may fail in the sandbox. ${name} is hidden, because it is too large to check or cannot be read.`,
+      );
+    this.#conceal(path, 'hidden');
+    return undefined;
   }
 
   findSubstitute(path: string): Substitute | undefined {
     return this.git.findSubstitute(path);
+  }
+
+  /**
+   * A link or a git configuration in one folder can make a secret of a file in another. So a backend that reads on
+   * demand must call this first. It lists the project's own folders, and reads the status of almost no file.
+   */
+  async findIndirectSecrets(signal: AbortSignal): Promise<void> {
+    const dirs = [...this.roots];
+    for await (const dir of timeSliced(dirs)) {
+      signal.throwIfAborted();
+      this.git.inspect(dir);
+      for (const subdir of listSubdirs(dir, this.#getListing(dir)))
+        if (!isThirdParty(relative(this.dir, subdir))) dirs.push(subdir);
+    }
   }
 
   /** Lists every folder, to find all that an overlay must cover. It reads the status of almost no file. */
@@ -228,6 +209,8 @@ export class Workspace {
     };
     await readTree(this.roots.flatMap(findUnlisted), (dir, read) => {
       signal.throwIfAborted();
+      // A link that was found meanwhile may have hidden the folder.
+      if (this.kindOf(dir) !== 'directory') return [];
       if (!this.#listings.has(dir)) this.#readListing(dir, read);
       return findUnlisted(dir);
     });
@@ -251,10 +234,7 @@ export class Workspace {
   listAllDirs(): string[] {
     if (this.#allDirs) return this.#allDirs;
     const dirs = [...this.roots];
-    for (const dir of dirs) {
-      const listing = this.#getListing(dir);
-      if (listing) for (const subdir of listSubdirs(dir, listing)) dirs.push(subdir);
-    }
+    for (const dir of dirs) for (const subdir of listSubdirs(dir, this.#getListing(dir))) dirs.push(subdir);
     this.#allDirs = dirs;
     return dirs;
   }
@@ -263,7 +243,7 @@ export class Workspace {
     return this.#listings.get(dir) ?? (this.kindOf(dir) === 'directory' ? this.#readListing(dir) : undefined);
   }
 
-  #readListing(dir: string, read = readPinnedEntries): Listing {
+  #readListing(dir: string, read = readEntries): Listing {
     const listing: Listing = { visible: new Map(), unseen: new Map() };
     let entries: Dirent[] = [];
     try {
@@ -281,49 +261,31 @@ export class Workspace {
       const path = `${dir}/${name}`;
       if (name.includes('\ufffd') && !lstat(path)) listing.unseen.set(name, 'invalid-name');
       else if (!kind) listing.unseen.set(name, 'special');
-      else if (!this.#mustHide(path, name, kind)) listing.visible.set(name, kind);
+      else if (!this.rules.mustHide(path, name, kind)) listing.visible.set(name, kind);
       else {
         listing.unseen.set(name, 'hidden');
         if (kind === 'link') hiddenLinks.push(path);
       }
     }
     for (const name of this.git.adjustListing(dir, listing.visible)) this.#conceal(`${dir}/${name}`, 'hidden');
-    for (const link of hiddenLinks) this.#hideTarget(link);
+    for (const target of hiddenLinks.flatMap((link) => this.rules.hideTarget(link) ?? []))
+      this.#conceal(target, 'hidden');
     return listing;
-  }
-
-  #mustHide(path: string, name: string, kind: EntryKind): boolean {
-    if (this.#alwaysHidden.has(path) || name.startsWith(STAGING_PREFIX)) return true;
-    const isSecret = kind === 'directory' ? isSecretDir(name) : isSecretFile(name, () => readStart(path));
-    return this.#isCovered(path, isSecret);
-  }
-
-  /** Applies the policy's globs to a path that does or does not look like a secret. */
-  #isCovered(path: string, isSecret: boolean): boolean {
-    if (!isSecret && this.#options.hide.length === 0) return false;
-    // A branch may have any name. If it were hidden, git would take its commits for garbage.
-    if (this.git.isRefPath(path)) return false;
-    if (!path.startsWith(`${this.dir}/`))
-      return isSecret || this.#matchesHideInGit(`.git${path.slice(this.gitDir?.length)}`);
-    const relative = path.slice(this.dir.length + 1);
-    if ((/(^|\/)\.git\//.test(relative) ? this.#matchesHideInGit : this.#matchesHide)(relative)) return true;
-    return isSecret && !this.#matchesShow(relative) && !this.#options.named.includes(path);
-  }
-
-  /** A secret is often a link to its real file, as in `.env -> config/local`. */
-  #hideTarget(link: string): void {
-    const target = tryOrUndefined(() => realpathSync.native(link));
-    if (!target || !this.contains(target) || !lstat(target)?.isFile()) return;
-    const isShown = this.#matchesShow(target.slice(this.dir.length + 1)) || this.#options.named.includes(target);
-    if (isShown || isExample(basename(target))) return;
-    this.#alwaysHidden.add(target);
-    this.#conceal(target, 'hidden');
   }
 
   #conceal(path: string, reason: 'hidden' | 'omitted'): void {
     const listing = this.#listings.get(dirname(path));
-    if (listing?.visible.get(basename(path)) === 'directory') this.#allDirs = undefined;
+    if (listing?.visible.get(basename(path)) === 'directory') {
+      this.#allDirs = undefined;
+      if (reason === 'hidden') this.#forget(path);
+    }
     if (listing?.visible.delete(basename(path))) listing.unseen.set(basename(path), reason);
+  }
+
+  /** A remembered listing would keep a hidden folder's entries visible. */
+  #forget(dir: string): void {
+    for (const subdir of listSubdirs(dir, this.#listings.get(dir))) this.#forget(subdir);
+    this.#listings.delete(dir);
   }
 
   #isLinkToSecret(stats: Stats): boolean {
@@ -334,13 +296,10 @@ export class Workspace {
   #findHardLinkedSecrets(): Set<string> {
     if (this.#hardLinkedSecrets) return this.#hardLinkedSecrets;
     const hidden = this.listAllDirs().flatMap((dir) => this.listUnseen(dir).filter((path) => this.isHidden(path)));
-    // A package manager links its files to a store, and its packages have sample keys, so those are no secrets.
-    const own = hidden.filter((path) => !/\/(node_modules|site-packages)\//.test(path));
-    const linked = [...own, ...this.#alwaysHidden].flatMap((path) => {
-      const stats = lstat(path);
-      return stats?.isFile() && stats.nlink > 1 ? toFileId(stats) : [];
-    });
-    this.#hardLinkedSecrets = new Set(linked);
+    const own = hidden.filter((path) => !isThirdParty(relative(this.dir, path)));
+    // The state and the temp folder are among the others, and are too large to search.
+    const files = [...this.rules.alwaysHidden].filter((path) => lstat(path)?.isFile());
+    this.#hardLinkedSecrets = findHardLinkedFiles([...files, ...own]);
     return this.#hardLinkedSecrets;
   }
 }

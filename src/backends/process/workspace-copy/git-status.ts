@@ -2,13 +2,12 @@
  * Tells which of a workspace's paths git tracks or ignores, by reading git's files. Running git on the host would also
  * run the programs that the project's configuration names.
  */
-import { readFileSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { dirname } from 'node:path';
 import { createContext, runInContext } from 'node:vm';
 import ignore, { type Ignore } from 'ignore';
 import { collectAncestors } from '../../../broker/files/fs-entry.ts';
 import { listTrackedPaths, MAX_INDEX_BYTES } from '../../../broker/files/git-index.ts';
-import { useAndClose } from '../../../broker/workspace/host-reads.ts';
+import { findCommonDir, followDotGit } from '../../../broker/workspace/git/git-dir.ts';
 import type { Workspace } from '../../../broker/workspace/workspace.ts';
 import { tryOrUndefined } from '../../../errors.ts';
 import { KB } from '../../../units.ts';
@@ -75,20 +74,11 @@ export class GitStatus {
     return isTop ? dir : this.#findRepository(dirname(dir));
   }
 
-  /** In a worktree or a submodule, `.git` is a file that names the git directory. */
-  #findGitDir(repository: string): string {
-    const path = `${repository}/.git`;
-    const isLink = this.#workspace.kindOf(path) === 'link';
-    const target = isLink
-      ? tryOrUndefined(() => this.#workspace.readLink(path))
-      : this.#readText(path).slice('gitdir:'.length);
-    return target ? resolve(repository, target.trim()) : path;
-  }
-
   #readIndex(repository: string): Set<string> | 'all' {
-    const gitDir = this.#findGitDir(repository);
-    if (!this.#workspace.kindOf(`${gitDir}/index`)) return new Set();
-    const read = (name: string) => this.#read(`${gitDir}/${name}`, MAX_INDEX_BYTES) ?? Buffer.alloc(0);
+    const gitDir = followDotGit(repository);
+    if (!gitDir || !this.#workspace.kindOf(`${gitDir}/index`)) return new Set();
+    const read = (name: string) =>
+      this.#workspace.readOriginal(`${gitDir}/${name}`, MAX_INDEX_BYTES) ?? Buffer.alloc(0);
     const paths = listTrackedPaths(read('index'), read)?.map(normalize);
     return paths ? new Set([...paths, ...collectAncestors(paths)]) : 'all';
   }
@@ -105,23 +95,12 @@ export class GitStatus {
   }
 
   #readExcludes(repository: string): string[] {
-    const gitDir = this.#findGitDir(repository);
-    return this.#readPatterns(resolve(gitDir, this.#readText(`${gitDir}/commondir`).trim(), 'info/exclude'), '');
+    const gitDir = followDotGit(repository);
+    return gitDir ? this.#readPatterns(`${findCommonDir(gitDir)}/info/exclude`, '') : [];
   }
 
   #readPatterns(path: string, dir: string): string[] {
-    const lines = this.#readText(path).split(/\r?\n/);
+    const lines = new TextDecoder().decode(this.#workspace.readOriginal(path, MAX_TEXT_BYTES)).split(/\r?\n/);
     return lines.filter((line) => !/^(#|[!/\s]*$)/.test(line)).map((line) => anchorPattern(line, dir));
-  }
-
-  /** Returns an empty string unless the path is a visible file. */
-  #readText(path: string): string {
-    return new TextDecoder().decode(this.#read(path, MAX_TEXT_BYTES));
-  }
-
-  #read(path: string, maxBytes: number): Buffer | undefined {
-    const stats = this.#workspace.stat(path);
-    if (!stats?.isFile() || stats.size > maxBytes) return undefined;
-    return tryOrUndefined(() => useAndClose(this.#workspace.open(path), (file) => readFileSync(file)));
   }
 }

@@ -69,7 +69,7 @@ export class Skipper {
     const { dir, cwd } = this.#workspace;
     const isGitData = !isWithin(dir, path) || `${path.slice(dir.length)}/`.includes('/.git/');
     const isNeeded = isWithin(path, cwd) || this.#needed.some((each) => isWithin(path, each) || isWithin(each, path));
-    return !isGitData && !isNeeded && !this.#workspace.isRequested(path) && !this.#git.isTracked(path);
+    return !isGitData && !isNeeded && !this.#workspace.rules.isRequested(path) && !this.#git.isTracked(path);
   }
 
   /** Stops as soon as it knows, so that little of a huge folder is read. */

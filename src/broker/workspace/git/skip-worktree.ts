@@ -17,7 +17,10 @@ import {
 
 export interface MarkedIndex {
   bytes: Buffer;
-  restore(written: Buffer): Buffer;
+  /** `readSibling` reads the skill's git directory, where it may have split the index. */
+  restore(written: Buffer, readSibling?: SiblingReader): Buffer;
+  /** Returns the marked paths that `written` no longer stages as they were. `git read-tree` drops the marks, for one. */
+  listDropped?(written: Buffer, readSibling?: SiblingReader): string[];
 }
 
 /** Up to this many, searching the index for each path is faster than parsing it. */
@@ -68,12 +71,19 @@ export function markUnseen(
   if (marked.length === 0 && !readShared) return asItIs;
   for (const entry of marked) entry.extendedFlags |= SKIP_WORKTREE;
   smudgeRacyEntries(shown, mtimeMs);
-  const restore = (bytes: Buffer) => {
-    const written = parseIndex(bytes);
+  const restore = (bytes: Buffer, readSibling?: SiblingReader) => {
+    const written = parseIndex(bytes, readSibling);
     if (!written) return bytes;
     if (hashStaged(written) === hashStaged(shown)) return original;
     unmark(written, shown, marked);
     return formatIndex(written);
   };
-  return { bytes: formatIndex(shown), restore };
+  const listDropped = (bytes: Buffer, readSibling?: SiblingReader) => {
+    const written = parseIndex(bytes, readSibling);
+    const ids = new Map(written?.entries.map((entry) => [entry.name, getObjectId(written, entry)]));
+    // A conflict has several entries of one name, which a skill cannot resolve without seeing the file.
+    const shownIds = new Map(marked.map((entry) => [entry.name, getObjectId(shown, entry)]));
+    return [...shownIds].flatMap(([name, id]) => (ids.get(name) === id ? [] : getEntryPath({ name })));
+  };
+  return { bytes: formatIndex(shown), restore, listDropped };
 }

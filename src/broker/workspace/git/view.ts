@@ -1,12 +1,20 @@
 /** Decides what a skill sees of the git repositories in a workspace. All paths are absolute. */
-import { realpathSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
-import { tryOrUndefined } from '../../../errors.ts';
 import type { FsEntry } from '../../files/fs-entry.ts';
 import { MAX_INDEX_BYTES, type SiblingReader } from '../../files/git-index.ts';
+import type { HidingRules } from '../hiding-rules.ts';
 import { listIncludes, listValues, MAX_CONFIG_BYTES, parseConfig, resolveConfigPath } from './config-syntax.ts';
 import { type CredentialFormat, hideCredentials } from './credentials.ts';
-import { findNamedWorkTree, findOutsideGitDir, followDotGit, type GitDirs, readPointer } from './git-dir.ts';
+import {
+  findNamedWorkTree,
+  findOutsideGitDir,
+  followDotGit,
+  type GitDirs,
+  isGitDir,
+  listOuterConfigs,
+  readPointer,
+  readText,
+} from './git-dir.ts';
 import { markUnseen } from './skip-worktree.ts';
 
 /** What a skill sees in place of a file of the host. */
@@ -16,7 +24,9 @@ export interface Substitute {
   /** It is `original` itself if the skill may as well read the host's file. */
   bytes: Buffer;
   /** Returns what to save on the host if the skill has changed the file to `written`. */
-  restore(written: Buffer): Buffer;
+  restore(written: Buffer, readSibling: SiblingReader): Buffer;
+  /** For an index, returns the hidden files that `written` no longer tracks as they were, by their paths in it. */
+  listDropped?(written: Buffer, readSibling: SiblingReader): string[];
   /** Set if `original` may hold credentials. */
   credentials?: CredentialFormat;
   /** For a split index. */
@@ -27,6 +37,7 @@ type Listing = ReadonlyMap<string, FsEntry['kind']>;
 
 /** The workspace's visible files. */
 export interface WorkspaceFiles {
+  rules: Pick<HidingRules, 'follow' | 'dependencies'>;
   contains(path: string): boolean;
   list(dir: string): Listing;
   /** Lists every folder, and returns their paths. */
@@ -47,10 +58,11 @@ const WORK_TREE_CONFIGS = ['.gitmodules', '.lfsconfig', '.gitconfig'];
 const INDEX_LOCK = 'index.lock';
 const LOCK_REASON = Buffer.from('its folder is outside the sandbox\n');
 
-/** This is git's own test, but for the name `.git`, which keeps a damaged repository's credentials hidden too. */
-const isGitDir = (dir: string, names: Listing) =>
-  dir.endsWith('/.git') ||
-  (names.has('HEAD') && (names.has('commondir') || (names.has('objects') && names.has('refs'))));
+/** Far more than any user has. A project's configuration can name any file of the host. */
+const MAX_UNSEEN_CONFIGS = 100;
+
+/** The name `.git` counts too, which keeps a damaged repository's credentials hidden. */
+const mayBeGitDir = (dir: string, names: Listing) => dir.endsWith('/.git') || isGitDir((name) => names.has(name));
 
 const replaceWith = (original: Buffer, bytes: Buffer): Substitute => ({
   original,
@@ -69,6 +81,8 @@ function hideIn(format: CredentialFormat, original: Buffer): Substitute {
 export class GitView {
   /** Set if the project is a worktree or a submodule. */
   readonly outside: GitDirs | undefined;
+  /** After the run, the hidden files whose entries the skill has removed from an index, or changed there. */
+  readonly droppedFromIndex: string[] = [];
   readonly #problem: string | undefined;
   readonly #dir: string;
   readonly #files: WorkspaceFiles;
@@ -79,6 +93,8 @@ export class GitView {
   readonly #substitutes = new Map<string, Substitute | undefined>();
   /** The files that the skill sees, although the host does not have them. */
   readonly #added = new Set<string>();
+  /** The configuration files that the skill cannot see, and that have been searched for includes. */
+  readonly #unseenConfigs = new Set<string>();
 
   /** `isHidden` says that the policy hides `.git`, and so the git directory that it leads to. */
   constructor(dir: string, files: WorkspaceFiles, { isHidden }: { isHidden: boolean }) {
@@ -107,7 +123,7 @@ export class GitView {
   /** Changes a folder's new listing, and returns the names in it that must be hidden. */
   adjustListing(dir: string, visible: Map<string, FsEntry['kind']>): string[] {
     if (dir.endsWith('/git-crypt') && visible.has('keys')) return ['keys'];
-    if (!isGitDir(dir, visible)) return [];
+    if (!mayBeGitDir(dir, visible)) return [];
     // A bare repository's folder can hold other things, such as its other worktrees.
     if (dir === this.outside?.common && !dir.split('/').includes('.git'))
       return [...visible.keys()].filter((name) => !GIT_NAMES.test(name));
@@ -119,12 +135,6 @@ export class GitView {
       this.#setRole(`${dir}/locked`, 'lock');
     }
     return visible.has(INDEX_LOCK) ? [INDEX_LOCK] : [];
-  }
-
-  isRefPath(path: string): boolean {
-    const { common } = this.outside ?? {};
-    const inner = common && path.startsWith(`${common}/`) ? `/.git${path.slice(common.length)}` : path;
-    return /\/\.git\/(.*\/)?refs\//s.test(inner);
   }
 
   /** Returns the locks that the user's git may take during the call, which an overlay would show. */
@@ -141,7 +151,7 @@ export class GitView {
   findSubstitute(path: string): Substitute | undefined {
     if (this.#substitutes.has(path)) return this.#substitutes.get(path);
     const [dir, name] = [dirname(path), basename(path)];
-    this.#inspect(dir);
+    this.inspect(dir);
     const role = this.#roles.get(dir)?.get(name);
     if (!role || this.#files.list(dir).get(name) !== 'file') return undefined;
     this.#substitutes.set(path, this.#createSubstitute(path, role));
@@ -155,7 +165,7 @@ export class GitView {
 
   /** Returns every file that may have a substitute. */
   listCandidates(): string[] {
-    for (const dir of this.#files.listAllDirs()) this.#inspect(dir);
+    for (const dir of this.#files.listAllDirs()) this.inspect(dir);
     return [...this.#roles].flatMap(([dir, roles]) => Array.from(roles.keys(), (name) => `${dir}/${name}`));
   }
 
@@ -172,21 +182,16 @@ export class GitView {
     return found[0];
   }
 
-  /** Returns false if the file has a role already. */
-  #setRole(path: string, role: FileRole): boolean {
-    const roles = this.#roles.get(dirname(path)) ?? new Map<string, FileRole>();
-    if (roles.has(basename(path))) return false;
-    this.#roles.set(dirname(path), roles.set(basename(path), role));
-    return true;
-  }
-
-  /** Finds the roles of a folder's files. A repository above it may include one of them, so those come first. */
-  #inspect(dir: string): string | undefined {
+  /**
+   * Finds the roles of a folder's files. A repository above it may include one of them, so those come first.
+   * Returns the git directory that holds the folder, if any.
+   */
+  inspect(dir: string): string | undefined {
     if (this.#gitDirs.has(dir) || !this.#files.contains(dir)) return this.#gitDirs.get(dir);
-    const above = this.#inspect(dirname(dir));
+    const above = this.inspect(dirname(dir));
     if (this.#gitDirs.has(dir)) return this.#gitDirs.get(dir);
     const names = this.#files.list(dir);
-    const gitDir = isGitDir(dir, names) ? dir : above;
+    const gitDir = mayBeGitDir(dir, names) ? dir : above;
     this.#gitDirs.set(dir, gitDir);
     if (gitDir === dir) {
       for (const name of names.keys()) if (name.startsWith('config')) this.#addConfig(`${dir}/${name}`, dirname(dir));
@@ -196,32 +201,53 @@ export class GitView {
       for (const name of names.keys()) this.#setRole(`${dir}/${name}`, 'log');
     }
     for (const name of WORK_TREE_CONFIGS) if (names.has(name)) this.#addConfig(`${dir}/${name}`, dir);
+    if (dir === this.#dir) for (const path of listOuterConfigs(dir)) this.#addConfig(path, dir);
     if (names.has('.git')) {
       this.#setRole(`${dir}/.git`, 'pointer');
-      this.#inspect(followDotGit(dir) ?? dir);
+      this.inspect(followDotGit(dir) ?? dir);
     }
     return gitDir;
   }
 
+  /** Returns false if the file has a role already. */
+  #setRole(path: string, role: FileRole): boolean {
+    const roles = this.#roles.get(dirname(path)) ?? new Map<string, FileRole>();
+    if (roles.has(basename(path))) return false;
+    this.#roles.set(dirname(path), roles.set(basename(path), role));
+    return true;
+  }
+
+  #isVisibleFile(path: string): boolean {
+    return this.#files.list(dirname(path)).get(basename(path)) === 'file';
+  }
+
+  /** Returns a configuration file's text the first time, and '' after that. A visible one gets its substitute. */
+  #readConfig(path: string): string {
+    if (!this.#isVisibleFile(path)) {
+      if (this.#unseenConfigs.has(path) || this.#unseenConfigs.size >= MAX_UNSEEN_CONFIGS) return '';
+      this.#unseenConfigs.add(path);
+      return readText(path, 'latin1');
+    }
+    const original = this.#setRole(path, 'config') && this.#files.readOrHide(path, MAX_CONFIG_BYTES);
+    if (!original) return '';
+    // An overlay is given this copy, so that a credential which the user adds during the call stays hidden too.
+    this.#substitutes.set(path, hideIn('config', original));
+    this.#files.rules.dependencies.add(path);
+    return original.toString('latin1');
+  }
+
   /** Also adds the files that it includes, and those that it names as a store of credentials. */
   #addConfig(first: string, workTree: string): void {
-    const toVisible = (path: string) => {
-      const real = tryOrUndefined(() => realpathSync.native(path));
-      return real && this.#files.list(dirname(real)).get(basename(real)) === 'file' ? real : undefined;
-    };
+    const { rules } = this.#files;
     const pending = [first];
     for (const named of pending) {
-      const path = toVisible(named);
-      const original = path && this.#setRole(path, 'config') && this.#files.readOrHide(path, MAX_CONFIG_BYTES);
-      if (!original) continue;
-      // An overlay is given this copy, so that a credential which the user adds during the call stays hidden too.
-      this.#substitutes.set(path, hideIn('config', original));
-      const tokens = parseConfig(original.toString('latin1'));
-      pending.push(...listIncludes(tokens, named));
+      const path = rules.follow(named);
+      const tokens = parseConfig(path ? this.#readConfig(path) : '');
+      for (const included of listIncludes(tokens, named)) pending.push(included);
       for (const helper of listValues(tokens, 'credential.helper')) {
-        const [, file = ''] = /--file[= ]["']?([^\s"']+)/.exec(helper) ?? [];
-        const store = toVisible(resolveConfigPath(workTree, file));
-        if (store) this.#setRole(store, 'log');
+        const [, file] = /--file[= ]["']?([^\s"']+)/.exec(helper) ?? [];
+        const store = file && rules.follow(resolveConfigPath(workTree, file));
+        if (store && this.#isVisibleFile(store)) this.#setRole(store, 'log');
       }
     }
   }

@@ -3,6 +3,7 @@ import { accessSync, constants, lstatSync, readFileSync, type Stats, statfsSync 
 import { basename, dirname } from 'node:path';
 import type { Workspace, WorkspaceScan } from '../../../../broker/workspace/workspace.ts';
 import { tryOrUndefined } from '../../../../errors.ts';
+import { type Entry, walk } from '../../workspace-copy/walk.ts';
 
 /**
  * By the numbers of statfs(2). A whiteout hides one spelling of a name, and other file systems may accept more: they may
@@ -72,20 +73,14 @@ function isWritableOnlyOutside(path: string, root: Stats): boolean {
   return !stats.isSymbolicLink() && (tryOrUndefined(() => accessSync(path, constants.W_OK) ?? true) ?? false);
 }
 
-function* listPaths(workspace: Workspace, dir: string): Generator<string> {
-  for (const [name, kind] of workspace.list(dir)) {
-    yield `${dir}/${name}`;
-    if (kind === 'directory') yield* listPaths(workspace, `${dir}/${name}`);
-  }
-}
-
 export function findContentObstacle(workspace: Workspace, { hidden, entryCount }: WorkspaceScan): string | undefined {
   if (ignoresCase(hidden)) return 'its file system ignores letter case';
   for (const root of workspace.roots) {
     const stats = lstatSync(root);
     if (![0, stats.uid].includes(process.getuid?.() ?? 0)) return 'the project belongs to another user';
-    const paths = [root, ...(entryCount > MAX_ENTRIES_FOR_OWNER_CHECK ? [] : listPaths(workspace, root))];
-    const foreign = paths.find((path) => isWritableOnlyOutside(path, stats));
+    const top: Entry[] = [{ path: root, kind: 'directory' }];
+    const entries = entryCount > MAX_ENTRIES_FOR_OWNER_CHECK ? top.values() : walk(workspace, top);
+    const foreign = entries.find(({ path }) => isWritableOnlyOutside(path, stats))?.path;
     if (foreign) return `${JSON.stringify(foreign)} has another owner or group, and could not be changed in one`;
   }
   return undefined;
