@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import type { Workspace } from '../../broker/workspace/workspace.ts';
-import { listSearchPath } from '../../paths.ts';
+import { findRealPath, listSearchPath } from '../../paths.ts';
 import type { LoadedFile } from './driver.ts';
 import { CALL_DIR } from './layout.ts';
 
@@ -50,9 +50,11 @@ interface Setting {
 }
 
 /** `git config` only reads files: it starts no program that they name. Without a working git, there are no settings. */
-async function readHostSettings(cwd: string): Promise<Setting[]> {
+async function readHostSettings(workspace: Workspace): Promise<Setting[]> {
+  const { cwd } = workspace;
+  const searchPath = listSearchPath().filter((dir) => !workspace.contains(findRealPath(dir) ?? dir));
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED_VARIABLE.test(name));
-  const env = { ...Object.fromEntries(inherited), PATH: listSearchPath().join(delimiter) || '/usr/bin' };
+  const env = { ...Object.fromEntries(inherited), PATH: searchPath.join(delimiter) || '/usr/bin' };
   const keys = '^((user|author|committer)\\.(name|email)|core\\.excludesfile|filter\\.lfs\\.clean)$';
   const args = ['config', '--null', '--show-scope', '--get-regexp', keys];
   const output = await new Promise<string>((done) =>
@@ -109,7 +111,7 @@ export async function createGitSettings(workspace: Workspace | undefined): Promi
   const defaults = '[user]\nname = Skill\nemail = skill@sandbox.invalid\n[include]\npath = /etc/gitconfig\n';
   if (!workspace) return { files: [toFile(CONFIG_PATH, defaults)], env: { GIT_CONFIG_SYSTEM: CONFIG_PATH } };
 
-  const settings = await readHostSettings(workspace.cwd);
+  const settings = await readHostSettings(workspace);
   const { EMAIL } = process.env;
   const identity = [...(EMAIL ? [{ key: 'user.email', value: EMAIL }] : []), ...settings];
   const config = [

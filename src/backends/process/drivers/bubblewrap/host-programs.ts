@@ -20,7 +20,7 @@ import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { tryOrUndefined } from '../../../../errors.ts';
 import { parseJson } from '../../../../json.ts';
-import { isWithin, listSearchPath } from '../../../../paths.ts';
+import { findRealPath, isWithin, listSearchPath } from '../../../../paths.ts';
 import { PROGRAM_PACKAGES } from '../../debian-packages.ts';
 import { SUPPORT_FILES, SYSTEM_DIRS } from './system-paths.ts';
 
@@ -83,9 +83,23 @@ function findInstallation(path: string): string[] {
   return isBinary(path) ? [path] : [];
 }
 
-/** Asks the interpreter, because `python3` is often a version manager's shim, or in a virtual environment. */
+const isInVenv = (program: string) => ['..', '../..'].some((up) => existsSync(join(program, up, 'pyvenv.cfg')));
+
+/**
+ * Returns the interpreter that a virtual environment links to. Its own is never run: it may be in a project that a
+ * skill has changed, and its `pyvenv.cfg` says where Python loads its first modules from.
+ */
+function leaveVenv(program: string): string[] {
+  const base = isInVenv(program) ? findRealPath(program) : program;
+  return base && !isInVenv(base) ? [base] : [];
+}
+
+/** Asks the interpreter, because `python3` is often a version manager's shim. */
 async function findPython(searchPath: string[]): Promise<HostPython | undefined> {
-  for (const program of searchPath.map((dir) => join(dir, 'python3')).filter(existsSync)) {
+  for (const program of searchPath
+    .map((dir) => join(dir, 'python3'))
+    .filter(existsSync)
+    .flatMap(leaveVenv)) {
     const options = { cwd: '/', timeout: 30_000 };
     const python = await promisify(execFile)(program, ['-I', '-S', '-c', DESCRIBE_PYTHON], options)
       .then(({ stdout }): HostPython => parseJson(stdout))

@@ -23,7 +23,8 @@ function mountError(path: string, problem: string): SandboxError {
 
 export const expandHome = (path: string): string => join(path.replace(/^~(?=\/|$)/, homedir()), '.');
 
-export async function resolvePolicyMount(path: string, stateDir: string): Promise<Mount> {
+/** A path in the workspace is covered by it. Under another name, it would show the hidden files. */
+export async function resolvePolicyMount(path: string, stateDir: string, workspaceRoots: string[]): Promise<Mount> {
   const target = expandHome(path);
   const source = await realpath(target).catch((error) => {
     throw mountError(path, `cannot be opened: ${describeCause(error)}`);
@@ -35,6 +36,9 @@ export async function resolvePolicyMount(path: string, stateDir: string): Promis
   if (contained) throw mountError(path, `would put the host's ${contained} in the sandbox`);
   const container = [state, ...KERNEL_DIRS].find((dir) => dir && isWithin(dir, source));
   if (container) throw mountError(path, `is in ${container}`);
+  const isInWorkspace = (each: string) => workspaceRoots.some((root) => isWithin(root, each));
+  if (isInWorkspace(source) && !isInWorkspace(target))
+    throw mountError(path, 'leads into the workspace, and would show its hidden files');
   const stats = await stat(source);
   if (!stats.isFile() && !stats.isDirectory()) throw mountError(path, 'is neither a file nor a folder');
   return { source, target };

@@ -39,15 +39,15 @@ export async function planSandbox(
   overlay: Overlay | undefined,
 ): Promise<bubblewrap.SandboxPlan> {
   const toMount = async (target: string): Promise<Mount> => ({ source: await resolveRealPath(target), target });
-  const requested = await Promise.all(
-    (settings.native?.mounts ?? []).map((path) => resolvePolicyMount(path, stateDir)),
-  );
-  // The workspace covers whatever else would be mounted inside it.
   const overlays = overlay?.writableMounts ?? [];
   const roots = [...workspace.map(({ path }) => path), ...overlays.map(({ target }) => target)];
-  const isOutsideWorkspace = (target: string) => !roots.some((root) => isWithin(root, target));
-  const fromHost = [...(await Promise.all(programs.mounts.map(toMount))), ...requested].filter(({ target }) =>
-    isOutsideWorkspace(target),
+  const requested = await Promise.all(
+    (settings.native?.mounts ?? []).map((path) => resolvePolicyMount(path, stateDir, roots)),
+  );
+  // The workspace covers whatever else would be mounted inside it, and no mount may show a part of it unmasked.
+  const isOutsideWorkspace = (path: string) => !roots.some((root) => isWithin(root, path));
+  const fromHost = [...(await Promise.all(programs.mounts.map(toMount))), ...requested].filter(
+    ({ source, target }) => isOutsideWorkspace(source) && isOutsideWorkspace(target),
   );
   // A mount would cover any earlier one below it.
   fromHost.sort((a, b) => a.target.length - b.target.length);
@@ -75,10 +75,12 @@ export async function planSandbox(
   const requestedBinDirs = requested.map(({ target }) => join(target, 'bin')).filter(existsSync);
   const pythonDirs = programs.python ? [dirname(programs.python.executable)] : [];
   const programDirs = [...listSearchPath().filter(isRequested), ...requestedBinDirs, ...pythonDirs];
+  const state = existsSync(stateDir) ? findMountedPaths(fromHost, await resolveRealPath(stateDir)) : [];
+  const otherViews = roots.flatMap((root) => findMountedPaths(fromHost, root)).filter(isOutsideWorkspace);
   return {
     limits: settings.limits,
     mounts: [...ownMounts, ...fromHost],
-    hiddenDirs: existsSync(stateDir) ? findMountedPaths(fromHost, await resolveRealPath(stateDir)) : [],
+    hiddenDirs: [...state, ...otherViews],
     // The list of keys has the descriptions of the user's own.
     hiddenFiles: [...['/proc/keys'].filter(existsSync), ...(await findSockets(fromHost, requested))],
     workspace,
