@@ -8,6 +8,7 @@ import { createExecutionOperations } from '../operations/executions.ts';
 import { type ListedSkill, listSkills, resolveEntryPolicy, searchSkills } from '../operations/listing.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import { execOptionSchemas, type InternalCallOptions } from '../runtime/call.ts';
+import { omitHiddenFiles } from '../runtime/hidden-skill-files.ts';
 import { isInScope, isOfferedToAgents } from '../runtime/resolve.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Skill } from '../skill/skill.ts';
@@ -21,7 +22,7 @@ import { createSkillTool, describeSkill, parseSkillArguments, simplifiedSchemaOf
 import { type BuiltInTool, isBuiltIn, toSkillName, toToolName } from './tool-names.ts';
 import { dataToResult, envelopeToResult, errorToResult } from './tool-result.ts';
 import type { Tool, ToolboxOptions, ToolContext, ToolResult } from './types.ts';
-import { checkWorkspace, omitHiddenFiles } from './workspace.ts';
+import { checkWorkspace } from './workspace.ts';
 
 interface VisibleSkill {
   entry: CatalogEntry;

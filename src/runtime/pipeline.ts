@@ -8,6 +8,7 @@ import type { Download } from '../packages/downloads.ts';
 import { requireScript } from '../skill/skill.ts';
 import { createNestedCaller } from './child-calls.ts';
 import type { ResolvedCall } from './execution.ts';
+import { withoutHiddenSkillFiles } from './hidden-skill-files.ts';
 import { createHostAsker } from './host-asker.ts';
 import { checkInputFiles, copyInputFiles, hashInputFiles } from './input-files.ts';
 import { assertNotRevoked } from './middleware/revocation.ts';
@@ -23,10 +24,11 @@ import { respellAliases } from './workspace-aliases.ts';
 /** `reported` replaces the runner's own list of the call's packages. */
 export async function runPipeline(
   services: RuntimeServices,
-  resolved: ResolvedCall,
+  given: ResolvedCall,
   reported?: Download[],
 ): Promise<Result> {
   const { backends, runner } = services;
+  const resolved = await withoutHiddenSkillFiles(services, given);
   const { call, skill, policy, approval, meta, eventLog, signal, clock } = resolved;
 
   // 1. Validate. Nothing is downloaded or run yet.
