@@ -6,7 +6,7 @@
  * A rename cannot cross file systems, so a git directory outside the folder has a staging directory of its own.
  * Everything here is synchronous, so no signal handler and no other call in this process sees a partial state.
  */
-import { type BigIntStats, readdirSync, realpathSync, renameSync } from 'node:fs';
+import { type BigIntStats, chmodSync, readdirSync, realpathSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parentOf } from '../broker/files/fs-entry.ts';
 import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
@@ -23,7 +23,10 @@ interface Expected {
 }
 
 /** A file is removed only if it is still as expected, and a directory only if it is empty. */
-export type JournalStep = ({ op: 'remove' } & Expected) | { op: 'add'; path: string };
+type RenameStep = ({ op: 'remove' } & Expected) | { op: 'add'; path: string };
+/** Changes a directory's mode, if that is still `from`. */
+type ChmodStep = { op: 'chmod'; path: string; from: number; to: number };
+export type JournalStep = RenameStep | ChmodStep;
 
 /** The staging directories of the folder and of the git directory outside it. The first records the journal's state. */
 export type StagingDirs = [folder: string, gitDir?: string];
@@ -37,7 +40,13 @@ export interface Journal {
 /** A path that has to change, and what is there now. */
 export interface PathUpdate extends Expected {
   to: 'nothing' | 'directory' | 'other';
+  /** The mode of a directory that an undo restores. */
+  mode?: number;
 }
+
+const OWNER_WRITE = 0o200;
+const OWNER_ALL = 0o700;
+const modeOf = (stats: BigIntStats) => Number(stats.mode) & 0o7777;
 
 export class ConflictError extends Error {
   readonly paths: string[];
@@ -54,9 +63,9 @@ function isAsExpected(roots: Roots, stats: BigIntStats | undefined, { path, stam
 }
 
 /** `updates` must be sorted by path. Throws a `ConflictError` if the folder is no longer as they expect. */
-export function planSteps(roots: Roots, updates: PathUpdate[]): JournalStep[] {
+function planRenames(roots: Roots, updates: PathUpdate[]): RenameStep[] {
   const host = new HostDir(roots);
-  const steps: JournalStep[] = [];
+  const steps: RenameStep[] = [];
   const [removed, added, conflicts] = [new Set<string>(), new Set<string>(), new Set<string>()];
 
   for (const { to, ...expected } of updates.toReversed()) {
@@ -92,13 +101,36 @@ export function planSteps(roots: Roots, updates: PathUpdate[]): JournalStep[] {
   return steps;
 }
 
+/**
+ * Renaming a read-only folder, or rewriting a file in it, takes no write permission there, but this journal's renames do.
+ * So each of `knownDirs` that is read-only and the user's own is writable while they run.
+ */
+export function planSteps(roots: Roots, updates: PathUpdate[], knownDirs: Set<string>): JournalStep[] {
+  const host = new HostDir(roots);
+  const renames = planRenames(roots, updates);
+  const touched = new Set(renames.flatMap(({ path }) => [parentOf(path), path]));
+  const [unlock, lock]: [ChmodStep[], ChmodStep[]] = [[], []];
+  for (const path of touched.intersection(knownDirs)) {
+    const stats = host.stats(path);
+    if (!stats?.isDirectory() || Number(stats.uid) !== process.getuid?.() || modeOf(stats) & OWNER_WRITE) continue;
+    const [readOnly, writable] = [modeOf(stats), modeOf(stats) | OWNER_WRITE];
+    unlock.push({ op: 'chmod', path, from: readOnly, to: writable });
+    lock.push({ op: 'chmod', path, from: writable, to: readOnly });
+  }
+  // A directory is staged with all of its owner's permissions, so that it can be filled and moved.
+  for (const { path, mode } of updates.toReversed())
+    if (mode !== undefined && mode !== (mode | OWNER_ALL) && host.kindOf(path) !== 'directory')
+      lock.push({ op: 'chmod', path, from: mode | OWNER_ALL, to: mode });
+  return [...unlock, ...renames, ...lock];
+}
+
 /** Returns the staging directory of the root that holds `path`, and the path relative to that root. */
 export function locateStaged(roots: Roots, [staging, gitStaging]: StagingDirs, path: string): [string, string] {
   if (!gitStaging || !path.startsWith('../')) return [staging, path];
   return [gitStaging, path.slice(`${findGitRoot(roots)}/`.length)];
 }
 
-function getRenamePaths(journal: Journal, { op, path }: JournalStep, index: number): [from: string, to: string] {
+function getRenamePaths(journal: Journal, { op, path }: RenameStep, index: number): [from: string, to: string] {
   const onHost = join(journal.roots.folder, path);
   const [staging, staged] = locateStaged(journal.roots, journal.staging, path);
   return op === 'add' ? [join(staging, 'new', staged), onHost] : [onHost, join(staging, 'old', String(index))];
@@ -110,12 +142,32 @@ function isStepSafe({ roots }: Journal, step: JournalStep): boolean {
   try {
     if (realpathSync.native(dirname(path)) !== dirname(path)) return false;
     const stats = lstatIfExists(path);
+    if (step.op === 'chmod') return stats?.isDirectory() === true && modeOf(stats) === step.from;
     if (step.op === 'add' || !stats) return step.op === 'add' && !stats;
     return stats.isDirectory() ? readdirSync(path).length === 0 : isAsExpected(roots, stats, step);
   } catch (error) {
     if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(String(getErrorCode(error)))) return false;
     throw error;
   }
+}
+
+/** Returns the function that reverses the step. */
+function runStep(journal: Journal, step: JournalStep, index: number): () => void {
+  if (step.op === 'chmod') {
+    const path = join(journal.roots.folder, step.path);
+    chmodSync(path, step.to);
+    return () => chmodSync(path, step.from);
+  }
+  const [from, to] = getRenamePaths(journal, step, index);
+  renameSync(from, to);
+  return () => renameSync(to, from);
+}
+
+/** Repeating a `chmod` does no harm, so it never counts as done. */
+function isStepDone(journal: Journal, step: JournalStep, index: number): boolean {
+  if (step.op === 'chmod') return false;
+  const [from, to] = getRenamePaths(journal, step, index);
+  return step.op === 'add' ? !lstatIfExists(from) : lstatIfExists(to) !== undefined;
 }
 
 /** Without `old`, the journal counts as finished, and the staging directory can be deleted in any order. */
@@ -131,18 +183,17 @@ export class HalfAppliedError extends SandboxError {
 
 /** Runs every step. If one fails, rolls back those that are done and throws. */
 export function runJournal(journal: Journal): void {
-  const done: [from: string, to: string][] = [];
+  const reversals: (() => void)[] = [];
   try {
     for (const [index, step] of journal.steps.entries()) {
-      if (!isStepSafe(journal, step)) throw new ConflictError([step.path]);
-      const paths = getRenamePaths(journal, step, index);
-      renameSync(...paths);
-      done.push(paths);
+      if (isStepSafe(journal, step)) reversals.push(runStep(journal, step, index));
+      // A directory that an earlier step has removed needs no mode.
+      else if (step.op !== 'chmod') throw new ConflictError([step.path]);
     }
     markFinished(journal);
   } catch (error) {
     try {
-      for (const [from, to] of done.toReversed()) renameSync(to, from);
+      for (const reverse of reversals.toReversed()) reverse();
     } catch {
       throw new HalfAppliedError(journal.roots.folder, error);
     }
@@ -153,10 +204,7 @@ export function runJournal(journal: Journal): void {
 /** Runs the steps that a dead process left undone. A file that the user has changed since then is left alone. */
 export function finishJournal(journal: Journal): void {
   if (!lstatIfExists(join(journal.staging[0], 'old'))) return;
-  for (const [index, step] of journal.steps.entries()) {
-    const [from, to] = getRenamePaths(journal, step, index);
-    const isDone = step.op === 'add' ? !lstatIfExists(from) : lstatIfExists(to);
-    if (!isDone && isStepSafe(journal, step)) renameSync(from, to);
-  }
+  for (const [index, step] of journal.steps.entries())
+    if (!isStepDone(journal, step, index) && isStepSafe(journal, step)) runStep(journal, step, index);
   markFinished(journal);
 }

@@ -5,14 +5,14 @@ import { mkdir, realpath, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type { ChangeSetState } from '../broker/envelope.ts';
-import { type FileEntry, type FsEntry, hasSameContent, isSameEntry } from '../broker/files/fs-entry.ts';
+import { type FileEntry, type FsEntry, hasSameContent, isSameEntry, parentOf } from '../broker/files/fs-entry.ts';
 import { timeSliced } from '../concurrency.ts';
 import { lockDir } from '../dir-lock.ts';
 import { SandboxError } from '../errors.ts';
 import { resolveRealPath, STAGING_PREFIX } from '../paths.ts';
 import { toStoreError } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
-import type { Change, ChangeSet, Owner } from './change-set.ts';
+import { type Change, type ChangeSet, isDestructive, type Owner } from './change-set.ts';
 import { HostDir, type HostEntry, lstatIfExists, toStamp } from './host-dir.ts';
 import {
   ConflictError,
@@ -110,6 +110,10 @@ const toPathUpdate = ({ change: { path }, found, target }: CheckedChange): PathU
   to: !target ? 'nothing' : target.kind === 'directory' ? 'directory' : 'other',
 });
 
+/** The folders that the call has seen, as it has changed them or what was in them. Others keep their write protection. */
+const listKnownDirs = (changes: Change[]): Set<string> =>
+  new Set(changes.filter(isDestructive).flatMap(({ path }) => [parentOf(path), path]));
+
 export class Transactions {
   readonly #records: ChangeSetRecords;
   readonly #store: Store;
@@ -149,7 +153,11 @@ export class Transactions {
             items.filter((item) => item.dir === dir),
             source,
           );
-      await this.#commit(result, staging, toUpdate.map(toPathUpdate));
+      const updates = toUpdate.map((item) => ({
+        ...toPathUpdate(item),
+        mode: !isApply && item.target?.kind === 'directory' ? item.target.mode : undefined,
+      }));
+      await this.#commit(result, staging, updates);
       await this.#cleanUp(set.id, staging, result);
       return result;
     } catch (error) {
@@ -204,7 +212,7 @@ export class Transactions {
     using _lock = await this.#lock();
     this.#finishInterrupted();
     const { id, folder } = result;
-    const steps = planSteps(result, updates);
+    const steps = planSteps(result, updates, listKnownDirs(result.changes));
     this.#records.writeJournal(id, { steps, result });
     try {
       runJournal({ roots: result, staging, steps });

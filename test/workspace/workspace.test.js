@@ -36,6 +36,25 @@ for (const [backend, test] of Object.entries(TEST_BY_BACKEND)) {
       return run(workspace, code, { allowHosts: [user.host], env: { USER_URL: user.url } });
     };
 
+    test('read-only folders are renamed, emptied and edited in, and an undo restores their modes', async (t) => {
+      const project = folder({ 'moved/deep/a': 'a', 'edited/a': 'old', 'removed/a': 'a' });
+      t.after(() => execFileSync('chmod', ['-R', 'u+w', project]));
+      const dirs = ['moved', 'moved/deep', 'edited', 'removed'].map((dir) => join(project, dir));
+      const modeOf = (dir) => fs.statSync(dir).mode & 0o777;
+      for (const dir of dirs) fs.chmodSync(dir, 0o555);
+      const before = snapshot(project);
+      const { error, meta } = await run(
+        project,
+        `fs.renameSync('moved', 'new'); fs.appendFileSync('edited/a', '!');
+        fs.chmodSync('removed', 0o755); fs.rmSync('removed', { recursive: true });`,
+      );
+      assert.equal(error, null);
+      const after = { edited: '/', 'edited/a': '644 old!', new: '/', 'new/deep': '/', 'new/deep/a': '644 a' };
+      assert.deepEqual([snapshot(project), modeOf(join(project, 'edited'))], [after, 0o555]);
+      await strict.changes.undo(meta.executionId);
+      assert.deepEqual([snapshot(project), dirs.map(modeOf)], [before, dirs.map(() => 0o555)]);
+    });
+
     test('a skill starts in the current subfolder, takes absolute paths, and its changes are applied and undone', async (t) => {
       const project = folder({ edit: 'old', gone: 'old', 'from/deep/a': 'a', 'sub/same': 'same', run: 'x' });
       const before = snapshot(project);
