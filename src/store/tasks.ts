@@ -30,6 +30,8 @@ export interface TaskState {
     seen: [call: string, outcome: string, times: number][];
     /** When the counts in `seen` began, in milliseconds since 1970. */
     countedSince?: number;
+    /** How often a change to each path in the workspace has restarted those counts since the task last made progress. */
+    restarts?: [path: string, times: number][];
   };
 }
 

@@ -70,6 +70,15 @@ test('the same call is a loop only while the project stays unchanged', async () 
   rmSync(join(workspace, 'src/deep/b.txt'));
   assert.deepEqual(await thrice(), expected);
   assert.equal(await call({ workspace: project() }), 'success');
+
+  const codes = [];
+  while (codes.length < 30 && codes.at(-1) !== 'LOOP_DETECTED') {
+    writeFileSync(join(workspace, 'a.txt'), `line ${codes.length} of a log`);
+    codes.push(await call({ taskId: 'beside a log' }));
+  }
+  assert.deepEqual(codes, [...Array(22).fill('success'), 'LOOP_DETECTED']);
+  writeFileSync(join(workspace, 'src/deep/c.txt'), 'a real edit');
+  assert.equal(await call({ taskId: 'beside a log' }), 'success');
 });
 
 test('a retry starts from the unchanged project, and only its changes are saved', async () => {

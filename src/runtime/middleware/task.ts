@@ -11,33 +11,43 @@ import type { RuntimeServices } from '../services.ts';
 import { locateWorkspace } from '../workspace.ts';
 import { hashCall } from './call-hash.ts';
 import { type Middleware, writeOrDefer } from './middleware.ts';
-import { hasChangedSince } from './workspace-changes.ts';
+import { findChangedPath } from './workspace-changes.ts';
 
 /** Repeating a call is the right response to these errors, so they count as neither a loop nor a failure. */
 const RETRY_LATER_CODES: ErrorCode[] = ['RATE_LIMITED', 'OVERLOADED', 'CANCELED', 'STORE_UNAVAILABLE'];
 const MAX_SEEN_CALLS = 100;
+/** A file that keeps changing while the results do not is likely a log, and must not keep a loop going for ever. */
+const MAX_RESTARTS_PER_PATH = 10;
+const MAX_RESTARTING_PATHS = 100;
 const MAX_LISTED_FAILURES = 10;
 const SHORT_HASH_LENGTH = 16;
 
 const countRepeats = ({ progress }: TaskState, callHash: string | undefined): number =>
   progress.seen.find(([seen]) => seen === callHash)?.[2] ?? 0;
 
-function restartCounts({ progress }: TaskState): void {
+/** `editedPath` is the cause, unless that is a new result. */
+function restartCounts({ progress }: TaskState, editedPath?: string): void {
   for (const entry of progress.seen) entry[2] = 0;
   progress.countedSince = Date.now();
+  const restarts = new Map(progress.restarts);
+  if (editedPath) restarts.set(editedPath, (restarts.get(editedPath) ?? 0) + 1);
+  progress.restarts = editedPath ? [...restarts].slice(-MAX_RESTARTING_PATHS) : undefined;
 }
 
 /**
  * An agent edits the project and runs the same check again, which is progress even if the result is the same. Looking
  * for an edit is slow in a large project, so it is done only for a call that would otherwise be rejected.
  */
-async function isExcusedByEdit(services: RuntimeServices, { call, signal }: Execution, key: TaskKey, callHash: string) {
-  if (call.workspace === undefined) return false;
+async function findEditedPath(services: RuntimeServices, { call, signal }: Execution, key: TaskKey, callHash: string) {
+  if (call.workspace === undefined) return undefined;
   const { steps, repeats } = services.policy.tasks;
   const task = services.store.tasks.get(key);
   const isStuck = countRepeats(task, callHash) >= repeats || (call.isConversation && task.steps >= steps);
   const workspace = isStuck && (await locateWorkspace(services, call));
-  return workspace && hasChangedSince(workspace.dir, task.progress.countedSince ?? 0, signal);
+  if (!workspace) return undefined;
+  const { countedSince = 0, restarts = [] } = task.progress;
+  const ignored = new Set(restarts.flatMap(([path, times]) => (times >= MAX_RESTARTS_PER_PATH ? path : [])));
+  return findChangedPath(workspace.dir, countedSince, ignored, signal);
 }
 
 /** Returns the error that rejects the call, if any. It is not thrown, so that the step count is still stored. */
@@ -116,10 +126,10 @@ export const guardTask: Middleware<Execution> = async (services, execution, next
   // If the files cannot be read, the pipeline reports that.
   const fullHash = await hashCall(services, execution, () => resolveCall(services, execution)).catch(() => undefined);
   const callHash = fullHash?.slice(0, SHORT_HASH_LENGTH);
-  const isExcused = callHash && (await isExcusedByEdit(services, execution, key, callHash));
+  const editedPath = callHash && (await findEditedPath(services, execution, key, callHash));
   const rejection = store.tasks.update(key, (task) => {
-    if (isExcused) restartCounts(task);
-    if (isExcused && isConversation) task.steps = 0;
+    if (editedPath) restartCounts(task, editedPath);
+    if (editedPath && isConversation) task.steps = 0;
     return takeStep(task, policy.tasks, callHash, !isConversation);
   });
   const outcome = rejection ? { envelope: buildErrorEnvelope(rejection, execution) } : await next(execution);
