@@ -1,5 +1,5 @@
 /** Reduces a call's envelope to a short tool result for a model, without stack traces or host paths. */
-import { posix } from 'node:path';
+import { basename, posix } from 'node:path';
 import { isSandboxed } from '../backend-names.ts';
 import type { Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
 import { isPlainGitData } from '../changes/git-data.ts';
@@ -52,12 +52,14 @@ function sanitizeError({ message, hint, details, skillCode, ...rest }: EnvelopeE
   };
 }
 
-/** Lists the files of a call's own output folder, by the paths that the argument `files` takes. */
-function summarizeOutput({ executionId, files: all }: Meta) {
+/**
+ * Lists the files of a call's own output folder, by the paths that the argument `files` takes. Without a folder for
+ * files, they are in a temp folder, and have absolute paths.
+ */
+function summarizeOutput({ executionId, outDir, files: all }: Meta) {
+  const dir = outDir && basename(outDir) !== executionId ? outDir : executionId;
   const listed = all.filter(({ change }) => change !== 'deleted').slice(0, MAX_FILES);
-  const files = listed
-    .filter(({ saved }) => saved)
-    .map(({ path, bytes }) => ({ path: posix.join(executionId, path), bytes }));
+  const files = listed.filter(({ saved }) => saved).map(({ path, bytes }) => ({ path: posix.join(dir, path), bytes }));
   const unsavedFiles = listed.filter(({ saved }) => !saved).map(({ path, bytes }) => ({ path, bytes }));
   return { files, unsavedFiles, moreFiles: all.length - listed.length };
 }

@@ -48,14 +48,18 @@ async function chooseOutDir({
   defaultOutDir,
   namedWorkspace,
   isConfined,
+  isPersisted,
   reserved,
 }: DeliveryOptions): Promise<string | undefined> {
   if (isConfined) return workspaceDir ?? defaultOutDir;
-  if (outDir || workspaceDir || !defaultOutDir) return outDir ?? workspaceDir;
+  if (outDir || workspaceDir) return outDir ?? workspaceDir;
+  const createTempDir = () => mkdtemp(join(tmpdir(), 'sandbox-out-'));
+  // A caller that names a workspace expects the files to be kept, even if the policy keeps this skill out of it.
+  if (!defaultOutDir) return namedWorkspace && !isPersisted ? createTempDir() : undefined;
   // The default may be in a skill's directory, or in a project that this skill must not touch. Its files are still kept.
   const real = await resolveRealPath(resolve(defaultOutDir));
   const isInProject = namedWorkspace && isWithin(await resolveRealPath(resolve(namedWorkspace)), real);
-  return reserved.has(real) || isInProject ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : defaultOutDir;
+  return reserved.has(real) || isInProject ? createTempDir() : defaultOutDir;
 }
 
 /** In any folder but the workspace, the paths of its outside git directory would lead somewhere else. */

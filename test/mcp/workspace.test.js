@@ -1,6 +1,6 @@
 /** Tests `sandbox mcp --workspace`, and that no server on the network has a workspace. */
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
@@ -51,7 +51,9 @@ test('a client that starts the printed configuration edits the project in place,
     { path: 'src/old.txt', change: 'deleted' },
   ]);
   const blind = await onFiles(call, 'blind', ['readdirSync', '.'], ['writeFileSync', 'out.txt', 'x']);
-  assert.deepEqual([blind.data[0], blind.meta.unsavedFiles[0].path], [[], 'out.txt']);
+  const [{ path: output }] = blind.meta.files;
+  assert.deepEqual([blind.data[0], readFileSync(output, 'utf8')], [[], 'x']);
+  rmSync(dirname(output), { recursive: true });
   const large = await onFiles(call, 'edit', ...Array(2000).fill(['readdirSync', '.']));
   assert.equal(codeOf(await call('read_result', { reference: large.meta.reference })), 'success');
 
