@@ -245,3 +245,24 @@ for (const [backend, test] of Object.entries(TEST_BY_BACKEND)) {
     });
   });
 }
+
+nativeTest('a git command that fails only in the sandbox gets a hint, and following it works', async () => {
+  const project = repository({ 'pkg/a': '', 'pkg/.npmrc': '' });
+  const hintOf = async (command, options) => (await run(undefined, command, options)).error?.hint;
+  assert.match(await hintOf('git status'), /give it as `workspace`/);
+  assert.ok((await hintOf('git status', { workspace: join(project, 'pkg') })).includes(`Give "${project}" as`));
+  assert.match(await hintOf('git mv pkg lib', { workspace: project }), /"pkg\/.npmrc", which is hidden.*`files`/);
+  const shown = { workspace: project, files: [join(project, 'pkg/.npmrc')], approve: ['files'] };
+  assert.equal(await hintOf('git mv pkg lib && git commit -qm two', shown), undefined);
+  assert.equal(findDamage(project) + sh(project, 'git ls-files'), 'lib/.npmrc\nlib/a\n');
+});
+
+processTest('a new repository has no sample hooks to review, and works once it is applied', async (backend) => {
+  const project = folder({ a: '' });
+  const command = 'git init -qb main; test -d .git/hooks; echo b >> .git/info/exclude; git add a; git commit -qm one';
+  const { error, meta } = await run(project, command, { backend });
+  assert.equal(error.code, 'CHANGES_HELD');
+  assert.doesNotMatch(JSON.stringify(meta.files), /hooks/);
+  await sandbox.changes.apply(meta.executionId);
+  assert.equal(findDamage(project) + sh(project, 'git log --format=%s'), 'one\n');
+});

@@ -15,6 +15,12 @@ export interface GitSettings {
 
 const CONFIG_PATH = `${CALL_DIR}/gitconfig`;
 const IGNORE_PATH = `${CALL_DIR}/gitignore`;
+const TEMPLATE_DIR = `${CALL_DIR}/git-template`;
+/**
+ * git's own template has 700 lines of sample hooks, which a person would have to read to approve a new repository. This
+ * one has only the folders that scripts expect. git copies no name that starts with a dot.
+ */
+const TEMPLATE_FILES = ['hooks/.keep', 'info/exclude'];
 const TIMEOUT_MS = 5000;
 const IDENTITY_KEY = /^(user|author|committer)\.(name|email)$/;
 const IDENTITY_VARIABLE = /^GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)$/;
@@ -119,13 +125,17 @@ export async function createGitSettings(workspace: Workspace | undefined): Promi
     ...new Map(
       identity.filter(({ key }) => IDENTITY_KEY.test(key)).map((each) => [each.key, formatSetting(each)]),
     ).values(),
-    `[safe]\ndirectory = *\n[core]\nexcludesFile = ${IGNORE_PATH}\n`,
+    `[safe]\ndirectory = *\n[core]\nexcludesFile = ${IGNORE_PATH}\n[init]\ntemplateDir = ${TEMPLATE_DIR}\n`,
     settings.some(({ key }) => key === 'filter.lfs.clean') ? LFS_FILTER : '',
   ];
   const ignored = await selectIgnoreLines(workspace, settings);
   const variables = Object.entries(process.env).filter(([name, value]) => value && IDENTITY_VARIABLE.test(name));
   return {
-    files: [toFile(CONFIG_PATH, config.join('')), toFile(IGNORE_PATH, `${ignored.join('\n')}\n`)],
+    files: [
+      ...TEMPLATE_FILES.map((path) => toFile(`${TEMPLATE_DIR}/${path}`, '')),
+      toFile(CONFIG_PATH, config.join('')),
+      toFile(IGNORE_PATH, `${ignored.join('\n')}\n`),
+    ],
     env: {
       ...(Object.fromEntries(variables) as Record<string, string>),
       GIT_CONFIG_SYSTEM: CONFIG_PATH,

@@ -4,6 +4,7 @@ import { isLoopbackHost } from '../../policy/hosts.ts';
 import { SKILL_DIR } from '../../sandbox-paths.ts';
 import { findOwnServerHint } from './denials.ts';
 import type { FailedRun } from './failed-run.ts';
+import { findHiddenTrackedHint, findNoRepositoryHint } from './git.ts';
 import { findMissingFileHint } from './missing-file.ts';
 import { describeWriteOutside, findBrokenVenvHint, namesPathBeside } from './missing-in-workspace.ts';
 
@@ -109,6 +110,8 @@ const noBrowser: Recognizer = (text) =>
 const RECOGNIZERS = [
   noBrowser,
   findBrokenVenvHint,
+  findNoRepositoryHint,
+  findHiddenTrackedHint,
   notExecutable,
   readOnly,
   noTerminal,
