@@ -22,17 +22,20 @@ export const hasUnknownOriginal = ({ changes }: ChangeSet): boolean =>
 export function formatHeldHint({ stateDir, forAgent }: Reader, set: ChangeSet): string {
   const { id, reasons } = set;
   const command = (words: string) => `\`${formatChangesCommand(forAgent ? undefined : stateDir, words)}\``;
-  if (hasUnknownOriginal(set)) {
-    const merge = `merge them by hand: ${command(`show ${id}`)} shows them, and ${command(`export ${id} FOLDER`)} copies them to a new folder.`;
-    return `If it is safe to repeat, run the call again on the present files. Otherwise, ${forAgent ? 'ask the user to ' : ''}${merge}`;
+  if (reasons.some(({ kind }) => kind === 'reserved')) {
+    const copy = `run ${command(`export ${id} FOLDER`)}, which copies the files to a new folder.`;
+    return `These changes can never be applied there. Have the skill write elsewhere, or ${forAgent ? 'ask the user to ' : ''}${copy}`;
   }
-  const isBlocked = reasons.some(({ kind }) => kind === 'conflict' || kind === 'reserved');
+  if (hasUnknownOriginal(set) || reasons.some(({ kind }) => kind === 'conflict')) {
+    const merge = `merge them by hand: ${command(`show ${id}`)} shows them, and ${command(`export ${id} FOLDER`)} copies them to a new folder.`;
+    const apply = hasUnknownOriginal(set) ? '' : ` ${command(`apply ${id}`)} works once the files are as they were.`;
+    return `If it is safe to repeat, run the call again on the present files. Otherwise, ${forAgent ? 'ask the user to ' : ''}${merge}${apply}`;
+  }
   const steps = `review them with ${command(`show ${id}`)}, then run ${command(`apply ${id}`)}`;
-  const otherwise = isBlocked ? `. Where that is refused, ${command(`export ${id} FOLDER`)} copies them elsewhere` : '';
   const hidden = reasons.some(({ kind }) => kind === 'hidden')
     ? ' That replaces the hidden files. For the skill to edit them instead, the policy must list them under "workspace: {show: […]}".'
     : '';
-  return `${forAgent ? 'Do not repeat the call. Ask the user to' : 'To save them,'} ${steps}${otherwise}.${hidden}`;
+  return `${forAgent ? 'Do not repeat the call. Ask the user to' : 'To save them,'} ${steps}.${hidden}`;
 }
 
 /** Applying a set overrides the reasons to hold it, so the hint gives those that a real call would have had. */

@@ -218,6 +218,7 @@ test('the state, a policy, a secret and a skill are never written, whatever is a
       setting,
     );
     assert.match(json.error?.message, /which no call may write/, attempt);
+    assert.match(json.error.hint, /^These changes can never be applied.*changes export/, attempt);
     const applying = await cli(['changes', 'apply', json.meta.executionId], setting);
     assert.match(applying.stderr, /PERMISSION_DENIED/);
     assert.deepEqual(outsideState(), before, attempt);

@@ -124,3 +124,12 @@ processTest('a file passed with --file keeps its modification time', async (back
   utimesSync(file, 1e9, 1e9);
   assert.equal((await shell('stat -c %Y a', { backend, files: [file] })).data, 1e9);
 });
+
+processTest(
+  'npx of a program in a skipped node_modules points there, before any package of that name',
+  async (backend) => {
+    const workspace = folder({ '.gitignore': 'node_modules', 'node_modules/.bin/lint': Buffer.alloc(11e6) });
+    const { error } = await shell('', { workspace, backend, command: 'npx lint' });
+    assert.match(error.hint, /^If it is in the project's node_modules: the sandbox's copy left that out/);
+  },
+);

@@ -6,14 +6,14 @@ import { normalizeName } from '../../../packages/declarations/python-syntax.ts';
 import { listVenvContents } from '../../../packages/inference/project-venv.ts';
 import { UserFiles } from '../../../shell/user-files.ts';
 
-function findHint(name: string, workspace: Workspace, command: string): string | undefined {
+function findHint(name: string, workspace: Workspace, command: string, otherwise: string): string | undefined {
   const user = new UserFiles([], workspace);
   const { cwd } = user;
   const omitted = ['node_modules', '.venv', 'venv'].find((dir) =>
     [cwd, user.dir].some((each) => workspace.isOmitted(`${each}/${dir}`)),
   );
   if (omitted)
-    return `If it is in the project's ${omitted}: the sandbox's copy left that out, and meta.warnings says how to include it.`;
+    return `If it is in the project's ${omitted}: the sandbox's copy left that out, and meta.warnings says how to include it. Otherwise: ${otherwise}`;
   if (user.findUp(cwd, `node_modules/.bin/${name}`) && !command.includes(`npx ${name}`))
     return `The project has it. Run it as: npx ${name}`;
   const venv = user.findVenv(cwd);
@@ -29,6 +29,6 @@ function findHint(name: string, workspace: Workspace, command: string): string |
 /** `missing` is the error for one module or program. Its advice to install a package would be a detour. */
 export function preferProjectCopy(missing: SandboxError, workspace: Workspace | undefined, command = ''): SandboxError {
   const name = missing.details.missing;
-  const hint = workspace && typeof name === 'string' && findHint(name, workspace, command);
+  const hint = workspace && typeof name === 'string' && findHint(name, workspace, command, missing.hint);
   return hint ? new SandboxError(missing.code, missing.message, hint, missing.details) : missing;
 }

@@ -29,10 +29,10 @@ async function findInLastError(
 ): Promise<SandboxError | undefined> {
   const { limits } = spec.policy;
   const lastError = findLastError(exit, logs);
-  const unprepared = findUnpreparedPackages(`${logs.stderr}\n${exit.kind === 'threw' ? exit.message : ''}`);
-  if (unprepared) return unprepared;
   const missing =
-    explainMissingPackage(lastError, spec, wording) ?? (await explainMissingProgram(lastError, spec, wording));
+    findUnpreparedPackages(`${logs.stderr}\n${exit.kind === 'threw' ? exit.message : ''}`) ??
+    explainMissingPackage(lastError, spec, wording) ??
+    (await explainMissingProgram(lastError, spec, wording));
   if (missing) return preferProjectCopy(missing, spec.workspace, spec.command);
   if (end.exhausted) return limitError(end.exhausted, limits);
   if (/No space left on device|ENOSPC/.test(lastError) && !OTHER_DEVICES.test(lastError + spec.command))
