@@ -25,8 +25,10 @@ const ASKING_NETWORK = { unlisted: 'ask' as const, allow: [], deny: [], resolve:
 
 /** The last lines of a result: what has changed, and the command that undoes or applies it. */
 function formatEnding({ error, meta }: Envelope, { workspace, dryRun, raw }: ExecFlags, runtime: Runtime | undefined) {
-  if (!meta.changes && !error && (dryRun || (workspace && !raw)))
-    return dryRun ? 'Dry run: no files would change.\n' : 'No files changed.\n';
+  // After a failure or Ctrl-C, the user most wants to know whether the project is untouched.
+  const hasRun = !error || meta.backend !== null;
+  if (!meta.changes && hasRun && (dryRun || (workspace && !raw)))
+    return dryRun && !error ? 'Dry run: no files would change.\n' : 'No files changed.\n';
   const store = runtime?.services.store;
   // A state that is kept in memory ends with this process, and its change sets with it.
   return formatChanges(meta, store?.database.inMemoryReason ? undefined : store?.dir);

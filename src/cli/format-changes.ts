@@ -19,7 +19,10 @@ export const formatUndoneFile = ({ change, path }: ChangedFile): string =>
 export function formatFileList(heading: string, files: ChangedFile[], format = formatFile): string {
   const { own = [], git = [] } = Object.groupBy(files, (file) => (isPlainGitData(file) ? 'git' : 'own'));
   const lines = own.slice(0, MAX_FILES_SHOWN).map(format);
-  if (own.length > lines.length) lines.push(`and ${own.length - lines.length} more`);
+  // Deletions must not go unmentioned because their paths sort last.
+  const rest = Map.groupBy(own.slice(MAX_FILES_SHOWN), (file) => format(file).split(' ', 1)[0]);
+  const counts = Array.from(rest, ([verb, { length }]) => `${length} ${verb}`);
+  if (rest.size > 0) lines.push(`and ${own.length - MAX_FILES_SHOWN} more (${counts.join(', ')})`);
   if (git.length > 0) lines.push(`git's own data (${pluralize(git.length, 'file')})`);
   return [heading, ...lines.map((line) => `  ${line}`)].map((line) => `${toSingleLine(line)}\n`).join('');
 }

@@ -78,4 +78,10 @@ test("git's plain data is summed up in one line, but its hooks and configuration
   const files = [...data, ...others].map((path) => ({ path, change: 'deleted' }));
   const lines = [...others.map((path) => `deleted  ${path}`), "git's own data (4 files)"];
   assert.equal(formatFileList('Saved:', files), `Saved:\n${lines.map((line) => `  ${line}\n`).join('')}`);
+  const many = Array.from({ length: 25 }, (_, n) => ({
+    path: `${n}`,
+    bytes: 0,
+    change: n < 22 ? 'created' : 'deleted',
+  }));
+  assert.match(formatFileList('Saved:', many), /and 5 more \(2 created, 3 deleted\)\n$/);
 });
