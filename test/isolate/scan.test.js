@@ -14,7 +14,7 @@ const pool = new WorkerPool({ size: 1, isLongLived: false });
 after(() => pool.close());
 const { signal } = new AbortController();
 const policy = effective('strict');
-const NOTHING = { unsupported: undefined, missingPackage: undefined };
+const NOTHING = { unsupported: undefined, missingPackage: undefined, openImporter: undefined };
 
 const load = (files) => new SkillLoader().load(folder({ 'skill.yaml': 'name: demo', ...files }));
 const scan = async (files) =>
@@ -186,6 +186,7 @@ test('imports are followed through files, cycles and packages', async () => {
   assert.deepEqual(await scan(files), {
     unsupported: 'node_modules/outer/index.js imports the native addon node_modules/outer/build/fast.node',
     missingPackage: '@scope/absent',
+    openImporter: undefined,
   });
 });
 
@@ -201,7 +202,7 @@ test('broken code and missing files are left for the run to report', async () =>
     'b.ts': 'let = : ;',
     'node_modules/p/package.json': '{}',
   };
-  assert.deepEqual(await scan(files), NOTHING);
+  assert.deepEqual(await scan(files), { ...NOTHING, openImporter: 'a.js' });
 });
 
 test('a scan is cached, and its worker can still serve a call under "reuse: never"', async () => {
