@@ -1,9 +1,10 @@
 /** Finds the changes that need permission (protected paths), and those that no call may make (reserved paths). */
-import { join, relative, resolve } from 'node:path';
+import { createRequire } from 'node:module';
+import { dirname, join, relative, resolve } from 'node:path';
 import { minimatch } from 'minimatch';
 import { collectAncestors, parentOf } from '../broker/files/fs-entry.ts';
 import { timeSliced } from '../concurrency.ts';
-import { isStagingName, listSearchPath, resolveRealPath } from '../paths.ts';
+import { isStagingName, listSearchPath, PACKAGE_ROOT, resolveRealPath } from '../paths.ts';
 import { type Change, hasEffect } from './change-set.ts';
 import { findConfiguredPaths, findGitDirs } from './git.ts';
 import type { PathKind } from './host-dir.ts';
@@ -46,12 +47,18 @@ export async function findReservedChanges(
   return found;
 }
 
+/** The folders from which the host itself runs programs, such as git and Node, and loads its packages. */
+const listHostCodeDirs = (): string[] => [
+  ...listSearchPath(),
+  dirname(process.execPath),
+  ...(createRequire(join(PACKAGE_ROOT, 'package.json')).resolve.paths('any-package') ?? []),
+];
+
 /** Finds ordinary paths that are read through protected ones, such as `docs/agent.md` if `CLAUDE.md` links to it. */
 async function findAliases(preview: DirPreview, changes: Change[], context: ProtectionContext): Promise<string[]> {
   const { host } = preview;
   const dirs = [...collectAncestors(changes.map(({ path }) => path))].filter((dir) => !/(^|\/)\./.test(dir));
-  // The host runs git, Python and bubblewrap from there, outside any sandbox.
-  const targets = listSearchPath();
+  const targets = listHostCodeDirs();
   for await (const dir of timeSliced(dirs)) {
     const protectedPaths = host.listNonFiles(dir).filter((path) => isProtected(path, 'link', context));
     // Tools keep links one or two levels down, as in `.claude/skills` and `.git/hooks/pre-commit`.

@@ -65,7 +65,7 @@ export const listPrivatePaths = ({ policy, store }: SandboxSetup): string[] => [
 /** Matches the state, the secrets, the skill directories, the policy and the sandbox's own code. */
 function findSandboxPaths(setup: SandboxSetup, extraPaths: string[] = []): Promise<ReservedPaths> {
   const { policy, skillDirs } = setup;
-  const code = ['bin', 'dist', 'policies', 'node_modules'].map((dir) => join(PACKAGE_ROOT, dir));
+  const code = ['bin', 'dist', 'policies', 'node_modules', 'package.json'].map((name) => join(PACKAGE_ROOT, name));
   const sources = policy.rules.flatMap(({ source = [] }) => source);
   return createPathMatcher(
     [...listPrivatePaths(setup), ...skillDirs, ...code, ...policy.files, ...extraPaths],
