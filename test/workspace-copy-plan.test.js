@@ -4,6 +4,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { test } from 'node:test';
+import { GitStatus } from '../src/backends/process/workspace-copy/git-status.ts';
 import { planCopy } from '../src/backends/process/workspace-copy/plan.ts';
 import { listChildren, walk } from '../src/backends/process/workspace-copy/walk.ts';
 import { Workspace } from '../src/broker/workspace/workspace.ts';
@@ -112,6 +113,9 @@ test('past the maximum, the largest untracked files are skipped, and if that is 
 
 test('a pattern that is slow to match does not hang the host', async () => {
   const dir = folder({ '.gitignore': `${'**/a/'.repeat(30)}b` });
-  addLarge(dir, [`${'a/'.repeat(100)}c`]);
-  assert.equal((await plan(dir)).warning, '');
+  const path = join(dir, `${'a/'.repeat(100)}c`);
+  addLarge(dir, [relative(dir, path)]);
+  // A walk would use up the time on the shorter paths, and never need to interrupt a match.
+  const git = new GitStatus(new Workspace({ dir, cwd: dir, hide: [], show: [], named: [], privatePaths: [] }));
+  assert.deepEqual(git.filterIgnored(dirname(path), [{ path, kind: 'file' }]), []);
 });

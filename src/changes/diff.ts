@@ -74,7 +74,11 @@ function maskVersions({ credentials }: Change, old: string, now: string, isOrigi
 /** Returns the text to compare with, and a note if that is not the version that the change replaces. */
 async function readOldText({ path, before, saved }: Change, { host, stored, workspace }: Contents) {
   const omit = (reason: string) => ({ text: '', note: `The old content is not shown: ${reason}.\n` });
-  if (before && workspace?.isHidden(join(host.root, path))) return omit('it is hidden from the skill');
+  const absolute = join(host.root, path);
+  // The user may have created a secret during the call, after its folder was listed.
+  const isHidden =
+    workspace?.isHidden(absolute) || (!workspace?.kindOf(absolute) && workspace?.isHiddenByName(absolute));
+  if (before && isHidden) return omit('it is hidden from the skill');
   const old = await readText(before, path, host, stored);
   if ('text' in old) return { text: old.text, note: '' };
   // After a conflict, the user has to merge the call's version with the present one.

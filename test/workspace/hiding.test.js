@@ -2,11 +2,15 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { test } from 'node:test';
+import { relocateNode } from '../../src/backends/process/drivers/bubblewrap/spawn.ts';
 import { Workspace } from '../../src/broker/workspace/workspace.ts';
+import { HostDir } from '../../src/changes/host-dir.ts';
+import { findProtectedChanges } from '../../src/changes/permissions.ts';
+import { DirPreview } from '../../src/changes/preview.ts';
 import { nativeTest, TEST_BY_BACKEND } from '../support/engine.js';
-import { cli, folder, openSandbox, script } from '../support/sandbox.js';
+import { cli, folder, openSandbox, ROOT, script } from '../support/sandbox.js';
 import { repository, sh } from './git-support.js';
 
 /** Returns those of the input's paths at which it finds the canary. */
@@ -87,6 +91,21 @@ nativeTest('a mount shows no part of the project under another path', async () =
   assert.match((await exec(`${links}/below`)).error?.message, /leads into the workspace/);
 });
 
+test("a Node that is installed in the project does not bring the project's own folders", () => {
+  const sourcesFor = (prefix) =>
+    relocateNode(`${prefix}/bin/node`, [`${prefix}/bin`, `${prefix}/lib`], ['/p']).map(({ source }) => source);
+  assert.deepEqual([sourcesFor('/p'), sourcesFor('/p/n')], [['/p/bin/node'], ['/p/n/bin/node', '/p/n/lib']]);
+});
+
+test('a diff does not quote a secret that the user created during the call', async () => {
+  const workspace = folder({ a: '' });
+  const onEvent = ({ type }) => type === 'file.write' && fs.writeFileSync(join(workspace, '.env'), 'CANARY');
+  const skill = script("require('fs').writeFileSync('.env', 'new')", 'a.cjs');
+  const { meta } = await (await openSandbox({ onEvent })).exec(skill, { workspace, dryRun: true });
+  assert.match(meta.changes.diff, /^modified .env.*it is hidden from the skill.*\+new/s);
+  assert.doesNotMatch(meta.changes.diff, /CANARY/);
+});
+
 nativeTest("a skill cannot plant a program that the host would run from the project's folder on PATH", async () => {
   const [project, marker] = [repository({ 'bin/tool': '' }), join(folder(), 'marker')];
   const planted = `#!/bin/sh\\ntouch ${marker}\\n`;
@@ -97,6 +116,13 @@ nativeTest("a skill cannot plant a program that the host would run from the proj
   });
   assert.deepEqual([fs.existsSync(marker), json.error?.code], [false, 'CHANGES_HELD']);
   assert.match(json.error.message, /protected paths.*"bin\/bwrap"/);
+});
+
+test('in a project that has the sandbox installed, the packages that the sandbox loads are protected', async () => {
+  const after = { kind: 'file', bytes: 0, sha256: '', mode: 0o644 };
+  const changes = ['node_modules/yaml/index.js', 'other/node_modules/yaml/index.js'].map((path) => ({ path, after }));
+  const preview = new DirPreview(new HostDir({ folder: dirname(fs.realpathSync(ROOT)) }), changes);
+  assert.deepEqual(await findProtectedChanges(preview, changes, [], []), changes.slice(0, 1));
 });
 
 test("git's files take a bounded amount of memory, and a warning names those that are hidden for their size", async () => {

@@ -95,6 +95,8 @@ export class GitView {
   readonly #added = new Set<string>();
   /** The configuration files that the skill cannot see, and that have been searched for includes. */
   readonly #unseenConfigs = new Set<string>();
+  /** The paths that the skill does not see as they are. They are found once, however many repositories there are. */
+  #altered: string[] | undefined;
 
   /** `isHidden` says that the policy hides `.git`, and so the git directory that it leads to. */
   constructor(dir: string, files: WorkspaceFiles, { isHidden }: { isHidden: boolean }) {
@@ -285,13 +287,19 @@ export class GitView {
     const isProjects = followDotGit(this.#dir) === gitDir;
     const workTree = isProjects ? this.#dir : gitDir.endsWith('/.git') ? dirname(gitDir) : findNamedWorkTree(gitDir);
     if (!workTree || !this.#files.contains(workTree)) return [];
-    const isInWorkTree = (path: string) => path.startsWith(`${workTree}/`) && !path.startsWith(`${gitDir}/`);
+    this.#altered ??= this.#findAltered();
+    const inWorkTree = this.#altered.filter(
+      (path) => path.startsWith(`${workTree}/`) && !path.startsWith(`${gitDir}/`),
+    );
+    return inWorkTree.map((path) => path.slice(workTree.length + 1));
+  }
+
+  #findAltered(): string[] {
     const isIndex = (path: string) => this.#roles.get(dirname(path))?.get(basename(path)) === 'index';
     const stripped = this.listCandidates().filter((path) => {
-      const substitute = isInWorkTree(path) && !isIndex(path) && this.findSubstitute(path);
+      const substitute = !isIndex(path) && this.findSubstitute(path);
       return substitute && !substitute.bytes.equals(substitute.original);
     });
-    const unseen = this.#files.listAllDirs().flatMap((dir) => this.#files.listUnseen(dir));
-    return [...stripped, ...unseen.filter(isInWorkTree)].map((path) => path.slice(workTree.length + 1));
+    return [...stripped, ...this.#files.listAllDirs().flatMap((dir) => this.#files.listUnseen(dir))];
   }
 }

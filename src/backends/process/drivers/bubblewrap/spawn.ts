@@ -26,11 +26,15 @@ export interface NativeHost {
 
 const RELOCATED_DIR = `${CALL_DIR}/node`;
 
-/** The agent fills a copy of the workspace, so a Node that is installed in the project must be mounted elsewhere. */
-const relocateNode = (node: string, mounts: string[]): Mount[] =>
-  mounts
-    .filter((mount) => isWithin(mount, node) || mount === join(node, '../../lib'))
-    .map((source) => ({ source, target: RELOCATED_DIR + source }));
+/**
+ * The agent fills a copy of the workspace, so a Node that is installed in the project must be mounted elsewhere. If its
+ * prefix is the project itself, `lib` has the project's own files, hidden ones too.
+ */
+export function relocateNode(node: string, mounts: string[], roots: string[]): Mount[] {
+  const lib = join(node, '../../lib');
+  const sources = mounts.includes(lib) && !roots.includes(dirname(lib)) ? [node, lib] : [node];
+  return sources.map((source) => ({ source, target: RELOCATED_DIR + source }));
+}
 
 export async function planSandbox(
   { programs, stateDir }: NativeHost,
@@ -53,7 +57,9 @@ export async function planSandbox(
   fromHost.sort((a, b) => a.target.length - b.target.length);
 
   const node = String(programs.links.get('node'));
-  const nodeMounts = workspace.some(({ path }) => isWithin(path, node)) ? relocateNode(node, programs.mounts) : [];
+  const nodeMounts = workspace.some(({ path }) => isWithin(path, node))
+    ? relocateNode(node, programs.mounts, roots)
+    : [];
   const links = nodeMounts.length > 0 ? new Map(programs.links).set('node', RELOCATED_DIR + node) : programs.links;
   files.linkPrograms({ ...programs, links });
   for (const mount of nodeMounts) files.makeMountPoint(mount);
