@@ -1,5 +1,7 @@
 /** Recognizes the ways in which instructions name a skill's folder at the start of a path. It reads no files. */
+
 import { homedir } from 'node:os';
+import { isAtOrBelow } from '../paths.ts';
 import { SKILL_DIR, TMP_DIR, WORK_DIR } from '../sandbox-paths.ts';
 
 export interface FolderNames {
@@ -30,7 +32,6 @@ const FOLDER_WORDS = new RegExp(`^(?:${FILLER})*(?:skill|plugin|base|scripts?)(?
 const INSTALL_PREFIX = /^(?:[\w-]*skills|plugins|\.\w[\w-]*|\.\.|~|[$`{].*?|)\/(?:.*\/)?$/s;
 
 const squash = (text: string) => text.toLowerCase().replace(/[^\p{L}\d]/gu, '');
-export const isUnder = (dir: string, path: string): boolean => path === dir || path.startsWith(`${dir}/`);
 
 /** Returns undefined if a placeholder's text, such as `path-to-this-skill`, does not describe the skill's folder. */
 function classifyPlaceholder(text: string, names: string[]): Alias['kind'] | undefined {
@@ -69,23 +70,23 @@ function* listAliasesByName(path: string, names: string[]): Generator<Alias> {
     const isInstalled =
       INSTALL_PREFIX.test(prefix) &&
       /skills?\b|plugin|path\/to/i.test(prefix.replaceAll('_', '-')) &&
-      ![TMP_DIR, WORK_DIR, '$PWD'].some((dir) => isUnder(dir, prefix));
+      ![TMP_DIR, WORK_DIR, '$PWD'].some((dir) => isAtOrBelow(dir, prefix));
     yield { length: index + segment.length, kind: isInstalled ? 'installed' : 'named' };
   }
 }
 
 function spellHostPath(path: string): string[] {
   const home = homedir();
-  const homes = isUnder(home, path) ? ['~', '$HOME', `\${HOME}`] : [];
+  const homes = isAtOrBelow(home, path) ? ['~', '$HOME', `\${HOME}`] : [];
   return [path, ...homes.map((spelling) => spelling + path.slice(home.length))];
 }
 
 /** Returns every way to read the start of `path` as the skill's folder, the most specific first. */
 export function listAliases(path: string, { names, hostPaths }: FolderNames): Alias[] {
-  if (isUnder(SKILL_DIR, path)) return [{ length: SKILL_DIR.length, kind: 'certain' }];
+  if (isAtOrBelow(SKILL_DIR, path)) return [{ length: SKILL_DIR.length, kind: 'certain' }];
   const aliases: Alias[] = hostPaths
     .flatMap((hostPath) => (hostPath.startsWith('/') ? spellHostPath(hostPath) : []))
-    .filter((hostPath) => isUnder(hostPath, path))
+    .filter((hostPath) => isAtOrBelow(hostPath, path))
     .map(({ length }) => ({ length, kind: 'installed' }));
   aliases.push(...listAliasesByName(path, names));
   const [placeholder, ...texts] = PLACEHOLDER.exec(path) ?? EXAMPLE_PATH.exec(path) ?? [];

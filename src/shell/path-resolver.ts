@@ -1,11 +1,13 @@
 /** Decides whether a path in a command means a file of the skill or of the user, and how the sandbox must spell it. */
+
 import { posix } from 'node:path';
 import { ancestorsOf, parentOf } from '../broker/files/fs-entry.ts';
 import { findAlias } from '../broker/workspace/aliases.ts';
+import { isAtOrBelow } from '../paths.ts';
 import { PLUGIN_DIR, SKILL_DIR, WORKSPACE_LINK } from '../sandbox-paths.ts';
 import { getHome, listFolderNames, listHostPaths } from '../skill/folder-names.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
-import { type FolderNames, isUnder, listAliases } from './folder-aliases.ts';
+import { type FolderNames, listAliases } from './folder-aliases.ts';
 import { findFormerName } from './former-name.ts';
 import type { Role } from './path-roles.ts';
 import { PathSet, WILDCARD } from './path-set.ts';
@@ -81,7 +83,7 @@ export class PathResolver {
   /** Returns a spelling of the path that needs no quotes, if it has one. */
   toPlainPath(path: string): string | undefined {
     const { workspace, dir } = this.#user;
-    const linked = workspace && isUnder(dir, path) ? WORKSPACE_LINK + path.slice(dir.length) : path;
+    const linked = workspace && isAtOrBelow(dir, path) ? WORKSPACE_LINK + path.slice(dir.length) : path;
     return [path, linked].find((each) => PLAIN_PATH.test(each));
   }
 
@@ -100,7 +102,7 @@ export class PathResolver {
     const aliased = (role === 'run' && this.#resolveVenv(path, cwd)) || this.#resolveAlias(path, role, cwd);
     if (aliased) return aliased;
     const isRelative = !/^([/~$`]|$)/.test(path);
-    if (isRelative && cwd && isUnder(SKILL_DIR, cwd)) return this.#resolveFromSkill(path, role, cwd);
+    if (isRelative && cwd && isAtOrBelow(SKILL_DIR, cwd)) return this.#resolveFromSkill(path, role, cwd);
     if (role !== 'write') return isRelative ? this.#resolveFromOutside(path, role, cwd) : undefined;
     if (cwd) this.#recordWrite(posix.resolve(cwd, path));
     return undefined;
@@ -108,7 +110,7 @@ export class PathResolver {
 
   /** Finds the file that `python -m` would run for a module of the skill, and the directory that it is imported from. */
   resolveModule(name: string, cwd: string | undefined): { file: string; dir: string; isShadowed: boolean } | undefined {
-    const bases = cwd && isUnder(SKILL_DIR, cwd) ? [posix.relative(SKILL_DIR, cwd), ...this.#bases] : this.#bases;
+    const bases = cwd && isAtOrBelow(SKILL_DIR, cwd) ? [posix.relative(SKILL_DIR, cwd), ...this.#bases] : this.#bases;
     const [top = ''] = name.split('.');
     for (const base of bases) {
       const path = posix.join(base, name.replaceAll('.', '/'));
@@ -134,8 +136,8 @@ export class PathResolver {
 
   #recordWrite(absolute: string): void {
     const { cwd } = this.#user;
-    if (!isUnder(this.#user.dir, absolute) || isUnder(absolute, cwd)) return;
-    const dir = isUnder(cwd, absolute) ? parentOf(absolute.slice(cwd.length + 1)) : '';
+    if (!isAtOrBelow(this.#user.dir, absolute) || isAtOrBelow(absolute, cwd)) return;
+    const dir = isAtOrBelow(cwd, absolute) ? parentOf(absolute.slice(cwd.length + 1)) : '';
     if (dir && !WILDCARD.test(dir) && this.#find(dir) && !this.#user.has(`${cwd}/${dir}`) && !this.#isWritten(absolute))
       this.outputDirs.add(dir);
     this.#written.add(absolute);
@@ -154,7 +156,7 @@ export class PathResolver {
     if (!this.#user.has(absolute)) return { ...found, isFallback: !isScript && isRelative };
     if (!isScript) return undefined;
     // In the skill's own folder, the two are one file.
-    if (isRelative && !this.folder.hostPaths.some((dir) => isUnder(dir, absolute)))
+    if (isRelative && !this.folder.hostPaths.some((dir) => isAtOrBelow(dir, absolute)))
       this.shadowedPaths.add(normalize(path));
     return found;
   }
@@ -175,11 +177,12 @@ export class PathResolver {
   #resolveAlias(path: string, role: Role, cwd: string | undefined): Resolution | undefined {
     for (const { length, kind } of listAliases(path, this.folder)) {
       const rest = path.slice(length + 1);
-      if (isUnder(SKILL_DIR, path))
+      if (isAtOrBelow(SKILL_DIR, path))
         return { length, prefix: SKILL_DIR, matches: this.#skillPaths.match(normalize(rest)) };
       // The project's own folder, or one above it, may happen to have the skill's name.
       const folder = path.slice(0, length);
-      if (this.#user.workspace && isUnder(folder, this.#user.dir) && !this.folder.hostPaths.includes(folder)) continue;
+      if (this.#user.workspace && isAtOrBelow(folder, this.#user.dir) && !this.folder.hostPaths.includes(folder))
+        continue;
       const found = this.#find(rest, role === 'run');
       if (kind === 'certain') return { length, prefix: this.#find('')?.prefix ?? SKILL_DIR, matches: [], ...found };
       const isPlausible =

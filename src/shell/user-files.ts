@@ -1,7 +1,9 @@
 /** The user's files as a command will find them: the input files, and the workspace's, which are looked up on demand. */
+
 import { posix } from 'node:path';
 import { followLinks } from '../broker/workspace/follow-links.ts';
 import type { Workspace } from '../broker/workspace/workspace.ts';
+import { isAtOrBelow } from '../paths.ts';
 import { WORK_DIR } from '../sandbox-paths.ts';
 import { PathSet, WILDCARD } from './path-set.ts';
 
@@ -27,7 +29,7 @@ export class UserFiles {
   /** `path` may be a pattern. In a workspace, only its first segment with a wildcard has to match. */
   has(path: string): boolean {
     const { workspace, cwd } = this;
-    if (`${path}/`.startsWith(`${cwd}/`) && this.#inputs.match(path.slice(cwd.length + 1)).length > 0) return true;
+    if (isAtOrBelow(cwd, path) && this.#inputs.match(path.slice(cwd.length + 1)).length > 0) return true;
     if (!workspace?.contains(path)) return false;
     if (followLinks(workspace, path).kind !== 'unseen') return true;
     const start = path.slice(this.dir.length).search(WILDCARD);

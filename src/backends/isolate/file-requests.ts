@@ -1,9 +1,11 @@
 /** Serves a guest's file requests from the call's virtual file system, and tracks its open files. */
+
 import { posix } from 'node:path';
 import type { EventLog } from '../../broker/event-log.ts';
 import { FileError } from '../../broker/files/errors.ts';
 import type { FsNode } from '../../broker/files/nodes.ts';
 import type { VirtualFs } from '../../broker/files/virtual-fs.ts';
+import { isAtOrBelow } from '../../paths.ts';
 import { HOME_DIR, PLUGIN_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { MB } from '../../units.ts';
 import type { FileRequest, FileStat, OpenFlag } from './protocol.ts';
@@ -115,7 +117,7 @@ export class FileRequests {
     if (this.#openFiles.size >= MAX_OPEN_FILES) throw new FileError('EMFILE');
     const writes = flags.some((flag) => flag !== 'read');
     const absolutePath = posix.resolve(tree.cwd, givenPath);
-    if (![...VISIBLE_DIRS, ...tree.workRoots].some((dir) => `${absolutePath}/`.startsWith(`${dir}/`)))
+    if (![...VISIBLE_DIRS, ...tree.workRoots].some((dir) => isAtOrBelow(dir, absolutePath)))
       this.#eventLog.deny({
         kind: 'file',
         target: absolutePath,

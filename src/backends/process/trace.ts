@@ -1,8 +1,10 @@
 /** Runs a skill under strace for a review, and turns strace's output into events. The skill can forge that output. */
+
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
 import type { EventLog } from '../../broker/event-log.ts';
 import type { EventDetails } from '../../broker/events.ts';
+import { isAtOrBelow } from '../../paths.ts';
 import { WORK_DIR } from '../../sandbox-paths.ts';
 import { KB, MB } from '../../units.ts';
 import { PROXY, RUNTIME_DIR } from './layout.ts';
@@ -105,7 +107,7 @@ export async function emitTraceEvents(
   installationPaths: string[] = [],
 ): Promise<void> {
   const isRoutineRead = (event: EventDetails) =>
-    event.type === 'file.read' && installationPaths.some((path) => `${event.path}/`.startsWith(`${path}/`));
+    event.type === 'file.read' && installationPaths.some((path) => isAtOrBelow(path, event.path));
   const seen = new Set<string>();
   let [rest, bytes] = ['', 0];
   for await (const chunk of trace) {

@@ -5,7 +5,7 @@
 import { posix } from 'node:path';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { isAtOrBelow, MAX_LINK_HOPS } from '../../paths.ts';
-import { type Limits, limitError } from '../../policy/limits.ts';
+import type { Limits } from '../../policy/limits.ts';
 import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import type { SymbolicLink } from '../../skill/folder-variables.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
@@ -13,7 +13,7 @@ import { MB } from '../../units.ts';
 import type { DenialSink } from '../events.ts';
 import { WorkspaceLayer } from '../workspace/layer.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { FileError, QuotaError } from './errors.ts';
+import { FileError } from './errors.ts';
 import type { FsEntry } from './fs-entry.ts';
 import {
   createDirNode,
@@ -25,6 +25,7 @@ import {
   type FsNode,
   touch,
 } from './nodes.ts';
+import { Quota } from './quota.ts';
 import { TempFiles } from './temp-files.ts';
 
 const MAX_NAME_BYTES = 255;
@@ -76,10 +77,9 @@ export class VirtualFs {
   /** Where the skill starts, and where input files are put. */
   readonly cwd: string;
   readonly #snapshot: Snapshot;
-  readonly #limits: Limits;
+  readonly #quota: Quota;
   readonly #denials: DenialSink;
   #root: DirNode | undefined;
-  #used = { disk: 0, files: 0 };
 
   constructor(
     snapshot: Snapshot,
@@ -93,7 +93,7 @@ export class VirtualFs {
     this.cwd = workspace?.cwd ?? WORK_DIR;
     this.importMode = importMode;
     this.#snapshot = snapshot;
-    this.#limits = limits;
+    this.#quota = new Quota(limits, denials);
     this.#denials = denials;
   }
 
@@ -178,7 +178,7 @@ export class VirtualFs {
     parent.children.delete(name);
     touch(parent);
     if (node.kind === 'file') this.release(node);
-    else if (!node.source) this.#used.files--;
+    else if (!node.source) this.#quota.refund({ files: 1 });
   }
 
   removeRecursively({ path, parent, name, node }: PathLocation): void {
@@ -198,7 +198,7 @@ export class VirtualFs {
   markTransferred({ path, parent, name }: PathLocation, file: FileNode): void {
     parent.children.delete(name);
     this.transferred.set(path, file);
-    this.#refund(file);
+    this.#quota.refund({ files: 1, disk: file.size });
     if (!this.persistentRoots.has(path.startsWith(`${HOME_DIR}/`) ? HOME_DIR : WORK_DIR))
       this.tempFiles.free(file.inode);
   }
@@ -238,13 +238,15 @@ export class VirtualFs {
     }
     if (node.kind !== 'file' || !node.source) return;
     const size = Math.min(node.size, maxBytes);
-    this.#assertRoom('files', 1, path);
-    this.#assertRoom('disk', size, path);
-    for (let position = 0; position < size; position += MB)
-      this.tempFiles.write(node.inode, position, this.read(node, position, Math.min(MB, size - position)));
-    if (size > 0) this.tempFiles.truncate(node.inode, size);
-    this.#charge('files', 1, path);
-    this.#charge('disk', size, path);
+    this.#quota.charge({ files: 1, disk: size }, path);
+    try {
+      for (let position = 0; position < size; position += MB)
+        this.tempFiles.write(node.inode, position, this.read(node, position, Math.min(MB, size - position)));
+      if (size > 0) this.tempFiles.truncate(node.inode, size);
+    } catch (error) {
+      this.#quota.refund({ files: 1, disk: size });
+      throw error;
+    }
     Object.assign(node, { size, source: undefined, bytes: undefined });
   }
 
@@ -265,7 +267,7 @@ export class VirtualFs {
   /** Charges the quota for the file's new length, holes included, before any data is written. */
   setSize(file: FileNode, path: string, size: number): void {
     this.requireWritable(file, path);
-    this.#charge('disk', size - file.size, path);
+    this.#quota.charge({ disk: size - file.size }, path);
     file.size = size;
     file.sha256 = undefined;
     touch(file);
@@ -273,7 +275,7 @@ export class VirtualFs {
 
   release(file: FileNode): void {
     if (file.readOnly || --file.references > 0 || file.source) return;
-    this.#refund(file);
+    this.#quota.refund({ files: 1, disk: file.size });
     this.tempFiles.free(file.inode);
   }
 
@@ -292,25 +294,8 @@ export class VirtualFs {
   #add({ path, parent, name, node: existing }: PathLocation, node: FsNode): void {
     if (existing) throw new FileError('EEXIST');
     this.requireWritable(parent, path);
-    this.#charge('files', 1, path);
+    this.#quota.charge({ files: 1 }, path);
     parent.children.set(name, node);
     touch(parent);
-  }
-
-  #refund({ size }: FileNode): void {
-    this.#used.disk -= size;
-    this.#used.files--;
-  }
-
-  #charge(limit: 'disk' | 'files', amount: number, path: string): void {
-    this.#assertRoom(limit, amount, path);
-    this.#used[limit] += amount;
-  }
-
-  #assertRoom(limit: 'disk' | 'files', amount: number, path: string): void {
-    if (this.#used[limit] + amount <= this.#limits[limit]) return;
-    const error = limitError(limit, this.#limits);
-    this.#denials.deny({ kind: 'limit', target: path, reason: error.message }, error);
-    throw new QuotaError(error);
   }
 }

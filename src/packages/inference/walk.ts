@@ -1,6 +1,8 @@
 /** The state of one walk through the code that a call reaches: what it has found and visited, and its budget. */
+
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
+import { isAtOrBelow } from '../../paths.ts';
 import { SKILL_DIR, WORKSPACE_LINK } from '../../sandbox-paths.ts';
 import { MB } from '../../units.ts';
 import type { FileSet, SourceFile, WorkFileSet } from './files.ts';
@@ -113,7 +115,7 @@ export class Walk {
   toAbsolute(...paths: string[]): string {
     const { dir } = this.work.user;
     const path = posix.resolve(dir, ...paths);
-    return `${path}/`.startsWith(`${WORKSPACE_LINK}/`) ? dir + path.slice(WORKSPACE_LINK.length) : path;
+    return isAtOrBelow(WORKSPACE_LINK, path) ? dir + path.slice(WORKSPACE_LINK.length) : path;
   }
 
   /** Finds the file that a word names. What precedes an unknown expansion, such as `$(dirname "$0")`, is ignored. */
