@@ -44,14 +44,15 @@ test('an overlay hides secrets under any path, keeps modes and times, and gives 
   assert.deepEqual([linesOf(result), result.meta.files], [expected, []]);
 });
 
-test('a socket, a pipe or a hard link that the user adds during the call leads nowhere', async (t) => {
-  const [workspace, outside] = [folder(), folder({ original: 'old' })];
+test('a socket, a pipe or a hard link that the user adds during the call leads nowhere, and a new .env is hidden', async (t) => {
+  const [workspace, outside] = [folder({ 'app/a': '' }), folder({ original: 'old' })];
   const code = `import os, socket, sys
 print("ready", file=sys.stderr); sys.stdin.read()
 try: socket.socket(socket.AF_UNIX).connect("socket")
 except OSError as error: print(error.strerror)
 try: os.open("pipe", os.O_WRONLY | os.O_NONBLOCK)
 except OSError as error: print(error.strerror)
+print(os.path.exists(".env"), os.listdir("app"))
 open("link", "a").write("new")`;
   const args = ['exec', script(code, 'a.py'), '--backend', 'native', '--workspace', workspace, '--dry-run', '--raw'];
   const { child, done } = startCli(args, { stdin: null });
@@ -64,8 +65,9 @@ open("link", "a").write("new")`;
   const reader = fs.openSync(join(workspace, 'pipe'), fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
   t.after(() => fs.closeSync(reader));
   fs.linkSync(join(outside, 'original'), join(workspace, 'link'));
+  for (const path of ['.env', 'app/.env.local']) fs.writeFileSync(join(workspace, path), 'CANARY');
   child.stdin.end();
-  assert.match((await done).stdout, /^Connection refused\nNo such device or address\n/);
+  assert.match((await done).stdout, /^Connection refused\nNo such device or address\nFalse \['a'\]\n/);
   assert.equal(fs.readFileSync(join(outside, 'original'), 'utf8'), 'old');
 });
 

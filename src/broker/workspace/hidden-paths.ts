@@ -18,6 +18,17 @@ const PRIVATE_KEY = /-----BEGIN [A-Z\d ]*PRIVATE KEY/;
 /** What an editor or a person adds to the name of a copy. */
 const BACKUP_MARKS = /^#|(#|~|\.(bak|backup|old|orig|save|sw[op]))$/gi;
 
+/** The secrets that a user or a tool is most likely to create while a call runs. */
+export const USUAL_SECRETS = [
+  '.env',
+  '.env.local',
+  '.env.development',
+  '.env.production',
+  '.npmrc',
+  '.pypirc',
+  '.netrc',
+];
+
 export const isExample = (name: string): boolean => EXAMPLE.test(name);
 
 /** `read` returns the start of the file. It is called only if the name does not settle the matter. */

@@ -14,7 +14,7 @@ import type { FsEntry } from '../files/fs-entry.ts';
 import type { PathAlias } from './aliases.ts';
 import { GitView, type Substitute } from './git/view.ts';
 import { findHardLinkedFiles, toFileId } from './hard-links.ts';
-import { createGlobMatcher, isThirdParty } from './hidden-paths.ts';
+import { createGlobMatcher, isThirdParty, USUAL_SECRETS } from './hidden-paths.ts';
 import { type HidingOptions, HidingRules } from './hiding-rules.ts';
 import { lstat, openFile, readEntries, readTree, useAndClose, withEntry } from './host-reads.ts';
 
@@ -29,6 +29,8 @@ export interface WorkspaceOptions extends HidingOptions {
 
 export interface WorkspaceScan {
   hidden: string[];
+  /** Paths that do not exist yet. An overlay is a live view, so it covers them in advance. */
+  anticipated: string[];
   substitutes: Map<string, Buffer>;
   /** Entries whose names are not UTF-8. They cannot be named here, so a folder among them was not searched for secrets. */
   invalidNames: string[];
@@ -44,6 +46,9 @@ interface Listing {
 
 /** How much of git's files is read in all. They stay in memory, and a project can hold any number of repositories. */
 const MAX_GIT_BYTES = 256 * MB;
+
+/** Each of these folders, the shallowest first, adds a few entries to an overlay's mask. */
+const MAX_ANTICIPATING_DIRS = 32;
 
 const kindOf = (entry: Dirent | Stats): EntryKind | undefined =>
   entry.isFile() ? 'file' : entry.isDirectory() ? 'directory' : entry.isSymbolicLink() ? 'link' : undefined;
@@ -218,7 +223,13 @@ export class Workspace {
       for await (const [dir, { visible }] of timeSliced(this.#listings))
         for (const [name, kind] of visible) if (kind === 'file') this.stat(`${dir}/${name}`);
     }
-    const scan: WorkspaceScan = { hidden: [], substitutes: new Map(), invalidNames: [], entryCount: 0 };
+    const scan: WorkspaceScan = {
+      hidden: [],
+      anticipated: this.#anticipateSecrets(),
+      substitutes: new Map(),
+      invalidNames: [],
+      entryCount: 0,
+    };
     for await (const path of timeSliced(this.git.listCandidates())) {
       const { bytes, original } = this.findSubstitute(path) ?? {};
       if (bytes && bytes !== original) scan.substitutes.set(path, bytes);
@@ -237,6 +248,15 @@ export class Workspace {
     for (const dir of dirs) for (const subdir of listSubdirs(dir, this.#getListing(dir))) dirs.push(subdir);
     this.#allDirs = dirs;
     return dirs;
+  }
+
+  #anticipateSecrets(): string[] {
+    const dirs = this.listAllDirs()
+      .values()
+      .filter((dir) => !/(^|\/)(\.|node_modules(\/|$))/.test(relative(this.dir, dir)));
+    return [...new Set([this.cwd, ...dirs.take(MAX_ANTICIPATING_DIRS)])]
+      .flatMap((dir) => USUAL_SECRETS.map((name) => `${dir}/${name}`))
+      .filter((path) => !this.kindOf(path) && !this.isUnseen(path) && this.rules.isHiddenByName(path));
   }
 
   #getListing(dir: string): Listing | undefined {

@@ -41,11 +41,11 @@ function refuseIf(obstacle: string | undefined): void {
   if (obstacle !== undefined) throw new OverlayRefusal(obstacle);
 }
 
-function toMask(root: string, { hidden, substitutes, invalidNames }: WorkspaceScan): layout.Mask {
+function toMask(root: string, { hidden, anticipated, substitutes, invalidNames }: WorkspaceScan): layout.Mask {
   const isInRoot = (path: string) => path.startsWith(`${root}/`);
   const toRelative = (path: string) => path.slice(root.length + 1);
   return {
-    hidden: hidden.filter(isInRoot).map(toRelative),
+    hidden: [...hidden, ...anticipated].filter(isInRoot).map(toRelative),
     dirsWithInvalidNames: [...new Set(invalidNames.filter(isInRoot).map((path) => dirname(toRelative(path))))],
     substitutes: [...substitutes]
       .filter(([path]) => isInRoot(path))
