@@ -48,6 +48,8 @@ export interface ChangeSet extends Roots {
   isNewFolder: boolean;
   /** The folder was new or empty. Files that are saved there are not also copied to the state folder. */
   isFresh: boolean;
+  /** The folder was the call's workspace. */
+  isWorkspace?: boolean;
   skill: string;
   digest: string;
   caller: string;

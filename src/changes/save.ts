@@ -119,6 +119,7 @@ async function createChangeSet(context: SaveContext, output: RunOutput, target: 
   const draft = {
     ...{ id, skill, digest, caller, reasons, changes, createdAt: Date.now() },
     ...{ ...roots, isFresh, isNewFolder: preview.host.kindOf('') === undefined },
+    isWorkspace: workspace?.dir === roots.folder,
     author: target.isNamed ? author : undefined,
   };
   const set = await changeSets.create(draft, toApply, source);

@@ -110,9 +110,11 @@ const toPathUpdate = ({ change: { path }, found, target }: CheckedChange): PathU
   to: !target ? 'nothing' : target.kind === 'directory' ? 'directory' : 'other',
 });
 
-/** The folders that the call has seen, as it has changed them or what was in them. Others keep their write protection. */
-const listKnownDirs = (changes: Change[]): Set<string> =>
-  new Set(changes.filter(isDestructive).flatMap(({ path }) => [parentOf(path), path]));
+/** The changed folders that the call has seen. One that it knew nothing of keeps its write protection. */
+const listKnownDirs = ({ changes, isWorkspace }: ChangeSet): Set<string> =>
+  new Set(
+    changes.flatMap((change) => (isWorkspace || isDestructive(change) ? [parentOf(change.path), change.path] : [])),
+  );
 
 export class Transactions {
   readonly #records: ChangeSetRecords;
@@ -212,7 +214,7 @@ export class Transactions {
     using _lock = await this.#lock();
     this.#finishInterrupted();
     const { id, folder } = result;
-    const steps = planSteps(result, updates, listKnownDirs(result.changes));
+    const steps = planSteps(result, updates, listKnownDirs(result));
     this.#records.writeJournal(id, { steps, result });
     try {
       runJournal({ roots: result, staging, steps });

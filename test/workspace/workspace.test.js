@@ -7,7 +7,7 @@ import { createServer } from 'node:net';
 import { basename, join } from 'node:path';
 import { describe } from 'node:test';
 import { PRELUDE, snapshot } from '../changes/support.js';
-import { TEST_BY_BACKEND } from '../support/engine.js';
+import { processTest, TEST_BY_BACKEND } from '../support/engine.js';
 import { folder, openSandbox, script } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 
@@ -37,20 +37,27 @@ for (const [backend, test] of Object.entries(TEST_BY_BACKEND)) {
     };
 
     test('read-only folders are renamed, emptied and edited in, and an undo restores their modes', async (t) => {
-      const project = folder({ 'moved/deep/a': 'a', 'edited/a': 'old', 'removed/a': 'a' });
+      const project = folder({ 'moved/deep/a': 'a', 'edited/a': 'old', 'removed/a': 'a', 'added/locked': '' });
       t.after(() => execFileSync('chmod', ['-R', 'u+w', project]));
-      const dirs = ['moved', 'moved/deep', 'edited', 'removed'].map((dir) => join(project, dir));
+      const dirs = ['moved', 'moved/deep', 'edited', 'removed', 'added'].map((dir) => join(project, dir));
       const modeOf = (dir) => fs.statSync(dir).mode & 0o777;
       for (const dir of dirs) fs.chmodSync(dir, 0o555);
+      fs.chmodSync(join(project, 'added/locked'), 0o444);
       const before = snapshot(project);
-      const { error, meta } = await run(
+      const { data, error, meta } = await run(
         project,
-        `fs.renameSync('moved', 'new'); fs.appendFileSync('edited/a', '!');
-        fs.chmodSync('removed', 0o755); fs.rmSync('removed', { recursive: true });`,
+        `const attempts = [() => put('added/locked'), () => put('added/b'), () => fs.mkdirSync('added/c'),
+          () => fs.unlinkSync('edited/a'), () => fs.renameSync('edited/a', 'a')];
+        const codes = attempts.map((attempt) => { try { attempt(); } catch (error) { return error.code; } });
+        fs.renameSync('moved', 'new'); fs.appendFileSync('edited/a', '!');
+        fs.chmodSync('removed', 0o755); fs.rmSync('removed', { recursive: true });
+        fs.chmodSync('added', 0o755); put('added/b');
+        return codes;`,
       );
-      assert.equal(error, null);
+      assert.deepEqual([error, data], [null, Array(5).fill('EACCES')]);
+      const added = { added: '/', 'added/b': '644 new', 'added/locked': '444 ' };
       const after = { edited: '/', 'edited/a': '644 old!', new: '/', 'new/deep': '/', 'new/deep/a': '644 a' };
-      assert.deepEqual([snapshot(project), modeOf(join(project, 'edited'))], [after, 0o555]);
+      assert.deepEqual([snapshot(project), modeOf(join(project, 'edited'))], [{ ...added, ...after }, 0o555]);
       await strict.changes.undo(meta.executionId);
       assert.deepEqual([snapshot(project), dirs.map(modeOf)], [before, dirs.map(() => 0o555)]);
     });
@@ -239,3 +246,11 @@ workspace: {hide: [private/, "*.db"], show: [.env.test, token, "*.db"]}`);
     });
   });
 }
+
+processTest('a rename out of the temp folder fails with a hint, and following it works', async (backend) => {
+  const [workspace, skill] = [folder({ a: 'old' }), script('', 'skill.sh')];
+  const command = `python3 -c 'import os, tempfile; os.replace(tempfile.mkstemp()[1], "a")'`;
+  const { error } = await strict.exec(skill, { backend, workspace, command });
+  const [, start] = error.hint.split('starts with: ');
+  assert.deepEqual(listed(await strict.exec(skill, { backend, workspace, command: start + command })), ['modified a']);
+});

@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import type { EventLog } from '../../broker/event-log.ts';
 import { FileError } from '../../broker/files/errors.ts';
 import type { FsNode } from '../../broker/files/nodes.ts';
-import type { VirtualFs } from '../../broker/files/virtual-fs.ts';
+import type { PathLocation, VirtualFs } from '../../broker/files/virtual-fs.ts';
 import { isAtOrBelow } from '../../paths.ts';
 import { HOME_DIR, PLUGIN_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { MB } from '../../units.ts';
@@ -26,6 +26,17 @@ function toFileStat(node: FsNode): FileStat {
   const target = node.kind === 'link' ? node.target : undefined;
   const size = node.kind === 'file' ? node.size : target === undefined ? 4096 : Buffer.byteLength(target);
   return { kind, inode, mode, atimeMs, mtimeMs, ctimeMs, birthtimeMs, readOnly, size, target };
+}
+
+/** What the user has made read-only in a workspace is so for the skill too, until it runs `chmod`. */
+function requireWritePermission({ source, mode }: FsNode): void {
+  if (source && !(mode & 0o200)) throw new FileError('EACCES');
+}
+
+/** Checks the folder of an entry that is about to be added or removed. A missing or existing entry is reported first. */
+function checkParent(place: PathLocation, change: 'add' | 'remove'): PathLocation {
+  if ((change === 'add') === !place.node) requireWritePermission(place.parent);
+  return place;
 }
 
 export class FileRequests {
@@ -76,7 +87,7 @@ export class FileRequests {
         return { value: tree.locate(request.path, true).path };
       case 'symlink': {
         const place = tree.locate(request.path);
-        tree.link(place, request.target);
+        tree.link(checkParent(place, 'add'), request.target);
         return void this.#eventLog.emit({ type: 'file.write', path: place.path });
       }
       case 'chmod':
@@ -96,15 +107,16 @@ export class FileRequests {
         return { value: tree.list(node) };
       }
       case 'mkdir':
-        return void tree.create(tree.locate(request.path), 'directory', request.mode);
+        return void tree.create(checkParent(tree.locate(request.path), 'add'), 'directory', request.mode);
       case 'rmdir':
       case 'unlink': {
         const place = tree.locate(request.path);
-        tree.remove(place, request.op === 'rmdir' ? 'directory' : 'file');
+        tree.remove(checkParent(place, 'remove'), request.op === 'rmdir' ? 'directory' : 'file');
         return void this.#eventLog.emit({ type: 'file.remove', path: place.path });
       }
       case 'rename': {
         const [from, to] = [tree.locate(request.from), tree.locate(request.to)];
+        if (from.node) for (const { parent } of [from, to]) requireWritePermission(parent);
         tree.rename(from, to);
         this.#eventLog.emit({ type: 'file.remove', path: from.path });
         return void this.#eventLog.emit({ type: 'file.write', path: to.path });
@@ -126,10 +138,11 @@ export class FileRequests {
 
     const place = tree.locate(givenPath, !flags.includes('exclusive'));
     const mustCreate = flags.includes('create') && (!place.node || flags.includes('exclusive'));
-    const node = mustCreate ? tree.create(place, 'file', mode) : place.node;
+    const node = mustCreate ? tree.create(checkParent(place, 'add'), 'file', mode) : place.node;
     if (!node) throw new FileError('ENOENT');
     if (writes && node.kind === 'directory') throw new FileError('EISDIR');
     if (writes) tree.requireWritable(node, place.path);
+    if (flags.includes('write') || flags.includes('truncate')) requireWritePermission(node);
     if (node.kind === 'file') tree.layer?.refreshSize(node);
     if (node.kind === 'file' && flags.includes('truncate')) tree.truncate(node, place.path, 0);
     if (node.kind === 'file' && !node.readOnly) node.references++;

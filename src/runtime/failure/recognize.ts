@@ -1,7 +1,7 @@
 /** Recognizes failures that come from a difference between the sandbox and the user's machine, and gives their hints. */
 import { type Hint, howToSet } from '../../hints.ts';
 import { isLoopbackHost } from '../../policy/hosts.ts';
-import { SKILL_DIR } from '../../sandbox-paths.ts';
+import { SKILL_DIR, TMP_DIR } from '../../sandbox-paths.ts';
 import { findOwnServerHint } from './denials.ts';
 import type { FailedRun } from './failed-run.ts';
 import { findHiddenTrackedHint, findNoRepositoryHint } from './git.ts';
@@ -36,6 +36,12 @@ const readOnly: Recognizer = (text, { spec }) => {
     : '';
   return `A skill can write only to its working directory, HOME and TMPDIR. Have it write there.${aboutCd}`;
 };
+
+/** On the user's machine, the temp folder may be on the project's file system. */
+const crossDevice: Recognizer = (text, { spec: { workspace } }) =>
+  workspace && /cross-device link/i.test(text) && new RegExp(`['"‘ ]${TMP_DIR}/`).test(text)
+    ? 'In a sandbox, the temp folder is on another file system than the project, so no file can be renamed or linked between them. Run a command that starts with: export TMPDIR="$PWD";'
+    : undefined;
 
 const VARIABLE_NAME = /\b[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,6}\b/g;
 const SECRET_NAME = /(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PAT)$/;
@@ -114,6 +120,7 @@ const RECOGNIZERS = [
   findHiddenTrackedHint,
   notExecutable,
   readOnly,
+  crossDevice,
   noTerminal,
   directConnection,
   withheldSecret,
