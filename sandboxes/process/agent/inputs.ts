@@ -19,6 +19,8 @@ export const copies = new Map<string, string>();
 export const toStamp = ({ ino, size, mode, mtimeMs, ctimeMs }: fs.Stats) =>
   [ino, size, mode, mtimeMs, ctimeMs].join(' ');
 
+const OWNER_WRITE = 0o200;
+
 interface OpenFile {
   path: string;
   descriptor: number;
@@ -42,8 +44,8 @@ function closeFile({ path, descriptor, mtimeMs, checksum }: OpenFile): void {
 
 async function unpackInputs(): Promise<void> {
   const reader = createFileFrameReader();
-  /** A folder's time is set last, because each new entry changes it. */
-  const dated: { path: string; mtimeMs?: number }[] = [];
+  /** A folder's time is set last, because each new entry changes it. So is the mode of a read-only one. */
+  const dated: Extract<InputFrame, { op: 'folder' | 'symlink' }>[] = [];
   let file: OpenFile | undefined;
   const createEntry = (frame: Exclude<InputFrame, { op: 'bytes' }>) => {
     if (file) closeFile(file);
@@ -51,7 +53,7 @@ async function unpackInputs(): Promise<void> {
     file =
       frame.op === 'file' ? { path, descriptor: fs.openSync(path, 'wx', frame.mode), mtimeMs, checksum: 0 } : undefined;
     if (frame.op === 'file') return;
-    if (frame.op === 'folder') fs.mkdirSync(path, frame.mode);
+    if (frame.op === 'folder') fs.mkdirSync(path, frame.mode | OWNER_WRITE);
     else fs.symlinkSync(frame.target, path);
     originals.set(path, frame);
     dated.push(frame);
@@ -66,7 +68,10 @@ async function unpackInputs(): Promise<void> {
     }
   }
   if (file) closeFile(file);
-  for (const { path, mtimeMs } of dated) fs.lutimesSync(path, ...toTimes(mtimeMs));
+  for (const frame of dated) {
+    if (frame.op === 'folder' && !(frame.mode & OWNER_WRITE)) fs.chmodSync(frame.path, frame.mode);
+    fs.lutimesSync(frame.path, ...toTimes(frame.mtimeMs));
+  }
 }
 
 export async function receiveInputs({ hasInputs, homeFiles }: AgentJob): Promise<void> {

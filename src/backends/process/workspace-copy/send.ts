@@ -10,8 +10,8 @@ function encode(workspace: Workspace, { path, kind }: Entry): Iterable<Buffer> {
   const stats = workspace.stat(path);
   if (!stats) throw new FileError('ENOENT');
   const [mode, mtimeMs] = [stats.mode & 0o777, stats.mtimeMs];
-  // The agent must be able to fill a folder that is read-only on the host.
-  if (kind === 'directory') return [encodeEntry({ op: 'folder', path, mode: mode | 0o700, mtimeMs })];
+  // The agent must be able to list the folder.
+  if (kind === 'directory') return [encodeEntry({ op: 'folder', path, mode: mode | 0o500, mtimeMs })];
   if (kind === 'link') return [encodeEntry({ op: 'symlink', path, target: workspace.readLink(path), mtimeMs })];
   const header = { op: 'file', path, mode, mtimeMs } as const;
   const substitute = workspace.findSubstitute(path)?.bytes;
