@@ -53,11 +53,11 @@ function sanitizeError({ message, hint, details, skillCode, ...rest }: EnvelopeE
 }
 
 /**
- * Lists the files of a call's own output folder, by the paths that the argument `files` takes. Without a folder for
- * files, they are in a temp folder, and have absolute paths.
+ * Lists the files of a call's own output folder, by the paths that the argument `files` takes. With a workspace and
+ * no folder for files, they are in a temp folder, and have absolute paths.
  */
-function summarizeOutput({ executionId, outDir, files: all }: Meta) {
-  const dir = outDir && basename(outDir) !== executionId ? outDir : executionId;
+function summarizeOutput({ executionId, outDir, files: all }: Meta, hasWorkspace: boolean) {
+  const dir = hasWorkspace && outDir && basename(outDir) !== executionId ? outDir : executionId;
   const listed = all.filter(({ change }) => change !== 'deleted').slice(0, MAX_FILES);
   const files = listed.filter(({ saved }) => saved).map(({ path, bytes }) => ({ path: posix.join(dir, path), bytes }));
   const unsavedFiles = listed.filter(({ saved }) => !saved).map(({ path, bytes }) => ({ path, bytes }));
@@ -90,7 +90,7 @@ function summarizeMeta(meta: Meta, redact: Redact, workspace: string | undefined
     exitCode,
     reference,
     logs: omitEmpty({ stdout, stderr: logTail(logs.stderr, redact) }),
-    ...(isInWorkspace ? summarizeEdits(meta) : summarizeOutput(meta)),
+    ...(isInWorkspace ? summarizeEdits(meta) : summarizeOutput(meta, workspace !== undefined)),
     denials: denials.map(({ kind, target, reason }) => ({ kind, target: note(target), reason: note(reason) })),
   });
   return { executionId, attempts, ...optional };
