@@ -12,7 +12,7 @@ export const PLUGIN_DIR = '/run/sandbox/plugin';
 export const WORKSPACE_LINK = '/run/sandbox/workspace';
 
 /** A workspace keeps its own path in the sandbox, so it can neither contain one of these nor be inside one. */
-export const SANDBOX_DIRS = [
+export const EXCLUSIVE_DIRS = [
   SKILL_DIR,
   HOME_DIR,
   '/run/sandbox',

@@ -9,7 +9,7 @@ import { describeCause, invalidInput, SandboxError, tryOrUndefined } from '../er
 import { defaultStateDir, isWithin, resolveRealPath } from '../paths.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { DEFAULT_WORKSPACE, type WorkspaceSettings } from '../policy/settings.ts';
-import { SANDBOX_DIRS, SYSTEM_DIRS } from '../sandbox-paths.ts';
+import { EXCLUSIVE_DIRS, SYSTEM_DIRS } from '../sandbox-paths.ts';
 import type { Call } from './call.ts';
 import { type ResolvedCall, rootOf } from './execution.ts';
 import type { RuntimeServices } from './services.ts';
@@ -27,7 +27,7 @@ async function findProblem(dir: string, stateDir: string): Promise<string | unde
   if (overlaps(String(state))) return "it contains the sandbox's state, or is part of it";
   if (isWithin(String(defaultState), dir)) return "it is part of a sandbox's state";
   if (dir === (await resolveRealPath(tmpdir()))) return "it is the system's temp folder";
-  if (SYSTEM_DIRS.some(holds) || SANDBOX_DIRS.some(overlaps)) return 'a sandbox has a folder of its own at that path';
+  if (SYSTEM_DIRS.some(holds) || EXCLUSIVE_DIRS.some(overlaps)) return 'a sandbox has a folder of its own at that path';
   return undefined;
 }
 

@@ -6,7 +6,7 @@ import { followLinks } from '../../broker/workspace/follow-links.ts';
 import type { Workspace } from '../../broker/workspace/workspace.ts';
 import { type EntryPoint, howToReachOutside, howToShowHidden } from '../../hints.ts';
 import { formatPathList, isWithin } from '../../paths.ts';
-import { HOME_DIR, SANDBOX_DIRS, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
+import { EXCLUSIVE_DIRS, HOME_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import type { NamedPath } from '../../shell/rewrite.ts';
 import { describeWriteOutside } from '../failure/missing-in-workspace.ts';
 import { MAX_NAMED } from './discarded-output.ts';
@@ -70,7 +70,7 @@ export function findUnreachablePaths(named: NamedPath[], context: PathContext): 
       continue;
     }
     const isInHome = expanded !== written && isWithin(HOME_DIR, path);
-    const isOwn = !isInHome && [...SANDBOX_DIRS, WORK_DIR].some((dir) => isWithin(dir, path));
+    const isOwn = !isInHome && [...EXCLUSIVE_DIRS, WORK_DIR].some((dir) => isWithin(dir, path));
     if (isOwn || path === TMP_DIR || path === HOME_DIR || SYSTEM_PATH.test(path) || PROGRAM_PATH.test(path)) continue;
     const onHost = isInHome ? homedir() + path.slice(HOME_DIR.length) : path;
     if (workspace.contains(start)) found.set(written, 'link');
