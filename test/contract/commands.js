@@ -1,6 +1,6 @@
 /** Every command, from its own help. A flag that takes a value ends in `=`. */
-import assert from 'node:assert/strict';
-import { cli } from '../support/sandbox.js';
+import { Command } from 'commander';
+import { declareAll } from '../../src/cli/program.ts';
 
 /** The first column of the part of the help that has this title. */
 const termsOf = (help, title) =>
@@ -9,9 +9,14 @@ const termsOf = (help, title) =>
     ([, term]) => term,
   );
 
-export async function commands(words = []) {
-  const { code, stdout: help, stderr } = await cli([...words, '--help']);
-  assert.equal(code, 0, stderr);
+function createProgram() {
+  const program = new Command('sandbox').version('0');
+  declareAll(program, undefined);
+  return program;
+}
+
+export function commands(words = [], command = createProgram()) {
+  const help = command.helpInformation();
   const parameters = (help.split('\n')[0].match(/[<[]\S+/g) ?? []).filter((one) => !/^\[(options|command)]$/.test(one));
   const flags = termsOf(help, 'Options').flatMap((term) =>
     term.match(/(?<!\S)-[\w-]+/g).map((flag) => (/[<[]/.test(term) ? `${flag}=` : flag)),
@@ -21,6 +26,7 @@ export async function commands(words = []) {
     .filter((name) => name !== 'help');
   const own = [...parameters, ...flags.filter((flag) => words.length === 0 || !/^(-h|--help)$/.test(flag)), ...below];
   const pairs = own.map((name) => [['sandbox', ...words].join(' '), name]);
-  for (const name of below) pairs.push(...(await commands([...words, name])));
+  const find = (name) => command.commands.find((each) => [each.name(), ...each.aliases()].includes(name));
+  for (const name of below) pairs.push(...commands([...words, name], find(name)));
   return pairs;
 }
