@@ -1,4 +1,5 @@
 /** Words the `sandbox changes` commands that a result tells the user to run. */
+import { UNKNOWN_SHA256 } from '../broker/workspace/originals.ts';
 import { quoteForShell } from '../display-text.ts';
 import { defaultStateDir } from '../paths.ts';
 import { type ChangeSet, describeReason } from './change-set.ts';
@@ -17,7 +18,7 @@ export const formatChangesCommand = (stateDir: string | undefined, words: string
  * can match that, and such a set can only be merged by hand.
  */
 export const hasUnknownOriginal = ({ changes }: ChangeSet): boolean =>
-  changes.some(({ before }) => before?.kind === 'file' && before.sha256 === '');
+  changes.some(({ before }) => before?.kind === 'file' && before.sha256 === UNKNOWN_SHA256);
 
 export function formatHeldHint({ stateDir, forAgent }: Reader, set: ChangeSet): string {
   const { id, reasons } = set;

@@ -12,12 +12,8 @@ import type { VirtualFs } from './virtual-fs.ts';
 /** Keyed by relative path. A directory comes before its contents. */
 export type ScannedFiles = Map<string, { entry: FsEntry; node: FsNode }>;
 
-export function openContent(vfs: VirtualFs, { inode, size, bytes, source }: FileNode): Readable {
-  if (size === 0 || bytes) return Readable.from(bytes ?? []);
-  const options = { highWaterMark: MB / 4, end: size - 1 };
-  if (source && vfs.workspace) return createReadStream(source, { ...options, fd: vfs.workspace.open(source) });
-  return createReadStream(vfs.tempFiles.pathOf(inode), options);
-}
+export const openContent = (vfs: VirtualFs, { inode, size }: FileNode): Readable =>
+  size > 0 ? createReadStream(vfs.tempFiles.pathOf(inode), { highWaterMark: MB / 4 }) : Readable.from([]);
 
 /** Yields each node below `dir`, with its path. A directory that the consumer removes is not entered. */
 export function* walk(dir: DirNode, basePrefix = ''): Generator<{ path: string; node: FsNode; parent: DirNode }> {

@@ -15,7 +15,7 @@ import type { Substitute } from './git/view.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Stands for content that the user replaced during the call, before it was hashed. It equals no file. */
-const UNKNOWN_SHA256 = '';
+export const UNKNOWN_SHA256 = '';
 
 async function describeOriginal(workspace: Workspace, path: string, node: FsNode | undefined): Promise<FsEntry> {
   const { size: bytes = 0, mode: fullMode = 0o755 } = workspace.stat(path) ?? {};
@@ -53,14 +53,18 @@ function restore(vfs: VirtualFs, path: string, file: FileNode, substitute: Subst
   Object.assign(file, { size: restored.length, sha256: undefined });
 }
 
+/** Returns the workspace's nodes that are in the call's tree, by absolute path. */
+function listTree(vfs: VirtualFs) {
+  const entries = vfs.workRoots.flatMap((root) => [...walk(vfs.find(root) as DirNode, `${root}/`)]);
+  return new Map(entries.map((entry) => [entry.path, entry]));
+}
+
 /** Also takes the unchanged files and links out of the tree, so that later steps see only what the run has written. */
 export async function recordOriginals(vfs: VirtualFs, eventLog: EventLog): Promise<void> {
   const { layer } = vfs;
   if (!layer?.loaded.size) return;
   const { workspace } = layer;
-  const current = new Map<string, { node: FsNode; parent: DirNode }>();
-  for (const root of workspace.roots)
-    for (const entry of walk(vfs.find(root) as DirNode, `${root}/`)) current.set(entry.path, entry);
+  const current = listTree(vfs);
 
   const leftBehind: string[] = [];
   for await (const [path, loaded] of timeSliced(layer.loaded)) {
@@ -85,11 +89,9 @@ export async function restoreSubstitutes(vfs: VirtualFs): Promise<void> {
   const { workspace } = vfs;
   const replaced = [...vfs.originals.keys()].filter((path) => workspace?.git.getSubstitute(path));
   if (!workspace || replaced.length === 0) return;
-  const written = new Map<string, FsNode>();
-  for (const root of workspace.roots)
-    for (const { path, node } of walk(vfs.find(root) as DirNode, `${root}/`)) written.set(path, node);
+  const written = listTree(vfs);
   const removed = replaced.filter((path) => !written.has(path) && !vfs.withheld.has(path));
-  for await (const [path, node] of timeSliced(written)) {
+  for await (const [path, { node }] of timeSliced(written)) {
     if (node.kind !== 'file') continue;
     const substitute = vfs.originals.has(path)
       ? workspace.findSubstitute(path)

@@ -8,7 +8,7 @@ import { formatPathList } from '../../../paths.ts';
 import { formatSize, GB, MB } from '../../../units.ts';
 import type { WritableMount } from '../layout.ts';
 import { LARGE, Skipper } from './skip.ts';
-import { type Entry, listChildren, measureEntry, roundToPages, walk } from './walk.ts';
+import { type Entry, listChildren, listTopLevel, measureEntry, roundToPages, walk } from './walk.ts';
 
 /** A copy is held in memory, and is made again for each call. */
 const MAX_COPY = { bytes: 2 * GB, entries: 200_000 };
@@ -33,7 +33,6 @@ interface CopyOptions {
   max?: typeof MAX_COPY;
 }
 
-const listTopLevel = (workspace: Workspace) => workspace.roots.flatMap((root) => listChildren(workspace, root));
 const sum = (amounts: Iterable<number>) => Iterator.from(amounts).reduce((total, amount) => total + amount, 0);
 
 /** Returns the total for each top-level entry. It stops at an entry that exceeds `max` by itself. */

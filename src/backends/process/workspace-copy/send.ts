@@ -4,7 +4,7 @@ import { FileError } from '../../../broker/files/errors.ts';
 import type { Workspace } from '../../../broker/workspace/workspace.ts';
 import { describeCause, getErrorCode, invalidInput } from '../../../errors.ts';
 import { encodeEntry, encodeFile, encodeOpenFile } from '../file-frames.ts';
-import { type Entry, listChildren, walk } from './walk.ts';
+import { type Entry, listTopLevel, walk } from './walk.ts';
 
 function encode(workspace: Workspace, { path, kind }: Entry): Iterable<Buffer> {
   const stats = workspace.stat(path);
@@ -20,10 +20,9 @@ function encode(workspace: Workspace, { path, kind }: Entry): Iterable<Buffer> {
 }
 
 export function* encodeWorkspace(workspace: Workspace): Generator<Buffer> {
-  const topLevel = workspace.roots.flatMap((root) => listChildren(workspace, root));
   // Below a folder that is gone, not even a name is sent: it may have been listed through a link that replaced the folder.
   const sentDirs = new Set(workspace.roots);
-  for (const entry of walk(workspace, topLevel)) {
+  for (const entry of walk(workspace, listTopLevel(workspace))) {
     if (!sentDirs.has(dirname(entry.path))) continue;
     try {
       yield* encode(workspace, entry);

@@ -17,6 +17,9 @@ const LONG_LINK_BYTES = 128;
 export const listChildren = (workspace: Workspace, dir: string): Entry[] =>
   Array.from(workspace.list(dir), ([name, kind]) => ({ path: `${dir}/${name}`, kind }));
 
+export const listTopLevel = (workspace: Workspace): Entry[] =>
+  workspace.roots.flatMap((root) => listChildren(workspace, root));
+
 /** Yields the entries and all that is below them, parents first. It lists a folder only when it gets there. */
 export function* walk(workspace: Workspace, entries: Entry[]): Generator<Entry> {
   const pending = [...entries];

@@ -12,7 +12,7 @@ export interface Mount {
 }
 
 /** The sandbox has its own version of each of these. */
-const EXCLUSIVE_DIRS = ['/etc', '/run', RUNTIME_DIR, ...LOADED_DIRS, ...WRITABLE_DIRS];
+const OWN_DIRS = ['/etc', '/run', RUNTIME_DIR, ...LOADED_DIRS, ...WRITABLE_DIRS];
 /** These give access to the kernel, devices, and the host's processes and services. */
 const KERNEL_DIRS = ['/proc', '/sys', '/dev', '/run'];
 
@@ -30,9 +30,7 @@ export async function resolvePolicyMount(path: string, stateDir: string, workspa
     throw mountError(path, `cannot be opened: ${describeCause(error)}`);
   });
   const [home, temp, state] = await Promise.all([homedir(), tmpdir(), stateDir].map(resolveRealPath));
-  const contained = [home, temp, ...EXCLUSIVE_DIRS].find(
-    (dir) => dir && (isWithin(source, dir) || isWithin(target, dir)),
-  );
+  const contained = [home, temp, ...OWN_DIRS].find((dir) => dir && (isWithin(source, dir) || isWithin(target, dir)));
   if (contained) throw mountError(path, `would put the host's ${contained} in the sandbox`);
   const container = [state, ...KERNEL_DIRS].find((dir) => dir && isWithin(dir, source));
   if (container) throw mountError(path, `is in ${container}`);
