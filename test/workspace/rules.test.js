@@ -107,3 +107,12 @@ test('a deletion that is too large to keep for an undo is held', async () => {
   };
   assert.deepEqual([await reasonsFor(2 ** 29), await reasonsFor(2 ** 29 + 1)], [[], [{ kind: 'too-large' }]]);
 });
+
+test("a tool's cache is not saved, but a file of the user's that is moved into one is not lost", async () => {
+  const workspace = folder({ notes: 'mine' });
+  const inCache = (code) =>
+    run(`const fs = require('fs'); fs.mkdirSync('.ruff_cache'); ${code}`, { workspace }, 'skill.cjs');
+  assert.equal((await inCache("fs.writeFileSync('.ruff_cache/a', 'cached')")).meta.changes, null);
+  const { error, meta } = await inCache("fs.renameSync('notes', '.ruff_cache/a')");
+  assert.deepEqual([error?.code, meta.files.map(({ path }) => path)], ['CHANGES_HELD', ['.ruff_cache/a', 'notes']]);
+});

@@ -53,6 +53,13 @@ export async function scanWorkDir(vfs: VirtualFs): Promise<{ files: ScannedFiles
     for (const [path, file] of scanned) files.set(prefix + path, file);
     for (const edit of findEdits(vfs, root, scanned)) edits.push({ ...edit, path: prefix + edit.path });
   }
-  const isCacheWrite = ({ path, entry }: Edit) => vfs.workspace && entry && TOOL_CACHE.test(path);
+  // A file that has one of these contents may have been moved, and leaving it out would turn the move into a deletion.
+  const replaced = new Set(
+    edits.flatMap(({ path, original }) =>
+      original?.kind === 'file' && original.bytes > 0 && !TOOL_CACHE.test(path) ? original.sha256 : [],
+    ),
+  );
+  const isCacheWrite = ({ path, entry }: Edit) =>
+    vfs.workspace && entry && TOOL_CACHE.test(path) && !(entry.kind === 'file' && replaced.has(entry.sha256));
   return { files, edits: edits.filter((edit) => !isCacheWrite(edit)).sort(compareByPath) };
 }
