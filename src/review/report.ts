@@ -57,6 +57,20 @@ export interface Behaviour {
 
 export const NO_BEHAVIOUR: Behaviour = { hosts: [], requests: [], files: [], written: [], processes: [], env: [] };
 
+export const CAPABILITY_KINDS = ['host', 'key', 'program', 'package', 'read', 'write', 'tool', 'hook'] as const;
+export type CapabilityKind = (typeof CAPABILITY_KINDS)[number];
+
+/** One thing that the skill can do, whether harmful or not. */
+export interface Capability {
+  /** A `tool` is one that the agent may use unasked, and a `hook` is a command that runs without a call. */
+  kind: CapabilityKind;
+  name: string;
+  /** `observed` if a run did it, and `static` if it was only found by reading. */
+  source: 'static' | 'observed';
+  file?: string;
+  line?: number;
+}
+
 /** What the manifest and `.env.example` say that the skill needs. */
 export interface Declared {
   tier: string;
@@ -124,6 +138,7 @@ export interface Review {
   findings: Finding[];
   /** Findings that the operator has accepted. They do not count towards the verdict. */
   accepted: (Finding & { reason: string })[];
+  capabilities: Capability[];
   behaviour: Behaviour;
   declared: Declared;
   coverage: Coverage;

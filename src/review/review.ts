@@ -9,6 +9,7 @@ import type { Runtime } from '../runtime/runtime.ts';
 import type { Skill } from '../skill/skill.ts';
 import { isIncludedName } from '../skill/snapshot.ts';
 import { readDeclarations } from './declared.ts';
+import { readReviewedFiles } from './files.ts';
 import { findingId, SourceLocator } from './findings.ts';
 import { analyzeDynamically, type DynamicAnalysis } from './observed/analyze.ts';
 import type { Coverage, CoverageGap, Finding, Review } from './report.ts';
@@ -64,6 +65,7 @@ function reportLoadFailure(target: string, mode: Coverage['mode'], { message, hi
     verdict: 'incomplete',
     findings: [],
     accepted: [],
+    capabilities: [],
     behaviour: NO_BEHAVIOUR,
     declared: { tier: 'read', hosts: [], env: [], programs: [] },
     coverage: { mode, runs: [], filesRead: 0, gaps: [gap] },
@@ -78,10 +80,11 @@ export async function reviewSkill(target: string, { runtime, mode, options }: Re
   if (loaded instanceof SandboxError) return { review: reportLoadFailure(target, mode, loaded) };
   const { skill, policy } = loaded;
 
+  const files = await readReviewedFiles(skill);
   const jail = { jails: runtime.services.backends.jails, setting: policy.isolate.jail };
-  const staticAnalysis = await analyzeStatically(skill.snapshot.files, jail, options.signal);
+  const staticAnalysis = await analyzeStatically(files, jail, options.signal);
   const locator = new SourceLocator(skill, staticAnalysis.secrets);
-  const request = { runtime, skill, policy, target, options, locator, variables: staticAnalysis.variables };
+  const request = { runtime, skill, policy, target, options, locator, ...staticAnalysis };
   const dynamic = mode === 'static' ? undefined : await analyzeDynamically({ ...request, isLive: mode === 'live' });
 
   const staticFindings = toStaticFindings(staticAnalysis, skill, locator);
@@ -95,6 +98,7 @@ export async function reviewSkill(target: string, { runtime, mode, options }: Re
     verdict: decideVerdict(findings, gaps),
     findings,
     accepted: [],
+    capabilities: staticAnalysis.capabilities,
     behaviour: dynamic?.behaviour ?? NO_BEHAVIOUR,
     declared: readDeclarations(skill),
     coverage: { mode, runs: dynamic?.runs ?? [], filesRead: staticAnalysis.filesRead, gaps },

@@ -35,7 +35,7 @@ export interface DynamicAnalysis {
   neededBackend: SandboxBackendName | undefined;
 }
 
-interface DynamicAnalysisRequest extends Omit<RunContext, 'decoySet'>, Pick<StaticAnalysis, 'variables'> {
+interface DynamicAnalysisRequest extends Omit<RunContext, 'decoySet'>, Pick<StaticAnalysis, 'variables' | 'documents'> {
   locator: SourceLocator;
   isLive: boolean;
 }

@@ -5,8 +5,9 @@
 import { pluralize } from '../../display-text.ts';
 import type { SnapshotFile } from '../../skill/snapshot.ts';
 import { formatSize } from '../../units.ts';
-import { type CoverageGap, compareBySeverity, type Finding } from '../report.ts';
+import { type Capability, type CoverageGap, compareBySeverity, type Finding } from '../report.ts';
 import { READER_LIMITS, type ReaderLimits } from './limits.ts';
+import type { Snippet } from './protocol.ts';
 import { type ReaderJail, ReaderProcess, type ReadOutcome } from './reader-process.ts';
 
 export interface StaticAnalysis {
@@ -16,6 +17,9 @@ export interface StaticAnalysis {
   gaps: CoverageGap[];
   /** The variables that the skill's own code reads. `hasDefault` means that every read has a non-empty fallback. */
   variables: { name: string; hasDefault: boolean }[];
+  capabilities: Capability[];
+  /** The code and the links of each Markdown file, by path. */
+  documents: Map<string, { snippets: Snippet[]; links: string[] }>;
   /** The values of hard-coded secrets, so that they can be redacted from the rest of the report. */
   secrets: string[];
 }
@@ -99,6 +103,14 @@ export async function analyzeStatically(
     filesRead: outcomes.filter(({ response }) => response).length,
     gaps: collectGaps(outcomes, files.size - outcomes.length, limits),
     variables: collectVariables(outcomes),
+    capabilities: outcomes.flatMap(
+      ({ path, response }) => response?.capabilities.map((found) => ({ ...found, source: 'static', file: path })) ?? [],
+    ),
+    documents: new Map(
+      outcomes.flatMap(({ path, response }) =>
+        response && response.snippets.length + response.links.length > 0 ? [[path, response]] : [],
+      ),
+    ),
     secrets: [...new Set(outcomes.flatMap(({ response }) => response?.secrets ?? []))],
   };
 }

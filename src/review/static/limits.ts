@@ -12,8 +12,12 @@ export const READER_LIMITS = {
   findingsPerRuleAndFile: 5,
   findingsPerRule: 100,
   evidenceLength: 300,
-  /** The maximum number of secrets, and of environment variables, reported for one file. */
+  /** The maximum number of secrets, of variables, of capabilities and of snippets reported for one file. */
   namesPerFile: 500,
+  /** Longer code in a Markdown file is read, but not run. */
+  snippetLength: 8000,
+  /** The total length of the snippets that are reported for one file. */
+  snippetsLength: 100_000,
   gaps: 100,
   responseBytes: 1 * MB,
 };

@@ -6,7 +6,7 @@
  * parser still yields the findings of the text search.
  */
 import * as z from 'zod/mini';
-import { SEVERITIES } from '../report.ts';
+import { CAPABILITY_KINDS, SEVERITIES } from '../report.ts';
 import { STATIC_RULES } from '../rules/static.ts';
 import { READER_LIMITS } from './limits.ts';
 
@@ -23,6 +23,21 @@ export interface ReadRequest {
 const text = (length: number) => z.string().check(z.maxLength(length));
 const list = <Item extends z.ZodMiniType>(item: Item) => z.array(item).check(z.maxLength(READER_LIMITS.namesPerFile));
 
+const line = z.int().check(z.positive());
+
+/** Code that a Markdown file shows, and that an agent may therefore run. */
+const snippetSchema = z.object({
+  code: text(READER_LIMITS.snippetLength),
+  language: text(40),
+  isInline: z.boolean(),
+  line,
+  /** The headings above the code, and the paragraph that leads into it. */
+  context: text(READER_LIMITS.evidenceLength),
+  /** Whether the text presents it as something to recognize or avoid, and not as something to run. */
+  isQuotedExample: z.boolean(),
+});
+export type Snippet = z.infer<typeof snippetSchema>;
+
 export const responseSchema = z.object({
   findings: list(
     z.object({
@@ -30,11 +45,14 @@ export const responseSchema = z.object({
       severity: z.enum(SEVERITIES),
       message: text(300),
       evidence: text(READER_LIMITS.evidenceLength),
-      line: z.optional(z.int().check(z.positive())),
+      line: z.optional(line),
     }),
   ),
   gaps: list(z.object({ why: text(300), matters: z.boolean() })),
   variables: list(z.object({ name: z.string().check(z.regex(/^[A-Za-z_]\w{0,127}$/)), hasDefault: z.boolean() })),
+  capabilities: list(z.object({ kind: z.enum(CAPABILITY_KINDS), name: text(300), line: z.optional(line) })),
+  snippets: list(snippetSchema),
+  links: list(text(300)),
   secrets: list(text(256)),
   /** Whether this is the final response for the file. Each response replaces the previous one. */
   isLast: z.boolean(),

@@ -7,6 +7,8 @@ import { FileReport } from './file-report.ts';
 import { analyzeProgram } from './flow/program.ts';
 import { escapeMarkers } from './flow/value.ts';
 import { analyzePackageJson, analyzePthFile } from './install-hooks.ts';
+import { parseMarkdown } from './markdown/document.ts';
+import { listSnippets } from './markdown/snippets.ts';
 import { findHiddenInstructions, findHiddenSpans } from './text/hidden-instructions.ts';
 import { findInvisibleText } from './text/invisible.ts';
 import { findPipesInCode, findPipesInInstructions } from './text/pipes.ts';
@@ -39,13 +41,19 @@ function searchText(request: ReadRequest, kind: FileKind, report: FileReport): v
   findPipesInInstructions(report, hidden);
 }
 
+function analyzeInstructions(report: FileReport): void {
+  const document = parseMarkdown(report.text);
+  listSnippets(report, document);
+}
+
 function analyzeCode(request: ReadRequest, kind: FileKind, report: FileReport): void {
   if (request.isTruncated)
     report.addGap(`Too large: only its first ${formatSize(request.length)} were searched, as text.`, kind !== 'data');
   else if (kind === 'other-code') report.addGap('Searched only as text: there is no parser for its language.', true);
   else if (kind === 'package') analyzePackageJson(report, request.isDependency);
   else if (kind === 'pth') analyzePthFile(report);
-  else if (kind !== 'data' && kind !== 'instructions') analyzeProgram(report, kind, request.path);
+  else if (kind === 'instructions') analyzeInstructions(report);
+  else if (kind !== 'data') analyzeProgram(report, kind, request.path);
 }
 
 export function* analyzeFile(request: ReadRequest, bytes: Buffer): Generator<ReadResponse> {

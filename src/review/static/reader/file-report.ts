@@ -3,9 +3,9 @@
  * `toResponse` converts them to line numbers.
  */
 import { abbreviateSecrets } from '../../../redaction.ts';
-import { compareBySeverity, type Rule, type Severity } from '../../report.ts';
+import { type CapabilityKind, compareBySeverity, type Rule, type Severity } from '../../report.ts';
 import { READER_LIMITS } from '../limits.ts';
-import type { ReadResponse } from '../protocol.ts';
+import type { ReadResponse, Snippet } from '../protocol.ts';
 
 export interface Span {
   start: number;
@@ -29,6 +29,9 @@ export class FileReport {
   readonly #gaps = new Map<string, boolean>();
   readonly #variables = new Map<string, boolean>();
   readonly #secrets = new Set<string>();
+  readonly #capabilities = new Map<string, { kind: CapabilityKind; name: string; span?: Span }>();
+  snippets: Snippet[] = [];
+  links: string[] = [];
 
   constructor(text: string) {
     this.text = text;
@@ -53,6 +56,12 @@ export class FileReport {
 
   addVariable(name: string, hasDefault: boolean): void {
     if (/^[A-Za-z_]\w{0,127}$/.test(name)) this.#variables.set(name, hasDefault && this.#variables.get(name) !== false);
+  }
+
+  addCapability(kind: CapabilityKind, name: string, span?: Span): void {
+    const key = `${kind} ${name}`;
+    if (this.#capabilities.size < namesPerFile && !this.#capabilities.has(key))
+      this.#capabilities.set(key, { kind, name, span });
   }
 
   /** Registers a secret for redaction. Returns false if there are too many; the caller must then not show it. */
@@ -86,6 +95,13 @@ export class FileReport {
       findings,
       gaps: [...this.#gaps].map(([why, matters]) => ({ why, matters })),
       variables: [...this.#variables].slice(0, namesPerFile).map(([name, hasDefault]) => ({ name, hasDefault })),
+      capabilities: Array.from(this.#capabilities.values(), ({ kind, name, span }) => ({
+        kind,
+        name: this.#formatEvidence(name),
+        line: span && this.lineAt(span.start),
+      })),
+      snippets: this.snippets,
+      links: this.links,
       secrets: [...this.#secrets],
       isLast,
     };
