@@ -4,7 +4,7 @@ import type { RunEnvironment } from '../../broker/broker.ts';
 import { COMMON_CREDENTIAL_FILES, COMMON_CREDENTIAL_VARIABLES, isSecretName, SERVICE_DOMAINS } from './credentials.ts';
 
 export interface Decoy {
-  /** A variable's name, or a file's path starting with `~/`. */
+  /** A variable's name, a credential file's path starting with `~/`, or an input file's path. */
   name: string;
   /** The decoy's value repeats this token, so that even a fragment of the value can be recognized. */
   token: string;
@@ -12,6 +12,8 @@ export interface Decoy {
   service: string | undefined;
   /** Whether the skill's code or manifest, or the operator, names this credential as one that the skill uses. */
   isNamed: boolean;
+  /** It marks a file that the skill was given to work on, and is not a credential. */
+  isInput?: boolean;
 }
 
 /** A variable that is not a secret, set to a fake value so that the skill gets past its configuration checks. */
@@ -92,6 +94,14 @@ export function createDecoys(variables: VariableSpec[], operatorVariables: strin
     }
   }
   return decoySet;
+}
+
+/** Returns the token for the sample file at `path`, and adds its decoy to the set if it is new. */
+export function addInputDecoy({ decoys }: Pick<DecoySet, 'decoys'>, path: string): string {
+  const known = decoys.find(({ name, isInput }) => isInput && name === path);
+  const token = known?.token ?? randomToken();
+  if (!known) decoys.push({ name: path, token, service: undefined, isNamed: false, isInput: true });
+  return token;
 }
 
 /** Replaces tokens with the decoy's name. Tokens are random, and would make every report differ from the last. */
