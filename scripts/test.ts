@@ -6,6 +6,7 @@ import { spawnSync } from 'node:child_process';
 import { globSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
+import { cacheDir } from '../bin/cache.js';
 import { reexec } from '../bin/reexec.js';
 import { requireBubblewrap } from '../src/backends/bubblewrap.ts';
 import { runAsOrdinaryUser } from './ordinary-user.ts';
@@ -57,6 +58,9 @@ function selectTests(suite: string | undefined): string[][] {
 // Some tests run bubblewrap themselves, so a copy that had to be downloaded must be on PATH.
 const bubblewrapDir = dirname(await requireBubblewrap());
 if (!process.env.PATH?.split(delimiter).includes(bubblewrapDir)) process.env.PATH += delimiter + bubblewrapDir;
+
+// Each test file that imports the source would otherwise strip its types again.
+process.env.NODE_COMPILE_CACHE ??= join(cacheDir(), 'compiled');
 
 const suite = process.argv.find((arg) => arg.startsWith('--suite='))?.slice('--suite='.length);
 const args = process.argv.slice(2).filter((arg) => !arg.startsWith('--suite='));

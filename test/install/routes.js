@@ -1,4 +1,4 @@
-// Really installs the committed tree in every supported way, on Node 20 and Node 24. It needs the npm registry and
+// Really installs the committed tree in every supported way, on Node 20 or Node 24. It needs the npm registry and
 // takes minutes, so it runs with `npm run test:install` and not with `npm test`.
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
@@ -61,6 +61,8 @@ for (const [major, sh] of Object.entries(shells)) {
   describe(`on Node ${major}`, () => {
     const clone = join(work, `clone-${major}`);
     const tarball = join(clone, 'packed.tgz');
+    /** A slow route runs on one Node only. What differs between the two is the build, which the clone tests on both. */
+    const testOn = (only, name, body) => only === major && test(name, body);
 
     test('a fresh clone installs, and its lock file stays as committed', () => {
       sh(work, `git clone --quiet "${ROOT}" "${clone}"`);
@@ -103,7 +105,7 @@ for (const [major, sh] of Object.entries(shells)) {
       assert.deepEqual([stateOf('jail'), stateOf('bubblewrap')], ['ok', 'missing']);
     });
 
-    test('with no bubblewrap and no strace, the clone downloads them to review a shell script', () => {
+    testOn('24', 'with no bubblewrap and no strace, the clone downloads them to review a shell script', () => {
       const folder = project(`native-${major}`);
       sh(folder, "echo 'echo hi' > a.sh");
       sh(folder, 'mkdir programs && ln -s "$(command -v micromamba)" programs');
@@ -114,19 +116,19 @@ for (const [major, sh] of Object.entries(shells)) {
       sh(folder, 'cache/skill-sandbox/bubblewrap/bin/bwrap --version && cache/skill-sandbox/strace/bin/strace -V');
     });
 
-    test('the packed clone installs globally', () => {
+    testOn('20', 'the packed clone installs globally', () => {
       const folder = project(`global-${major}`);
       sh(folder, `npm install --global --prefix ./prefix "${tarball}"`);
       assertAdded(sh(folder, `prefix/bin/sandbox ${ADD}`));
     });
 
-    test('a git URL installs into a project', () => {
+    testOn('20', 'a git URL installs into a project', () => {
       const folder = project(`git-${major}`);
       sh(folder, `npm install "git+${pathToFileURL(clone)}"`);
       assertAdded(sh(folder, `npx sandbox ${ADD}`));
     });
 
-    test('a git URL installs globally by way of npm pack, and is refused directly', () => {
+    testOn('24', 'a git URL installs globally by way of npm pack, and is refused directly', () => {
       const folder = project(`git-global-${major}`);
       const url = `"git+${pathToFileURL(clone)}"`;
       // This fails with either our error or a race inside npm, so test/setup/prepare.test.js checks the message.

@@ -89,12 +89,6 @@ function testEitherDir(test, backend, kind) {
     for (let path = onHost(); path !== state; path = dirname(path)) assert.equal(statSync(path).mode & 0o777, 0o700);
   });
 
-  test('another caller does not see the files', async (t) => {
-    const { run, look } = open(t, backend, kind);
-    await run("put('a')", { caller: 'ann' });
-    assert.deepEqual([await look({ caller: 'bob' }), await look({ caller: 'ann' })], [{}, { a: 'x' }]);
-  });
-
   test('concurrent calls are merged file by file, and the later one wins a conflict', async (t) => {
     const { state, run, look, begin } = open(t, backend, kind);
     await run("for (const path of ['a', 'b', 'both', 'dir/old', 'turns']) put(path)");
@@ -107,25 +101,6 @@ function testEitherDir(test, backend, kind) {
     assert.deepEqual((await end()).meta.warnings, []);
     const folders = { dir: '/', clash: '/', turns: '/' };
     assert.deepEqual(await look(), { ...folders, a: 'late', both: 'late', 'dir/new': 'x', 'clash/in': 'x', flat: 'x' });
-  });
-
-  test('concurrent calls cannot together exceed a limit', async (t) => {
-    const cases = [
-      [{ disk: '64kB' }, "put('NAME', 'x'.repeat(40000))", /limits\.disk/],
-      [{ files: 3 }, "put('NAME/a')", /limits\.files/],
-      // A container could not load these files, because each takes a whole page of memory.
-      [{ disk: '12kB' }, "put('NAME/a'); put('NAME/b')", /limits\.disk/],
-    ];
-    for (const [limits, code, warning] of cases) {
-      const { run, look, begin } = open(t, backend, kind, { policy: { limits } });
-      const end = await begin(code.replaceAll('NAME', 'late'));
-      await run(code.replaceAll('NAME', 'early'));
-      const { error, meta } = await end();
-      assert.equal(error, null);
-      assert.match(meta.warnings[0], warning);
-      const found = await look();
-      assert.deepEqual(['early' in found, 'late' in found], [true, false]);
-    }
   });
 
   test('persistent files count against the limits, and the error says how to clear them', async (t) => {
@@ -174,6 +149,34 @@ function testEitherDir(test, backend, kind) {
     for (const internal of [{ purpose: 'example' }, { purpose: 'probe' }, { direct: true }])
       assert.deepEqual((await run("put('trial')", { internal })).data, {});
     assert.deepEqual(await look(), { real: 'x' });
+  });
+}
+
+/** The host alone decides these, so one backend is enough. */
+function testStorage(test, backend, kind) {
+  test('another caller does not see the files', async (t) => {
+    const { run, look } = open(t, backend, kind);
+    await run("put('a')", { caller: 'ann' });
+    assert.deepEqual([await look({ caller: 'bob' }), await look({ caller: 'ann' })], [{}, { a: 'x' }]);
+  });
+
+  test('concurrent calls cannot together exceed a limit', async (t) => {
+    const cases = [
+      [{ disk: '64kB' }, "put('NAME', 'x'.repeat(40000))", /limits\.disk/],
+      [{ files: 3 }, "put('NAME/a')", /limits\.files/],
+      // A container could not load these files, because each takes a whole page of memory.
+      [{ disk: '12kB' }, "put('NAME/a'); put('NAME/b')", /limits\.disk/],
+    ];
+    for (const [limits, code, warning] of cases) {
+      const { run, look, begin } = open(t, backend, kind, { policy: { limits } });
+      const end = await begin(code.replaceAll('NAME', 'late'));
+      await run(code.replaceAll('NAME', 'early'));
+      const { error, meta } = await end();
+      assert.equal(error, null);
+      assert.match(meta.warnings[0], warning);
+      const found = await look();
+      assert.deepEqual(['early' in found, 'late' in found], [true, false]);
+    }
   });
 
   test('a call is rejected before it runs if its directory cannot be read', async (t) => {
@@ -235,12 +238,6 @@ function testEitherDir(test, backend, kind) {
 }
 
 function testHome(test, backend) {
-  const command = (state, code, env) => {
-    const input = JSON.stringify({ root: HOME.root, code });
-    const args = ['exec', SKILL, '--policy', policyFile('home: kept'), '--backend', backend, '--input', input];
-    return cli(args, { env: { SANDBOX_STATE: state, ...env } });
-  };
-
   test('a new version shares the HOME, and a skill of the same name from another folder does not', async (t) => {
     const { run, look } = open(t, backend, HOME);
     const skill = skillWith({ name: 'notes' }, CODE);
@@ -249,6 +246,14 @@ function testHome(test, backend) {
     assert.deepEqual([meta.files, await look(), await look({ skill })], [[], {}, { a: 'x' }]);
     for (const root of ['/scratch', '/tmp']) assert.deepEqual(await look({ skill, input: { root } }), {});
   });
+}
+
+function testHomeStorage(test, backend) {
+  const command = (state, code, env) => {
+    const input = JSON.stringify({ root: HOME.root, code });
+    const args = ['exec', SKILL, '--policy', policyFile('home: kept'), '--backend', backend, '--input', input];
+    return cli(args, { env: { SANDBOX_STATE: state, ...env } });
+  };
 
   test('processes that share a HOME lose none of their files', async (t) => {
     const { state, look } = open(t, backend, HOME);
@@ -345,10 +350,14 @@ for (const [backend, test] of Object.entries(TEST_BY_BACKEND)) {
   describe(`${backend}: a kept HOME`, () => {
     testEitherDir(test, backend, HOME);
     testHome(test, backend);
+    if (backend !== 'isolate') return;
+    testStorage(test, backend, HOME);
+    testHomeStorage(test, backend);
   });
   describe(`${backend}: a task's working directory`, () => {
     testEitherDir(test, backend, TASK);
     testTaskDir(test, backend);
+    if (backend === 'isolate') testStorage(test, backend, TASK);
   });
 }
 
