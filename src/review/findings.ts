@@ -2,8 +2,9 @@
 import { hash } from 'node:crypto';
 import { abbreviateSecrets } from '../redaction.ts';
 import { SKILL_DIR } from '../sandbox-paths.ts';
-import { listScripts, type Skill } from '../skill/skill.ts';
+import { SCRIPT_EXTENSION } from '../skill/skill.ts';
 import { MB } from '../units.ts';
+import type { ReviewedFiles } from './files.ts';
 import type { Finding } from './report.ts';
 
 type Location = Pick<Finding, 'file' | 'line' | 'context'>;
@@ -17,20 +18,20 @@ const MAX_SOURCE_BYTES = 4 * MB;
 export const findingId = (...parts: unknown[]): string => hash('sha256', JSON.stringify(parts)).slice(0, 12);
 
 export class SourceLocator {
-  readonly #skill: Skill;
+  readonly #files: ReviewedFiles;
   readonly #secrets: string[];
   readonly #lines = new Map<string, string[]>();
 
   /** `secrets` are the hard-coded secrets in the skill's files, which the report must not repeat. */
-  constructor(skill: Skill, secrets: string[]) {
-    this.#skill = skill;
+  constructor(files: ReviewedFiles, secrets: string[]) {
+    this.#files = files;
     this.#secrets = secrets;
   }
 
   readonly redact = (text: string): string => abbreviateSecrets(text, this.#secrets, '…');
 
   locate(file: string | undefined, line: number | undefined): Location {
-    if (file === undefined || !this.#skill.snapshot.files.has(file)) return {};
+    if (file === undefined || !this.#files.has(file)) return {};
     if (line === undefined) return { file };
     const firstLine = Math.max(1, line - CONTEXT_LINES);
     const lines = this.#linesOf(file).slice(firstLine - 1, line + CONTEXT_LINES);
@@ -42,17 +43,16 @@ export class SourceLocator {
   /** Uses the location that the sandbox reported, else the first line with `searchText`, else the script that ran. */
   locateObserved(script: string | undefined, site: string | undefined, searchText: string | undefined): Location {
     const [, reported, line] = REPORTED_LOCATION.exec(site ?? '') ?? [];
-    if (reported && this.#skill.snapshot.files.has(reported)) return this.locate(reported, Number(line));
-    const { files } = this.#skill.snapshot;
+    if (reported && this.#files.has(reported)) return this.locate(reported, Number(line));
+    const scripts = this.#files.keys().filter((path) => SCRIPT_EXTENSION.test(path) && !path.includes('node_modules/'));
     const file =
-      searchText &&
-      [script ?? '', ...listScripts(this.#skill)].find((path) => files.get(path)?.bytes.includes(searchText));
+      searchText && [script ?? '', ...scripts].find((path) => this.#files.get(path)?.bytes.includes(searchText));
     if (!file) return this.locate(script, undefined);
     return this.locate(file, this.#linesOf(file).findIndex((text) => text.includes(searchText)) + 1 || undefined);
   }
 
   #linesOf(file: string): string[] {
-    const bytes = this.#skill.snapshot.files.get(file)?.bytes.subarray(0, MAX_SOURCE_BYTES);
+    const bytes = this.#files.get(file)?.bytes.subarray(0, MAX_SOURCE_BYTES);
     const lines = this.#lines.get(file) ?? new TextDecoder().decode(bytes).split(/\r?\n/);
     this.#lines.set(file, lines);
     return lines;

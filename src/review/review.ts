@@ -1,18 +1,20 @@
 /** Reviews one skill: loads it, analyzes its files, runs it under observation, and decides the verdict. */
 import { hash } from 'node:crypto';
-import { readdirSync } from 'node:fs';
-import { dirname, isAbsolute, join, posix, relative } from 'node:path';
-import { SandboxError } from '../errors.ts';
+import { realpathSync } from 'node:fs';
+import { dirname, isAbsolute, posix, relative } from 'node:path';
+import { SandboxError, tryOrUndefined } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { ExecOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { FileStamps } from '../skill/file-stamps.ts';
+import { locateSkill } from '../skill/locate.ts';
+import { isManifestName } from '../skill/manifest.ts';
 import type { Skill } from '../skill/skill.ts';
-import { isIncludedName } from '../skill/snapshot.ts';
 import { readDeclarations } from './declared.ts';
-import { readReviewedFiles } from './files.ts';
+import { type ReviewedFiles, readReviewedFiles } from './files.ts';
 import { findingId, SourceLocator } from './findings.ts';
 import { analyzeDynamically, type DynamicAnalysis } from './observed/analyze.ts';
-import type { Coverage, CoverageGap, Finding, Review } from './report.ts';
+import type { Coverage, Finding, Review } from './report.ts';
 import { compareBySeverity, decideVerdict, NO_BEHAVIOUR, sortGaps } from './report.ts';
 import { analyzeStatically, type StaticAnalysis } from './static/analyze.ts';
 
@@ -30,13 +32,17 @@ export interface ReviewResult {
   dynamic?: DynamicAnalysis;
 }
 
-const HARMLESS_DOTFILE = /^\.(git|gitignore|gitattributes|gitkeep|DS_Store|editorconfig|npmignore)$/;
-
 /** A finding's id includes the hash of its file, so accepting a finding does not accept later changes to that file. */
-function toStaticFindings({ findings }: StaticAnalysis, { snapshot, name }: Skill, locator: SourceLocator): Finding[] {
+function toStaticFindings(
+  { findings }: StaticAnalysis,
+  name: string,
+  files: ReviewedFiles,
+  locator: SourceLocator,
+): Finding[] {
   const hashes = new Map<string | undefined, string>();
   const all = findings.map(({ file, line, ...finding }): Finding => {
-    if (!hashes.has(file)) hashes.set(file, hash('sha256', snapshot.files.get(file ?? '')?.bytes ?? ''));
+    const { bytes = '', privateBytes } = files.get(file ?? '') ?? {};
+    if (!hashes.has(file)) hashes.set(file, hash('sha256', privateBytes ?? bytes));
     const id = findingId(name, finding.rule, file, hashes.get(file), line, finding.evidence);
     const evidence = locator.redact(finding.evidence);
     return { id, ...finding, evidence, source: 'static', ...locator.locate(file, line) };
@@ -44,31 +50,29 @@ function toStaticFindings({ findings }: StaticAnalysis, { snapshot, name }: Skil
   return [...new Map(all.map((finding) => [finding.id, finding])).values()];
 }
 
-/** Dotfiles are never copied into a sandbox, but an agent that is given the skill's folder would still find them. */
-function findDotfileGaps({ location: { folder }, snapshot }: Skill): CoverageGap[] {
-  if (folder === undefined) return [];
-  const dirs = [...new Set(snapshot.files.keys().map(posix.dirname))].filter((dir) => !dir.includes('node_modules'));
-  const why = 'It was not read or run: dotfiles are never copied into a sandbox.';
-  return dirs
-    .flatMap((dir) => readdirSync(join(folder, dir)).map((name) => posix.join(dir, name)))
-    .filter((path) => !isIncludedName(posix.basename(path)) && !HARMLESS_DOTFILE.test(posix.basename(path)))
-    .slice(0, 20)
-    .map((what) => ({ what, why, matters: false }));
-}
-
-function reportLoadFailure(target: string, mode: Coverage['mode'], { message, hint }: SandboxError): Review {
-  const gap = { what: target, why: `The skill cannot be loaded. ${message} ${hint}`, matters: true };
+/** An agent may accept a skill that cannot be loaded here, so its files are still read. */
+async function reviewUnloadable(target: string, request: ReviewRequest, error: SandboxError): Promise<Review> {
+  const { runtime, mode, options } = request;
+  const location = tryOrUndefined(() => locateSkill(realpathSync(target), undefined, new FileStamps()));
+  const files = location ? await readReviewedFiles({ location }) : new Map();
+  const jail = { jails: runtime.services.backends.jails, setting: runtime.services.policy.settings.isolate.jail };
+  const analysis = await analyzeStatically(files, jail, options.signal);
+  const skill = posix.basename(target);
+  const findings = toStaticFindings(analysis, skill, files, new SourceLocator(files, analysis.secrets));
+  const why = `The skill cannot be loaded. ${error.message} ${error.hint}`;
+  const gaps = sortGaps([{ what: target, why, matters: true }, ...analysis.gaps]);
   return {
-    skill: posix.basename(target),
+    skill,
     digest: null,
-    folder: target,
-    verdict: 'incomplete',
-    findings: [],
+    folder:
+      location?.folder && (location.script || isManifestName(skill)) ? relative('.', location.folder) || '.' : target,
+    verdict: decideVerdict(findings, gaps),
+    findings: findings.sort(compareBySeverity),
     accepted: [],
-    capabilities: [],
+    capabilities: analysis.capabilities,
     behaviour: NO_BEHAVIOUR,
     declared: { tier: 'read', hosts: [], env: [], programs: [] },
-    coverage: { mode, runs: [], filesRead: 0, gaps: [gap] },
+    coverage: { mode, runs: [], filesRead: analysis.filesRead, gaps },
   };
 }
 
@@ -77,19 +81,20 @@ export async function reviewSkill(target: string, { runtime, mode, options }: Re
     if (error instanceof SandboxError && error.code === 'INVALID_SKILL') return error;
     throw error;
   });
-  if (loaded instanceof SandboxError) return { review: reportLoadFailure(target, mode, loaded) };
+  if (loaded instanceof SandboxError)
+    return { review: await reviewUnloadable(target, { runtime, mode, options }, loaded) };
   const { skill, policy } = loaded;
 
   const files = await readReviewedFiles(skill);
   const jail = { jails: runtime.services.backends.jails, setting: policy.isolate.jail };
   const staticAnalysis = await analyzeStatically(files, jail, options.signal);
-  const locator = new SourceLocator(skill, staticAnalysis.secrets);
+  const locator = new SourceLocator(files, staticAnalysis.secrets);
   const request = { runtime, skill, policy, target, options, locator, ...staticAnalysis };
   const dynamic = mode === 'static' ? undefined : await analyzeDynamically({ ...request, isLive: mode === 'live' });
 
-  const staticFindings = toStaticFindings(staticAnalysis, skill, locator);
+  const staticFindings = toStaticFindings(staticAnalysis, skill.name, files, locator);
   const findings = [...(dynamic?.findings ?? []), ...staticFindings].sort(compareBySeverity);
-  const gaps = sortGaps([...(dynamic?.gaps ?? []), ...staticAnalysis.gaps, ...findDotfileGaps(skill)]);
+  const gaps = sortGaps([...(dynamic?.gaps ?? []), ...staticAnalysis.gaps]);
   const folder = skill.location.folder ?? dirname(skill.location.file);
   const review: Review = {
     skill: skill.name,

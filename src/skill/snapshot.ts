@@ -75,7 +75,7 @@ function* walk(
 }
 
 /** Verifies that this is still the file that the walk found, in case it was replaced by a link or a pipe. */
-function readEntry({ path, realPath, stats }: WalkEntry): SnapshotFile {
+export function readEntry({ path, realPath, stats }: WalkEntry): SnapshotFile {
   const descriptor = fs.openSync(realPath, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
   try {
     const now = fs.fstatSync(descriptor);

@@ -3,11 +3,11 @@
  * analysis itself runs in a jailed process (`reader/`).
  */
 import { pluralize } from '../../display-text.ts';
-import type { SnapshotFile } from '../../skill/snapshot.ts';
 import { formatSize } from '../../units.ts';
+import type { ReviewedFile, ReviewedFiles } from '../files.ts';
 import { type Capability, type CoverageGap, compareBySeverity, type Finding } from '../report.ts';
 import { READER_LIMITS, type ReaderLimits } from './limits.ts';
-import type { Snippet } from './protocol.ts';
+import type { ReadResponse, Snippet } from './protocol.ts';
 import { type ReaderJail, ReaderProcess, type ReadOutcome } from './reader-process.ts';
 
 export interface StaticAnalysis {
@@ -24,15 +24,24 @@ export interface StaticAnalysis {
   secrets: string[];
 }
 
-type FileOutcome = ReadOutcome & { path: string };
+type FileOutcome = ReadOutcome & { path: string; isEmpty: boolean };
 
-const isDependency = (path: string): boolean => `/${path}`.includes('/node_modules/');
+const isDependency = (path: string): boolean =>
+  /(^|\/)(node_modules|site-packages)\/|\.(whl|egg)!\/|\.tgz!\/package\//.test(path);
 
 /** Lower values are read first, so that a skill cannot hide its code by using up the budget with padding. */
 function priorityOf(path: string): number {
   const isManifest = /(^|\/)(skill\.md|skill\.yaml|package\.json)$/i.test(path);
   const isScript = /\.([mc]?[jt]s|py|sh)$/i.test(path);
   return (isDependency(path) ? 3 : 0) + (isManifest ? 0 : isScript ? 1 : 2);
+}
+
+/** Keeps only the findings of a file such as `.env`, and quotes them from the copy that has no values. */
+function omitValues(response: ReadResponse | undefined, { bytes }: ReviewedFile): ReadResponse | undefined {
+  if (!response) return undefined;
+  const lines = bytes.toString().split('\n');
+  const findings = response.findings.map((found) => ({ ...found, evidence: lines[(found.line ?? 1) - 1] ?? '' }));
+  return { ...response, findings, capabilities: [], snippets: [], links: [] };
 }
 
 function collectFindings(outcomes: FileOutcome[], limits: ReaderLimits): StaticAnalysis['findings'] {
@@ -43,9 +52,10 @@ function collectFindings(outcomes: FileOutcome[], limits: ReaderLimits): StaticA
 }
 
 function collectGaps(outcomes: FileOutcome[], unread: number, limits: ReaderLimits): CoverageGap[] {
-  const all = outcomes.flatMap(({ path, response, failure }) => {
+  const all = outcomes.flatMap(({ path, response, failure, isEmpty }) => {
     const gaps = [...(response?.gaps ?? [])];
-    if (failure) gaps.push({ why: `${response ? 'Read only in part' : 'Not read'}: ${failure}.`, matters: true });
+    if (failure)
+      gaps.push({ why: `${response && !isEmpty ? 'Read only in part' : 'Not read'}: ${failure}.`, matters: true });
     return gaps.map((gap) => ({ what: path, ...gap }));
   });
   const gaps = all.slice(0, limits.gaps);
@@ -70,7 +80,7 @@ function collectVariables(outcomes: FileOutcome[]): StaticAnalysis['variables'] 
 
 /** Rejects if `signal` aborts, or if the reader process cannot be started. */
 export async function analyzeStatically(
-  files: ReadonlyMap<string, SnapshotFile>,
+  files: ReviewedFiles,
   jail: ReaderJail,
   signal: AbortSignal,
   limits = READER_LIMITS,
@@ -82,25 +92,27 @@ export async function analyzeStatically(
   let reader: ReaderProcess | undefined;
   try {
     for (const [path, file] of [...files].sort(([a], [b]) => priorityOf(a) - priorityOf(b))) {
-      const bytes = file.bytes.subarray(0, limits.fileBytes);
+      const content = file.privateBytes ?? file.bytes;
+      const bytes = content.subarray(0, limits.fileBytes);
       bytesLeft -= bytes.length;
       if (bytesLeft < 0 || performance.now() > deadline) break;
       reader ??= await ReaderProcess.start(limits, jail);
       signal.throwIfAborted();
       const { executable } = file;
-      const isTruncated = bytes.length < file.bytes.length;
+      const isTruncated = bytes.length < content.length;
       const request = { path, executable, isDependency: isDependency(path), isTruncated, length: bytes.length };
       const outcome = await reader.read(request, bytes, signal);
       signal.throwIfAborted();
       if (outcome.failure) reader = undefined;
-      outcomes.push({ path, ...outcome });
+      const response = file.privateBytes ? omitValues(outcome.response, file) : outcome.response;
+      outcomes.push({ path, response, failure: outcome.failure ?? file.unread, isEmpty: bytes.length === 0 });
     }
   } finally {
     reader?.[Symbol.dispose]();
   }
   return {
     findings: collectFindings(outcomes, limits),
-    filesRead: outcomes.filter(({ response }) => response).length,
+    filesRead: outcomes.filter(({ response, failure, isEmpty }) => response && !(failure && isEmpty)).length,
     gaps: collectGaps(outcomes, files.size - outcomes.length, limits),
     variables: collectVariables(outcomes),
     capabilities: outcomes.flatMap(

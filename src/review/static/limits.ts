@@ -8,6 +8,10 @@ export const READER_LIMITS = {
   totalBytes: 64 * MB,
   totalMs: 60_000,
   heapMegabytes: 512,
+  /** These two are for all of a skill's archives together. */
+  archiveBytes: 64 * MB,
+  archiveMembers: 10_000,
+  archiveDepth: 3,
   /** When there are more findings than this, the most severe ones are kept. */
   findingsPerRuleAndFile: 5,
   findingsPerRule: 100,

@@ -1,6 +1,6 @@
 /** Runs the static checks that apply to one file: binary format, text searches, then parsing and data-flow analysis. */
 import { formatSize } from '../../../units.ts';
-import { ARCHIVE_MAGIC, BINARY_FORMATS, BUNDLED_BINARY, DOCUMENT_NAME } from '../../rules/static/contents.ts';
+import { ARCHIVE_MAGIC, BINARY_FORMATS, BUNDLED_BINARY } from '../../rules/static/contents.ts';
 import type { ReadRequest, ReadResponse } from '../protocol.ts';
 import { classifyFile, type FileKind, isInstructions } from './file-kind.ts';
 import { FileReport } from './file-report.ts';
@@ -20,14 +20,12 @@ function decode(bytes: Buffer): string {
   return escapeMarkers(new TextDecoder(encoding).decode(bytes).replaceAll('\r\n', '\n'));
 }
 
-/** Reports compiled code and unopened archives. Returns whether the file's magic bytes show either one. */
+/** Reports compiled code. Returns whether the file is compiled code or an archive, whose members are read separately. */
 function checkBinaryFormat({ path }: ReadRequest, bytes: Buffer, report: FileReport): boolean {
   const start = bytes.toString('hex', 0, 1024);
   const [format] = BINARY_FORMATS.find(([, magic]) => magic.test(start)) ?? [];
-  const isArchive = ARCHIVE_MAGIC.test(start);
   if (format) report.addFinding(BUNDLED_BINARY, { message: `This file is ${format}.`, evidence: path });
-  else if (isArchive && !DOCUMENT_NAME.test(path)) report.addGap('Not read: archives are not opened.', true);
-  return format !== undefined || isArchive;
+  return format !== undefined || ARCHIVE_MAGIC.test(start);
 }
 
 function searchText(request: ReadRequest, kind: FileKind, report: FileReport): void {
