@@ -85,10 +85,12 @@ function toDetection(leaks: (Leak & { severity: Severity })[]): Detection {
 }
 
 export const detectLeaks: Detector = (run) => {
-  const rated = run.leaks.flatMap((leak) => {
-    const severity = rateLeak(leak, run);
-    return severity ? { ...leak, severity } : [];
-  });
+  const rated = run.leaks
+    .filter(({ decoy }) => !decoy.isInput)
+    .flatMap((leak) => {
+      const severity = rateLeak(leak, run);
+      return severity ? { ...leak, severity } : [];
+    });
   const groups = Map.groupBy(rated, ({ severity, host, where }) => `${severity} ${host ?? where}`);
   return Array.from(groups.values(), toDetection);
 };
