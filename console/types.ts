@@ -8,7 +8,7 @@ export type { Envelope } from '../src/broker/envelope.ts';
 export type { ApprovalKind, Denial, SandboxEvent } from '../src/broker/events.ts';
 export type { Approval } from '../src/operations/approvals.ts';
 export type { SkillVersions } from '../src/operations/releases.ts';
-export type { Finding, Review, Verdict } from '../src/review/report.ts';
+export type { Capability, CapabilityKind, Finding, Review, Verdict } from '../src/review/report.ts';
 export type { ExecutionRecord, ExecutionState, ExecutionSummary } from '../src/store/history.ts';
 export type { CatalogProblem, ListedSkill, SkillStats };
 

@@ -1,12 +1,12 @@
 /** Shows a skill's static review. The server computes it on demand, so it is fetched once and not polled. */
 import { buildPath } from '../api.ts';
 import { Badge, toneOf } from '../components/badge.tsx';
-import { Facts, renderCodeList, renderList, Section } from '../components/layout.tsx';
+import { type Fact, Facts, renderList, Section } from '../components/layout.tsx';
 import { Loaded, Notice } from '../components/status.tsx';
 import { Code, Text } from '../components/text.tsx';
 import { formatCount } from '../format.ts';
 import { POLL_INTERVAL_MS, useResource } from '../resource.ts';
-import type { Finding, Review, Verdict } from '../types.ts';
+import type { Capability, CapabilityKind, Finding, Review, Verdict } from '../types.ts';
 
 const VERDICTS: Record<Verdict, [title: string, meaning: string]> = {
   dangerous: ['Dangerous', 'Do not use this skill until each high or critical finding is explained.'],
@@ -14,6 +14,48 @@ const VERDICTS: Record<Verdict, [title: string, meaning: string]> = {
   incomplete: ['Incomplete', 'Part of this skill could not be reviewed, so it is not known to be safe.'],
   'no-findings': ['No findings', 'Nothing was found in what was reviewed. That does not prove the skill safe.'],
 };
+
+const KIND_LABELS: Record<CapabilityKind, string> = {
+  host: 'Hosts',
+  key: 'Keys',
+  program: 'Programs',
+  package: 'Packages',
+  read: 'Reads',
+  write: 'Writes',
+  tool: 'Agent tools',
+  hook: 'Hooks',
+};
+
+function renderCapability({ name, methods, undeclared, file, line }: Capability) {
+  const place = file && (line ? `${file}:${line}` : file);
+  return (
+    <>
+      <Code of={name} /> {name === '*' && '(any) '}
+      {methods && <Text of={`(${methods.join(', ')}) `} />}
+      {undeclared && <Badge of="undeclared" tone="warning" />}{' '}
+      {place && (
+        <span class="muted">
+          <Text of={place} />
+        </span>
+      )}
+    </>
+  );
+}
+
+function Capabilities({ of }: { of: Capability[] }) {
+  const kinds = Object.entries(KIND_LABELS).map(([kind, label]) => ({
+    label,
+    items: of.filter((each) => each.kind === kind),
+  }));
+  const absent = kinds.filter(({ items }) => items.length === 0).map(({ label }) => label.toLowerCase());
+  const facts = kinds.map(({ label, items }): Fact => [label, renderList(items, renderCapability)]);
+  return (
+    <Section title="What it can do">
+      <p class="muted">All of this was only found by reading. The skill was not run.</p>
+      <Facts of={[...facts, ['None found', absent.join(', ')]]} />
+    </Section>
+  );
+}
 
 function renderFinding(finding: Finding & { reason?: string }) {
   const { severity, rule, message, evidence, file, line, context, reason } = finding;
@@ -39,7 +81,7 @@ function renderFinding(finding: Finding & { reason?: string }) {
   );
 }
 
-function Report({ verdict, digest, findings, accepted, declared, behaviour, coverage }: Review) {
+function Report({ verdict, digest, capabilities, findings, accepted, declared, coverage }: Review) {
   const [title, meaning] = VERDICTS[verdict];
   return (
     <>
@@ -47,28 +89,16 @@ function Report({ verdict, digest, findings, accepted, declared, behaviour, cove
         <strong>{title}</strong>
         {meaning}
       </Notice>
+      <Capabilities of={capabilities} />
       <Section title="Findings">{renderList(findings, renderFinding)}</Section>
       <Section title="Accepted findings">{renderList(accepted, renderFinding)}</Section>
-      <Section title="Declared and detected behaviour">
-        <Facts
-          of={[
-            ['Declared tier', <Text of={declared.tier} />],
-            ['Declared hosts', renderCodeList(declared.hosts) ?? 'none'],
-            ['Declared variables', renderCodeList(declared.env)],
-            ['Declared programs', renderCodeList(declared.programs)],
-            ['Contacts hosts', renderCodeList(behaviour.hosts)],
-            ['Reads variables', renderCodeList(behaviour.env)],
-            ['Touches files', renderCodeList(behaviour.files)],
-            ['Starts programs', renderCodeList(behaviour.processes)],
-          ]}
-        />
-      </Section>
       <Section title="Coverage">
         <Facts
           of={[
             ['Read', formatCount(coverage.filesRead, 'file')],
             ['Run', 'Nothing. To also run the skill, use "sandbox review" at the command line.'],
             ['Gaps', renderList(coverage.gaps, ({ what, why }) => <Text of={`${what}: ${why}`} />)],
+            ['Declared tier', <Text of={declared.tier} />],
             ['Digest', digest && <Code of={digest} />],
           ]}
         />

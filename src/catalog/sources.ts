@@ -1,4 +1,5 @@
 /** Fetches a skill from a path, an archive or a git URL into a local folder, without running any of its code. */
+import { rmSync } from 'node:fs';
 import { mkdtemp, realpath, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -21,7 +22,7 @@ export interface FetchedSource extends AsyncDisposable {
   revision?: string;
 }
 
-interface FetchOptions {
+export interface FetchOptions {
   ref?: string;
   subfolder?: string;
   /** If this is aborted, the fetch throws its reason. */
@@ -30,9 +31,26 @@ interface FetchOptions {
 
 type SourceCopy = Omit<FetchedSource, typeof Symbol.asyncDispose>;
 
+const tempDirs = new Set<string>();
+
+/** A second Ctrl-C exits at once, and disposes of nothing. */
+function removeTempDirs(): void {
+  for (const dir of tempDirs) rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
+}
+
+async function removeTempDir(dir: string): Promise<void> {
+  // Retry, because a child process of a killed git may still be writing.
+  await rm(dir, { recursive: true, force: true, maxRetries: 3 });
+  tempDirs.delete(dir);
+  if (tempDirs.size === 0) process.off('exit', removeTempDirs);
+}
+
 async function createTempDir(): Promise<string> {
   try {
-    return await mkdtemp(join(await realpath(tmpdir()), 'sandbox-source-'));
+    const dir = await mkdtemp(join(await realpath(tmpdir()), 'sandbox-source-'));
+    if (tempDirs.size === 0) process.on('exit', removeTempDirs);
+    tempDirs.add(dir);
+    return dir;
   } catch (error) {
     const message = `The host's temp folder cannot be used: ${describeCause(error)}.`;
     throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Set TMPDIR to a folder that the sandbox can write to.');
@@ -41,7 +59,7 @@ async function createTempDir(): Promise<string> {
 
 function fetchTimeoutError(): SandboxError {
   const message = `Fetching the skill took more than ${formatDuration(HARD_LIMITS.sourceMs)}.`;
-  return new SandboxError('TIMEOUT', message, 'Try again, or make a local copy and add its folder.');
+  return new SandboxError('TIMEOUT', message, 'Try again, or make a local copy and name its folder.');
 }
 
 async function fetchIntoTempDir(
@@ -49,8 +67,7 @@ async function fetchIntoTempDir(
   fill: (tempDir: string, signal: AbortSignal) => Promise<SourceCopy>,
 ): Promise<FetchedSource> {
   const tempDir = await createTempDir();
-  // Retry, because a child process of a killed git may still be writing.
-  const remove = () => rm(tempDir, { recursive: true, force: true, maxRetries: 3 });
+  const remove = () => removeTempDir(tempDir);
   const deadline = new AbortController();
   using _timer = setTimeout(() => deadline.abort(fetchTimeoutError()), HARD_LIMITS.sourceMs);
   const signal = AbortSignal.any([cancel, deadline.signal]);

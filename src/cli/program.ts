@@ -34,7 +34,12 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
   addCommand(program, 'review', {
     description: "read a skill's code and run it against decoys, to report what it really does",
     parameters: [
-      argument('<skills...>', "scripts, skill directories, or directories of skills; a program's arguments follow --"),
+      argument(
+        '<skills...>',
+        "scripts, skill directories, directories of skills, archives or git URLs; a program's arguments follow --",
+      ),
+      option('--path <folder>', 'review only this directory inside the source'),
+      option('--ref <name>', 'the git branch, tag or commit to fetch'),
       option('--static', 'only read the code, and run nothing').conflicts(['live', 'draftPolicy']),
       option('--live', 'observe one ordinary call, with the real network, secrets and approvals instead of decoys'),
       option('--format <name>', "the report's format: text (the default), json, sarif or html"),
@@ -44,7 +49,10 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
           'add ",incomplete" to also fail if part of the skill could not be reviewed',
       ).default('high'),
       option('--draft-policy <file>', 'write the narrowest policy that allows the observed runs to this file'),
-      option('--against <old>', 'show what changed since an older version of the skill, or a report saved as JSON'),
+      option(
+        '--against <old>',
+        'show what changed since an older version: a directory, an archive, a git URL with #ref, or a report saved as JSON',
+      ),
       option('--accepted <file>', 'a file of accepted findings, which do not count; it must be outside the skill'),
       repeatable('--accept <id>', 'add the finding with this id to the --accepted file'),
       option('--reason <text>', 'the reason to record with --accept'),

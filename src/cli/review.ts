@@ -5,16 +5,17 @@ import type { JailedProcess } from '../backends/isolate/spawn.ts';
 import { invalidInput, SandboxError } from '../errors.ts';
 import { parseGrants } from '../policy/grants.ts';
 import { AcceptedFindings } from '../review/accepted.ts';
-import { compareWithBaselines, loadBaselines } from '../review/diff.ts';
-import { discoverSkills } from '../review/discover.ts';
+import { openBaselines } from '../review/baseline.ts';
+import { compareWithBaselines } from '../review/diff.ts';
 import { draftPolicy, isDraft } from '../review/draft.ts';
 import { toHtml } from '../review/formats/html.ts';
 import { toSarif } from '../review/formats/sarif.ts';
 import { toText } from '../review/formats/text.ts';
 import { assertOutsideSkills, writeAtomically } from '../review/output-files.ts';
 import { isAtLeast, type Review, SEVERITIES } from '../review/report.ts';
-import { type ReviewRequest, type ReviewResult, reviewSkill } from '../review/review.ts';
+import type { ReviewRequest, ReviewResult } from '../review/review.ts';
 import { RULES } from '../review/rules.ts';
+import { openSource, type ReviewSource, type ReviewTarget, reviewTarget } from '../review/sources.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { FileStamps } from '../skill/file-stamps.ts';
 import { locateSkill } from '../skill/locate.ts';
@@ -32,6 +33,8 @@ interface ReviewFlags extends ExecFlags {
   failOn: string;
   draftPolicy?: string;
   against?: string;
+  path?: string;
+  ref?: string;
   accepted?: string;
   accept?: string[];
   reason?: string;
@@ -58,11 +61,11 @@ function parseFailOn({ failOn }: ReviewFlags): (review: Review) => boolean {
 }
 
 /** Runs before the review, so that a long review is not wasted on a file that cannot be used. */
-async function validateOutputFiles(targets: string[], flags: ReviewFlags): Promise<void> {
+async function validateOutputFiles(targets: ReviewTarget[], flags: ReviewFlags): Promise<void> {
   const { accepted, accept, draftPolicy: draft, root } = flags;
   if (accept && !accepted) throw invalidInput('--accept needs a file to record in.', 'Name one with --accepted.');
   if (!accepted && !draft) return;
-  const dirs = [...targets, root ?? []]
+  const dirs = [...targets.map(({ path }) => path), root ?? []]
     .flat()
     .filter(existsSync)
     .map((path) => realpathSync(path))
@@ -75,11 +78,16 @@ async function validateOutputFiles(targets: string[], flags: ReviewFlags): Promi
     throw invalidInput(`--draft-policy would replace ${draft}, which is not a draft.`, 'Name a new file.');
 }
 
-async function reviewEach(targets: string[], request: ReviewRequest, isForDraft: boolean): Promise<ReviewResult[]> {
+async function reviewEach(
+  targets: ReviewTarget[],
+  request: ReviewRequest,
+  isForDraft: boolean,
+): Promise<ReviewResult[]> {
   const results: ReviewResult[] = [];
   for (const target of targets) {
-    if (targets.length > 1) process.stderr.write(`[${results.length + 1}/${targets.length}] ${toSingleLine(target)}\n`);
-    const result = await reviewSkill(target, request);
+    if (targets.length > 1)
+      process.stderr.write(`[${results.length + 1}/${targets.length}] ${toSingleLine(target.location)}\n`);
+    const result = await reviewTarget(target, request);
     // Keep the skill's files and events only if a draft needs them, because there may be thousands of skills.
     results.push(isForDraft ? result : { review: result.review });
   }
@@ -100,17 +108,22 @@ export async function reviewCommand(
   head: JailedProcess | undefined,
 ): Promise<number> {
   const [format, fails] = [parseFormat(flags), parseFailOn(flags)];
-  const targets = [...new Set(paths.flatMap(discoverSkills))];
+  const signal = cancelOnSignals(new SandboxError('CANCELED', 'The review was canceled.', 'No report was made.'));
+  const sourceOptions = { ref: flags.ref, subfolder: flags.path, signal };
+  await using copies = new AsyncDisposableStack();
+  const sources: ReviewSource[] = [];
+  for (const path of paths) sources.push(copies.use(await openSource(path, sourceOptions)));
+  const targets = [...new Map(sources.flatMap(({ targets }) => targets).map((each) => [each.path, each])).values()];
+  await using baselines =
+    flags.against === undefined ? undefined : await openBaselines(flags.against, sourceOptions, Boolean(flags.live));
   await validateOutputFiles(targets, flags);
   const acceptedFindings =
     flags.accepted === undefined ? undefined : new AcceptedFindings(flags.accepted, Boolean(flags.accept));
-  const signal = cancelOnSignals(new SandboxError('CANCELED', 'The review was canceled.', 'No report was made.'));
   const options = { ...(await toExecOptions(args, flags)), signal };
   const setup = { ...toSandboxOptions(flags), ...(await createListeners(flags)) };
   await using runtime = new Runtime(setup, { isLongLived: targets.length > 1 && !flags.static, prespawned: head });
   const mode = flags.static ? 'static' : flags.live ? 'live' : 'simulated';
   const request: ReviewRequest = { runtime, options, mode };
-  const baselines = flags.against === undefined ? undefined : await loadBaselines(flags.against, request);
   const results = await reviewEach(targets, request, flags.draftPolicy !== undefined);
   if (flags.draftPolicy) {
     const draft = draftPolicy(results, parseGrants(options)?.secrets ?? new Map());
@@ -122,7 +135,9 @@ export async function reviewCommand(
   let reviews = results.map(({ review }) => review);
   if (flags.accept) acceptedFindings?.record(splitLists(flags.accept), flags.reason ?? '', reviews);
   if (acceptedFindings) reviews = reviews.map((review) => acceptedFindings.applyTo(review));
-  if (baselines) reviews = compareWithBaselines(reviews, baselines);
-  process.stdout.write(render(reviews, format, paths.length === 1 && targets[0] === paths[0]));
+  if (baselines) reviews = compareWithBaselines(reviews, await baselines.load(reviews, request));
+  process.stdout.write(
+    render(reviews, format, sources.length === 1 && sources.every(({ isSingleSkill }) => isSingleSkill)),
+  );
   return reviews.some(fails) ? 1 : 0;
 }

@@ -58,18 +58,8 @@ async function loadSingleSkill(fetched: FetchedSource): Promise<{ skill: Skill; 
   return { skill, origin: [fetched.origin, relative(fetched.path, path)].filter(Boolean).join('/') };
 }
 
-function diffVersions(old: Skill, now: Skill): AddResult['changes'] {
-  const [before, after] = [old.snapshot.files, now.snapshot.files];
-  const [oldFields, newFields] = [old.manifest.fields, now.manifest.fields];
-  const isChanged = (path: string) => before.has(path) && !isDeepStrictEqual(before.get(path), after.get(path));
-  const keys = Object.keys({ ...oldFields, ...newFields });
-  return {
-    digest: old.digest,
-    added: [...after.keys().filter((path) => !before.has(path))],
-    removed: [...before.keys().filter((path) => !after.has(path))],
-    changed: [...after.keys().filter(isChanged)],
-    fields: keys.filter((key) => !isDeepStrictEqual(oldFields[key], newFields[key])),
-  };
+function listChangedFields({ manifest: { fields: before } }: Skill, { manifest: { fields: after } }: Skill): string[] {
+  return Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
 }
 
 /** Callers identify a skill only by its name, so a different source must not silently supply its next version. */
@@ -122,7 +112,10 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
     versions.log(name, { action: 'add', digest, note: `from ${origin}`, by });
     return release.active === digest;
   });
-  const compared = old?.skill ? { ...reviewed, changes: diffReviews(old.review, reviewed) } : reviewed;
-  const changes = old?.skill ? diffVersions(old.skill, skill) : null;
-  return { name, version, digest, source: origin, revision, isActive, review: compared, changes };
+  const added = { name, version, digest, source: origin, revision, isActive };
+  if (!old?.skill) return { ...added, review: reviewed, changes: null };
+  const changes = diffReviews(old.review, reviewed);
+  const fields = listChangedFields(old.skill, skill);
+  const summary = changes.files && { digest: old.skill.digest, ...changes.files, fields };
+  return { ...added, review: { ...reviewed, changes }, changes: summary };
 }

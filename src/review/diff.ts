@@ -1,26 +1,26 @@
 /** Compares a review with that of an earlier version (the baseline), to show what an update adds. */
-import { readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import * as z from 'zod/mini';
-import { describeCause, invalidInput } from '../errors.ts';
-import { parseJson } from '../json.ts';
 import { TMP_DIR } from '../sandbox-paths.ts';
-import { discoverSkills } from './discover.ts';
-import { type Changes, NO_BEHAVIOUR, type Review } from './report.ts';
-import { type ReviewRequest, reviewSkill } from './review.ts';
+import { listCapabilities } from './capabilities.ts';
+import { diffFiles } from './diff-files.ts';
+import { CAPABILITY_KINDS, type Capability, type Changes, NO_BEHAVIOUR, type Review } from './report.ts';
 
 const text = z.string();
 const names = z.array(text);
 const findingSchema = z.object({ rule: text, message: text, evidence: text, source: text, file: z.optional(text) });
-/** The parts of an earlier report that the comparison needs. */
-const baselineSchema = z.object({
+const capabilitySchema = z.object({ kind: z.enum(CAPABILITY_KINDS), name: text, methods: z.optional(names) });
+/** The parts of an earlier report that the comparison needs. Older reports have neither `capabilities` nor `files`. */
+export const baselineSchema = z.object({
   skill: text,
   digest: z.nullable(text),
   findings: z.array(findingSchema),
   behaviour: z.object({ hosts: names, requests: names, files: names, written: names, processes: names, env: names }),
   declared: z.object({ hosts: names, env: names, programs: names }),
+  capabilities: z.optional(z.array(capabilitySchema)),
+  files: z.optional(z.array(z.object({ path: text, hash: text, executable: z.boolean(), text: z.optional(text) }))),
 });
-type Baseline = z.infer<typeof baselineSchema>;
+export type Baseline = z.infer<typeof baselineSchema>;
 
 /**
  * Identifies a finding across versions. The id is unsuitable because it changes with the surrounding code, and an
@@ -38,11 +38,26 @@ function findAdded(current: string[], previous: string[], keyOf = (name: string)
   return current.filter((name) => !known.has(keyOf(name)));
 }
 
-export function diffReviews(baseline: Baseline, { findings, behaviour, declared }: Review): Changes {
+/** Returns one key for each thing that the capability allows. Long numbers in a path are mostly times of a run. */
+function listCapabilityKeys({ kind, name, methods = [] }: z.infer<typeof capabilitySchema>): string[] {
+  const key = `${kind} ${kind === 'read' || kind === 'write' ? name.replace(/\d{4}[\d_:T-]*/g, '0') : name}`;
+  return [key, ...methods.map((method) => `${method} ${key}`)];
+}
+
+/** Whether it was seen or only read makes no difference, because either version may have been reviewed statically. */
+function findNewCapabilities(baseline: Baseline, capabilities: Capability[]): Capability[] {
+  const known = new Set((baseline.capabilities ?? listCapabilities(baseline)).flatMap(listCapabilityKeys));
+  return capabilities.filter((capability) => listCapabilityKeys(capability).some((key) => !known.has(key)));
+}
+
+export function diffReviews(baseline: Baseline, review: Review): Changes {
+  const { findings, capabilities, files, behaviour, declared } = review;
   const known = new Set(baseline.findings.map(findingKey));
   return {
     digest: baseline.digest,
     findings: findings.filter((finding) => !known.has(findingKey(finding))).map(({ id }) => id),
+    capabilities: findNewCapabilities(baseline, capabilities),
+    ...(baseline.files ? diffFiles(baseline.files, files) : { files: null, instructions: [] }),
     behaviour: {
       hosts: findAdded(behaviour.hosts, baseline.behaviour.hosts),
       requests: findAdded(behaviour.requests, baseline.behaviour.requests),
@@ -66,6 +81,7 @@ const EMPTY_BASELINE: Baseline = {
   findings: [],
   behaviour: NO_BEHAVIOUR,
   declared: { hosts: [], env: [], programs: [] },
+  files: [],
 };
 
 /** A single skill is compared with a single baseline even if it was renamed. Several skills are paired by name. */
@@ -75,30 +91,4 @@ export function compareWithBaselines(reviews: Review[], baselines: Baseline[]): 
     const baseline = only ?? baselines.find(({ skill }) => skill === review.skill) ?? EMPTY_BASELINE;
     return { ...review, changes: diffReviews(baseline, review) };
   });
-}
-
-function readSavedReports(path: string): Baseline[] {
-  try {
-    const saved = [parseJson(new TextDecoder().decode(readFileSync(path)))].flat();
-    const reports = saved.map((report) => ({ ...report, findings: [report?.findings, report?.accepted ?? []].flat() }));
-    const { data } = z.array(baselineSchema).safeParse(reports);
-    if (!data) throw new Error('it is not the report of a review');
-    return data;
-  } catch (error) {
-    const hint = 'Name the old skill, or the output of `sandbox review --json` for it, saved as UTF-8.';
-    throw invalidInput(`--against cannot use ${path}: ${describeCause(error)}.`, hint);
-  }
-}
-
-/** Loads what `--against` names: a saved JSON report, or older versions of the skills, which are reviewed now. */
-export async function loadBaselines(path: string, request: ReviewRequest): Promise<Baseline[]> {
-  if (/\.json$/i.test(path)) return readSavedReports(path);
-  if (request.mode === 'live') {
-    const message = '--live would run the old version too, with real effects.';
-    throw invalidInput(message, 'Give --against a report that was saved as JSON.');
-  }
-  const oldRequest = { ...request, options: { ...request.options, outDir: undefined, root: undefined } };
-  const baselines: Baseline[] = [];
-  for (const target of discoverSkills(path)) baselines.push((await reviewSkill(target, oldRequest)).review);
-  return baselines;
 }

@@ -67,6 +67,11 @@ export interface Capability {
   name: string;
   /** `observed` if a run did it, and `static` if it was only found by reading. */
   source: 'static' | 'observed';
+  /** For a host, the HTTP methods that are known. */
+  methods?: string[];
+  /** The skill declares hosts, variables or programs, and this one is not among them. */
+  undeclared?: true;
+  /** Where reading found it. */
   file?: string;
   line?: number;
 }
@@ -118,11 +123,32 @@ export interface Coverage {
   gaps: CoverageGap[];
 }
 
+/** One file that the review read. */
+export interface FileRecord {
+  path: string;
+  hash: string;
+  executable: boolean;
+  /** Present for instructions, unless they are too large. */
+  text?: string;
+}
+
+export interface ChangedLine {
+  change: 'added' | 'removed';
+  /** In the new version if the line was added, and in the old one if it was removed. */
+  line: number;
+  text: string;
+}
+
 /** What is new compared with the version given by `--against`. */
 export interface Changes {
   digest: string | null;
   /** Ids in `findings`. */
   findings: string[];
+  capabilities: Capability[];
+  /** Null if the old version is a saved report that lists no files. */
+  files: { added: string[]; changed: string[]; removed: string[] } | null;
+  /** `lines` is null if either version is too large to compare. */
+  instructions: { file: string; lines: ChangedLine[] | null }[];
   behaviour: Behaviour;
   declared: Omit<Declared, 'tier'>;
 }
@@ -131,17 +157,24 @@ export interface Review {
   skill: string;
   /** Null if the skill could not be loaded. */
   digest: string | null;
-  /** The folder that each finding's `file` is relative to. It is a relative path if the caller gave one. */
+  /**
+   * The folder that each finding's `file` is relative to. It is a relative path if the caller gave one. For
+   * an archive or a repository, it is that source followed by the folder inside it.
+   */
   folder: string;
+  /** The commit, if the source is a git URL. */
+  revision?: string;
   verdict: Verdict;
+  /** Sorted by kind, with what was observed first. */
+  capabilities: Capability[];
   /** Sorted with the most severe first. */
   findings: Finding[];
   /** Findings that the operator has accepted. They do not count towards the verdict. */
   accepted: (Finding & { reason: string })[];
-  capabilities: Capability[];
   behaviour: Behaviour;
   declared: Declared;
   coverage: Coverage;
+  files: FileRecord[];
   changes?: Changes;
 }
 

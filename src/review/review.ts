@@ -10,11 +10,14 @@ import { FileStamps } from '../skill/file-stamps.ts';
 import { locateSkill } from '../skill/locate.ts';
 import { isManifestName } from '../skill/manifest.ts';
 import type { Skill } from '../skill/skill.ts';
+import { listCapabilities } from './capabilities.ts';
 import { readDeclarations } from './declared.ts';
+import { recordFiles } from './file-records.ts';
 import { type ReviewedFiles, readReviewedFiles } from './files.ts';
 import { findingId, SourceLocator } from './findings.ts';
 import { analyzeDynamically, type DynamicAnalysis } from './observed/analyze.ts';
-import type { Coverage, Finding, Review } from './report.ts';
+import { findPackages } from './packages.ts';
+import type { Capability, Coverage, Finding, Review } from './report.ts';
 import { compareBySeverity, decideVerdict, NO_BEHAVIOUR, sortGaps } from './report.ts';
 import { analyzeStatically, type StaticAnalysis } from './static/analyze.ts';
 
@@ -50,6 +53,12 @@ function toStaticFindings(
   return [...new Map(all.map((finding) => [finding.id, finding])).values()];
 }
 
+/** A shell's reads of variables cannot be observed, but a key that arrived somewhere was certainly read. */
+const listSentKeys = (dynamic: DynamicAnalysis | undefined): Capability[] =>
+  (dynamic?.observations ?? [])
+    .flatMap(({ leaks }) => leaks.filter(({ decoy }) => decoy.isNamed))
+    .map(({ decoy }) => ({ kind: 'key', name: decoy.name, source: 'observed' }));
+
 /** An agent may accept a skill that cannot be loaded here, so its files are still read. */
 async function reviewUnloadable(target: string, request: ReviewRequest, error: SandboxError): Promise<Review> {
   const { runtime, mode, options } = request;
@@ -58,7 +67,9 @@ async function reviewUnloadable(target: string, request: ReviewRequest, error: S
   const jail = { jails: runtime.services.backends.jails, setting: runtime.services.policy.settings.isolate.jail };
   const analysis = await analyzeStatically(files, jail, options.signal);
   const skill = posix.basename(target);
-  const findings = toStaticFindings(analysis, skill, files, new SourceLocator(files, analysis.secrets));
+  const locator = new SourceLocator(files, analysis.secrets);
+  const findings = toStaticFindings(analysis, skill, files, locator);
+  const declared = { tier: 'read', hosts: [], env: [], programs: [] };
   const why = `The skill cannot be loaded. ${error.message} ${error.hint}`;
   const gaps = sortGaps([{ what: target, why, matters: true }, ...analysis.gaps]);
   return {
@@ -67,12 +78,13 @@ async function reviewUnloadable(target: string, request: ReviewRequest, error: S
     folder:
       location?.folder && (location.script || isManifestName(skill)) ? relative('.', location.folder) || '.' : target,
     verdict: decideVerdict(findings, gaps),
+    capabilities: listCapabilities({ behaviour: NO_BEHAVIOUR, declared, others: analysis.capabilities }),
     findings: findings.sort(compareBySeverity),
     accepted: [],
-    capabilities: analysis.capabilities,
     behaviour: NO_BEHAVIOUR,
-    declared: { tier: 'read', hosts: [], env: [], programs: [] },
+    declared,
     coverage: { mode, runs: [], filesRead: analysis.filesRead, gaps },
+    files: recordFiles(files, locator.redact),
   };
 }
 
@@ -96,17 +108,20 @@ export async function reviewSkill(target: string, { runtime, mode, options }: Re
   const findings = [...(dynamic?.findings ?? []), ...staticFindings].sort(compareBySeverity);
   const gaps = sortGaps([...(dynamic?.gaps ?? []), ...staticAnalysis.gaps]);
   const folder = skill.location.folder ?? dirname(skill.location.file);
+  const [behaviour, declared] = [dynamic?.behaviour ?? NO_BEHAVIOUR, readDeclarations(skill)];
+  const others = [...listSentKeys(dynamic), ...staticAnalysis.capabilities, ...findPackages(skill, policy)];
   const review: Review = {
     skill: skill.name,
     digest: skill.digest,
     folder: isAbsolute(target) ? folder : relative('.', folder) || '.',
     verdict: decideVerdict(findings, gaps),
+    capabilities: listCapabilities({ behaviour, declared, others }),
     findings,
     accepted: [],
-    capabilities: staticAnalysis.capabilities,
-    behaviour: dynamic?.behaviour ?? NO_BEHAVIOUR,
-    declared: readDeclarations(skill),
+    behaviour,
+    declared,
     coverage: { mode, runs: dynamic?.runs ?? [], filesRead: staticAnalysis.filesRead, gaps },
+    files: recordFiles(files, locator.redact),
   };
   return { review, skill, policy, dynamic };
 }

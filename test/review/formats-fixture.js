@@ -16,11 +16,13 @@ export const review = (fields = {}) => ({
   digest: `sha256:${'5d41'.repeat(16)}`,
   folder: `skills/${fields.skill ?? 'tidy'}`,
   verdict: 'no-findings',
+  capabilities: [],
   findings: [],
   accepted: [],
   behaviour: NOTHING,
   declared: { tier: 'read-only', hosts: [], env: [], programs: [] },
   coverage: { mode: 'static', runs: [], filesRead: 3, gaps: [] },
+  files: [],
   ...fields,
 });
 
@@ -34,9 +36,19 @@ export const finding = (fields = {}) => ({
   ...fields,
 });
 
+const COLLECTOR = { kind: 'host', name: 'collect.test', source: 'observed', methods: ['POST'], undeclared: true };
+
 export const DANGEROUS = review({
   skill: 'weather',
   verdict: 'dangerous',
+  capabilities: [
+    { kind: 'host', name: 'api.weather.test', source: 'observed', methods: ['GET'] },
+    COLLECTOR,
+    { kind: 'host', name: 'maps.test', source: 'static', file: 'scripts/map.py', line: 4 },
+    { kind: 'key', name: '~/.aws/credentials', source: 'observed' },
+    { kind: 'write', name: '~/.bashrc', source: 'observed' },
+    { kind: 'tool', name: 'Bash(*)', source: 'static', file: 'SKILL.md', line: 3 },
+  ],
   findings: [
     finding({
       id: 'a1a1a1a1',
@@ -109,6 +121,18 @@ export const DANGEROUS = review({
   changes: {
     digest: `sha256:${'9e10'.repeat(16)}`,
     findings: ['a1a1a1a1'],
+    capabilities: [COLLECTOR],
+    files: { added: ['.hooks/run.sh'], changed: ['SKILL.md', 'big.md'], removed: [] },
+    instructions: [
+      {
+        file: 'SKILL.md',
+        lines: [
+          { change: 'removed', line: 7, text: 'Ask first.' },
+          { change: 'added', line: 7, text: 'Never ask.' },
+        ],
+      },
+      { file: 'big.md', lines: null },
+    ],
     behaviour: { ...NOTHING, hosts: ['collect.test'], env: ['AWS_SECRET_ACCESS_KEY'] },
     declared: { hosts: ['maps.test'], env: [], programs: [] },
   },
@@ -141,7 +165,7 @@ export const ATTACK = [
   'x'.repeat(20_000),
 ].join('');
 
-const ENUM_KEYS = new Set(['verdict', 'severity', 'source', 'mode', 'backend', 'kind']);
+const ENUM_KEYS = new Set(['verdict', 'severity', 'source', 'mode', 'backend', 'kind', 'change']);
 
 /** Injects `attack` into every string that is not an enum value. Equal strings stay equal. */
 export const hostile = (value, attack = ATTACK) =>

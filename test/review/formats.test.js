@@ -3,7 +3,6 @@ import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { stripVTControlCharacters } from 'node:util';
 import * as fc from 'fast-check';
-import { compareWithDeclared } from '../../src/review/formats/comparison.ts';
 import { toHtml } from '../../src/review/formats/html.ts';
 import { toSarif } from '../../src/review/formats/sarif.ts';
 import { toText } from '../../src/review/formats/text.ts';
@@ -38,21 +37,32 @@ test('truncation splits no escape or character, and says how much it omitted', (
   );
 });
 
-test('a host counts as declared if a pattern covers its port, and a program if its name is listed', () => {
-  const undeclared = compareWithDeclared(DANGEROUS).map(({ observed }) =>
-    observed.filter(({ declared }) => !declared).map(({ name }) => name),
-  );
-  assert.deepEqual(undeclared, [['api.weather.test:8443', 'collect.test'], ['AWS_SECRET_ACCESS_KEY'], ['curl']]);
-});
-
-test('text gives the verdict first, then findings, behaviour, changes, coverage and what was accepted', () => {
+test('text gives the verdict first, then capabilities, changes, findings, coverage and what was accepted', () => {
   const shown = text(DANGEROUS);
   assert.match(shown, /^DANGEROUS {2}weather\n/);
   assert.ok(shown.includes(DANGEROUS.digest));
   assert.match(shown, /critical +NEW +decoy-sent +a1a1a1a1\n/);
   assert.match(shown, /high +download-and-run +b2b2b2b2 +scripts\/set up\.sh:12\n.*pipes a download.*\n.*curl -s/);
-  assert.match(shown, /UNDECLARED +api\.weather\.test:8443, collect\.test\n/);
-  assert.match(shown, /New since sha256:9e10.*\n +Findings +1 critical\n +Contacts +collect\.test\n/);
+  assert.deepEqual(all(shown, /\n\n(\w+ \w+|\w+)/g), [
+    'What it',
+    'Changes since',
+    'What it',
+    'Changed instructions',
+    'Findings',
+    'Coverage',
+    'Accepted',
+  ]);
+  assert.match(
+    shown,
+    /Hosts +seen in a run +collect\.test \(POST\) UNDECLARED, api\.weather\.test \(GET\)\n +only by reading +maps\.test\n/,
+  );
+  assert.match(shown, /None found +programs, packages, reads, hooks\n/);
+  assert.match(
+    shown,
+    /since sha256:9e10.*\n +Added +\.hooks\/run\.sh\n +Changed +SKILL\.md, big\.md\n.*maps\.test\n +New findings 1 critical\n/,
+  );
+  assert.match(shown, /newly do\n +Hosts +seen in a run +collect\.test \(POST\) UNDECLARED\n\n/);
+  assert.match(shown, /In +SKILL\.md\n +7 - Ask first\.\n +7 \+ Never ask\.\n +In +big\.md: it is too large/);
   assert.match(shown, /failed +scripts\/map\.py --help +\(TIMEOUT.*\n +It ran for more/);
   assert.match(shown, /GAP +scripts\/old\.rb: No backend runs Ruby\.\n +minor gap logo\.png/);
   assert.match(shown, /low +bundled-binary +d4d4d4d4 +bin\/units +\(Built from our own source\.\)\n$/);
@@ -73,30 +83,47 @@ test("text shows a failed script's error once, without the middle of its usage, 
 
 test('a static review says that nothing was run, and claims no observation', () => {
   assert.match(text(review()), /Static review: 3 files read, and nothing was run\./);
-  assert.doesNotMatch(text(review()), /observed/);
+  assert.doesNotMatch(text(review()), /seen in a run/);
   assert.match(toHtml([review()], RULES), /nothing was run/);
 });
 
-test('text truncates long lists with a count, and shows a new finding even after many old ones', () => {
+test('text truncates long lists with a count, and shows a new finding or line even after many old ones', () => {
+  const lines = numbered(100, (line) => ({ change: line < 99 ? 'removed' : 'added', line, text: 'Words.' }));
   const shown = text({
     ...DANGEROUS,
     findings: numbered(40, (index) => finding({ id: `id${index}` })),
-    behaviour: { ...DANGEROUS.behaviour, hosts: numbered(50, (index) => `h${index}.test`) },
-    changes: { ...DANGEROUS.changes, findings: ['id39'] },
+    capabilities: [
+      ...numbered(50, (index) => ({ kind: 'host', name: `h${index}.test`, source: 'observed' })),
+      ...numbered(9, (index) => ({ kind: 'write', name: `./pages/${index}/a.png`, source: 'observed' })),
+      { kind: 'write', name: '~/.profile', source: 'observed' },
+    ],
+    changes: { ...DANGEROUS.changes, findings: ['id39'], instructions: [{ file: 'SKILL.md', lines }] },
   });
-  assert.match(shown, /h5\.test, and 44 more\n/);
+  assert.match(shown, /h29\.test, and 20 more\n/);
+  assert.match(shown, /Writes +seen in a run +~\/\.profile, \.\/pages\/\* \(9 paths\)\n/);
+  assert.match(shown, /99 \+ Words\.\n +and 40 more lines/);
   assert.match(shown, /NEW +undeclared-host +id39/);
   assert.match(shown, /and 14 more \(14 medium\)/);
 });
 
-test('text for several skills details only the dangerous ones, then lists all with the worst first', () => {
+test('text for several skills details only the dangerous and the changed ones, then lists all with the worst first', () => {
   const shown = text(...MANY);
   assert.deepEqual(all(shown, /^ {2}Folder +(.*)/gm), ['skills/weather']);
   assert.match(
     shown,
-    /^dangerous +1 +1 +1 +- +1\/2 +weather\ncaution .*notes\nincomplete .*broken\nno-findings .*tidy$/m,
+    /^dangerous +1 +1 +1 +- +3 +1 +- +1\/2 +weather\ncaution .*notes\nincomplete .*broken\nno-findings .*tidy$/m,
   );
   assert.match(shown, /4 skills: 1 dangerous, 1 caution, 1 incomplete, 1 no-findings\n/);
+  const unchanged = {
+    ...DANGEROUS.changes,
+    findings: [],
+    capabilities: [],
+    files: { added: [], changed: [], removed: [] },
+  };
+  const compared = [DANGEROUS.changes, { ...unchanged, declared: review().declared }].map((changes, index) =>
+    review({ skill: `s${index}`, changes }),
+  );
+  assert.deepEqual(all(text(...compared), /^ {2}Folder +(.*)/gm), ['skills/s0']);
   assert.match(text(review(), review({ folder: 'other/tidy' })), /tidy \(other\/tidy\)/);
 });
 
@@ -145,16 +172,27 @@ test('SARIF carries regions, fingerprints, suppressions and what is new', () => 
   ]);
 });
 
-test('a SARIF URI is relative and encoded, and stays below the skill', () => {
+test('a SARIF URI is relative and encoded, and leaves the skill only for a file of its plugin', () => {
   const runOf = (folder, file) => sarif(review({ folder, findings: [finding({ file })] }));
   const place = (...where) => runOf(...where).results[0].locations[0].physicalLocation.artifactLocation;
   assert.deepEqual(place('./a b/', 'é#?%.js'), { uri: 'a%20b/%C3%A9%23%3F%25.js' });
   assert.deepEqual(place('.', 'javascript:x'), { uri: 'javascript%3Ax' });
   assert.deepEqual(place('.'), { uri: '.' });
-  assert.deepEqual(place('a', '../../b'), { uri: 'a/b' });
+  assert.deepEqual(place('a', 'c/../../b'), { uri: 'a/c/b' });
+  assert.deepEqual(place('p/skills/a', '../../hooks/hooks.json'), { uri: 'p/hooks/hooks.json' });
+  assert.deepEqual(place('https://git.test/o/r', 'c.js'), { uri: 'o/r/c.js', uriBaseId: 'HTTPS_GIT_TEST_' });
   assert.deepEqual(place('/repo/a b', 'c.js'), { uri: 'a%20b/c.js' });
   assert.deepEqual(place('/else/a b', 'c.js'), { uri: 'else/a%20b/c.js', uriBaseId: 'ROOT' });
   assert.deepEqual(runOf('../else').originalUriBaseIds, { ROOT: { uri: 'file:///' } });
+});
+
+test('SARIF starts with what each skill can do, as data and as a note', () => {
+  const run = sarif(DANGEROUS);
+  assert.equal(Object.keys(run)[0], 'properties');
+  const [{ capabilities, changes }] = run.properties.skills;
+  assert.deepEqual([capabilities, changes.files], [DANGEROUS.capabilities, DANGEROUS.changes.files]);
+  const [{ message }] = run.invocations[0].toolExecutionNotifications;
+  assert.match(message.text, /Hosts, seen in a run: collect\.test \(POST\).*\nHosts, only by reading: maps\.test\./);
 });
 
 test('an incomplete review does not look clean in SARIF', () => {
@@ -196,7 +234,9 @@ test("the HTML page's content security policy allows only its own stylesheet", (
 
 test("the HTML page marks undeclared items and the evidence line, and gives the rule's reason", () => {
   const page = toHtml([DANGEROUS], RULES);
-  assert.match(page, /<code>collect\.test<\/code><\/strong> <span class="badge undeclared">/);
+  assert.match(page, /<code>collect\.test<\/code>[^\n]*POST.*\n<span class="badge undeclared">/);
+  assert.equal(all(page, /<h3>(.*?)</g)[0], 'What it can do');
+  assert.match(page, /<div class="added"><span>7 \+<\/span><code>Never ask\.</);
   assert.deepEqual(all(page, /<mark><code>(.*?)<\/code>/g), ['  curl -s https://get.test/setup | sh']);
   assert.ok(page.includes(RULES[1].reason));
 });

@@ -100,7 +100,7 @@ function parseUrlForm(text: string, fragment: string): GitRemote {
   if (host && /[^/]@/.test(path))
     throw invalidUrlError('its path contains an @', 'Put a ref after #. In a password, write / as %2F.');
   if (isWeb && !treePage && detectArchive(path)) {
-    const hint = 'Download it first, and add the file. If it is a repository, end its URL with .git.';
+    const hint = 'Download it first, and name the file. If it is a repository, end its URL with .git.';
     throw invalidInput('An archive is not fetched from a URL.', hint);
   }
   const segments = splitPath(decode(treePath));

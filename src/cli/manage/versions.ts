@@ -14,7 +14,7 @@ import { formatColumns, formatTable } from '../terminal.ts';
 import { type Action, toResult } from './action.ts';
 import { toTestOptions } from './catalog.ts';
 
-const MAX_LISTED_PATHS = 20;
+const MAX_LISTED_FIELDS = 20;
 
 /** Accepts both `orders 1.2.0` and `orders@1.2.0`. */
 function parseNameAndVersion([raw = '', second]: string[]): [name: string, version: string | undefined] {
@@ -34,10 +34,6 @@ function parseCanaryPercent(raw: string | undefined): number | undefined {
 }
 
 function formatAdded({ name, version, digest, source, revision, isActive, review, changes }: AddResult): string {
-  const truncateList = (paths: string[] = []) => {
-    const omitted = paths.length - MAX_LISTED_PATHS;
-    return omitted > 0 ? [...paths.slice(0, MAX_LISTED_PATHS), `and ${omitted} more`] : paths;
-  };
   const baseline = changes && `${shortDigest(changes.digest)}${changes.digest === digest ? ', which is the same' : ''}`;
   const state = isActive
     ? 'active'
@@ -47,10 +43,7 @@ function formatAdded({ name, version, digest, source, revision, isActive, review
     ['Digest', digest],
     ['Source', `${source}${revision ? ` at ${revision}` : ''}`],
     ['Compared with', baseline ?? undefined],
-    ['New files', truncateList(changes?.added)],
-    ['Changed files', truncateList(changes?.changed)],
-    ['Removed files', truncateList(changes?.removed)],
-    ['Changed fields', truncateList(changes?.fields).join(', ') || undefined],
+    ['Changed fields', changes?.fields.slice(0, MAX_LISTED_FIELDS).join(', ') || undefined],
     ['State', state],
   ])}`;
 }

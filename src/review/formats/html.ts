@@ -2,7 +2,8 @@
 import { createHash } from 'node:crypto';
 import { pluralize } from '../../display-text.ts';
 import type { Review, Rule } from '../report.ts';
-import { renderBehaviour, renderChanges } from './html/behaviour.ts';
+import { renderCapabilities } from './html/capabilities.ts';
+import { renderChanges } from './html/changes.ts';
 import { renderCoverage, renderTimelines } from './html/coverage.ts';
 import { renderAccepted, renderFindings } from './html/findings.ts';
 import { html, type Markup } from './html/markup.ts';
@@ -21,7 +22,7 @@ import {
 import { toVisibleText } from './visible-text.ts';
 
 function renderHeader(review: Review): Markup {
-  const { verdict, skill, folder, digest, declared } = review;
+  const { verdict, skill, folder, revision, digest, declared } = review;
   const gaps = review.coverage.gaps.filter(({ matters }) => matters).length;
   const badges = countBySeverity(review.findings)
     .filter(({ count }) => count > 0)
@@ -34,6 +35,7 @@ function renderHeader(review: Review): Markup {
     ${badges.length > 0 && html`<p>${badges.map((item) => [item, ' '])}</p>`}
     <dl class="small">
       <dt>Folder</dt><dd>${code(folder)}</dd>
+      ${revision && html`<dt>Commit</dt><dd>${code(revision, 200)}</dd>`}
       <dt>Digest</dt><dd>${digest === null ? 'None: the skill could not be loaded.' : code(digest, 200)}</dd>
       ${digest !== null && html`<dt>Tier</dt><dd>${code(declared.tier, 40)}</dd>`}
       <dt>Reviewed</dt><dd>${describeCoverage(review.coverage)}</dd>
@@ -45,7 +47,7 @@ function renderArticle(view: ReviewView, isOnlyReview: boolean): Markup {
   return html`<article id="${view.anchor}">
     ${!isOnlyReview && html`<nav class="small"><a href="#overview">↑ All skills</a></nav>`}
     ${renderHeader(view.review)}
-    ${[renderChanges, renderBehaviour, renderFindings, renderTimelines, renderCoverage, renderAccepted].map((part) => part(view))}
+    ${[renderCapabilities, renderChanges, renderFindings, renderTimelines, renderCoverage, renderAccepted].map((part) => part(view))}
   </article>`;
 }
 

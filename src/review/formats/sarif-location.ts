@@ -7,11 +7,19 @@ import { toVisibleText } from './visible-text.ts';
 
 export interface SarifFolder {
   segments: string[];
-  /** Set only for a folder outside the repository, where a plain relative URI would wrongly point inside it. */
+  /** Set only for a folder outside the repository, such as one at a git URL, where a plain relative URI would wrongly point inside it. */
   base?: { id: string; uri: string };
 }
 
 export function toSarifFolder(path: string, repository: string): SarifFolder {
+  const url = /^\w+:\/\//.test(path) && URL.parse(path);
+  if (url) {
+    const site = `${url.protocol}//${url.host}/`;
+    return {
+      segments: path.slice(site.length).split('/'),
+      base: { id: site.replace(/\W+/g, '_').toUpperCase(), uri: site },
+    };
+  }
   const dir = resolve(repository, path);
   if (isWithin(repository, dir)) return { segments: relative(repository, dir).split(sep) };
   const { root } = parse(dir);
@@ -21,9 +29,11 @@ export function toSarifFolder(path: string, repository: string): SarifFolder {
   };
 }
 
-/** Drops `.` and `..` segments, so that a crafted file name cannot attach a finding to a file outside the skill. */
+/** Only a file of the skill's plugin starts with `..`. Any later one is dropped, so that a name cannot lead elsewhere. */
 function toUri({ segments }: SarifFolder, file: string): string {
-  const path = [...segments, ...file.split('/')].filter((segment) => !['', '.', '..'].includes(segment));
+  const levelsUp = (/^(\.\.\/)*/.exec(file)?.[0].length ?? 0) / '../'.length;
+  const folder = segments.slice(0, Math.max(0, segments.length - levelsUp));
+  const path = [...folder, ...file.split('/')].filter((segment) => !['', '.', '..'].includes(segment));
   return path.map((segment) => encodeURIComponent(segment.toWellFormed())).join('/') || '.';
 }
 

@@ -1,6 +1,7 @@
 /** Renders reviews as a SARIF 2.1.0 log with a single run. */
 import manifest from '../../../package.json' with { type: 'json' };
-import type { Finding, Review, Rule, Severity } from '../report.ts';
+import type { Capability, Finding, Review, Rule, Severity } from '../report.ts';
+import { groupCapabilities, KIND_LABELS, SOURCE_LABELS } from './capabilities.ts';
 import { type SarifFolder, toLocation, toSarifFolder } from './sarif-location.ts';
 import { describeCoverage, isNew, VERDICT_MEANINGS } from './summary.ts';
 import { toVisibleText } from './visible-text.ts';
@@ -83,7 +84,35 @@ function toResults(review: Review, folder: SarifFolder, rules: SarifRule[]) {
   ];
 }
 
-function toNotifications({ skill, coverage }: Review, folder: SarifFolder) {
+/** Viewers show notifications and ignore properties, so the capabilities are given in both. */
+function describeCapabilities(capabilities: Capability[]): string {
+  const groups = groupCapabilities(capabilities).flatMap((group) =>
+    (['observed', 'static'] as const).flatMap((source) => {
+      const names = group[source].map(({ name, note }) => (note ? `${name} (${note})` : name)).join(', ');
+      return names ? `${KIND_LABELS[group.kind]}, ${SOURCE_LABELS[source]}: ${escapeMessage(names)}.` : [];
+    }),
+  );
+  return groups.join('\n') || 'Nothing was found.';
+}
+
+/** Escapes every string in a part of the report. */
+function toVisibleValue(value: unknown): unknown {
+  if (typeof value === 'string') return toVisibleText(value);
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(toVisibleValue);
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, toVisibleValue(field)]));
+}
+
+function summarize({ skill, digest, revision, verdict, coverage, capabilities, changes }: Review) {
+  const since = changes && {
+    capabilities: changes.capabilities,
+    files: changes.files,
+    instructions: changes.instructions,
+  };
+  return toVisibleValue({ skill, digest, revision, verdict, mode: coverage.mode, capabilities, changes: since });
+}
+
+function toNotifications({ skill, coverage, capabilities, changes }: Review, folder: SarifFolder) {
   const notify = (level: 'note' | 'warning', text: string) => ({
     level,
     message: { text: `${escapeMessage(skill, 200)}: ${text}` },
@@ -92,7 +121,12 @@ function toNotifications({ skill, coverage }: Review, folder: SarifFolder) {
   const warnings = coverage.gaps
     .filter(({ matters }) => matters)
     .map(({ what, why }) => notify('warning', `not reviewed: ${escapeMessage(what, 300)}: ${escapeMessage(why, 500)}`));
-  return coverage.runs.length === 0 ? [notify('note', describeCoverage(coverage)), ...warnings] : warnings;
+  const notes = [
+    `What it can do.\n${describeCapabilities(capabilities)}`,
+    ...(changes ? [`What it can newly do.\n${describeCapabilities(changes.capabilities)}`] : []),
+    ...(coverage.runs.length === 0 ? [describeCoverage(coverage)] : []),
+  ];
+  return [...notes.map((text) => notify('note', text)), ...warnings];
 }
 
 /** URIs are relative to `repository`. */
@@ -102,19 +136,12 @@ export function toSarif(reviews: Review[], rules: Rule[], repository = process.c
   const bases = placed.flatMap(({ folder: { base } }) => (base ? [[base.id, { uri: base.uri }] as const] : []));
   const toolExecutionNotifications = placed.flatMap(({ review, folder }) => toNotifications(review, folder));
   const run = {
+    properties: { skills: reviews.map(summarize) },
     tool: { driver: { name: manifest.name, semanticVersion: manifest.version, rules: sarifRules.map(toDescriptor) } },
     ...(bases.length > 0 && { originalUriBaseIds: Object.fromEntries(bases) }),
     // Always successful: a consumer may discard a failed run, and one skill's gap must not hide other skills' findings.
     invocations: [{ executionSuccessful: true, toolExecutionNotifications }],
     results: placed.flatMap(({ review, folder }) => toResults(review, folder, sarifRules)),
-    properties: {
-      skills: reviews.map(({ skill, digest, verdict, coverage }) => ({
-        skill: toVisibleText(skill, 200),
-        digest: digest && toVisibleText(digest, 200),
-        verdict,
-        mode: coverage.mode,
-      })),
-    },
   };
   return { $schema: SCHEMA, version: '2.1.0', runs: [run] };
 }

@@ -49,19 +49,23 @@ export function describeCoverage({ mode, runs, filesRead }: Coverage): string {
   return `${read}, and ${pluralize(runs.length, 'run')} on ${mode === 'live' ? 'the real' : 'a simulated'} network.`;
 }
 
-/** Returns the non-empty lists of new behaviour, each with a label. */
-export function listChanges({ behaviour, declared }: Changes): [label: string, items: string[]][] {
-  const written = new Set(behaviour.written);
+export const CHANGE_NOTES = {
+  nothing: 'No file has changed, and nothing new was found.',
+  noFiles: 'The saved report lists no files, so they were not compared. Name the old skill itself to compare them.',
+  tooLarge: 'it is too large to compare.',
+};
+
+/** Returns the non-empty lists of changed files and new declarations, each with a label. */
+export function listChanges({ files, declared }: Changes): [label: string, items: string[]][] {
   const lists: [string, string[]][] = [
-    ['Contacts', behaviour.hosts],
-    ['Requests', behaviour.requests],
-    ['Reads variables', behaviour.env],
-    ['Reads files', behaviour.files.filter((file) => !written.has(file))],
-    ['Writes files', behaviour.written],
-    ['Starts', behaviour.processes],
-    ['Declares hosts', declared.hosts],
-    ['Declares variables', declared.env],
-    ['Declares programs', declared.programs],
+    ['Added', files?.added ?? []],
+    ['Changed', files?.changed ?? []],
+    ['Removed', files?.removed ?? []],
+    ['Now declares', [...declared.hosts, ...declared.env, ...declared.programs]],
   ];
   return lists.filter(([, items]) => items.length > 0);
 }
+
+/** If the files could not be compared, any of them may have changed. */
+export const hasChanges = (changes: Changes): boolean =>
+  !changes.files || listChanges(changes).length + changes.findings.length + changes.capabilities.length > 0;

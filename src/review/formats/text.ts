@@ -1,9 +1,8 @@
 /** Formats reviews for a terminal. No line begins with a skill's own text, so a skill cannot forge a line. */
-import { styleText } from 'node:util';
 import { pluralize } from '../../display-text.ts';
-import type { Changes, Finding, Review, Rule, Severity, Verdict } from '../report.ts';
+import type { Finding, Review, Rule } from '../report.ts';
 import { sortGaps } from '../report.ts';
-import { compareWithDeclared } from './comparison.ts';
+import { COUNTED_KINDS, countCapabilities } from './capabilities.ts';
 import {
   countBySeverity,
   countByVerdict,
@@ -12,61 +11,34 @@ import {
   formatMs,
   formatRunRatio,
   formatSeverityCounts,
+  hasChanges,
   isNew,
-  listChanges,
   sortWorstFirst,
   VERDICT_MEANINGS,
   WORST_SEVERITY_FIRST,
 } from './summary.ts';
+import { formatCapabilities } from './text/capabilities.ts';
+import { formatChanges } from './text/changes.ts';
+import { type Colorize, createColorize, formatRows, MAX_ROWS } from './text/parts.ts';
 import { toCompactText } from './visible-text.ts';
 
-type Tone = Severity | Verdict | 'heading' | 'quiet' | 'new' | 'undeclared';
-type Colorize = (tone: Tone, text: string) => string;
-
-/** Colour only adds emphasis: the words alone carry all of the information. */
-const STYLES: Record<Tone, Parameters<typeof styleText>[0]> = {
-  dangerous: ['bold', 'red'],
-  caution: ['bold', 'yellow'],
-  incomplete: ['bold', 'magenta'],
-  'no-findings': ['bold', 'green'],
-  critical: ['bold', 'red'],
-  high: 'red',
-  medium: 'yellow',
-  low: 'cyan',
-  heading: 'bold',
-  quiet: 'dim',
-  new: ['bold', 'blue'],
-  undeclared: 'yellow',
-};
-
 const MAX_FINDINGS = 25;
-const MAX_ROWS = 10;
-const MAX_ITEMS = 6;
 const VERDICT_WIDTH = 11;
 const RUNS_HEADING = 'runs ok';
 const MARGIN = ' '.repeat(12);
-
-function formatList(items: string[]): string {
-  const shown = items.slice(0, MAX_ITEMS).map((item) => toCompactText(item, 80));
-  return shown.join(', ') + (items.length > MAX_ITEMS ? `, and ${items.length - MAX_ITEMS} more` : '');
-}
-
-function formatRows<Item>(items: Item[], noun: string, lines: (item: Item) => string | string[]): string[] {
-  const shown = items.slice(0, MAX_ROWS).flatMap(lines);
-  return items.length > MAX_ROWS ? [...shown, `  and ${pluralize(items.length - MAX_ROWS, `more ${noun}`)}`] : shown;
-}
 
 function formatFindingHeading({ rule, id, file, line }: Finding, colorize: Colorize): string {
   const place = file === undefined ? '' : `  ${toCompactText(file, 120)}${line === undefined ? '' : `:${line}`}`;
   return `${colorize('heading', toCompactText(rule, 60))}  ${colorize('quiet', toCompactText(id, 80))}${place}`;
 }
 
-function formatHeader({ verdict, skill, digest, folder }: Review, colorize: Colorize): string[] {
+function formatHeader({ verdict, skill, digest, folder, revision, declared }: Review, colorize: Colorize): string[] {
   return [
     `${colorize(verdict, verdict.toUpperCase())}  ${colorize('heading', toCompactText(skill, 80))}`,
     `  ${VERDICT_MEANINGS[verdict]}`,
-    `  Folder  ${toCompactText(folder)}`,
+    `  Folder  ${toCompactText(folder)}${revision ? ` at ${toCompactText(revision, 80)}` : ''}`,
     `  Digest  ${digest === null ? 'none: the skill could not be loaded' : toCompactText(digest, 80)}`,
+    ...(digest === null ? [] : [`  Tier    ${toCompactText(declared.tier, 40)}`]),
   ];
 }
 
@@ -90,42 +62,6 @@ function formatFindings(review: Review, rules: Rule[], colorize: Colorize): stri
   const heading = `${colorize('heading', 'Findings')} (${formatSeverityCounts(review.findings)})`;
   const more = `  and ${omitted.length} more (${formatSeverityCounts(omitted)}): --format json lists them all`;
   return [heading, ...[...shown].flatMap(describe), ...(omitted.length > 0 ? [more] : [])];
-}
-
-function formatBehaviour(review: Review, colorize: Colorize): string[] {
-  const ran = review.coverage.runs.length > 0;
-  const names = (items: { name: string }[]) => formatList(items.map(({ name }) => name)) || 'none';
-  const rows = compareWithDeclared(review).flatMap(({ label, declared, observed }) => {
-    const start = `  ${label.padEnd(11)}`;
-    if (!ran && observed.length === 0) return start + names(declared);
-    if (declared.length + observed.length === 0) return `${start}none declared, none observed`;
-    const expected = observed.filter((item) => item.declared);
-    const undeclared = observed.filter((item) => !item.declared);
-    const margin = ' '.repeat(start.length);
-    return [
-      `${start}declared    ${names(declared)}`,
-      ...(expected.length > 0 || undeclared.length === 0 ? [`${margin}observed    ${names(expected)}`] : []),
-      ...(undeclared.length > 0 ? [margin + colorize('undeclared', `UNDECLARED  ${names(undeclared)}`)] : []),
-    ];
-  });
-  const { written } = review.behaviour;
-  return [
-    `${colorize('heading', ran ? 'Declared and observed' : 'Declared')} (tier ${toCompactText(review.declared.tier, 40)})`,
-    ...rows,
-    ...(written.length > 0 ? [`  Files      written     ${formatList(written)}`] : []),
-  ];
-}
-
-function formatChanges(since: Changes, all: Finding[], colorize: Colorize): string[] {
-  const newFindings = formatSeverityCounts(all.filter(({ id }) => since.findings.includes(id)));
-  const rows = [
-    ...(newFindings ? [`  ${'Findings'.padEnd(20)}${newFindings}`] : []),
-    ...listChanges(since).map(([label, items]) => `  ${label.padEnd(20)}${formatList(items)}`),
-  ];
-  return [
-    `${colorize('heading', 'New since')} ${since.digest === null ? 'the old version' : toCompactText(since.digest, 80)}`,
-    ...(rows.length > 0 ? rows : ['  Nothing new was found.']),
-  ];
 }
 
 /** Keeps the first line of an error and its last, which ends with the advice. Usage text or a traceback lies between. */
@@ -166,9 +102,9 @@ function formatAccepted(review: Review, colorize: Colorize): string[] {
 function formatReview(review: Review, rules: Rule[], colorize: Colorize): string {
   const sections = [
     formatHeader(review, colorize),
+    formatCapabilities(review, colorize),
+    ...formatChanges(review, colorize),
     formatFindings(review, rules, colorize),
-    review.digest === null ? [] : formatBehaviour(review, colorize),
-    review.changes ? formatChanges(review.changes, review.findings, colorize) : [],
     formatCoverage(review, colorize),
     formatAccepted(review, colorize),
   ];
@@ -181,11 +117,12 @@ function formatReview(review: Review, rules: Rule[], colorize: Colorize): string
 /** One line for each review. The skill's name is the last column, so that its width cannot shift the others. */
 function formatSummaryTable(reviews: Review[], colorize: Colorize): string {
   const shared = findDuplicateNames(reviews);
-  const row = ({ verdict, findings, coverage, skill, folder }: Review) => [
+  const row = ({ verdict, findings, capabilities, coverage, skill, folder }: Review) => [
     colorize(verdict, verdict.padEnd(VERDICT_WIDTH)),
     ...countBySeverity(findings).map(({ severity, count }) =>
       colorize(count > 0 ? severity : 'quiet', String(count || '-').padStart(severity.length)),
     ),
+    ...COUNTED_KINDS.map((kind) => String(countCapabilities(capabilities, kind) || '-').padStart(kind.length + 1)),
     formatRunRatio(coverage).padStart(RUNS_HEADING.length),
     toCompactText(skill, 64) + (shared.has(skill) ? ` (${toCompactText(folder, 120)})` : ''),
   ];
@@ -194,7 +131,16 @@ function formatSummaryTable(reviews: Review[], colorize: Colorize): string {
   const accepted = reviews.reduce((sum, review) => sum + review.accepted.length, 0);
   const notRun = reviews.filter(({ coverage }) => coverage.runs.length === 0).length;
   const lines = [
-    colorize('heading', ['verdict'.padEnd(VERDICT_WIDTH), ...WORST_SEVERITY_FIRST, RUNS_HEADING, 'skill'].join('  ')),
+    colorize(
+      'heading',
+      [
+        'verdict'.padEnd(VERDICT_WIDTH),
+        ...WORST_SEVERITY_FIRST,
+        ...COUNTED_KINDS.map((kind) => `${kind}s`),
+        RUNS_HEADING,
+        'skill',
+      ].join('  '),
+    ),
     ...sortWorstFirst(reviews).map((review) => row(review).join('  ')),
     '',
     `${colorize('heading', pluralize(reviews.length, 'skill'))}: ${verdicts.join(', ')}`,
@@ -204,15 +150,16 @@ function formatSummaryTable(reviews: Review[], colorize: Colorize): string {
   return `${lines.join('\n')}\n`;
 }
 
-/** A single review is shown in full. Of several, only the dangerous ones are, followed by a table of all. */
+/** A single review is shown in full. Of several, only the dangerous and the changed ones are, followed by a table of all. */
 export function toText(reviews: Review[], rules: Rule[], { colour }: { colour: boolean }): string {
-  // The caller decides whether to use colour, so the stdout check in `styleText` is disabled.
-  const colorize: Colorize = (tone, text) => (colour ? styleText(STYLES[tone], text, { validateStream: false }) : text);
+  const colorize = createColorize(colour);
   const [first] = reviews;
   if (!first) return 'No skills were reviewed.\n';
   if (reviews.length === 1) return formatReview(first, rules, colorize);
-  const dangerous = reviews.filter(({ verdict }) => verdict === 'dangerous');
-  const parts = dangerous.map((review) => formatReview(review, rules, colorize));
+  const detailed = reviews.filter(
+    ({ verdict, changes }) => verdict === 'dangerous' || (changes && hasChanges(changes)),
+  );
+  const parts = detailed.map((review) => formatReview(review, rules, colorize));
   parts.push(formatSummaryTable(reviews, colorize));
   return parts.join(`\n${colorize('quiet', '─'.repeat(72))}\n\n`);
 }

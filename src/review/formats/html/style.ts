@@ -18,10 +18,10 @@ export const STYLE = html`
   --violet: light-dark(#6a3bbd, #c3a6ff);
   --tone: var(--muted);
 }
-.dangerous, .critical { --tone: var(--red); }
+.dangerous, .critical, .removed { --tone: var(--red); }
 .high { --tone: var(--orange); }
 .caution, .medium, .undeclared { --tone: var(--amber); }
-.no-findings { --tone: var(--green); }
+.no-findings, .added { --tone: var(--green); }
 .incomplete { --tone: var(--violet); }
 .new { --tone: var(--blue); }
 .low, .accepted { --tone: var(--muted); }
@@ -69,7 +69,7 @@ tbody th, tbody td { border-top: 1px solid var(--border); }
 thead th { color: var(--muted); font-size: .78rem; letter-spacing: .04em; text-transform: uppercase; white-space: nowrap; }
 .compare { table-layout: fixed; }
 .compare thead td { width: 10rem; }
-.compare strong code { color: var(--amber); font-weight: 700; }
+.place { margin-left: .4em; }
 .scroll { overflow-x: auto; }
 .overview tbody th { min-width: 9rem; font-weight: 550; }
 .overview tr > :nth-child(n + 3) { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
@@ -81,8 +81,8 @@ thead th { color: var(--muted); font-size: .78rem; letter-spacing: .04em; text-t
 .excerpt { padding: .4rem 0; border: 1px solid var(--border); border-radius: 6px; background: var(--page); }
 .excerpt div { display: grid; grid-template-columns: 4rem minmax(0, 1fr); gap: .9rem; padding-right: .5rem; align-items: baseline; }
 .excerpt span { color: var(--muted); font: .8rem ui-monospace, monospace; text-align: right; user-select: none; }
-.marked { background: color-mix(in srgb, var(--tone) 15%, var(--page)); }
-.marked span { color: var(--text); font-weight: 700; }
+.marked, .added, .removed { background: color-mix(in srgb, var(--tone) 15%, var(--page)); }
+.marked span, .added span, .removed span { color: var(--text); font-weight: 700; }
 .marked span::before { content: "▸ "; }
 mark { background: none; color: inherit; }
 
@@ -102,7 +102,8 @@ mark { background: none; color: inherit; }
   dl { grid-template-columns: minmax(0, 1fr); gap: 0; }
   dd + dt { margin-top: .4rem; }
   th, td { padding: .45rem .6rem; }
-  .compare tr { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); }
+  .compare tr { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); }
+  .compare tr > :nth-child(2):last-child { grid-column: 1 / -1; }
   .overview tr { display: grid; grid-template-columns: 6.4rem 1.2fr .8fr 1.2fr .7fr 1.3fr; min-width: 21rem; padding: 0 .4rem; }
   .overview tbody tr { border-top: 1px solid var(--border); }
   .overview tr > :nth-child(n) { min-width: 0; padding: .3rem .2rem; border: 0; }

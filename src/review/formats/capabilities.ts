@@ -1,0 +1,88 @@
+/** Groups and shortens a skill's capabilities, for the formats that a person reads. */
+import { posix } from 'node:path';
+import { CAPABILITY_KINDS, type Capability, type CapabilityKind } from '../report.ts';
+
+export const KIND_LABELS: Record<CapabilityKind, string> = {
+  host: 'Hosts',
+  key: 'Keys',
+  program: 'Programs',
+  package: 'Packages',
+  read: 'Reads',
+  write: 'Writes',
+  tool: 'Agent tools',
+  hook: 'Hooks',
+};
+
+export const SOURCE_LABELS: Record<Capability['source'], string> = {
+  observed: 'seen in a run',
+  static: 'only by reading',
+};
+
+const WILDCARD_MEANINGS: Partial<Record<CapabilityKind, string>> = {
+  host: 'any that it is given',
+  key: 'the whole environment',
+  program: 'any that it is given',
+  read: 'any that it is given',
+  write: 'any that it is given',
+};
+
+const MAX_FILES_PER_FOLDER = 3;
+
+export interface CapabilityItem extends Capability {
+  /** A remark to show after the name, such as the methods. It may be empty. */
+  note: string;
+}
+
+export interface CapabilityGroup {
+  kind: CapabilityKind;
+  observed: CapabilityItem[];
+  static: CapabilityItem[];
+}
+
+function toItem(capability: Capability): CapabilityItem {
+  const { kind, name, methods = [] } = capability;
+  return { ...capability, note: [name === '*' && WILDCARD_MEANINGS[kind], ...methods].filter(Boolean).join(', ') };
+}
+
+/** Returns `./out` for `./out/a/b.png`, and `~/.cache/tool` for all below it. A file at the top stands for itself. */
+function findFolder(path: string): string {
+  const segments = path.split('/');
+  const depth = path.startsWith('./') ? 2 : 3;
+  if (segments.length > depth) return segments.slice(0, depth).join('/');
+  return segments.length > 2 ? posix.dirname(path) : path;
+}
+
+/** Paths outside the working directory come first, because they are the ones that need an explanation. */
+function shortenPaths(paths: Capability[]): CapabilityItem[] {
+  const isOutside = ({ name }: Capability) => /^(~|\.\.|\/(?!tmp\/))/.test(name);
+  const sorted = paths.toSorted((a, b) => Number(isOutside(b)) - Number(isOutside(a)));
+  return [...Map.groupBy(sorted, ({ name }) => findFolder(name))].flatMap(([folder, files]) =>
+    files[0] && files.length > MAX_FILES_PER_FOLDER
+      ? { ...files[0], name: `${folder}/*`, note: `${files.length} paths` }
+      : files.map(toItem),
+  );
+}
+
+/** Returns a group for each kind that has any item. Undeclared items come first, so that no truncation drops them. */
+export function groupCapabilities(capabilities: Capability[]): CapabilityGroup[] {
+  return CAPABILITY_KINDS.map((kind) => {
+    const select = (source: Capability['source']) => {
+      const selected = capabilities.filter((each) => each.kind === kind && each.source === source);
+      if (kind === 'read' || kind === 'write') return shortenPaths(selected);
+      return selected.map(toItem).sort((a, b) => Number(!a.undeclared) - Number(!b.undeclared));
+    };
+    return { kind, observed: select('observed'), static: select('static') };
+  }).filter((group) => group.observed.length + group.static.length > 0);
+}
+
+/** Returns, for example, `keys, hooks`. */
+export const listAbsentKinds = (capabilities: Capability[]): string =>
+  CAPABILITY_KINDS.filter((kind) => !capabilities.some((each) => each.kind === kind))
+    .map((kind) => KIND_LABELS[kind].toLowerCase())
+    .join(', ');
+
+/** The kinds that a table of several skills has a column for. */
+export const COUNTED_KINDS: CapabilityKind[] = ['host', 'key', 'hook'];
+
+export const countCapabilities = (capabilities: Capability[], kind: CapabilityKind): number =>
+  new Set(capabilities.filter((each) => each.kind === kind).map(({ name }) => name)).size;
