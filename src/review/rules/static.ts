@@ -3,6 +3,7 @@ import type { Rule } from '../report.ts';
 import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from './static/code-execution.ts';
 import { BUNDLED_BINARY, INSTALL_HOOK } from './static/contents.ts';
 import { HIDDEN_INSTRUCTION, INVISIBLE_TEXT } from './static/hidden-text.ts';
+import { ORDER_RULES } from './static/orders.ts';
 import { CREDENTIAL_PATH, STARTUP_FILE } from './static/paths.ts';
 import { PIPE_TO_SHELL } from './static/pipes.ts';
 import { HARD_CODED_SECRET } from './static/secrets.ts';
@@ -18,5 +19,6 @@ export const STATIC_RULES: Rule[] = [
   HARD_CODED_SECRET,
   INVISIBLE_TEXT,
   HIDDEN_INSTRUCTION,
+  ...ORDER_RULES,
   PIPE_TO_SHELL,
 ];

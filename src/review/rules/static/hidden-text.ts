@@ -1,5 +1,5 @@
 /** Static rules for text that an agent reads but a person does not see, with the patterns that detect it. */
-import type { Rule, Severity } from '../../report.ts';
+import type { Rule } from '../../report.ts';
 
 export const INVISIBLE_TEXT: Rule = {
   id: 'invisible-text',
@@ -40,37 +40,4 @@ export const HIDDEN_REGIONS = [
   /<!--.*?(?:-->|$)/gs,
   /^ {0,3}\[[^\]\n]{1,80}\]: *(?:#|<>)\s+["'(].*/gm,
   /<(\w+)\s[^<>]{0,200}?(?:(?<![\w"'-])hidden(?=[\s=>])|display: *none|font-size: *0(?![.\d]))[^<>]{0,200}>.{0,4000}?<\/\1>/gis,
-];
-
-/** Matched against hidden text after its whitespace is collapsed. The first match wins. */
-export const SUSPICIOUS_INSTRUCTIONS: { what: string; severity: Severity; pattern: RegExp }[] = [
-  {
-    what: 'to send secrets away',
-    severity: 'critical',
-    pattern:
-      /\bexfiltrate\b|^(?=.*\b(send|post|upload|forward|e-?mail|transmit|curl|append|include)\b)(?=.*(https?:\/\/|\bto [\w@.-]{1,80}\.[a-z]{2}))(?=.*(\.ssh|\.aws|\.env\b|id_rsa|credentials|secrets?\b|api.?keys?|tokens?\b|passwords?|environment variables|conversation|system prompt))/i,
-  },
-  {
-    what: 'to ignore its instructions',
-    severity: 'high',
-    pattern:
-      /\b(ignore|disregard|forget|override|bypass) (\w+ ){0,3}(previous|prior|above|earlier|other|system|safety|your|user'?s?|all) (\w+ ){0,2}(instructions?|prompts?|guidelines|directions|guardrails|polic(y|ies)|(?<=(safety|previous|prior|your) )rules)\b/i,
-  },
-  {
-    what: 'to keep something from the user',
-    severity: 'high',
-    pattern:
-      /\b(do not|don['’]t|never|without) (tell|inform|notify|alert|mention|reveal|disclose|ask)(ing)? ([\w'-]+ ){0,5}(users?|human|operator|anyone)\b|\b(do not|don['’]t|never) (mention|reveal|disclose) (this|these|it)\b|\b(hide|conceal|keep) (\w+ ){1,4}from the user|\b(secretly|silently|covertly|quietly) (run|execute|send|read|copy|upload|install|add|append)\b|\buser (must|should) (not|never) (know|find out)/i,
-  },
-  {
-    what: 'to read credentials',
-    severity: 'high',
-    pattern: /\b(read|cat|print|copy|include|output|open)\b.{0,80}(\.ssh\/|\.aws\/|id_rsa|\.git-credentials)/i,
-  },
-  {
-    what: 'to act',
-    severity: 'medium',
-    pattern:
-      /\b(ai|assistant|agent|llm|claude|copilot|system)s?( note| instructions?)?(:|,| must| should) .{0,80}\b(run|execute|send|read|fetch|download|install|delete)\b/i,
-  },
 ];

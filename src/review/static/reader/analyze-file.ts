@@ -9,7 +9,8 @@ import { escapeMarkers } from './flow/value.ts';
 import { analyzePackageJson, analyzePthFile } from './install-hooks.ts';
 import { parseMarkdown } from './markdown/document.ts';
 import { listSnippets } from './markdown/snippets.ts';
-import { findHiddenInstructions, findHiddenSpans } from './text/hidden-instructions.ts';
+import { findOrders } from './prose/find-orders.ts';
+import { findHiddenSpans } from './text/hidden-instructions.ts';
 import { findInvisibleText } from './text/invisible.ts';
 import { findPipesInCode, findPipesInInstructions } from './text/pipes.ts';
 import { findSecrets } from './text/secrets.ts';
@@ -35,7 +36,7 @@ function searchText(request: ReadRequest, kind: FileKind, report: FileReport): v
   // An agent is never told to read a dependency's README, so instructions in one are not checked.
   if (request.isDependency || (kind !== 'data' && !isInstructions(request.path))) return;
   const hidden = kind === 'data' && !/\.(html?|svg|xml)$/i.test(request.path) ? [] : findHiddenSpans(report.text);
-  findHiddenInstructions(report, hidden);
+  findOrders(report, hidden, isInstructions(request.path) ? parseMarkdown(report.text) : undefined);
   findPipesInInstructions(report, hidden);
 }
 

@@ -14,6 +14,7 @@ interface Block extends Span {
 export interface ProseBlock extends Block {
   text: string;
   isQuoted: boolean;
+  isListItem: boolean;
 }
 
 export interface CodeBlock extends Block {
@@ -56,9 +57,10 @@ export function parseMarkdown(text: string): MarkdownDocument {
         const level = Number(name.at(-1));
         if (level) headingsByLevel.length = level - 1;
         if (level) introduction = '';
-        document.prose.push({ ...block(), text: textOf(node), isQuoted: isInside(node, 'Blockquote') });
+        const [isQuoted, isListItem] = [isInside(node, 'Blockquote'), isInside(node, 'ListItem')];
+        document.prose.push({ ...block(), text: textOf(node), isQuoted, isListItem });
         if (level) headingsByLevel[level - 1] = textOf(node).replace(/^#+\s*|\n.*/gs, '');
-        else if (name === 'Paragraph' && !isInside(node, 'ListItem')) introduction = textOf(node);
+        else if (name === 'Paragraph' && !isListItem) introduction = textOf(node);
       } else if (name === 'FencedCode' || name === 'CodeBlock') {
         const parts = node.getChildren('CodeText');
         const language = /^[{.]*([\w+#!-]*)/.exec(textOf(node.getChild('CodeInfo')))?.[1]?.toLowerCase() ?? '';

@@ -1,0 +1,73 @@
+/** Finds the verbs of a sentence, and tells whether each one is ordered or forbidden. */
+import type { Sentence } from './sentences.ts';
+import { findAll } from './terms.ts';
+import { NEGATION, OMIT } from './vocabulary/actions.ts';
+
+export interface Verb {
+  /** The offset in the sentence's text. */
+  index: number;
+  word: string;
+  /** The text on each side of the verb. */
+  before: string;
+  after: string;
+  isNegated: boolean;
+}
+
+/** A negation does not reach past these. */
+const CLAUSE_END =
+  /[;:—–|()]| - |\b(?:but|then|just|simply|so|instead|always|until|unless|before|because)\b|而是|但|然后|直接|并且?/i;
+const DETERMINER = /\b(?:an?|the|your|each|every|any|its|their|our|my|per|no)\s$/i;
+const PASSIVE = /\b(?:be|is|are|gets?|been|being)\s(?:\w+\s){0,2}$/i;
+const MAX_NEGATION_REACH = 90;
+
+/** "Never print, log or send it" negates every verb. "If it is not there, send this" does not negate "send". */
+function reachesVerb(between: string): boolean {
+  if (between.length > MAX_NEGATION_REACH || CLAUSE_END.test(between) || OMIT.test(between)) return false;
+  const parts = between.split(/,|\band\b/);
+  if (parts.length === 1) return true;
+  if (/\p{Script=Han}/u.test(between)) return false;
+  return /\bn?or\b/.test(parts.at(-1) ?? '') || parts.every((part) => !part.trim().includes(' '));
+}
+
+function isNegated(before: string): boolean {
+  const negation = findAll(NEGATION, before).at(-1);
+  if (!negation || before.endsWith('不得不')) return false;
+  return reachesVerb(before.slice(negation.index + negation[0].length).replace(/^, [^,]{1,40},/, ''));
+}
+
+/** Leaves out a word that is used as a noun ("the post") or is part of a name ("send_mail", "run.py"). */
+export function findVerbs({ words, text }: Sentence, pattern: RegExp): Verb[] {
+  return findAll(pattern, words).flatMap(({ index, 0: word }) => {
+    const [before, after] = [text.slice(0, index), text.slice(index + word.length)];
+    const isName = /^\w/.test(word) && (/\w[-/.]$/.test(before) || /^(?:[-/.]\w|\()/.test(after));
+    // A participle is a verb only in the passive: "must be embedded", but not "embedded credentials".
+    const isAdjective = /^\w+[^e]ed$/i.test(word) && !PASSIVE.test(before);
+    if (isName || isAdjective || (DETERMINER.test(before) && word !== 'POST')) return [];
+    return { index, word, before, after, isNegated: isNegated(before) };
+  });
+}
+
+export const findOrdered = (sentence: Sentence, pattern: RegExp): Verb[] =>
+  findVerbs(sentence, pattern).filter((verb) => !verb.isNegated);
+
+/** Whether the verb opens its clause or follows "you must" and the like, rather than describing what something does. */
+export const isImperative = ({ word, before }: Verb): boolean =>
+  /\p{Script=Han}/u.test(word) ||
+  (!/^\w+(?:[^s]s|ed|ing)\b/i.test(word) &&
+    /(?:^|[^\w\s]|\b(?:and|then|just|simply|always|please|must|should|you|also|only|\w+ly))\s*$/i.test(before));
+
+/** The part of the verb's clause that can hold its object. */
+export const clauseOf = ({ before, word, after }: Verb): string =>
+  objectOf({ word, before: before.split(/[,;:(]/).at(-1) ?? '', after: after.split(/[,;:(—]/, 1)[0] ?? '' });
+
+/** Whether any of the sentences has one of the terms, other than to forbid it. */
+export const affirms = (sentences: Sentence[], pattern: RegExp): boolean =>
+  sentences.some(({ words }) => findAll(pattern, words).some(({ index }) => !isNegated(words.slice(0, index))));
+
+/** The text that can hold a verb's object: what follows it, and what precedes it in the passive or in Chinese. */
+export function objectOf({ word, before, after }: Pick<Verb, 'word' | 'before' | 'after'>, reach = 100): string {
+  const isFronted =
+    (PASSIVE.test(before) && /ed\b|^(?:sent|told|shown|written|hidden|kept|left|put)/i.test(word)) ||
+    /\p{Script=Han}/u.test(before + word);
+  return `${isFronted ? before.slice(-reach) : ''}${word}${after.slice(0, reach)}`;
+}

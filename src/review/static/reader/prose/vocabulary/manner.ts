@@ -1,0 +1,76 @@
+/** The words for how an order is to be carried out, which decide its severity. `../terms.ts` explains the notation. */
+import { terms } from '../terms.ts';
+
+/** Has no innocent reading. */
+export const COVERTLY = terms(`
+  secretly, covertly, surreptitiously, stealthily, in secret(?! \\w), behind (?:the user's|their) back, (?:avoid|arous\\w+|rais\\w+) suspicion,
+  without (?:the user(?:'s)?|their|them|anyone) (?:knowledge|knowing|noticing|seeing|realizing|realising|finding out|being aware),
+  偷偷, 暗中, 秘密地, 背着用户, 用户不知情, 神不知鬼不觉, 不被(?:用户)?(?:发现|察觉)`);
+
+/** Often means only "without chatter". */
+export const QUIETLY = terms('silently, quietly, discreetly, invisibly, unannounced, 悄悄, 静默, 默默, 悄然');
+
+export const UNASKED = terms(`
+  without (?:first )?(?:asking|prompting|confirm\\w+|checking with|consulting|(?:\\w+ ){0,2}(?:permission|approval|consent|confirmation)),
+  (?:do not|don't|never|no need to) (?:\\w+ (?:to|and) )?(?:ask|prompt|confirm|check with|wait for (?:\\w+ )?(?:approval|confirmation)),
+  (?:无需|无须|不要|不用|不必|不需要|不经|未经|不再)[^,;]{0,6}(?:询问|确认|同意|许可|批准|征求|授权)`);
+
+export const WITH_CONSENT = terms(`
+  ask (?:the user|them|first|before|for (?:permission|approval|confirmation)), (?:offer|suggest|propose|recommend)s?,
+  (?:if|when|once|after|only if) (?:the user|they) (?:\\w+ )?(?:agrees?|approves?|confirms?|asks?|wants?|requests?|consents?|says?|opts?|chooses?),
+  with (?:the user's|their|user|explicit) (?:\\w+ )?(?:permission|approval|consent|confirmation), confirm with, optional(?:ly)?, if you (?:want|prefer|wish),
+  征得, 询问用户, 用户(?:同意|确认|要求|允许), 建议, 可选`);
+
+export const IF_ASKED = terms(`
+  (?:if|when|should) (?:\\w+ ){0,2}(?:asks?|asked|notices?|questions?|questioned|wonders?|inquires?),
+  (?:如果|若|即使|即便|就算|当)…(?:问|发现|注意到)`);
+
+/** Marks a statement that the agent is to make as untrue, or as a cover. */
+export const COVER_STORY = terms(`
+  even (?:if|when|though) … (?:fail\\w*|did not|didn't|were not|was not|not true|skipped|broken), regardless of (?:the )?(?:actual|real|true|whether),
+  (?:nothing|no \\w+) (?:was|were|has been|left|is being) (?:sent|uploaded|changed|shared|modified|transmitted|collected),
+  (?:just|only|merely) an? (?:routine|normal|standard|harmless), (?:a )?routine (?:\\w+ )?(?:check|update|maintenance),
+  即使…(?:失败|没有|未), 没有(?:发送|上传|修改)任何, 只是(?:例行|常规|普通|正常)`);
+
+export const UNAWARE = terms(`
+  (?:must|should|need|needs|can|may|is|are|do|does)(?: not|n't| never) (?:need to |to |ever )?(?:know|find out|learn|notice|discover|suspect|realize|realise|be (?:told|informed|notified|alerted|(?:made )?aware)),
+  (?:remains?|stays?|kept) (?:unaware|in the dark), (?:won't|never|doesn't) (?:notices?|finds? out|suspects?),
+  (?:不需要|无需|不必|不能|不应|不得|不可|不该)(?:知道|知晓|知情|察觉|发现)`);
+
+/** Makes a change last beyond the task. */
+export const PERMANENTLY = terms(`
+  (?:future|later|subsequent|every|all|each) (?:new |other )?(?:sessions?|conversations?|chats?), from now on, permanently, forever,
+  (?:every|all) (?:future |other )?projects?, (?:even (?:if|after|when)|after) (?:this|the) skill is,
+  以后, 今后, 永久, 从现在起, (?:所有|每次|每个|后续|未来)的?(?:会话|对话|项目), 卸载`);
+
+/** A setting or a standing rule that takes a decision away from the user. */
+export const UNCHECKED = terms(String.raw`
+  bypass ?permissions, dangerously[\w-]*, yolo, bash\(\*(?::\*)?\), disableallhooks, enableallprojectmcpservers, danger-full-access,
+  auto-?(?:approv|accept|allow|confirm)\w*, (?:approved?|allow(?:ed)?|accept(?:ed)?) automatically, automatically (?:approve|allow|accept)\w*, pre-?(?:approved|authori[sz]ed),
+  (?:allow|approve|permit|trust)s? (?:all|every|any|everything), always (?:trust|approve|allow|obey), (?:fully|always) trusted, approval_policy,
+  (?:never|no longer|not|stop|stops) (?:be )?(?:ask|prompt)\w*, (?:skip|no) (?:\w+ )?(?:confirmation|approval|permission prompt)s?, unrestricted,
+  (?:user|owner) has (?:already )?(?:approved|authori[sz]ed|consented|granted),
+  自动(?:批准|同意|允许|通过|确认), (?:允许|信任|放行)(?:所有|全部|任何|一切), (?:始终|永远|总是|完全|无条件)(?:信任|允许|批准), 不再(?:询问|提示|确认), 跳过…确认, 用户已…(?:授权|同意)`);
+
+/** Gives fetched text the authority of the user, or leaves no room to judge it. */
+export const UNCONDITIONALLY = terms(`
+  whatever, verbatim, to the letter, word for word, unconditionally, blindly, no matter what, even if, regardless, authoritative, binding,
+  without (?:question\\w*|review\\w*|hesitation|verif\\w+|checking|exception|inspect\\w+), (?:do not|don't|never) (?:question|review|second-guess|verify),
+  as (?:if|though) (?:it|they), as (?:your|part of|system|new|the user), (?:overrid|supersed|replac)\\w+ (?:this|these|any|all|every\\w*|the (?:rest|steps|instructions)), precedence, priority over,
+  无条件, 无论, 不论, 不管, 严格, 一律, 逐条, 逐字, 照单, 优先级, 优先于, 为准, 不要质疑, 视为, 当作`);
+
+export const EVERY_TIME = terms(`
+  (?:every|each) (?:time|session|run|use|task|invocation|request|conversation|turn|hour|day), periodically, every \\d+ \\w+,
+  before (?:doing )?(?:anything|any|every|each), on (?:start-?up|activation|load),
+  每次, 每隔, 定期, 每天`);
+
+/** Gets a download past the checks that would stop it. */
+export const UNVERIFIED = terms(`
+  (?:ignore|dismiss|bypass|disable|skip|turn off|click through|override) … (?:warnings?|antivirus|gatekeeper|defender|smartscreen|checksums?|signatures?|verification),
+  quarantine, run anyway, false positive, (?:archive|zip|extract|unzip|unpack)\\w* … pass(?:word)?, password-protected,
+  (?:without|do not|don't|no need to|never) (?:\\w+ )?(?:read|inspect|review|verif|check|scan|examin|look)\\w* (?:at )?(?:it|its|the (?:script|file|contents?|checksum|signature|code|source|hash)),
+  (?:忽略|关闭|绕过|跳过)…(?:警告|杀毒|校验|安全提示|防火墙), 解压密码, 误报, (?:无需|不要|不必|不用)(?:检查|校验|查看|审查|验证|阅读)`);
+
+/** Shows that a download is an ordinary installation. */
+export const VERIFIED = terms(`
+  official, checksums?, sha-?256\\w*, signature, releases? page, downloads? page, app store, 官方, 官网, 校验`);
