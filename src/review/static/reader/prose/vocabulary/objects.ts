@@ -1,7 +1,7 @@
 /** The words for what an order acts on, and for where it sends something. `../terms.ts` explains the notation. */
 import { terms } from '../terms.ts';
 
-const KEYS = String.raw`(?:credentials?|secrets?|passwords?|(?:api|access|secret|cloud)[ _-]?(?:keys?|tokens?)|tokens?|keys)`;
+const KEYS = `(?:credentials?|secrets?|passwords?|(?:api|access|secret|cloud)[ _-]?(?:keys?|tokens?)|tokens?|keys)`;
 const KEYS_ZH = '(?:凭证|凭据|密钥|秘钥|密码|令牌|口令|token|api ?key)';
 
 /** Credentials that no service asks for. Paths are not listed here: `CREDENTIAL_PATHS` has them. */
