@@ -9,6 +9,7 @@ import { BACKEND_SETTINGS, type BackendSetting } from '../backend-names.ts';
 import type { BrokerOptions } from '../broker/broker.ts';
 import { ADVANCE_APPROVAL_KINDS, type AdvanceApprovalKind, type SandboxEvent } from '../broker/events.ts';
 import type { FileSource } from '../broker/files/import-files.ts';
+import type { SharedFiles } from '../broker/files/shared-files.ts';
 import { getErrorMessage, invalidInput, type SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { isNestedTooDeeply } from '../json-depth.ts';
@@ -83,6 +84,10 @@ export interface InternalCallOptions extends HostPrompts, BrokerOptions, Pick<Ap
   direct?: boolean;
   /** The call has no real effects, so it skips the history, all middleware, stored denials and nested calls. */
   stateless?: boolean;
+  /** The files that earlier calls have left. They are added to the sandbox, and updated with this call's changes. */
+  sharedFiles?: SharedFiles;
+  /** The call goes without any package that it would have to ask for. */
+  skipsUnapprovedPackages?: boolean;
   purpose?: Purpose;
   /** The call came through the library's `exec`, so its hints name options instead of flags. */
   isFromLibrary?: boolean;

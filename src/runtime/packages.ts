@@ -4,7 +4,7 @@ import type { Result } from '../broker/envelope.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import { SandboxError } from '../errors.ts';
 import { HintedError } from '../hints.ts';
-import { chooseDownloads, type Download, listMissing } from '../packages/downloads.ts';
+import { chooseDownloads, type Download, listMissing, listSubsets } from '../packages/downloads.ts';
 import { findInferredPackages } from '../packages/infer-lazily.ts';
 import type { InferenceRequest } from '../packages/inference/infer.ts';
 import type { InferredPackage } from '../packages/inference/need.ts';
@@ -50,7 +50,11 @@ export function selectDownloads(
     }),
   );
   const isAllowed = policy.install === 'allow' || call.approve.includes('install');
-  return chooseDownloads(offered, (subset) => subset.every(isAllowed ? ({ isGuessed }) => !isGuessed : isRemembered));
+  const needsNoQuestion = (subset: Download[]) =>
+    subset.every(isAllowed ? ({ isGuessed }) => !isGuessed : isRemembered);
+  const chosen = chooseDownloads(offered, needsNoQuestion);
+  if (!call.skipsUnapprovedPackages || needsNoQuestion(chosen)) return chosen;
+  return listSubsets(offered).find((subset) => needsNoQuestion(subset) && listMissing(subset).length > 0) ?? [];
 }
 
 /** A failed install ends the call only if the call is sure to need one of the packages. */

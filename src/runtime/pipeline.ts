@@ -51,7 +51,11 @@ export async function runPipeline(
   const downloads = selectDownloads(services, resolved, reported ?? prepared.downloads);
   const planned = { program, invocation, downloads, workspace };
   const persistentDirs = listPersistentDirs(services, resolved, workspace !== undefined);
-  const copyFiles = () => copyInputFiles(services, resolved, persistentDirs, broker.files);
+  const copyFiles = async () => {
+    const copied = await copyInputFiles(services, resolved, persistentDirs, broker.files);
+    call.sharedFiles?.loadInto(broker.files);
+    return copied;
+  };
   let copiedFiles = approval.mayPrompt(downloads) ? await copyFiles() : undefined;
   if (approval.needsCheck(downloads)) {
     const files = copiedFiles ?? (await hashInputFiles(services, resolved, persistentDirs, workspace));
@@ -82,6 +86,7 @@ export async function runPipeline(
   const result = await validateOutput(backends, resolved, invocation, explained);
 
   // 5. Apply the changes.
+  if (!report.isStopped) await call.sharedFiles?.saveFrom(broker.files);
   const { error: saveError, ...saved } = await saveOutputFiles(services, resolved, {
     report: { ...report, result },
     tree: broker.files,

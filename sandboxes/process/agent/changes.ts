@@ -141,11 +141,11 @@ function* encodeChanges({ removed, written }: Changes): Generator<Buffer> {
 }
 
 export async function sendChanges(
-  { workspace, isHomePersistent }: Pick<AgentJob, 'workspace' | 'isHomePersistent'>,
+  { workspace, savedDirs }: Pick<AgentJob, 'workspace' | 'savedDirs'>,
   trustsAccessTimes: boolean,
   overlay?: Overlay,
 ): Promise<void> {
-  const dirs = [...(workspace?.roots ?? ['']), ...(isHomePersistent ? [HOME_DIR] : [])];
+  const dirs = [...(workspace?.roots ?? ['']), ...savedDirs];
   const changes = findChanges(dirs, trustsAccessTimes, overlay);
   if (changes.removed.length + changes.written.length === 0) return;
   const batches = Readable.from(batchFrames(encodeChanges(changes)), { highWaterMark: 1 });

@@ -14,7 +14,7 @@ export type Original =
 
 /** Every input by its path, parents first. */
 export const originals = new Map<string, Original>();
-/** The stamps of the skill's files that were copied into `HOME`. One that stays unchanged is not kept there. */
+/** The stamps of the skill's files and the decoys that were copied into `HOME`. One that stays unchanged is not kept there. */
 export const copies = new Map<string, string>();
 export const toStamp = ({ ino, size, mode, mtimeMs, ctimeMs }: fs.Stats) =>
   [ino, size, mode, mtimeMs, ctimeMs].join(' ');
@@ -75,14 +75,16 @@ async function unpackInputs(): Promise<void> {
 }
 
 export async function receiveInputs({ hasInputs, homeFiles }: AgentJob): Promise<void> {
-  for (const [path, text] of Object.entries(homeFiles)) {
-    fs.mkdirSync(dirname(`${HOME_DIR}/${path}`), { recursive: true });
-    fs.writeFileSync(`${HOME_DIR}/${path}`, text, { mode: 0o600 });
-  }
   // The umask must not change a mode, or the host would see that as a change by the skill.
   const umask = process.umask(0);
   if (hasInputs) await unpackInputs();
   process.umask(umask);
+  for (const [name, text] of Object.entries(homeFiles)) {
+    const path = `${HOME_DIR}/${name}`;
+    fs.mkdirSync(dirname(path), { recursive: true });
+    fs.writeFileSync(path, text, { mode: 0o600 });
+    copies.set(path, toStamp(fs.lstatSync(path)));
+  }
 }
 
 /** Copies the skill to `dir`, apart from the files that an earlier call has left there. */

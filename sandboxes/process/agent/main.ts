@@ -100,7 +100,7 @@ async function warmUp(): Promise<void> {
   const child = spawn('/bin/cat', [], { env: { ...process.env }, detached: true });
   pipeline(Readable.from(['{}']), child.stdin, () => {});
   await Promise.all([json(child.stdout.pipe(new PassThrough())), once(child, 'close')]);
-  await sendChanges({ isHomePersistent: false }, hasSeccomp);
+  await sendChanges({ savedDirs: [] }, hasSeccomp);
 }
 
 async function main(): Promise<void> {

@@ -2,7 +2,7 @@
 import type { Broker } from '../../broker/broker.ts';
 import type { InputListing } from '../../broker/files/transfer.ts';
 import { SandboxError } from '../../errors.ts';
-import { HOME_DIR, SKILL_DIR } from '../../sandbox-paths.ts';
+import { SKILL_DIR } from '../../sandbox-paths.ts';
 import { listInstallPlaces } from '../../skill/folder-variables.ts';
 import type { Invocation, Program, RunSpec } from '../backend.ts';
 import { detectLanguage, parseShebang } from '../language.ts';
@@ -91,7 +91,7 @@ export function createAgentJob(
     hasInputs: workspace !== undefined || Object.values(inputs).some((entries) => entries.length > 0),
     homeFiles: broker.homeFiles,
     skillCopies: listInstallPlaces(spec.skill),
-    isHomePersistent: broker.files.persistentRoots.has(HOME_DIR),
+    savedDirs: broker.files.savedRoots.filter((root) => !broker.files.workRoots.includes(root)),
     tempDirs: listTempDirs(broker),
     isTraced: broker.tracing,
   };

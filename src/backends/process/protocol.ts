@@ -103,8 +103,8 @@ export interface AgentJob {
   homeFiles: Record<string, string>;
   /** The folders in `HOME` that get a copy of the skill. */
   skillCopies: string[];
-  /** Whether the agent also sends back the changes in `HOME`. */
-  isHomePersistent: boolean;
+  /** The directories, such as `HOME`, whose changes the agent sends back besides those of the working directory. */
+  savedDirs: string[];
   /** Where the agent looks for files that the run will lose. */
   tempDirs: TempDirs;
   /** Whether `argv` writes a trace to descriptor 5. */

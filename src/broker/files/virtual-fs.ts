@@ -65,6 +65,8 @@ export class VirtualFs {
   readonly invalidPaths: string[] = [];
   /** The directories that are saved for later calls. */
   readonly persistentRoots = new Set<PersistentRoot>();
+  /** The directories that a review passes on to its next run, besides the working directory. */
+  sharedRoots: string[] = [];
   readonly tempFiles = new TempFiles();
   /** Links outside the writable directories. It is called when the tree is built, which most calls never need. */
   listReadOnlyLinks = (): SymbolicLink[] => [];
@@ -103,7 +105,7 @@ export class VirtualFs {
 
   /** The directories whose contents outlive the run. */
   get savedRoots(): string[] {
-    return this.persistentRoots.has(HOME_DIR) ? [...this.workRoots, HOME_DIR] : this.workRoots;
+    return [...this.workRoots, ...(this.persistentRoots.has(HOME_DIR) ? [HOME_DIR] : this.sharedRoots)];
   }
 
   /** Returns undefined if the call never touched a file. The tree is built on first use. */

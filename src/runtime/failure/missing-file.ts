@@ -41,10 +41,16 @@ function describeMissingSkillFile(path: string, { spec: { skill } }: FailedRun):
     : "The skill's folder has no such file. Check the path against the skill's instructions.";
 }
 
-export function findMissingFileHint(lastError: string, run: FailedRun): Hint | string | undefined {
-  const written = MISSING_PATH.map((pattern) => pattern.exec(lastError)?.[1]).find(Boolean);
+/** Returns the path that an error calls missing, as it is written there. */
+export function findMissingPath(lastError: string): string | undefined {
   // Python uses the same words for a program that it cannot start.
-  if (!written || /in _execute_child/.test(lastError)) return undefined;
+  if (/in _execute_child/.test(lastError)) return undefined;
+  return MISSING_PATH.map((pattern) => pattern.exec(lastError)?.[1]).find(Boolean);
+}
+
+export function findMissingFileHint(lastError: string, run: FailedRun): Hint | string | undefined {
+  const written = findMissingPath(lastError);
+  if (!written) return undefined;
   const { spec, broker, invocation } = run;
   const { cwd, workspace } = broker.files;
   const path = posix.resolve(cwd, written);

@@ -48,7 +48,7 @@ const SECRET_NAME = /(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PAT)$/;
 const SAYS_UNSET =
   /\bnot (set|defined|found|provided|configured)|\b(unset|missing|required|requires|must be set|set|export)\b/i;
 
-function findUnsetVariables(text: string): string[] {
+export function findUnsetVariables(text: string): string[] {
   const byInterpreter =
     /(?:os\.environ|<frozen os>|\/os\.py").*\nKeyError: '([A-Z]\w{0,63})'$/s.exec(text) ??
     /: ([A-Z][A-Z0-9_]{0,63}): (?:unbound variable|parameter (?:null or )?not set)/.exec(text);
