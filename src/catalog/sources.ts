@@ -25,6 +25,8 @@ export interface FetchedSource extends AsyncDisposable {
 export interface FetchOptions {
   ref?: string;
   subfolder?: string;
+  /** Of a repository, only the subfolder is copied, unless a folder above it has one of these paths. */
+  parentMarkers?: string[];
   /** If this is aborted, the fetch throws its reason. */
   signal: AbortSignal;
 }
@@ -82,12 +84,14 @@ async function fetchIntoTempDir(
 }
 
 export async function fetchSource(source: string, options: FetchOptions): Promise<FetchedSource> {
-  const { ref, subfolder = '', signal } = options;
+  const { ref, subfolder = '', parentMarkers, signal } = options;
   signal.throwIfAborted();
   const subfolderParts = parseSubfolder(subfolder);
   const remote = parseGitUrl(source, ref);
   if (remote)
-    return fetchIntoTempDir(signal, (tempDir, signal) => copyFromGit(remote, subfolderParts, tempDir, signal));
+    return fetchIntoTempDir(signal, (tempDir, signal) =>
+      copyFromGit(remote, subfolderParts, tempDir, signal, parentMarkers),
+    );
 
   const realPath = await realpath(source).catch((error) => {
     throw skillNotFoundError(source, describeCause(error));

@@ -114,8 +114,6 @@ export async function reviewCommand(
   const sources: ReviewSource[] = [];
   for (const path of paths) sources.push(copies.use(await openSource(path, sourceOptions)));
   const targets = [...new Map(sources.flatMap(({ targets }) => targets).map((each) => [each.path, each])).values()];
-  await using baselines =
-    flags.against === undefined ? undefined : await openBaselines(flags.against, sourceOptions, Boolean(flags.live));
   await validateOutputFiles(targets, flags);
   const acceptedFindings =
     flags.accepted === undefined ? undefined : new AcceptedFindings(flags.accepted, Boolean(flags.accept));
@@ -124,6 +122,8 @@ export async function reviewCommand(
   await using runtime = new Runtime(setup, { isLongLived: targets.length > 1 && !flags.static, prespawned: head });
   const mode = flags.static ? 'static' : flags.live ? 'live' : 'simulated';
   const request: ReviewRequest = { runtime, options, mode };
+  await using baselines =
+    flags.against === undefined ? undefined : await openBaselines(flags.against, flags.path, request);
   const results = await reviewEach(targets, request, flags.draftPolicy !== undefined);
   if (flags.draftPolicy) {
     const draft = draftPolicy(results, parseGrants(options)?.secrets ?? new Map());
@@ -135,7 +135,7 @@ export async function reviewCommand(
   let reviews = results.map(({ review }) => review);
   if (flags.accept) acceptedFindings?.record(splitLists(flags.accept), flags.reason ?? '', reviews);
   if (acceptedFindings) reviews = reviews.map((review) => acceptedFindings.applyTo(review));
-  if (baselines) reviews = compareWithBaselines(reviews, await baselines.load(reviews, request));
+  if (baselines) reviews = compareWithBaselines(reviews, await baselines.load(reviews));
   process.stdout.write(
     render(reviews, format, sources.length === 1 && sources.every(({ isSingleSkill }) => isSingleSkill)),
   );

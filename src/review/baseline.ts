@@ -11,7 +11,7 @@ import { openSource, type ReviewSource, type ReviewTarget, reviewTarget, type So
 /** Disposing of it removes the temporary copy, if there is one. */
 export interface Baselines extends AsyncDisposable {
   /** Returns the baselines that these reviews can be paired with. */
-  load(reviews: Review[], request: ReviewRequest): Promise<Baseline[]>;
+  load(reviews: Review[]): Promise<Baseline[]>;
 }
 
 function readSavedReports(path: string): Baseline[] {
@@ -43,35 +43,44 @@ async function openOldSource(source: string, { subfolder, signal }: SourceOption
   }
 }
 
-async function reviewOldSkills(targets: ReviewTarget[], reviews: Review[], request: ReviewRequest) {
-  const options = { ...request.options, outDir: undefined, root: undefined };
-  const names = new Set(reviews.map(({ skill }) => skill));
-  const nameOf = ({ path }: ReviewTarget) =>
-    request.runtime.inspect(path, options).then(
-      ({ skill }) => skill.name,
-      () => basename(path),
-    );
-  const baselines: Baseline[] = [];
-  for (const target of targets) {
-    if (targets.length > 1 && !names.has(await nameOf(target))) continue;
-    baselines.push((await reviewTarget(target, { ...request, options })).review);
+/** A skill that cannot be loaded is reviewed under the name of its folder. */
+async function readName({ path }: ReviewTarget, { runtime, options }: ReviewRequest): Promise<string> {
+  try {
+    return (await runtime.inspect(path, options)).skill.name;
+  } catch (error) {
+    if (error instanceof SandboxError && error.code === 'INVALID_SKILL') return basename(path);
+    throw error;
   }
-  return baselines;
 }
 
 /** Reads or fetches the baseline, so that a failure is reported before a long review and not after it. */
-export async function openBaselines(source: string, options: SourceOptions, isLive: boolean): Promise<Baselines> {
+export async function openBaselines(
+  source: string,
+  subfolder: string | undefined,
+  request: ReviewRequest,
+): Promise<Baselines> {
   if (/\.json$/i.test(source)) {
     const saved = readSavedReports(source);
     return { load: async () => saved, [Symbol.asyncDispose]: async () => {} };
   }
-  if (isLive) {
+  if (request.mode === 'live') {
     const message = '--live would run the old version too, with real effects.';
     throw invalidInput(message, 'Give --against a report that was saved as JSON.');
   }
-  const old = await openOldSource(source, options);
-  return {
-    load: (reviews, request) => reviewOldSkills(old.targets, reviews, request),
-    [Symbol.asyncDispose]: old[Symbol.asyncDispose],
-  };
+  const oldRequest = { ...request, options: { ...request.options, outDir: undefined, root: undefined } };
+  await using cleanup = new AsyncDisposableStack();
+  const { targets } = cleanup.use(await openOldSource(source, { subfolder, signal: request.options.signal }));
+  const names = new Map<ReviewTarget, string>();
+  for (const target of targets) names.set(target, await readName(target, oldRequest));
+
+  async function load(reviews: Review[]): Promise<Baseline[]> {
+    const baselines: Baseline[] = [];
+    for (const [target, name] of names) {
+      const hasCounterpart = targets.length === 1 || reviews.some(({ skill }) => skill === name);
+      if (hasCounterpart) baselines.push((await reviewTarget(target, oldRequest)).review);
+    }
+    return baselines;
+  }
+  const kept = cleanup.move();
+  return { load, [Symbol.asyncDispose]: () => kept.disposeAsync() };
 }

@@ -1,7 +1,9 @@
 /** Lists the packages that a skill declares, imports or tells an agent to install. Nothing is downloaded. */
 import { tryOrUndefined } from '../errors.ts';
 import { listNpmRanges, readSkillDependencies } from '../packages/dependencies.ts';
+import { FileSet } from '../packages/inference/files.ts';
 import { inferPackages } from '../packages/inference/infer.ts';
+import { readInstructions } from '../packages/inference/install-lines.ts';
 import { type PackageSpec, parseSpec } from '../packages/inference/specs.ts';
 import type { PolicySettings } from '../policy/settings.ts';
 import { listScripts, type Skill } from '../skill/skill.ts';
@@ -17,6 +19,12 @@ function listDeclared(skill: Skill, script: string | undefined): PackageSpec[] {
   ];
 }
 
+const toCapability = ({ ecosystem, name }: PackageSpec): Capability => ({
+  kind: 'package',
+  name: `${ecosystem}:${name}`,
+  source: 'static',
+});
+
 export function findPackages(skill: Skill, settings: PolicySettings): Capability[] {
   // The list describes the skill, so the packages that the operator's policy adds must not change it.
   const policy = { ...settings, dependencies: { pip: [], npm: [] } };
@@ -26,5 +34,8 @@ export function findPackages(skill: Skill, settings: PolicySettings): Capability
     (script) =>
       tryOrUndefined(() => [...listDeclared(skill, script), ...inferPackages({ skill, policy, script })]) ?? [],
   );
-  return packages.map(({ ecosystem, name }) => ({ kind: 'package', name: `${ecosystem}:${name}`, source: 'static' }));
+  const { files } = skill.snapshot;
+  const page = files.keys().find((path) => /^skill\.md$/i.test(path));
+  const documented = readInstructions(new FileSet(files), page);
+  return [...documented.map((found) => ({ ...toCapability(found), file: found.file })), ...packages.map(toCapability)];
 }

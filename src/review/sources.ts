@@ -5,9 +5,10 @@ import { detectArchive } from '../catalog/sources/archive.ts';
 import { parseGitUrl } from '../catalog/sources/git-url.ts';
 import { type FetchOptions, fetchSource } from '../catalog/sources.ts';
 import { discoverSkills } from './discover.ts';
+import { PLUGIN_MARKERS } from './files/plugin.ts';
 import { type ReviewRequest, type ReviewResult, reviewSkill } from './review.ts';
 
-export type SourceOptions = FetchOptions;
+export type SourceOptions = Omit<FetchOptions, 'parentMarkers'>;
 
 export interface ReviewTarget {
   /** A local path, which may be temporary, or a name in the catalog. */
@@ -31,7 +32,9 @@ export async function openSource(source: string, options: SourceOptions): Promis
   const isCopied = exists ? detectArchive(source) && statSync(source).isFile() : parseGitUrl(source, ref);
   const needsFetch = isCopied || ref !== undefined || subfolder !== undefined;
   await using cleanup = new AsyncDisposableStack();
-  const fetched = needsFetch ? cleanup.use(await fetchSource(source, options)) : undefined;
+  const fetched = needsFetch
+    ? cleanup.use(await fetchSource(source, { ...options, parentMarkers: PLUGIN_MARKERS }))
+    : undefined;
   // A local source keeps the spelling that the user gave it. A URL does not, because it may hold a password.
   const location = exists || !fetched ? join(source, subfolder ?? '') : fetched.origin;
   const root = !fetched ? source : isCopied ? fetched.path : location;
@@ -52,6 +55,12 @@ export async function reviewTarget(target: ReviewTarget, request: ReviewRequest)
   const { coverage } = result.review;
   const relocate = (text: string) => text.split(path).join(location);
   const gaps = coverage.gaps.map((gap) => ({ ...gap, what: relocate(gap.what), why: relocate(gap.why) }));
-  const review = { ...result.review, folder: location, ...(revision && { revision }), coverage: { ...coverage, gaps } };
+  const runs = coverage.runs.map((run) => (run.why ? { ...run, why: relocate(run.why) } : run));
+  const review = {
+    ...result.review,
+    folder: location,
+    ...(revision && { revision }),
+    coverage: { ...coverage, gaps, runs },
+  };
   return { ...result, review };
 }

@@ -3,7 +3,7 @@
  * attribute, filter, hook or submodule can run code or change the committed bytes.
  */
 import { mkdir, readlink, realpath, unlink } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 import { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { isWithin } from '../../paths.ts';
@@ -57,16 +57,30 @@ async function copyEntries(repository: string, entries: GitEntry[], writer: Tree
 }
 
 /** Runs after all entries are written, because a link can escape through another link. */
-async function rejectEscapingLinks(root: string, entries: GitEntry[]): Promise<void> {
+async function rejectEscapingLinks(root: string, entries: GitEntry[], skillFolder: string): Promise<void> {
   for (const { name, path } of entries.filter(({ kind }) => kind === 'link')) {
     const link = join(root, path);
     const target = resolve(dirname(link), await readlink(link).catch(() => ''));
     if (isWithin(root, target) && isWithin(root, await realpath(link).catch(() => root))) continue;
     const hint = 'Replace the link with a copy of what it points to, or name a subfolder that does not hold it.';
-    if (path.split('/').every(isIncludedName))
+    if (isWithin(skillFolder, link) && relative(skillFolder, link).split(sep).every(isIncludedName))
       throw rejectedEntryError(name, 'it is a link that leads out of the skill', hint);
     await unlink(link);
   }
+}
+
+/** Returns the type of the object at each path, or another text if there is none. By default no link is followed. */
+async function readTypes(
+  repository: string,
+  revision: string,
+  paths: string[],
+  signal: AbortSignal,
+  flags: string[] = [],
+) {
+  if (paths.length === 0) return [];
+  const stdin = paths.map((path) => `${revision}:${path}\n`).join('');
+  const types = await runGit(repository, ['cat-file', '--batch-check=%(objecttype)', ...flags], { signal, stdin });
+  return types.toString().split('\n');
 }
 
 export async function copyFromGit(
@@ -74,24 +88,28 @@ export async function copyFromGit(
   subfolder: string[],
   tempDir: string,
   signal: AbortSignal,
+  parentMarkers: string[] = [],
 ): Promise<{ path: string; origin: string; revision: string }> {
   const repository = join(tempDir, 'git');
   await mkdir(repository);
   try {
     const { revision, ...candidate } = await downloadCommit(remote, repository, signal);
     const subfolderParts = [...candidate.subfolderParts, ...subfolder];
-    // The `REVISION:PATH` syntax does not follow links.
-    const dir = `${revision}:${subfolderParts.join('/')}`;
-    const stdin = `${dir}\n`;
-    const type = await runGit(repository, ['cat-file', '--batch-check=%(objecttype)'], { signal, stdin });
-    if (type.toString() !== 'tree\n') throw subfolderNotFoundError(subfolderParts);
+    const markers = subfolderParts.flatMap((_, depth) =>
+      parentMarkers.map((marker) => [...subfolderParts.slice(0, depth), marker].join('/')),
+    );
+    const [type] = await readTypes(repository, revision, [subfolderParts.join('/')], signal);
+    if (type !== 'tree') throw subfolderNotFoundError(subfolderParts);
+    const markerTypes = await readTypes(repository, revision, markers, signal, ['--follow-symlinks']);
+    const copiedParts = markerTypes.includes('blob') ? [] : subfolderParts;
 
-    const path = join(tempDir, 'copy', subfolderParts.at(-1) ?? remote.name);
-    await mkdir(path, { recursive: true });
-    const writer = new TreeWriter(path, signal);
-    const entries = await listEntries(repository, dir, writer, signal);
+    const root = join(tempDir, 'copy', copiedParts.at(-1) ?? remote.name);
+    const path = join(root, ...subfolderParts.slice(copiedParts.length));
+    await mkdir(root, { recursive: true });
+    const writer = new TreeWriter(root, signal);
+    const entries = await listEntries(repository, `${revision}:${copiedParts.join('/')}`, writer, signal);
     await copyEntries(repository, entries, writer, signal);
-    await rejectEscapingLinks(path, entries);
+    await rejectEscapingLinks(root, entries, path);
     return { path, origin: [remote.origin, ...subfolderParts].join('/'), revision };
   } catch (error) {
     throw error instanceof GitError ? toFetchError(error, remote) : error;

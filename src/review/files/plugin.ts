@@ -19,6 +19,8 @@ const MANIFESTS = [
 ];
 /** A manifest is optional, so either of these beside a `skills` folder makes a plugin too. */
 const DEFAULT_CONFIGURATION = ['hooks/hooks.json', '.mcp.json'];
+/** A folder that has none of these paths is no plugin. */
+export const PLUGIN_MARKERS = [...MANIFESTS, ...DEFAULT_CONFIGURATION];
 const COMPONENTS = 'hooks hooks.json .mcp.json mcp.json .lsp.json monitors settings.json commands agents bin'.split(
   ' ',
 );

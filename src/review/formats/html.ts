@@ -37,7 +37,7 @@ function renderHeader(review: Review): Markup {
       <dt>Folder</dt><dd>${code(folder)}</dd>
       ${revision && html`<dt>Commit</dt><dd>${code(revision, 200)}</dd>`}
       <dt>Digest</dt><dd>${digest === null ? 'None: the skill could not be loaded.' : code(digest, 200)}</dd>
-      ${digest !== null && html`<dt>Tier</dt><dd>${code(declared.tier, 40)}</dd>`}
+      ${declared.tier !== 'read' && html`<dt>Tier</dt><dd>${code(declared.tier, 40)}</dd>`}
       <dt>Reviewed</dt><dd>${describeCoverage(review.coverage)}</dd>
     </dl>
   </header>`;

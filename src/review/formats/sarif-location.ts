@@ -2,6 +2,7 @@
 import { parse, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { isWithin } from '../../paths.ts';
+import { MEMBER_SEPARATOR } from '../files/archives.ts';
 import type { Finding } from '../report.ts';
 import { toVisibleText } from './visible-text.ts';
 
@@ -53,9 +54,11 @@ function toRegions({ line, context, evidence }: Partial<Finding>) {
 
 /** GitHub code scanning requires a location, so a finding without a file points at the skill's folder. */
 export function toLocation(dir: SarifFolder, finding: Partial<Finding> = {}) {
+  // A member of an archive has no path that a viewer could open, so its finding points at the archive.
+  const [file = '', member] = finding.file?.split(MEMBER_SEPARATOR) ?? [];
   const artifactLocation = {
-    uri: toUri(dir, finding.file ?? ''),
+    uri: toUri(dir, file),
     ...(dir.base && { uriBaseId: dir.base.id }),
   };
-  return { physicalLocation: { artifactLocation, ...(finding.file !== undefined && toRegions(finding)) } };
+  return { physicalLocation: { artifactLocation, ...(file !== '' && member === undefined && toRegions(finding)) } };
 }

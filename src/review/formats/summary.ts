@@ -51,7 +51,8 @@ export function describeCoverage({ mode, runs, filesRead }: Coverage): string {
 
 export const CHANGE_NOTES = {
   nothing: 'No file has changed, and nothing new was found.',
-  noFiles: 'The saved report lists no files, so they were not compared. Name the old skill itself to compare them.',
+  noFiles:
+    'The saved report lists no files and only what its runs did, so more may show as new than is. Compare with the old skill itself.',
   tooLarge: 'it is too large to compare.',
 };
 

@@ -38,7 +38,8 @@ function formatHeader({ verdict, skill, digest, folder, revision, declared }: Re
     `  ${VERDICT_MEANINGS[verdict]}`,
     `  Folder  ${toCompactText(folder)}${revision ? ` at ${toCompactText(revision, 80)}` : ''}`,
     `  Digest  ${digest === null ? 'none: the skill could not be loaded' : toCompactText(digest, 80)}`,
-    ...(digest === null ? [] : [`  Tier    ${toCompactText(declared.tier, 40)}`]),
+    // `read` is also what a skill gets by declaring nothing, and would wrongly suggest that it only reads.
+    ...(declared.tier === 'read' ? [] : [`  Tier    ${toCompactText(declared.tier, 40)}`]),
   ];
 }
 

@@ -40,7 +40,9 @@ async function getReview(runtime: Runtime, name: string): Promise<Review> {
   }
   const review = reviewCache.get(key) ?? Promise.allSettled(reviewCache.values()).then(runReview);
   reviewCache.set(key, review);
-  review.catch(() => reviewCache.delete(key));
+  // A folder's dot-files and its plugin can change while its digest stays the same. A stored version has neither.
+  const forget = () => reviewCache.delete(key);
+  review.then(active ? undefined : forget, forget);
   for (const old of [...reviewCache.keys()].slice(0, -MAX_CACHED_REVIEWS)) reviewCache.delete(old);
   return review;
 }
