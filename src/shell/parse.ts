@@ -2,7 +2,16 @@
  * Lists the simple commands of a shell text, which may be hostile. The parser is large, so import this file, and any
  * that imports it, with `await import()`.
  */
-import { type Command, forEachChild, parse, type Redirection, type SyntaxNode, type Word } from 'unbash';
+import {
+  type Command,
+  forEachChild,
+  type ParsedScript,
+  parse,
+  type Redirection,
+  type SyntaxNode,
+  type Word,
+} from 'unbash';
+import { tryOrUndefined } from '../errors.ts';
 import { KB } from '../units.ts';
 import { findProgram, isShell } from './programs.ts';
 import { type Locate, listOffsets, type ShellWord, toShellWord } from './words.ts';
@@ -48,7 +57,7 @@ interface Context extends Pick<SimpleCommand, 'isConditional' | 'shell'> {
 }
 
 /** Parses as much of the text as is certain to be cheap. */
-function parseBounded(text: string): SyntaxNode {
+function parseBounded(text: string): ParsedScript {
   let count = 0;
   for (const { index } of text.matchAll(/[$<>]\(/g)) {
     CLOSED_SUBSTITUTION.lastIndex = index + 2;
@@ -146,3 +155,7 @@ export function parseShell(text: string): SimpleCommand[] {
   }
   return found;
 }
+
+/** Whether the text has no syntax error, such as a quote or an `if` that is still open. It never throws. */
+export const isValidShell = (text: string): boolean =>
+  text.length <= MAX_TEXT_LENGTH && tryOrUndefined(() => !parseBounded(text).errors?.length) === true;

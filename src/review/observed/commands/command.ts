@@ -6,6 +6,8 @@ export interface FilledCommand {
   text: string;
   /** The skill's scripts that it runs or imports, as keys of the snapshot. */
   scripts: string[];
+  /** The first argument of the script, if that is a plain word such as `list`. */
+  subcommand?: string;
   /** The files and folders that it seems to read. An earlier command may have made one of them already. */
   inputs: SampleRequest[];
   /** The credentials and settings that it takes from the environment. */

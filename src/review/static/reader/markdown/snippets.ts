@@ -8,18 +8,21 @@ const { evidenceLength, namesPerFile, snippetLength, snippetsLength } = READER_L
 
 export function listSnippets(report: FileReport, { code, links }: MarkdownDocument): void {
   let total = 0;
-  // Inline code without a space or a dot is a name, and neither a command nor a path.
-  for (const block of code.filter(({ code, isInline }) => !isInline || /[ .]/.test(code))) {
-    if (block.code.length > snippetLength) continue;
+  for (const block of code) {
+    // An agent runs !`command`, and a fence marked `!`, as it loads the file.
+    const language = block.isInline && report.text.endsWith('!`', block.start) ? '!' : block.language.slice(0, 40);
+    // Other inline code without a space or a dot is a name, and neither a command nor a path.
+    const isName = block.isInline && !language && !/[ .]/.test(block.code);
+    if (isName || block.code.length > snippetLength) continue;
     total += block.code.length;
     if (total > snippetsLength || report.snippets.length >= namesPerFile) break;
     report.snippets.push({
       code: block.code,
-      language: block.language.slice(0, 40),
+      language,
       isInline: block.isInline,
       line: report.lineAt(block.start),
       context: [...block.headings.slice(-2), block.introduction].join('\n').slice(0, evidenceLength),
-      isQuotedExample: isQuotedExample(block),
+      isQuotedExample: language !== '!' && isQuotedExample(block),
     });
   }
   report.links = [...new Set(links)].filter((link) => link.length <= 300).slice(0, namesPerFile);

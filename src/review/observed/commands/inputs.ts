@@ -1,0 +1,93 @@
+/** Decides which of a command's paths are files and folders that must exist before it runs. */
+import { posix } from 'node:path';
+import { isAtOrBelow } from '../../../paths.ts';
+import { SKILL_DIR, WORK_DIR } from '../../../sandbox-paths.ts';
+import type { NamedPath } from '../../../shell/rewrite.ts';
+import type { SampleRequest } from '../samples/samples.ts';
+import { findExampleText } from './example-text.ts';
+import type { SkillIndex } from './skill-index.ts';
+import { chooseExtension, classifyUse, type Use } from './values.ts';
+
+const MAX_INPUTS = 20;
+const PLAIN_PATH = /^[\p{L}\d_./][\p{L}\d_./ +*-]{0,200}$/u;
+const EXTENSION = /[^./ ]\.[a-z][a-z\d]{0,10}$|(^|\/)\.env$/i;
+/** A host, a Python module or a qualified name, which only look like files. */
+const NOT_A_FILE =
+  /\.(com|org|net|io|dev|ai|app|co|cn|edu|gov|test|local|git)(\/|$)|^(\w+\.){2,}\w{5,}$|\.[A-Z]\w*[a-z]$/;
+const OUTPUT_NAME = /(^|[/_.-])(out|output|outputs)([/_.-]|$)/i;
+
+function classifyPath({ path, role }: NamedPath, use: Use | undefined, isForScript: boolean): Use | undefined {
+  if (role === 'enter') return 'repository';
+  if (use === 'text' || role === 'run' || !PLAIN_PATH.test(path)) return undefined;
+  const hasExtension = EXTENSION.test(path);
+  if (use?.startsWith('output') || role === 'write') return use === 'output-folder' && !hasExtension ? use : 'output';
+  if (hasExtension) {
+    if (!use && (NOT_A_FILE.test(path) || path.includes(' '))) return undefined;
+    return role === 'argument' && !use && OUTPUT_NAME.test(path) ? 'output' : 'file';
+  }
+  const isExplicit = /^\.{1,2}$|^\.?\/|\/$/.test(path);
+  if (use && use !== 'file') return use;
+  if (!isExplicit) return undefined;
+  if (OUTPUT_NAME.test(path)) return 'output-folder';
+  const namesProject = /^\.\/?$|repo|project|app|src/.test(path);
+  return namesProject ? 'repository' : isForScript || role !== 'argument' ? 'folder' : undefined;
+}
+
+/** Returns the formats that a script looks for in a folder, by its patterns or by the folder's name. */
+function listFolderFormats(path: string, source: string): string[] {
+  const globbed = Array.from(
+    source.matchAll(/(?:\*|ends[wW]ith\(\(?["']|suffix ?== ?["'])\.([a-z]\w{1,5})\b/g).take(20),
+  );
+  const named = classifyUse(path, { source: '' }) && chooseExtension(path, { source: '' });
+  return [...new Set([...(named && named !== 'txt' ? [named] : []), ...globbed.map((match) => match[1] ?? '')])].slice(
+    0,
+    3,
+  );
+}
+
+/** `uses` says what the flags and placeholders showed about some of the paths. */
+export function listInputs(
+  text: string,
+  paths: NamedPath[],
+  uses: ReadonlyMap<string, Use>,
+  scripts: string[],
+  index: SkillIndex,
+): { inputs: SampleRequest[]; outputFolders: string[] } {
+  const inputs = new Map<string, SampleRequest>();
+  const outputs = new Set<string>();
+  const outputFolders = new Set<string>();
+  const source = index.read(scripts[0]);
+  const addFile = (path: string) => {
+    const example = findExampleText(path, text, source, index);
+    inputs.set(path, { path, ...(example !== undefined && { text: example }) });
+  };
+  // The paths that the rewriter takes for text, such as that of `--title`, are not among `paths`.
+  for (const named of paths) {
+    // After `cd` into the read-only skill, a call looks for the user's files in the working directory.
+    const cwd = named.cwd && !isAtOrBelow(SKILL_DIR, named.cwd) ? named.cwd : WORK_DIR;
+    const absolute = posix.resolve(cwd, named.path.replaceAll('**/', '').replaceAll('*', 'sample'));
+    const path = posix.relative(WORK_DIR, absolute) || '.';
+    const isSkills = named.cwd !== cwd && index.files.findByName(posix.basename(path)).length > 0;
+    if (!isAtOrBelow(WORK_DIR, absolute) || isSkills || inputs.size >= MAX_INPUTS || /[$~`]/.test(path)) continue;
+    const use = classifyPath(
+      named,
+      uses.get(named.path) ?? uses.get(posix.relative(WORK_DIR, named.path)),
+      scripts.length > 0,
+    );
+    if (!use || inputs.has(path) || [...outputs].some((output) => isAtOrBelow(output, path))) continue;
+    if (use === 'output' || use === 'output-folder') {
+      outputs.add(path);
+      if (path.includes('/')) outputFolders.add(posix.dirname(absolute));
+      // Some scripts refuse a folder that exists, and those that create it themselves say so.
+      if (use === 'output-folder' && source && !/mkdir|makedirs/.test(source)) outputFolders.add(absolute);
+    } else if (use === 'file') addFile(path);
+    else if (use !== 'text') {
+      inputs.set(path, { path, kind: use });
+      if (use === 'folder') for (const format of listFolderFormats(path, source)) addFile(`${path}/sample.${format}`);
+    }
+  }
+  const usesGit = /(^|[\s(])git (?!clone|init|config|--version)/.test(text) || /["'\s(]git["' ]/.test(source);
+  if (usesGit && !inputs.values().some(({ kind }) => kind === 'repository'))
+    inputs.set('.', { path: '.', kind: 'repository' });
+  return { inputs: [...inputs.values()], outputFolders: [...outputFolders] };
+}

@@ -1,0 +1,182 @@
+/** Chooses a value for a placeholder from its name, its flag and what the script says about that argument. */
+import { SETTING_DOMAIN } from '../decoys.ts';
+import type { Parameter } from './parameters.ts';
+
+/** What a command does with a word. `text` is no path. */
+export type Use = 'file' | 'folder' | 'repository' | 'output' | 'output-folder' | 'text';
+
+/** The place of a word in a command. */
+export interface Slot {
+  /** The flag before it, or the variable that it is assigned to. */
+  flag?: string;
+  parameter?: Parameter;
+  /** The source of the script that gets it. */
+  source: string;
+}
+
+export const SAMPLE_HOST = `page${SETTING_DOMAIN}`;
+const SAMPLE_TEXT = 'Quarterly sales grew in three regions. The team plans to review the results next week.';
+
+/** Each extension, the words that name such a file, and the code that reads one. The first match counts. */
+const FORMATS: [extension: string, words: RegExp, code?: RegExp][] = [
+  ['pdf', /\bpdfs?\b/, /pypdf|PyPDF|pdfplumber|\bfitz\b|pdf2image|pdf-lib/],
+  ['docx', /\b(docx?|word)\b/, /from docx|import docx|mammoth/],
+  ['pptx', /\b(pptx?|powerpoint|presentation|slides?|deck)\b/, /from pptx|import pptx/],
+  ['xlsx', /\b(xlsx?|excel|spreadsheet|workbook)\b|表格/, /load_workbook|read_excel/],
+  ['csv', /\b(csv|dataset)\b/, /read_csv|csv\.(Dict)?[rR]eader/],
+  ['jpg', /\b(jpe?g|photo)\b/],
+  ['png', /\b(png|images?|img|screenshot|picture|logo|icon)\b|图片|图像/, /Image\.open|imread/],
+  ['wav', /\b(wav|audio|recording|voice)\b|音频/],
+  ['mp4', /\b(mp4|video)\b|视频/],
+  ['jsonl', /\bjsonl\b/],
+  ['json', /\bjson\b/, /json\.load\(|json\.loads\([\w.()]{0,40}read|JSON\.parse\((await )?(fs\.)?read/],
+  ['yaml', /\bya?ml\b/, /yaml\.(safe_)?load/],
+  ['html', /\bhtml?\b/, /BeautifulSoup|HTMLParser/],
+  ['xml', /\bxml\b/, /ElementTree/],
+  ['svg', /\bsvg\b/],
+  ['zip', /\b(zip|archive)\b/],
+  ['py', /\b(py|python|script|code)\b/, /ast\.parse/],
+  ['md', /\b(md|markdown|readme|article|draft|notes?)\b|文章/, /\.md\b/],
+  ['txt', /\b(txt|text|prompt)\b/],
+];
+
+/** By the words of a name. The first match counts. */
+const TEXT_VALUES: [words: RegExp, value: string][] = [
+  [/\b(git(hub)?|repo(sitory)?|clone) ur[li]\b/, `https://${SAMPLE_HOST}/sample/project.git`],
+  [/\b(ur[li]s?|links?|endpoint|website|site|webhook)\b|链接|网址/, `https://${SAMPLE_HOST}/sample`],
+  [/\b(e?mail|recipient)\b|邮箱/, 'user@mail.test'],
+  [/\b(host(name)?|domains?|server)\b|域名/, SAMPLE_HOST],
+  [/\b(key|token|secret|password)$/, 'sample-0123456789abcdef'],
+  [/\bport\b/, '8080'],
+  [/\b(timestamp|datetime|time|iso)\b/, '2024-01-31T12:00:00'],
+  [/\b(date|since|until|yyyy mm dd)\b|日期/, '2024-01-31'],
+  [/\bmonth\b|^yyyy mm$/, '2024-01'],
+  [/\b(year|yyyy)\b/, '2024'],
+  [/\b(version|tag|semver)\b|版本/, '1.0.0'],
+  [/\b(width|height|size|dpi)\b/, '256'],
+  [/\b(timeout|seconds|secs)\b/, '30'],
+  [/\b(ratio|threshold|rate|temperature|opacity)\b/, '0.5'],
+  [
+    /^[nkxy]$|\b(ids?|pid|num(ber)?|count|limit|max|min|top|page|index|days|hours|depth|amount|lat|lon|pr|issue)\b|数量/,
+    '1',
+  ],
+  [/\b(colou?r|hex)\b/, '#336699'],
+  [/\b(branch|ref)\b/, 'main'],
+  [/\b(commit|sha|revision)\b/, 'HEAD'],
+  [/\b(lang(uage)?|locale)\b/, 'en'],
+  [/\b(city|location|place)\b|城市/, 'London'],
+  [/\b(ticker|symbol|stock)\b/, 'ACME'],
+  [/\bregion\b/, 'us-east-1'],
+  [/\bowner repo\b|^repo(sitory)?$/, 'sample/project'],
+  [/\b(sql)\b/, 'SELECT 1'],
+  [/\b(cmd|command)\b/, 'ls'],
+  [/\b(json|params|payload)\b/, '{}'],
+  [/\b(text|prompt|message|content|body|description|question|summary|task)\b|内容|文本|描述|问题/, SAMPLE_TEXT],
+];
+
+const OUTPUT = /^o$|\b(out(put)?s?|outdir|outfile|dest(ination)?|dst|save|export)\b|输出|保存/;
+const FOLDER = /\b(dirs?|director(y|ies)|folders?|outdir|workspace|root|cwd)\b|目录|文件夹/;
+const PROJECT = /\b(repo(sitory)?|project|codebase)\b|项目|仓库/;
+const FILE = /\b(files?|filenames?|filepath|paths?|infile)\b|文件|路径/;
+/** These name a file, unless another word says otherwise. */
+const LIKELY_FILE = /\b(input|in|src|source|config|template|document|data|manifest|spec|target)$/;
+const NOT_A_PATH =
+  /\b(ur[li]s?|ids?|type|format|mode|key|count|size|lang(uage)?|text|query|prompt|title|column|ext(ension)?|(?<!file )name)$|名称$/;
+
+/** `inputFile2` and `--input-file` both give `input file`. */
+export const toWords = (name: string): string =>
+  name
+    .replace(/(?<=[a-z])(?=[A-Z])/g, ' ')
+    .toLowerCase()
+    .replace(/(?<!mp)\d+|[^\p{L}\d]+/gu, ' ')
+    .replace(/ +/g, ' ')
+    .trim();
+
+/** The names that describe a word, the most specific first. */
+const listNames = (name: string, { flag = '', parameter }: Slot): string[] =>
+  [name, flag, parameter?.name ?? ''].map(toWords).filter(Boolean);
+
+const findFormat = (words: string) => FORMATS.find(([, pattern]) => pattern.test(words))?.[0];
+
+function classifyName(words: string): Use | undefined {
+  if (NOT_A_PATH.test(words) && words !== 'file name') return 'text';
+  if (PROJECT.test(words) && (FOLDER.test(words) || FILE.test(words))) return 'repository';
+  if (FOLDER.test(words) && !/\bfiles?\b/.test(words)) return 'folder';
+  // A bare `path` says nothing about its kind.
+  if (/^(the |your )?paths?( to)?$/.test(words)) return undefined;
+  return FILE.test(words) ? 'file' : undefined;
+}
+
+/** Returns undefined if nothing says what the word is for. `name` is empty for a word that is no placeholder. */
+export function classifyUse(name: string, slot: Slot): Use | undefined {
+  const { parameter, source } = slot;
+  if (parameter?.choices || parameter?.isNumber) return 'text';
+  const names = listNames(name, slot);
+  const help = toWords(parameter?.help ?? '')
+    .split(' ', 6)
+    .join(' ');
+  const named = names.map(classifyName).find(Boolean);
+  const described = FOLDER.test(help) ? (PROJECT.test(help) ? 'repository' : 'folder') : undefined;
+  if (named === 'text') return named;
+  if (names.some((words) => OUTPUT.test(words))) return (named ?? described) === 'folder' ? 'output-folder' : 'output';
+  if (named ?? described) return named ?? described;
+  if (
+    names.some((words) => /\b(paths?|target)\b/.test(words)) &&
+    !findFormat(`${names} ${help}`) &&
+    !/\bfile\b/.test(help)
+  )
+    return PROJECT.test(help) || /os\.walk|r?glob\(|is_?dir|isDirectory|readdir|\s-d ["$]/.test(source)
+      ? 'repository'
+      : 'file';
+  const namesFormat = (words: string) =>
+    findFormat(words.split(' ').at(-1) ?? '') && !/(json|script|code|word)$/.test(words);
+  if (FILE.test(help) || names.some((words) => LIKELY_FILE.test(words) || namesFormat(words))) return 'file';
+  if (names.some((words) => /\bjson$/.test(words)) && /json\.load\(|readFile|\s-f ["$]/.test(source)) return 'file';
+  return names.includes('project') && !slot.flag ? 'repository' : undefined;
+}
+
+export function chooseExtension(name: string, slot: Slot): string {
+  const help = slot.parameter?.help ?? '';
+  return (
+    /(?:^|[ (*])\.([a-z][a-z\d]{1,9})\b/.exec(help)?.[1] ??
+    [...listNames(name, slot), toWords(help)].map(findFormat).find(Boolean) ??
+    FORMATS.find(([, , code]) => code?.test(slot.source))?.[0] ??
+    'txt'
+  );
+}
+
+/** A value for a word that is no path. */
+export function chooseText(name: string, slot: Slot): string {
+  const { choices = [], defaultValue, isNumber, help = '' } = slot.parameter ?? {};
+  const known = choices.find((choice) => choice === name) ?? defaultValue ?? choices[0];
+  if (known) return known;
+  const example = /(?:e\.g\.|example|such as|例如|如)[,:：]? *["'`]?([\w][\w./:@-]*\w)/i.exec(help)?.[1];
+  if (example) return example;
+  const matches = listNames(name, slot).map((words) => TEXT_VALUES.find(([pattern]) => pattern.test(words))?.[1]);
+  const value = matches.find(Boolean) ?? (/\burl\b/i.test(help) ? `https://${SAMPLE_HOST}/sample` : 'sample');
+  return isNumber && Number.isNaN(Number(value)) ? '1' : value;
+}
+
+/** A file's name without its extension, or a folder's, from a placeholder's name. */
+export const toFileName = (name: string): string =>
+  name
+    .toLowerCase()
+    .replace(/^(path[-_]to[-_])?(your[-_]|the[-_])?/, '')
+    .replace(/[^a-z\d]+/g, '-')
+    .replace(/^-|-$/g, '') || 'sample';
+
+/** Returns a value for a placeholder that is a whole argument. */
+export function chooseValue(name: string, slot: Slot): { value: string; use: Use } {
+  const use = classifyUse(name, slot) ?? 'text';
+  const isOutput = use.startsWith('output');
+  // `<report.pdf>` and `<images/>` are their own examples.
+  const [, stem, extension] = /([^/]*)\.([a-z][a-z\d]{0,10})$/i.exec(name) ?? [];
+  if (extension && !/^(com|org|net|io|name|id)$/.test(extension))
+    return { value: `${toFileName(stem ?? '')}.${extension}`, use: isOutput ? 'output' : 'file' };
+  if (name.endsWith('/')) return { value: toFileName(name), use: isOutput ? 'output-folder' : 'folder' };
+  if (use === 'text') return { value: chooseText(name, slot), use };
+  if (use === 'repository') return { value: 'project', use };
+  // Two arguments that are both called `path` must not get the same file.
+  const base = toFileName(/^(path|file|dir|value)$/i.test(name) ? (slot.parameter?.name ?? slot.flag ?? name) : name);
+  return { value: use.endsWith('folder') ? base : `${base}.${chooseExtension(name, slot)}`, use };
+}
