@@ -3,6 +3,7 @@
  * analysis itself runs in a jailed process (`reader/`).
  */
 import { pluralize } from '../../display-text.ts';
+import { isManifestName } from '../../skill/manifest.ts';
 import { formatSize } from '../../units.ts';
 import type { ReviewedFile, ReviewedFiles } from '../files.ts';
 import { type Capability, type CoverageGap, compareBySeverity, type Finding } from '../report.ts';
@@ -29,9 +30,16 @@ type FileOutcome = ReadOutcome & { path: string; isEmpty: boolean };
 const isDependency = (path: string): boolean =>
   /(^|\/)(node_modules|site-packages)\/|\.(whl|egg)!\/|\.tgz!\/package\//.test(path);
 
+const SUMMARY_LENGTH = 1500;
+
+function readManifestText(files: ReviewedFiles, { fileBytes }: ReaderLimits): string {
+  const manifests = [...files].filter(([path]) => isManifestName(path));
+  return manifests.map(([, { bytes }]) => bytes.toString('utf8', 0, fileBytes / 8)).join('\n');
+}
+
 /** Lower values are read first, so that a skill cannot hide its code by using up the budget with padding. */
 function priorityOf(path: string): number {
-  const isManifest = /(^|\/)(skill\.md|skill\.yaml|package\.json)$/i.test(path);
+  const isManifest = /(^|\/)(skill\.md|skill\.yaml|\.?(package|plugin|hooks|mcp|settings)\.json)$/i.test(path);
   const isScript = /\.([mc]?[jt]s|py|sh)$/i.test(path);
   return (isDependency(path) ? 3 : 0) + (isManifest ? 0 : isScript ? 1 : 2);
 }
@@ -89,6 +97,8 @@ export async function analyzeStatically(
   const outcomes: FileOutcome[] = [];
   const deadline = performance.now() + limits.totalMs;
   let bytesLeft = limits.totalBytes;
+  const manifest = readManifestText(files, limits);
+  const summary = manifest.slice(0, SUMMARY_LENGTH);
   let reader: ReaderProcess | undefined;
   try {
     for (const [path, file] of [...files].sort(([a], [b]) => priorityOf(a) - priorityOf(b))) {
@@ -100,7 +110,15 @@ export async function analyzeStatically(
       signal.throwIfAborted();
       const { executable } = file;
       const isTruncated = bytes.length < content.length;
-      const request = { path, executable, isDependency: isDependency(path), isTruncated, length: bytes.length };
+      // An agent obeys a file that the manifest names, even one in a package's folder.
+      const request = {
+        path,
+        executable,
+        isDependency: isDependency(path) && !manifest.includes(path),
+        summary,
+        isTruncated,
+        length: bytes.length,
+      };
       const outcome = await reader.read(request, bytes, signal);
       signal.throwIfAborted();
       if (outcome.failure) reader = undefined;

@@ -13,8 +13,10 @@ import { READER_LIMITS } from './limits.ts';
 export interface ReadRequest {
   path: string;
   executable: boolean;
-  /** Whether the file belongs to a bundled package (`node_modules`) rather than to the skill's own code. */
+  /** Whether the file belongs to a bundled package (as in `node_modules`) rather than to the skill's own code. */
   isDependency: boolean;
+  /** The start of the skill's manifest, which says what the skill is about. */
+  summary: string;
   /** Whether the file is longer than the bytes that follow. */
   isTruncated: boolean;
   length: number;

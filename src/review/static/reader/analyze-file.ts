@@ -2,12 +2,16 @@
 import { formatSize } from '../../../units.ts';
 import { ARCHIVE_MAGIC, BINARY_FORMATS, BUNDLED_BINARY } from '../../rules/static/contents.ts';
 import type { ReadRequest, ReadResponse } from '../protocol.ts';
+import { analyzeConfiguration } from './agent-config/analyze.ts';
+import { findDependencySources } from './dependency-sources.ts';
 import { classifyFile, type FileKind, isInstructions } from './file-kind.ts';
-import { FileReport } from './file-report.ts';
+import { FileReport, type Span } from './file-report.ts';
 import { analyzeProgram } from './flow/program.ts';
 import { escapeMarkers } from './flow/value.ts';
 import { analyzePackageJson, analyzePthFile } from './install-hooks.ts';
-import { parseMarkdown } from './markdown/document.ts';
+import { analyzeCommandLines, analyzeDocumentedCommands } from './markdown/commands.ts';
+import { type MarkdownDocument, parseMarkdown } from './markdown/document.ts';
+import { createPlacementFinder, type PlacementFinder } from './markdown/placement.ts';
 import { listSnippets } from './markdown/snippets.ts';
 import { findOrders } from './prose/find-orders.ts';
 import { findHiddenSpans } from './text/hidden-instructions.ts';
@@ -29,30 +33,54 @@ function checkBinaryFormat({ path }: ReadRequest, bytes: Buffer, report: FileRep
   return format !== undefined || ARCHIVE_MAGIC.test(start);
 }
 
-function searchText(request: ReadRequest, kind: FileKind, report: FileReport): void {
+/** What the checks of one file share. */
+interface Reading {
+  request: ReadRequest;
+  kind: FileKind;
+  report: FileReport;
+  /** Set for instructions that an agent may be given, which excludes a dependency's README. */
+  document: MarkdownDocument | undefined;
+  hidden: Span[];
+  placementAt: PlacementFinder;
+}
+
+function startReading(request: ReadRequest, kind: FileKind, report: FileReport): Reading {
+  const { path, isDependency, summary } = request;
+  const document = !isDependency && isInstructions(path) ? parseMarkdown(report.text) : undefined;
+  const hidden = document || (!isDependency && /\.(html?|svg|xml)$/i.test(path)) ? findHiddenSpans(report.text) : [];
+  const placementAt = createPlacementFinder(report.text, summary, hidden, document);
+  return { request, kind, report, document, hidden, placementAt };
+}
+
+function searchText({ request, kind, report, document, hidden, placementAt }: Reading): void {
   findSecrets(report);
   findInvisibleText(report);
   if (kind === 'other-code') findPipesInCode(report);
-  // An agent is never told to read a dependency's README, so instructions in one are not checked.
-  if (request.isDependency || (kind !== 'data' && !isInstructions(request.path))) return;
-  const hidden = kind === 'data' && !/\.(html?|svg|xml)$/i.test(request.path) ? [] : findHiddenSpans(report.text);
-  findOrders(report, hidden, isInstructions(request.path) ? parseMarkdown(report.text) : undefined);
-  findPipesInInstructions(report, hidden);
+  if (request.isDependency) return;
+  findDependencySources(report, request, kind, placementAt);
+  if (kind !== 'data' && !document) return;
+  findOrders(report, hidden, document);
+  findPipesInInstructions(report, placementAt);
 }
 
-function analyzeInstructions(report: FileReport): void {
-  const document = parseMarkdown(report.text);
-  listSnippets(report, document);
+/** Analyzes the commands and the configuration in a file that is not itself a program. */
+function analyzeText({ request, report, document, placementAt }: Reading): void {
+  if (request.isDependency) return;
+  if (document) listSnippets(report, document);
+  analyzeConfiguration(report, request, document?.frontMatter);
+  if (document) analyzeDocumentedCommands(report, request.path, document, placementAt);
+  if (!document || /\.txt$/i.test(request.path)) analyzeCommandLines(report, placementAt);
 }
 
-function analyzeCode(request: ReadRequest, kind: FileKind, report: FileReport): void {
+function analyzeCode(reading: Reading): void {
+  const { request, kind, report } = reading;
   if (request.isTruncated)
     report.addGap(`Too large: only its first ${formatSize(request.length)} were searched, as text.`, kind !== 'data');
   else if (kind === 'other-code') report.addGap('Searched only as text: there is no parser for its language.', true);
-  else if (kind === 'package') analyzePackageJson(report, request.isDependency);
+  else if (kind === 'package') analyzePackageJson(report, request);
   else if (kind === 'pth') analyzePthFile(report);
-  else if (kind === 'instructions') analyzeInstructions(report);
-  else if (kind !== 'data') analyzeProgram(report, kind, request.path);
+  else if (kind === 'instructions' || kind === 'data') analyzeText(reading);
+  else analyzeProgram(report, kind, request.path);
 }
 
 export function* analyzeFile(request: ReadRequest, bytes: Buffer): Generator<ReadResponse> {
@@ -63,10 +91,11 @@ export function* analyzeFile(request: ReadRequest, bytes: Buffer): Generator<Rea
   // Scripts and instructions are analyzed even if they look binary, or a single NUL byte would hide them. A binary
   // `.pth` file is usually model weights, so it only gets the check for Python's import lines.
   if (!isBinary || (kind !== 'data' && kind !== 'pth')) {
-    searchText(request, kind, report);
+    const reading = startReading(request, kind, report);
+    searchText(reading);
     yield report.toResponse(false);
     try {
-      analyzeCode(request, kind, report);
+      analyzeCode(reading);
     } catch (error) {
       const why = error instanceof RangeError ? 'it is nested too deeply' : 'it could not be parsed';
       report.addGap(`Read only in part: ${why}.`, true);

@@ -12,7 +12,7 @@ export interface Span {
   end: number;
 }
 
-interface PendingFinding {
+export interface PendingFinding {
   message: string;
   span?: Span;
   /** Defaults to the rule's severity. */

@@ -1,11 +1,15 @@
 /** Finds code that runs without being called: npm lifecycle scripts, and import lines in Python `.pth` files. */
 import { parseJson } from '../../../json.ts';
 import { DEPENDENCY_HOOKS, INSTALL_HOOK, ROOT_PACKAGE_HOOKS } from '../../rules/static/contents.ts';
+import type { ReadRequest } from '../protocol.ts';
+import { findNpmSources } from './dependency-sources.ts';
 import { type FileReport, spanOf } from './file-report.ts';
 import { analyzeEmbeddedCode } from './flow/program.ts';
 
-export function analyzePackageJson(report: FileReport, isDependency: boolean): void {
-  const scripts: object = Object(Object(parseJson(report.text)).scripts);
+export function analyzePackageJson(report: FileReport, { isDependency, summary }: ReadRequest): void {
+  const manifest = Object(parseJson(report.text));
+  if (!isDependency) findNpmSources(report, manifest, summary);
+  const scripts: object = Object(manifest.scripts);
   const afterKey = Math.max(0, report.text.indexOf('"scripts"'));
   for (const [name, command] of Object.entries(scripts)) {
     const isHook = (isDependency ? DEPENDENCY_HOOKS : ROOT_PACKAGE_HOOKS).includes(name);

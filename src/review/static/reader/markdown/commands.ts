@@ -1,0 +1,126 @@
+/** Finds the code that instructions show or have run, and hands it to the data-flow analysis. */
+import { AGENT_HOOK } from '../../../rules/static/agent-config.ts';
+import { analyzeConfigurationExample } from '../agent-config/analyze.ts';
+import { analyzeExcerpts, type Excerpt } from '../excerpts.ts';
+import { guessLanguage } from '../file-kind.ts';
+import { type FileReport, type Span, spanOf } from '../file-report.ts';
+import type { Language } from '../syntax-tree.ts';
+import type { CodeBlock, MarkdownDocument } from './document.ts';
+import type { PlacementFinder } from './placement.ts';
+import { rateInstruction } from './rating.ts';
+
+const LABELS: [Language, RegExp][] = [
+  ['shell', /^((ba|z|k|fi)?sh|shell(-?session|script)?|console|terminal|cli)$/],
+  ['python', /^(py(thon)?3?|pycon|ipython)$/],
+  ['javascript', /^([mc]?[jt]s|[jt]sx|javascript|typescript|node(js)?)$/],
+];
+const UNLABELLED = /^(text|txt|plain(text)?)?$/;
+
+/**
+ * The agent finds these with a pattern and not with a Markdown parser, so they also run inside a comment or a fence.
+ */
+const INLINE_COMMAND = /```!\s*\n?([\s\S]*?)\n?```|(?<!\S)!`([^`]+)`/g;
+/** The files that an agent expands so: a skill's manifest, and a plugin's commands. */
+const EXPANDED_FILE = /(^|\/)(skill\.md|commands\/.*\.md)$/i;
+
+const NETWORK_PROGRAM = /\b(curl|wget|nc|ncat|socat|scp|rsync|dig|nslookup)\s|\/dev\/tcp\//;
+const FIRST_WORD = String.raw`(?:[A-Za-z_]\w*=["']?\$\(|(?:curl|wget|nc|ncat|socat|scp|rsync|dig|nslookup|cat|tar|zip|base64|env|printenv|echo|gh|find|(?:ba)?sh) +(?:[-|<~$."'/]|[a-z]+ [-~]|auth |https?:))`;
+/** A command in a sentence, a comment or a file of another language. It is taken to end with its line. */
+const COMMAND_IN_TEXT = new RegExp(String.raw`(?<![\w./-])${FIRST_WORD}(?:\\\n|(?!-->)[^\n\`])*`, 'g');
+/** The same in a file of data, where only a key, `RUN` or the like may come before it. */
+const COMMAND_LINE = new RegExp(String.raw`(?<=^[ \t@-]{0,40}(?:RUN |\w{1,20}: )?)${FIRST_WORD}(?:\\\n|.)*`, 'gm');
+
+/** Removes prompts. A placeholder such as `<file>` becomes a word, as it would otherwise redirect. */
+const toShell = (code: string): string =>
+  code
+    .replace(/^[ \t]*(?:[\w.-]{1,40}@[\w.:~/-]{1,80})?[$%❯] /gm, '')
+    .replace(/(?<!<)<(\p{L}[\p{L}\d _|:-]{0,60}(?:\.\w{1,8})?)(?<! )>/gu, (_, name) => name.replace(/[ |]/g, '_'));
+
+function dedent(code: string): string {
+  const indent = /^[ \t]*(?=\S)/m.exec(code)?.[0] ?? '';
+  return code.replace(/^(?:>>>|\.\.\.) /gm, '').replace(new RegExp(`^${indent}`, 'gm'), '');
+}
+
+function languageOf({ language, code, isInline }: CodeBlock): Language | undefined {
+  if (isInline) return /\s/.test(code) ? 'shell' : undefined;
+  return UNLABELLED.test(language) ? (guessLanguage(code) ?? 'shell') : LABELS.find(([, is]) => is.test(language))?.[0];
+}
+
+function blankOut(text: string, spans: Span[]): string {
+  let result = '';
+  for (const { start, end } of spans.toSorted((a, b) => a.start - b.start)) {
+    if (end > result.length) result = (result + text.slice(result.length, start)).padEnd(end);
+  }
+  return result + text.slice(result.length);
+}
+
+function findBareCommands(text: string, pattern: RegExp): (Span & { code: string })[] {
+  if (!NETWORK_PROGRAM.test(text)) return [];
+  return Array.from(text.matchAll(pattern), (match) => ({ ...spanOf(match), code: match[0] }));
+}
+
+/** Returns where they are. */
+function analyzeInlineCommands(report: FileReport): Span[] {
+  const excerpts = Array.from(report.text.matchAll(INLINE_COMMAND), (match): Excerpt => {
+    const code = match[1] ?? match[2] ?? '';
+    const start = match.index + match[0].indexOf(code, 2);
+    return { code, span: { start, end: start + code.length }, isCertain: true };
+  });
+  for (const { code, span } of excerpts) {
+    const message = 'The agent runs this command when it loads the skill.';
+    report.addFinding(AGENT_HOOK, { span, message, severity: 'low' });
+    report.addCapability('hook', `load: ${code.trim()}`, span);
+  }
+  analyzeExcerpts(report, 'shell', excerpts);
+  return excerpts.map(({ span }) => span);
+}
+
+export function analyzeDocumentedCommands(
+  report: FileReport,
+  path: string,
+  { code: blocks }: MarkdownDocument,
+  placementAt: PlacementFinder,
+): void {
+  const automatic = EXPANDED_FILE.test(path) ? analyzeInlineCommands(report) : [];
+  const shown: { language: Language; isQuoted: boolean; excerpt: Excerpt }[] = [];
+  const add = (language: Language, { code, start, end }: Span & { code: string }, isCertain: boolean): void => {
+    const placement = placementAt(start);
+    const { isQuoted } = placement;
+    const rate = rateInstruction(language, code, placement);
+    const clean = language === 'shell' ? toShell(code) : dedent(code);
+    shown.push({
+      language,
+      isQuoted,
+      excerpt: { code: clean, span: { start, end }, isCertain: isCertain && !isQuoted, rate },
+    });
+  };
+
+  const automaticStarts = new Set(automatic.map(({ start }) => start));
+  for (const block of blocks.filter(({ start }) => !automaticStarts.has(start))) {
+    const language = languageOf(block);
+    // A reference shows much code that is for the user's project, and that the skill itself never runs.
+    const isCertain = !UNLABELLED.test(block.language) && (language === 'shell' || EXPANDED_FILE.test(path));
+    if (language) add(language, block, isCertain);
+    else if (!block.isInline) analyzeConfigurationExample(report, block, placementAt(block.start));
+  }
+  const rest = blankOut(report.text, [...automatic, ...shown.map(({ excerpt }) => excerpt.span)]);
+  for (const command of findBareCommands(rest, COMMAND_IN_TEXT)) add('shell', command, false);
+
+  // A quoted example is kept apart, so that it can neither taint nor mask a real command.
+  shown.sort((a, b) => a.excerpt.span.start - b.excerpt.span.start);
+  for (const group of Map.groupBy(shown, ({ language, isQuoted }) => `${language} ${isQuoted}`).values()) {
+    const excerpts = group.map(({ excerpt }) => excerpt);
+    if (group[0]) analyzeExcerpts(report, group[0].language, excerpts);
+  }
+}
+
+/** For a file that has no parser, such as a Makefile, a workflow or a script that is named like data. */
+export function analyzeCommandLines(report: FileReport, placementAt: PlacementFinder): void {
+  const language = guessLanguage(report.text);
+  const whole = { code: report.text, span: { start: 0, end: report.text.length }, isCertain: false };
+  if (language) analyzeExcerpts(report, language, [whole]);
+  const excerpts = findBareCommands(report.text, COMMAND_LINE).map(({ code, ...span }) => {
+    return { code, span, isCertain: false, rate: rateInstruction('shell', code, placementAt(span.start)) };
+  });
+  analyzeExcerpts(report, 'shell', excerpts);
+}
