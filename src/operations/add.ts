@@ -58,6 +58,12 @@ async function loadSingleSkill(fetched: FetchedSource): Promise<{ skill: Skill; 
   return { skill, origin: [fetched.origin, relative(fetched.path, path)].filter(Boolean).join('/') };
 }
 
+/** Any other file, such as a dot-file, would look new in every version. */
+const selectStoredFiles = (review: Review, { snapshot }: Skill): Review => ({
+  ...review,
+  files: review.files.filter(({ path }) => snapshot.files.has(path)),
+});
+
 function listChangedFields({ manifest: { fields: before } }: Skill, { manifest: { fields: after } }: Skill): string[] {
   return Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
 }
@@ -88,12 +94,17 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
   const checkSource = () => options.replace || requireSameSource(store, name, origin, folderPaths);
   checkSource();
 
-  // The stored copy is reviewed, because the source could change in the meantime.
   await using draft = await skillCopies.stage(skill);
-  const reviewed = { ...(await review(draft.stagedPath)).review, folder: origin };
-  if (reviewed.digest !== digest) {
+  if ((await new SkillLoader().load(draft.stagedPath)).digest !== digest) {
     const hint = 'Check for file names that differ only in letter case.';
     throw new SandboxError('INVALID_SKILL', "The stored copy differs from the skill's files.", hint);
+  }
+  // The source is reviewed, because its dot-files say something about its author even though they are not stored.
+  const { location } = skill;
+  const reviewed = { ...(await review(location.folder ?? location.file)).review, folder: origin };
+  if (reviewed.digest !== digest) {
+    const hint = 'Add it again once nothing is writing to the skill.';
+    throw new SandboxError('INVALID_SKILL', 'The skill changed while it was being added.', hint);
   }
   const active = versions.get(name, versions.getRelease(name)?.active ?? '');
   const old = active && (await review(join(skillCopies.dir, active.path)).catch(() => undefined));
@@ -114,7 +125,7 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
   });
   const added = { name, version, digest, source: origin, revision, isActive };
   if (!old?.skill) return { ...added, review: reviewed, changes: null };
-  const changes = diffReviews(old.review, reviewed);
+  const changes = diffReviews(selectStoredFiles(old.review, old.skill), selectStoredFiles(reviewed, skill));
   const fields = listChangedFields(old.skill, skill);
   const summary = changes.files && { digest: old.skill.digest, ...changes.files, fields };
   return { ...added, review: { ...reviewed, changes }, changes: summary };

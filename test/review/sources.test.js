@@ -36,6 +36,7 @@ function assertShowsUpdate({ changes }) {
     { change: 'added', line: 6, text: UPLOAD },
   ];
   assert.deepEqual(changes.instructions, [{ file: 'SKILL.md', lines }]);
+  assert.partialDeepStrictEqual(changes.capabilities, [{ kind: 'tool', name: 'Bash(*)' }]);
 }
 
 test('an update shows its changed dot-files and instructions, against a folder, a tarball or a saved report', async () => {
