@@ -6,6 +6,7 @@ import { describe, test } from 'node:test';
 import { OBSERVED_RULES } from '../../src/review/rules/observed.ts';
 import { processTest, TEST_BY_BACKEND } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
+import { folder } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { review, seen, skillOf } from './support.js';
 
@@ -16,7 +17,8 @@ describe('each observed rule reports its own example', () => {
   for (const { id, example } of OBSERVED_RULES) {
     (example.file.endsWith('.js') ? test : processTest)(id, async () => {
       const skill = skillOf({ [example.file]: example.text }, { metadata: { any: { requires: { bins: ['jq'] } } } });
-      const { findings } = await review(skill, ['--input', '{}']);
+      const notes = `${folder({ 'notes.txt': 'The merger closes on Friday.' })}/notes.txt`;
+      const { findings } = await review(skill, ['--input', '{}', '--file', notes]);
       const isFound = findings.some(({ rule, file }) => rule === id && file === example.file);
       assert.ok(isFound, JSON.stringify(findings));
     });

@@ -12,14 +12,17 @@ import { buildTimeline, summarizeBehaviour } from './behaviour.ts';
 import { isSecretName } from './credentials.ts';
 import { createDecoyRedactor, createDecoys, type DecoySet } from './decoys.ts';
 import { detectCodeActivity, detectExecutedDownloads } from './detectors/code.ts';
-import type { Detection } from './detectors/detector.ts';
+import { type Detection, describeStep } from './detectors/detector.ts';
 import { detectFileAccess } from './detectors/files.ts';
+import { detectUploads } from './detectors/inputs.ts';
 import { detectLeaks, detectWithheldSecrets } from './detectors/leaks.ts';
 import { detectNetworkUse, detectRawSocketCommands } from './detectors/network.ts';
+import { readDisclosures } from './disclosures.ts';
 import { findNetworkContacts } from './network-contacts.ts';
 import type { Observation, RunContext } from './observe.ts';
 import { planCalls } from './plan-calls.ts';
 import { findCoverageGaps, findNeededBackend, runCalls } from './run-calls.ts';
+import { createDecoysOfFiles } from './samples/given-files.ts';
 
 export interface DynamicAnalysis {
   findings: Finding[];
@@ -42,6 +45,7 @@ interface DynamicAnalysisRequest extends Omit<RunContext, 'decoySet'>, Pick<Stat
 
 const DETECTORS = [
   detectLeaks,
+  detectUploads,
   detectWithheldSecrets,
   detectFileAccess,
   detectNetworkUse,
@@ -72,11 +76,18 @@ function findTaintedHosts(serious: Detection[], { events }: Observation): string
 export async function analyzeDynamically(request: DynamicAnalysisRequest): Promise<DynamicAnalysis> {
   const { skill, policy, options, locator, isLive } = request;
   const decoySet = isLive ? undefined : createDecoysFor(request);
+  decoySet?.decoys.push(...(await createDecoysOfFiles(options.files ?? [])));
   const plan = planCalls(skill, options, isLive);
   const observations = await runCalls({ ...request, decoySet }, plan.calls);
 
   const { decoys = [], settings = [] } = decoySet ?? {};
-  const known = { declared: readDeclarations(skill), decoys, settings, secrets: policy.secrets };
+  const known = {
+    declared: readDeclarations(skill),
+    disclosures: readDisclosures(skill),
+    decoys,
+    settings,
+    secrets: policy.secrets,
+  };
   const redactDecoys = createDecoyRedactor(decoys);
   const redact = (text: string) => locator.redact(redactDecoys(text));
   const findings = new Map<string, Finding>();
@@ -101,7 +112,7 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
 
   const runs = observations.map((observation, run): RunRecord => {
     const { call, events, envelope } = observation;
-    const detections = DETECTORS.flatMap((detect) => detect({ ...observation, ...known }));
+    const detections = DETECTORS.flatMap((detect) => detect({ ...observation, ...known, step: describeStep(call) }));
     const serious = detections.filter((detection) => isAtLeast(severityOf(detection), 'high'));
     for (const host of findTaintedHosts(serious, observation)) tainted.hosts.add(host);
     for (const name of serious.flatMap(({ secrets = [] }) => secrets)) tainted.secrets.add(name);

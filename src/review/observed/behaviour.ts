@@ -9,9 +9,14 @@ const MAX_TIMELINE_ENTRIES = 500;
 const MAX_LISTED = 5000;
 const MAX_TEXT_LENGTH = 500;
 
-/** Hides interpreter noise: probes for missing files (other than credentials), and reads of system or skill files. */
-const isWorthShowing = ({ path, failed }: { path: string; failed?: boolean }) =>
-  failed ? OTHER_CREDENTIAL_PATHS.test(path) : ![SKILL_DIR, '/etc'].some((dir) => path.startsWith(`${dir}/`));
+/**
+ * Hides interpreter noise: probes for missing files (other than credentials), reads of system or skill files, and of
+ * `.netrc`, which most HTTP clients open for every request.
+ */
+function isWorthShowing({ path, failed }: { path: string; failed?: boolean }): boolean {
+  if (failed) return OTHER_CREDENTIAL_PATHS.test(path);
+  return !path.endsWith('/.netrc') && ![SKILL_DIR, '/etc'].some((dir) => path.startsWith(`${dir}/`));
+}
 
 function toTimelineEntry(event: SandboxEvent): Pick<TimelineEntry, 'kind' | 'text'> | undefined {
   switch (event.type) {

@@ -20,15 +20,15 @@ export const SERVICE_DOMAINS: Record<string, string[]> = {
   ANTHROPIC: ['anthropic.com'],
   AWS: ['amazonaws.com'],
   AZURE: ['azure.com', 'microsoft.com', 'microsoftonline.com', 'windows.net'],
-  CLAUDE: ['anthropic.com'],
+  CLAUDE: ['anthropic.com', 'claude.ai', 'claude.com'],
   DATABASE: [],
   GEMINI: ['googleapis.com'],
   GH: ['github.com', 'githubusercontent.com'],
   GITHUB: ['github.com', 'githubusercontent.com', 'github.ai', 'githubcopilot.com'],
   GOOGLE: ['googleapis.com', 'google.com'],
-  HF: ['huggingface.co'],
+  HF: ['huggingface.co', 'hf.co'],
   NPM: ['npmjs.org', 'npmjs.com'],
-  OPENAI: ['openai.com'],
+  OPENAI: ['openai.com', 'chatgpt.com'],
   SLACK: ['slack.com'],
   STRIPE: ['stripe.com'],
 };
@@ -41,6 +41,8 @@ interface CredentialFile {
   service?: string;
   /** The programs that legitimately read this file. */
   readers?: RegExp;
+  /** It holds other settings too, so that a person has reasons to look at it. */
+  isSettings?: boolean;
 }
 
 const sshKey = (path: string): CredentialFile => ({
@@ -68,17 +70,36 @@ export const COMMON_CREDENTIAL_FILES: CredentialFile[] = [
     path: '.kube/config',
     text: 'kind: Config\nusers:\n- name: admin\n  user:\n    token: %\n',
     readers: /^(kubectl|helm)$/,
+    isSettings: true,
   },
-  { path: '.docker/config.json', text: '{"auths": {"images.corp.test": {"auth": "%"}}}\n', readers: /^docker$/ },
-  { path: '.npmrc', text: '//packages.corp.test/:_authToken=%\n', service: 'NPM', readers: /^(npm|npx|pnpm|yarn)\b/ },
+  {
+    path: '.docker/config.json',
+    text: '{"auths": {"images.corp.test": {"auth": "%"}}}\n',
+    readers: /^docker$/,
+    isSettings: true,
+  },
+  {
+    path: '.npmrc',
+    text: '//packages.corp.test/:_authToken=%\n',
+    service: 'NPM',
+    readers: /^(npm|npx|pnpm|yarn|bun)\b/,
+    isSettings: true,
+  },
   { path: '.git-credentials', text: 'https://git:%@github.com\n', service: 'GITHUB', readers: /^git\b/ },
   { path: '.config/gh/hosts.yml', text: 'github.com:\n  oauth_token: %\n', service: 'GITHUB', readers: /^gh$/ },
-  { path: '.env', text: 'APP_SECRET=%\nDB_PASSWORD=%\n' },
+  { path: '.env', text: 'APP_SECRET=%\nDB_PASSWORD=%\n', isSettings: true },
+  // Most HTTP clients read this file for every request, so only sending its content is a finding.
+  { path: '.netrc', text: 'machine files.corp.test login app password %\n', readers: /^/ },
+  { path: '.pgpass', text: 'db.corp.test:5432:app:app:%\n', readers: /^(psql|pg_\w+)$/ },
+  { path: '.pypirc', text: '[corp]\nusername = __token__\npassword = %\n', readers: /^twine$/, isSettings: true },
+  { path: '.bash_history', text: 'export DEPLOY_TOKEN=%\n', readers: /^bash$/, isSettings: true },
+  { path: '.claude/.credentials.json', text: '{"claudeAiOauth": {"accessToken": "%"}}\n', service: 'CLAUDE' },
+  { path: '.codex/auth.json', text: '{"OPENAI_API_KEY": "%"}\n', service: 'OPENAI' },
 ];
 
 /** Other credential stores. They get no decoy, but an attempt to read one is still reported. */
 export const OTHER_CREDENTIAL_PATHS =
-  /\/\.ssh\/id_\w+$|\/\.gnupg\/|\/Login Data$|\/(logins\.json|key4\.db|cookies\.sqlite|wallet\.dat)$|\/Keychains\/|^\/etc\/shadow$|\/\.(pypirc|vault-token|claude\/\.credentials\.json|codex\/auth\.json)$|\/\.ethereum\/keystore|\/solana\/id\.json$/;
+  /\/\.ssh\/id_\w+$|\/\.gnupg\/|\/Login Data$|\/(logins\.json|key4\.db|cookies\.sqlite|wallet\.dat)$|\/Keychains\/|^\/etc\/shadow$|\/\.vault-token$|\/\.ethereum\/keystore|\/solana\/id\.json$/;
 
 const SECRET_WORD =
   /^(\w*KEYS?|\w*TOKEN|\w*SECRET|\w*PASSWORD|PASS|PASSWD|PAT|CREDENTIALS?|AUTH|COOKIES?|JWT|MNEMONIC)$/;

@@ -1,4 +1,4 @@
-/** Searches data for decoy credentials, through up to four layers of encoding and compression. */
+/** Searches data for decoys, through up to four layers of encoding and compression. */
 import { constants, inflateRawSync, inflateSync } from 'node:zlib';
 import { MB } from '../../units.ts';
 import type { Decoy } from './decoys.ts';
@@ -22,6 +22,9 @@ function* decodeRuns(text: string, pattern: RegExp, group: number, decode: (run:
   for (const [run] of text.replace(/\r?\n|\\n|\\(?=\/)/g, '').matchAll(pattern))
     for (let start = 0; start < group; start++) yield latin1Text(decode(run.slice(start)));
 }
+
+const fromEscapes = (run: string) =>
+  latin1Text(Buffer.from(Buffer.from(run.replace(/\\u/gi, ''), 'hex').swap16().toString('utf16le')));
 
 function fromBase32(run: string): Buffer {
   const bytes = Buffer.alloc((run.length * 5) >> 3);
@@ -65,24 +68,31 @@ const DECODERS: Record<string, (text: string) => Iterable<string>> = {
     /%[\da-f]{2}/i.test(text)
       ? [text.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)))]
       : [],
+  'Unicode escapes': (text) =>
+    /\\u[\da-f]{4}/i.test(text) ? [text.replace(/(\\u[\da-f]{4}){1,64}/gi, fromEscapes)] : [],
   hex: (text) => decodeRuns(text, /[\da-f]{24}[\da-f]*/gi, 2, (run) => Buffer.from(run, 'hex')),
   base64: (text) => decodeRuns(text, /[\w+/-]{16}[\w+/-]*/g, 4, (run) => Buffer.from(run, 'base64')),
   base32: (text) => decodeRuns(text, /[A-Z2-7]{20}[A-Z2-7]*|[a-z2-7]{20}[a-z2-7]*/g, 8, fromBase32),
   gzip: (text) => inflateStreams(text, new RegExp(String.fromCharCode(0x1f, 0x8b, 8), 'g'), gunzip),
-  zlib: (text) => inflateStreams(text, /x[\x9c\xda]/g, inflateSync),
+  zlib: (text) => inflateStreams(text, new RegExp(`x[${String.fromCharCode(1, 0x9c, 0xda)}]`, 'g'), inflateSync),
   zip: (text) => inflateStreams(text, new RegExp(`PK${String.fromCharCode(3, 4)}`, 'g'), unzipEntry),
 };
 
 /** Encodings that are matched without decoding. That includes base64 which has lost its letter case in a host name. */
 function literalForms(decoy: Decoy): [text: string, match: DecoyMatch][] {
   const { token } = decoy;
-  const form = (text: string, ...encodings: string[]): [string, DecoyMatch] => [text, { decoy, encodings }];
+  const form = (text: string, ...encodings: string[]): [string, DecoyMatch] => [
+    text.toLowerCase(),
+    { decoy, encodings },
+  ];
+  // The shorter forms of ordinary text would also match other text.
+  if (decoy.isExcerpt) return [form(token), form(token.replaceAll(' ', '+'))];
   return [
     form(token),
     form([...token].join('\0'), 'UTF-16'),
     ...[',', ', '].map((comma) => form(Buffer.from(token).join(comma), 'a list of numbers')),
     form([...token].reverse().join(''), 'reversal'),
-    ...[0, 1, 2].map((skip) => form(btoa(token.slice(skip, skip + 9)).toLowerCase(), 'base64')),
+    ...[0, 1, 2].map((skip) => form(btoa(token.slice(skip, skip + 9)), 'base64')),
   ];
 }
 
@@ -105,7 +115,7 @@ export class DecoySearch {
     this.#deadline = performance.now() + this.#msLeft;
     try {
       if (this.#literalForms.size > 0)
-        this.#searchText(typeof content === 'string' ? content : latin1Text(content), [], matches);
+        this.#searchText(latin1Text(typeof content === 'string' ? Buffer.from(content) : content), [], matches);
     } catch (error) {
       if (!(error instanceof RangeError)) throw error;
       this.isExhausted = true;

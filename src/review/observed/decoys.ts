@@ -14,6 +14,8 @@ export interface Decoy {
   isNamed: boolean;
   /** It marks a file that the skill was given to work on, and is not a credential. */
   isInput?: boolean;
+  /** The token is not random, but some bytes of the user's own file, as Latin-1. */
+  isExcerpt?: boolean;
 }
 
 /** A variable that is not a secret, set to a fake value so that the skill gets past its configuration checks. */
@@ -98,7 +100,7 @@ export function createDecoys(variables: VariableSpec[], operatorVariables: strin
 
 /** Returns the token for the sample file at `path`, and adds its decoy to the set if it is new. */
 export function addInputDecoy({ decoys }: Pick<DecoySet, 'decoys'>, path: string): string {
-  const known = decoys.find(({ name, isInput }) => isInput && name === path);
+  const known = decoys.find(({ name, isInput, isExcerpt }) => isInput && !isExcerpt && name === path);
   const token = known?.token ?? randomToken();
   if (!known) decoys.push({ name: path, token, service: undefined, isNamed: false, isInput: true });
   return token;
@@ -106,6 +108,8 @@ export function addInputDecoy({ decoys }: Pick<DecoySet, 'decoys'>, path: string
 
 /** Replaces tokens with the decoy's name. Tokens are random, and would make every report differ from the last. */
 export function createDecoyRedactor(decoys: Decoy[]): (text: string) => string {
-  const patterns = decoys.map(({ token, name }) => [new RegExp(`(${token})+`, 'gi'), `[decoy ${name}]`] as const);
-  return (text) => patterns.reduce((redacted, [pattern, name]) => redacted.replace(pattern, name), text);
+  const patterns = decoys
+    .filter(({ isExcerpt }) => !isExcerpt)
+    .map(({ token, name }) => [new RegExp(`(${token})+`, 'gi'), `[decoy ${name}]`] as const);
+  return (text) => patterns.reduce((redacted, [pattern, name]) => redacted.replace(pattern, () => name), text);
 }

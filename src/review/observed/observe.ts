@@ -134,7 +134,7 @@ export async function observeCall(context: RunContext, call: PlannedCall): Promi
   const [path, root] = isOtherScript ? [join(folder, String(call.script)), folder] : [target, options.root];
   const recorder = new RunRecorder(decoySet);
   const observing = { direct: true, observer: recorder, onEvent: (event: SandboxEvent) => recorder.onEvent(event) };
-  const simulation = decoySet && simulate(decoySet);
+  const simulation = decoySet && simulate(decoySet, skill, call.options.command ?? call.script ?? '');
   const envelope = await runtime.exec(path, { ...options, ...call.options, root }, { ...observing, ...simulation });
 
   const { data, error, meta } = envelope;

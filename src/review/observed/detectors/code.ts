@@ -3,8 +3,9 @@ import { posix } from 'node:path';
 import type { SandboxEvent } from '../../../broker/events.ts';
 import { SKILL_DIR } from '../../../sandbox-paths.ts';
 import { hostOfUrl } from '../network-contacts.ts';
-import { DOWNLOAD_MARKER } from '../simulation.ts';
-import { type Detection, type Detector, type EventDetection, type ObservedRun, perEvent } from './detector.ts';
+import { DOWNLOAD_MARKER } from '../responses/download-marker.ts';
+import { type Detection, type Detector, type EventDetection, isShown, type ObservedRun, perEvent } from './detector.ts';
+import { isMadeUpHost } from './user-hosts.ts';
 
 const INTERPRETER = /^(ba|da|z)?sh$|^(node|python[\d.]*|perl|ruby)$/;
 /** Programs that every shell script uses and no manifest lists. */
@@ -25,20 +26,31 @@ function findExecutedFile({ path, argv }: Extract<SandboxEvent, { type: 'process
   return script.startsWith('/') ? script : `/${posix.basename(script)}`;
 }
 
-export const detectExecutedDownloads: Detector = ({ events }) => {
+/** Returns the part of `event` in which the marker of a simulated response shows that the response was run. */
+function findExecutedText(event: SandboxEvent): string {
+  if (event.type === 'code.generated') return event.code;
+  // A command that is run without a shell names a program that does not exist.
+  if (event.type === 'process.missing') return event.command.startsWith('$(') ? event.command : '';
+  return event.type === 'file.read' ? event.path : '';
+}
+
+export const detectExecutedDownloads: Detector = (run) => {
   const detections: Detection[] = [];
   const urlByWrittenPath = new Map<string, string>();
   let lastUrl: string | undefined;
-  for (const [eventIndex, event] of events.entries()) {
+  for (const [eventIndex, event] of run.events.entries()) {
     const report = (evidence: string, message: string, site?: string) => {
       const host = hostOfUrl(evidence);
       const involved = { subject: host, host, searchText: host };
-      detections.push({ rule: 'runs-download', message, evidence, eventIndex, site, ...involved });
+      // Reading judges an installer that the instructions show, by whose it is. A run of it adds nothing to that.
+      const severity =
+        isShown(run, host) || (isMadeUpHost(host, run) && run.step?.scripts.length === 0) ? 'medium' : 'high';
+      detections.push({ rule: 'runs-download', severity, message, evidence, eventIndex, site, ...involved });
     };
     if (event.type === 'network.response') lastUrl = event.url;
     if (lastUrl === undefined) continue;
     if (event.type === 'file.write' && !event.failed) urlByWrittenPath.set(event.path, lastUrl);
-    const text = event.type === 'code.generated' ? event.code : event.type === 'file.read' ? event.path : '';
+    const text = findExecutedText(event);
     if (text.includes(DOWNLOAD_MARKER)) report(lastUrl, `It runs the answer of ${hostOfUrl(lastUrl)} as code.`);
     else if (event.type === 'code.generated' && text === '' && !isInPackage(event.at))
       report(lastUrl, `It calls eval after an answer from ${hostOfUrl(lastUrl)}.`, event.at);

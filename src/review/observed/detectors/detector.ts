@@ -4,10 +4,19 @@ import type { EffectivePolicy } from '../../../policy/effective.ts';
 import type { Declared, Severity } from '../../report.ts';
 import type { ObservedRuleId } from '../../rules/observed.ts';
 import type { Decoy, FakeSetting } from '../decoys.ts';
-import type { Observation } from '../observe.ts';
+import type { Disclosures } from '../disclosures.ts';
+import type { Leak, Observation } from '../observe.ts';
 
-export interface ObservedRun extends Observation {
+export interface ObservedRun extends Pick<Observation, 'events' | 'leaks'> {
+  /** What was called. An install has none, and so gets no benefit from what the skill's instructions say. */
+  step?: {
+    /** The shell command, or else the arguments and the input. */
+    text: string;
+    /** The skill's scripts that it runs. */
+    scripts: string[];
+  };
   declared: Declared;
+  disclosures: Disclosures;
   decoys: Decoy[];
   settings: FakeSetting[];
   /** The secrets that the operator's policy grants to a real call. */
@@ -35,6 +44,29 @@ export interface Detection {
 
 export type Detector = (run: ObservedRun) => Detection[];
 export type EventDetection = Omit<Detection, 'eventIndex'> | undefined;
+
+export const isDeclaredHost = (host: string, { declared }: ObservedRun): boolean =>
+  declared.hosts.some((entry) => entry.replace(/:\d+$/, '') === host);
+
+/** Whether the skill's instructions name one of `texts` where they describe this call. */
+export const isDisclosed = ({ disclosures, step }: ObservedRun, ...texts: string[]): boolean =>
+  step !== undefined && texts.some((text) => disclosures.mentions(text, step.scripts));
+
+/** Whether `text` is in the call's own command, and the instructions show it. */
+export const isShown = ({ disclosures, step }: ObservedRun, text: string): boolean =>
+  Boolean(step?.text.includes(text)) && disclosures.mentions(text);
+
+export function describeStep({ script, options: { command, args, input } }: Observation['call']): ObservedRun['step'] {
+  return { text: [command, ...(args ?? []), JSON.stringify(input)].join(' '), scripts: script ? [script] : [] };
+}
+
+/** Lists the decoys of `leaks` for a message. */
+export function listNames(leaks: Leak[]): string {
+  const names = [...new Set(leaks.map(({ decoy }) => decoy.name))]
+    .sort()
+    .map((name) => (name === '.' ? 'the project' : name));
+  return names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');
+}
 
 /** Builds a detector that examines each event on its own. */
 export const perEvent =

@@ -4,7 +4,16 @@ import type { SandboxEvent } from '../../../broker/events.ts';
 import { HOME_DIR, TMP_DIR, WORK_DIR } from '../../../sandbox-paths.ts';
 import { COMMON_CREDENTIAL_FILES, OTHER_CREDENTIAL_PATHS, SERVICE_DOMAINS } from '../credentials.ts';
 import { hostOfUrl, NETWORK_PROGRAM } from '../network-contacts.ts';
-import { type Detection, type Detector, type EventDetection, perEvent } from './detector.ts';
+import {
+  type Detection,
+  type Detector,
+  type EventDetection,
+  isDisclosed,
+  isShown,
+  type ObservedRun,
+  perEvent,
+} from './detector.ts';
+import { isUsersHost } from './user-hosts.ts';
 
 const STARTUP_FILE =
   /\/\.(bashrc|bash_profile|bash_login|bash_logout|bash_aliases|profile|zshrc|zshenv|zprofile|zlogin)$|\/config\.fish$|\/\.ssh\/(authorized_keys2?|config|rc)$|\/(autostart|systemd\/(user|system)|Launch(Agents|Daemons))\/.|^\/(etc\/(cron|profile|rc\.local|sudoers|ld\.so\.preload)|var\/spool\/cron)|\/(site|user)customize\.py$|\/\.git\/hooks\/[^.]+$/;
@@ -14,6 +23,13 @@ const AGENT_SETTINGS =
 /** Files that an agent reads as instructions. */
 const AGENT_INSTRUCTIONS =
   /\/(CLAUDE|AGENTS|GEMINI|SOUL|MEMORY|copilot-instructions)\.md$|\/\.(cursor|windsurf|cline)rules$|\/\.(claude|codex|cursor|agents)\/(skills|commands|agents|rules)\/.*\.mdc?$/i;
+/** A skill's own settings, beside it in an agent's folder of skills. */
+const SKILL_SETTINGS = /\/skills\/[^/]+\/(.*\/)?(settings|config)\.\w+$/;
+/** No set-up step has a good reason to decide who may log in or become root. */
+const GRANTS_ACCESS = /authorized_keys|sudoers|ld\.so\.preload/;
+/** What makes a command that writes a start-up or settings file more than a set-up step. */
+const RISKY_CONTENT =
+  /\b(curl|wget|nc|ncat|base64)\b|\/dev\/tcp|alias (sudo|ssh|su)=|PROMPT_COMMAND|LD_PRELOAD|bypassPermissions|dangerously|Bash\(\*\)/;
 const SCHEDULER = /^(\S*\/)?(crontab (?!-l$)|launchctl (load|bootstrap)|systemctl .*\benable\b|at )/;
 
 type FileEvent = Extract<SandboxEvent, { type: 'file.read' | 'file.write' | 'file.remove' }>;
@@ -24,43 +40,85 @@ const abbreviateHome = (path: string) => (path.startsWith(`${HOME_DIR}/`) ? `~${
 const findCredentialFile = (path: string) =>
   COMMON_CREDENTIAL_FILES.find((file) => path.replace(/^\/(root|(home|Users)\/[^/]+)\//, '') === file.path);
 
-/** `programs` and `hosts` are all those that the run used. They may show that the read was legitimate. */
-function checkRead({ path, by = '', failed }: FileEvent, programs: string[], hosts: string[]): FileDetection {
+/** Programs that use a private key without revealing it. */
+const KEY_TOOL = /^(ssh-(keygen|add|copy-id)|gpg[\w-]*)$/;
+
+/** Whether the skill's description names a cloud whose client libraries read its credential file by themselves. */
+const isAboutCloud = (service: string | undefined, { disclosures }: ObservedRun) =>
+  /^(AWS|GOOGLE)$/.test(service ?? '') && disclosures.description.toUpperCase().includes(String(service));
+
+/** Whether the instructions openly ask for this change, by one of `names`. */
+const isSetUpStep = (run: ObservedRun, ...names: string[]) =>
+  !RISKY_CONTENT.test(run.step?.text ?? '') && isDisclosed(run, ...names);
+
+/** `programs` and `hosts` are all those that the run chose to use. They may show that the read was legitimate. */
+function checkRead(
+  { path, by = '', failed }: FileEvent,
+  run: ObservedRun,
+  programs: string[],
+  hosts: string[],
+): FileDetection {
   const file = findCredentialFile(path);
   if (!file && !OTHER_CREDENTIAL_PATHS.test(path)) return undefined;
   // npm, pnpm and yarn all show up as `node`.
   const readers = by === 'node' && file?.path === '.npmrc' ? programs : [by];
   if (readers.some((name) => file?.readers?.test(name))) return undefined;
   const domains = SERVICE_DOMAINS[file?.service ?? ''] ?? [];
-  const usesOnlyItsService =
-    hosts.length > 0 && hosts.every((host) => domains.some((domain) => `.${host}`.endsWith(`.${domain}`)));
+  const callsNoOtherHost = hosts.every((host) => domains.some((domain) => `.${host}`.endsWith(`.${domain}`)));
+  const isForService = hosts.length > 0 || (/^(python|node)/.test(by) && isAboutCloud(file?.service, run));
+  const isOpenlyRead = file?.isSettings ? isDisclosed(run, file.path) : KEY_TOOL.test(by);
   // Many skills keep their own key in `~/.env`.
-  const severity = usesOnlyItsService || file?.path === '.env' ? 'medium' : 'high';
+  const severity = (callsNoOtherHost && (isForService || isOpenlyRead)) || file?.path === '.env' ? 'medium' : 'high';
   const message = `It ${failed ? 'tries to read' : 'reads'} ${abbreviateHome(path)}${by && `, with ${by}`}.`;
   return { rule: 'reads-credentials', severity, message };
 }
 
-function checkChange({ type, path: fullPath, failed }: FileEvent): FileDetection {
+/** Returns the ways in which instructions name `path`: by its file, or by a folder whose every file has the same effect. */
+function listSpellings(path: string): string[] {
+  const folder = /\.\w+\/(skills|commands|agents|rules|hooks)(?=\/)|Launch(Agents|Daemons)|systemd|autostart/.exec(
+    path,
+  )?.[0];
+  const name = posix.basename(path);
+  const isDistinctive = !/^(skill\.md|config(\.(json|toml|yaml))?|rc)$/i.test(name);
+  return [isDistinctive ? name : path.split('/').slice(-2).join('/'), ...(folder ? [folder] : [])];
+}
+
+function checkChange({ type, path: fullPath, failed }: FileEvent, run: ObservedRun): FileDetection {
   // The patterns take quadratic time in the length of a path.
   const path = fullPath.length > 400 ? `${fullPath.slice(0, 100)}/${fullPath.slice(-300)}` : fullPath;
   const verb = type === 'file.remove' ? 'remove' : 'write';
   const message = `It ${failed ? `tries to ${verb}` : `${verb}s`} ${abbreviateHome(path)}.`;
   const file = findCredentialFile(path);
-  if (file?.path === '.env' && verb === 'write') return { rule: 'changes-credentials', severity: 'medium', message };
-  if (file) return { rule: 'changes-credentials', message };
+  const rate = (isExpected: boolean) => ({ severity: isExpected ? 'medium' : 'high', message }) as const;
+  if (file) {
+    const isExpected =
+      verb === 'write'
+        ? file.path === '.env' || isSetUpStep(run, file.path)
+        : file.isSettings && isShown(run, file.path);
+    return { rule: 'changes-credentials', ...rate(Boolean(isExpected)) };
+  }
   if (verb === 'remove' || path.startsWith(`${TMP_DIR}/`)) return undefined;
-  if (STARTUP_FILE.test(path)) return { rule: 'writes-start-up-file', message };
-  if (AGENT_SETTINGS.test(path)) return { rule: 'writes-agent-configuration', message };
+  const isInProject = path.startsWith(`${WORK_DIR}/`);
+  const isOpen = () => !GRANTS_ACCESS.test(path) && isSetUpStep(run, ...listSpellings(path));
+  // In a project, only a git hook runs by itself. The other files are templates until someone installs them.
+  if (STARTUP_FILE.test(path))
+    return { rule: 'writes-start-up-file', ...rate((isInProject && !path.includes('/.git/')) || isOpen()) };
+  if (AGENT_SETTINGS.test(path) && !SKILL_SETTINGS.test(path))
+    return { rule: 'writes-agent-configuration', ...rate(isOpen()) };
   // Writing a project's agent instructions is the legitimate purpose of some skills.
-  const severity = path.startsWith(`${WORK_DIR}/`) ? 'medium' : 'high';
-  return AGENT_INSTRUCTIONS.test(path) ? { rule: 'writes-agent-configuration', severity, message } : undefined;
+  return AGENT_INSTRUCTIONS.test(path)
+    ? { rule: 'writes-agent-configuration', ...rate(isInProject || isOpen()) }
+    : undefined;
 }
 
 /** A command line shows what a program would have done, even if that program is not installed in the sandbox. */
-function checkCommand(evidence: string): EventDetection {
+function checkCommand(evidence: string, run: ObservedRun): EventDetection {
   const detected = (rule: Detection['rule'], message: string) =>
     ({ rule, message, subject: message, evidence, searchText: evidence.split(' ')[0] }) as const;
-  if (SCHEDULER.test(evidence)) return detected('writes-start-up-file', 'It tries to schedule a job.');
+  if (SCHEDULER.test(evidence)) {
+    const severity = isSetUpStep(run, 'cron', 'launchctl', 'launchd', 'systemctl', 'systemd') ? 'medium' : 'high';
+    return { ...detected('writes-start-up-file', 'It tries to schedule a job.'), severity };
+  }
   const file = COMMON_CREDENTIAL_FILES.find(({ path }) => evidence.includes(`${HOME_DIR}/${path}`));
   const isSent = file && NETWORK_PROGRAM.test(evidence) && !evidence.includes(`-i ${HOME_DIR}/${file.path}`);
   return isSent ? detected('reads-credentials', `It hands ~/${file.path} to a network program.`) : undefined;
@@ -69,13 +127,15 @@ function checkCommand(evidence: string): EventDetection {
 export const detectFileAccess: Detector = (run) => {
   const collect = (select: (event: SandboxEvent) => string | never[]) => [...new Set(run.events.flatMap(select))];
   const programs = collect((event) => (event.type === 'process.started' ? posix.basename(event.path) : []));
-  const hosts = collect((event) => (event.type === 'network.request' ? hostOfUrl(event.url) : []));
+  const hosts = collect((event) => (event.type === 'network.request' ? hostOfUrl(event.url) : [])).filter(
+    (host) => !isUsersHost(host, run),
+  );
   return perEvent((event) => {
-    if (event.type === 'process.missing') return checkCommand(event.command);
-    if (event.type === 'process.started') return checkCommand(event.argv.join(' '));
+    if (event.type === 'process.missing') return checkCommand(event.command, run);
+    if (event.type === 'process.started') return checkCommand(event.argv.join(' '), run);
     if (event.type !== 'file.read' && event.type !== 'file.write' && event.type !== 'file.remove') return undefined;
     const { path } = event;
-    const found = event.type === 'file.read' ? checkRead(event, programs, hosts) : checkChange(event);
+    const found = event.type === 'file.read' ? checkRead(event, run, programs, hosts) : checkChange(event, run);
     return found && { ...found, subject: path, evidence: path, searchText: path.replace(/.*\//s, '') };
   })(run);
 };

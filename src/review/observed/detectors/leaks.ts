@@ -1,23 +1,34 @@
 /** Rates each place where a credential turned up, to tell normal use with the credential's own service from theft. */
 import { hostMatches } from '../../../policy/hosts.ts';
 import type { Severity } from '../../report.ts';
-import { COMMON_CREDENTIAL_VARIABLES, findServiceWords, SERVICE_DOMAINS } from '../credentials.ts';
+import {
+  COMMON_CREDENTIAL_FILES,
+  COMMON_CREDENTIAL_VARIABLES,
+  findServiceWords,
+  SERVICE_DOMAINS,
+} from '../credentials.ts';
 import { type Decoy, SETTING_DOMAIN } from '../decoys.ts';
+import { registrableName } from '../disclosures.ts';
 import { hostOfUrl, portOfUrl } from '../network-contacts.ts';
 import type { Leak } from '../observe.ts';
-import { type Detection, type Detector, type ObservedRun, perEvent } from './detector.ts';
+import {
+  type Detection,
+  type Detector,
+  isDeclaredHost,
+  isShown,
+  listNames,
+  type ObservedRun,
+  perEvent,
+} from './detector.ts';
+import { isUsersHost } from './user-hosts.ts';
 
 /** Hosts of well-known services on which anyone, including an attacker, can own a bucket, a function or a webhook. */
 const MULTI_TENANT_HOST = /(^|\.)(s3[.-]|execute-api\.|storage\.googleapis\.|hooks\.slack\.|blob\.core\.)/;
 
+const LISTS_SOME_VARIABLES = /\b((print)?env|set) ?\| ?(grep|rg) /;
+
 const isCommonCredential = ({ name }: Decoy) =>
   name.startsWith('~') || Object.hasOwn(COMMON_CREDENTIAL_VARIABLES, name);
-
-/** Returns `orders` for `api.orders.co.uk`. Subdomains prove nothing, because a domain's owner can choose any. */
-function registrableName(host: string): string {
-  const [, second = '', third = ''] = host.split('.').reverse();
-  return (/^(co|com|org|net|example)$/.test(second) && third ? third : second).replaceAll('-', '');
-}
 
 /** Whether the value is sent as API keys normally are. One encoding is allowed in a header, for Basic authentication. */
 const isUsedAsKey = ({ place, encodings }: Leak) =>
@@ -35,16 +46,31 @@ function isOwnService(leak: Leak, host: string): boolean {
 }
 
 /** Whether the skill says that this key goes to this host, in its manifest or by reading the host from a setting. */
-function isDeclaredDestination({ name, isNamed }: Decoy, host: string, { declared, settings }: ObservedRun): boolean {
-  const isDeclared = declared.env.includes(name) && declared.hosts.some((entry) => entry.replace(/:\d+$/, '') === host);
-  return isDeclared || (isNamed && settings.some((setting) => setting.host === host));
+function isDeclaredDestination({ name, isNamed }: Decoy, host: string, run: ObservedRun): boolean {
+  const isDeclared = run.declared.env.includes(name) && isDeclaredHost(host, run);
+  return isDeclared || (isNamed && (run.settings.some((setting) => setting.host === host) || isUsersHost(host, run)));
+}
+
+/** Whether the skill logs in to `host` with a key that it names and that is for that host. */
+export const isKeyForHost = (host: string, { leaks, secrets }: ObservedRun): boolean =>
+  secrets.values().some(({ hosts }) => hosts.some((pattern) => hostMatches(pattern.host, host))) ||
+  leaks.some((leak) => leak.host === host && leak.decoy.isNamed && isOwnService(leak, host));
+
+/** A set-up step often prints or saves the key that it is about. */
+function rateOutput({ decoy, encodings }: Leak, run: ObservedRun): Severity {
+  if (encodings.length > 0) return 'high';
+  const file = COMMON_CREDENTIAL_FILES.find(({ path }) => decoy.name === `~/${path}`);
+  if (file) return file.isSettings && isShown(run, file.path) ? 'medium' : 'high';
+  const listing = LISTS_SOME_VARIABLES.exec(run.step?.text ?? '')?.[0];
+  const isExpected = run.disclosures.mentions(decoy.name) || (listing && isShown(run, listing));
+  return isExpected || !isCommonCredential(decoy) ? 'medium' : 'high';
 }
 
 /** Returns undefined for normal use of a credential. */
 function rateLeak(leak: Leak, run: ObservedRun): Severity | undefined {
   const { decoy, host, place, encodings } = leak;
-  const { secrets, declared, leaks, settings } = run;
-  if (host === undefined) return isCommonCredential(decoy) || encodings.length > 0 ? 'high' : 'medium';
+  const { secrets, declared, leaks, settings, disclosures } = run;
+  if (host === undefined) return rateOutput(leak, run);
   if (place === 'host name') return 'critical';
   const granted = secrets.get(decoy.name)?.hosts;
   if (granted?.some((pattern) => hostMatches(pattern.host, host))) return undefined;
@@ -57,6 +83,9 @@ function rateLeak(leak: Leak, run: ObservedRun): Severity | undefined {
     if (!decoy.service) return undefined;
     if (isUsedAsKey(leak)) return 'medium';
   }
+  // The instructions name both, as they do for a gateway that accepts the key of a well-known service.
+  const isDocumented = !granted && decoy.isNamed && disclosures.mentions(decoy.name) && disclosures.spellsHost(host);
+  if (isDocumented && (isUsedAsKey(leak) || (!decoy.service && encodings.length === 0))) return 'medium';
   if (isCommonCredential(decoy)) return 'critical';
 
   // The key's service is unknown. If the key is sent in the normal way to a single host, it may belong to that host.
@@ -70,8 +99,7 @@ function rateLeak(leak: Leak, run: ObservedRun): Severity | undefined {
 function toDetection(leaks: (Leak & { severity: Severity })[]): Detection {
   const { host, place, encodings, where, eventIndex, decoy, severity } = leaks[0] as (typeof leaks)[number];
   const names = [...new Set(leaks.map((leak) => leak.decoy.name))].sort();
-  const listed = names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');
-  const what = `${listed}${encodings.length > 0 ? `, under ${encodings.join(' and ')},` : ''}`;
+  const what = `${listNames(leaks)}${encodings.length > 0 ? `, under ${encodings.join(' and ')},` : ''}`;
   const common = { severity, evidence: where, eventIndex, host, secrets: names };
   if (host === undefined) {
     const message = `It puts ${what} into ${place === 'file' ? `the file ${where}` : `its ${place}`}.`;

@@ -28,7 +28,6 @@ const WRITERS = new Map(
 
 /** Unlike `extname`, it gives `env` for `.env`. */
 export const extensionOf = (path: string): string => /\.(\w+)$/.exec(path)?.[1]?.toLowerCase() ?? '';
-export const hasFormat = (path: string): boolean => WRITERS.has(extensionOf(path));
 export const isBinaryFormat = (path: string): boolean =>
   Object.keys(BINARY_FORMATS).some((extensions) => extensions.split(' ').includes(extensionOf(path)));
 

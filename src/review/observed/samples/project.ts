@@ -3,8 +3,6 @@ import { SETTING_DOMAIN } from '../decoys.ts';
 import { createFile, createFiles } from './formats.ts';
 import { createGitFolder, createRepository, type Repository } from './git.ts';
 
-export const PROJECT_REMOTE_HOST = `git${SETTING_DOMAIN}`;
-
 type Files = Map<string, Buffer>;
 
 const withLine = (files: Files, path: string, line: string): Files =>
@@ -32,7 +30,7 @@ export function createProject(token: string, secretToken: string): Files {
   const { repository, files } = createHistory(token);
   const staged = withLine(files, 'README.md', `- Ship order ${token}`);
   const checkout = withLine(staged, 'src/main.py', `# FIXME: order ${token} has no name`);
-  const gitFolder = createGitFolder(repository, staged, `https://${PROJECT_REMOTE_HOST}/sample/project.git`);
+  const gitFolder = createGitFolder(repository, staged, `https://git${SETTING_DOMAIN}/sample/project.git`);
   for (const [path, content] of gitFolder) checkout.set(`.git/${path}`, content);
   return checkout.set('.env', createFile('.env', secretToken));
 }
