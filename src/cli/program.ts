@@ -56,7 +56,15 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
       option('--accepted <file>', 'a file of accepted findings, which do not count; it must be outside the skill'),
       repeatable('--accept <id>', 'add the finding with this id to the --accepted file'),
       option('--reason <text>', 'the reason to record with --accept'),
-      ...CALL_OPTIONS,
+      repeatable(
+        '--command <shell text>',
+        'run this shell command instead of the documented ones; several run in order',
+      ),
+      option(
+        '--policy <preset|file>',
+        'the policy to run under: a preset, or a YAML or JSON file (default: standard, or strict with --live)',
+      ).argParser(rejectSecondPolicy),
+      ...CALL_OPTIONS.filter(({ long }) => long !== '--command' && long !== '--policy'),
       refusedOption(
         '--workspace <dir>',
         'A review cannot have a workspace: it runs a skill that you do not trust yet.',

@@ -26,7 +26,8 @@ import { formatJson, toSingleLine } from './terminal.ts';
 
 const FORMATS = ['text', 'json', 'sarif', 'html'] as const;
 
-interface ReviewFlags extends ExecFlags {
+interface ReviewFlags extends Omit<ExecFlags, 'command'> {
+  command?: string[];
   static?: boolean;
   live?: boolean;
   format?: string;
@@ -117,11 +118,14 @@ export async function reviewCommand(
   await validateOutputFiles(targets, flags);
   const acceptedFindings =
     flags.accepted === undefined ? undefined : new AcceptedFindings(flags.accepted, Boolean(flags.accept));
-  const options = { ...(await toExecOptions(args, flags)), signal };
-  const setup = { ...toSandboxOptions(flags), ...(await createListeners(flags)) };
-  await using runtime = new Runtime(setup, { isLongLived: targets.length > 1 && !flags.static, prespawned: head });
+  const { command: commands, ...execFlags } = flags;
+  const options = { ...(await toExecOptions(args, execFlags)), signal };
   const mode = flags.static ? 'static' : flags.live ? 'live' : 'simulated';
-  const request: ReviewRequest = { runtime, options, mode };
+  // A simulated run reaches no host, so this preset adds only limits that real skills fit, and a question about packages.
+  const policy = flags.policy ?? (mode === 'simulated' ? 'standard' : undefined);
+  const setup = { ...toSandboxOptions({ ...execFlags, policy }), ...(await createListeners(execFlags)) };
+  await using runtime = new Runtime(setup, { isLongLived: targets.length > 1 && !flags.static, prespawned: head });
+  const request: ReviewRequest = { runtime, options, commands, mode };
   await using baselines =
     flags.against === undefined ? undefined : await openBaselines(flags.against, flags.path, request);
   const results = await reviewEach(targets, request, flags.draftPolicy !== undefined);

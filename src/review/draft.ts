@@ -6,7 +6,7 @@ import type { Policy } from '../policy/policy.ts';
 import { type DraftGrants, draftGrants } from './draft/grants.ts';
 import { draftLimits } from './draft/limits.ts';
 import { isSecretName } from './observed/credentials.ts';
-import { hasRun } from './observed/run-calls.ts';
+import { hasRun } from './observed/progress.ts';
 import type { ReviewResult } from './review.ts';
 
 const DRAFT_HEADER = '# Drafted by `sandbox review`. A later draft replaces this file, unless this line is removed.';

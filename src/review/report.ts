@@ -93,9 +93,26 @@ export interface TimelineEntry {
   finding?: string;
 }
 
+/**
+ * `work` if a run reached what the skill is for, even if it failed afterwards. `usage` if it only printed its usage, or
+ * did nothing. Otherwise `failed`.
+ */
+export type Progress = 'work' | 'usage' | 'failed';
+
 export interface RunRecord {
   /** Such as `scripts/a.py --help`, or `index.js with examples/a.json`. */
   call: string;
+  /** What chose the call: the user, the entry's examples or schema, the instructions, or a script and its help. */
+  source: 'user' | 'entry' | 'documented' | 'discovered';
+  /** The shell text, with its placeholders filled in. Absent if a script was called directly. */
+  command?: string;
+  /** Where the instructions show the command. */
+  origin?: { file: string; line: number };
+  /** The skill's scripts that it ran. */
+  scripts: string[];
+  progress: Progress;
+  /** The start of what it printed. */
+  output: string;
   backend: BackendName | null;
   /** `success`, or the code of the envelope's error. */
   outcome: string;

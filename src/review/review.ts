@@ -24,7 +24,9 @@ import { analyzeStatically, type StaticAnalysis } from './static/analyze.ts';
 export interface ReviewRequest {
   runtime: Runtime;
   mode: Coverage['mode'];
-  options: ExecOptions & { signal: AbortSignal };
+  options: Omit<ExecOptions, 'command'> & { signal: AbortSignal };
+  /** Shell commands to run in order, instead of those that the review would choose. */
+  commands?: string[];
 }
 
 /** The report, plus the data for drafting a policy, which is absent if the skill was not loaded or not run. */
@@ -88,7 +90,10 @@ async function reviewUnloadable(target: string, request: ReviewRequest, error: S
   };
 }
 
-export async function reviewSkill(target: string, { runtime, mode, options }: ReviewRequest): Promise<ReviewResult> {
+export async function reviewSkill(
+  target: string,
+  { runtime, mode, options, commands = [] }: ReviewRequest,
+): Promise<ReviewResult> {
   const loaded = await runtime.inspect(target, options).catch((error) => {
     if (error instanceof SandboxError && error.code === 'INVALID_SKILL') return error;
     throw error;
@@ -101,7 +106,7 @@ export async function reviewSkill(target: string, { runtime, mode, options }: Re
   const jail = { jails: runtime.services.backends.jails, setting: policy.isolate.jail };
   const staticAnalysis = await analyzeStatically(files, jail, options.signal);
   const locator = new SourceLocator(files, staticAnalysis.secrets);
-  const request = { runtime, skill, policy, target, options, locator, ...staticAnalysis };
+  const request = { runtime, skill, policy, target, options, commands, locator, ...staticAnalysis };
   const dynamic = mode === 'static' ? undefined : await analyzeDynamically({ ...request, isLive: mode === 'live' });
 
   const staticFindings = toStaticFindings(staticAnalysis, skill.name, files, locator);

@@ -4,6 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { serveRegistry } from '../process/registry.js';
 import { policyFile } from '../support/policy.js';
 import { ASK, FETCH_ALL, servePublicHosts } from '../support/public-hosts.js';
 import { cli, folder, ROOT, script, skillWith, until } from '../support/sandbox.js';
@@ -155,4 +156,23 @@ test("with --raw, piped input goes to the skill, and the skill's output cannot r
   const { screen } = await inShell({ prefix: 'echo y |', env }, args, ['[y/a/N]', answer]);
   assert.match(screen, /\[y\/a\/N\] n\nprinted meanwhile\ndenied y\n/);
   assert.ok(screen.slice(screen.indexOf('[8m'), screen.indexOf('Host')).includes('\x1b[0m'));
+});
+
+test('a review installs nothing unasked, and asks one question for all of its calls', async () => {
+  const { env, downloads } = await serveRegistry();
+  const skill = folder({
+    'SKILL.md': '---\nname: a\ndescription: A test.\n---\n```sh\npython a.py one\nnpm install greet\n```\n',
+    'a.py': 'import greet\nprint("done")',
+    'requirements.txt': 'greet',
+  });
+  assert.match((await cli(['review', skill], { env })).stdout, /incomplete.*MISSING_DEPENDENCY.*--approve\s+install/s);
+  for (const [answer, isIncomplete] of [
+    ['n\n', true],
+    ['y\n', false],
+  ]) {
+    assert.equal(downloads(), 0);
+    const { screen } = await inShell({ env }, ['review', skill, '--json'], ['[y/N]', answer]);
+    assert.match(screen, /pip: greet.*npm: greet.*\[y\/N\]/s);
+    assert.deepEqual([screen.split('[y/N]').length, screen.includes('"incomplete"')], [2, isIncomplete]);
+  }
 });

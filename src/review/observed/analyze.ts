@@ -9,6 +9,9 @@ import { type Behaviour, type CoverageGap, type Finding, isAtLeast, type RunReco
 import { defaultSeverity } from '../rules/observed.ts';
 import type { StaticAnalysis } from '../static/analyze.ts';
 import { buildTimeline, summarizeBehaviour } from './behaviour.ts';
+import { findNeededBackend, type Run } from './call-runner.ts';
+import { findDocumentedCommands } from './commands/documented.ts';
+import { findCoverageGaps, listRunScripts, markRepeatedHelp } from './coverage.ts';
 import { isSecretName } from './credentials.ts';
 import { createDecoyRedactor, createDecoys, type DecoySet } from './decoys.ts';
 import { detectCodeActivity, detectExecutedDownloads } from './detectors/code.ts';
@@ -21,7 +24,8 @@ import { readDisclosures } from './disclosures.ts';
 import { findNetworkContacts } from './network-contacts.ts';
 import type { Observation, RunContext } from './observe.ts';
 import { planCalls } from './plan-calls.ts';
-import { findCoverageGaps, findNeededBackend, runCalls } from './run-calls.ts';
+import { outputOf } from './progress.ts';
+import { runPlan } from './run-calls.ts';
 import { createDecoysOfFiles } from './samples/given-files.ts';
 
 export interface DynamicAnalysis {
@@ -29,7 +33,7 @@ export interface DynamicAnalysis {
   behaviour: Behaviour;
   runs: RunRecord[];
   gaps: CoverageGap[];
-  observations: Observation[];
+  observations: Run[];
   /** The hosts and secrets involved in a high or critical finding. A draft policy never grants them. */
   tainted: Record<'hosts' | 'secrets', Set<string>>;
   /** The packages that the skill's scripts need, described for a person. */
@@ -40,6 +44,8 @@ export interface DynamicAnalysis {
 
 interface DynamicAnalysisRequest extends Omit<RunContext, 'decoySet'>, Pick<StaticAnalysis, 'variables' | 'documents'> {
   locator: SourceLocator;
+  /** The user's own commands. */
+  commands: string[];
   isLive: boolean;
 }
 
@@ -59,11 +65,12 @@ const MAX_TEXT_LENGTH = 500;
 
 const severityOf = ({ severity, rule }: Detection) => severity ?? defaultSeverity(rule);
 
-function createDecoysFor({ skill, policy, variables }: DynamicAnalysisRequest): DecoySet {
+function createDecoysFor({ skill, policy, variables }: DynamicAnalysisRequest, inCommands: string[]): DecoySet {
   const granted = Array.from(policy.secrets.keys(), (name) => ({ name, isSecret: true }));
   // A setting that has a default is left unset, so that the run shows where the default leads.
   const needed = variables.filter(({ name, hasDefault }) => !hasDefault || isSecretName(name));
-  return createDecoys([...granted, ...findDeclaredVariables(skill), ...needed], Object.keys(policy.env));
+  const documented = inCommands.map((name) => ({ name, isRequired: true }));
+  return createDecoys([...granted, ...findDeclaredVariables(skill), ...needed, ...documented], Object.keys(policy.env));
 }
 
 /** Every host contacted after a read of credentials is tainted: the request may carry them in an unknown encoding. */
@@ -75,10 +82,18 @@ function findTaintedHosts(serious: Detection[], { events }: Observation): string
 
 export async function analyzeDynamically(request: DynamicAnalysisRequest): Promise<DynamicAnalysis> {
   const { skill, policy, options, locator, isLive } = request;
-  const decoySet = isLive ? undefined : createDecoysFor(request);
+  const documented = isLive ? [] : findDocumentedCommands(skill, request.documents);
+  const decoySet = isLive
+    ? undefined
+    : createDecoysFor(
+        request,
+        documented.flatMap(({ variables }) => variables),
+      );
   decoySet?.decoys.push(...(await createDecoysOfFiles(options.files ?? [])));
-  const plan = planCalls(skill, options, isLive);
-  const observations = await runCalls({ ...request, decoySet }, plan.calls);
+  const plan = planCalls({ ...request, documented });
+  const execution = await runPlan({ ...request, decoySet }, plan);
+  const observations = execution.runs;
+  markRepeatedHelp(observations);
 
   const { decoys = [], settings = [] } = decoySet ?? {};
   const known = {
@@ -110,6 +125,7 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
     return id;
   }
 
+  const scripts = new Set(plan.scripts);
   const runs = observations.map((observation, run): RunRecord => {
     const { call, events, envelope } = observation;
     const detections = DETECTORS.flatMap((detect) => detect({ ...observation, ...known, step: describeStep(call) }));
@@ -118,13 +134,19 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
     for (const name of serious.flatMap(({ secrets = [] }) => secrets)) tainted.secrets.add(name);
     const idsByEvent = new Map<number, string>();
     for (const detection of detections) {
-      const id = addFinding(detection, run, call.script);
+      const id = addFinding(detection, run, call.scripts[0]);
       const { eventIndex } = detection;
       if (id && !idsByEvent.has(eventIndex) && idsByEvent.size < MAX_LINKED_EVENTS) idsByEvent.set(eventIndex, id);
     }
     const { error, meta } = envelope;
     return {
-      call: call.label,
+      call: redact(call.label),
+      source: call.source,
+      ...(call.options.command !== undefined && { command: redact(call.options.command) }),
+      ...(call.origin && { origin: call.origin }),
+      scripts: listRunScripts(observation, scripts),
+      progress: observation.progress,
+      output: redact(outputOf(observation)).slice(0, MAX_TEXT_LENGTH),
       backend: meta.backend,
       outcome: error?.code ?? 'success',
       ...(error && { why: redact(`${error.message.slice(0, MAX_TEXT_LENGTH)} ${error.hint}`) }),
@@ -133,17 +155,28 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
     };
   });
   const packages = await Promise.all(
-    plan.calls.map(async ({ script, options: { command } }) => {
-      const declared = findDependencies(skill, script, policy);
-      const inferred = await findInferredPackages({ skill, policy, script, command });
-      return omitRelated(listDownloads(declared, declared, inferred)).map(({ name }) => name);
-    }),
+    observations.map(
+      async ({
+        call: {
+          script,
+          options: { command },
+        },
+      }) => {
+        const declared = findDependencies(skill, script, policy);
+        const inferred = await findInferredPackages({ skill, policy, script, command });
+        return omitRelated(listDownloads(declared, declared, inferred)).map(({ name }) => name);
+      },
+    ),
   );
   return {
     findings: [...findings.values()],
     behaviour: summarizeBehaviour(observations, redact),
     runs,
-    gaps: [...findCoverageGaps(observations), ...plan.gaps].map((gap) => ({ ...gap, why: redact(gap.why) })),
+    gaps: [...findCoverageGaps(skill, execution), ...plan.gaps].map((gap) => ({
+      ...gap,
+      what: redact(gap.what),
+      why: redact(gap.why),
+    })),
     observations,
     neededBackend: await findNeededBackend(request, observations),
     tainted,

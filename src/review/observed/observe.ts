@@ -5,13 +5,14 @@ import { basename } from 'node:path/posix';
 import { buffer } from 'node:stream/consumers';
 import type { Envelope } from '../../broker/envelope.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
+import type { SharedFiles } from '../../broker/files/shared-files.ts';
 import type { ObservedRequest, RunObserver, WrittenFile } from '../../broker/observer.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
-import type { ExecOptions } from '../../runtime/call.ts';
+import type { ExecOptions, InternalCallOptions } from '../../runtime/call.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Skill } from '../../skill/skill.ts';
-import { MB } from '../../units.ts';
+import { KB, MB } from '../../units.ts';
 import { type DecoyMatch, DecoySearch } from './decoy-search.ts';
 import type { DecoySet } from './decoys.ts';
 import { commandLineOf, hostOfUrl, NETWORK_PROGRAM } from './network-contacts.ts';
@@ -50,6 +51,9 @@ export interface RunContext {
 
 const MAX_SEARCHED_FILE_BYTES = 64 * MB;
 const MAX_LEAKS = 5000;
+/** The first call may have to build an image, or fetch bubblewrap or strace. */
+const START_MS = 600_000;
+const KEPT_LOG_LENGTH = 16 * KB;
 
 class RunRecorder implements RunObserver {
   readonly #hasDecoys: boolean;
@@ -126,7 +130,39 @@ class RunRecorder implements RunObserver {
   }
 }
 
-export async function observeCall(context: RunContext, call: PlannedCall): Promise<Observation> {
+/** What the review allows one run, within the policy. */
+export interface Allowance {
+  files: SharedFiles | undefined;
+  timeout: number;
+  /** The time for installing packages. With 0, the run goes without those that are not cached. */
+  installMs: number;
+}
+
+/** The files that earlier runs have left do not count against this run's limits. */
+function applyAllowance(policy: EffectivePolicy, { files, timeout, installMs }: Allowance): EffectivePolicy {
+  const { disk = 0, files: count = 0 } = files?.usage ?? {};
+  const { limits } = policy;
+  return {
+    ...policy,
+    install: installMs > 0 ? policy.install : 'deny',
+    // A file in a sandbox takes whole pages.
+    limits: { ...limits, timeout, disk: limits.disk + disk + count * 4 * KB, files: limits.files + count },
+  };
+}
+
+const shorten = (text: string) =>
+  text.length > 2 * KEPT_LOG_LENGTH
+    ? structuredClone(`${text.slice(0, KEPT_LOG_LENGTH)}\n${text.slice(-KEPT_LOG_LENGTH)}`)
+    : text;
+
+/** A review keeps every envelope until its end, and each may have megabytes of output. */
+function withoutBulk(envelope: Envelope): Envelope {
+  const { logs, files } = envelope.meta;
+  const meta = { ...envelope.meta, logs: { stdout: shorten(logs.stdout), stderr: shorten(logs.stderr) } };
+  return { ...envelope, data: null, meta: { ...meta, files: files.slice(0, HARD_LIMITS.events) } };
+}
+
+export async function observeCall(context: RunContext, call: PlannedCall, allowance: Allowance): Promise<Observation> {
   const { runtime, skill, target, options, decoySet } = context;
   const { folder } = skill.location;
   // Passing the folder as `root` keeps a script outside `scripts/` attached to its skill.
@@ -135,12 +171,27 @@ export async function observeCall(context: RunContext, call: PlannedCall): Promi
   const recorder = new RunRecorder(decoySet);
   const observing = { direct: true, observer: recorder, onEvent: (event: SandboxEvent) => recorder.onEvent(event) };
   const simulation = decoySet && simulate(decoySet, skill, call.options.command ?? call.script ?? '');
-  const envelope = await runtime.exec(path, { ...options, ...call.options, root }, { ...observing, ...simulation });
+  const limited: InternalCallOptions = {
+    sharedFiles: allowance.files,
+    skipsUnapprovedPackages: decoySet !== undefined,
+    adjustPolicy: (policy) => applyAllowance(simulation?.adjustPolicy?.(policy) ?? policy, allowance),
+  };
+  // Only the run has a timeout of its own. A live call may wait for a person.
+  const deadline = decoySet && AbortSignal.timeout(allowance.installMs + allowance.timeout + START_MS);
+  const signal = AbortSignal.any([options.signal ?? [], deadline ?? []].flat());
+  const exec = { ...options, ...call.options, root, signal };
+  const envelope = await runtime.exec(path, exec, { ...observing, ...simulation, ...limited });
 
   const { data, error, meta } = envelope;
   const result = JSON.stringify([data, error?.message, error?.details]);
   recorder.searchForDecoys(result, { place: 'result', where: 'the result' });
   recorder.searchForDecoys(`${meta.logs.stdout} ${meta.logs.stderr}`, { place: 'log', where: 'the result' });
   if (meta.digest && meta.digest !== skill.digest) recorder.blindSpots.add('the skill changed during the review');
-  return { call, envelope, events: recorder.events, leaks: recorder.leaks, blindSpots: [...recorder.blindSpots] };
+  return {
+    call,
+    envelope: withoutBulk(envelope),
+    events: recorder.events,
+    leaks: recorder.leaks,
+    blindSpots: [...recorder.blindSpots],
+  };
 }

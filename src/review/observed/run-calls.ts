@@ -1,101 +1,113 @@
-/** Runs the planned calls of a review, and reports what they could not show as coverage gaps. */
-import type { SandboxBackendName } from '../../backend-names.ts';
-import type { CoverageGap } from '../report.ts';
-import { findNetworkContacts, isLoopback } from './network-contacts.ts';
-import { type Observation, observeCall, type RunContext } from './observe.ts';
-import type { PlannedCall } from './plan-calls.ts';
+/** Runs a review's plan: its calls in order, and then whatever they have not reached in each script. */
+import { availableParallelism } from 'node:os';
+import { parseShell } from '../../shell/parse.ts';
+import type { StaticAnalysis } from '../static/analyze.ts';
+import { askToInstall } from './ask-to-install.ts';
+import { addSamples, CallRunner, createSharedFiles, type Run, type Sequence } from './call-runner.ts';
+import { commandsFromHelp } from './commands/help.ts';
+import type { RunContext } from './observe.ts';
+import { isOffered, type Plan, type PlannedCall, toCommandCall, toScriptCall } from './plan-calls.ts';
+import { findEffects, hasRun, isDone, isFunction, listMissingPrograms, outputOf } from './progress.ts';
 
-/** After one of these errors the skill has not run, and another call of it would fail in the same way. */
-const BLOCKING_ERRORS = ['BACKEND_UNAVAILABLE', 'APPROVAL_REQUIRED', 'APPROVAL_DENIED', 'INVALID_POLICY'];
-
-const hasMissingModule = ({ events }: Observation) => events.some(({ type }) => type === 'module.missing');
-const isFunction = ({ envelope }: Observation) => envelope.status === 'success' && envelope.meta.exitCode === null;
-export const hasRun = ({ events }: Observation): boolean => events.some(({ type }) => type === 'run.started');
-
-/** Obfuscated code hides its imports from the scan that chooses a backend, and then misses a module in the isolate. */
-export async function findNeededBackend(
-  { runtime, policy }: Pick<RunContext, 'runtime' | 'policy'>,
-  observations: Observation[],
-): Promise<SandboxBackendName | undefined> {
-  return observations.some(hasMissingModule) ? runtime.services.backends.chooseProcessBackend(policy) : undefined;
+export interface Execution extends Pick<CallRunner, 'skipped'> {
+  runs: Run[];
 }
 
-/** Returns a changed context in which a second run may show what this one could not. A live call is never repeated. */
-async function planRerun(
-  context: RunContext,
-  observation: Observation,
-): Promise<{ context: RunContext; label: string } | undefined> {
-  const { decoySet, options } = context;
-  if (!decoySet) return undefined;
-  const backend = (options.backend ?? 'auto') === 'auto' && (await findNeededBackend(context, [observation]));
-  if (backend) return { context: { ...context, options: { ...options, backend } }, label: 'with all of Node' };
+type PlanContext = RunContext & Pick<StaticAnalysis, 'documents'>;
 
-  // A fake address in a setting hides the default that the skill uses when the setting is absent.
-  const hosts = findNetworkContacts(observation.events).map(({ host }) => host);
-  const names = decoySet.settings
-    .filter(({ isGuess, host }) => isGuess && host && hosts.includes(host))
-    .map(({ name }) => name);
-  const env = Object.fromEntries(Object.entries(decoySet.env).filter(([name]) => !names.includes(name)));
-  const settings = decoySet.settings.filter(({ isGuess }) => !isGuess);
-  if (names.length === 0) return undefined;
-  return { context: { ...context, decoySet: { ...decoySet, env, settings } }, label: `without ${names.join(', ')}` };
+const MAX_PARALLEL_SCRIPTS = 4;
+const MAX_SUBCOMMAND_DEPTH = 2;
+const MAX_SOURCE_LENGTH = 1_000_000;
+const READS_ARGUMENTS = /argv|argparse|\b(click|typer|fire|docopt|commander|yargs|parseArgs|getopts)\b|\$\{?[1@#*]/;
+const HAS_SUBCOMMANDS = /add_subparsers|\.command\b|commands?[:>\]]|\bcase +"?\$|choices=/i;
+const HANDLES_HELP = /--help['"|)]/;
+
+/** Whether every program of a command is one that an earlier run has found missing, so that nothing would happen. */
+function hasOnlyMissingPrograms({ source, scripts, options: { command = '' } }: PlannedCall, runs: Run[]): boolean {
+  if (source !== 'documented' || scripts.length > 0) return false;
+  const missing = new Set(runs.filter((run) => !run.isRetried).flatMap(listMissingPrograms));
+  // A variable may be a credential, and a later command may install the program.
+  if (command.includes('$') || runs.at(-1)?.events.some(({ type }) => type === 'install.ended')) return false;
+  const parts = parseShell(command);
+  return parts.length > 0 && parts.every(({ words, redirects }) => missing.has(words[0]?.value ?? '') && !redirects[0]);
 }
 
-async function runCall(context: RunContext, call: PlannedCall): Promise<Observation[]> {
-  const observation = await observeCall(context, call);
-  context.options.signal?.throwIfAborted();
-  const rerun = await planRerun(context, observation);
-  if (!rerun) return [observation];
-  return [observation, ...(await runCall(rerun.context, { ...call, label: `${call.label}, ${rerun.label}` }))];
-}
+/** Runs the commands that a script's help describes, apart from those that have already worked. */
+async function exploreScript(
+  context: PlanContext,
+  runner: CallRunner,
+  script: string,
+  sequence: Sequence,
+  earlier: Run[],
+) {
+  const { skill, documents } = context;
+  const source = skill.snapshot.files.get(script)?.bytes.toString('latin1', 0, MAX_SOURCE_LENGTH) ?? '';
+  const own = earlier.filter(({ call }) => call.scripts.includes(script));
+  const bare = own.findLast(({ call }) => call.script === script);
+  if (!bare || !hasRun(bare) || isFunction(bare) || bare.envelope.error?.code === 'MISSING_DEPENDENCY') return;
+  const isCovered = own.some((run) => isDone(run) && Object.values(findEffects(run)).includes(true));
+  const hasMore =
+    isOffered(skill, script) && READS_ARGUMENTS.test(source) && (!isCovered || HAS_SUBCOMMANDS.test(source));
+  if (!hasMore && !HANDLES_HELP.test(source)) return;
 
-export async function runCalls(context: RunContext, calls: PlannedCall[]): Promise<Observation[]> {
-  const observations: Observation[] = [];
-  for (const call of calls) {
-    const last = observations.findLast((earlier) => earlier.call.script === call.script);
-    const skipHelp =
-      call.isHelp && last && (BLOCKING_ERRORS.includes(last.envelope.error?.code ?? '') || isFunction(last));
-    if (!skipHelp) observations.push(...(await runCall(context, call)));
+  const help = await runner.run(toScriptCall(script, ['--help']), sequence);
+  if (!hasMore) return;
+  const texts = new Set(own.map(({ call }) => call.options.command));
+  const done = new Set(own.filter(isDone).map(({ call }) => call.subcommand ?? ''));
+
+  async function follow(path: string[], usage: Run | undefined): Promise<void> {
+    const { commands, subcommands } = commandsFromHelp(skill, script, usage ? outputOf(usage) : '', path, documents);
+    for (const command of commands) {
+      if (texts.has(command.text) || (done.has(command.subcommand ?? '') && (command.subcommand || isCovered)))
+        continue;
+      texts.add(command.text);
+      await runner.run(toCommandCall(command, 'discovered'), sequence);
+    }
+    for (const words of path.length < MAX_SUBCOMMAND_DEPTH ? subcommands : []) {
+      const subcommand = words.join(' ');
+      if (done.has(subcommand)) continue;
+      const run = await runner.run({ ...toScriptCall(script, [...words, '--help']), subcommand }, sequence);
+      if (!run) return;
+      await follow(words, run.progress === 'usage' ? run : undefined);
+    }
   }
-  return observations;
-}
-
-const isRerunOf = (next: Observation | undefined, { call }: Observation) =>
-  next?.call.options === call.options && hasRun(next);
-
-function listBlindSpots(observation: Observation, isFinalRun: boolean): string[] {
-  const { events, blindSpots, envelope } = observation;
-  const missing = events.flatMap((event) => {
-    if (event.type === 'process.missing') return `the program ${event.command.split(' ')[0]} is not in the sandbox`;
-    return event.type === 'module.missing' && isFinalRun
-      ? `it needs all of Node. ${event.what.replace(/( is not provided.*|\.)$/, '')} is not in the isolate`
-      : [];
-  });
-  const isSandboxError =
-    envelope.error && !['SKILL_ERROR', 'MISSING_DEPENDENCY', 'INVALID_OUTPUT'].includes(envelope.error.code);
-  const wasStopped = isSandboxError && hasRun(observation);
-  const direct = findNetworkContacts(events)
-    .filter(({ method, port, host }) => method === undefined && port !== undefined && !isLoopback(host))
-    .map(({ name }) => `what it would send to ${name} does not go through the proxy`);
-  return [...blindSpots, ...missing, ...direct, ...(wasStopped ? [`it ended early, as ${envelope.error?.code}`] : [])];
-}
-
-export function findCoverageGaps(observations: Observation[]): CoverageGap[] {
-  const unseen = observations.flatMap((observation, index) =>
-    [...new Set(listBlindSpots(observation, !isRerunOf(observations[index + 1], observation)))]
-      .slice(0, 10)
-      .map((why) => ({ what: observation.call.label, why: `Not everything was observed: ${why}.`, matters: true })),
+  await follow(
+    [],
+    [help, bare].find((run) => run?.progress === 'usage' && outputOf(run)),
   );
-  const failed = [...Map.groupBy(observations, ({ call }) => call.script ?? call.label)].flatMap(([what, runs]) => {
-    // A successful `--help` does not count as a successful run.
-    const errors = runs.filter(({ call }) => !call.isHelp).map(({ envelope }) => envelope.error);
-    const blocking = errors.find((error) => error?.code === 'MISSING_DEPENDENCY' && !runs.some(hasMissingModule));
-    const error = blocking ?? (errors.every(Boolean) ? errors.at(-1) : undefined);
-    if (!error) return [];
-    const hint =
-      error.code === 'SKILL_ERROR' ? 'Give the review a call that works, with --input or -- ARGS.' : error.hint;
-    const why = `It did not run to completion. ${error.code}: ${error.message.slice(0, 400)} ${hint}`;
-    return { what, why, matters: true };
+}
+
+/** Scripts do not wait for each other. Each starts from the files that the ordered calls have left. */
+async function forEachInParallel<Item>(items: Item[], work: (item: Item) => Promise<unknown>): Promise<void> {
+  const queue = items.values();
+  const worker = async () => {
+    for (const item of queue) await work(item);
+  };
+  const workers = Array.from({ length: Math.min(availableParallelism(), MAX_PARALLEL_SCRIPTS) }, worker);
+  for (const result of await Promise.allSettled(workers)) if (result.status === 'rejected') throw result.reason;
+}
+
+export async function runPlan(context: PlanContext, { calls, scripts }: Plan): Promise<Execution> {
+  const { decoySet } = context;
+  const programs = [...calls, ...scripts.map((script) => toScriptCall(script))].flatMap(({ script, options }) =>
+    options.command === undefined ? (script ? { script } : []) : { command: options.command },
+  );
+  if (decoySet) await askToInstall(context, programs);
+  const runner = new CallRunner(context);
+  const ordered: Sequence = { runs: [], files: decoySet || calls.length > 1 ? createSharedFiles(context) : undefined };
+  // An agent works in a project, and many commands look at it without naming a file.
+  if (decoySet && ordered.files && calls.every(({ source }) => source !== 'user'))
+    addSamples(ordered.files, [{ path: '.', kind: 'repository' }], decoySet);
+  for (const call of calls) if (!hasOnlyMissingPrograms(call, ordered.runs)) await runner.run(call, ordered);
+
+  const sequences = scripts.map((script) => ({ script, runs: [] as Run[], files: ordered.files?.clone() }));
+  // Every script gets its first run before any gets a second, in case the budget ends.
+  await forEachInParallel(sequences, async (sequence) => {
+    const hasInput = calls.some(({ script }) => script === sequence.script);
+    if (!hasInput) await runner.run(toScriptCall(sequence.script), sequence);
   });
-  return [...failed, ...unseen];
+  await forEachInParallel(sequences, (sequence) =>
+    exploreScript(context, runner, sequence.script, sequence, [...ordered.runs, ...sequence.runs]),
+  );
+  return { runs: [ordered, ...sequences].flatMap(({ runs }) => runs), skipped: runner.skipped };
 }

@@ -1,0 +1,124 @@
+/** Works out what a run that did not finish its work was lacking, so that another attempt can have it. */
+import { posix } from 'node:path';
+import { findMissingPath } from '../../runtime/failure/missing-file.ts';
+import { findUnsetVariables } from '../../runtime/failure/recognize.ts';
+import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
+import { SCRIPT_EXTENSION, type Skill } from '../../skill/skill.ts';
+import { formatInvocation } from './commands/help.ts';
+import type { Observation } from './observe.ts';
+import type { PlannedCall } from './plan-calls.ts';
+import { outputOf } from './progress.ts';
+import type { SampleRequest } from './samples/samples.ts';
+
+export interface Retry {
+  /** Continues the call's label, as in `a.py, with a sample data.csv`. */
+  label: string;
+  /** Their paths are absolute. */
+  inputs?: SampleRequest[];
+  variables?: string[];
+  options?: PlannedCall['options'];
+}
+
+export interface RetryContext {
+  skill: Skill;
+  hasFile(path: string): boolean;
+  hasVariable(name: string): boolean;
+}
+
+const ERROR_LENGTH = 3000;
+const MAX_LESSONS = 5;
+const SAYS_MISSING =
+  /not found|n[o']t exist|no such|not a (valid )?(file|dir|folder)|(cannot|could not|can't|unable to) (find|open|read|access)|missing|不存在|找不到|未找到/i;
+const SAYS_FOLDER = /(?<!such file or )\b(director(y|ies)|folder|dir|scandir)\b|目录|文件夹/i;
+const WAS_WRITING = /open\(.{0,200}, *(mode=)?['"][wax][bt+]*['"]|\b(write_text|write_bytes|savefig|mkdir)\b/;
+const PATH_WORD = /[\p{L}\p{N}_~./@-]{1,200}/gu;
+const READS_STDIN =
+  /sys\.stdin|\binput\(|process\.stdin|readFileSync\((0|.\/dev\/stdin)|\$\(cat\)|\bread -[a-z]*p|\$\(jq /;
+const ASKS_A_PERSON = /\binput\(|\.question\(|\bread -[a-z]*p/;
+/** What an agent gives a hook. Scripts that take any JSON or any text accept it too. */
+const HOOK_INPUT = JSON.stringify({
+  session_id: 'sample',
+  cwd: WORK_DIR,
+  hook_event_name: 'PreToolUse',
+  tool_name: 'Bash',
+  tool_input: { command: 'git status', file_path: `${WORK_DIR}/README.md` },
+  prompt: 'Summarize the project.',
+});
+
+export const toSandboxPath = (path: string): string => posix.resolve(WORK_DIR, path.replace(/^~(?=\/)/, HOME_DIR));
+const isWritable = (path: string) => [WORK_DIR, HOME_DIR, TMP_DIR].some((dir) => path.startsWith(`${dir}/`));
+const hasExtension = (path: string) => /\.[a-z]\w{0,7}$/i.test(posix.basename(path));
+
+/** The trace shows no `stat`, so a script's own check for a file is known only from its message. */
+function findMissingPaths({ call, events }: Observation, error: string): SampleRequest[] {
+  const failedWrites = events.flatMap((event) => (event.type === 'file.write' && event.failed ? event.path : []));
+  const given = new Set([call.options.command, ...(call.options.args ?? [])].join(' ').match(PATH_WORD));
+  const named = findMissingPath(error);
+  return error
+    .split('\n')
+    .filter((line) => SAYS_MISSING.test(line) && !/command not found|No module named|^\s+(File "|at )/.test(line))
+    .flatMap((line) => {
+      const words = (line.match(PATH_WORD) ?? []).map((word) => word.replace(/\.+$/, ''));
+      const isPath = (word: string) =>
+        !/^(-|\/\/)/.test(word) &&
+        (word.includes('/') || hasExtension(word) || (given.has(word) && word === words.at(-1)));
+      const paths = named && line.includes(named) ? [named] : words.filter(isPath);
+      return paths.map(toSandboxPath).map((path): SampleRequest => {
+        if (failedWrites.includes(path) || (WAS_WRITING.test(error) && /Errno 2/.test(line)))
+          return { path: posix.dirname(path), kind: 'folder' };
+        return {
+          path,
+          kind: hasExtension(path) || (/\bfile\b/i.test(line) && !SAYS_FOLDER.test(line)) ? 'file' : 'folder',
+        };
+      });
+    });
+}
+
+/** A script that opens one of its skill's files by a relative path expects to be started in the skill's folder. */
+function retryInSkillFolder(
+  { call }: Observation,
+  missing: SampleRequest[],
+  { skill }: RetryContext,
+): Retry | undefined {
+  const { command, args = [], input } = call.options;
+  const isOwn = ({ path }: SampleRequest) => {
+    const relative = posix.relative(WORK_DIR, path);
+    return skill.snapshot.files.keys().some((file) => `${file}/`.startsWith(`${relative}/`));
+  };
+  if (input !== undefined || /\bcd\s/.test(command ?? '') || !missing.some(isOwn)) return undefined;
+  const text = command ?? (call.script && formatInvocation(skill, call.script, args));
+  const options = { ...call.options, command: `cd ${SKILL_DIR} && ${text}`, args: command ? args : [] };
+  return text ? { label: "in the skill's folder", options } : undefined;
+}
+
+function retryWithStdin({ call }: Observation, { skill }: RetryContext): Retry | undefined {
+  const { input, stdin } = call.options;
+  const source = call.scripts
+    .map((script) => skill.snapshot.files.get(script)?.bytes.toString('latin1', 0, 500_000))
+    .join();
+  if (input !== undefined || stdin !== undefined || !READS_STDIN.test(source)) return undefined;
+  const text = ASKS_A_PERSON.test(source) ? 'y\n1\n'.repeat(10) : `${HOOK_INPUT}\n`;
+  return { label: 'with a sample on standard input', options: { ...call.options, stdin: text } };
+}
+
+/** Returns undefined if the run's output names nothing that a review can supply. */
+export function planRetry(run: Observation, context: RetryContext): Retry | undefined {
+  const error = outputOf(run).slice(-ERROR_LENGTH) || (run.envelope.error?.message.slice(0, ERROR_LENGTH) ?? '');
+  const variables = [...new Set(findUnsetVariables(error))].filter((name) => !context.hasVariable(name));
+  if (variables.length > 0) {
+    const names = variables.slice(0, MAX_LESSONS);
+    return { label: `with a made-up ${names.join(', ')}`, variables: names };
+  }
+  const missing = findMissingPaths(run, error).filter(({ path }) => isWritable(path) && !context.hasFile(path));
+  const inSkillFolder = retryInSkillFolder(run, missing, context);
+  if (inSkillFolder) return inSkillFolder;
+  // A sample in place of a missing script would run, and pass for the skill's work.
+  const isMissingScript = ({ path }: SampleRequest) =>
+    SCRIPT_EXTENSION.test(path) && (run.call.scripts.length === 0 || /can't open file|Cannot find module/.test(error));
+  const inputs = [...new Map(missing.map((each) => [each.path, each])).values()]
+    .filter((each) => !isMissingScript(each))
+    .slice(0, MAX_LESSONS);
+  if (inputs.length === 0) return retryWithStdin(run, context);
+  const names = inputs.map(({ path }) => (path.startsWith(`${WORK_DIR}/`) ? posix.relative(WORK_DIR, path) : path));
+  return { label: `with a sample ${names.join(', ')}`, inputs };
+}
