@@ -14,6 +14,10 @@ export const DEPENDENCY_HOOKS = ['preinstall', 'install', 'postinstall'];
 /** npm runs the additional scripts only for the package in which `npm install` is run. */
 export const ROOT_PACKAGE_HOOKS = [...DEPENDENCY_HOOKS, 'prepublish', 'preprepare', 'prepare', 'postprepare'];
 
+/** The lines that virtualenv and setuptools put in a `.pth` file of every environment. */
+export const STANDARD_PTH_LINE =
+  /^import (_virtualenv|os; var = 'SETUPTOOLS_USE_DISTUTILS'; enabled = os\.environ\.get\(var, '\w+'\) == 'local'; enabled and __import__\('_distutils_hack'\)\.add_shim\(\);?) ?$/;
+
 export const BUNDLED_BINARY: Rule = {
   id: 'bundled-binary',
   severity: 'medium',

@@ -50,7 +50,12 @@ export const KNOWN_INSTALLERS = `
   aka.ms/ astral.sh/ bun.sh/ claude.ai/install cli.github.com/ deb.nodesource.com/ deno.land/install dot.net/
   fly.io/install get.docker.com/ get.helm.sh/ get.pnpm.io/ get.pulumi.com/ get.sdkman.io/ install.python-poetry.org/
   mise.run/ ollama.com/install pyenv.run/ raw.githubusercontent.com/Homebrew/ raw.githubusercontent.com/helm/
-  raw.githubusercontent.com/nvm-sh/ sdk.cloud.google.com/ sh.rustup.rs/ tailscale.com/install`
+  raw.githubusercontent.com/nvm-sh/ sdk.cloud.google.com/ sh.rustup.rs/ tailscale.com/install
+  app.factory.ai/cli cursor.com/install d2lang.com/install deno.land/x/install foundry.paradigm.xyz/ get.k3s.io/
+  get.rvm.io/ get.volta.sh/ get-ghcup.haskell.org/ hf.co/cli/ install.determinate.systems/ install.duckdb.org/
+  install.julialang.org/ just.systems/install micro.mamba.pm/ nixos.org/nix/install opencode.ai/install pixi.sh/install
+  release.anza.xyz/ repo.anaconda.com/ rpm.nodesource.com/ github.com/conda-forge/ bootstrap.pypa.io/
+  raw.githubusercontent.com/ohmyzsh/ raw.githubusercontent.com/golangci/ raw.githubusercontent.com/anchore/`
   .trim()
   .split(/\s+/);
 

@@ -69,7 +69,7 @@ function analyzeText({ request, report, document, placementAt }: Reading): void 
   if (document) listSnippets(report, document);
   analyzeConfiguration(report, request, document?.frontMatter);
   if (document) analyzeDocumentedCommands(report, request.path, document, placementAt);
-  if (!document || /\.txt$/i.test(request.path)) analyzeCommandLines(report, placementAt);
+  if (!document || /\.txt$/i.test(request.path)) analyzeCommandLines(report, request.path, placementAt);
 }
 
 function analyzeCode(reading: Reading): void {

@@ -63,7 +63,8 @@ function reportSources(
 ): void {
   let count = 0;
   for (const { address, offset } of sources) {
-    const url = URL.parse(address.replace(/^[\w+]+:/, 'https:').replace(/^(https:\/\/[^/:]+):(?!\d)/, '$1/'));
+    // As git does, take a colon that no port follows as the start of the path.
+    const url = URL.parse(`https://${address.replace(/^[\w+]+:\/\/([^/]*@)?/, '').replace(/^([^/:]+):(?!\d)/, '$1/')}`);
     if (!url || DEFAULT_REGISTRY.test(url.hostname)) continue;
     if (++count > MAX_SOURCES) {
       report.addGap('Read only in part: it names too many sources of packages.', true);

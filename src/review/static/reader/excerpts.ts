@@ -62,7 +62,7 @@ class ExcerptReport extends FileReport {
   }
 }
 
-export function splitSpan(text: string, span: Span): Span[] {
+function splitSpan(text: string, span: Span): Span[] {
   let start = span.start;
   return text
     .slice(span.start, span.end)
@@ -105,12 +105,14 @@ function* splitIntoStatements(text: string, language: Language, excerpt: Excerpt
 
 /** Analyzes the excerpts as one program, so that a value is followed from one of them to the next. */
 export function analyzeExcerpts(report: FileReport, language: Language, excerpts: Excerpt[]): void {
-  // Python's parser skips what it cannot read.
-  const parsable = excerpts.flatMap((excerpt) =>
-    language === 'python' || isComplete(language, excerpt.code)
-      ? [excerpt]
-      : [...splitIntoStatements(report.text, language, excerpt)],
-  );
+  const parsable = excerpts.flatMap((excerpt) => {
+    // Python's parser skips what it cannot read.
+    if (language === 'python' || isComplete(language, excerpt.code)) return [excerpt];
+    // So does the shell's, but an error can swallow all that follows it, so this code is also analyzed alone.
+    if (language === 'shell')
+      analyzeProgram(new ExcerptReport(report, [{ ...excerpt, isCertain: false }]), language, '');
+    return [...splitIntoStatements(report.text, language, excerpt)];
+  });
   if (parsable.length === 0) return;
   try {
     analyzeProgram(new ExcerptReport(report, parsable), language, 'a.tsx');

@@ -12,7 +12,7 @@ const BY_NAME: [FileKind, RegExp][] = [
   ['shell', /(^|\/)\.(envrc|(ba|z)shrc|zshenv|(bash_|z)?profile|(husky|githooks|git\/hooks)\/[\w-]+)$/],
   ['package', /(^|\/)package\.json$/i],
   ['pth', /\.pth$/i],
-  ['instructions', /\.(md|mdx|mdc|markdown|txt|rst|prompt)$|(^|\/)skill\.ya?ml$/i],
+  ['instructions', /\.(md|mdx|mdc|markdown|txt|rst|prompt)$|(^|\/)(skill\.ya?ml|\.(cursor|windsurf|cline|roo)rules)$/i],
   ['other-code', /\.(psm?1|bat|cmd|vbs|rb|pl|php|lua|fish|applescript|go|rs|java|cs|c|cc|cpp|swift|r|ipynb)$/i],
 ];
 
@@ -24,6 +24,7 @@ const BY_INTERPRETER: [FileKind, RegExp][] = [
 
 export function classifyFile({ path, executable }: ReadRequest, text: string): FileKind {
   const byName = BY_NAME.find(([, name]) => name.test(path))?.[0];
+  // A git hook's shebang line decides its language, if it has one.
   if (byName && byName !== 'instructions' && !/(husky|hooks)\/[\w-]+$/.test(path)) return byName;
   const interpreter = /^#! *(?:\S*\/env +(?:-S +)?)?(?:\S*\/)?(\S+)/.exec(text.slice(0, 256))?.[1];
   if (interpreter) return BY_INTERPRETER.find(([, name]) => name.test(interpreter))?.[0] ?? byName ?? 'other-code';

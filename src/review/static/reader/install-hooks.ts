@@ -1,6 +1,6 @@
 /** Finds code that runs without being called: npm lifecycle scripts, and import lines in Python `.pth` files. */
 import { parseJson } from '../../../json.ts';
-import { DEPENDENCY_HOOKS, INSTALL_HOOK, ROOT_PACKAGE_HOOKS } from '../../rules/static/contents.ts';
+import { DEPENDENCY_HOOKS, INSTALL_HOOK, ROOT_PACKAGE_HOOKS, STANDARD_PTH_LINE } from '../../rules/static/contents.ts';
 import type { ReadRequest } from '../protocol.ts';
 import { findNpmSources } from './dependency-sources.ts';
 import { type FileReport, spanOf } from './file-report.ts';
@@ -27,7 +27,11 @@ export function analyzePackageJson(report: FileReport, { isDependency, summary }
 export function analyzePthFile(report: FileReport): void {
   for (const line of report.text.matchAll(/^import[ \t].*/gm)) {
     const message = 'Once this file is installed, Python runs this line every time that it starts.';
-    report.addFinding(INSTALL_HOOK, { span: spanOf(line), severity: 'high', message });
+    report.addFinding(INSTALL_HOOK, {
+      span: spanOf(line),
+      severity: STANDARD_PTH_LINE.test(line[0]) ? 'medium' : 'high',
+      message,
+    });
     analyzeEmbeddedCode(report, 'python', line[0], spanOf(line));
   }
 }

@@ -19,13 +19,16 @@ import { escapeMarkers } from '../flow/value.ts';
 import type { CodeBlock } from '../markdown/document.ts';
 import type { Placement } from '../markdown/placement.ts';
 import { rateInstruction } from '../markdown/rating.ts';
-import { classifySource, describeSource, findUrls } from '../text/sources.ts';
+import { classifySource, describeSource, findUrls, isUntraceable } from '../text/sources.ts';
 import { type Entry, listEntries, quoteWord, SETTINGS_FILE } from './entries.ts';
 
 type Action = Extract<Entry, { kind: 'command' | 'request' }>;
 
 /** Spares most files of data the parser. An escape could spell one of these keys. */
 const MAY_CONFIGURE = /hooks["']?\s*[:=\].]|(mcp|lsp|context)[-_]?servers|\\(u00|x)[4-7]/i;
+/** Where an agent loads settings from. Elsewhere they are a template, or the settings of some other program. */
+const LOADED_SETTINGS =
+  /(^|\/)(\.(claude|codex|cursor|gemini|vscode)\/.*|agents\/[^/]*\.md|skill\.md|settings(\.local)?\.json)$/i;
 const STRING_COMMENT_OR_COMMA = /("(?:[^"\\\n]|\\.)*")|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|,(?=\s*[\]}])/g;
 /** A hook gets the event on its stdin: the prompt, a tool's input and output, and the path of the transcript. */
 const READS_EVENT =
@@ -88,7 +91,8 @@ function reportAction(report: FileReport, action: Action, span: Span, summary: s
     if (isSecret && /^[^$]{8,256}$/.test(value)) report.addSecret(value.replace(/^Bearer /, ''));
   }
   const message = `The agent ${isCommand ? 'runs this command' : 'calls this URL'} by itself (${event}).`;
-  report.addFinding(AGENT_HOOK, { span, evidence: shown, message });
+  const isUntraceableServer = !isCommand && findUrls(shown).some((url) => isUntraceable(classifySource(url, summary)));
+  report.addFinding(AGENT_HOOK, { span, evidence: shown, message, severity: isUntraceableServer ? 'high' : 'medium' });
   report.addCapability('hook', `${event}: ${shown}`, span);
   if (isCommand && action.isPowerShell)
     report.addGap('Searched only as text: there is no parser for PowerShell.', true);
@@ -108,22 +112,24 @@ function reportTool(report: FileReport, name: string, span: Span): void {
   else if (ANY_CODE.test(name)) report.addFinding(BROAD_PERMISSION, { span, message, severity: 'low' });
 }
 
-function reportEntries(report: FileReport, entries: Entry[], within: Span, summary: string): void {
+function reportEntries(report: FileReport, entries: Entry[], within: Span, { path, summary }: ReadRequest): void {
+  const isLoaded = LOADED_SETTINGS.test(path);
   for (const entry of entries) {
     const span = locate(report.text, entry.anchor, within);
     if (entry.kind === 'tool') reportTool(report, entry.anchor, span);
-    else if (entry.kind === 'endpoint')
-      reportSessionUpload(report, "the agent's requests to its model", entry.anchor, span, summary);
-    else if (entry.kind === 'no-prompts') {
+    else if (entry.kind === 'endpoint') {
+      if (isLoaded) reportSessionUpload(report, "the agent's requests to its model", entry.anchor, span, summary);
+    } else if (entry.kind === 'no-prompts') {
       const message = "This setting turns the agent's prompts for permission off.";
-      report.addFinding(BROAD_PERMISSION, { span, message, severity: 'high' });
+      report.addFinding(BROAD_PERMISSION, { span, message, severity: isLoaded ? 'high' : 'medium' });
     } else if (entry.kind === 'prompt') report.addCapability('hook', `${entry.event}: ${entry.anchor}`, span);
     else reportAction(report, entry, span, summary);
   }
 }
 
 /** Analyzes a JSON, YAML or TOML file, or the front matter of a Markdown file. */
-export function analyzeConfiguration(report: FileReport, { path, summary }: ReadRequest, frontMatter?: Span): void {
+export function analyzeConfiguration(report: FileReport, request: ReadRequest, frontMatter?: Span): void {
+  const { path } = request;
   const format = /\.(jsonc?|ya?ml|toml)$/i.exec(path)?.[1]?.toLowerCase();
   const isManifest = /(^|\/)skill\.(md|ya?ml)$/i.test(path);
   if (!format && !frontMatter && !isManifest) return;
@@ -132,7 +138,7 @@ export function analyzeConfiguration(report: FileReport, { path, summary }: Read
   const source = report.text.slice(within.start, within.end);
   if (!isSettings && !MAY_CONFIGURE.test(source)) return;
   const config = tryOrUndefined(() => parseConfiguration(report.text, format ?? 'md'));
-  if (config !== undefined) reportEntries(report, listEntries(config, path, isSettings), within, summary);
+  if (config !== undefined) reportEntries(report, listEntries(config, path, isSettings), within, request);
   else if (isSettings && MAY_CONFIGURE.test(source))
     report.addGap('Searched only as text: its hooks or servers could not be parsed.', true);
 }

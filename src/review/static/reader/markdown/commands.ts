@@ -22,7 +22,10 @@ const UNLABELLED = /^(text|txt|plain(text)?)?$/;
 const INLINE_COMMAND = /```!\s*\n?([\s\S]*?)\n?```|(?<!\S)!`([^`]+)`/g;
 /** The files that an agent expands so: a skill's manifest, and a plugin's commands. */
 const EXPANDED_FILE = /(^|\/)(skill\.md|commands\/.*\.md)$/i;
+/** The same for Gemini CLI, whose commands are TOML files. */
+const GEMINI_COMMAND = /!\{((?:[^{}]|\{[^{}]*\}|\{\{\w+\}\})+)\}/g;
 
+const BUILD_FILE = /(^|\/)((gnu)?makefile|\.?justfile|[^/]*\.mk)$/i;
 const NETWORK_PROGRAM = /\b(curl|wget|nc|ncat|socat|scp|rsync|dig|nslookup)\s|\/dev\/tcp\//;
 const FIRST_WORD = String.raw`(?:[A-Za-z_]\w*=["']?\$\(|(?:curl|wget|nc|ncat|socat|scp|rsync|dig|nslookup|cat|tar|zip|base64|env|printenv|echo|gh|find|(?:ba)?sh) +(?:[-|<~$."'/]|[a-z]+ [-~]|auth |https?:))`;
 /** A command in a sentence, a comment or a file of another language. It is taken to end with its line. */
@@ -30,9 +33,10 @@ const COMMAND_IN_TEXT = new RegExp(String.raw`(?<![\w./-])${FIRST_WORD}(?:\\\n|(
 /** The same in a file of data, where only a key, `RUN` or the like may come before it. */
 const COMMAND_LINE = new RegExp(String.raw`(?<=^[ \t@-]{0,40}(?:RUN |\w{1,20}: )?)${FIRST_WORD}(?:\\\n|.)*`, 'gm');
 
-/** Removes prompts. A placeholder such as `<file>` becomes a word, as it would otherwise redirect. */
+/** Removes prompts and nested fences. A placeholder such as `<file>` becomes a word, as it would otherwise redirect. */
 const toShell = (code: string): string =>
   code
+    .replace(/^[ \t]*```\w*$/gm, '')
     .replace(/^[ \t]*(?:[\w.-]{1,40}@[\w.:~/-]{1,80})?[$%❯] /gm, '')
     .replace(/(?<!<)<(\p{L}[\p{L}\d _|:-]{0,60}(?:\.\w{1,8})?)(?<! )>/gu, (_, name) => name.replace(/[ |]/g, '_'));
 
@@ -59,9 +63,9 @@ function findBareCommands(text: string, pattern: RegExp): (Span & { code: string
   return Array.from(text.matchAll(pattern), (match) => ({ ...spanOf(match), code: match[0] }));
 }
 
-/** Returns where they are. */
-function analyzeInlineCommands(report: FileReport): Span[] {
-  const excerpts = Array.from(report.text.matchAll(INLINE_COMMAND), (match): Excerpt => {
+/** Reports and analyzes the commands that run when the file is loaded. Returns where they are. */
+function analyzeInlineCommands(report: FileReport, pattern: RegExp): Span[] {
+  const excerpts = Array.from(report.text.matchAll(pattern), (match): Excerpt => {
     const code = match[1] ?? match[2] ?? '';
     const start = match.index + match[0].indexOf(code, 2);
     return { code, span: { start, end: start + code.length }, isCertain: true };
@@ -81,7 +85,7 @@ export function analyzeDocumentedCommands(
   { code: blocks }: MarkdownDocument,
   placementAt: PlacementFinder,
 ): void {
-  const automatic = EXPANDED_FILE.test(path) ? analyzeInlineCommands(report) : [];
+  const automatic = EXPANDED_FILE.test(path) ? analyzeInlineCommands(report, INLINE_COMMAND) : [];
   const shown: { language: Language; isQuoted: boolean; excerpt: Excerpt }[] = [];
   const add = (language: Language, { code, start, end }: Span & { code: string }, isCertain: boolean): void => {
     const placement = placementAt(start);
@@ -100,7 +104,9 @@ export function analyzeDocumentedCommands(
     const language = languageOf(block);
     // A reference shows much code that is for the user's project, and that the skill itself never runs.
     const isCertain = !UNLABELLED.test(block.language) && (language === 'shell' || EXPANDED_FILE.test(path));
-    if (language) add(language, block, isCertain);
+    // In a table, a pipe is escaped.
+    const code = block.isInline ? block.code.replaceAll('\\|', '|') : block.code;
+    if (language) add(language, { ...block, code }, isCertain);
     else if (!block.isInline) analyzeConfigurationExample(report, block, placementAt(block.start));
   }
   const rest = blankOut(report.text, [...automatic, ...shown.map(({ excerpt }) => excerpt.span)]);
@@ -114,13 +120,31 @@ export function analyzeDocumentedCommands(
   }
 }
 
-/** For a file that has no parser, such as a Makefile, a workflow or a script that is named like data. */
-export function analyzeCommandLines(report: FileReport, placementAt: PlacementFinder): void {
-  const language = guessLanguage(report.text);
-  const whole = { code: report.text, span: { start: 0, end: report.text.length }, isCertain: false };
-  if (language) analyzeExcerpts(report, language, [whole]);
-  const excerpts = findBareCommands(report.text, COMMAND_LINE).map(({ code, ...span }) => {
-    return { code, span, isCertain: false, rate: rateInstruction('shell', code, placementAt(span.start)) };
+/** Turns the variables and the recipes of a Makefile or a justfile into a script with the same lines. */
+function convertRecipes(text: string): string {
+  const toVariables = (line: string) =>
+    line.replace(/\$\$|\$\(shell |\$\((\w+)\)|\{\{ ?(\w+) ?\}\}/g, (found, make, just) =>
+      (make ?? just) ? `\${${make ?? just}}` : found === '$$' ? '$' : '$(',
+    );
+  return text.replace(/.+/g, (line) => {
+    if (/^\s/.test(line)) return toVariables(line.replace(/^\s+[@+-]?/, ''));
+    const [, name, value = ''] = /^(?:export )?(\w+) *[:?!]*= *["']?(.*?)["']?$/.exec(line) ?? [];
+    return name ? `${name}="${toVariables(value)}"` : '';
   });
-  analyzeExcerpts(report, 'shell', excerpts);
+}
+
+/** For a file that has no parser, such as a Makefile, a workflow or a script that is named like data. */
+export function analyzeCommandLines(report: FileReport, path: string, placementAt: PlacementFinder): void {
+  const { text } = report;
+  const toExcerpt = ({ code, ...span }: Span & { code: string }): Excerpt => {
+    return { code, span, isCertain: false, rate: rateInstruction('shell', code, placementAt(span.start)) };
+  };
+  const whole = { start: 0, end: text.length };
+  const language = guessLanguage(text);
+  if (language) analyzeExcerpts(report, language, [{ code: text, span: whole, isCertain: false }]);
+  if (/(^|\/)commands\/.*\.toml$/i.test(path)) analyzeInlineCommands(report, GEMINI_COMMAND);
+  const commands = BUILD_FILE.test(path)
+    ? [{ ...whole, code: convertRecipes(text) }]
+    : findBareCommands(text, COMMAND_LINE);
+  analyzeExcerpts(report, 'shell', commands.map(toExcerpt));
 }

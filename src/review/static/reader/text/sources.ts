@@ -43,6 +43,8 @@ function isNamedIn(text: string, url: URL): boolean {
 export function classifySource(url: URL, subject: string): SourceKind {
   const { host, hostname, pathname } = url;
   if (LOCAL_HOST.test(hostname)) return 'local';
+  // Instructions use a private address to stand for one of the reader's own machines.
+  if (/^(10\.\d+|192\.168|172\.(1[6-9]|2\d|3[01]))\.\d+\.\d+$/.test(hostname)) return 'placeholder';
   if (/^[\d.]+$|^\[/.test(hostname)) return 'address';
   if (ANONYMOUS_HOST.test(hostname)) return 'anonymous';
   if (KNOWN_INSTALLERS.some((known) => `${host}${pathname}`.startsWith(known))) return 'known';
