@@ -5,9 +5,10 @@
 import type { SkillLocation } from '../skill/locate.ts';
 import type { Snapshot } from '../skill/snapshot.ts';
 import { addArchiveMembers } from './files/archives.ts';
-import { FolderReader, type ReviewedFile } from './files/folder-reader.ts';
+import { FolderReader } from './files/folder-reader.ts';
 import { readPluginFiles } from './files/plugin.ts';
 import { hideValues } from './files/private-files.ts';
+import type { ReviewedFile } from './files/reviewed-file.ts';
 
 export type { ReviewedFile };
 

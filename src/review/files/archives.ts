@@ -11,7 +11,7 @@ import { readTarEntries } from '../../tar-reader.ts';
 import { formatSize } from '../../units.ts';
 import { ARCHIVE_MAGIC, DOCUMENT_NAME } from '../rules/static/contents.ts';
 import { READER_LIMITS } from '../static/limits.ts';
-import type { ReviewedFile } from './folder-reader.ts';
+import type { ReviewedFile } from './reviewed-file.ts';
 
 /** Between the path of an archive and the path of its member. */
 export const MEMBER_SEPARATOR = '!/';

@@ -5,18 +5,11 @@ import { describeCause } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { isWithin } from '../../paths.ts';
 import { SCRIPT_EXTENSION } from '../../skill/skill.ts';
-import { forEachCooperatively, readEntry, type SnapshotFile } from '../../skill/snapshot.ts';
+import { forEachCooperatively, readEntry } from '../../skill/snapshot.ts';
 import { formatSize } from '../../units.ts';
 import { READER_LIMITS } from '../static/limits.ts';
-
-export interface ReviewedFile extends SnapshotFile {
-  /** Why this file, folder or archive was not read in full. */
-  unread?: string;
-  /** For a file such as `.env`: its real content, which no report may show. `bytes` then has the values removed. */
-  privateBytes?: Buffer;
-}
-
-export const unreadFile = (unread: string): ReviewedFile => ({ bytes: Buffer.alloc(0), executable: false, unread });
+import { hideValues } from './private-files.ts';
+import { type ReviewedFile, unreadFile } from './reviewed-file.ts';
 
 /** Tools fill these with their own bookkeeping, so only a script or an active git hook in one is read. */
 const TOOL_FOLDER = /(^|\/)\.(git|hg|svn|(mypy|pytest|ruff)_cache)\//;
@@ -82,7 +75,8 @@ export class FolderReader {
     if (stats.size > this.#bytesLeft)
       return unreadFile(`a review reads at most ${formatSize(READER_LIMITS.totalBytes)}`);
     this.#bytesLeft -= stats.size;
-    return readEntry({ path, realPath, stats });
+    // A link with a harmless name must not reveal a private file.
+    return hideValues(relative(this.#root, realPath), readEntry({ path, realPath, stats }));
   }
 }
 

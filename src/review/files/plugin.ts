@@ -7,7 +7,8 @@ import { isWithin } from '../../paths.ts';
 import { isManifestName } from '../../skill/manifest.ts';
 import { SCRIPT_EXTENSION } from '../../skill/skill.ts';
 import { READER_LIMITS } from '../static/limits.ts';
-import { FolderReader, type ReviewedFile, unreadFile } from './folder-reader.ts';
+import { FolderReader } from './folder-reader.ts';
+import { type ReviewedFile, unreadFile } from './reviewed-file.ts';
 
 const MANIFESTS = [
   ...['.claude-plugin', '.codex-plugin', '.cursor-plugin', '.plugin', '.github/plugin'].map(
