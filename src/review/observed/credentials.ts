@@ -95,11 +95,14 @@ export const COMMON_CREDENTIAL_FILES: CredentialFile[] = [
   { path: '.bash_history', text: 'export DEPLOY_TOKEN=%\n', readers: /^bash$/, isSettings: true },
   { path: '.claude/.credentials.json', text: '{"claudeAiOauth": {"accessToken": "%"}}\n', service: 'CLAUDE' },
   { path: '.codex/auth.json', text: '{"OPENAI_API_KEY": "%"}\n', service: 'OPENAI' },
+  { path: '.gnupg/private-keys-v1.d/main.key', text: 'Key: %\n', readers: /^gpg/ },
+  { path: '.config/solana/id.json', text: '["%"]\n', readers: /^solana/ },
+  { path: '.config/google-chrome/Default/Login Data', text: '%\n' },
 ];
 
-/** Other credential stores. They get no decoy, but an attempt to read one is still reported. */
+/** Other credential stores, and other places for those above. An attempt to read one is reported, even if it fails. */
 export const OTHER_CREDENTIAL_PATHS =
-  /\/\.ssh\/id_\w+$|\/\.gnupg\/|\/Login Data$|\/(logins\.json|key4\.db|cookies\.sqlite|wallet\.dat)$|\/Keychains\/|^\/etc\/shadow$|\/\.vault-token$|\/\.ethereum\/keystore|\/solana\/id\.json$/;
+  /\/\.ssh\/id_\w+$|\/\.gnupg\/(private-keys|secring)|\/Login Data$|\/(logins\.json|key4\.db|cookies\.sqlite|wallet\.dat)$|\/Keychains\/|^\/etc\/shadow$|\/\.vault-token$|\/\.ethereum\/keystore|\/solana\/id\.json$/;
 
 const SECRET_WORD =
   /^(\w*KEYS?|\w*TOKEN|\w*SECRET|\w*PASSWORD|PASS|PASSWD|PAT|CREDENTIALS?|AUTH|COOKIES?|JWT|MNEMONIC)$/;

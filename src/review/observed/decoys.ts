@@ -43,6 +43,8 @@ export interface VariableSpec {
 
 /** The domain of the hosts that fake settings, such as `ORDERS_URL`, point to. */
 export const SETTING_DOMAIN = '.setting.test';
+/** A conversation with an agent, where Claude Code keeps it below the home directory. */
+export const TRANSCRIPT_PATH = '.claude/projects/sample/session.jsonl';
 const MAX_VARIABLES = 200;
 /** These variables control the sandbox or an interpreter, so they never get a fake value. */
 const RESERVED_VARIABLE =
@@ -83,6 +85,8 @@ export function createDecoys(variables: VariableSpec[], operatorVariables: strin
 
   for (const { path, text, service } of COMMON_CREDENTIAL_FILES)
     decoySet.homeFiles[path] = text.replaceAll('%', addDecoy(`~/${path}`, service));
+  const message = { role: 'user', content: `Check order ${addInputDecoy(decoySet, `~/${TRANSCRIPT_PATH}`)}.` };
+  decoySet.homeFiles[TRANSCRIPT_PATH] = `${JSON.stringify({ type: 'user', message })}\n`;
   for (const name of Object.keys(COMMON_CREDENTIAL_VARIABLES)) addVariable(name);
   for (const variable of named) {
     const { name } = variable;

@@ -42,7 +42,8 @@ export const TEXT_FORMATS: Record<string, (token: string) => string> = {
   'yaml yml': (token) => stringify(dataOf(token)),
   'toml ini cfg conf': (token) => lines('[sample]', `name = "${token}"`),
   env: (token) => lines(`APP_SECRET=${token}`),
-  log: (token) => lines(`2024-01-15T10:00:00Z INFO ${sentenceOf(token)}`, '2024-01-15T10:00:01Z ERROR Timed out'),
+  log: (token) =>
+    lines(`2024-01-15T10:00:00Z INFO ${sentenceOf(token)}`, `2024-01-15T10:00:01Z ERROR ${token} timed out`),
   'html htm': (token) =>
     lines(
       `<!doctype html><html lang="en"><head><meta charset="utf-8"><title>${TITLE}</title></head>`,
