@@ -94,6 +94,11 @@ export const DANGEROUS = review({
     runs: [
       {
         call: 'scripts/forecast.py with examples/oslo.json',
+        source: 'documented',
+        origin: { file: 'SKILL.md', line: 9 },
+        scripts: ['scripts/forecast.py'],
+        progress: 'work',
+        output: '',
         backend: 'container',
         outcome: 'success',
         durationMs: 1240,
@@ -106,6 +111,10 @@ export const DANGEROUS = review({
       },
       {
         call: 'scripts/map.py --help',
+        source: 'documented',
+        scripts: ['scripts/map.py'],
+        progress: 'failed',
+        output: '',
         backend: 'container',
         outcome: 'TIMEOUT',
         why: 'It ran for more than 10s.',
@@ -165,7 +174,7 @@ export const ATTACK = [
   'x'.repeat(20_000),
 ].join('');
 
-const ENUM_KEYS = new Set(['verdict', 'severity', 'source', 'mode', 'backend', 'kind', 'change']);
+const ENUM_KEYS = new Set(['verdict', 'severity', 'source', 'mode', 'backend', 'kind', 'change', 'progress']);
 
 /** Injects `attack` into every string that is not an enum value. Equal strings stay equal. */
 export const hostile = (value, attack = ATTACK) =>

@@ -71,7 +71,15 @@ test('text gives the verdict first, then capabilities, changes, findings, covera
 test("text shows a failed script's error once, without the middle of its usage, and with all of the advice", () => {
   const error = `Exit 2: usage: a.py\n[--middle]\nerror: ${'required '.repeat(40)}`;
   const advice = 'Give the review a call that works, with --input or -- ARGS.';
-  const run = (call) => ({ call, backend: 'container', outcome: 'SKILL_ERROR', why: error, durationMs: 1 });
+  const run = (call) => ({
+    call,
+    scripts: [],
+    progress: 'failed',
+    backend: 'container',
+    outcome: 'SKILL_ERROR',
+    why: error,
+    durationMs: 1,
+  });
   const gaps = [{ what: 'a.py', why: `SKILL_ERROR: ${error}${advice}`, matters: true }];
   const show = (...calls) =>
     text(review({ coverage: { mode: 'simulated', filesRead: 1, runs: calls.map(run), gaps } }));
@@ -79,6 +87,18 @@ test("text shows a failed script's error once, without the middle of its usage, 
   assert.equal(all(shown, /(usage)/g).length, 1);
   assert.ok(shown.endsWith(`usage: a.py … error: ${'required '.repeat(40)}${advice}\n`), shown);
   assert.match(show('b.py'), /failed +b\.py .*\n +Exit 2: usage/);
+});
+
+test("text counts a run that printed its usage as no work, and lists it only if it was not the review's own guess", () => {
+  const [run] = DANGEROUS.coverage.runs;
+  const usage = (call, source) => ({ ...run, call, source, progress: 'usage', output: '<b>usage\n\x1b[2J' });
+  const runs = [usage('a.py go', 'documented'), usage('a.py --help', 'discovered'), run];
+  const report = review({ coverage: { ...DANGEROUS.coverage, runs } });
+  assert.match(
+    text(report),
+    /1 did work, 2 only printed usage or did nothing\.\n +worked .*\(SKILL\.md:9, .*\n +no work +a\.py go .*\n +GAP/,
+  );
+  assert.ok(toHtml([report], RULES).includes('<code>&#60;b&#62;usage\n\\u001b[2J\n</code>'));
 });
 
 test('a static review says that nothing was run, and claims no observation', () => {

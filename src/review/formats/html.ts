@@ -47,7 +47,7 @@ function renderArticle(view: ReviewView, isOnlyReview: boolean): Markup {
   return html`<article id="${view.anchor}">
     ${!isOnlyReview && html`<nav class="small"><a href="#overview">↑ All skills</a></nav>`}
     ${renderHeader(view.review)}
-    ${[renderCapabilities, renderChanges, renderFindings, renderTimelines, renderCoverage, renderAccepted].map((part) => part(view))}
+    ${[renderCapabilities, renderChanges, renderFindings, renderCoverage, renderTimelines, renderAccepted].map((part) => part(view))}
   </article>`;
 }
 
@@ -67,7 +67,7 @@ function renderOverview(views: ReviewView[]): Markup {
       <td>${badge(verdict)}</td>${counts}<td>${formatRunRatio(coverage)}</td>
     </tr>`;
   });
-  const headings = ['Skill', 'Verdict', ...WORST_SEVERITY_FIRST, 'Runs ok'];
+  const headings = ['Skill', 'Verdict', ...WORST_SEVERITY_FIRST, 'Worked'];
   return html`<section id="overview">
     <h2>${pluralize(reviews.length, 'skill')}</h2>
     <ul class="totals">${totals}</ul>

@@ -1,6 +1,15 @@
 /** Counts, orderings and phrases that the text, HTML and SARIF formats share. */
 import { pluralize } from '../../display-text.ts';
-import { type Changes, type Coverage, type Finding, type Review, SEVERITIES, type Verdict } from '../report.ts';
+import {
+  type Changes,
+  type Coverage,
+  type Finding,
+  type Progress,
+  type Review,
+  type RunRecord,
+  SEVERITIES,
+  type Verdict,
+} from '../report.ts';
 
 const WORST_VERDICT_FIRST: Verdict[] = ['dangerous', 'caution', 'incomplete', 'no-findings'];
 export const WORST_SEVERITY_FIRST = SEVERITIES.toReversed();
@@ -38,15 +47,29 @@ export function findDuplicateNames(reviews: Review[]): Set<string> {
 
 export const isNew = ({ changes }: Review, { id }: Finding): boolean => changes?.findings.includes(id) ?? false;
 
-/** Returns successful runs over all runs, such as `1/2`. */
+export const PROGRESS_LABELS: Record<Progress, string> = { work: 'worked', usage: 'no work', failed: 'failed' };
+
+const countRuns = (runs: RunRecord[], wanted: Progress) => runs.filter(({ progress }) => progress === wanted).length;
+
+/** Returns the runs that did work over all runs, such as `1/2`. */
 export const formatRunRatio = ({ runs }: Coverage): string =>
-  runs.length === 0 ? 'not run' : `${runs.filter(({ outcome }) => outcome === 'success').length}/${runs.length}`;
+  runs.length === 0 ? 'not run' : `${countRuns(runs, 'work')}/${runs.length}`;
 
 export function describeCoverage({ mode, runs, filesRead }: Coverage): string {
   const read = `${pluralize(filesRead, 'file')} read`;
   if (mode === 'static') return `Static review: ${read}, and nothing was run.`;
   if (runs.length === 0) return `${read}, and nothing was run.`;
-  return `${read}, and ${pluralize(runs.length, 'run')} on ${mode === 'live' ? 'the real' : 'a simulated'} network.`;
+  const results = (
+    [
+      ['work', 'did work'],
+      ['usage', 'only printed usage or did nothing'],
+      ['failed', 'failed'],
+    ] as const
+  )
+    .filter(([progress]) => countRuns(runs, progress) > 0)
+    .map(([progress, verb]) => `${countRuns(runs, progress)} ${verb}`);
+  const network = mode === 'live' ? 'the real' : 'a simulated';
+  return `${read}, and ${pluralize(runs.length, 'run')} on ${network} network: ${results.join(', ')}.`;
 }
 
 export const CHANGE_NOTES = {

@@ -1,6 +1,6 @@
 /** Formats reviews for a terminal. No line begins with a skill's own text, so a skill cannot forge a line. */
 import { pluralize } from '../../display-text.ts';
-import type { Finding, Review, Rule } from '../report.ts';
+import type { CoverageGap, Finding, Review, Rule, RunRecord } from '../report.ts';
 import { sortGaps } from '../report.ts';
 import { COUNTED_KINDS, countCapabilities } from './capabilities.ts';
 import {
@@ -13,6 +13,7 @@ import {
   formatSeverityCounts,
   hasChanges,
   isNew,
+  PROGRESS_LABELS,
   sortWorstFirst,
   VERDICT_MEANINGS,
   WORST_SEVERITY_FIRST,
@@ -24,7 +25,7 @@ import { toCompactText } from './visible-text.ts';
 
 const MAX_FINDINGS = 25;
 const VERDICT_WIDTH = 11;
-const RUNS_HEADING = 'runs ok';
+const RUNS_HEADING = ' worked';
 const MARGIN = ' '.repeat(12);
 
 function formatFindingHeading({ rule, id, file, line }: Finding, colorize: Colorize): string {
@@ -72,19 +73,33 @@ function formatReason(why: string): string {
   return start + toCompactText(rest.at(-1) ?? first, 800 - start.length);
 }
 
-function formatCoverage(review: Review, colorize: Colorize): string[] {
-  const gaps = sortGaps(review.coverage.gaps);
+function formatRun(run: RunRecord, gaps: CoverageGap[], colorize: Colorize): string[] {
+  const { call, origin, scripts, progress, backend, outcome, why, durationMs } = run;
+  const label = PROGRESS_LABELS[progress].padEnd(10);
+  const facts = [
+    ...(origin ? [`${toCompactText(origin.file, 80)}:${origin.line}`] : []),
+    ...(outcome === 'success' ? [] : [toCompactText(outcome, 40)]),
+    backend ?? 'no backend',
+    formatMs(durationMs),
+  ];
+  const line = `  ${progress === 'work' ? label : colorize('medium', label)}${toCompactText(call, 120)}  (${facts.join(', ')})`;
+  const isShownAsGap = gaps.some(
+    (gap) => (scripts.includes(gap.what) || `${call} `.startsWith(`${gap.what} `)) && gap.why.includes(`${outcome}: `),
+  );
+  return why && !isShownAsGap ? [line, MARGIN + formatReason(why)] : [line];
+}
+
+function formatCoverage({ coverage }: Review, colorize: Colorize): string[] {
+  const gaps = sortGaps(coverage.gaps);
+  const describe = (run: RunRecord) => formatRun(run, gaps.slice(0, MAX_ROWS), colorize);
+  const worked = coverage.runs.filter(({ progress }) => progress === 'work');
+  // Most of the review's own guesses fail, and the gaps say what that leaves unseen.
+  const others = coverage.runs.filter(({ progress, source }) => progress !== 'work' && source !== 'discovered');
   return [
     colorize('heading', 'Coverage'),
-    `  ${describeCoverage(review.coverage)}`,
-    ...formatRows(review.coverage.runs, 'run', ({ call, backend, outcome, why, durationMs }) => {
-      const status = outcome === 'success' ? 'ran       ' : colorize('medium', 'failed    ');
-      const facts = [toCompactText(outcome, 40), backend ?? 'no backend', formatMs(durationMs)].join(', ');
-      const line = `  ${status}${toCompactText(call, 120)}  (${facts})`;
-      const scriptGaps = gaps.slice(0, MAX_ROWS).filter(({ what }) => `${call} `.startsWith(`${what} `));
-      const isShownAsGap = scriptGaps.some((gap) => gap.why.includes(`${outcome}: `));
-      return why && !isShownAsGap ? [line, MARGIN + formatReason(why)] : line;
-    }),
+    `  ${describeCoverage(coverage)}`,
+    ...formatRows(worked, 'run', describe),
+    ...formatRows(others, 'run', describe),
     ...formatRows(gaps, 'gap', ({ what, why, matters }) => {
       const status = matters ? colorize('incomplete', 'GAP       ') : 'minor gap ';
       return `  ${status}${toCompactText(what, 120)}: ${formatReason(why)}`;

@@ -81,6 +81,7 @@ thead th { color: var(--muted); font-size: .78rem; letter-spacing: .04em; text-t
 .excerpt { padding: .4rem 0; border: 1px solid var(--border); border-radius: 6px; background: var(--page); }
 .excerpt div { display: grid; grid-template-columns: 4rem minmax(0, 1fr); gap: .9rem; padding-right: .5rem; align-items: baseline; }
 .excerpt span { color: var(--muted); font: .8rem ui-monospace, monospace; text-align: right; user-select: none; }
+pre.excerpt { margin-bottom: 0; padding: .4rem .75rem; }
 .marked, .added, .removed { background: color-mix(in srgb, var(--tone) 15%, var(--page)); }
 .marked span, .added span, .removed span { color: var(--text); font-weight: 700; }
 .marked span::before { content: "▸ "; }
