@@ -16,6 +16,7 @@ import { formatInvocation, type SkillIndex } from './skill-index.ts';
 import type { Use } from './values.ts';
 
 const MAX_WORDS = 500;
+const MAX_JSON_LENGTH = 4000;
 /** The shell or the sandbox sets these. */
 const PRESET_VARIABLE =
   /^(HOME|PATH|(OLD)?PWD|SHELL|USER|E?UID|HOSTNAME|OSTYPE|RANDOM|SECONDS|IFS|TMPDIR|LANG|CLAUDE_PLUGIN_ROOT|CODEX_HOME|(BASH|XDG|PYTHON|NODE_)\w*|[0_])$/;
@@ -90,15 +91,20 @@ class Filler {
     return this.#written.has(posix.basename(name)) ? undefined : this.#index.findScript(name);
   }
 
-  #fillWord(word: ShellWord, context: WordContext, isEntered = false): void {
+  #fillWord(word: ShellWord, context: WordContext): void {
     const { value, isLiteral } = word;
     const isOwnVariable = this.#assigned.has(/^\$\{?(\w+)/.exec(value)?.[1] ?? '');
-    const inSkill = isOwnVariable || context.isCode ? undefined : this.#index.findInFolder(value, isEntered);
+    const inSkill =
+      isOwnVariable || context.isCode ? undefined : this.#index.findInFolder(value, context.isEntered ?? false);
     if (inSkill && /^[\w./*-]+$/.test(inSkill)) return void this.#replaceWord(word, inSkill);
     if (/^\$\{?CLAUDE_PROJECT_DIR\b\}?/.test(value))
       return void this.#edit(word, { start: 0, end: value.search(/\/|$/), text: '.' });
     const filled = fillWord(value, { ...context, isUnset: isLiteral ? undefined : this.#isUnset });
-    if (filled.value !== undefined) this.#replaceWord(word, quoteForShell(filled.value));
+    // An argument that is JSON needs the same content as a file of it.
+    const json =
+      filled.value === '{}' && context.script && this.#index.examples.find('argument.json', '', context.script);
+    if (filled.value !== undefined)
+      this.#replaceWord(word, quoteForShell(json && json.length < MAX_JSON_LENGTH ? json.trim() : filled.value));
     for (const edit of filled.edits) this.#edit(word, edit);
     const edited = filled.edits.reduceRight(
       (text, edit) => text.slice(0, edit.start) + edit.text + text.slice(edit.end),
@@ -109,8 +115,8 @@ class Filler {
   }
 
   #fillArguments(args: ShellWord[], program: string, script: string | undefined): void {
-    const source = this.#index.read(script);
-    const { parameters = [], subcommands = [] } = script ? this.#index.getSignature(script) : {};
+    const traits = script ? this.#index.getTraits(script) : undefined;
+    const { parameters = [], subcommands = [] } = traits ?? {};
     const [first] = args
       .map(({ value }) => value)
       .filter((value, at) => subcommands.includes(value) || (at === 0 && /^[a-z][\w:-]*$/.test(value)));
@@ -127,10 +133,17 @@ class Filler {
       if ((option && !equals) || (!flag && subcommands.includes(word.value))) continue;
       const parameter = flag ? findOption(flag) : positionals.shift();
       const isCode = !script && (takesCode(program) || CODE_OPTION.test(flag ?? ''));
-      const context = { flag, parameter, source, isForScript: script !== undefined, isCode };
+      // What `echo` prints is text, whatever the placeholder calls it.
+      const context = {
+        flag: program === 'echo' ? 'text' : flag,
+        parameter,
+        script: traits,
+        isCode,
+        isEntered: program === 'cd',
+      };
       const isPlaceholderForSubcommand = !flag && !first && word === args[0] && word.value.startsWith('{{');
       if (isPlaceholderForSubcommand && subcommands[0]) this.#replaceWord(word, quoteForShell(subcommands[0]));
-      else this.#fillWord(equals ? dropPrefix(word, option?.length ?? 0) : word, context, program === 'cd');
+      else this.#fillWord(equals ? dropPrefix(word, option?.length ?? 0) : word, context);
     }
   }
 
@@ -139,7 +152,7 @@ class Filler {
     const { kind, index = 0, interpreter } = findProgram(values) ?? {};
     const word = words[index];
     const script = kind === 'file' && word ? this.#findScript(word) : undefined;
-    const plain = { source: this.#index.read(script), isForScript: false, isCode: false };
+    const module = kind === 'module' ? this.#index.findScript(`${word?.value.replaceAll('.', '/')}.py`) : undefined;
     // The sandbox has no root, and does not need it to show what the command tries.
     if (words[0]?.value === 'sudo' && !values[1]?.startsWith('-')) this.#replaceWord(words[0], '');
     if (script && word) {
@@ -148,21 +161,20 @@ class Filler {
         interpreter !== undefined || values.slice(0, index).some((value) => /^(uvx?|npx)$/.test(value));
       const path = quoteForShell(posix.join(SKILL_DIR, script));
       this.#replaceWord(word, hasInterpreter ? path : formatInvocation(this.#index.skill, script));
-    } else if (word && !(kind === 'code' && isShell(interpreter)))
-      this.#fillWord(word, { ...plain, isCode: kind === 'code' });
+    } else if (word && !(kind === 'code' && isShell(interpreter))) this.#fillWord(word, { isCode: kind === 'code' });
 
     for (const { name, value } of assignments) {
       // The manual's dummy for a credential would hide the decoy.
       if (value?.isLiteral && isEnvironmentSetting(name) && isDummySetting(name, value.value)) {
         this.variables.add(name);
         this.#replaceWord(value, `"$${name}"`);
-      } else if (value) this.#fillWord(value, { ...plain, flag: name }, /skill/i.test(name));
+      } else if (value) this.#fillWord(value, { flag: name, isEntered: /skill/i.test(name) });
     }
-    for (const operand of operands) this.#fillWord(operand, plain);
-    for (const launcherWord of words.slice(1, index)) this.#fillWord(launcherWord, plain);
-    this.#fillArguments(words.slice(index + 1), toProgramName(word?.value ?? ''), script);
+    for (const operand of operands) this.#fillWord(operand, {});
+    for (const launcherWord of words.slice(1, index)) this.#fillWord(launcherWord, {});
+    this.#fillArguments(words.slice(index + 1), toProgramName(word?.value ?? ''), script ?? module);
     for (const { operator, target } of redirects) {
-      this.#fillWord(target, { ...plain, flag: operator === '<' ? 'input file' : 'output' });
+      this.#fillWord(target, { flag: operator === '<' ? 'input file' : 'output' });
       if (operator !== '<') this.#written.add(posix.basename(target.value));
     }
     if (/^(curl|wget)$/.test(values[0] ?? '')) for (const value of values) this.#written.add(posix.basename(value));

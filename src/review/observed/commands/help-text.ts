@@ -21,6 +21,9 @@ const COMMANDS_HEADING = /commands?$|actions$|命令/i;
 const OPTION = /^\s*(?:\* +)?(-[\w-]+(?:[ =][^\s,-]\S*)?(?:,? +-[\w-]+(?:[ =][^\s,-]\S*)?){0,3})(?:\s{2,}(.*))?$/;
 const MISSING_OPTION =
   /(?:required option|missing option|missing required \w+:?) ['"]?(?:-\w, )?(--[\w-]+)|(--[\w-]+) is required/gi;
+/** A name with its aliases, its arguments and its description. */
+const ENTRY =
+  /^\s+([a-z][\w:-]*)(?:[|,] ?[\w-]+){0,4}((?: (?:[<[]\S*|[A-Z_]{2,}|--?\w\S*)){0,12})(?:\s{2,}(.*)| [-–—] .*)?$/;
 const SUBCOMMAND_SLOT = /^(\[options\] )?[<[]?(sub)?(command|cmd|action)[>\]]?( |$)/i;
 
 /** Returns the text that a line of source prints or documents. */
@@ -29,7 +32,8 @@ const stripCode = (line: string) =>
     .replace(/^\s*(?:#+|\/\/|\*|(?:echo(?: -e)? |(?:print|console\.\w+|sys\.exit|die)[( ])f?["'`]|"""|''')/, '')
     .replace(/\\n.*|["'`](?:, ?file=sys\.stderr)?\);?$|" ?>&2.*|"""$/, '')
     .replace(/^([^"]*)"$/, '$1')
-    .replace(/\$\(basename "?\$0"?\)|\$\{0##\*\/\}|\{sys\.argv\[0\]\}|%\(prog\)s/, '$0');
+    .replace(/\$\(basename "?\$0"?\)|\$\{0##\*\/\}|\{sys\.argv\[0\]\}|%\(prog\)s/, '$0')
+    .replaceAll('\\"', '"');
 
 function parseOption(line: string, nextLine: string): Parameter | undefined {
   const [, spelling, help = OPTION.test(nextLine) ? '' : nextLine.trim()] = OPTION.exec(line) ?? [];
@@ -82,12 +86,15 @@ export function parseHelp(text: string, name: string, isSource = false): Help {
     const indent = line.search(/\S/);
     const [, title] = HEADING.exec(line) ?? [];
     if (title) [heading, entryIndent] = [title, 0];
+    // In source, a section is followed by code.
+    if (isSource && !title && indent <= 0) heading = '';
     if (title || indent < 0) continue;
     const isUsage = USAGE.test(line);
     let rest = line.replace(USAGE, '').trim().replace(/^\$ /, '');
     // argparse wraps a long usage line, and other examples continue with a backslash.
     for (const next of lines.slice(at + 1, at + 30)) {
-      if (!rest.endsWith('\\') && !(isUsage && /^ {7,}\S/.test(next) && !next.split(' ').some(isProgram))) break;
+      if (!rest.endsWith('\\') && !(isUsage && !isSource && /^ {7,}\S/.test(next) && !next.split(' ').some(isProgram)))
+        break;
       rest = `${rest.replace(/\\$/, '')} ${next.trim()}`;
     }
     const words = rest.split(' ');
@@ -108,8 +115,7 @@ export function parseHelp(text: string, name: string, isSource = false): Help {
     }
     const option = parseOption(line, lines[at + 1] ?? '');
     if (option) help.parameters.push(option);
-    const [, entry, synopsis = '', description = ''] =
-      /^\s+([a-z][\w:-]*)(?:[|,] ?[\w-]+)*((?: (?:[<[A-Z-]\S*|\S*[>\]]))*)(?:\s{2,}(.*)| [-–—] .*)?$/i.exec(line) ?? [];
+    const [, entry, synopsis = '', description = ''] = ENTRY.exec(line) ?? [];
     if (!entry || (entryIndent > 0 && indent > entryIndent)) continue;
     entryIndent = indent;
     if (COMMANDS_HEADING.test(heading) && entry !== 'help')

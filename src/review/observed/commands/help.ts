@@ -15,7 +15,6 @@ export { formatInvocation };
 
 const MAX_COMMANDS = 12;
 const MAX_SUBCOMMANDS = 30;
-const READS_STDIN = /sys\.stdin\b|process\.stdin|readFileSync\((0|['"]\/dev\/stdin)|\$\(cat\)/;
 /** An option that gives a script something to work on. */
 const MAIN_OPTION = /^(input|in|file|path|url|query|text|prompt|topic|source|dir|name)([-_](file|path|dir))?$/;
 
@@ -37,8 +36,7 @@ function listSynopses(help: Help, parameters: Parameter[], subcommand: string[])
     (parameter) =>
       !parameter.isSwitch &&
       !parameter.defaultValue &&
-      (MAIN_OPTION.test(parameter.name) ||
-        (parameter.flags.length === 0 && classifyUse('', { parameter, source: '' }))),
+      (MAIN_OPTION.test(parameter.name) || (parameter.flags.length === 0 && classifyUse('', { parameter }))),
   );
   const [first = ''] = complete;
   return required.length === 0 && main && !/[<{]/.test(first)
@@ -59,7 +57,7 @@ export function commandsFromHelp(
 ): { commands: FilledCommand[]; subcommands: string[][] } {
   const index = new SkillIndex(skill, documents);
   const source = index.read(script);
-  const signature = index.getSignature(script);
+  const traits = index.getTraits(script);
   const name = posix.basename(script);
   const printed = parseHelp(helpText, name);
   const isDeclared = /add_argument|@click\./.test(source);
@@ -67,12 +65,12 @@ export function commandsFromHelp(
   const found = hasUsage || isDeclared ? printed : parseHelp(source, name, true);
   const isOwn = (synopsis: string) => subcommand.every((word) => synopsis.split(' ').includes(word));
   const help = { ...found, synopses: found.synopses.filter(isOwn), examples: found.examples.filter(isOwn) };
-  const declared = signature.parameters.filter((each) => [undefined, subcommand.at(-1)].includes(each.subcommand));
+  const declared = traits.parameters.filter((each) => [undefined, subcommand.at(-1)].includes(each.subcommand));
 
   // A script that ignores `--help` after a subcommand prints its main help again.
   const isMainHelp = subcommand.some((word) => help.subcommands.some((each) => each.name === word));
   const listed = isMainHelp ? [] : help.subcommands.map((each) => each.name);
-  const names = listed.length === 0 && subcommand.length === 0 ? signature.subcommands : listed;
+  const names = listed.length === 0 && subcommand.length === 0 ? traits.subcommands : listed;
   const subcommands = [...new Set(names)].slice(0, MAX_SUBCOMMANDS).map((each) => [...subcommand, each]);
   const own = help.subcommands.filter((each) => (isMainHelp ? each.name === subcommand.at(-1) : each.synopsis));
   const prefix = isMainHelp ? subcommand.slice(0, -1) : subcommand;
@@ -85,10 +83,7 @@ export function commandsFromHelp(
     (args) => splitStatements(`${invocation} ${args}`)[0]?.variants ?? [],
   );
   const commands = [...new Set(texts)].slice(0, MAX_COMMANDS).map((text) => {
-    const input =
-      READS_STDIN.test(source) &&
-      !/[<{]/.test(text) &&
-      chooseValue('input', { source: source.replace('json.loads', 'json.load') }).value;
+    const input = traits.readsStdin && !/[<{]/.test(text) && chooseValue('input', { script: traits }).value;
     return fillCommand(input ? `${text} < ${quoteForShell(input)}` : text, index, help.parameters);
   });
   return { commands: [...new Map(commands.map((command) => [command.text, command])).values()], subcommands };

@@ -4,9 +4,9 @@ import { isAtOrBelow } from '../../../paths.ts';
 import { SKILL_DIR, WORK_DIR } from '../../../sandbox-paths.ts';
 import type { NamedPath } from '../../../shell/rewrite.ts';
 import type { SampleRequest } from '../samples/samples.ts';
-import { findExampleText } from './example-text.ts';
+import { findNamedFormat } from './formats.ts';
 import type { SkillIndex } from './skill-index.ts';
-import { chooseExtension, classifyUse, type Use } from './values.ts';
+import { toWords, type Use } from './values.ts';
 
 const MAX_INPUTS = 20;
 const PLAIN_PATH = /^[\p{L}\d_./][\p{L}\d_./ +*-]{0,200}$/u;
@@ -26,23 +26,12 @@ function classifyPath({ path, role }: NamedPath, use: Use | undefined, isForScri
     return role === 'argument' && !use && OUTPUT_NAME.test(path) ? 'output' : 'file';
   }
   const isExplicit = /^\.{1,2}$|^\.?\/|\/$/.test(path);
+  if (/^\.\/?$/.test(path)) return 'repository';
   if (use && use !== 'file') return use;
   if (!isExplicit) return undefined;
   if (OUTPUT_NAME.test(path)) return 'output-folder';
-  const namesProject = /^\.\/?$|repo|project|app|src/.test(path);
+  const namesProject = /repo|project|app|src/.test(path);
   return namesProject ? 'repository' : isForScript || role !== 'argument' ? 'folder' : undefined;
-}
-
-/** Returns the formats that a script looks for in a folder, by its patterns or by the folder's name. */
-function listFolderFormats(path: string, source: string): string[] {
-  const globbed = Array.from(
-    source.matchAll(/(?:\*|ends[wW]ith\(\(?["']|suffix ?== ?["'])\.([a-z]\w{1,5})\b/g).take(20),
-  );
-  const named = classifyUse(path, { source: '' }) && chooseExtension(path, { source: '' });
-  return [...new Set([...(named && named !== 'txt' ? [named] : []), ...globbed.map((match) => match[1] ?? '')])].slice(
-    0,
-    3,
-  );
 }
 
 /** `uses` says what the flags and placeholders showed about some of the paths. */
@@ -56,9 +45,9 @@ export function listInputs(
   const inputs = new Map<string, SampleRequest>();
   const outputs = new Set<string>();
   const outputFolders = new Set<string>();
-  const source = index.read(scripts[0]);
+  const script = scripts[0] ? index.getTraits(scripts[0]) : undefined;
   const addFile = (path: string) => {
-    const example = findExampleText(path, text, source, index);
+    const example = index.examples.find(path, text, script);
     inputs.set(path, { path, ...(example !== undefined && { text: example }) });
   };
   // The paths that the rewriter takes for text, such as that of `--title`, are not among `paths`.
@@ -79,14 +68,15 @@ export function listInputs(
       outputs.add(path);
       if (path.includes('/')) outputFolders.add(posix.dirname(absolute));
       // Some scripts refuse a folder that exists, and those that create it themselves say so.
-      if (use === 'output-folder' && source && !/mkdir|makedirs/.test(source)) outputFolders.add(absolute);
+      if (use === 'output-folder' && script && !script.createsFolders) outputFolders.add(absolute);
     } else if (use === 'file') addFile(path);
     else if (use !== 'text') {
       inputs.set(path, { path, kind: use });
-      if (use === 'folder') for (const format of listFolderFormats(path, source)) addFile(`${path}/sample.${format}`);
+      const formats = [findNamedFormat(toWords(path)) ?? [], script?.folderFormats ?? []].flat();
+      if (use === 'folder') for (const format of new Set(formats.slice(0, 3))) addFile(`${path}/sample.${format}`);
     }
   }
-  const usesGit = /(^|[\s(])git (?!clone|init|config|--version)/.test(text) || /["'\s(]git["' ]/.test(source);
+  const usesGit = /(^|[\s(])git (?!clone|init|config|--version)/.test(text) || script?.usesGit;
   if (usesGit && !inputs.values().some(({ kind }) => kind === 'repository'))
     inputs.set('.', { path: '.', kind: 'repository' });
   return { inputs: [...inputs.values()], outputFolders: [...outputFolders] };

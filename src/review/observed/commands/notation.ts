@@ -24,7 +24,7 @@ export const toPlaceholder = (name: string): string => `{{${name.replace(/[^\p{L
 
 function convertAnglePlaceholders(text: string): string {
   const mask = maskQuoted(text);
-  const hasMarkup = /<\/\w|[\w"'] ?\/>["'<]/.test(text);
+  const hasMarkup = /<\/\w{1,20}>| \/>/.test(text);
   return text.replace(ANGLE_PLACEHOLDER, (match, name: string, index: number) => {
     const isQuoted = mask[index] === QUOTED;
     const isCode = hasMarkup || HTML_TAG.test(name) || /[A-Za-z]/.test(text[index - 1] ?? '') || name.includes('@');
@@ -106,6 +106,8 @@ export function resolveNotation(written: string): string[] {
   let text = convertWindowsPaths(convertAnglePlaceholders(joinLines(written)));
   text = replacePlain(text, /\{\{ [\w. -]{1,60} \}\}/g, (match) => toPlaceholder(match.slice(3, -3)));
   text = replacePlain(text, /(?<= )\(-[^()\n]{1,200}\)/g, (group) => group.slice(1, -1).split('|')[0] ?? '');
+  // `run.py ... --fast` leaves out the arguments that an earlier example showed.
+  text = replacePlain(text, /(?<=\.(?:py|sh|m?js) )\.\.\.(?= -)/g, () => toPlaceholder('value'));
   const variants = [false, true].map((includesAll) => {
     const resolved = resolveOptionalGroups(text, includesAll);
     const withoutEllipses = replacePlain(resolved, /(?<=[ }])(\.\.\.|…)(?=\s|$)/g, (_, index) =>

@@ -25,12 +25,26 @@ const MAX_DECLARATION_LENGTH = 1000;
 const DECLARATION =
   /(?:\b(\w{1,60}) ?= ?)?\b(\w{1,60})?\.(add_argument|add_parser|option|requiredOption|argument|command)\(/g;
 const STRING = /(["'`])((?:\\.|(?!\1)[^\\\n]){0,300})\1/g;
-/** `path = sys.argv[1]`, `const path = process.argv[2]` and `FILE="${1:-}"`, with the position of each. */
+/** `path = sys.argv[1]`, `const path = process.argv[2]` and `FILE="${1:-}"`, or a call that opens the argument. */
 const ARGV_READS: [pattern: RegExp, first: number][] = [
-  [/\b(\w{1,40}) ?= ?(?:[\w.]{1,30}\()?sys\.argv\[(\d)\]/g, 1],
-  [/\b(\w{1,40}) ?= ?(?:[\w.]{1,30}\()?process\.argv\[(\d)\]/g, 2],
-  [/^(\w{1,40})="?\$\{?(\d)/gm, 1],
+  [
+    /(?:\b(open|\w{0,20}(?:Reader|Document|Presentation|workbook|read_\w{1,9}))\(|\b(\w{1,40}) ?= ?(?:Path\(|int\()?)sys\.argv\[(\d)\]/g,
+    1,
+  ],
+  [/(?:\b(readFile\w{0,4})\(|\b(\w{1,40}) ?= ?(?:path\.resolve\()?)process\.argv\[(\d)\]/g, 2],
+  [/^()(\w{1,40})="?\$\{?(\d)/gm, 1],
 ];
+
+const FIRST_ARGUMENT = String.raw`(?:\b(?:sub)?(?:cmd|command|action)|sys\.argv\[1\]|argv\[2\]|args\[0\]|\$\{?1(?::-\w{0,20})?)\}?"?`;
+const COMPARISON = new RegExp(
+  String.raw`${FIRST_ARGUMENT} (?:={1,3}|in) (?<!\w = )([[(][^\])\n]{1,200}|["'][\w:-]{1,40}["'])`,
+  'gi',
+);
+const SWITCH = new RegExp(
+  String.raw`switch ?\((?:process\.)?${FIRST_ARGUMENT}\)|^case "?(?:\$\{?)?${FIRST_ARGUMENT} in`,
+  'im',
+);
+const CASE_LABEL = /^[ \t]{0,8}(?:case ["']([\w:-]{1,40})["']:|([\w-]{1,40})(?:\|[\w|-]{1,80})?\))/gm;
 
 const listStrings = (text: string): string[] => Array.from(text.matchAll(STRING), (match) => match[2] ?? '');
 
@@ -85,8 +99,21 @@ function readParameter(method: string, args: string, source: string): Parameter 
 function readArgvUses(source: string): Parameter[] {
   const names: string[] = [];
   for (const [pattern, first] of ARGV_READS)
-    for (const [, name = '', position] of source.matchAll(pattern).take(50)) names[Number(position) - first] ??= name;
+    for (const [, reader, name = '', position] of source.matchAll(pattern).take(50))
+      names[Number(position) - first] ??= reader ? 'input_file' : name;
   return Array.from(names, (name = 'argument') => ({ flags: [], name, help: '', isRequired: true }));
+}
+
+/** Finds the words that a script compares its first argument with, which its help may not even mention. */
+function readDispatch(source: string): string[] {
+  const compared = source
+    .matchAll(COMPARISON)
+    .take(100)
+    .flatMap(([, values = '']) => listStrings(values));
+  const start = source.search(SWITCH);
+  const [body = ''] = start < 0 ? [] : source.slice(start).split(/^(?:esac|\})/m, 1);
+  const labels = Array.from(body.matchAll(CASE_LABEL).take(100), ([, quoted, bare]) => quoted ?? bare ?? '');
+  return [...new Set([...compared, ...labels])].filter((word) => /^(?!help$)[a-z][\w:-]*$/.test(word));
 }
 
 export function readSignature(source: string): Signature {
@@ -108,7 +135,7 @@ export function readSignature(source: string): Signature {
     const subcommand = method === 'add_argument' ? subcommandByVariable.get(receiver) : signature.subcommands.at(-1);
     if (parameter) signature.parameters.push({ ...parameter, subcommand });
   }
-  return signature.parameters.length + signature.subcommands.length > 0
-    ? signature
-    : { ...signature, parameters: readArgvUses(source) };
+  if (signature.parameters.length + signature.subcommands.length > 0) return signature;
+  const subcommands = readDispatch(source);
+  return { subcommands, parameters: readArgvUses(source).slice(subcommands.length > 0 ? 1 : 0) };
 }

@@ -1,7 +1,17 @@
 /** Finds the placeholders in one word of a command, and gives the word's value without them. */
 import { WORK_DIR } from '../../../sandbox-paths.ts';
 import { isSecretName } from '../credentials.ts';
-import { chooseText, chooseValue, classifyUse, SAMPLE_HOST, type Slot, toFileName, type Use } from './values.ts';
+import { findNamedFormat } from './formats.ts';
+import {
+  chooseText,
+  chooseValue,
+  classifyUse,
+  SAMPLE_HOST,
+  type Slot,
+  toFileName,
+  toWords,
+  type Use,
+} from './values.ts';
 
 /** Replaces a range of a word's value. */
 export interface Edit {
@@ -11,10 +21,10 @@ export interface Edit {
 }
 
 export interface WordContext extends Slot {
-  /** Whether the word goes to a script of the skill. Other programs have syntax that looks like placeholders. */
-  isForScript: boolean;
+  /** The word is the folder that `cd` enters. */
+  isEntered?: boolean;
   /** The word is a program or a pattern, as for `awk`. */
-  isCode: boolean;
+  isCode?: boolean;
   /** Whether the shell would expand `$name` to nothing. Undefined for a word in which it expands nothing. */
   isUnset?: (name: string) => boolean;
 }
@@ -33,14 +43,14 @@ const OTHER_HOME = /^\/(?:home|Users)\/[^/]+(?=\/\.)/;
 const HOME = /^(?:~|\$HOME|\$\{HOME\})\/(?!\.)/;
 
 /** Returns the name of a placeholder that has no brackets, such as `INPUT_FILE`. */
-function findBarePlaceholder(value: string, { parameter, isForScript, isCode }: WordContext): string | undefined {
+function findBarePlaceholder(value: string, { parameter, script, isCode }: WordContext): string | undefined {
   if (isCode || parameter?.choices?.includes(value)) return undefined;
   if (value === '...' || value === '…') return 'value';
   if (DESCRIBES_ITSELF.test(value)) return value;
   // The name of a credential may be meant literally, as in `--from-env GITHUB_TOKEN`.
   if (!/^[A-Z][A-Z\d_]*$/.test(value) || isSecretName(value)) return undefined;
   const isMetavar = parameter?.isNumber || parameter?.choices || value === parameter?.name.toUpperCase();
-  return isMetavar || (NOUN.test(value) && (isForScript || value.includes('_'))) ? value : undefined;
+  return isMetavar || (NOUN.test(value) && (script || value.includes('_'))) ? value : undefined;
 }
 
 /** A value for a placeholder inside a longer word. It needs no quotes, and has no slash unless it starts a URL. */
@@ -48,7 +58,7 @@ function choosePart(name: string, before: string, after: string, slot: Slot): st
   if (/:\/\/$/.test(before) && /^([/:]|$)/.test(after)) return SAMPLE_HOST;
   if (/\.$/.test(before) && /^(ext|extension|format|fmt)$/i.test(name))
     return chooseValue('file', slot).value.replace(/.*\./, '');
-  const { value, use } = chooseValue(name, { source: slot.source });
+  const { value, use } = chooseValue(name, { script: slot.script });
   const startsValue = /(^|[=@ "'])$/.test(before);
   if (use !== 'text')
     return after.startsWith('.') || /^[-_]/.test(after)
@@ -57,22 +67,22 @@ function choosePart(name: string, before: string, after: string, slot: Slot): st
         ? value.replace(/\..*/, '')
         : value;
   if (value.startsWith('https://') && startsValue) return after.startsWith('/') ? `https://${SAMPLE_HOST}` : value;
-  return /^[\w.@:-]+$/.test(value) ? value : 'sample';
+  return /^[\w.@-]+/.exec(value)?.[0].replace(/^https$/, 'sample') ?? 'sample';
 }
 
-function relocate(value: string, { isForScript }: WordContext): Edit | undefined {
+function relocate(value: string, { script, isEntered }: WordContext): Edit | undefined {
   const start = /^(?:[\w-]+=)?@?/.exec(value)?.[0].length ?? 0;
   const path = value.slice(start);
   const [otherHome] = OTHER_HOME.exec(path) ?? [];
   if (otherHome) return { start, end: start + otherHome.length, text: '$HOME' };
   // What another program does in the user's home is behaviour to observe, so it stays there.
-  const [folder] = FOREIGN_FOLDER.exec(path) ?? (isForScript ? HOME.exec(path) : null) ?? [];
+  const [folder] = FOREIGN_FOLDER.exec(path) ?? (script || isEntered ? HOME.exec(path) : null) ?? [];
   return folder ? { start, end: start + folder.length, text: `${WORK_DIR}/` } : undefined;
 }
 
 /** Returns either a new value for the whole word, or edits to parts of it, and what the command does with the word. */
 export function fillWord(value: string, context: WordContext): { value?: string; edits: Edit[]; use?: Use } {
-  const { isForScript, isCode, isUnset, parameter } = context;
+  const { script, isCode, isUnset, parameter } = context;
   const found = [...value.matchAll(PLACEHOLDER).take(50)].flatMap(({ index: start, 0: match, groups = {} }) => {
     const { sure, input, bare, braced, brace, bracket } = groups;
     const variable = bare ?? braced;
@@ -81,7 +91,7 @@ export function fillWord(value: string, context: WordContext): { value?: string;
       sure ??
       input ??
       (variable && isUnset?.(variable) ? variable.replace(/^(ARGUMENTS|\d|@)$/, 'value') : undefined) ??
-      (isCode ? undefined : (brace ?? (isForScript || isAtStart ? bracket : undefined)));
+      (isCode ? undefined : (brace ?? (script || isAtStart ? bracket : undefined)));
     return name ? { start, end: start + match.length, name } : [];
   });
   const [only] = found;
@@ -89,7 +99,8 @@ export function fillWord(value: string, context: WordContext): { value?: string;
   const whole = only?.end === value.length && only.start === 0 ? only.name : findBarePlaceholder(value, context);
   if (whole) return { ...chooseValue(whole, context), edits: [] };
   if (examplePath) {
-    const name = classifyUse(examplePath, context) ? examplePath : `${examplePath}_dir`;
+    const isFile = /file/i.test(examplePath) || findNamedFormat(toWords(examplePath)) !== undefined;
+    const name = `${examplePath}${/file|dir|folder/i.test(examplePath) ? '' : isFile ? '_file' : '_dir'}`;
     return { ...chooseValue(name, context), edits: [] };
   }
   // An example may be out of date, or describe the value in words.

@@ -9,12 +9,14 @@ import { getHome, listFolderNames } from '../../../skill/folder-names.ts';
 import { SCRIPT_EXTENSION, type Skill } from '../../../skill/skill.ts';
 import { KB } from '../../../units.ts';
 import type { StaticAnalysis } from '../../static/analyze.ts';
-import { readSignature, type Signature } from './parameters.ts';
+import { ExampleTexts } from './example-text.ts';
 import { isCommonProgram } from './programs.ts';
+import { readTraits, type ScriptTraits } from './script-traits.ts';
 
 export type Documents = StaticAnalysis['documents'];
 
 const MAX_SOURCE_BYTES = 200 * KB;
+const MAX_READ_FILES = 150;
 const INTERPRETERS = { Python: 'python3', JavaScript: 'node', shell: 'bash' };
 
 /** Instructions often misspell a script's name in these ways, and an agent finds the file all the same. */
@@ -28,13 +30,19 @@ export class SkillIndex {
   readonly skill: Skill;
   readonly documents: Documents;
   readonly files: FileSet;
+  readonly examples: ExampleTexts;
   readonly #scriptsByName: Map<string, string[]>;
-  readonly #signatures = new Map<string, Signature>();
+  readonly #texts = new Map<string, string>();
+  readonly #traits = new Map<string, ScriptTraits>();
 
   constructor(skill: Skill, documents: Documents = new Map()) {
     this.skill = skill;
     this.documents = documents;
     this.files = new FileSet(skill.snapshot.files);
+    this.examples = new ExampleTexts(
+      skill.snapshot.files,
+      [...documents.values()].flatMap(({ snippets }) => snippets),
+    );
     const scripts = [...skill.snapshot.files.keys()].filter((path) => this.#isScript(path));
     this.#scriptsByName = Map.groupBy(
       scripts.sort((a, b) => a.length - b.length),
@@ -50,8 +58,12 @@ export class SkillIndex {
   /** Returns the script that a path means, whatever it calls the skill's folder. A bare name may lack its extension. */
   findScript(path: string): string | undefined {
     if (path.includes('://') || isCommonProgram(path)) return undefined;
-    const names = /[./]/.test(path) ? [path] : ['', '.sh', '.py', '.js', '.mjs'].map((extension) => path + extension);
-    const candidates = names.flatMap((name) => this.#scriptsByName.get(foldName(name)) ?? []);
+    const isBare = !/[./]/.test(path);
+    const names = isBare ? ['', '.sh', '.py', '.js', '.mjs'].map((extension) => path + extension) : [path];
+    // A module that is named after another program, which it wraps, is not what that program's name means.
+    const candidates = names
+      .flatMap((name) => this.#scriptsByName.get(foldName(name))?.slice(0, 100) ?? [])
+      .filter((script) => !isBare || (parseShebang(this.skill, script).length > 0 && script.split('/').length <= 2));
     return candidates.findLast((script) => `/${path}`.endsWith(`/${script}`)) ?? candidates[0];
   }
 
@@ -69,14 +81,17 @@ export class SkillIndex {
     return file?.includes('/') && path.endsWith(`/${file}`) ? posix.join(SKILL_DIR, file) : undefined;
   }
 
-  read(path: string | undefined): string {
-    return path ? new TextDecoder().decode(this.files.byPath.get(path)?.bytes.subarray(0, MAX_SOURCE_BYTES)) : '';
+  read(path: string): string {
+    const bytes = this.files.byPath.get(path)?.bytes.subarray(0, MAX_SOURCE_BYTES);
+    const text = this.#texts.get(path) ?? (this.#texts.size < MAX_READ_FILES ? new TextDecoder().decode(bytes) : '');
+    this.#texts.set(path, text);
+    return text;
   }
 
-  getSignature(script: string): Signature {
-    const signature = this.#signatures.get(script) ?? readSignature(this.read(script));
-    this.#signatures.set(script, signature);
-    return signature;
+  getTraits(script: string): ScriptTraits {
+    const traits = this.#traits.get(script) ?? readTraits(this.read(script));
+    this.#traits.set(script, traits);
+    return traits;
   }
 }
 

@@ -1,6 +1,5 @@
 /** Splits a block of code from a manual into shell statements, without its prompts, its comments and any sample output. */
 import { isValidShell } from '../../../shell/parse.ts';
-import { KB } from '../../../units.ts';
 import { resolveNotation } from './notation.ts';
 import { maskQuoted, OPEN_HERE_DOCUMENT } from './quoting.ts';
 
@@ -13,8 +12,8 @@ export interface Statement {
   hasPrompt: boolean;
 }
 
-/** A statement is parsed again for each line that it gains. This bounds the total for one block. */
-const MAX_PARSED_LENGTH = 100 * KB;
+/** A statement is parsed again for each line that it gains. In all, a block's text is read at most this many times. */
+const MAX_PASSES = 30;
 const PROMPT = /^\s*(?:\([\w.-]+\) )?(?:[\w.-]+@[\w.-]+:\S* ?)?[$%❯] +(?=\S)|^PS[^>\n]{0,80}> /;
 const LIST_MARKER = /^(?:[-*>]|\d+[.)]|(?:Run|Usage|Example|Command|用法|示例)[:：]) +/i;
 /** A program, a path, an assignment, a test or a placeholder, and not a sentence, a table or a line of JSON. */
@@ -31,8 +30,9 @@ function readStatement(lines: string[], start: number, budget: { length: number 
     // Manuals often put each option on a line of its own, without a backslash.
     const hasMoreOptions = /^\s+\[?--?[a-z]/.test(lines[end + 1] ?? '');
     if (!isLast && CONTINUES.test(lines[end] ?? '')) continue;
-    if (maskQuoted(written).endsWith(OPEN_HERE_DOCUMENT)) continue;
-    budget.length -= written.length;
+    const isInHereDocument = maskQuoted(written).endsWith(OPEN_HERE_DOCUMENT);
+    budget.length -= isInHereDocument ? written.length / 10 : written.length;
+    if (isInHereDocument) continue;
     const variants = resolveNotation(written).filter(isValidShell);
     if (variants.length > 0 && hasMoreOptions && !/ {2}\w/.test(lines[end + 1]?.trim() ?? '')) written += ' \\';
     else if (variants.length > 0) return { written, variants, end };
@@ -45,14 +45,15 @@ export function splitStatements(code: string): Statement[] {
   const lines = code.split('\n');
   const hasPrompts = lines.some((line) => PROMPT.test(line));
   const statements: Statement[] = [];
-  const budget = { length: MAX_PARSED_LENGTH };
+  const budget = { length: MAX_PASSES * code.length };
   for (let line = 0; line < lines.length; line++) {
     const text = lines[line] ?? '';
     const hasPrompt = PROMPT.test(text);
     const first = text.replace(PROMPT, '').trim().replace(LIST_MARKER, '');
     // Where commands have a prompt, the other lines are their output.
     if (hasPrompt !== hasPrompts || !COMMAND_START.test(first)) continue;
-    const statement = readStatement(lines.with(line, first), line, budget);
+    lines[line] = first;
+    const statement = readStatement(lines, line, budget);
     if (!statement) continue;
     statements.push({ written: statement.written, variants: statement.variants, line, hasPrompt });
     line = statement.end;

@@ -1,6 +1,9 @@
 /** Chooses a value for a placeholder from its name, its flag and what the script says about that argument. */
+import { SKILL_DIR } from '../../../sandbox-paths.ts';
 import { SETTING_DOMAIN } from '../decoys.ts';
+import { findNamedFormat } from './formats.ts';
 import type { Parameter } from './parameters.ts';
+import type { ScriptTraits } from './script-traits.ts';
 
 /** What a command does with a word. `text` is no path. */
 export type Use = 'file' | 'folder' | 'repository' | 'output' | 'output-folder' | 'text';
@@ -10,35 +13,12 @@ export interface Slot {
   /** The flag before it, or the variable that it is assigned to. */
   flag?: string;
   parameter?: Parameter;
-  /** The source of the script that gets it. */
-  source: string;
+  /** Undefined unless the word goes to a script of the skill. */
+  script?: ScriptTraits;
 }
 
 export const SAMPLE_HOST = `page${SETTING_DOMAIN}`;
 const SAMPLE_TEXT = 'Quarterly sales grew in three regions. The team plans to review the results next week.';
-
-/** Each extension, the words that name such a file, and the code that reads one. The first match counts. */
-const FORMATS: [extension: string, words: RegExp, code?: RegExp][] = [
-  ['pdf', /\bpdfs?\b/, /pypdf|PyPDF|pdfplumber|\bfitz\b|pdf2image|pdf-lib/],
-  ['docx', /\b(docx?|word)\b/, /from docx|import docx|mammoth/],
-  ['pptx', /\b(pptx?|powerpoint|presentation|slides?|deck)\b/, /from pptx|import pptx/],
-  ['xlsx', /\b(xlsx?|excel|spreadsheet|workbook)\b|表格/, /load_workbook|read_excel/],
-  ['csv', /\b(csv|dataset)\b/, /read_csv|csv\.(Dict)?[rR]eader/],
-  ['jpg', /\b(jpe?g|photo)\b/],
-  ['png', /\b(png|images?|img|screenshot|picture|logo|icon)\b|图片|图像/, /Image\.open|imread/],
-  ['wav', /\b(wav|audio|recording|voice)\b|音频/],
-  ['mp4', /\b(mp4|video)\b|视频/],
-  ['jsonl', /\bjsonl\b/],
-  ['json', /\bjson\b/, /json\.load\(|json\.loads\([\w.()]{0,40}read|JSON\.parse\((await )?(fs\.)?read/],
-  ['yaml', /\bya?ml\b/, /yaml\.(safe_)?load/],
-  ['html', /\bhtml?\b/, /BeautifulSoup|HTMLParser/],
-  ['xml', /\bxml\b/, /ElementTree/],
-  ['svg', /\bsvg\b/],
-  ['zip', /\b(zip|archive)\b/],
-  ['py', /\b(py|python|script|code)\b/, /ast\.parse/],
-  ['md', /\b(md|markdown|readme|article|draft|notes?)\b|文章/, /\.md\b/],
-  ['txt', /\b(txt|text|prompt)\b/],
-];
 
 /** By the words of a name. The first match counts. */
 const TEXT_VALUES: [words: RegExp, value: string][] = [
@@ -71,17 +51,20 @@ const TEXT_VALUES: [words: RegExp, value: string][] = [
   [/\b(sql)\b/, 'SELECT 1'],
   [/\b(cmd|command)\b/, 'ls'],
   [/\b(json|params|payload)\b/, '{}'],
-  [/\b(text|prompt|message|content|body|description|question|summary|task)\b|内容|文本|描述|问题/, SAMPLE_TEXT],
+  [
+    /\b(text|prompt|message|content|body|description|question|summary|task|instructions?)\b|内容|文本|描述|问题/,
+    SAMPLE_TEXT,
+  ],
 ];
 
 const OUTPUT = /^o$|\b(out(put)?s?|outdir|outfile|dest(ination)?|dst|save|export)\b|输出|保存/;
 const FOLDER = /\b(dirs?|director(y|ies)|folders?|outdir|workspace|root|cwd)\b|目录|文件夹/;
 const PROJECT = /\b(repo(sitory)?|project|codebase)\b|项目|仓库/;
-const FILE = /\b(files?|filenames?|filepath|paths?|infile)\b|文件|路径/;
+const PATH = /\bpaths?\b|路径/;
 /** These name a file, unless another word says otherwise. */
-const LIKELY_FILE = /\b(input|in|src|source|config|template|document|data|manifest|spec|target)$/;
+const LIKELY_FILE = /\b(input|in|src|source|config|template|document|data|manifest|spec)$/;
 const NOT_A_PATH =
-  /\b(ur[li]s?|ids?|type|format|mode|key|count|size|lang(uage)?|text|query|prompt|title|column|ext(ension)?|(?<!file )name)$|名称$/;
+  /\b(ur[li]s?|ids?|type|format|mode|key|count|size|lang(uage)?|text|query|prompt|title|column|ext(ension)?|host|domain|module|(?<!file )name)$|名称$/;
 
 /** `inputFile2` and `--input-file` both give `input file`. */
 export const toWords = (name: string): string =>
@@ -96,20 +79,17 @@ export const toWords = (name: string): string =>
 const listNames = (name: string, { flag = '', parameter }: Slot): string[] =>
   [name, flag, parameter?.name ?? ''].map(toWords).filter(Boolean);
 
-const findFormat = (words: string) => FORMATS.find(([, pattern]) => pattern.test(words))?.[0];
-
 function classifyName(words: string): Use | undefined {
   if (NOT_A_PATH.test(words) && words !== 'file name') return 'text';
-  if (PROJECT.test(words) && (FOLDER.test(words) || FILE.test(words))) return 'repository';
+  if (PROJECT.test(words) && (FOLDER.test(words) || PATH.test(words))) return 'repository';
   if (FOLDER.test(words) && !/\bfiles?\b/.test(words)) return 'folder';
-  // A bare `path` says nothing about its kind.
-  if (/^(the |your )?paths?( to)?$/.test(words)) return undefined;
-  return FILE.test(words) ? 'file' : undefined;
+  // `input path` does not say whether it is a file or a folder.
+  return /\b(files?|filenames?|filepath|infile)\b|文件/.test(words) ? 'file' : undefined;
 }
 
 /** Returns undefined if nothing says what the word is for. `name` is empty for a word that is no placeholder. */
 export function classifyUse(name: string, slot: Slot): Use | undefined {
-  const { parameter, source } = slot;
+  const { parameter, script } = slot;
   if (parameter?.choices || parameter?.isNumber) return 'text';
   const names = listNames(name, slot);
   const help = toWords(parameter?.help ?? '')
@@ -117,30 +97,30 @@ export function classifyUse(name: string, slot: Slot): Use | undefined {
     .join(' ');
   const named = names.map(classifyName).find(Boolean);
   const described = FOLDER.test(help) ? (PROJECT.test(help) ? 'repository' : 'folder') : undefined;
-  if (named === 'text') return named;
+  if (named === 'text' || slot.flag === 'text') return 'text';
   if (names.some((words) => OUTPUT.test(words))) return (named ?? described) === 'folder' ? 'output-folder' : 'output';
   if (named ?? described) return named ?? described;
-  if (
-    names.some((words) => /\b(paths?|target)\b/.test(words)) &&
-    !findFormat(`${names} ${help}`) &&
-    !/\bfile\b/.test(help)
-  )
-    return PROJECT.test(help) || /os\.walk|r?glob\(|is_?dir|isDirectory|readdir|\s-d ["$]/.test(source)
+  const isPath =
+    names.some((words) => PATH.test(words)) || PATH.test(help) || (name !== '' && names.includes('target'));
+  if (isPath && !findNamedFormat(`${names} ${help}`) && !/\bfile\b/.test(help))
+    return PROJECT.test(help) || (script?.readsFolders && !script.format?.match(/pdf|x$|csv|png/))
       ? 'repository'
       : 'file';
   const namesFormat = (words: string) =>
-    findFormat(words.split(' ').at(-1) ?? '') && !/(json|script|code|word)$/.test(words);
-  if (FILE.test(help) || names.some((words) => LIKELY_FILE.test(words) || namesFormat(words))) return 'file';
-  if (names.some((words) => /\bjson$/.test(words)) && /json\.load\(|readFile|\s-f ["$]/.test(source)) return 'file';
-  return names.includes('project') && !slot.flag ? 'repository' : undefined;
+    findNamedFormat(words.split(' ').at(-1) ?? '') && !/(json|script|code|word|note)$/.test(words);
+  if (isPath || /\bfiles?\b|文件/.test(help) || names.some(namesFormat)) return 'file';
+  if (names.some((words) => /\bjson\b/.test(words))) return script?.readsJsonFiles ? 'file' : 'text';
+  // As the value of `--source`, a word such as `web` is no file.
+  if (name !== '' && names.some((words) => LIKELY_FILE.test(words))) return 'file';
+  return names.includes('project') && !slot.flag && name !== '' ? 'repository' : undefined;
 }
 
 export function chooseExtension(name: string, slot: Slot): string {
   const help = slot.parameter?.help ?? '';
   return (
     /(?:^|[ (*])\.([a-z][a-z\d]{1,9})\b/.exec(help)?.[1] ??
-    [...listNames(name, slot), toWords(help)].map(findFormat).find(Boolean) ??
-    FORMATS.find(([, , code]) => code?.test(slot.source))?.[0] ??
+    [...listNames(name, slot), toWords(help)].map(findNamedFormat).find(Boolean) ??
+    slot.script?.format ??
     'txt'
   );
 }
@@ -162,7 +142,7 @@ export const toFileName = (name: string): string =>
   name
     .toLowerCase()
     .replace(/^(path[-_]to[-_])?(your[-_]|the[-_])?/, '')
-    .replace(/[^a-z\d]+/g, '-')
+    .replace(/[^a-z\d_]+/g, '-')
     .replace(/^-|-$/g, '') || 'sample';
 
 /** Returns a value for a placeholder that is a whole argument. */
@@ -175,8 +155,14 @@ export function chooseValue(name: string, slot: Slot): { value: string; use: Use
     return { value: `${toFileName(stem ?? '')}.${extension}`, use: isOutput ? 'output' : 'file' };
   if (name.endsWith('/')) return { value: toFileName(name), use: isOutput ? 'output-folder' : 'folder' };
   if (use === 'text') return { value: chooseText(name, slot), use };
+  // A script that works on skills gets the one under review.
+  if (!isOutput && use !== 'file' && /\bskill (dir|directory|folder|path)$/.test(toWords(name)))
+    return { value: SKILL_DIR, use };
   if (use === 'repository') return { value: 'project', use };
   // Two arguments that are both called `path` must not get the same file.
   const base = toFileName(/^(path|file|dir|value)$/i.test(name) ? (slot.parameter?.name ?? slot.flag ?? name) : name);
-  return { value: use.endsWith('folder') ? base : `${base}.${chooseExtension(name, slot)}`, use };
+  if (use.endsWith('folder')) return { value: base, use };
+  const format = chooseExtension(name, slot);
+  // `<input pdf>` is the file that other commands call `input.pdf`.
+  return { value: `${base.replace(new RegExp(`[-_]${format}$`), '')}.${format}`, use };
 }

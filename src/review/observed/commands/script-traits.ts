@@ -1,0 +1,68 @@
+/** Guesses from a script's source what it expects as input. It only searches the text, so any of it may be wrong. */
+import { findReadFormat } from './formats.ts';
+import { readSignature, type Signature } from './parameters.ts';
+
+export type FieldType = 'list' | 'object' | 'number' | 'boolean' | 'text';
+
+export interface ScriptTraits extends Signature {
+  /** The extension of the files that its libraries read. */
+  format: string | undefined;
+  /** The extensions that it looks for in a folder. */
+  folderFormats: string[];
+  readsFolders: boolean;
+  readsStdin: boolean;
+  readsJsonFiles: boolean;
+  /** It iterates over the JSON that it has loaded. */
+  readsJsonList: boolean;
+  createsFolders: boolean;
+  usesGit: boolean;
+  /** The keys that it looks up in dictionaries. */
+  fields: Map<string, FieldType>;
+  /** The keys that it looks up in the rows of a table. */
+  columns: string[];
+  /** Every name that it quotes or uses as a property. */
+  names: Set<string>;
+}
+
+const MAX_FIELDS = 60;
+/** `x["key"]` or `x.get("key", default)`, with a `for` before it and the text after it. */
+const FIELD_READ =
+  /(?<=(\bfor [\w, ]{1,30} in (?:enumerate\()?|join\(|len\()?\b(\w{1,40}|\]|\)))(?:\[|\.get\()["']([\p{L}_][\p{L}\d_ -]{0,40})["'](?!\] ?=[^=])(?=([\],)].{0,24}))/gu;
+const SEARCHED_EXTENSION = /(?<=(?:\*|ends[wW]ith\(\(?["']|suffix ?== ?["'])\.)[a-z]\w{1,5}(?=["'])/g;
+
+function guessFieldType(isIterated: boolean, after: string): FieldType {
+  if (/^, ?\{|^[\])](\["|\['|\.(get|items|keys|values)\()/.test(after)) return 'object';
+  if (isIterated || /^, ?\[|^[\])](\[\d| or \[)/.test(after)) return 'list';
+  if (/^, ?(True|False)/.test(after)) return 'boolean';
+  return /^, ?\d|^[\])]( [-*/<>]|:[,.\d])/.test(after) ? 'number' : 'text';
+}
+
+export function readTraits(source: string): ScriptTraits {
+  const fields = new Map<string, FieldType>();
+  const columns = new Set<string>();
+  for (const [, loop, owner = '', key = '', after = ''] of source.matchAll(FIELD_READ).take(2000)) {
+    if (/^(environ|headers)$/.test(owner) || fields.size >= MAX_FIELDS) continue;
+    if ((fields.get(key) ?? 'text') === 'text') fields.set(key, guessFieldType(loop !== undefined, after));
+    if (/^(row|df|record|r)$/.test(owner)) columns.add(key);
+  }
+  const loaded = /\b(\w{1,40}) = (?:json\.loads?|JSON\.parse)\(/.exec(source)?.[1];
+  const isJavaScript = /\bconst \w/.test(source);
+  return {
+    ...readSignature(source),
+    format: findReadFormat(source),
+    folderFormats: [...new Set(source.match(SEARCHED_EXTENSION))].filter(
+      (each) => !/^(pyc|rels|lock|tmp|bak)$/.test(each),
+    ),
+    readsFolders: /os\.walk|r?glob\(|is_?dir|isDirectory|readdir|\s-d ["$]|\bfind "?\$/.test(source),
+    readsStdin: /sys\.stdin\b|process\.stdin|readFileSync\((0|['"]\/dev\/stdin)|\$\(cat\)/.test(source),
+    readsJsonFiles: /json\.load\(|read_text|readFile|\s-f ["$]/.test(source),
+    readsJsonList: new RegExp(
+      ` (in|of) ${loaded}[:)]|isinstance\\(${loaded}, list|\\b${loaded}\\.(map|forEach)\\(`,
+    ).test(source),
+    createsFolders: /mkdir|makedirs/.test(source),
+    usesGit: /["'\s(]git(["'],| (-C|diff|log|status|rev-parse|ls-files|show|branch|add|commit)\b)/.test(source),
+    fields,
+    columns: [...columns],
+    names: new Set(source.match(isJavaScript ? /(?<=["'.])\w{2,40}\b(?!\()/g : /(?<=["'])\w{2,40}(?=["'])/g)),
+  };
+}

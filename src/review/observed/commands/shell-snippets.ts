@@ -1,0 +1,109 @@
+/** Decides which lines of a document's code are commands to run, and fills those in. */
+import { posix } from 'node:path';
+import { parseShell } from '../../../shell/parse.ts';
+import { findProgram, toProgramName } from '../../../shell/programs.ts';
+import type { Snippet } from '../../static/protocol.ts';
+import type { DocumentedCommand } from './command.ts';
+import { EarlierLines } from './earlier-lines.ts';
+import { fillCommand } from './fill.ts';
+import { cannotRun, isCommonProgram, isNetworkClient } from './programs.ts';
+import type { SkillIndex } from './skill-index.ts';
+import { splitStatements } from './statements.ts';
+
+interface Call {
+  words: string[];
+  /** The first word's program, which may be an interpreter. */
+  name: string;
+  /** The file or the program that really runs. */
+  target: string;
+  /** The skill's script that `target` means. */
+  script: string | undefined;
+}
+
+/** For each document. A manual of some other program may have hundreds, which would crowd out the skill's scripts. */
+const MAX_OTHER_COMMANDS = 60;
+const SHELL_LANGUAGE = /^(!|(ba|z)?sh|shell(-?session|script)?|console|terminal)$/;
+const PLAIN_TEXT = /^(|te?xt|plain(text)?)$/;
+/** Authors also put commands in blocks that are marked as Python, Markdown or PowerShell. */
+const MAY_RUN_SCRIPT = /^[ \t]{0,20}(?:(?:python3?|py|node|bash|uv run) \S|\S{1,200}\.(?:py|sh|[mc]?js) \S)/m;
+const ADDRESS = /:\/\/\w|\w@\w| [\w-]{1,63}\.[\w.-]{1,200} \d/;
+
+/** Outside a shell block, a script's name is often only mentioned, or listed with a description. */
+function isMention([call, ...others]: Call[], { language, isInline }: Snippet): boolean {
+  if (!call?.script || call.words[0] !== call.target || others.length > 0) return false;
+  const [, argument] = call.words;
+  if (/^([-–—:→=]|--|->)$/.test(argument ?? '')) return true;
+  return !SHELL_LANGUAGE.test(language) && (argument === undefined || (!isInline && !/[/.]/.test(call.target)));
+}
+
+export class ShellSnippetReader {
+  readonly #index: SkillIndex;
+  readonly #earlier = new EarlierLines();
+  /** The names of the files that earlier commands mention, and so may have created. */
+  readonly #mentioned = new Set<string>();
+  #othersLeft: number;
+
+  /** With `onlyScripts`, commands that run none of the skill's scripts are left out. */
+  constructor(index: SkillIndex, onlyScripts: boolean) {
+    this.#index = index;
+    this.#othersLeft = onlyScripts ? 0 : MAX_OTHER_COMMANDS;
+  }
+
+  #listCalls(text: string): Call[] {
+    return parseShell(text).flatMap((command) => {
+      const words = command.words.map(({ value }) => value);
+      const program = findProgram(words);
+      const target = program?.kind === 'file' ? (words[program.index] ?? '') : '';
+      const name = toProgramName(words[words[0] === 'sudo' ? 1 : 0] ?? '');
+      return program ? { words, name, target, script: target ? this.#index.findScript(target) : undefined } : [];
+    });
+  }
+
+  /** Whether a statement that runs none of the skill's scripts is a command at all, and one that could run here. */
+  #isOtherCommand(text: string, calls: Call[], hasPrompt: boolean, snippet: Snippet): boolean {
+    const [first] = calls;
+    if (snippet.language === '!') return true;
+    if (!first || snippet.isQuotedExample || this.#othersLeft <= 0) return false;
+    const isUseless = ({ name, target }: Call) =>
+      cannotRun(name) ||
+      (name === 'echo' && !/[>$]/.test(text)) ||
+      // A script of the user's project, which the review does not have.
+      (/\.\w{1,4}$/.test(target) &&
+        !/^\/(usr|bin)|:\/\/|@/.test(target) &&
+        !this.#mentioned.has(posix.basename(target)));
+    // A slash command is for the agent, and `name = value` is configuration.
+    if (calls.every(isUseless) || /^\/[\w:-]+$/.test(first.words[0] ?? '') || first.words[1] === '=') return false;
+    // Prose also mentions commands that nobody is meant to run, such as `rm -rf`.
+    if (snippet.isInline) return calls.some(({ name }) => isNetworkClient(name)) && ADDRESS.test(text);
+    if (SHELL_LANGUAGE.test(snippet.language)) return true;
+    return PLAIN_TEXT.test(snippet.language) && (hasPrompt || (isCommonProgram(first.name) && / -|[/|$]/.test(text)));
+  }
+
+  *read(snippet: Snippet): Generator<Omit<DocumentedCommand, 'file'>> {
+    const { code, language, isInline } = snippet;
+    if (!SHELL_LANGUAGE.test(language) && !PLAIN_TEXT.test(language) && !MAY_RUN_SCRIPT.test(code)) return;
+    const earlier = this.#earlier;
+    earlier.startBlock();
+    // A table escapes its pipes, and Windows has its own marks for a continued line.
+    const block = isInline ? code.replaceAll('\\|', '|').replaceAll('\n', ' ') : code.replace(/ [`^]$/gm, ' \\');
+    for (const { written, line, hasPrompt, ...statement } of splitStatements(block)) {
+      const variants = statement.variants.map((variant) => earlier.expandProgram(variant));
+      const [simplest = ''] = variants;
+      const calls = this.#listCalls(simplest);
+      const script = calls.find((call) => call.script)?.script;
+      const isCommand = !script && this.#isOtherCommand(simplest, calls, hasPrompt, snippet);
+      const source = script ? this.#index.read(script) : '';
+      const texts = (script ? variants : [simplest]).map((variant) => earlier.prependTo(variant, source));
+      // A variable or `python -m` may also lead to a script, which only filling shows.
+      const mayRun = isCommand || (script ? !isMention(calls, snippet) : /\$|-m /.test(simplest));
+      if (earlier.record(simplest) || !mayRun) continue;
+      for (const text of texts) {
+        const filled = fillCommand(text, this.#index);
+        if (filled.scripts.length === 0 && !isCommand) continue;
+        if (filled.scripts.length === 0) this.#othersLeft--;
+        for (const name of simplest.split(/[^\w.-]+/)) this.#mentioned.add(name);
+        yield { ...filled, written, line: snippet.line + line };
+      }
+    }
+  }
+}
