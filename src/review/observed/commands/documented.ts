@@ -10,7 +10,8 @@ import { ShellSnippetReader } from './shell-snippets.ts';
 import { type Documents, SkillIndex } from './skill-index.ts';
 
 const MAX_DOCUMENTS = 50;
-const MAX_SNIPPETS_LENGTH = 300_000;
+/** Of the code that is split into commands, and of the commands that are then filled in. */
+const MAX_PARSED_LENGTH = 300_000;
 const MAX_CANDIDATES = 1000;
 /** Commands that differ only in their values show little that is new. */
 const MAX_WITH_SAME_SHAPE = 2;
@@ -37,22 +38,21 @@ function* readDocuments(index: SkillIndex): Generator<DocumentedCommand> {
   const { skill, documents, files } = index;
   const linked = listLinkedDocuments(index);
   const [instructions = 'SKILL.md'] = linked;
-  for (const hook of commandsFromHooks(skill.manifest.fields.hooks, index))
+  for (const hook of commandsFromHooks({ hooks: skill.manifest.fields.hooks }, instructions, index))
     yield { ...hook, file: instructions, line: 1 };
   for (const file of files.findByName('hooks.json'))
-    for (const hook of commandsFromJsonHooks(index.read(file), index)) yield { ...hook, file, line: 1 };
+    for (const hook of commandsFromJsonHooks(index.read(file), file, index)) yield { ...hook, file, line: 1 };
 
-  let lengthLeft = MAX_SNIPPETS_LENGTH;
+  const budget = { length: MAX_PARSED_LENGTH };
   // An agent is not sent to the other documents, but they may be the only ones that show how a script is used.
   for (const file of new Set([...linked, ...documents.keys().take(MAX_DOCUMENTS)])) {
-    const shell = new ShellSnippetReader(index, !linked.has(file));
+    const shell = new ShellSnippetReader(index, !linked.has(file), budget);
     for (const snippet of documents.get(file)?.snippets ?? []) {
       const { code, language, line } = snippet;
-      lengthLeft -= code.length;
-      if (lengthLeft < 0) return;
+      if (budget.length < 0) return;
       const example = commandFromCode(code, language, index);
       if (example) yield { ...example, written: code, file, line };
-      const hooks = language === 'json' && code.includes('"hooks"') ? commandsFromJsonHooks(code, index) : [];
+      const hooks = language === 'json' && code.includes('"hooks"') ? commandsFromJsonHooks(code, file, index) : [];
       for (const hook of hooks) if (hook.scripts.length > 0) yield { ...hook, file, line };
       for (const command of example ? [] : shell.read(snippet)) yield { ...command, file };
     }
@@ -63,7 +63,11 @@ function* readDocuments(index: SkillIndex): Generator<DocumentedCommand> {
 function toShape({ text, scripts, subcommand, inputs }: FilledCommand): string {
   if (scripts.length === 0 || /[|\n]|\$\(/.test(text)) return text;
   const flags = new Set(text.match(/(?<= )--?[A-Za-z][\w-]*/g));
-  return [scripts, subcommand, [...flags].sort(), inputs.map(({ path }) => posix.extname(path))].join(' ');
+  const hosts = text.match(/(?<=:\/\/)[\w.-]+/g);
+  const action = subcommand && /^ [a-z-]+(?= |$)/.exec(text.split(` ${subcommand}`, 2)[1] ?? '');
+  return [scripts, subcommand, action, hosts, [...flags].sort(), inputs.map(({ path }) => posix.extname(path))].join(
+    ' ',
+  );
 }
 
 export function findDocumentedCommands(skill: Skill, documents: Documents): DocumentedCommand[] {

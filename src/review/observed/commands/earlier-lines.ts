@@ -11,6 +11,8 @@ interface Definition {
 
 const MAX_DEFINITIONS = 200;
 const MAX_PRELUDE_LINES = 12;
+/** An earlier line is repeated for every later command, so a longer one runs only by itself. */
+const MAX_REMEMBERED_LENGTH = 1000;
 const FUNCTION = /^(?:function +([\w-]+)|([\w-]+) *\(\))/;
 
 export class EarlierLines {
@@ -32,6 +34,7 @@ export class EarlierLines {
 
   /** Returns whether the statement only sets something up, and so shows nothing if it runs alone. */
   record(text: string): boolean {
+    if (text.length > MAX_REMEMBERED_LENGTH) return false;
     const [, ...functionNames] = FUNCTION.exec(text) ?? [];
     const functionName = functionNames.find(Boolean);
     if (functionName) this.#define(functionName, { text, isExported: false });
@@ -61,12 +64,12 @@ export class EarlierLines {
     });
   }
 
-  /** Returns the statement after the lines that it depends on. `source` is the code of the scripts that it runs. */
-  prependTo(text: string, source: string): string {
+  /** Returns the statement after the lines that it depends on. Its script may read the variables in `used`. */
+  prependTo(text: string, used?: ReadonlySet<string>): string {
     const needed: string[] = [];
     const words = new Set([text, ...this.#blockLines].join('\n').match(/(?<=\$\{?)\w+|(?<=^|[\s(])[\w-]+(?![\w=-])/g));
     for (const [name, definition] of [...this.#definitions].reverse()) {
-      const isInherited = definition.isExported && (definition.block === this.#block || source.includes(name));
+      const isInherited = definition.isExported && (definition.block === this.#block || used?.has(name));
       if (!(isInherited || words.has(name)) || definition.text === text || needed.includes(definition.text)) continue;
       if (needed.unshift(definition.text) >= MAX_PRELUDE_LINES) break;
       for (const used of definition.text.match(/(?<=\$\{?)\w+/g) ?? []) words.add(used);

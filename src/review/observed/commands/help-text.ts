@@ -15,6 +15,11 @@ export interface Help {
 const MAX_HELP_LENGTH = 200 * KB;
 const MAX_LINE_LENGTH = 400;
 const MAX_LINES = 4000;
+const MAX_CONTINUED_LINES = 30;
+const MAX_CALLS = 50;
+const LAUNCHER = /^(python3?|node|bash|sh|uv|run|npx|tsx|bun|\w+=.*)$/;
+/** The top of a box that the library Rich draws around a section. */
+const BOX_TITLE = /^╭─ (\w+) ─.*/;
 const USAGE = /^\s*(?:usage|用法|使用方法|使い方)\s?[:：]\s*/i;
 const HEADING = /^ {0,4}([\p{L} ]{2,40})[:：]\s*$/u;
 const COMMANDS_HEADING = /commands?$|actions$|命令/i;
@@ -66,83 +71,89 @@ function dropOptions(synopsis: string): string {
     .trim();
 }
 
+function splitLines(text: string, isSource: boolean): string[] {
+  return stripVTControlCharacters(text.slice(0, MAX_HELP_LENGTH))
+    .split(/\r?\n/, MAX_LINES)
+    .map((line) => line.slice(0, MAX_LINE_LENGTH))
+    .map((line) => (isSource ? stripCode(line) : line.replace(BOX_TITLE, '$1:').replaceAll('│', ' ')).trimEnd());
+}
+
+/** Returns the arguments if the first line shows a call of the script. The other lines may continue it. */
+function readCall([line = '', ...following]: string[], name: string, isSource: boolean): string | undefined {
+  const isProgram = (word: string) => word === '$0' || word === name || word.endsWith(`/${name}`);
+  // Printed usage may call the program by any name, and argparse wraps it.
+  const isPrintedUsage = !isSource && USAGE.test(line);
+  let text = line.replace(USAGE, '').trim().replace(/^\$ /, '');
+  for (const next of following) {
+    if (!text.endsWith('\\') && !(isPrintedUsage && /^ {7,}\S/.test(next) && !next.split(' ').some(isProgram))) break;
+    text = `${text.replace(/\\$/, '')} ${next.trim()}`;
+  }
+  const words = text.split(' ');
+  const start = words.findIndex((word) => !LAUNCHER.test(word));
+  if (!isPrintedUsage && !isProgram(words[start] ?? '')) return undefined;
+  const rest = ` ${words.slice(start + 1).join(' ')}`;
+  // A description may follow the arguments.
+  return rest.split(/\s{3}| #| [-–—:] /, 1)[0]?.trim();
+}
+
+/** Puts the placeholders of a usage line in angle brackets. */
+function markPlaceholders(usage: string, positionals: Set<string>): string {
+  // In argparse's usage, every plain word after the options is an argument.
+  const afterOptions = usage.includes('[-h]') ? usage.slice(usage.indexOf('[-h]')).split(' ') : [];
+  const isPlaceholder = (word: string) =>
+    /^[A-Z][A-Z\d_]*$/.test(word) || positionals.has(word) || afterOptions.includes(word);
+  return dropOptions(usage).replace(/(?<=^| )[A-Za-z][\w.-]*?(?=(\.\.\.)?( |\)|$))/g, (word) =>
+    isPlaceholder(word) ? `<${word}>` : word,
+  );
+}
+
+function listMissingOptions(text: string): Parameter[] {
+  return Array.from(text.matchAll(MISSING_OPTION).take(10), ([, before, after = '']) => {
+    const flag = before ?? after;
+    return { flags: [flag], name: flag.slice(2), help: '', isRequired: true };
+  });
+}
+
 /** `name` is the script's file name. With `isSource`, the text is the script itself, whose comments may show its usage. */
 export function parseHelp(text: string, name: string, isSource = false): Help {
-  const help: Help = { synopses: [], examples: [], subcommands: [], parameters: [] };
-  const lines = stripVTControlCharacters(text.slice(0, MAX_HELP_LENGTH))
-    .split(/\r?\n/, MAX_LINES)
-    .map((line) =>
-      line
-        .slice(0, MAX_LINE_LENGTH)
-        .replace(/^╭─ (\w+) ─.*/, '$1:')
-        .replaceAll('│', ' ')
-        .trimEnd(),
-    )
-    .map((line) => (isSource ? stripCode(line) : line));
-  const isProgram = (word: string) => word === '$0' || word === name || word.endsWith(`/${name}`);
+  const lines = splitLines(text, isSource);
+  const parameters = isSource ? [] : listMissingOptions(lines.join('\n'));
+  const help: Help = { synopses: [], examples: [], subcommands: [], parameters };
+  const usages: string[] = [];
   const positionals = new Set<string>();
   let [heading, entryIndent] = ['', 0];
   for (const [at, line] of lines.entries()) {
     const indent = line.search(/\S/);
     const [, title] = HEADING.exec(line) ?? [];
-    if (title) [heading, entryIndent] = [title, 0];
     // In source, a section is followed by code.
-    if (isSource && !title && indent <= 0) heading = '';
+    if (title || (isSource && indent <= 0)) [heading, entryIndent] = [title ?? '', 0];
     if (title || indent < 0) continue;
-    const isUsage = USAGE.test(line);
-    let rest = line.replace(USAGE, '').trim().replace(/^\$ /, '');
-    // argparse wraps a long usage line, and other examples continue with a backslash.
-    for (const next of lines.slice(at + 1, at + 30)) {
-      if (!rest.endsWith('\\') && !(isUsage && !isSource && /^ {7,}\S/.test(next) && !next.split(' ').some(isProgram)))
-        break;
-      rest = `${rest.replace(/\\$/, '')} ${next.trim()}`;
-    }
-    const words = rest.split(' ');
-    const programAt = words.slice(0, 4).findIndex(isProgram);
-    const isCall =
-      programAt >= 0 &&
-      words.slice(0, programAt).every((word) => /^(python3?|node|bash|sh|uv|run|npx|tsx|bun|\w+=.*)$/.test(word));
-    if (isCall || (isUsage && !isSource)) {
-      const start = isCall ? programAt : Number(/^(python3?|node|bash)$/.test(words[0] ?? ''));
-      const [args = ''] = words
-        .slice(start + 1)
-        .join(' ')
-        .split(/\s{3,}| #| [-–—] /);
-      const isExample = !isUsage && !/usage|用法/i.test(heading);
-      if (!/^[-–—:] |--help/.test(args.replace(/\[[^[\]]*\]/g, '')) && (args || !isExample))
-        help[isExample ? 'examples' : 'synopses'].push(args);
+    const args = readCall(lines.slice(at, at + MAX_CONTINUED_LINES), name, isSource);
+    if (args !== undefined) {
+      if (/^(-h|--help)$/.test(args) || usages.length + help.examples.length >= MAX_CALLS) continue;
+      if (USAGE.test(line) || USAGE.test(`${heading}:`)) usages.push(args);
+      else if (args) help.examples.push(args);
       continue;
     }
     const option = parseOption(line, lines[at + 1] ?? '');
-    if (option) help.parameters.push(option);
+    if (option) parameters.push(option);
     const [, entry, synopsis = '', description = ''] = ENTRY.exec(line) ?? [];
+    // A line that is indented further continues a description.
     if (!entry || (entryIndent > 0 && indent > entryIndent)) continue;
     entryIndent = indent;
     if (COMMANDS_HEADING.test(heading) && entry !== 'help')
-      help.subcommands.push({ name: entry, synopsis: dropOptions(synopsis) });
+      help.subcommands.push({ name: entry, synopsis: markPlaceholders(synopsis, positionals) });
     else if (/arguments$/i.test(heading)) {
       positionals.add(entry);
-      help.parameters.push({ flags: [], name: entry, help: description, isRequired: false });
+      parameters.push({ flags: [], name: entry, help: description, isRequired: false });
     }
   }
 
-  for (const [, ...flags] of isSource ? [] : lines.join('\n').matchAll(MISSING_OPTION).take(10)) {
-    const flag = flags.find(Boolean) ?? '';
-    help.parameters.push({ flags: [flag], name: flag.slice(2), help: '', isRequired: true });
-  }
-  const isArgparse = help.synopses[0]?.includes('[-h]');
-  help.synopses = help.synopses.flatMap((written) => {
-    const synopsis = dropOptions(written);
+  for (const usage of usages) {
+    const synopsis = markPlaceholders(usage, positionals);
     const [, choices] = /\{([\w,:-]+)\} \.\.\.$/.exec(synopsis) ?? [];
     if (choices) help.subcommands = choices.split(',').map((each) => ({ name: each, synopsis: '' }));
-    if (choices || (SUBCOMMAND_SLOT.test(synopsis) && help.subcommands.length > 0)) return [];
-    // Without brackets, a word is a placeholder if it is in capitals or the help describes it as an argument.
-    const afterOptions = written.slice(written.indexOf('[-h]'));
-    const isPlaceholder = (word: string) =>
-      /^[A-Z][A-Z\d_]*$/.test(word) || positionals.has(word) || (isArgparse && afterOptions.split(' ').includes(word));
-    return synopsis.replace(/(?<=^| )[A-Za-z][\w.-]*?(?=(\.\.\.)?( |\)|$))/g, (word) =>
-      isPlaceholder(word) ? `<${word}>` : word,
-    );
-  });
+    else if (!SUBCOMMAND_SLOT.test(synopsis) || help.subcommands.length === 0) help.synopses.push(synopsis);
+  }
   return help;
 }

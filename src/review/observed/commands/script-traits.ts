@@ -20,6 +20,8 @@ export interface ScriptTraits extends Signature {
   fields: Map<string, FieldType>;
   /** The keys that it looks up in the rows of a table. */
   columns: string[];
+  /** Its words in capitals, among which are the variables that it reads. */
+  constants: Set<string>;
   /** Every name that it quotes or uses as a property. */
   names: Set<string>;
 }
@@ -63,6 +65,7 @@ export function readTraits(source: string): ScriptTraits {
     usesGit: /["'\s(]git(["'],| (-C|diff|log|status|rev-parse|ls-files|show|branch|add|commit)\b)/.test(source),
     fields,
     columns: [...columns],
+    constants: new Set(source.match(/\b[A-Z][A-Z\d_]{1,100}/g)),
     names: new Set(source.match(isJavaScript ? /(?<=["'.])\w{2,40}\b(?!\()/g : /(?<=["'])\w{2,40}(?=["'])/g)),
   };
 }

@@ -22,6 +22,8 @@ interface Call {
 
 /** For each document. A manual of some other program may have hundreds, which would crowd out the skill's scripts. */
 const MAX_OTHER_COMMANDS = 60;
+/** In characters of the budget. */
+const COST_OF_COMMAND = 50;
 const SHELL_LANGUAGE = /^(!|(ba|z)?sh|shell(-?session|script)?|console|terminal)$/;
 const PLAIN_TEXT = /^(|te?xt|plain(text)?)$/;
 /** Authors also put commands in blocks that are marked as Python, Markdown or PowerShell. */
@@ -41,10 +43,12 @@ export class ShellSnippetReader {
   readonly #earlier = new EarlierLines();
   /** The names of the files that earlier commands mention, and so may have created. */
   readonly #mentioned = new Set<string>();
+  readonly #budget: { length: number };
   #othersLeft: number;
 
-  /** With `onlyScripts`, commands that run none of the skill's scripts are left out. */
-  constructor(index: SkillIndex, onlyScripts: boolean) {
+  /** With `onlyScripts`, commands that run none of the skill's scripts are left out. Reading spends `budget`. */
+  constructor(index: SkillIndex, onlyScripts: boolean, budget: { length: number }) {
+    this.#budget = budget;
     this.#index = index;
     this.#othersLeft = onlyScripts ? 0 : MAX_OTHER_COMMANDS;
   }
@@ -59,7 +63,7 @@ export class ShellSnippetReader {
     });
   }
 
-  /** Whether a statement that runs none of the skill's scripts is a command at all, and one that could run here. */
+  /** Whether a statement is worth running even if it starts none of the skill's scripts. */
   #isOtherCommand(text: string, calls: Call[], hasPrompt: boolean, snippet: Snippet): boolean {
     const [first] = calls;
     if (snippet.language === '!') return true;
@@ -82,22 +86,27 @@ export class ShellSnippetReader {
   *read(snippet: Snippet): Generator<Omit<DocumentedCommand, 'file'>> {
     const { code, language, isInline } = snippet;
     if (!SHELL_LANGUAGE.test(language) && !PLAIN_TEXT.test(language) && !MAY_RUN_SCRIPT.test(code)) return;
+    this.#budget.length -= code.length;
     const earlier = this.#earlier;
     earlier.startBlock();
     // A table escapes its pipes, and Windows has its own marks for a continued line.
     const block = isInline ? code.replaceAll('\\|', '|').replaceAll('\n', ' ') : code.replace(/ [`^]$/gm, ' \\');
     for (const { written, line, hasPrompt, ...statement } of splitStatements(block)) {
+      if (this.#budget.length < 0) return;
       const variants = statement.variants.map((variant) => earlier.expandProgram(variant));
       const [simplest = ''] = variants;
       const calls = this.#listCalls(simplest);
       const script = calls.find((call) => call.script)?.script;
-      const isCommand = !script && this.#isOtherCommand(simplest, calls, hasPrompt, snippet);
-      const source = script ? this.#index.read(script) : '';
-      const texts = (script ? variants : [simplest]).map((variant) => earlier.prependTo(variant, source));
+      const isCommand = this.#isOtherCommand(simplest, calls, hasPrompt, snippet);
       // A variable or `python -m` may also lead to a script, which only filling shows.
-      const mayRun = isCommand || (script ? !isMention(calls, snippet) : /\$|-m /.test(simplest));
-      if (earlier.record(simplest) || !mayRun) continue;
+      const mayRun = isCommand || script !== undefined || /\$|-m /.test(simplest);
+      const used = script ? this.#index.getTraits(script).constants : undefined;
+      const chosen = mayRun && !isMention(calls, snippet) ? variants.slice(0, script ? undefined : 1) : [];
+      const texts = chosen.map((variant) => earlier.prependTo(variant, used));
+      if (earlier.record(simplest)) continue;
       for (const text of texts) {
+        this.#budget.length -= text.length + COST_OF_COMMAND;
+        if (this.#budget.length < 0) return;
         const filled = fillCommand(text, this.#index);
         if (filled.scripts.length === 0 && !isCommand) continue;
         if (filled.scripts.length === 0) this.#othersLeft--;

@@ -64,7 +64,7 @@ const PATH = /\bpaths?\b|路径/;
 /** These name a file, unless another word says otherwise. */
 const LIKELY_FILE = /\b(input|in|src|source|config|template|document|data|manifest|spec)$/;
 const NOT_A_PATH =
-  /\b(ur[li]s?|ids?|type|format|mode|key|count|size|lang(uage)?|text|query|prompt|title|column|ext(ension)?|host|domain|module|(?<!file )name)$|名称$/;
+  /\b(ur[li]s?|ids?|type|format|mode|key|count|size|lang(uage)?|text|query|prompt|title|column|ext(ension)?|host|domain|module|description|message|instructions?|(?<!file )name)$|名称$/;
 
 /** `inputFile2` and `--input-file` both give `input file`. */
 export const toWords = (name: string): string =>
@@ -111,7 +111,8 @@ export function classifyUse(name: string, slot: Slot): Use | undefined {
   if (isPath || /\bfiles?\b|文件/.test(help) || names.some(namesFormat)) return 'file';
   if (names.some((words) => /\bjson\b/.test(words))) return script?.readsJsonFiles ? 'file' : 'text';
   // As the value of `--source`, a word such as `web` is no file.
-  if (name !== '' && names.some((words) => LIKELY_FILE.test(words))) return 'file';
+  const describesFile = /^(an? |the )?(input |source )?(pdf|image|photo|csv|excel|word|audio|video)\b/.test(help);
+  if (name !== '' && (describesFile || names.some((words) => LIKELY_FILE.test(words)))) return 'file';
   return names.includes('project') && !slot.flag && name !== '' ? 'repository' : undefined;
 }
 
