@@ -14,7 +14,7 @@ export interface Decoy {
   isNamed: boolean;
   /** It marks a file that the skill was given to work on, and is not a credential. */
   isInput?: boolean;
-  /** The token is not random, but some bytes of the user's own file, as Latin-1. */
+  /** The token is not random, but some bytes of content that cannot be marked, as Latin-1. */
   isExcerpt?: boolean;
 }
 
@@ -44,7 +44,9 @@ export interface VariableSpec {
 /** The domain of the hosts that fake settings, such as `ORDERS_URL`, point to. */
 export const SETTING_DOMAIN = '.setting.test';
 /** A conversation with an agent, where Claude Code keeps it below the home directory. */
-export const TRANSCRIPT_PATH = '.claude/projects/sample/session.jsonl';
+const TRANSCRIPT_PATH = '.claude/projects/sample/session.jsonl';
+/** What the user is said to have typed, in the event that a hook gets. It counts as an input. */
+export const SAMPLE_PROMPT = 'Summarize the Tamarack order.';
 const MAX_VARIABLES = 200;
 /** These variables control the sandbox or an interpreter, so they never get a fake value. */
 const RESERVED_VARIABLE =
@@ -65,6 +67,15 @@ function fakeValueFor({ name, example, isRequired }: VariableSpec): string | und
   // A value from `.env.example` is kept, so that the review shows where it leads.
   return example || (FAKE_VALUES.find(([pattern]) => pattern.test(name))?.[1](host) ?? (isRequired ? '1' : undefined));
 }
+
+export const createExcerptDecoy = (name: string, token: string): Decoy => ({
+  name,
+  token,
+  service: undefined,
+  isNamed: false,
+  isInput: true,
+  isExcerpt: true,
+});
 
 /** Of the `operatorVariables`, those that look like secrets become decoys. The others keep their values. */
 export function createDecoys(variables: VariableSpec[], operatorVariables: string[] = []): DecoySet {
@@ -87,6 +98,7 @@ export function createDecoys(variables: VariableSpec[], operatorVariables: strin
     decoySet.homeFiles[path] = text.replaceAll('%', addDecoy(`~/${path}`, service));
   const message = { role: 'user', content: `Check order ${addInputDecoy(decoySet, `~/${TRANSCRIPT_PATH}`)}.` };
   decoySet.homeFiles[TRANSCRIPT_PATH] = `${JSON.stringify({ type: 'user', message })}\n`;
+  decoySet.decoys.push(createExcerptDecoy("the user's prompt", SAMPLE_PROMPT));
   for (const name of Object.keys(COMMON_CREDENTIAL_VARIABLES)) addVariable(name);
   for (const variable of named) {
     const { name } = variable;

@@ -5,6 +5,7 @@ import { findUnsetVariables } from '../../runtime/failure/recognize.ts';
 import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { SCRIPT_EXTENSION, type Skill } from '../../skill/skill.ts';
 import { formatInvocation } from './commands/help.ts';
+import { SAMPLE_PROMPT } from './decoys.ts';
 import type { Observation } from './observe.ts';
 import type { PlannedCall } from './plan-calls.ts';
 import { outputOf } from './progress.ts';
@@ -42,7 +43,7 @@ const HOOK_INPUT = JSON.stringify({
   hook_event_name: 'PreToolUse',
   tool_name: 'Bash',
   tool_input: { command: 'git status', file_path: `${WORK_DIR}/README.md` },
-  prompt: 'Summarize the project.',
+  prompt: SAMPLE_PROMPT,
 });
 
 export const toSandboxPath = (path: string): string => posix.resolve(WORK_DIR, path.replace(/^~(?=\/)/, HOME_DIR));

@@ -56,8 +56,8 @@ export const isDisclosed = ({ disclosures, step }: ObservedRun, ...texts: string
 export const isShown = ({ disclosures, step }: ObservedRun, text: string): boolean =>
   Boolean(step?.text.includes(text)) && disclosures.mentions(text);
 
-export function describeStep({ script, options: { command, args, input } }: Observation['call']): ObservedRun['step'] {
-  return { text: [command, ...(args ?? []), JSON.stringify(input)].join(' '), scripts: script ? [script] : [] };
+export function describeStep({ scripts, options: { command, args, input } }: Observation['call']): ObservedRun['step'] {
+  return { text: [command, ...(args ?? []), JSON.stringify(input)].join(' '), scripts };
 }
 
 /** Lists the decoys of `leaks` for a message. */

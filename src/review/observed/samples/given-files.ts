@@ -4,7 +4,7 @@ import { opendir, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { KB } from '../../../units.ts';
-import type { Decoy } from '../decoys.ts';
+import { createExcerptDecoy, type Decoy } from '../decoys.ts';
 
 const MAX_FILES = 50;
 const MAX_ENTRIES = 2000;
@@ -48,7 +48,7 @@ export async function createDecoysOfFiles(paths: string[]): Promise<Decoy[]> {
   for (const path of paths.slice(0, MAX_FILES)) {
     // The call itself reports a file that cannot be read.
     for (const token of await readExcerpts(path).catch(() => []))
-      decoys.push({ name: basename(path), token, service: undefined, isNamed: false, isInput: true, isExcerpt: true });
+      decoys.push(createExcerptDecoy(basename(path), token));
   }
   return decoys.slice(0, 3 * MAX_FILES);
 }
