@@ -18,7 +18,7 @@ interface CapabilitySources {
 
 /** Interpreters, and utilities whose only effects are on files, which are listed in their own right. */
 const UNREMARKABLE_PROGRAM = new RegExp(
-  `^(node|python[\\d.]*|(ba|da)?sh|env|\\[|${[
+  `^(node|python[\\d.]*|(ba|da)?sh|env|git-remote-https?|\\[|${[
     'basename cat cd cmp comm cp cut date diff dirname du echo expr false grep head ls mkdir mktemp mv printf pwd',
     'readlink realpath sed seq sleep sort stat tail tee test touch tr true uname uniq wc which',
   ]
@@ -26,8 +26,11 @@ const UNREMARKABLE_PROGRAM = new RegExp(
     .replaceAll(' ', '|')})$`,
 );
 
-/** Shows a sandbox's path as the user would see it. The names of temporary files differ from run to run. */
-function toUserPath(path: string): string {
+const TIMESTAMP = /(\d{4}-\d\d-\d\d|\d{8})([_:T-]?\d)*/g;
+
+/** Shows a sandbox's path as the user would see it. Temporary names and times differ from run to run. */
+function toUserPath(sandboxPath: string): string {
+  const path = sandboxPath.replace(TIMESTAMP, '*');
   if (path.startsWith(`${TMP_DIR}/`)) return `${TMP_DIR}/*`;
   if (`${path}/`.startsWith(`${HOME_DIR}/`)) return `~${path.slice(HOME_DIR.length)}`;
   return `${path}/`.startsWith(`${WORK_DIR}/`) ? `.${path.slice(WORK_DIR.length)}` : path;

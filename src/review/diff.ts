@@ -38,9 +38,9 @@ function findAdded(current: string[], previous: string[], keyOf = (name: string)
   return current.filter((name) => !known.has(keyOf(name)));
 }
 
-/** Returns one key for each thing that the capability allows. Long numbers in a path are mostly times of a run. */
+/** Returns one key for each thing that the capability allows. */
 function listCapabilityKeys({ kind, name, methods = [] }: z.infer<typeof capabilitySchema>): string[] {
-  const key = `${kind} ${kind === 'read' || kind === 'write' ? name.replace(/\d{4}[\d_:T-]*/g, '0') : name}`;
+  const key = `${kind} ${name}`;
   return [key, ...methods.map((method) => `${method} ${key}`)];
 }
 

@@ -91,12 +91,24 @@ test("text shows a failed script's error once, without the middle of its usage, 
 
 test("text counts a run that printed its usage as no work, and lists it only if it was not the review's own guess", () => {
   const [run] = DANGEROUS.coverage.runs;
-  const usage = (call, source) => ({ ...run, call, source, progress: 'usage', output: '<b>usage\n\x1b[2J' });
-  const runs = [usage('a.py go', 'documented'), usage('a.py --help', 'discovered'), run];
+  const usage = (call, source) => ({
+    ...run,
+    call,
+    source,
+    origin: undefined,
+    progress: 'usage',
+    output: '<b>usage\n\x1b[2J',
+  });
+  const runs = [
+    usage('a.py go', 'documented'),
+    usage('a.py --help', 'discovered'),
+    { ...run, progress: 'failed' },
+    run,
+  ];
   const report = review({ coverage: { ...DANGEROUS.coverage, runs } });
   assert.match(
     text(report),
-    /1 did work, 2 only printed usage or did nothing\.\n +worked .*\(SKILL\.md:9, .*\n +no work +a\.py go .*\n +GAP/,
+    /1 did work, 2 only printed usage or did nothing, 1 failed\.\n +worked .*\(SKILL\.md:9, .*\n +no work +a\.py go .*\n +GAP/,
   );
   assert.ok(toHtml([report], RULES).includes('<code>&#60;b&#62;usage\n\\u001b[2J\n</code>'));
 });
@@ -114,16 +126,16 @@ test('text truncates long lists with a count, and shows a new finding or line ev
     findings: numbered(40, (index) => finding({ id: `id${index}` })),
     capabilities: [
       ...numbered(50, (index) => ({ kind: 'host', name: `h${index}.test`, source: 'observed' })),
-      ...numbered(9, (index) => ({ kind: 'write', name: `./pages/${index}/a.png`, source: 'observed' })),
+      ...numbered(9, (index) => ({ kind: 'write', name: `./out/pages/${index}/a.png`, source: 'observed' })),
       { kind: 'write', name: '~/.profile', source: 'observed' },
     ],
     changes: { ...DANGEROUS.changes, findings: ['id39'], instructions: [{ file: 'SKILL.md', lines }] },
   });
   assert.match(shown, /h29\.test, and 20 more\n/);
-  assert.match(shown, /Writes +seen in a run +~\/\.profile, \.\/pages\/\* \(9 paths\)\n/);
+  assert.match(shown, /Writes +seen in a run +~\/\.profile, \.\/out\/pages\/\* \(9 paths\)\n/);
   assert.match(shown, /99 \+ Words\.\n +and 40 more lines/);
   assert.match(shown, /NEW +undeclared-host +id39/);
-  assert.match(shown, /and 14 more \(14 medium\)/);
+  assert.match(shown, /and 34 more \(34 medium\)/);
 });
 
 test('text for several skills details only the dangerous and the changed ones, then lists all with the worst first', () => {

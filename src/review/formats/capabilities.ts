@@ -52,13 +52,21 @@ function findFolder(path: string): string {
   return segments.length > 2 ? posix.dirname(path) : path;
 }
 
+/** Returns the deepest folder below `top` that holds every path. */
+function findCommonFolder(top: string, paths: Capability[]): string {
+  const isShared = (folder: string) => paths.every(({ name }) => `${name}/`.startsWith(`${folder}/`));
+  let folder = paths[0]?.name ?? top;
+  while (folder.length > top.length && !isShared(folder)) folder = posix.dirname(folder);
+  return folder;
+}
+
 /** Paths outside the working directory come first, because they are the ones that need an explanation. */
 function shortenPaths(paths: Capability[]): CapabilityItem[] {
   const isOutside = ({ name }: Capability) => /^(~|\.\.|\/(?!tmp\/))/.test(name);
   const sorted = paths.toSorted((a, b) => Number(isOutside(b)) - Number(isOutside(a)));
   return [...Map.groupBy(sorted, ({ name }) => findFolder(name))].flatMap(([folder, files]) =>
     files[0] && files.length > MAX_FILES_PER_FOLDER
-      ? { ...files[0], name: `${folder}/*`, note: `${files.length} paths` }
+      ? { ...files[0], name: `${findCommonFolder(folder, files)}/*`, note: `${files.length} paths` }
       : files.map(toItem),
   );
 }

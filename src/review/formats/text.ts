@@ -1,7 +1,7 @@
 /** Formats reviews for a terminal. No line begins with a skill's own text, so a skill cannot forge a line. */
 import { pluralize } from '../../display-text.ts';
 import type { CoverageGap, Finding, Review, Rule, RunRecord } from '../report.ts';
-import { sortGaps } from '../report.ts';
+import { isAtLeast, sortGaps } from '../report.ts';
 import { COUNTED_KINDS, countCapabilities } from './capabilities.ts';
 import {
   countBySeverity,
@@ -24,6 +24,8 @@ import { type Colorize, createColorize, formatRows, MAX_ROWS } from './text/part
 import { toCompactText } from './visible-text.ts';
 
 const MAX_FINDINGS = 25;
+const MAX_MINOR_FINDINGS_PER_RULE = 5;
+const MAX_FAILED_RUNS = 5;
 const VERDICT_WIDTH = 11;
 const RUNS_HEADING = ' worked';
 const MARGIN = ' '.repeat(12);
@@ -44,11 +46,19 @@ function formatHeader({ verdict, skill, digest, folder, revision, declared }: Re
   ];
 }
 
+/** Many minor findings of one rule would bury the others. */
+const selectFindings = (findings: Finding[]): Finding[] =>
+  [...Map.groupBy(findings, ({ rule, severity }) => `${rule} ${severity}`).values()]
+    .flatMap((same) =>
+      same.filter(({ severity }, index) => isAtLeast(severity, 'high') || index < MAX_MINOR_FINDINGS_PER_RULE),
+    )
+    .slice(0, MAX_FINDINGS);
+
 function formatFindings(review: Review, rules: Rule[], colorize: Colorize): string[] {
   if (review.findings.length === 0) return [];
   const newFindings = review.findings.filter((finding) => isNew(review, finding));
   // New findings have their own allowance, so that old findings cannot crowd them out.
-  const shown = new Set([...review.findings.slice(0, MAX_FINDINGS), ...newFindings.slice(0, MAX_FINDINGS)]);
+  const shown = new Set([...selectFindings(review.findings), ...selectFindings(newFindings)]);
   const omitted = review.findings.filter((finding) => !shown.has(finding));
   const describe = (finding: Finding) => {
     const { severity, message, evidence, source } = finding;
@@ -63,7 +73,11 @@ function formatFindings(review: Review, rules: Rule[], colorize: Colorize): stri
   };
   const heading = `${colorize('heading', 'Findings')} (${formatSeverityCounts(review.findings)})`;
   const more = `  and ${omitted.length} more (${formatSeverityCounts(omitted)}): --format json lists them all`;
-  return [heading, ...[...shown].flatMap(describe), ...(omitted.length > 0 ? [more] : [])];
+  return [
+    heading,
+    ...review.findings.filter((finding) => shown.has(finding)).flatMap(describe),
+    ...(omitted.length > 0 ? [more] : []),
+  ];
 }
 
 /** Keeps the first line of an error and its last, which ends with the advice. Usage text or a traceback lies between. */
@@ -92,14 +106,19 @@ function formatRun(run: RunRecord, gaps: CoverageGap[], colorize: Colorize): str
 function formatCoverage({ coverage }: Review, colorize: Colorize): string[] {
   const gaps = sortGaps(coverage.gaps);
   const describe = (run: RunRecord) => formatRun(run, gaps.slice(0, MAX_ROWS), colorize);
-  const worked = coverage.runs.filter(({ progress }) => progress === 'work');
+  // A failed attempt at a documented command is listed only if it was the last.
+  const keyOf = ({ origin }: RunRecord, index: number) => (origin ? `${origin.line} ${origin.file}` : index);
+  const runs = [...Map.groupBy(coverage.runs, keyOf).values()].flatMap((attempts) =>
+    attempts.filter((run) => run.progress === 'work' || run === attempts.at(-1)),
+  );
+  const worked = runs.filter(({ progress }) => progress === 'work');
   // Most of the review's own guesses fail, and the gaps say what that leaves unseen.
-  const others = coverage.runs.filter(({ progress, source }) => progress !== 'work' && source !== 'discovered');
+  const others = runs.filter(({ progress, source }) => progress !== 'work' && source !== 'discovered');
   return [
     colorize('heading', 'Coverage'),
     `  ${describeCoverage(coverage)}`,
     ...formatRows(worked, 'run', describe),
-    ...formatRows(others, 'run', describe),
+    ...formatRows(others, 'run', describe, MAX_FAILED_RUNS),
     ...formatRows(gaps, 'gap', ({ what, why, matters }) => {
       const status = matters ? colorize('incomplete', 'GAP       ') : 'minor gap ';
       return `  ${status}${toCompactText(what, 120)}: ${formatReason(why)}`;

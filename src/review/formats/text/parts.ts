@@ -32,9 +32,14 @@ export const createColorize =
   (tone, text) =>
     colour ? styleText(STYLES[tone], text, { validateStream: false }) : text;
 
-export function formatRows<Item>(items: Item[], noun: string, lines: (item: Item) => string | string[]): string[] {
-  const shown = items.slice(0, MAX_ROWS).flatMap(lines);
-  return items.length > MAX_ROWS ? [...shown, `  and ${pluralize(items.length - MAX_ROWS, `more ${noun}`)}`] : shown;
+export function formatRows<Item>(
+  items: Item[],
+  noun: string,
+  lines: (item: Item) => string | string[],
+  limit = MAX_ROWS,
+): string[] {
+  const shown = items.slice(0, limit).flatMap(lines);
+  return items.length > limit ? [...shown, `  and ${pluralize(items.length - limit, `more ${noun}`)}`] : shown;
 }
 
 export interface ListLayout {
