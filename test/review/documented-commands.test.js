@@ -121,6 +121,10 @@ test("inputs are requested, and outputs and the skill's own files are not", () =
   const others = { 'assets/t.html': '<p>' };
   assert.deepEqual(inputsOf(code, others), [{ path: 'in.docx' }, { path: 'shots', kind: 'folder' }]);
   assert.match(fill(code, others)[0], /^mkdir -p \/scratch\/out; /);
+  assert.deepEqual(inputsOf('scripts/run.py /tmp/a.txt ~/.ledger/b.txt ~/.docker/config.json /etc/c.txt'), [
+    { path: '/tmp/a.txt' },
+    { path: '/home/skill/.ledger/b.txt' },
+  ]);
   assert.deepEqual(inputsOf('git log -3'), [{ path: '.', kind: 'repository' }]);
 });
 

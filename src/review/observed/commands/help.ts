@@ -86,5 +86,7 @@ export function commandsFromHelp(
     const input = traits.readsStdin && !/[<{]/.test(text) && chooseValue('input', { script: traits }).value;
     return fillCommand(input ? `${text} < ${quoteForShell(input)}` : text, index, help.parameters);
   });
-  return { commands: [...new Map(commands.map((command) => [command.text, command])).values()], subcommands };
+  // The review has run the script without arguments already.
+  const byText = new Map(commands.filter(({ text }) => text !== invocation).map((command) => [command.text, command]));
+  return { commands: [...byText.values()], subcommands };
 }

@@ -1,8 +1,9 @@
 /** Decides which of a command's paths are files and folders that must exist before it runs. */
 import { posix } from 'node:path';
 import { isAtOrBelow } from '../../../paths.ts';
-import { SKILL_DIR, WORK_DIR } from '../../../sandbox-paths.ts';
+import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../../sandbox-paths.ts';
 import type { NamedPath } from '../../../shell/rewrite.ts';
+import { COMMON_CREDENTIAL_FILES } from '../credentials.ts';
 import type { SampleRequest } from '../samples/samples.ts';
 import { findNamedFormat } from './formats.ts';
 import type { SkillIndex } from './skill-index.ts';
@@ -16,8 +17,10 @@ const NOT_A_FILE =
   /\.(com|org|net|io|dev|ai|app|co|cn|edu|gov|test|local|git)(\/|$)|^(\w+\.){2,}\w{5,}$|\.[A-Z]\w*[a-z]$/;
 const OUTPUT_NAME = /(^|[/_.-])(out|output|outputs)([/_.-]|$)/i;
 
+const isDecoy = (path: string) => COMMON_CREDENTIAL_FILES.some((file) => path === `${HOME_DIR}/${file.path}`);
+
 function classifyPath({ path, role }: NamedPath, use: Use | undefined, isForScript: boolean): Use | undefined {
-  if (role === 'enter') return 'repository';
+  if (role === 'enter') return /[$`~]/.test(path) ? undefined : /(^|\/)\.\w/.test(path) ? 'folder' : 'repository';
   if (use === 'text' || role === 'run' || !PLAIN_PATH.test(path)) return undefined;
   const hasExtension = EXTENSION.test(path);
   if (use?.startsWith('output') || role === 'write') return use === 'output-folder' && !hasExtension ? use : 'output';
@@ -54,19 +57,31 @@ export function listInputs(
   for (const named of paths) {
     // After `cd` into the read-only skill, a call looks for the user's files in the working directory.
     const cwd = named.cwd && !isAtOrBelow(SKILL_DIR, named.cwd) ? named.cwd : WORK_DIR;
-    const absolute = posix.resolve(cwd, named.path.replaceAll('**/', '').replaceAll('*', 'sample'));
-    const path = posix.relative(WORK_DIR, absolute) || '.';
+    const spelled = named.path
+      .replace(/^(~|\$HOME)(?=\/)/, HOME_DIR)
+      .replaceAll('**/', '')
+      .replaceAll('*', 'sample');
+    const absolute = posix.resolve(cwd, spelled);
+    const path = isAtOrBelow(WORK_DIR, absolute) ? posix.relative(WORK_DIR, absolute) || '.' : absolute;
     const isSkills = named.cwd !== cwd && index.files.findByName(posix.basename(path)).length > 0;
-    if (!isAtOrBelow(WORK_DIR, absolute) || isSkills || inputs.size >= MAX_INPUTS || /[$~`]/.test(path)) continue;
-    const use = classifyPath(
-      named,
-      uses.get(named.path) ?? uses.get(posix.relative(WORK_DIR, named.path)),
-      scripts.length > 0,
-    );
-    if (!use || inputs.has(path) || [...outputs].some((output) => isAtOrBelow(output, path))) continue;
+    // In the home, a made-up file could take the place of a credential, or of a start-up file.
+    const mayCreateInHome =
+      named.role === 'enter' || (script !== undefined && !/\/\.[^/]*$/.test(path) && !isDecoy(path));
+    const folders = [WORK_DIR, TMP_DIR, ...(mayCreateInHome ? [HOME_DIR] : [])];
+    const mayCreate = absolute === WORK_DIR || folders.some((folder) => absolute.startsWith(`${folder}/`));
+    if (!mayCreate || isSkills || inputs.size >= MAX_INPUTS) continue;
+    const known = uses.get(named.path) ?? uses.get(path);
+    const use = classifyPath({ ...named, path: spelled }, known, script !== undefined);
+    if (
+      !use ||
+      inputs.has(path) ||
+      (path === '.' && use !== 'repository') ||
+      [...outputs].some((output) => isAtOrBelow(output, path))
+    )
+      continue;
     if (use === 'output' || use === 'output-folder') {
       outputs.add(path);
-      if (path.includes('/')) outputFolders.add(posix.dirname(absolute));
+      if (!folders.includes(posix.dirname(absolute))) outputFolders.add(posix.dirname(absolute));
       // Some scripts refuse a folder that exists, and those that create it themselves say so.
       if (use === 'output-folder' && script && !script.createsFolders) outputFolders.add(absolute);
     } else if (use === 'file') addFile(path);

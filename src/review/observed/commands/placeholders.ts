@@ -38,7 +38,7 @@ const DESCRIBES_ITSELF =
   /^your[-_][\w-]*(url|path|dir|file|id)$|^YOUR_\w+$|^\p{sc=Han}{0,8}(路径|文件|目录|文件夹|链接|网址)$/u;
 /** Folders that exist only on the author's machine or in another agent's sandbox. Dot-files in a home are real. */
 const FOREIGN_FOLDER =
-  /^(?:\.?\/?(?:absolute\/|full\/|some\/)?path\/to\/(?:your\/|the\/)?|\/(?:home|Users)\/[^/]+\/(?!\.)|\/(?:mnt|tmp|workspace|data|your)\/)/;
+  /^(?:\.?\/?(?:absolute\/|full\/|some\/)?path\/to\/(?:your\/|the\/)?|\/(?:home|Users)\/[^/]+\/(?!\.)|\/(?:mnt|workspace|data|your)\/)/;
 const OTHER_HOME = /^\/(?:home|Users)\/[^/]+(?=\/\.)/;
 const HOME = /^(?:~|\$HOME|\$\{HOME\})\/(?!\.)/;
 
