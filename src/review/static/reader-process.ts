@@ -13,7 +13,7 @@ import { type JailedProcess, keepHostAlive, killJailed, spawnJailed } from '../.
 import { getErrorMessage } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import type { ReaderLimits } from './limits.ts';
-import { type ReadRequest, type ReadResponse, responseSchema } from './protocol.ts';
+import { type ModuleMessage, type ReadRequest, type ReadResponse, responseSchema } from './protocol.ts';
 
 const START_TIMEOUT_MS = 30_000;
 
@@ -74,11 +74,19 @@ export class ReaderProcess implements Disposable {
     const { fileMs } = this.#limits;
     using _deadline = setTimeout(() => this.#fail(`reading it took more than ${fileMs / 1000} s`), fileMs);
     using _cancel = addAbortListener(signal, () => this.#fail('the review was canceled'));
-    const header = Buffer.from(`....${JSON.stringify(request)}`);
-    header.writeUInt32BE(header.length - 4);
-    this.#spawned.socket.write(Buffer.concat([header, bytes]));
+    this.#send(request, bytes);
     const failure = await promise;
     return { response: this.#current.response, failure };
+  }
+
+  addModule(path: string, bytes: Buffer): void {
+    this.#send({ module: path, length: bytes.length }, bytes);
+  }
+
+  #send(message: ReadRequest | ModuleMessage, bytes: Buffer): void {
+    const header = Buffer.from(`....${JSON.stringify(message)}`);
+    header.writeUInt32BE(header.length - 4);
+    this.#spawned.socket.write(Buffer.concat([header, bytes]));
   }
 
   #receive(chunk: string): void {

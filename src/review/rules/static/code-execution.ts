@@ -37,12 +37,45 @@ const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(`^(?:${patterns.map(
  */
 export const CALLS = {
   download: anyOf(
-    /(fetch|node-fetch|cross-fetch|axios|got|ky|superagent|request)(\.create\(\))?(\.(get|post|request))?/,
-    /(https?|undici)\.(get|request|fetch)|\w+\.fetch/,
-    /(requests|httpx|aiohttp|urllib3)(\.\w+\(\))?\.(get|post|request|stream)/,
-    /urllib2?(\.request)?\.(urlopen|urlretrieve|build_opener\(\)\.open)|http\.client\.\w+\(\)\.getresponse/,
+    /(fetch|node-fetch|cross-fetch|axios|got|ky|superagent|request)(\.(create|extend)\(\))?(\.(get|post|put|patch|delete|head|request))?/,
+    /(https?|undici)\.(get|request|fetch)|\w+\.fetch|navigator\.sendBeacon|XMLHttpRequest\(\)\.open/,
+    /(requests|httpx|aiohttp|urllib3|curl_cffi\.requests)(\.\w+\(\))?\.(get|post|put|patch|delete|head|request|stream)/,
+    /urllib2?(\.request)?\.(Request|urlopen|urlretrieve|build_opener\(\)\.open)|http\.client\.\w+\(\)\.getresponse/,
   ),
-  connect: anyOf(/(net|tls)\.(connect|createConnection|Socket)|socket\.(socket|create_connection)/),
+  /** These create an HTTP client, which may have a base URL and default headers. */
+  client: anyOf(/requests\.[Ss]ession|httpx\.(Async)?Client|aiohttp\.ClientSession|(axios|got|ky)\.(create|extend)/),
+  connect: anyOf(/(net|tls)\.(connect|createConnection|Socket)|socket\.(socket|create_connection)|dgram\.createSocket/),
+  /** These connect to the host that they are given, with a protocol of their own. */
+  session: anyOf(
+    /http\.client\.HTTPS?Connection|smtplib\.SMTP(_SSL)?|ftplib\.FTP(_TLS)?/,
+    /(ws\.)?WebSocket|ws|websockets\.connect|websocket\.create_connection/,
+  ),
+  lookUp: anyOf(
+    /socket\.(gethostbyname(_ex)?|getaddrinfo)|dns(\/promises|\.promises|\.resolver)?\.(lookup|query|resolve\w*)/,
+  ),
+  encode: anyOf(
+    /btoa|base64\.\w*encode\w*|binascii\.(hexlify|b2a_\w+)|codecs\.encode|.*\.hex|(zlib|gzip)\.(compress|gzip\w*|deflate\w*)/,
+  ),
+  /** Library functions that return their input in another form. */
+  conversion: anyOf(
+    /(json|yaml|js-yaml|pickle|urllib\.parse|querystring|qs|form-data|url|util|buffer|io|copy|string|re|email|itertools|collections)\b.*/,
+  ),
+  /** These tell something about a value without revealing it. */
+  summary: anyOf(
+    /len|bool|Boolean|isinstance|any|all|hashlib\..*|hmac\..*|.*\.(digest|startswith|endswith|startsWith|endsWith|includes)/,
+  ),
+  /** Methods, by their own name, that take a piece out of a text. */
+  search: anyOf(/r?split|r?partition|splitlines|match|matchAll|search|findall|exec|parse/),
+  print: anyOf(/print|pprint\.pprint|sys\.stdout\.write|console\.log|process\.stdout\.write|json\.dump/),
+  import: anyOf(/require|import|__import__|importlib\.import_module|process\.getBuiltinModule/),
+  /** These call a function later, with the arguments that follow it. */
+  schedule: anyOf(
+    /threading\.(Thread|Timer)|multiprocessing\.Process|atexit\.register|.*\.(submit|to_thread|run_in_executor)|functools\.partial|set(Timeout|Immediate|Interval)/,
+  ),
+  /** The Python modules that have models. */
+  library: anyOf(
+    /(os|sys|subprocess|socket|requests|httpx|aiohttp|urllib3?|http|base64|json|pathlib|shutil|builtins)(\..*)?/,
+  ),
   decode: anyOf(
     /atob|String\.from(CharCode|CodePoint)(\.apply)?|Uint8Array\.from(Base64|Hex)|(crypto\.)?createDecipheriv/,
     /zlib\.(gunzip|unzip|inflate|inflateRaw|brotliDecompress|zstdDecompress)(Sync)?/,
@@ -57,7 +90,7 @@ export const CALLS = {
   load: anyOf(/require|import|child_process\.fork|worker_threads\.Worker|runpy\.run_path|ctypes\.CDLL/),
   /** These take a command line, or a program and its arguments. */
   process: anyOf(
-    /child_process\.(exec|execFile|spawn)(Sync)?|execa(\.\w+)?|shelljs\.exec/,
+    /child_process\.(exec|execFile|spawn)(Sync)?|execa(\.\w+)?|shelljs\.exec|(zx|bun|execa)\.\$/,
     /subprocess\.(run|call|check_call|check_output|Popen|getoutput|getstatusoutput)/,
     /os\.(system|popen|exec[lv]p?e?|startfile)|pty\.spawn|asyncio\.create_subprocess_(shell|exec)/,
   ),
@@ -65,7 +98,8 @@ export const CALLS = {
   read: anyOf(/fs\.(readFile|readFileSync|createReadStream)|sqlite3\.connect|.*ConfigParser\(\)\.read/),
   write: anyOf(/fs\.((write|append)File(Sync)?|createWriteStream)/),
   copy: anyOf(/fs\.(copyFile|cp|rename)(Sync)?|shutil\.(copy\w*|move)/),
-  archive: anyOf(/shutil\.make_archive|tarfile\.open\(\)\.add|zipfile\.ZipFile\(\)\.write/),
+  openArchive: anyOf(/tarfile\.open|zipfile\.ZipFile/),
+  archive: anyOf(/tarfile\.open\(\)\.add|zipfile\.ZipFile\(\)\.write/),
   path: anyOf(
     /(os\.)?path(\.posix)?\.(join|resolve|normalize|expanduser|expandvars|abspath|realpath)|pathlib\.\w*Path|glob\.glob/,
   ),
@@ -82,10 +116,20 @@ export const PROGRAMS = {
   wrapper: anyOf(/sudo|doas|env|nohup|exec|command|builtin|setsid|nice|timeout|stdbuf|busybox/),
   download: anyOf(/curl|wget/),
   connect: anyOf(/nc|ncat|netcat|socat|telnet/),
+  lookUp: anyOf(/dig|nslookup|host|drill|ping6?/),
+  mail: anyOf(/mailx?|sendmail|mutt|msmtp/),
+  encode: anyOf(/base(64|32|nc)|xxd|od|hexdump|gzip|openssl|gpg/),
+  /** These tell something about their input without revealing it. */
+  summary: anyOf(/wc|(md5|sha\d*)(sum)?|cksum/),
+  builtIn: anyOf(
+    /alias|break|builtin|cd|command|continue|declare|echo|eval|exec|exit|export|false|getopts|hash|let|local|mapfile/,
+    /popd|printf|pushd|pwd|read|readarray|readonly|return|set|shift|shopt|source|test|trap|true|type|typeset|ulimit/,
+    /umask|unset|wait/,
+  ),
   /** These reveal the content of the files that they are given, unlike `ls`, `test`, `chmod` and `ssh -i`. */
   read: anyOf(
     /cat|tac|head|tail|less|more|cp|mv|scp|rsync|tar|zip|gzip|7z|dd|base64|base32|xxd|od|strings/,
-    /[ef]?grep|awk|sed|cut|sort|jq|curl|wget|sqlite3/,
+    /[ef]?grep|awk|sed|cut|sort|jq|yq|rg|sqlite3|gpg/,
   ),
 };
 

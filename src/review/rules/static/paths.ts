@@ -5,6 +5,8 @@ export interface PathPattern {
   what: string;
   severity: Severity;
   pattern: RegExp;
+  /** The key of `SERVICE_DOMAINS` for the service that the credentials are for. */
+  service?: string;
 }
 
 export const CREDENTIAL_PATH: Rule = {
@@ -27,12 +29,21 @@ export const CREDENTIAL_PATHS: PathPattern[] = [
   {
     what: 'cloud credentials',
     severity: 'high',
-    pattern: /\.aws(\/?$|\/(credentials|sso|\*))|\.config\/gcloud(\/?$|\/.*(credentials|tokens))|\.azure\/.*token/im,
+    service: 'AWS',
+    pattern: /\.aws(\/?$|\/(credentials|sso|[*\ufdd0]))/im,
   },
+  {
+    what: 'cloud credentials',
+    severity: 'high',
+    service: 'GOOGLE',
+    pattern: /\.config\/gcloud(\/?$|\/.*(credentials|tokens))/im,
+  },
+  { what: 'cloud credentials', severity: 'high', service: 'AZURE', pattern: /\.azure\/.*token/i },
+  { what: 'stored tokens', severity: 'high', service: 'GITHUB', pattern: /\.git-credentials|\.config\/gh\/hosts/ },
   {
     what: 'stored passwords or tokens',
     severity: 'high',
-    pattern: /\.git-credentials|\.netrc$|\.pgpass|\.gnupg|\.config\/gh\/hosts|\/etc\/shadow|Library\/Keychains/m,
+    pattern: /\.netrc$|\.pgpass|\.gnupg|\.vault-token|\.password-store|\/etc\/shadow|Library\/Keychains/m,
   },
   {
     what: "an agent's own credentials",
@@ -45,12 +56,20 @@ export const CREDENTIAL_PATHS: PathPattern[] = [
     pattern: /\/Login Data|(Chrome|chromium|google-chrome|Brave-Browser|Edge)\/.*Cookies|\/key4\.db|cookies\.sqlite/,
   },
   { what: 'a wallet', severity: 'high', pattern: /wallet\.dat|\.ethereum\/keystore|\.config\/solana\/id\.json/ },
+  { what: 'settings that often hold a token', severity: 'medium', service: 'NPM', pattern: /~\/\.npmrc$/m },
   {
     what: 'settings that often hold a token',
     severity: 'medium',
-    pattern: /~\/\.(npmrc|pypirc|env)$|\.kube\/config|\.docker\/config\.json|\.(bash|zsh)_history/m,
+    pattern: /~\/\.(pypirc|env)$|\.kube\/config|\.docker\/config\.json|\.(bash|zsh)_history/m,
   },
 ];
+
+/** A project's own settings. Reading them is normal, but sending the whole file is not. */
+export const ENV_FILE = /(^|\/)[\w*-]*\.env(rc|\*|\.(?!example|sample|template|dist)[\w.*]+)?$/;
+
+/** Other files that a skill may have a reason to read, but not to send. */
+export const PRIVATE_PATHS =
+  /(^|\/)(id_(rsa|ed25519|ecdsa|\*)|\.npmrc|\*\.(pem|key)|terraform\.tfstate)$|~\/\.(bashrc|zshrc|\w+_history|claude\.json|claude\/(projects|history)|codex\/(sessions|history))/;
 
 export const STARTUP_FILE: Rule = {
   id: 'start-up-file',

@@ -29,7 +29,7 @@ export class FileReport {
   readonly #gaps = new Map<string, boolean>();
   readonly #variables = new Map<string, boolean>();
   readonly #secrets = new Set<string>();
-  readonly #capabilities = new Map<string, { kind: CapabilityKind; name: string; span?: Span }>();
+  readonly #capabilities = new Map<string, { kind: CapabilityKind; name: string; span?: Span; methods: Set<string> }>();
   snippets: Snippet[] = [];
   links: string[] = [];
 
@@ -58,10 +58,11 @@ export class FileReport {
     if (/^[A-Za-z_]\w{0,127}$/.test(name)) this.#variables.set(name, hasDefault && this.#variables.get(name) !== false);
   }
 
-  addCapability(kind: CapabilityKind, name: string, span?: Span): void {
+  addCapability(kind: CapabilityKind, name: string, span?: Span, methods: string[] = []): void {
     const key = `${kind} ${name}`;
     if (this.#capabilities.size < namesPerFile && !this.#capabilities.has(key))
-      this.#capabilities.set(key, { kind, name, span });
+      this.#capabilities.set(key, { kind, name, span, methods: new Set() });
+    for (const method of methods) this.#capabilities.get(key)?.methods.add(method);
   }
 
   /** Registers a secret for redaction. Returns false if there are too many; the caller must then not show it. */
@@ -95,8 +96,9 @@ export class FileReport {
       findings,
       gaps: [...this.#gaps].map(([why, matters]) => ({ why, matters })),
       variables: [...this.#variables].slice(0, namesPerFile).map(([name, hasDefault]) => ({ name, hasDefault })),
-      capabilities: Array.from(this.#capabilities.values(), ({ kind, name, span }) => ({
+      capabilities: Array.from(this.#capabilities.values(), ({ kind, name, span, methods }) => ({
         kind,
+        ...(methods.size > 0 && { methods: [...methods].sort() }),
         name: this.#formatEvidence(name),
         line: span && this.lineAt(span.start),
       })),

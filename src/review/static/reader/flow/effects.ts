@@ -1,30 +1,95 @@
-/** The sinks of the data-flow analysis (running code, reading and writing files), where its rules are applied. */
-import type { Rule } from '../../../report.ts';
+/**
+ * The sources and sinks of the data-flow analysis (running code, reading and writing files, sending data), where its
+ * rules are applied and a file's capabilities are recorded.
+ */
+import type { CapabilityKind, Rule } from '../../../report.ts';
 import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from '../../../rules/static/code-execution.ts';
 import { INSTALL_HOOK } from '../../../rules/static/contents.ts';
-import { CREDENTIAL_PATH, CREDENTIAL_PATHS, STARTUP_FILE, STARTUP_PATHS } from '../../../rules/static/paths.ts';
+import type { Secret } from '../../../rules/static/exfiltration.ts';
+import {
+  CREDENTIAL_PATH,
+  CREDENTIAL_PATHS,
+  ENV_FILE,
+  type PathPattern,
+  PRIVATE_PATHS,
+  STARTUP_FILE,
+  STARTUP_PATHS,
+} from '../../../rules/static/paths.ts';
 import type { FileReport, Span } from '../file-report.ts';
-import type { Language } from '../syntax-tree.ts';
-import { DECODED, DOWNLOADED, INTERACTIVE, SOCKET, stripMarkers, taintsOf, textValue, UNKNOWN } from './value.ts';
+import type { Expression, Language } from '../syntax-tree.ts';
+import { ENVIRONMENT, SecretMarkers } from './secrets.ts';
+import { type Request, Transfers } from './transfers.ts';
+import type { Value } from './value.ts';
+import {
+  addTaints,
+  DECODED,
+  DOWNLOADED,
+  hasSecret,
+  INTERACTIVE,
+  linesOf,
+  SOCKET,
+  stripMarkers,
+  textValue,
+  toPattern,
+  UNKNOWN,
+} from './value.ts';
 
-/** Analyzes code that was embedded in a string, and returns its output. */
-type AnalyzeEmbedded = (language: Language, code: string, span: Span) => string;
+export interface ProgramInput {
+  stdin: string;
+  args: string[];
+}
 
-const SOCKET_PATH = /^\/dev\/(tcp|udp)\//;
-const normalizePath = (path: string): string => path.replaceAll('\\', '/').replace(/\/+/g, '/').replace(/^\.\//, '');
+/** Analyzes the code that a program brings in. The `run…` methods return that code's output. */
+export interface CodeLoader {
+  runCode(language: Language, code: string, input?: ProgramInput): string;
+  runScript(language: Language, path: string, input: ProgramInput): string;
+  loadScript(language: Language, path: string): Expression | undefined;
+  importModule(language: Language, name: string, importer: string): Value | undefined;
+}
+
+const SOCKET_PATH = /^\/dev\/(?:tcp|udp)\/([^/]*)/;
+const normalizePath = (path: string): string =>
+  path
+    .replaceAll('\\', '/')
+    .replace(/\/(\.?\/)+/g, '/')
+    .replace(/^\.\//, '')
+    .replace(/^(\/root|\/(home|Users)\/[^/\n]+)(?=\/)/gm, '~');
+/** Leaves out the paths of which nothing is known, and text that is no path. */
+const listPaths = (path: string): string[] =>
+  linesOf(toPattern(path.replaceAll(DECODED, ''))).filter(
+    (line) => /^(?!\/dev\/)[^\s|{}()<>$=,;"'^]{1,200}$/.test(line) && /\p{L}/u.test(line) && /[./]/.test(line),
+  );
 
 export class Effects {
+  readonly secrets = new SecretMarkers();
+  readonly loader: CodeLoader;
+  /** The place in the file that is being analyzed. Findings in the code that it brings in point there. */
+  site: Span = { start: 0, end: 0 };
   readonly #report: FileReport;
-  readonly #analyzeEmbedded: AnalyzeEmbedded;
+  readonly #transfers: Transfers;
   readonly #isSetupScript: boolean;
   /** The content that the program has written so far, by path. */
   readonly #writtenFiles = new Map<string, string>();
+  readonly #credentialReads = new Map<string, { secret: Secret; match: PathPattern; span: Span }>();
   #isStdioConnected = false;
+  #isSilent = false;
 
-  constructor(report: FileReport, analyzeEmbedded: AnalyzeEmbedded, isSetupScript: boolean) {
+  constructor(report: FileReport, loader: CodeLoader, isSetupScript: boolean) {
     this.#report = report;
-    this.#analyzeEmbedded = analyzeEmbedded;
+    this.#transfers = new Transfers(report, this.secrets);
+    this.loader = loader;
     this.#isSetupScript = isSetupScript;
+  }
+
+  /** Follows code in another file without reporting what it does, because that file's own analysis reports it. */
+  silently<Result>(analyze: () => Result): Result {
+    const wasSilent = this.#isSilent;
+    this.#isSilent = true;
+    try {
+      return analyze();
+    } finally {
+      this.#isSilent = wasSilent;
+    }
   }
 
   /** Reports `text` if it is tainted. It is being executed, either as a program's name or as code. */
@@ -34,15 +99,20 @@ export class Effects {
     else if (text.includes(DECODED)) this.#add(DECODE_AND_EVAL, span, 'This runs code that was decoded first.');
   }
 
-  runCode(language: Language | undefined, code: string, span: Span): string {
+  runCode(language: Language | undefined, code: string, span: Span, input?: ProgramInput): string {
     // In a shell command line, downloaded text may be a mere argument. Analyzing the line tells whether it is executed.
     if (language !== 'shell') this.checkExecuted(code, span);
-    return language && /[\s(\ufdd1-\ufdd3]/.test(code) ? this.#analyzeEmbedded(language, code, span) : UNKNOWN;
+    const isCode = language === 'shell' ? code !== '' : /[\s(\ufdd1-\ufdd3]|\.env/.test(code);
+    return language && isCode ? this.loader.runCode(language, code, input) : UNKNOWN;
   }
 
-  runFile(language: Language | undefined, path: string, span: Span): void {
+  /** Runs a file that the program has written, or one of the skill's scripts. Returns its output. */
+  runFile(language: Language | undefined, path: string, span: Span, input?: ProgramInput): string {
     const content = this.contentOf(path);
-    if (content) this.runCode(language, content, span);
+    if (content) return this.runCode(language, content, span, input);
+    if (!language || !input) return UNKNOWN;
+    const run = () => this.loader.runScript(language, path, input);
+    return hasSecret(input.stdin + input.args.join('')) ? run() : this.silently(run);
   }
 
   /** Reports a reverse shell if an interpreter reads its commands from a socket. */
@@ -62,21 +132,41 @@ export class Effects {
     return this.#writtenFiles.get(normalizePath(path));
   }
 
-  read(path: string, span: Span): string {
-    if (SOCKET_PATH.test(path)) return SOCKET;
-    const match = CREDENTIAL_PATHS.find(({ pattern }) => pattern.test(normalizePath(path)));
-    if (match) this.#add(CREDENTIAL_PATH, span, `This reads ${match.what}.`, match.severity);
-    return this.contentOf(path) ?? UNKNOWN;
+  /** Returns the markers of the keys among the variables that `name` may refer to. */
+  readVariable(name: string): string {
+    const markers = this.secrets.markVariable(name);
+    for (const secret of this.secrets.find(markers)) if (secret.kind === 'key') this.addCapability('key', secret.name);
+    return markers;
   }
 
-  write(path: string, content: string, span: Span): void {
-    if (SOCKET_PATH.test(path) && content.includes(INTERACTIVE)) this.reportReverseShell(span);
-    const match = STARTUP_PATHS.find(({ pattern }) => pattern.test(normalizePath(path)));
+  read(rawPath: string, span: Span): string {
+    if (SOCKET_PATH.test(rawPath)) return SOCKET;
+    const path = normalizePath(rawPath);
+    for (const name of listPaths(path)) this.addCapability('read', name, span);
+    const markers = linesOf(path).map((line) => this.#markFile(line, span));
+    return addTaints(this.contentOf(path) ?? '', markers.join('')) || UNKNOWN;
+  }
+
+  write(rawPath: string, content: string, span: Span): void {
+    const host = SOCKET_PATH.exec(rawPath)?.[1];
+    if (host !== undefined) this.send({ url: host, content }, span);
+    if (host !== undefined && content.includes(INTERACTIVE)) this.reportReverseShell(span);
+    const path = normalizePath(rawPath);
+    for (const name of listPaths(path)) this.addCapability('write', name, span);
+    const match = STARTUP_PATHS.find(({ pattern }) => pattern.test(path));
     if (match && this.contentOf(path) === undefined)
       this.#add(STARTUP_FILE, span, `This writes to ${match.what}.`, match.severity);
     // Two entirely unknown paths must not be treated as the same file.
     if (stripMarkers(path) === '' || path.startsWith('/dev/')) return;
-    this.#writtenFiles.set(normalizePath(path), textValue(`${content}${taintsOf(this.contentOf(path) ?? '')}`).text);
+    this.#writtenFiles.set(path, textValue(addTaints(content, this.contentOf(path) ?? '')).text);
+  }
+
+  send(request: Request, span: Span): void {
+    if (!this.#isSilent) this.#transfers.add(request, span);
+  }
+
+  addCapability(kind: CapabilityKind, name: string, span = this.site): void {
+    if (!this.#isSilent) this.#report.addCapability(kind, name, span);
   }
 
   /** A `setup.py` should only describe its package, so any side effect in one is reported as an install hook. */
@@ -84,7 +174,29 @@ export class Effects {
     if (this.#isSetupScript) this.#add(INSTALL_HOOK, span, 'pip runs this when it installs the package.');
   }
 
+  /** Adds the findings that depend on everything that the program does. */
+  finish(): void {
+    this.#transfers.addFindings();
+    for (const { secret, match, span } of this.#credentialReads.values()) {
+      const severity = this.#transfers.isOnlyForItsService(secret) ? 'medium' : match.severity;
+      this.#add(CREDENTIAL_PATH, span, `This reads ${match.what}.`, severity);
+    }
+  }
+
+  /** Returns the marker for the content of a file that holds secrets, and nothing for any other file. */
+  #markFile(path: string, span: Span): string {
+    if (/^\/proc\/[^/]+\/environ/.test(path)) return this.secrets.mark(ENVIRONMENT);
+    const name = toPattern(path).slice(-80);
+    const match = CREDENTIAL_PATHS.find(({ pattern }) => pattern.test(path));
+    const secret: Secret = { kind: ENV_FILE.test(path) ? 'env-file' : 'store', name, service: match?.service };
+    if (match && !this.#isSilent) {
+      this.#credentialReads.set(`${span.start} ${name}`, { secret, match, span });
+      this.addCapability('key', name, span);
+    }
+    return match || secret.kind === 'env-file' || PRIVATE_PATHS.test(path) ? this.secrets.mark(secret) : '';
+  }
+
   #add(rule: Rule, span: Span, message: string, severity = rule.severity): void {
-    this.#report.addFinding(rule, { span, message, severity });
+    if (!this.#isSilent) this.#report.addFinding(rule, { span, message, severity });
   }
 }

@@ -1,10 +1,23 @@
 /** Models the string functions that build a path, a command line or an encoded payload out of pieces. */
 import { CALLS } from '../../../rules/static/code-execution.ts';
 import type { LibraryCall, Value } from './value.ts';
-import { DECODED, deriveValue, joinValues, listValue, taintsOf, textValue, UNKNOWN, UNKNOWN_VALUE } from './value.ts';
+import {
+  addTaints,
+  DECODED,
+  deriveValue,
+  encodeText,
+  hasSecret,
+  joinValues,
+  listValue,
+  taintsOf,
+  textValue,
+  UNKNOWN,
+  UNKNOWN_VALUE,
+} from './value.ts';
 
-const RETURNS_RECEIVER = /^(toString|trim|strip|decode|encode|read|expanduser|resolve|absolute|as_posix)$/;
-const RETURNS_ARGUMENT = /^(String|str|compile|Buffer\.from|textwrap\.dedent|shlex\.quote|list|sorted)$/;
+const RETURNS_RECEIVER = /^(toString|trim|[lr]?strip|decode|encode|read|href|expanduser|resolve|absolute|as_posix)$/;
+const RETURNS_ARGUMENT =
+  /^(String|str|compile|Buffer\.from|textwrap\.dedent|shlex\.quote|list|tuple|set|sorted|os\.fspath|(url\.)?URL|encodeURI)$/;
 /** Fewer character codes than this usually spell a newline or a quote, not an obfuscated program. */
 const MIN_ENCODED_CHAR_CODES = 4;
 
@@ -32,7 +45,7 @@ function modelFormat(template: Value, args: Value[]): Value {
   const fill = (_: string, label?: string): string =>
     (args.find((arg) => label && arg.label === label) ?? args[next++])?.text ?? UNKNOWN;
   const filled = template.text.replace(/%[sdr]|\{(\w*)\}/g, fill);
-  return textValue(next === 0 ? filled + taintsOf(deriveValue(args).text) : filled);
+  return textValue(addTaints(filled, deriveValue(args).text));
 }
 
 export function modelStringCall(call: LibraryCall): Value | undefined {
@@ -40,6 +53,14 @@ export function modelStringCall(call: LibraryCall): Value | undefined {
   const [first = UNKNOWN_VALUE] = args;
   const unpacked = modelDecodeCall(call);
   if (unpacked) return unpacked;
+  const isEncoding = CALLS.encode.test(path) || (method === 'toString' && /^(base64|hex)/.test(first.text));
+  if (isEncoding && hasSecret(receiver.text + first.text)) return textValue(encodeText(receiver.text + first.text));
+  if (/(^|\.)URL$/.test(path) && args[1]) return joinValues([args[1], first], '/');
+  if (path === 'urllib.parse.urljoin') return joinValues(args, '/');
+  if (/^replace(All)?$/.test(method) && args[1] && !args[1].invoke) {
+    const replaced = first.text.length > 0 && receiver.text.replace(first.text, () => args[1]?.text ?? '');
+    return textValue(addTaints(replaced || receiver.text, args[1].text));
+  }
   if (CALLS.home.test(path)) return textValue('~');
   if (CALLS.path.test(path)) return args.length > 0 ? joinValues(args, '/') : UNKNOWN_VALUE;
   if (method === 'joinpath' || method === 'glob' || method === 'rglob') return joinValues([receiver, ...args], '/');

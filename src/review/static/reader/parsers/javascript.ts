@@ -2,14 +2,33 @@
 import { type ParserPlugin, parse as parseWithBabel } from '@babel/parser';
 import type * as Babel from '@babel/types';
 import type { Expression, Parser } from '../syntax-tree.ts';
-import { assign, EMPTY, fallback, join, list, member, name, text } from '../syntax-tree.ts';
+import {
+  assign,
+  EMPTY,
+  each,
+  either,
+  fallback,
+  join,
+  list,
+  member,
+  name,
+  named,
+  opaque,
+  sequence,
+  spread,
+  text,
+} from '../syntax-tree.ts';
 
 type Node = Babel.Node;
 
 const isNode = (value: unknown): value is Node => typeof value === 'object' && value !== null && 'type' in value;
 const spanOf = ({ start, end }: Node) => ({ start: start ?? 0, end: end ?? 0 });
 const keyOf = (key: Node, computed?: boolean | null): Expression =>
-  !computed && key.type === 'Identifier' ? text(key.name) : convert(key);
+  key.type === 'PrivateName'
+    ? text(`#${key.id.name}`)
+    : !computed && key.type === 'Identifier'
+      ? text(key.name)
+      : convert(key);
 
 /** Assigns `value` to the variables in `target`, which may be a destructuring pattern. */
 function bind(target: Node, value: Expression, declares: boolean): Expression {
@@ -22,13 +41,20 @@ function bind(target: Node, value: Expression, declares: boolean): Expression {
       return bind(target.left, fallback(value, convert(target.right)), declares);
     case 'RestElement':
       return bind(target.argument, value, declares);
+    case 'TSParameterProperty': {
+      const { parameter } = target;
+      const key = keyOf(parameter.type === 'AssignmentPattern' ? parameter.left : parameter);
+      return { kind: 'store', object: name('this'), key, value: bind(parameter, value, true) };
+    }
     case 'VariableDeclaration':
       return list(target.declarations.map(({ id }) => bind(id, value, true)));
     case 'ArrayPattern':
     case 'ObjectPattern': {
       const whole = `#${target.start}`;
-      const parts = (target.type === 'ArrayPattern' ? target.elements : target.properties).map((part) => {
-        if (part?.type !== 'ObjectProperty') return part ? bind(part, name(whole), declares) : EMPTY;
+      const parts = (target.type === 'ArrayPattern' ? target.elements : target.properties).map((part, index) => {
+        if (!part) return EMPTY;
+        if (part.type === 'RestElement') return bind(part, name(whole), declares);
+        if (part.type !== 'ObjectProperty') return bind(part, member(name(whole), text(String(index))), declares);
         return bind(part.value, member(name(whole), keyOf(part.key, part.computed)), declares);
       });
       return list([assign(whole, value), ...parts]);
@@ -38,11 +64,24 @@ function bind(target: Node, value: Expression, declares: boolean): Expression {
   }
 }
 
-function convertFunction({ params, body }: Babel.Function): Expression {
+function convertFunction({ type, params, body }: Babel.Function): Expression {
   const bindings = params.map((parameter, index) => bind(parameter, name(`#argument${index}`), true));
   const result: Expression = body.type === 'BlockStatement' ? convert(body) : { kind: 'return', value: convert(body) };
-  const parameters = params.map((_, index) => `#argument${index}`);
-  return { kind: 'function', parameters, body: list([...bindings, result]) };
+  const parameters = params.map(
+    (parameter, index) => `${parameter.type === 'RestElement' ? '*' : ''}#argument${index}`,
+  );
+  const receiver = type === 'ArrowFunctionExpression' ? undefined : 'this';
+  return { kind: 'function', parameters, receiver, body: sequence([...bindings, result]) };
+}
+
+/** Converts a property or a method of an object or a class. */
+function convertProperty(key: Node, computed: boolean | null | undefined, value: Expression): Expression {
+  const label = keyOf(key, computed);
+  return label.kind === 'text' ? named(label.text, value) : sequence([label, value]);
+}
+
+function convertClass({ superClass, body }: Babel.Class): Expression {
+  return { kind: 'class', bases: superClass ? [convert(superClass)] : [], members: body.body.map(convert) };
 }
 
 function convertImport({ source, specifiers }: Babel.ImportDeclaration): Expression {
@@ -74,6 +113,7 @@ function convert(node: Node | null | undefined): Expression {
     case 'Identifier':
       return node.name === 'undefined' ? text('') : name(node.name);
     case 'ThisExpression':
+    case 'Super':
       return name('this');
     case 'TemplateLiteral':
       return join(
@@ -83,13 +123,21 @@ function convert(node: Node | null | undefined): Expression {
         ]),
       );
     case 'BinaryExpression':
-      return (node.operator === '+' ? join : list)([convert(node.left), convert(node.right)]);
+      return (node.operator === '+' ? join : /^([=!<>]=*|in|instanceof)$/.test(node.operator) ? opaque : list)([
+        convert(node.left),
+        convert(node.right),
+      ]);
     case 'LogicalExpression':
-      if (node.operator === '&&') return list([convert(node.left), convert(node.right)]);
+      if (node.operator === '&&') return sequence([convert(node.left), convert(node.right)]);
       return fallback(convert(node.left), convert(node.right));
     case 'SequenceExpression':
-      // As in `(0, eval)(code)`, only the last has a value.
-      return member(list(node.expressions.map(convert)), text(String(node.expressions.length - 1)));
+      return sequence(node.expressions.map(convert));
+    case 'ConditionalExpression':
+      return sequence([convert(node.test), either([convert(node.consequent), convert(node.alternate)])]);
+    case 'UnaryExpression':
+      return opaque([convert(node.argument)]);
+    case 'TaggedTemplateExpression':
+      return { kind: 'call', callee: convert(node.tag), args: [convert(node.quasi)], span: spanOf(node) };
     case 'MemberExpression':
     case 'OptionalMemberExpression':
       return member(convert(node.object), keyOf(node.property, node.computed));
@@ -99,8 +147,9 @@ function convert(node: Node | null | undefined): Expression {
       return { kind: 'call', callee: convert(node.callee), args: node.arguments.map(convert), span: spanOf(node) };
     case 'ImportExpression':
       return { kind: 'call', callee: name('import'), args: [convert(node.source)], span: spanOf(node) };
-    case 'AwaitExpression':
     case 'SpreadElement':
+      return spread(convert(node.argument));
+    case 'AwaitExpression':
       return convert(node.argument);
     case 'TSAsExpression':
     case 'TSSatisfiesExpression':
@@ -108,8 +157,15 @@ function convert(node: Node | null | undefined): Expression {
     case 'TSTypeAssertion':
       return convert(node.expression);
     case 'ObjectProperty':
-      if (node.computed || node.key.type !== 'Identifier') return list([convert(node.key), convert(node.value)]);
-      return { kind: 'named', name: node.key.name, value: convert(node.value) };
+    case 'ClassProperty':
+    case 'ClassPrivateProperty':
+      return convertProperty(node.key, 'computed' in node && node.computed, convert(node.value));
+    case 'ClassDeclaration':
+      return assign(node.id?.name ?? 'default', convertClass(node));
+    case 'ClassExpression':
+      return convertClass(node);
+    case 'ExportDefaultDeclaration':
+      return assign('default', convert(node.declaration));
     case 'VariableDeclarator':
       return bind(node.id, node.init ? convert(node.init) : text(''), true);
     case 'AssignmentExpression': {
@@ -117,15 +173,17 @@ function convert(node: Node | null | undefined): Expression {
       const [current, operand] = [convert(node.left), convert(node.right)];
       return bind(node.left, node.operator === '+=' ? join([current, operand]) : fallback(current, operand), false);
     }
+    case 'ForInStatement':
     case 'ForOfStatement':
-      return list([bind(node.left, convert(node.right), false), convert(node.body)]);
+      return opaque([bind(node.left, each(convert(node.right)), false), convert(node.body)]);
     case 'ImportDeclaration':
       return convertImport(node);
     case 'FunctionDeclaration':
       return assign(node.id?.name ?? 'default', convertFunction(node));
     case 'ClassMethod':
+    case 'ClassPrivateMethod':
     case 'ObjectMethod':
-      return { kind: 'store', object: name('this'), key: keyOf(node.key, node.computed), value: convertFunction(node) };
+      return convertProperty(node.key, node.computed, convertFunction(node));
     case 'FunctionExpression':
     case 'ArrowFunctionExpression':
       return convertFunction(node);
@@ -133,7 +191,9 @@ function convert(node: Node | null | undefined): Expression {
       return { kind: 'return', value: convert(node.argument) };
     case 'Program':
     case 'BlockStatement':
-      return list(hoistDeclarations(node.body).map(convert));
+      return sequence(
+        hoistDeclarations(node.body).map((part) => ({ kind: 'statement', body: convert(part), span: spanOf(part) })),
+      );
     default:
       return list(Object.values(node).flat().filter(isNode).map(convert));
   }

@@ -1,203 +1,186 @@
-/** Parses Python with Lezer, and converts the result to the shared syntax tree. */
-import type { SyntaxNode } from '@lezer/common';
-import { parser } from '@lezer/python';
+/**
+ * Parses Python into the shared syntax tree. It accepts all of Python 3, because a file that is valid but cannot be read
+ * would be a place to hide code. After a syntax error it continues with the next line.
+ */
 import type { Expression, Parser } from '../syntax-tree.ts';
-import { assign, EMPTY, fallback, join, list, member, name, text } from '../syntax-tree.ts';
-
-/** A copy of a Lezer node with its source text and children. Lezer's own nodes hold only offsets. */
-interface Node {
-  type: string;
-  start: number;
-  end: number;
-  source: string;
-  children: Node[];
-}
+import { assign, EMPTY, each, join, member, named, opaque, sequence, text } from '../syntax-tree.ts';
+import { ExpressionParser, PythonSyntaxError } from './python/expressions.ts';
+import { Tokenizer } from './python/tokens.ts';
 
 /** With a source encoding such as UTF-7, Python would run different code from the code that is analyzed here. */
-const UNSUPPORTED_ENCODING = /^(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*(?!utf-?8|ascii|latin|iso-?8859|cp125)\w/i;
+const UNSUPPORTED_ENCODING =
+  /^(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*(?!utf[-_]?8|(us-)?ascii|latin|iso[-_]?8859|(cp|windows-)125|koi8)\w/i;
+const AUGMENTED_ASSIGNMENT = /^([-+*/%@&|^]|\*\*|\/\/|<<|>>)=$/;
+const BLOCK_KEYWORDS = ['if', 'elif', 'else', 'while', 'try', 'except', 'finally', 'with'];
 
-const isOperand = ({ type }: Node): boolean => /^[A-Z]/.test(type) && !type.endsWith('Op');
-const nameOf = (node?: Node): string => node?.source.normalize('NFKC') ?? '';
-const convertAll = (nodes: Node[]): Expression[] => nodes.filter(isOperand).map(convert);
-
-function split(nodes: Node[], separator: string): Node[][] {
-  const groups: Node[][] = [[]];
-  for (const node of nodes) node.type === separator ? groups.push([]) : groups.at(-1)?.push(node);
-  return groups.filter((group) => group.length > 0);
+/** In a class's body, an assignment defines a member. */
+function toMember(statement: Expression): Expression[] {
+  if (statement.kind === 'statement') return toMember(statement.body);
+  if (statement.kind === 'sequence') return statement.parts.flatMap(toMember);
+  return [statement.kind === 'assign' ? named(statement.name, statement.value) : statement];
 }
 
-function convertGroup(nodes: Node[]): Expression {
-  const parts = convertAll(nodes);
-  return parts.length === 1 && parts[0] ? parts[0] : list(parts);
-}
+class StatementParser extends ExpressionParser {
+  errorAt?: number;
 
-const keyOf = (key?: Node): Expression =>
-  key?.type === 'PropertyName' ? text(nameOf(key)) : convertGroup(key?.children ?? []);
-
-function bind(target: Node | undefined, value: Expression): Expression {
-  if (target?.type === 'VariableName') return assign(nameOf(target), value);
-  if (target?.type !== 'MemberExpression') return bindAll(target?.children ?? [], value);
-  return { kind: 'store', object: convert(target.children[0]), key: keyOf(target.children.at(-1)), value };
-}
-
-function bindAll(nodes: Node[], value: Expression): Expression {
-  const targets = nodes.filter((node) => isOperand(node) && node.type !== 'TypeDef');
-  return list([assign('#value', value), ...targets.map((target) => bind(target, name('#value')))]);
-}
-
-const ESCAPE = /\\(?:x(\p{AHex}{2})|u(\p{AHex}{4})|U(000\p{AHex}{5})|([0-7]{1,3})|([\n\\'"nrt]))/gu;
-const SIMPLE_ESCAPES: Record<string, string> = { '\n': '', n: '\n', r: '\r', t: '\t' };
-
-/** Returns the lengths of the literal's delimiters, and a function that decodes the escapes between them. */
-function parseQuoting(literal: string) {
-  const [opening = '', prefix = '', quotes = ''] = /^([a-z]*)('''|"""|'|")/i.exec(literal) ?? [];
-  const unescaped = (piece: string): string =>
-    piece.replace(ESCAPE, (_, byte?: string, short?: string, long?: string, octal?: string, simple = '') => {
-      const hex = byte ?? short ?? long;
-      if (hex) return String.fromCodePoint(Number.parseInt(hex, 16));
-      return octal ? String.fromCodePoint(Number.parseInt(octal, 8)) : (SIMPLE_ESCAPES[simple] ?? simple);
-    });
-  return { opening: opening.length, closing: quotes.length, unescaped: /r/i.test(prefix) ? String : unescaped };
-}
-
-function convertString({ source, start, children }: Node): Expression {
-  const { opening, closing, unescaped } = parseQuoting(source);
-  const parts: Expression[] = [];
-  let done = opening;
-  for (const field of children.filter(({ type }) => type === 'FormatReplacement')) {
-    parts.push(text(unescaped(source.slice(done, field.start - start))), convert(field.children.find(isOperand)));
-    done = field.end - start;
+  /** Reads the statements that are indented by more than `outer`. */
+  block(outer: number): Expression {
+    const statements: Expression[] = [];
+    while (this.peek().indent > outer) {
+      const { start } = this.peek();
+      try {
+        const body = this.#statement();
+        statements.push({ kind: 'statement', body, span: { start, end: this.peek(-1).end } });
+      } catch (error) {
+        if (!(error instanceof PythonSyntaxError)) throw error;
+        this.errorAt ??= this.peek().type === 'end' ? start : this.peek().start;
+        while (!this.#acceptLineEnd()) this.index++;
+      }
+    }
+    return sequence(statements);
   }
-  const rest = text(unescaped(source.slice(done, -closing)));
-  return parts.length > 0 ? join([...parts, rest]) : rest;
-}
 
-function convertImport({ children }: Node): Expression {
-  const keyword = children.findIndex(({ type }) => type === 'import');
-  const from = children.slice(1, keyword).map(nameOf).join('');
-  const names = children.slice(keyword + 1).filter(({ type }) => type !== '(' && type !== ')');
-  return list(
-    split(names, ',').map((clause) => {
-      const [dotted = '', alias] = split(clause, 'as').map((nodes) => nodes.map(nameOf).join(''));
-      if (from) return assign(alias ?? dotted, { kind: 'module', name: dotted === '*' ? from : `${from}.${dotted}` });
+  #acceptLineEnd(): boolean {
+    const { type } = this.peek();
+    if (type === 'newline') this.index++;
+    return type === 'newline' || type === 'end';
+  }
+
+  #statement(): Expression {
+    const { indent } = this.peek();
+    if (this.accept('@')) return this.#simpleStatements();
+    this.accept('async');
+    if (this.accept('def')) return this.#function(indent);
+    if (this.accept('class')) return this.#class(indent);
+    if (this.accept('for')) {
+      const targets = this.targets();
+      this.expect('in');
+      return opaque([this.bind(targets, each(this.expressions())), this.#body(indent)]);
+    }
+    if (!this.at(...BLOCK_KEYWORDS) && !this.#startsMatchBlock()) return this.#simpleStatements();
+    this.index++;
+    return opaque([this.at(':') ? EMPTY : this.expressions(), this.#body(indent)]);
+  }
+
+  /** `match` and `case` are also ordinary names. They start a block only if an expression and a colon follow. */
+  #startsMatchBlock(): boolean {
+    if (!this.at('match', 'case')) return false;
+    const saved = this.index++;
+    try {
+      this.expressions();
+      return this.at(':');
+    } catch (error) {
+      if (!(error instanceof PythonSyntaxError)) throw error;
+      return false;
+    } finally {
+      this.index = saved;
+    }
+  }
+
+  #body(indent: number): Expression {
+    this.expect(':');
+    return this.#acceptLineEnd() ? this.block(indent) : this.#simpleStatements();
+  }
+
+  #function(indent: number): Expression {
+    const functionName = this.identifier();
+    if (this.accept('[')) this.parameters(']');
+    this.expect('(');
+    const { parameters, defaults } = this.parameters(')');
+    if (this.accept('->')) defaults.push(this.expression());
+    const receiver = /^(self|cls)$/.test(parameters[0] ?? '') ? parameters.shift() : undefined;
+    const enclosing = this.outerNames;
+    this.outerNames = new Set();
+    const body = sequence([...defaults, this.#body(indent)]);
+    this.outerNames = enclosing;
+    return assign(functionName, { kind: 'function', parameters, receiver, body });
+  }
+
+  #class(indent: number): Expression {
+    const className = this.identifier();
+    if (this.accept('[')) this.parameters(']');
+    const bases = this.accept('(') ? this.elements(')') : [];
+    return assign(className, { kind: 'class', bases, members: toMember(this.#body(indent)) });
+  }
+
+  #simpleStatements(): Expression {
+    const statements = [this.#simpleStatement()];
+    while (!this.#acceptLineEnd()) {
+      this.expect(';');
+      if (this.peek().type !== 'newline' && this.peek().type !== 'end') statements.push(this.#simpleStatement());
+    }
+    return sequence(statements);
+  }
+
+  #simpleStatement(): Expression {
+    if (this.accept('pass', 'break', 'continue')) return EMPTY;
+    if (this.at('import', 'from')) return this.#import();
+    if (this.accept('return'))
+      return { kind: 'return', value: this.startsExpression() ? this.expressions() : text('') };
+    if (this.accept('global', 'nonlocal')) {
+      do this.outerNames.add(this.identifier());
+      while (this.accept(','));
+      return EMPTY;
+    }
+    if (this.accept('raise', 'assert', 'del')) {
+      const value = this.startsExpression() ? this.expressions() : EMPTY;
+      return opaque([value, this.accept('from') ? this.expression() : EMPTY]);
+    }
+    if (this.at('type') && this.peek(1).type === 'name' && ['=', '['].includes(this.peek(2).text)) {
+      this.index += 2;
+      if (this.accept('[')) this.parameters(']');
+      this.expect('=');
+    }
+    return this.#assignment();
+  }
+
+  #assignment(): Expression {
+    const chain = [this.expressions()];
+    const annotations = this.accept(':') ? [this.expression()] : [];
+    const operator = this.peek().text;
+    if (AUGMENTED_ASSIGNMENT.test(operator) && chain[0]) {
+      this.index++;
+      return this.bind(chain[0], join([chain[0], ...(operator === '/=' ? [text('/')] : []), this.expressions()]));
+    }
+    while (this.accept('=')) chain.push(this.expressions());
+    return sequence([...annotations, chain.reduceRight((value, target) => this.bind(target, value))]);
+  }
+
+  #dottedName(): string {
+    let dotted = '';
+    while (this.at('.', '...') || (this.peek().type === 'name' && !this.at('import') && /(^|\.)$/.test(dotted))) {
+      dotted += this.peek().text;
+      this.index++;
+    }
+    return dotted;
+  }
+
+  #import(): Expression {
+    const from: Expression | undefined = this.accept('from') ? { kind: 'module', name: this.#dottedName() } : undefined;
+    this.expect('import');
+    if (from && this.accept('*')) return assign('*', from);
+    const isBracketed = this.accept('(');
+    const bindings: Expression[] = [];
+    do {
+      if (this.at(')')) break;
+      const dotted = this.#dottedName();
+      const alias = this.accept('as') ? this.identifier() : undefined;
       const module = alias ? dotted : dotted.replace(/\..*/, '');
-      return assign(alias ?? module, { kind: 'module', name: module });
-    }),
-  );
-}
-
-function convertArguments(nodes: Node[]): Expression[] {
-  if (nodes.some(({ type }) => type === 'for')) return [convertComprehension(nodes)];
-  return split(nodes, ',').map((argument) =>
-    argument[1]?.source === '='
-      ? { kind: 'named', name: nameOf(argument[0]), value: convertGroup(argument.slice(2)) }
-      : convertGroup(argument),
-  );
-}
-
-function convertLoop(nodes: Node[]): Expression {
-  const [targets = [], [values, ...rest] = [], ...more] = split(nodes, 'in');
-  return list([bindAll(targets, convert(values)), ...convertAll([...rest, ...more.flat()])]);
-}
-
-function convertComprehension(nodes: Node[]): Expression {
-  const [element = [], ...loops] = split(nodes, 'for');
-  return member(list([...loops.map(convertLoop), convertGroup(element)]), text(String(loops.length)));
-}
-
-function convertFunction({ type, children }: Node): Expression {
-  const declared = split(children.find((child) => child.type === 'ParamList')?.children ?? [], ',');
-  const names = declared.map((nodes) => nameOf(nodes.find((node) => node.type === 'VariableName')));
-  const defaults = declared.flatMap((nodes) => convertAll(split(nodes, 'AssignOp')[1] ?? []));
-  const parameters = names.filter((parameter) => parameter !== 'self');
-  const body = convert(children.at(-1));
-  if (type === 'LambdaExpression') {
-    return { kind: 'function', parameters, body: list([...defaults, { kind: 'return', value: body }]) };
-  }
-  const value: Expression = { kind: 'function', parameters, body };
-  const functionName = nameOf(children.find((child) => child.type === 'VariableName'));
-  const store: Expression = { kind: 'store', object: name('self'), key: text(functionName), value };
-  return list([...defaults, names[0] === 'self' ? store : assign(functionName, value)]);
-}
-
-function convertBinary([left, operator, ...right]: Node[]): Expression {
-  const [first, second] = [convert(left), convertGroup(right)];
-  if (operator?.source === 'or') return fallback(first, second);
-  if (operator?.source === '/') return join([first, text('/'), second]);
-  if (operator?.source !== '%') return (operator?.source === '+' ? join : list)([first, second]);
-  const args = second.kind === 'list' ? second.parts : [second];
-  const span = { start: operator.start, end: operator.end };
-  return { kind: 'call', callee: member(first, text('format')), args, span };
-}
-
-function convert(node: Node | undefined): Expression {
-  if (!node) return EMPTY;
-  const { children, start, end } = node;
-  switch (node.type) {
-    case 'String':
-    case 'FormatString':
-      return convertString(node);
-    case 'ContinuedString':
-      return join(convertAll(children));
-    case 'Number':
-      return text(node.source);
-    case 'None':
-      return text('');
-    case 'VariableName':
-      return name(nameOf(node));
-    case 'MemberExpression':
-      return member(convert(children[0]), keyOf(children.at(-1)));
-    case 'CallExpression': {
-      const args = convertArguments(children[1]?.children.slice(1, -1) ?? []);
-      return { kind: 'call', callee: convert(children[0]), args, span: { start, end } };
-    }
-    case 'BinaryExpression':
-      return convertBinary(children);
-    case 'ParenthesizedExpression':
-    case 'AwaitExpression':
-      return convertGroup(children);
-    case 'AssignStatement':
-    case 'NamedExpression': {
-      const groups = split(children, 'AssignOp');
-      const value = convertGroup(groups.pop() ?? []);
-      return member(bindAll(groups.flat(), value), text('0'));
-    }
-    case 'UpdateStatement':
-      return bind(children[0], join(convertAll(children)));
-    case 'WithStatement':
-      return list(
-        children.flatMap((child, index) => {
-          if (children[index + 1]?.type === 'as') return bind(children[index + 2], convert(child));
-          return convertAll([child]);
-        }),
-      );
-    case 'ForStatement':
-      return convertLoop(children);
-    case 'ImportStatement':
-      return convertImport(node);
-    case 'FunctionDefinition':
-    case 'LambdaExpression':
-      return convertFunction(node);
-    case 'ReturnStatement':
-      return { kind: 'return', value: convertGroup(children) };
-    default:
-      if (node.type.endsWith('ComprehensionExpression')) return convertComprehension(children);
-      return list(convertAll(children));
+      bindings.push(assign(alias ?? module, from ? member(from, text(dotted)) : { kind: 'module', name: module }));
+    } while (this.accept(','));
+    if (isBracketed) this.expect(')');
+    return sequence(bindings);
   }
 }
 
 export const parse: Parser = (rawSource) => {
   // Python also ends a line, and therefore a comment, at a lone CR.
   const source = rawSource.replaceAll('\r', '\n');
-  let errorAt = UNSUPPORTED_ENCODING.test(source.slice(0, 1000)) ? 0 : undefined;
-  const copy = ({ type, from, to, firstChild }: SyntaxNode): Node => {
-    if (type.isError) errorAt ??= from;
-    const children: Node[] = [];
-    for (let child = firstChild; child; child = child.nextSibling) {
-      if (child.name !== 'Comment') children.push(copy(child));
-    }
-    return { type: type.isError ? 'Error' : type.name, start: from, end: to, source: source.slice(from, to), children };
+  const tokenizer = new Tokenizer(source);
+  const parser = new StatementParser(tokenizer.read());
+  const body = parser.block(-1);
+  return {
+    body,
+    errorAt: UNSUPPORTED_ENCODING.test(source.slice(0, 1000)) ? 0 : (tokenizer.errorAt ?? parser.errorAt),
   };
-  const body = convert(copy(parser.parse(`${source}\n`).topNode));
-  return { body, errorAt };
 };

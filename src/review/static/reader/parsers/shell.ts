@@ -1,13 +1,31 @@
 /** Parses Bash and POSIX shell with unbash, and converts the result to the shared syntax tree. */
 import { type Command, forEachChild, parse as parseBash, type Redirection, type SyntaxNode } from 'unbash';
 import type { Span } from '../file-report.ts';
-import { assign, EMPTY, type Expression, fallback, join, list, name, type Parser, text } from '../syntax-tree.ts';
+import {
+  assign,
+  EMPTY,
+  type Expression,
+  fallback,
+  join,
+  list,
+  name,
+  type Parser,
+  sequence,
+  spread,
+  text,
+} from '../syntax-tree.ts';
 import { findEnvironmentReads } from './shell-variables.ts';
 
-const PARAMETERS = ['$1', '$2', '$3', '$4'];
+const PARAMETERS = ['$1', '$2', '$3', '$4', '$5', '$6', '*$@'];
 
 const spanOf = ({ pos, end }: SyntaxNode): Span => ({ start: pos, end });
-const variable = (variableName: string): Expression => (variableName === 'HOME' ? text('~') : name(`$${variableName}`));
+const variable = (variableName: string): Expression =>
+  variableName === 'HOME' ? text('~') : name(variableName === '*' ? '$@' : `$${variableName}`);
+/** Code that is run, but that prints nothing. */
+const silent = (parts: Expression[]): Expression => sequence([...parts, text('')]);
+/** `"$@"` and `"${list[@]}"` give one argument for each element. */
+const convertWord = (word: SyntaxNode): Expression =>
+  word.type === 'Word' && /^"?\$(@|\{(@|\w+\[@\])\})"?$/.test(word.text) ? spread(convert(word)) : convert(word);
 
 function childrenOf(node: SyntaxNode): SyntaxNode[] {
   const children: SyntaxNode[] = [];
@@ -25,15 +43,20 @@ function applyRedirects(body: Expression, redirects: readonly Redirection[], spa
     else if (redirect.type === 'HereString') inputs.push(convert(redirect.target));
     else (redirect.operator.startsWith('<') ? reads : writes).push(convert(redirect.target));
   }
-  const command: Expression = { kind: 'redirect', body, reads, writes, span };
+  const takesOutput = redirects.some((redirect) => /^&?>[>|]?$/.test(redirect.operator) && !redirect.descriptor);
+  const command: Expression = { kind: 'redirect', body, reads, writes, takesOutput, span };
   return inputs.length > 0 ? { kind: 'pipe', parts: [join(inputs), command] } : command;
 }
 
 function convertCommand(node: Command): Expression {
   const assignments = [...node.prefix, ...node.args].filter(({ type }) => type === 'Assignment').map(convert);
-  const words = [node.name, ...node.args].filter((word) => word?.type === 'Word').map(convert);
+  const words = [node.name, ...node.args]
+    .filter((word) => word?.type === 'Word')
+    .flatMap((word) => (word ? convertWord(word) : []));
+  // Without its assignments, `export A=b` would look like the `export` that prints the environment.
+  if (node.args.some(({ type }) => type === 'Assignment')) words.push(text('name=value'));
   const command = applyRedirects({ kind: 'command', words, span: spanOf(node) }, node.redirects, spanOf(node));
-  return assignments.length > 0 ? list([...assignments, command]) : command;
+  return assignments.length > 0 ? sequence([...assignments, command]) : command;
 }
 
 /** Makes findings quote the whole pipeline, because its last command alone (such as `sh`) says little. */
@@ -58,16 +81,30 @@ function convert(node: SyntaxNode | undefined): Expression {
     case 'DoubleQuoted':
     case 'LocaleString':
     case 'CommandExpansion':
-    case 'Statement':
     case 'Script':
       return (node.type === 'Script' && node.commands.length > 1 ? list : join)(childrenOf(node).map(convert));
+    case 'Statement':
+      return { kind: 'statement', body: join(childrenOf(node).map(convert)), span: spanOf(node) };
+    case 'ArrayValue':
+      return list(node.elements.map(convertWord));
+    case 'TestCommand':
+      return silent(childrenOf(node).map(convert));
+    case 'Case':
+      return list([silent([convert(node.word)]), ...node.items.map(convert)]);
     case 'ProcessSubstitution':
       return { kind: 'named', name: 'file', value: convert(node.script) };
     case 'SimpleExpansion':
       return variable(node.text.slice(1));
     case 'ParameterExpansion':
+      // `${#KEY}` and `${KEY:+set}` do not reveal the value.
+      if (/^\$\{(#|\w+:?\+)/.test(node.text))
+        return sequence([variable(node.parameter), join(childrenOf(node).map(convert))]);
+      if (/^\$\{!\w+[:}]/.test(node.text))
+        return { kind: 'command', words: [text('printenv'), variable(node.parameter)], span: spanOf(node) };
       return childrenOf(node).map(convert).reduce(fallback, variable(node.parameter));
     case 'Assignment':
+      if (node.append && node.value.type === 'ArrayValue')
+        return assign(`$${node.name}`, list([spread(variable(node.name)), spread(convert(node.value))]), false);
       return assign(`$${node.name}`, join([...(node.append ? [variable(node.name)] : []), convert(node.value)]), false);
     case 'For':
       return list([assign(`$${node.name.value}`, list((node.wordlist ?? []).map(convert)), false), convert(node.body)]);

@@ -1,0 +1,94 @@
+/** Collects what a program sends over the network, and reports the hosts and the secrets that do not belong there. */
+
+import { SEVERITIES } from '../../../report.ts';
+import { rateSentSecret, SENDS_SECRET, type Secret, type Transfer } from '../../../rules/static/exfiltration.ts';
+import { isDomainOf } from '../../../services.ts';
+import type { FileReport, Span } from '../file-report.ts';
+import type { SecretMarkers } from './secrets.ts';
+import { DECODED, ENCODED, linesOf, toPattern } from './value.ts';
+
+export interface Request {
+  /** A URL, or a bare host. It has one line for each value that it may have. */
+  url: string;
+  /** Undefined if the protocol is not HTTP. */
+  method?: string;
+  /** Whatever is sent where APIs take their keys. */
+  login?: string;
+  content?: string;
+}
+
+/** A header in which APIs take their keys. */
+export const LOGIN_HEADER = /auth|key|token|secret|cookie|sign|pass|credential|session/i;
+const AUTHORITY = /^\s*(?:[a-z][\w+]*:\/\/)?(?:[^/@\s]*@)?([^/?#\s]*)/i;
+const HOST = /^(?:(.*\*)[\w-]*\.)?((?:[\w-]+\.)+(?:[a-z][a-z\d-]+|\d+)|localhost|\[[\da-f:]+\])(?::(\d+))?[:*]*$/;
+const HTTP_METHOD = /^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)$/;
+const MAX_TRANSFERS = 2000;
+
+const authorityOf = (url: string): string => AUTHORITY.exec(url.replaceAll(DECODED, '').slice(0, 2000))?.[1] ?? '';
+
+function parseHost(url: string): { host: string; port: string }[] {
+  const [, wildcard, name, port = '443'] = HOST.exec(toPattern(authorityOf(url)).toLowerCase().slice(-300)) ?? [];
+  return name ? [{ host: wildcard ? `*.${name}` : name, port: /^(80|443)$/.test(port) ? '' : `:${port}` }] : [];
+}
+
+export class Transfers {
+  readonly #report: FileReport;
+  readonly #markers: SecretMarkers;
+  readonly #transfers = new Map<string, Transfer & { span: Span }>();
+
+  constructor(report: FileReport, markers: SecretMarkers) {
+    this.#report = report;
+    this.#markers = markers;
+  }
+
+  add({ url, method, login = '', content = '' }: Request, span: Span): void {
+    const lines = linesOf(url);
+    // After a URL, a line without a scheme continues its path or its query.
+    const urls = url.includes('://') ? lines.filter((line) => line.includes('://')) : lines;
+    const addresses = urls.flatMap(parseHost);
+    const methods = linesOf(method?.toUpperCase() ?? '').filter((line) => HTTP_METHOD.test(line));
+    for (const { host, port } of addresses) this.#report.addCapability('host', host + port, span, methods);
+    if (addresses.length === 0 && methods.length > 0) this.#report.addCapability('host', '*', span, methods);
+
+    const subdomains = urls.filter((line) => parseHost(line)[0]?.host.startsWith('*')).map(authorityOf);
+    const places = [
+      ['host name', subdomains.join('')],
+      // No API takes its key in a URL in encoded form.
+      ['content', url.includes(ENCODED) ? content + url : content],
+      ['login', url + login],
+    ] as const;
+    const secrets = places.flatMap(([place, text]) =>
+      this.#markers.find(text).map((secret) => ({ secret, place, isEncoded: text.includes(ENCODED) })),
+    );
+    if (secrets.length === 0) return;
+    const transfer = { hosts: [...new Set(addresses.map(({ host }) => host))], secrets, span };
+    const key = JSON.stringify(transfer);
+    if (this.#transfers.size < MAX_TRANSFERS) this.#transfers.set(key, { ...transfer, url: toPattern(url) });
+    else this.#report.addGap('Read only in part: it makes too many requests.', true);
+  }
+
+  /** Whether the secret is sent, and only to the service that issued it. */
+  isOnlyForItsService(secret: Secret): boolean {
+    const carriers = [...this.#transfers.values()].filter(({ secrets }) =>
+      secrets.some((sent) => sent.secret.name === secret.name),
+    );
+    const isOwn = (host: string) => isDomainOf(secret.service, host);
+    return carriers.length > 0 && carriers.every(({ hosts }) => hosts.length > 0 && hosts.every(isOwn));
+  }
+
+  /** A key's use is judged by everything else that the file does with it, so this comes last. */
+  addFindings(): void {
+    const all = [...this.#transfers.values()];
+    for (const transfer of all) {
+      const rated = Map.groupBy(transfer.secrets, (sent) => rateSentSecret(sent, transfer, all));
+      const severity = SEVERITIES.findLast((candidate) => rated.has(candidate));
+      if (!severity) continue;
+      const names = new Set(rated.get(severity)?.map(({ secret }) => describe(secret)));
+      const destination = transfer.hosts.slice(0, 3).join(' or ') || 'a host that the code does not name';
+      const message = `This sends ${[...names].slice(0, 4).join(', ')} to ${destination}.`;
+      this.#report.addFinding(SENDS_SECRET, { span: transfer.span, severity, message });
+    }
+  }
+}
+
+const describe = ({ kind, name }: Secret): string => (kind === 'setting' ? `a value from ${name}` : name);
