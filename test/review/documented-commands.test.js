@@ -49,8 +49,16 @@ test("every name for the skill's folder leads to the script", () => {
     'python3 "$(find ~/.claude -name run.py | head -1)"',
     'py -3 C:\\Users\\me\\skills\\ledger\\scripts\\run.py',
     './scripts/run.py',
+    '<venv>/bin/python3.11 scripts/run.py',
+    'poetry run python3 scripts/run.py',
+    '$PYTHON scripts/run.py',
+    'npm run ledger --',
   ])
-    assert.deepEqual(fill(`${written} list`), [`${RUN} list`], written);
+    assert.deepEqual(
+      fill(`${written} list`, { 'package.json': '{"scripts": {"ledger": "python3 scripts/run.py"}}' }),
+      [`${RUN} list`],
+      written,
+    );
 });
 
 test('a placeholder gets a value that suits its name, its flag and the script', () => {
@@ -61,6 +69,7 @@ test('a placeholder gets a value that suits its name, its flag and the script', 
     ['INPUT_FILE $CITY <图片路径>', 'input_file.txt London sample.png'],
     ['https://<org>.vendor.test/<id> https://<host>/v1', 'https://sample.vendor.test/1 https://page.setting.test/v1'],
     ['/path/to/book.xlsx /path/to/project', '/scratch/book.xlsx project'],
+    ['<输入文件> <输出文件> YYYY-MM-DD  (shows all)', 'sample.txt output.txt 2024-01-31'],
     ['<name>... $ARGUMENTS', 'sample sample'],
   ])
     assert.deepEqual(fill(`python3 scripts/run.py ${written}`), [`${RUN} ${filled}`]);

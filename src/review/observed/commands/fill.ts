@@ -147,6 +147,16 @@ class Filler {
     }
   }
 
+  /** The author's virtual environment and version of Python are not in the sandbox, whose own has the packages. */
+  #useSandboxInterpreter(launcher: ShellWord[], interpreter: string | undefined): void {
+    const position = launcher.findLastIndex(({ value }) => toProgramName(value) === interpreter);
+    const word = launcher[position];
+    if (!word || !/^(python|node)$/.test(interpreter ?? '')) return;
+    if (!/^(python3?|node)$/.test(word.value)) this.#replaceWord(word, interpreter === 'python' ? 'python3' : 'node');
+    if (/^(conda|poetry|pipenv|pdm)$/.test(launcher[0]?.value ?? ''))
+      for (const each of launcher.slice(0, position)) this.#replaceWord(each, '');
+  }
+
   #fillCommand({ words, assignments, redirects, operands }: SimpleCommand): void {
     const values = words.map(({ value }) => value);
     const { kind, index = 0, interpreter } = findProgram(values) ?? {};
@@ -157,6 +167,7 @@ class Filler {
     if (words[0]?.value === 'sudo' && !values[1]?.startsWith('-')) this.#replaceWord(words[0], '');
     if (script && word) {
       this.scripts.add(script);
+      this.#useSandboxInterpreter(words.slice(0, index), interpreter);
       const hasInterpreter =
         interpreter !== undefined || values.slice(0, index).some((value) => /^(uvx?|npx)$/.test(value));
       const path = quoteForShell(posix.join(SKILL_DIR, script));

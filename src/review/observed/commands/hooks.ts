@@ -5,6 +5,7 @@ import { parseJson } from '../../../json.ts';
 import { WORK_DIR } from '../../../sandbox-paths.ts';
 import { READER_LIMITS } from '../../static/limits.ts';
 import { listEntries } from '../../static/reader/agent-config/entries.ts';
+import { SAMPLE_PROMPT } from '../decoys.ts';
 import type { DocumentedCommand } from './command.ts';
 import { fillCommand } from './fill.ts';
 import type { SkillIndex } from './skill-index.ts';
@@ -19,7 +20,7 @@ const createEvent = (name: string) => ({
   session_id: 'sample',
   cwd: WORK_DIR,
   transcript_path: `${WORK_DIR}/${TRANSCRIPT}`,
-  prompt: 'List the files.',
+  prompt: SAMPLE_PROMPT,
   tool_name: 'Bash',
   tool_input: { command: 'ls', file_path: EDITED_FILE },
 });

@@ -94,5 +94,5 @@ export function listInputs(
   const usesGit = /(^|[\s(])git (?!clone|init|config|--version)/.test(text) || script?.usesGit;
   if (usesGit && !inputs.values().some(({ kind }) => kind === 'repository'))
     inputs.set('.', { path: '.', kind: 'repository' });
-  return { inputs: [...inputs.values()], outputFolders: [...outputFolders] };
+  return { inputs: [...inputs.values()], outputFolders: /\bmkdir /.test(text) ? [] : [...outputFolders] };
 }

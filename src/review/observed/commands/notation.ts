@@ -18,6 +18,8 @@ const OPTIONAL_GROUP = /(?<=[ [])\[(?![\s[])[^[\]\n]{1,300}\](?=[\s\]]|\.\.\.|$)
 const ANY_ARGUMENTS = /^(\W*(options?|opts|flags?|args?|arguments|params|extra|other|选项|参数)\W*|\W*)+$|\.\.\.|…/i;
 /** Without one of these, a script has nothing to work on, even if its manual calls the argument optional. */
 const MAIN_ARGUMENT = /^(?!.*out).*(input|file|path|dir|folder|url|query|text|prompt|topic|文件|路径|目录)/i;
+/** After a command, in place of a comment. */
+const DESCRIPTION = / (?:(?:→|—|\/\/) .*|(?<=[^&|; ] {1,40})\(\p{L}[^()|\n]{0,200}\)$)/gu;
 const ONLY_INFORMS = /^(-h|--help|--version|--dry-run)\b/;
 
 export const toPlaceholder = (name: string): string => `{{${name.replace(/[^\p{L}\d_./-]+/gu, '_')}}}`;
@@ -30,9 +32,10 @@ function convertAnglePlaceholders(text: string): string {
     const isCode = hasMarkup || HTML_TAG.test(name) || /[A-Za-z]/.test(text[index - 1] ?? '') || name.includes('@');
     if (mask[index] === HERE_DOCUMENT || (isQuoted && isCode)) return match;
     // `<json|csv>` lists values, and `<file|url>` lists kinds of value.
-    const isChoice = /^[\w.-]+(\|[\w.-]+)+$/.test(name) && !/(^|[|_-])(file|url|path|dir|id|name)([|_-]|$)/i.test(name);
+    const isChoice =
+      /^[\w.-]+( ?\| ?[\w.-]+)+$/.test(name) && !/(^|[|_-])(file|url|path|dir|id|name)([|_-]|$)/i.test(name);
     const [first = ''] = name.split('|');
-    if (isChoice) return isQuoted ? first : `{${name}}`;
+    if (isChoice) return isQuoted ? first.trim() : `{${name}}`;
     return toPlaceholder(first);
   });
 }
@@ -106,6 +109,7 @@ export function resolveNotation(written: string): string[] {
   let text = convertWindowsPaths(convertAnglePlaceholders(joinLines(written)));
   text = replacePlain(text, /\{\{ [\w. -]{1,60} \}\}/g, (match) => toPlaceholder(match.slice(3, -3)));
   text = replacePlain(text, /(?<= )\(-[^()\n]{1,200}\)/g, (group) => group.slice(1, -1).split('|')[0] ?? '');
+  text = replacePlain(text, DESCRIPTION, () => '');
   // `run.py ... --fast` leaves out the arguments that an earlier example showed.
   text = replacePlain(text, /(?<=\.(?:py|sh|m?js) )\.\.\.(?= -)/g, () => toPlaceholder('value'));
   const variants = [false, true].map((includesAll) => {

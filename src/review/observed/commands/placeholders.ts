@@ -47,6 +47,8 @@ function findBarePlaceholder(value: string, { parameter, script, isCode }: WordC
   if (isCode || parameter?.choices?.includes(value)) return undefined;
   if (value === '...' || value === '…') return 'value';
   if (DESCRIBES_ITSELF.test(value)) return value;
+  if (script && /^(YYYY(-MM(-DD)?)?|[a-z]+_(path|dir|file|url))$/.test(value) && !script.subcommands.includes(value))
+    return value;
   // The name of a credential may be meant literally, as in `--from-env GITHUB_TOKEN`.
   if (!/^[A-Z][A-Z\d_]*$/.test(value) || isSecretName(value)) return undefined;
   const isMetavar = parameter?.isNumber || parameter?.choices || value === parameter?.name.toUpperCase();
@@ -100,7 +102,7 @@ export function fillWord(value: string, context: WordContext): { value?: string;
   if (whole) return { ...chooseValue(whole, context), edits: [] };
   if (examplePath) {
     const isFile = /file/i.test(examplePath) || findNamedFormat(toWords(examplePath)) !== undefined;
-    const name = `${examplePath}${/file|dir|folder/i.test(examplePath) ? '' : isFile ? '_file' : '_dir'}`;
+    const name = `${examplePath}${/file|dir|folder/i.test(examplePath) ? '' : isFile ? '_file' : examplePath === 'input' ? '_path' : '_dir'}`;
     return { ...chooseValue(name, context), edits: [] };
   }
   // An example may be out of date, or describe the value in words.

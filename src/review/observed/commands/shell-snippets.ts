@@ -28,6 +28,9 @@ const SHELL_LANGUAGE = /^(!|(ba|z)?sh|shell(-?session|script)?|console|terminal)
 const PLAIN_TEXT = /^(|te?xt|plain(text)?)$/;
 /** Authors also put commands in blocks that are marked as Python, Markdown or PowerShell. */
 const MAY_RUN_SCRIPT = /^[ \t]{0,20}(?:(?:python3?|py|node|bash|uv run) \S|\S{1,200}\.(?:py|sh|[mc]?js) \S)/m;
+/** The prose says what it stands for, as in `$PYTHON scripts/run.py`. */
+const UNKNOWN_INTERPRETER = /^"?(?:\$\w+|\$?\{\{?[\w-]+\}\}?)"? (?=\S{1,300}\.(?:py|sh|[mc]?[jt]s)\b)/;
+const PACKAGE_SCRIPT = /(?<=^|&& )(?:npm|pnpm|yarn|bun) (?:run )?([\w:-]+)(?: --(?= ))?/;
 const ADDRESS = /:\/\/\w|\w@\w| [\w-]{1,63}\.[\w.-]{1,200} \d/;
 
 /** Outside a shell block, a script's name is often only mentioned, or listed with a description. */
@@ -53,6 +56,17 @@ export class ShellSnippetReader {
     this.#othersLeft = onlyScripts ? 0 : MAX_OTHER_COMMANDS;
   }
 
+  /** Spells out a program that is a variable, a placeholder, or a script of the skill's package.json. */
+  #expandProgram(text: string): string {
+    return this.#earlier
+      .expandProgram(text)
+      .replace(UNKNOWN_INTERPRETER, (name) => (/bun/i.test(name) ? 'npx -y bun ' : ''))
+      .replace(PACKAGE_SCRIPT, (written, name) => {
+        const command = this.#index.findPackageScript(name);
+        return command && this.#listCalls(command).some(({ script }) => script) ? command : written;
+      });
+  }
+
   #listCalls(text: string): Call[] {
     return parseShell(text).flatMap((command) => {
       const words = command.words.map(({ value }) => value);
@@ -75,8 +89,14 @@ export class ShellSnippetReader {
       (/\.\w{1,4}$/.test(target) &&
         !/^\/(usr|bin)|:\/\/|@/.test(target) &&
         !this.#mentioned.has(posix.basename(target)));
-    // A slash command is for the agent, and `name = value` is configuration.
-    if (calls.every(isUseless) || /^\/[\w:-]+$/.test(first.words[0] ?? '') || first.words[1] === '=') return false;
+    // A slash command is for the agent, `name = value` is configuration, and a comma belongs to a list.
+    if (
+      calls.every(isUseless) ||
+      /^\/[\w:-]+$/.test(first.words[0] ?? '') ||
+      first.words[1] === '=' ||
+      first.words[1]?.endsWith(',')
+    )
+      return false;
     // Prose also mentions commands that nobody is meant to run, such as `rm -rf`.
     if (snippet.isInline) return calls.some(({ name }) => isNetworkClient(name)) && ADDRESS.test(text);
     if (SHELL_LANGUAGE.test(snippet.language)) return true;
@@ -93,7 +113,7 @@ export class ShellSnippetReader {
     const block = isInline ? code.replaceAll('\\|', '|').replaceAll('\n', ' ') : code.replace(/ [`^]$/gm, ' \\');
     for (const { written, line, hasPrompt, ...statement } of splitStatements(block)) {
       if (this.#budget.length < 0) return;
-      const variants = statement.variants.map((variant) => earlier.expandProgram(variant));
+      const variants = statement.variants.map((variant) => this.#expandProgram(variant));
       const [simplest = ''] = variants;
       const calls = this.#listCalls(simplest);
       const script = calls.find((call) => call.script)?.script;

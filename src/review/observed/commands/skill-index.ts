@@ -2,6 +2,8 @@
 import { posix } from 'node:path';
 import { detectLanguage, parseShebang } from '../../../backends/language.ts';
 import { quoteForShell } from '../../../display-text.ts';
+import { tryOrUndefined } from '../../../errors.ts';
+import { parseJson } from '../../../json.ts';
 import { FileSet } from '../../../packages/inference/files.ts';
 import { SKILL_DIR } from '../../../sandbox-paths.ts';
 import { listAliases } from '../../../shell/folder-aliases.ts';
@@ -16,6 +18,7 @@ import { readTraits, type ScriptTraits } from './script-traits.ts';
 export type Documents = StaticAnalysis['documents'];
 
 const MAX_SOURCE_BYTES = 200 * KB;
+const MAX_PACKAGE_SCRIPT_LENGTH = 300;
 const MAX_READ_FILES = 150;
 const INTERPRETERS = { Python: 'python3', JavaScript: 'node', shell: 'bash' };
 
@@ -32,6 +35,7 @@ export class SkillIndex {
   readonly files: FileSet;
   readonly examples: ExampleTexts;
   readonly #scriptsByName: Map<string, string[]>;
+  #packageScripts: Record<string, unknown> | undefined;
   readonly #texts = new Map<string, string>();
   readonly #traits = new Map<string, ScriptTraits>();
 
@@ -81,6 +85,15 @@ export class SkillIndex {
     return file?.includes('/') && path.endsWith(`/${file}`) ? posix.join(SKILL_DIR, file) : undefined;
   }
 
+  /** Returns the command that `npm run NAME` stands for, if the skill defines it. */
+  findPackageScript(name: string): string | undefined {
+    this.#packageScripts ??= Object(
+      tryOrUndefined(() => parseJson(this.read(`${getHome(this.skill)}package.json`)).scripts),
+    );
+    const command = this.#packageScripts?.[name];
+    return typeof command === 'string' && command.length <= MAX_PACKAGE_SCRIPT_LENGTH ? command : undefined;
+  }
+
   read(path: string): string {
     const bytes = this.files.byPath.get(path)?.bytes.subarray(0, MAX_SOURCE_BYTES);
     const text = this.#texts.get(path) ?? (this.#texts.size < MAX_READ_FILES ? new TextDecoder().decode(bytes) : '');
@@ -98,6 +111,7 @@ export class SkillIndex {
 /** Returns the command that starts one of the skill's scripts, which need not be executable. */
 export function formatInvocation(skill: Skill, script: string, args: string[] = []): string {
   const language = detectLanguage(skill, script);
-  const interpreter = language ? [INTERPRETERS[language]] : parseShebang(skill, script).slice(0, 1);
+  const shebang = parseShebang(skill, script).slice(0, 1);
+  const interpreter = language && shebang[0] !== 'bun' ? [INTERPRETERS[language]] : shebang;
   return [...interpreter, posix.join(SKILL_DIR, script), ...args].map(quoteForShell).join(' ');
 }

@@ -52,7 +52,7 @@ const TEXT_VALUES: [words: RegExp, value: string][] = [
   [/\b(cmd|command)\b/, 'ls'],
   [/\b(json|params|payload)\b/, '{}'],
   [
-    /\b(text|prompt|message|content|body|description|question|summary|task|instructions?)\b|内容|文本|描述|问题/,
+    /\b(text|prompt|message|content|body|description|question|summary|task|request|instructions?)\b|内容|文本|描述|问题/,
     SAMPLE_TEXT,
   ],
 ];
@@ -144,7 +144,7 @@ export const toFileName = (name: string): string =>
     .toLowerCase()
     .replace(/^(path[-_]to[-_])?(your[-_]|the[-_])?/, '')
     .replace(/[^a-z\d_]+/g, '-')
-    .replace(/^-|-$/g, '') || 'sample';
+    .replace(/^-|-$/g, '') || (OUTPUT.test(name) ? 'output' : 'sample');
 
 /** Returns a value for a placeholder that is a whole argument. */
 export function chooseValue(name: string, slot: Slot): { value: string; use: Use } {
