@@ -10,6 +10,7 @@ import type { Workspace } from '../broker/workspace/workspace.ts';
 import type { SandboxError } from '../errors.ts';
 import type { Download } from '../packages/downloads.ts';
 import type { InferredPackage } from '../packages/inference/need.ts';
+import type { ReportedInstall } from '../packages/installer.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { PolicySettings } from '../policy/settings.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
@@ -72,6 +73,8 @@ export type RunSpec = Program & {
   inferred?: InferredPackage[];
   /** The user's project, if it is the working directory. */
   workspace?: Workspace;
+  /** Is told of each install that the run uses or attempts, even a cached one. */
+  onInstall?: (install: ReportedInstall) => void;
 };
 
 /** The input of a program, and how the program receives it. */

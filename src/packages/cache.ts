@@ -77,6 +77,11 @@ export class CacheEntry<Value> {
     return statSync(this.#recordPath, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   }
 
+  /** Tells this entry from an earlier one of the same key, which was evicted. */
+  get createdAt(): number {
+    return statSync(join(this.dir, 'content'), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  }
+
   touch(): void {
     tryOrUndefined(() => utimesSync(this.#recordPath, new Date(), new Date()));
   }

@@ -1,10 +1,11 @@
 /**
  * Runs the install program in a sandbox of its own. That sandbox gets the package lists and nothing else from the call:
  * no skill files, input, variables or secrets. It can read from the registries, and can reach nothing else.
+ * A review also gives it decoys and a simulated network.
  */
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { type Broker, openBroker } from '../broker/broker.ts';
+import { type Broker, type BrokerOptions, openBroker } from '../broker/broker.ts';
 import { EventLog } from '../broker/event-log.ts';
 import { openContent } from '../broker/files/scan.ts';
 import { SandboxError, tryOrUndefined } from '../errors.ts';
@@ -12,6 +13,7 @@ import { parseJson } from '../json.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { type HostPattern, normalizeHost } from '../policy/hosts.ts';
 import type { Limits } from '../policy/limits.ts';
+import { decideRequest } from '../policy/network.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
 import { HOME_DIR, WORK_DIR } from '../sandbox-paths.ts';
 import { buildSkill, type RunnableSkill } from '../skill/skill.ts';
@@ -44,11 +46,20 @@ export type RunInstallScript = (
   policy: EffectivePolicy,
   broker: Broker,
   tools: InstalledPackages | undefined,
+  signal: AbortSignal,
 ) => Promise<boolean | SandboxError>;
+
+/** How a review watches a job. Requests that the job's own policy would deny go to the `environment`'s network. */
+export interface JobObservation extends Required<Pick<BrokerOptions, 'observer' | 'environment'>> {
+  /** Gets all of the job's events, except those of its requests to the registries. */
+  eventLog: EventLog;
+  onDownload(file: string): void;
+}
 
 export interface JobContext {
   /** The call's policy. Only its deny list, its fixed host names and its settings for containers apply. */
   policy: EffectivePolicy;
+  signal: AbortSignal;
   runScript: RunInstallScript;
   /** The job can reach only the origins of these. */
   sources?: Registry[];
@@ -56,6 +67,7 @@ export interface JobContext {
   /** Holds uv or npm, for a sandbox that lacks it. */
   tools?: InstalledPackages;
   onProgress?: (message: string) => void;
+  observation?: JobObservation;
 }
 
 function toHostPattern({ url }: Registry): Required<HostPattern> {
@@ -97,6 +109,22 @@ function withCredentials(broker: Broker, { sources = [] }: JobContext): Broker {
   return { ...broker, env: { HOME: HOME_DIR, SANDBOX_REAL_MANAGERS: '1' }, network: { send, requests: 0 } };
 }
 
+/** The observed broker has none of the registries' credentials, and the registries' broker has no simulated rules. */
+function openObservedBroker(
+  skill: RunnableSkill,
+  policy: EffectivePolicy,
+  registries: Broker,
+  { eventLog, observer, environment }: JobObservation,
+): Broker {
+  const observed = openBroker(skill, { ...policy, secrets: new Map() }, eventLog, { observer, environment });
+  const send: Broker['network']['send'] = (request) => {
+    if (!decideRequest(policy.network, request).allowed) return observed.network.send(request);
+    observer.onRequest(request);
+    return registries.network.send(request);
+  };
+  return { ...observed, env: { ...environment.env, ...registries.env }, network: { send, requests: 0 } };
+}
+
 function buildInstallSkill(task: InstallTask, { npmrc = '' }: JobContext): RunnableSkill {
   const files = Object.entries({ 'job.json': JSON.stringify(task), npmrc }).map(
     ([name, content]) => [name, { bytes: Buffer.from(content), executable: false }] as const,
@@ -130,13 +158,16 @@ export async function runInstallJob<Task extends InstallTask>(
   context: JobContext,
   saveArchive?: (tar: Readable) => Promise<void>,
 ): Promise<TaskResult<Task['kind']>> {
+  const { observation, signal } = context;
   const [skill, policy] = [buildInstallSkill(task, context), createInstallPolicy(task, context)];
-  const progress = new InstallProgress(context.onProgress);
+  const progress = new InstallProgress(context.onProgress, observation?.onDownload);
   const eventLog = new EventLog('install', progress.onEvent);
-  await using broker = openBroker(skill, policy, eventLog);
+  await using registries = withCredentials(openBroker(skill, policy, eventLog), context);
+  await using observed = observation && openObservedBroker(skill, policy, registries, observation);
+  const broker = observed ?? registries;
   // The tools serve several jobs, so one job's sandbox must not release them.
   const tools = context.tools && { ...context.tools, [Symbol.dispose]() {} };
-  const outcome = await context.runScript(skill, policy, withCredentials(broker, context), tools);
+  const outcome = await context.runScript(skill, policy, broker, tools, signal);
   if (outcome instanceof SandboxError && ['CANCELED', 'INTERRUPTED'].includes(outcome.code)) throw outcome;
   const { registryFailure } = progress;
   if (outcome === false && registryFailure) throw registryError(registryFailure, broker.stderr.tail.trim());

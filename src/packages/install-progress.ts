@@ -1,7 +1,7 @@
 /** Follows an install through its sandbox's events, to report its progress and to notice a registry that fails. */
 import type { SandboxEvent } from '../broker/events.ts';
 
-const PACKAGE_FILE = /\/([^/?]+\.(?:whl|tgz|tar\.gz|zip))(?:\?|$)/;
+const PACKAGE_FILE = /\/([^/?]+\.(?:whl|tgz|tar(?:\.\w+)?|zip))(?:\?|$)/;
 /** An install may fetch thousands of files, and a package's code can print steps of its own. */
 const MIN_DOWNLOAD_INTERVAL_MS = 500;
 const MAX_STEPS = 20;
@@ -11,11 +11,13 @@ export class InstallProgress {
   /** Why each URL's last request failed, if the reason may pass, as opposed to a package not being there. */
   readonly #failures = new Map<string, string>();
   readonly #report: (message: string) => void;
+  readonly #onDownload: ((file: string) => void) | undefined;
   readonly #files = new Set<string>();
   #lastDownloadAt = Number.NEGATIVE_INFINITY;
   #steps = 0;
 
-  constructor(onProgress?: (message: string) => void) {
+  constructor(onProgress?: (message: string) => void, onDownload?: (file: string) => void) {
+    this.#onDownload = onDownload;
     this.#report = (message) => onProgress?.(message.slice(0, MAX_MESSAGE_LENGTH).toWellFormed());
   }
 
@@ -37,6 +39,7 @@ export class InstallProgress {
 
   #reportDownload(file: string): void {
     this.#files.add(file);
+    this.#onDownload?.(file);
     if (performance.now() - this.#lastDownloadAt < MIN_DOWNLOAD_INTERVAL_MS) return;
     this.#lastDownloadAt = performance.now();
     this.#report(`Downloading file ${this.#files.size}: ${file}`);

@@ -23,7 +23,6 @@ interface SetupContext extends JobContext {
   cache: PackageCache;
   form: PackageForm;
   image: string;
-  signal: AbortSignal;
   registries: Registries;
 }
 

@@ -4,12 +4,26 @@ import type { EffectivePolicy } from '../policy/effective.ts';
 import { formatSize, MB } from '../units.ts';
 import { type CacheEntry, type InstalledPackages, PackageCache } from './cache.ts';
 import type { Dependencies } from './dependencies.ts';
-import { type JobContext, type RunInstallScript, runInstallJob } from './install-job.ts';
+import { type JobContext, type JobObservation, type RunInstallScript, runInstallJob } from './install-job.ts';
 import { type Registries, setUpInstall } from './install-setup.ts';
 import type { InstallLists, InstallTask, Inventory, TaskResult } from './protocol.ts';
 import { readNpmRegistries } from './registries/npm.ts';
 import { readPythonRegistries } from './registries/python.ts';
 import { installIntoCache, openPackages, type PackageForm, type StoredPackages } from './stored-packages.ts';
+
+/** An install whose packages a call uses, or that has failed for it. A later report replaces one of the same id. */
+export interface ReportedInstall {
+  /** The same for every call of the skill that needs these packages. */
+  id: string;
+  /** Undefined if the install failed. */
+  inventory: Inventory | undefined;
+  /** False if the install is known to have run no package's code. */
+  mayHaveRunCode: boolean;
+  /** Downloads the packages again, runs their install scripts and builds, and discards the result. */
+  repeat(observation: JobObservation, signal: AbortSignal): Promise<TaskResult<'run-scripts'>>;
+  /** Returns the result of `produce`, which is stored for this one install unless that failed. */
+  memoize<Value>(key: unknown, signal: AbortSignal, produce: () => Promise<Value>): Promise<Value>;
+}
 
 /** How jobs run for one call and its image. */
 export interface InstallContext {
@@ -21,6 +35,7 @@ export interface InstallContext {
   signal: AbortSignal;
   runScript: RunInstallScript;
   warn(warning: string): void;
+  onInstall?(install: ReportedInstall): void;
 }
 
 interface InstallRequest extends InstallContext {
@@ -96,18 +111,40 @@ export class Installer {
       [own, ...(shared.hasUser(digest) ? [shared] : [])].find((entry) => entry.read());
     let mayDownload = policy.install === 'allow';
 
+    /** A report without an `entry` describes a failed install, unless a later one replaces it. */
+    function report(entry?: CacheEntry<StoredPackages>): void {
+      if (!request.onInstall) return;
+      const createdAt = entry?.createdAt;
+      request.onInstall({
+        id: own.dir,
+        inventory: entry?.read()?.value.inventory,
+        mayHaveRunCode: entry !== shared,
+        async repeat(observation, signal) {
+          const context = { ...request, signal };
+          using setup = await setUpInstall({ ...context, cache, form, registries });
+          const task = { kind: 'run-scripts', lists, python: setup.python } as const;
+          return await runInstallJob(task, { ...context, ...setup, observation });
+        },
+        memoize: (name, signal, produce) =>
+          entry ? cache.memoize([...key, digest, createdAt, name], signal, produce) : produce(),
+      });
+    }
+
     const createEntry = (context: JobContext) =>
       own.create(signal, async (ownPath) => {
         await using resources = new AsyncDisposableStack();
         const setUp = once(async () =>
-          resources.use(await setUpInstall({ ...context, cache, form, image, signal, registries })),
+          resources.use(await setUpInstall({ ...context, cache, form, image, registries })),
         );
         const run = async (path: string, mayBuild: boolean) => {
           const { python, ...setup } = await setUp();
           return installIntoCache({ kind: 'install', lists, python, mayBuild }, { ...context, ...setup }, path, form);
         };
         await shared.create(signal, (path) => run(path, false));
-        return shared.read() ? undefined : await run(ownPath, true);
+        if (shared.read()) return undefined;
+        // A package's code may well fail because the install's sandbox has stopped what it tried to do.
+        report();
+        return await run(ownPath, true);
       });
 
     const install = async (onProgress?: JobContext['onProgress']): Promise<InstalledPackages> => {
@@ -119,6 +156,7 @@ export class Installer {
       if (!packages) return install(onProgress);
       using held = new DisposableStack();
       held.use(packages);
+      report(entry);
       await entry.addUser(digest);
       await cache.evict();
       const [bytes, limit] = [entry.read()?.bytes ?? 0, await cache.getLimit()];
@@ -140,6 +178,7 @@ export class Installer {
       async use() {
         const entry = findEntry();
         const packages = entry && (await openPackages(entry, form, signal));
+        if (packages) report(entry);
         if (packages || mayDownload) return packages ?? install();
         const message = "The skill's packages were evicted from the cache just before the call started.";
         throw new SandboxError(

@@ -19,7 +19,7 @@ export interface InstallLists {
   inferred: { pip: string[]; npm: string[] };
 }
 
-/** Only a job that `mayBuild` runs any package's code, so the results of all others can be trusted. */
+/** Only `run-scripts` and a job that `mayBuild` run any package's code, so the results of all others can be trusted. */
 export type InstallTask =
   /** Checks the sandbox's Python against the lists. It has no network. */
   | { kind: 'check-python'; pip: string[]; requiresPython: string[] }
@@ -30,7 +30,9 @@ export type InstallTask =
   /** Finds the origin from which an index serves its files. */
   | { kind: 'find-files'; index: string }
   | { kind: 'fetch-uv'; python: IndexSettings }
-  | { kind: 'install'; lists: InstallLists; python?: IndexSettings; mayBuild: boolean };
+  | { kind: 'install'; lists: InstallLists; python?: IndexSettings; mayBuild: boolean }
+  /** Runs every install script and source build, even if one fails, and keeps no packages. */
+  | { kind: 'run-scripts'; lists: InstallLists; python?: IndexSettings };
 
 const size = z.int().check(z.gte(0), z.lte(4 * GB));
 const text = z.string().check(z.maxLength(2000));
@@ -53,6 +55,8 @@ export const RESULTS = {
   'fetch-uv': packed,
   /** Null if the packages cannot be installed without running their code. */
   install: z.nullable(packed),
+  /** `withScripts` names the npm packages that have an install script. `skipped` has what failed. */
+  'run-scripts': z.object({ withScripts: names, skipped }),
 };
 
 export type TaskResult<Kind extends InstallTask['kind']> = z.infer<(typeof RESULTS)[Kind]>;

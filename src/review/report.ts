@@ -102,8 +102,8 @@ export type Progress = 'work' | 'usage' | 'failed';
 export interface RunRecord {
   /** Such as `scripts/a.py --help`, or `index.js with examples/a.json`. */
   call: string;
-  /** What chose the call: the user, the entry's examples or schema, the instructions, or a script and its help. */
-  source: 'user' | 'entry' | 'documented' | 'discovered';
+  /** What chose the call: the user, the entry's examples or schema, the instructions, or a script and its help. An `install` ran its packages' install scripts and builds. */
+  source: 'user' | 'entry' | 'documented' | 'discovered' | 'install';
   /** The shell text, with its placeholders filled in. Absent if a script was called directly. */
   command?: string;
   /** Where the instructions show the command. */

@@ -114,7 +114,12 @@ export async function reviewSkill(
   const gaps = sortGaps([...(dynamic?.gaps ?? []), ...staticAnalysis.gaps]);
   const folder = skill.location.folder ?? dirname(skill.location.file);
   const [behaviour, declared] = [dynamic?.behaviour ?? NO_BEHAVIOUR, readDeclarations(skill)];
-  const others = [...listSentKeys(dynamic), ...staticAnalysis.capabilities, ...findPackages(skill, policy)];
+  const others = [
+    ...listSentKeys(dynamic),
+    ...(dynamic?.installed ?? []),
+    ...staticAnalysis.capabilities,
+    ...findPackages(skill, policy),
+  ];
   const review: Review = {
     skill: skill.name,
     digest: skill.digest,

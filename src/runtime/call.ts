@@ -6,6 +6,7 @@ import type { ApprovalContext } from '../approvals/context.ts';
 import { hashJson, hashValue } from '../approvals/hash.ts';
 import type { HostPrompts } from '../approvals/unlisted-hosts.ts';
 import { BACKEND_SETTINGS, type BackendSetting } from '../backend-names.ts';
+import type { RunSpec } from '../backends/backend.ts';
 import type { BrokerOptions } from '../broker/broker.ts';
 import { ADVANCE_APPROVAL_KINDS, type AdvanceApprovalKind, type SandboxEvent } from '../broker/events.ts';
 import type { FileSource } from '../broker/files/import-files.ts';
@@ -88,6 +89,7 @@ export interface InternalCallOptions extends HostPrompts, BrokerOptions, Pick<Ap
   sharedFiles?: SharedFiles;
   /** The call goes without any package that it would have to ask for. */
   skipsUnapprovedPackages?: boolean;
+  onInstall?: RunSpec['onInstall'];
   purpose?: Purpose;
   /** The call came through the library's `exec`, so its hints name options instead of flags. */
   isFromLibrary?: boolean;

@@ -35,7 +35,15 @@ export async function runPipeline(
   assertCallAllowed(resolved);
   const program: Program = call.command === undefined ? { script: requireScript(skill) } : { command: call.command };
   const workspace = await openWorkspace(services, resolved);
-  const spec: RunSpec = { ...program, skill, policy, signal, caller: call.caller, workspace };
+  const spec: RunSpec = {
+    ...program,
+    skill,
+    policy,
+    signal,
+    caller: call.caller,
+    workspace,
+    onInstall: call.onInstall,
+  };
   const choice = await backends.choose(spec, call.backend, runner.workers);
   meta.backend = choice.backend;
   if (call.outDir) assertWritable(call.outDir);

@@ -1,12 +1,12 @@
 /** The install program. It runs one task in a sandbox of its own, whose /skill holds only `job.json` and an npmrc. */
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { parseJson } from '../../../src/json.ts';
-import type { InstallTask, Skipped, TaskResult } from '../../../src/packages/protocol.ts';
+import type { InstallLists, InstallTask, Skipped, TaskResult } from '../../../src/packages/protocol.ts';
 import { SKILL_DIR } from '../../../src/sandbox-paths.ts';
 import { listInstalled, listPreinstalled } from './inventory.ts';
-import { installNpm, needsScripts } from './npm.ts';
+import { installNpm, needsScripts, runNpmScripts } from './npm.ts';
 import { checkPython, findTools } from './probe.ts';
-import { installPython } from './python.ts';
+import { installPython, runPythonBuilds } from './python.ts';
 import { OUTPUT_DIR, run, showProgress, TOOLS_DIR } from './steps.ts';
 import { fetchUv, findFilesOrigin } from './uv-wheel.ts';
 
@@ -20,13 +20,14 @@ function packOutput(skipped: Skipped): TaskResult<'fetch-uv'> {
   return { ...size, skipped, inventory };
 }
 
+const hasNpm = ({ npm, inferred }: InstallLists) => npm !== undefined || inferred.npm.length > 0;
+
 function install({ lists, python, mayBuild }: InstallTask & { kind: 'install' }): TaskResult<'install'> {
-  const hasNpm = lists.npm !== undefined || lists.inferred.npm.length > 0;
   try {
-    if (hasNpm && !mayBuild && needsScripts(lists)) return null;
+    if (hasNpm(lists) && !mayBuild && needsScripts(lists)) return null;
     const skipped = [
       ...(python ? installPython(lists, python, mayBuild) : []),
-      ...(hasNpm ? installNpm(lists, mayBuild) : []),
+      ...(hasNpm(lists) ? installNpm(lists, mayBuild) : []),
     ];
     showProgress('Saving the packages');
     return packOutput(skipped);
@@ -35,6 +36,12 @@ function install({ lists, python, mayBuild }: InstallTask & { kind: 'install' })
     // A missing wheel looks like any other failure. If the cause is another, the next job reports it.
     return null;
   }
+}
+
+function runScripts({ lists, python }: InstallTask & { kind: 'run-scripts' }): TaskResult<'run-scripts'> {
+  const unbuilt = python ? runPythonBuilds(lists, python) : [];
+  const { withScripts, skipped } = hasNpm(lists) ? runNpmScripts(lists) : { withScripts: [], skipped: [] };
+  return { withScripts, skipped: [...unbuilt, ...skipped] };
 }
 
 async function runTask(task: InstallTask): Promise<TaskResult<InstallTask['kind']>> {
@@ -53,6 +60,8 @@ async function runTask(task: InstallTask): Promise<TaskResult<InstallTask['kind'
       return packOutput([]);
     case 'install':
       return install(task);
+    case 'run-scripts':
+      return runScripts(task);
   }
 }
 

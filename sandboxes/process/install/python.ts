@@ -120,18 +120,30 @@ function compileSite(): void {
   tryRun('python3', ['-I', '-m', 'compileall', ...flags, SITE]);
 }
 
+function createInstall(python: PythonDescription, settings: IndexSettings, mayBuild: boolean): Install {
+  const standardSite = join(PREFIX, python.userSite);
+  fs.mkdirSync(standardSite, { recursive: true });
+  // Some distributions put compiled packages under lib64.
+  fs.symlinkSync('lib', `${PREFIX}/lib64`);
+  return hasUv()
+    ? createUvInstall(settings, mayBuild, writePlaceholders(python, standardSite).get('numpy'))
+    : createPipInstall(settings, mayBuild);
+}
+
+/** Even a declared package is skipped if it fails, so that the others are still built. */
+export function runPythonBuilds({ pip, inferred }: InstallLists, settings: IndexSettings): Skipped {
+  const install = createInstall(describePython('python3'), settings, true);
+  return installSkipping([...pip, ...inferred.pip], true, (lines) => {
+    if (lines.length > 0) install(lines);
+  });
+}
+
 export function installPython(lists: InstallLists, settings: IndexSettings, mayBuild: boolean): Skipped {
   showProgress(`Installing Python packages${mayBuild ? ', building those that have no wheel' : ''}`);
   const python = describePython('python3');
   const { userSite, readsUserSite } = python;
   const standardSite = join(PREFIX, userSite);
-  fs.mkdirSync(standardSite, { recursive: true });
-  // Some distributions put compiled packages under lib64.
-  fs.symlinkSync('lib', `${PREFIX}/lib64`);
-
-  const install = hasUv()
-    ? createUvInstall(settings, mayBuild, writePlaceholders(python, standardSite).get('numpy'))
-    : createPipInstall(settings, mayBuild);
+  const install = createInstall(python, settings, mayBuild);
   const skipped = installSkipping(lists.inferred.pip, mayBuild, (added) => {
     if (lists.pip.length + added.length > 0) install([...lists.pip, ...added]);
   });

@@ -32,13 +32,14 @@ export class SandboxManager {
   async prepare(planned: RunSpec, eventLog: EventLog): Promise<PreparedRun> {
     const { skill, policy, signal, caller } = planned;
     const image = await this.#resolveImage(policy, signal);
-    const runScript = this.#createInstallRunner(image, signal, caller);
+    const runScript = this.#createInstallRunner(image, caller);
     const jobs = {
       digest: skill.digest,
       image,
       policy,
       signal,
       runScript,
+      onInstall: planned.onInstall,
       warn: (text: string) => eventLog.warn(text),
     };
     const { downloads, download, use } = await planPackages(planned, this.#installer, jobs, eventLog);
@@ -102,8 +103,8 @@ export class SandboxManager {
     return { sandbox: this.driver.take({ ...config, workspace: copy.mounts }, false), copy };
   }
 
-  #createInstallRunner(image: string, signal: AbortSignal, caller: string | undefined): RunInstallScript {
-    return async (skill, policy, broker, installed) => {
+  #createInstallRunner(image: string, caller: string | undefined): RunInstallScript {
+    return async (skill, policy, broker, installed, signal) => {
       const open = (spec: RunSpec) => this.#open(spec, broker, image, { installed, absent: [] }, { lane: 'install' });
       const spec = { command: `node ${RUNTIME_DIR}/install.js`, skill, policy, signal, caller };
       const { exit } = await execOnce({ open }, spec, broker, NO_INPUT);

@@ -1,11 +1,16 @@
 /** The dynamic analysis of a review: creates decoy credentials, runs the skill, and turns what it did into findings. */
 import type { SandboxBackendName } from '../../backend-names.ts';
-import { findDependencies } from '../../packages/dependencies.ts';
-import { listDownloads, omitRelated } from '../../packages/downloads.ts';
-import { findInferredPackages } from '../../packages/infer-lazily.ts';
+import type { ReportedInstall } from '../../packages/installer.ts';
 import { findDeclaredVariables, readDeclarations } from '../declared.ts';
 import { findingId, type SourceLocator } from '../findings.ts';
-import { type Behaviour, type CoverageGap, type Finding, isAtLeast, type RunRecord } from '../report.ts';
+import {
+  type Behaviour,
+  type Capability,
+  type CoverageGap,
+  type Finding,
+  isAtLeast,
+  type RunRecord,
+} from '../report.ts';
 import { defaultSeverity } from '../rules/observed.ts';
 import type { StaticAnalysis } from '../static/analyze.ts';
 import { buildTimeline, summarizeBehaviour } from './behaviour.ts';
@@ -15,14 +20,15 @@ import { findCoverageGaps, listRunScripts, markRepeatedHelp } from './coverage.t
 import { isSecretName } from './credentials.ts';
 import { createDecoyRedactor, createDecoys, type DecoySet } from './decoys.ts';
 import { detectCodeActivity, detectExecutedDownloads } from './detectors/code.ts';
-import { type Detection, describeStep } from './detectors/detector.ts';
+import { type Detection, describeStep, type ObservedRun } from './detectors/detector.ts';
 import { detectFileAccess } from './detectors/files.ts';
 import { detectUploads } from './detectors/inputs.ts';
 import { detectLeaks, detectWithheldSecrets } from './detectors/leaks.ts';
 import { detectNetworkUse, detectRawSocketCommands } from './detectors/network.ts';
 import { readDisclosures } from './disclosures.ts';
+import { analyzeInstalls, describeInstall, toInstallRun } from './installs.ts';
 import { findNetworkContacts } from './network-contacts.ts';
-import type { Observation, RunContext } from './observe.ts';
+import type { RunContext } from './observe.ts';
 import { planCalls } from './plan-calls.ts';
 import { outputOf } from './progress.ts';
 import { runPlan } from './run-calls.ts';
@@ -36,8 +42,8 @@ export interface DynamicAnalysis {
   observations: Run[];
   /** The hosts and secrets involved in a high or critical finding. A draft policy never grants them. */
   tainted: Record<'hosts' | 'secrets', Set<string>>;
-  /** The packages that the skill's scripts need, described for a person. */
-  packages: string[];
+  /** The packages that were installed for the runs, and their install scripts. */
+  installed: Capability[];
   /** The backend that a policy must name, because `auto` chose the isolate for a script that needs all of Node. */
   neededBackend: SandboxBackendName | undefined;
 }
@@ -74,7 +80,7 @@ function createDecoysFor({ skill, policy, variables }: DynamicAnalysisRequest, i
 }
 
 /** Every host contacted after a read of credentials is tainted: the request may carry them in an unknown encoding. */
-function findTaintedHosts(serious: Detection[], { events }: Observation): string[] {
+function findTaintedHosts(serious: Detection[], { events }: ObservedRun): string[] {
   const read = serious.find(({ rule }) => rule === 'reads-credentials');
   const later = read ? findNetworkContacts(events).filter(({ eventIndex }) => eventIndex > read.eventIndex) : [];
   return [...serious, ...later].flatMap(({ host }) => host ?? []);
@@ -91,7 +97,9 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
       );
   decoySet?.decoys.push(...(await createDecoysOfFiles(options.files ?? [])));
   const plan = planCalls({ ...request, documented });
-  const execution = await runPlan({ ...request, decoySet }, plan);
+  const reported: ReportedInstall[] = [];
+  const execution = await runPlan({ ...request, decoySet, onInstall: (install) => reported.push(install) }, plan);
+  const installs = await analyzeInstalls(reported, policy, options.signal);
   const observations = execution.runs;
   markRepeatedHelp(observations);
 
@@ -103,7 +111,7 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
     settings,
     secrets: policy.secrets,
   };
-  const redactDecoys = createDecoyRedactor(decoys);
+  const redactDecoys = createDecoyRedactor([...decoys, ...installs.observations.flatMap((each) => each.decoys)]);
   const redact = (text: string) => locator.redact(redactDecoys(text));
   const findings = new Map<string, Finding>();
   const counts = new Map<string, number>();
@@ -125,19 +133,30 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
     return id;
   }
 
-  const scripts = new Set(plan.scripts);
-  const runs = observations.map((observation, run): RunRecord => {
-    const { call, events, envelope } = observation;
-    const detections = DETECTORS.flatMap((detect) => detect({ ...observation, ...known, step: describeStep(call) }));
+  /** Adds the findings of one run, and returns its timeline. `origin` names a run that is not the skill's own. */
+  function examine(observed: ObservedRun, run: number, { script, origin }: { script?: string; origin?: string }) {
+    const detections = DETECTORS.flatMap((detect) => detect(observed));
     const serious = detections.filter((detection) => isAtLeast(severityOf(detection), 'high'));
-    for (const host of findTaintedHosts(serious, observation)) tainted.hosts.add(host);
+    for (const host of findTaintedHosts(serious, observed)) tainted.hosts.add(host);
     for (const name of serious.flatMap(({ secrets = [] }) => secrets)) tainted.secrets.add(name);
     const idsByEvent = new Map<number, string>();
     for (const detection of detections) {
-      const id = addFinding(detection, run, call.scripts[0]);
-      const { eventIndex } = detection;
+      const { eventIndex, subject, message } = detection;
+      const attribution = origin && {
+        subject: `${origin} ${subject}`,
+        message: `During ${origin}: ${message}`,
+        site: undefined,
+        searchText: undefined,
+      };
+      const id = addFinding({ ...detection, ...attribution }, run, script);
       if (id && !idsByEvent.has(eventIndex) && idsByEvent.size < MAX_LINKED_EVENTS) idsByEvent.set(eventIndex, id);
     }
+    return buildTimeline(observed.events, idsByEvent, redact);
+  }
+
+  const scripts = new Set(plan.scripts);
+  const runs = observations.map((observation, run): RunRecord => {
+    const { call, envelope } = observation;
     const { error, meta } = envelope;
     return {
       call: redact(call.label),
@@ -151,28 +170,38 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
       outcome: error?.code ?? 'success',
       ...(error && { why: redact(`${error.message.slice(0, MAX_TEXT_LENGTH)} ${error.hint}`) }),
       durationMs: meta.durationMs,
-      timeline: buildTimeline(events, idsByEvent, redact),
+      timeline: examine({ ...observation, ...known, step: describeStep(call) }, run, { script: call.scripts[0] }),
     };
   });
-  const packages = await Promise.all(
-    observations.map(
-      async ({
-        call: {
-          script,
-          options: { command },
-        },
-      }) => {
-        const declared = findDependencies(skill, script, policy);
-        const inferred = await findInferredPackages({ skill, policy, script, command });
-        return omitRelated(listDownloads(declared, declared, inferred)).map(({ name }) => name);
-      },
-    ),
-  );
+  for (const install of installs.observations) {
+    const call = redact(describeInstall(install));
+    const timeline = examine(toInstallRun(install), runs.length, { origin: call });
+    // An install that only failed to find a package has run no code.
+    if (install.packages.length === 0 && !timeline.some(({ finding }) => finding)) continue;
+    const { durationMs } = install;
+    const backend =
+      observations.find(({ envelope }) => envelope.meta.backend !== 'isolate')?.envelope.meta.backend ?? null;
+    runs.push({
+      call,
+      source: 'install',
+      scripts: [],
+      progress: 'work',
+      output: '',
+      backend,
+      outcome: 'success',
+      durationMs,
+      timeline,
+    });
+  }
+  // The compilers and package managers that an install starts say nothing about the skill.
+  const installEvents = installs.observations.map(({ events }) => ({
+    events: events.filter(({ type }) => !type.startsWith('process.')),
+  }));
   return {
     findings: [...findings.values()],
-    behaviour: summarizeBehaviour(observations, redact),
+    behaviour: summarizeBehaviour([...observations, ...installEvents], redact),
     runs,
-    gaps: [...findCoverageGaps(skill, execution), ...plan.gaps].map((gap) => ({
+    gaps: [...findCoverageGaps(skill, execution), ...installs.gaps, ...plan.gaps].map((gap) => ({
       ...gap,
       what: redact(gap.what),
       why: redact(gap.why),
@@ -180,6 +209,6 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
     observations,
     neededBackend: await findNeededBackend(request, observations),
     tainted,
-    packages: [...new Set(packages.flat())],
+    installed: installs.capabilities,
   };
 }

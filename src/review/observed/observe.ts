@@ -47,6 +47,7 @@ export interface RunContext {
   options: ExecOptions;
   /** Undefined for a live call. */
   decoySet: DecoySet | undefined;
+  onInstall?: InternalCallOptions['onInstall'];
 }
 
 const MAX_SEARCHED_FILE_BYTES = 64 * MB;
@@ -55,7 +56,7 @@ const MAX_LEAKS = 5000;
 const START_MS = 600_000;
 const KEPT_LOG_LENGTH = 16 * KB;
 
-class RunRecorder implements RunObserver {
+export class RunRecorder implements RunObserver {
   readonly #hasDecoys: boolean;
   readonly events: SandboxEvent[] = [];
   readonly leaks: Leak[] = [];
@@ -173,6 +174,7 @@ export async function observeCall(context: RunContext, call: PlannedCall, allowa
   const simulation = decoySet && simulate(decoySet, skill, call.options.command ?? call.script ?? '');
   const limited: InternalCallOptions = {
     sharedFiles: allowance.files,
+    onInstall: context.onInstall,
     skipsUnapprovedPackages: decoySet !== undefined,
     adjustPolicy: (policy) => applyAllowance(simulation?.adjustPolicy?.(policy) ?? policy, allowance),
   };

@@ -30,8 +30,12 @@ function adjustPolicy(policy: EffectivePolicy): EffectivePolicy {
 }
 
 /** Returns the call options for a run with no real effects. Every host is allowed, because none is really reached. */
-export function simulate({ env, homeFiles }: DecoySet, skill?: Skill, command = ''): InternalCallOptions {
+export function simulate({ env, homeFiles }: DecoySet, skill?: Skill, command = '') {
   const upstream = createSimulatedUpstream(() => (skill ? readSources(skill, command) : []));
   const rules = { allow: [{ host: '*', port: '*' as const, private: true, origin: 'the simulation' }], deny: [] };
-  return { stateless: true, adjustPolicy, environment: { network: { rules, upstream }, env, homeFiles } };
+  return {
+    stateless: true,
+    adjustPolicy,
+    environment: { network: { rules, upstream }, env, homeFiles },
+  } satisfies InternalCallOptions;
 }
