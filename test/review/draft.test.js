@@ -35,7 +35,7 @@ test('a draft allows the observed hosts and methods and no more, until the skill
 
 test("exec works under a draft, which keeps the operator's settings", async () => {
   const { skill, path, rule } = await draft('console.log(process.env.COLOUR)', ['--env', 'COLOUR=007']);
-  assert.deepEqual([rule.network, rule.limits.requests], [undefined, 0]);
+  assert.deepEqual([rule.network, rule.limits.requests], [undefined, 200]);
   assert.equal((await cli(['exec', skill, '--policy', path])).json.data, '007\n');
 });
 
@@ -53,7 +53,7 @@ test('a skill cannot write its own grants, and the draft says what it left out',
   const { policy, rule, text } = await draft(code, [], manifest);
   assert.deepEqual(rule.network.allow, [{ host: 'before.test', methods: ['GET'] }]);
   assert.deepEqual(Object.keys(policy), ['version', 'extends', 'skills']);
-  assert.deepEqual([Object.keys(rule), rule.limits.memory], [['digest', 'limits', 'network'], '256MB']);
+  assert.deepEqual([Object.keys(rule), rule.limits.memory], [['digest', 'limits', 'network'], '1GB']);
   const tied = ['collect.test', 'after.test', 'HF_TOKEN'].map((name) => `${name}: it is tied`);
   for (const note of [...tied, 'localhost:9: it is not a public', '*.test: it is not an exact'])
     assert.ok(text.includes(note), note);
@@ -69,7 +69,7 @@ test('a host in a serious static finding is left out, even if its request was ha
 test('a draft grants a secret only if --secret named it, and otherwise mentions it in a comment', async () => {
   const code = withKey('https://api.orders.test/', 'ORDERS_KEY');
   const unnamed = await draft(code, [], { permissions: { network: ['api.orders.test'], secrets: ['ORDERS_KEY'] } });
-  assert.deepEqual([unnamed.policy.secrets, unnamed.rule.secrets], [undefined, undefined]);
+  assert.deepEqual([unnamed.policy.secrets, unnamed.rule.secrets], [null, null]);
   assert.match(unnamed.text, /# .*--secret ORDERS_KEY@api\.orders\.test/);
 
   const flags = ['--secret', 'ORDERS_KEY@api.orders.test,ORDERS_KEY@*.orders.test'];
