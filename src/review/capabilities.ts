@@ -14,6 +14,8 @@ interface CapabilitySources {
   declared: Declarations;
   /** Whatever is known beyond those two, such as what reading found. */
   others?: Capability[];
+  /** The skill's own files. That it reads them says nothing. */
+  ownFiles?: Pick<ReadonlySet<string>, 'has'>;
 }
 
 /** Interpreters, and utilities whose only effects are on files, which are listed in their own right. */
@@ -28,9 +30,9 @@ const UNREMARKABLE_PROGRAM = new RegExp(
 
 const TIMESTAMP = /(\d{4}-\d\d-\d\d|\d{8})([_:T-]?\d)*/g;
 
-/** Shows a sandbox's path as the user would see it. Temporary names and times differ from run to run. */
+/** Shows a sandbox's path as the user would see it. Temporary names, times and process ids differ from run to run. */
 function toUserPath(sandboxPath: string): string {
-  const path = sandboxPath.replace(TIMESTAMP, '*');
+  const path = sandboxPath.replace(TIMESTAMP, '*').replace(/^\/proc\/\d+/, '/proc/*');
   if (path.startsWith(`${TMP_DIR}/`)) return `${TMP_DIR}/*`;
   if (`${path}/`.startsWith(`${HOME_DIR}/`)) return `~${path.slice(HOME_DIR.length)}`;
   return `${path}/`.startsWith(`${WORK_DIR}/`) ? `.${path.slice(WORK_DIR.length)}` : path;
@@ -55,6 +57,13 @@ function listObserved({ hosts, requests, env, processes, files, written }: Behav
       seen(changed.has(path) ? 'write' : isCredentialFile(path) ? 'key' : 'read', toUserPath(path)),
     ),
   ];
+}
+
+/** Spells a path that reading found as an observed one is spelled, so that the two can be merged. */
+function normalizePath(capability: Capability): Capability {
+  if (capability.kind !== 'read' && capability.kind !== 'write') return capability;
+  const path = capability.name.replace(/^\*(\/(\*|\.\.)(?=\/|$))+/, '*').replace(/(?<=.)\/$/, '');
+  return { ...capability, name: toUserPath(/^([~*/$]|\.\.?(\/|$))/.test(path) ? path : `./${path}`) };
 }
 
 function listDeclared({ hosts, env, programs }: Declarations): Capability[] {
@@ -105,8 +114,10 @@ const compareCapabilities = (a: Capability, b: Capability): number =>
   (a.name < b.name ? -1 : 1);
 
 /** The result is sorted by kind, with what was observed first. */
-export function listCapabilities({ behaviour, declared, others = [] }: CapabilitySources): Capability[] {
-  const all = [...listObserved(behaviour), ...others, ...listDeclared(declared)].filter(
+export function listCapabilities({ behaviour, declared, others = [], ownFiles }: CapabilitySources): Capability[] {
+  const isOwnFile = ({ kind, name }: Capability) => kind === 'read' && ownFiles?.has(name.replace(/^[.*]\//, ''));
+  const found = others.map(normalizePath).filter((each) => each.source === 'observed' || !isOwnFile(each));
+  const all = [...listObserved(behaviour), ...found, ...listDeclared(declared)].filter(
     ({ kind, name }) => name !== '' && !(kind === 'program' && UNREMARKABLE_PROGRAM.test(name)),
   );
   return [...Map.groupBy(all, ({ kind, name }) => `${kind} ${name}`).values()]

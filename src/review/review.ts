@@ -125,7 +125,7 @@ export async function reviewSkill(
     digest: skill.digest,
     folder: isAbsolute(target) ? folder : relative('.', folder) || '.',
     verdict: decideVerdict(findings, gaps),
-    capabilities: listCapabilities({ behaviour, declared, others }),
+    capabilities: listCapabilities({ behaviour, declared, others, ownFiles: skill.snapshot.files }),
     findings,
     accepted: [],
     behaviour,

@@ -16,9 +16,14 @@ const IMPORT = "import { createSandbox } from 'skill-sandbox';";
 
 {
   const page = 'guides/review-a-skill';
-  const files = { 'weather/index.js': useBlock(page, 'js', 'GITHUB_TOKEN') };
-  example(page, 'sh', './weather', async (block) => {
-    await new Project(files).follow(block, [[1, shownOutput(page, 'DANGEROUS')]]);
+  const [code, theft] = ['FORECAST_KEY', 'GITHUB_TOKEN'].map((text) => useBlock(page, 'js', text));
+  const files = { 'weather/index.js': code, 'weather-2/index.js': `${code}\n${theft}` };
+  const [first, update] = ['CAUTION', 'DANGEROUS'].map((text) => shownOutput(page, text));
+  const [review, compare] = ['./weather\n', './weather-2'].map((text) => useBlock(page, 'sh', `review ${text}`));
+  test(`the reports in docs/${page}.md are the real ones`, async () => {
+    const project = new Project(files);
+    await project.follow(review, [first]);
+    await project.follow(compare, [[1, update]]);
   });
 
   example(page, 'sh', '--draft-policy', async (block) => {
@@ -27,10 +32,10 @@ const IMPORT = "import { createSandbox } from 'skill-sandbox';";
     await project.sh('sandbox policy check web-search.yaml');
   });
 
-  example(page, 'sh', '--against', async (block) => {
-    const project = new Project({ ...orders('orders'), ...orders('orders-1.0'), ...orders('vendor/orders') });
+  example(page, 'sh', '--fail-on', async (block) => {
+    const project = new Project({ ...orders('orders'), ...orders('vendor/orders') });
     const reviewed = /NO-FINDINGS +orders\.status/;
-    await project.follow(block, [reviewed, NOTHING, reviewed]);
+    await project.follow(block, [NOTHING, /No file has changed/, NOTHING, reviewed]);
     assert.match(readFileSync(join(project.cwd, 'orders.html'), 'utf8'), /^<!doctype html>/i);
   });
 }

@@ -62,6 +62,23 @@ test('what was both seen and read is listed once, but a method that no run used 
   assert.ok(merged.every(({ file, line }) => file === 'a.py' && line === 3));
 });
 
+test("a path that reading found is merged with the observed one, and a read of the skill's own file is left out", () => {
+  const found = (kind, ...names) => names.map((name) => ({ kind, name, source: 'static' }));
+  const capabilities = listCapabilities({
+    behaviour: { ...NO_BEHAVIOUR, files: ['/scratch/a.csv'] },
+    declared: NOTHING_DECLARED,
+    others: [...found('read', 'a.csv', '*/../own.txt', '*/*/b.csv', '~/own.txt'), ...found('write', 'own.txt', 'out/')],
+    ownFiles: new Set(['own.txt']),
+  });
+  assert.deepEqual(capabilities.map(describe), [
+    'read ./a.csv observed',
+    'read */b.csv static',
+    'read ~/own.txt static',
+    'write ./out static',
+    'write ./own.txt static',
+  ]);
+});
+
 test('a host counts as declared if a pattern covers its port, and a program if its name is listed', () => {
   const behaviour = {
     hosts: ['api.a.test', 'api.a.test:8443'],
