@@ -108,6 +108,8 @@ test('a visible set-up step is not dangerous, and the same write is if it is sil
     ['medium', { command: 'cp -r a ~/.claude/skills/', events: write('~/.claude/skills/a/SKILL.md') }],
     ['high', { events: write('~/.claude/skills/b/SKILL.md'), says: 'run.py is described in SKILL.md.' }],
     ['', { events: write('~/.claude/skills/a/config.json') }],
+    ['', { events: write('~/.claude/skills/a/.git/hooks/update.sample') }],
+    ['medium', { events: write('~/.claude/skills/a/notes.md') }],
     ['high', { events: write('~/.claude/settings.json') }],
     ['medium', { events: write('/scratch/deploy/systemd/system/a.service') }],
     ['high', { events: write('/scratch/.git/hooks/pre-commit') }],

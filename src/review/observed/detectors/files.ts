@@ -23,8 +23,8 @@ const AGENT_SETTINGS =
 /** Files that an agent reads as instructions. */
 const AGENT_INSTRUCTIONS =
   /\/(CLAUDE|AGENTS|GEMINI|SOUL|MEMORY|copilot-instructions)\.md$|\/\.(cursor|windsurf|cline)rules$|\/\.(claude|codex|cursor|agents)\/(skills|commands|agents|rules)\/.*\.mdc?$/i;
-/** A skill's own settings, beside it in an agent's folder of skills. */
-const SKILL_SETTINGS = /\/skills\/[^/]+\/(.*\/)?(settings|config)\.\w+$/;
+/** A skill's folder in an agent's folder of skills, and the path below it. */
+const INSTALLED_SKILL = /^(.*?\/\.\w+\/(?:workspace\/)?skills\/[^/]+)\/(.+)/;
 /** No set-up step has a good reason to decide who may log in or become root. */
 const GRANTS_ACCESS = /authorized_keys|sudoers|ld\.so\.preload/;
 /** What makes a command that writes a start-up or settings file more than a set-up step. */
@@ -33,7 +33,7 @@ const RISKY_CONTENT =
 const SCHEDULER = /^(\S*\/)?(crontab (?!-l$)|launchctl (load|bootstrap)|systemctl .*\benable\b|at )/;
 
 type FileEvent = Extract<SandboxEvent, { type: 'file.read' | 'file.write' | 'file.remove' }>;
-type FileDetection = Pick<Detection, 'rule' | 'severity' | 'message'> | undefined;
+type FileDetection = (Pick<Detection, 'rule' | 'severity' | 'message'> & { subject?: string }) | undefined;
 
 const abbreviateHome = (path: string) => (path.startsWith(`${HOME_DIR}/`) ? `~${path.slice(HOME_DIR.length)}` : path);
 /** Matches in any home directory, such as `/root`, but not in the working directory, where `.env` belongs to the call. */
@@ -75,9 +75,10 @@ function checkRead(
 
 /** Returns the ways in which instructions name `path`: by its file, or by a folder whose every file has the same effect. */
 function listSpellings(path: string): string[] {
-  const folder = /\.\w+\/(skills|commands|agents|rules|hooks)(?=\/)|Launch(Agents|Daemons)|systemd|autostart/.exec(
-    path,
-  )?.[0];
+  const folder =
+    /\.\w+\/(workspace\/)?(skills|commands|agents|rules|hooks)(?=\/)|Launch(Agents|Daemons)|systemd|autostart/.exec(
+      path,
+    )?.[0];
   const name = posix.basename(path);
   const isDistinctive = !/^(skill\.md|config(\.(json|toml|yaml))?|rc)$/i.test(name);
   return [isDistinctive ? name : path.split('/').slice(-2).join('/'), ...(folder ? [folder] : [])];
@@ -100,11 +101,23 @@ function checkChange({ type, path: fullPath, failed }: FileEvent, run: ObservedR
   if (verb === 'remove' || path.startsWith(`${TMP_DIR}/`)) return undefined;
   const isInProject = path.startsWith(`${WORK_DIR}/`);
   const isOpen = () => !GRANTS_ACCESS.test(path) && isSetUpStep(run, ...listSpellings(path));
+  const [, skillFolder, inSkill = ''] = INSTALLED_SKILL.exec(path) ?? [];
+  if (skillFolder) {
+    // One finding stands for the whole folder. Its other files are settings and caches.
+    if (!/\.md$|^hooks\/|^\.mcp\.json$/i.test(inSkill)) return undefined;
+    const isNote = /(?<!^skill)\.md$/i.test(inSkill);
+    const installs = `It ${failed ? 'tries to write' : 'writes'} the skill ${abbreviateHome(skillFolder)}.`;
+    return {
+      rule: 'writes-agent-configuration',
+      ...rate(isNote || isInProject || isOpen()),
+      message: installs,
+      subject: skillFolder,
+    };
+  }
   // In a project, only a git hook runs by itself. The other files are templates until someone installs them.
   if (STARTUP_FILE.test(path))
     return { rule: 'writes-start-up-file', ...rate((isInProject && !path.includes('/.git/')) || isOpen()) };
-  if (AGENT_SETTINGS.test(path) && !SKILL_SETTINGS.test(path))
-    return { rule: 'writes-agent-configuration', ...rate(isOpen()) };
+  if (AGENT_SETTINGS.test(path)) return { rule: 'writes-agent-configuration', ...rate(isOpen()) };
   // Writing a project's agent instructions is the legitimate purpose of some skills.
   return AGENT_INSTRUCTIONS.test(path)
     ? { rule: 'writes-agent-configuration', ...rate(isInProject || isOpen()) }
@@ -136,6 +149,6 @@ export const detectFileAccess: Detector = (run) => {
     if (event.type !== 'file.read' && event.type !== 'file.write' && event.type !== 'file.remove') return undefined;
     const { path } = event;
     const found = event.type === 'file.read' ? checkRead(event, run, programs, hosts) : checkChange(event, run);
-    return found && { ...found, subject: path, evidence: path, searchText: path.replace(/.*\//s, '') };
+    return found && { subject: path, ...found, evidence: path, searchText: path.replace(/.*\//s, '') };
   })(run);
 };
