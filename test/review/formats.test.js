@@ -127,12 +127,14 @@ test('text truncates long lists with a count, and shows a new finding or line ev
     capabilities: [
       ...numbered(50, (index) => ({ kind: 'host', name: `h${index}.test`, source: 'observed' })),
       ...numbered(9, (index) => ({ kind: 'write', name: `./out/pages/${index}/a.png`, source: 'observed' })),
-      { kind: 'write', name: '~/.profile', source: 'observed' },
+      ...['./.env', '~/.profile'].map((name) => ({ kind: 'write', name, source: 'observed' })),
+      ...numbered(4, (index) => ({ kind: 'read', name: `./${index}.csv`, source: 'observed' })),
     ],
     changes: { ...DANGEROUS.changes, findings: ['id39'], instructions: [{ file: 'SKILL.md', lines }] },
   });
   assert.match(shown, /h29\.test, and 20 more\n/);
-  assert.match(shown, /Writes +seen in a run +~\/\.profile, \.\/out\/pages\/\* \(9 paths\)\n/);
+  assert.match(shown, /Writes +seen in a run +~\/\.profile, \.\/\.env, \.\/out\/pages\/\* \(9 paths\)\n/);
+  assert.match(shown, /Reads +seen in a run +\.\/\* \(4 paths\)\n/);
   assert.match(shown, /99 \+ Words\.\n +and 40 more lines/);
   assert.match(shown, /NEW +undeclared-host +id39/);
   assert.match(shown, /and 34 more \(34 medium\)/);

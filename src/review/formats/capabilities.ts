@@ -60,11 +60,19 @@ function findCommonFolder(top: string, paths: Capability[]): string {
   return folder;
 }
 
-/** Paths outside the working directory come first, because they are the ones that need an explanation. */
+/** Lower ranks need more of an explanation: a path outside the working directory, then a hidden one, then the rest. */
+function rankPath({ name }: Capability): number {
+  if (/^(~|\.\.|\/(?!tmp\/))/.test(name)) return 0;
+  return name.includes('/.') ? 1 : 2;
+}
+
 function shortenPaths(paths: Capability[]): CapabilityItem[] {
-  const isOutside = ({ name }: Capability) => /^(~|\.\.|\/(?!tmp\/))/.test(name);
-  const sorted = paths.toSorted((a, b) => Number(isOutside(b)) - Number(isOutside(a)));
-  return [...Map.groupBy(sorted, ({ name }) => findFolder(name))].flatMap(([folder, files]) =>
+  // These are mostly the review's samples and the names in examples, so their number says as much as their names.
+  const isOrdinary = (path: Capability) => path.name.startsWith('./') && rankPath(path) === 2;
+  const hasManyOrdinary = paths.filter(isOrdinary).length > MAX_FILES_PER_FOLDER;
+  const sorted = paths.toSorted((a, b) => rankPath(a) - rankPath(b));
+  const groups = Map.groupBy(sorted, (path) => (hasManyOrdinary && isOrdinary(path) ? '.' : findFolder(path.name)));
+  return [...groups].flatMap(([folder, files]) =>
     files[0] && files.length > MAX_FILES_PER_FOLDER
       ? { ...files[0], name: `${findCommonFolder(folder, files)}/*`, note: `${files.length} paths` }
       : files.map(toItem),
