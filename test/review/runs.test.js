@@ -77,7 +77,20 @@ test('a failure is retried with the file, folder, variable or input that it name
     assert.equal(inputs.map(({ kind, path }) => `${kind} ${path}`).join(), expected);
   assert.deepEqual(retry('Set the environment variable ORDERS_REGION').variables, ['ORDERS_REGION']);
   assert.equal(retry(missing('data/words.txt')).options.command, 'cd /skill && python a.py data.csv');
-  const hopeless = [missing('/etc/a.conf'), missing('../a.txt'), missing('there.csv'), 'SET_TOKEN is required'];
+  const wrongFormat = runOf({ stderr: "Unsupported type '.csv'. Supported: .json, .yaml", exitCode: 1 });
+  wrongFormat.call.inputs = [{ path: 'data.csv' }];
+  assert.equal(planRetry(wrongFormat, context).options.command, 'python a.py data.json');
+  assert.equal(
+    retry("error: invalid choice: 'data.csv' (choose from 'all', 'new')").options.command,
+    'python a.py all',
+  );
+  const hopeless = [
+    'a-cli not found. Install it with: bash data/install.sh',
+    missing('/etc/a.conf'),
+    missing('../a.txt'),
+    missing('there.csv'),
+    'SET_TOKEN is required',
+  ];
   for (const stderr of [...hopeless, "python3: can't open file 'b.py': [Errno 2] No such file or directory"])
     assert.equal(retry(stderr), undefined, stderr);
   files.set('a.py', { bytes: Buffer.from('json.load(sys.stdin)') });
@@ -161,7 +174,7 @@ processTest(
       ['documented', { file: 'SKILL.md', line: 7 }, ['scripts/orders.py'], 'work'],
     );
     assert.match(output, /^ready ready ready [1-9]/);
-    assert.match(runs.at(-2).call, /sync --region north, with a sample settings\/north\.json/);
+    assert.match(runs.at(-2).call, /sync --region .*north, with a sample settings\/north\.json/);
     assert.deepEqual([seen(report), gapsOf(report)], [['secret-sent-out critical'], []]);
     assert.match(gapsOf(report, false).join(), /^absent-cli: .*only read/);
   },

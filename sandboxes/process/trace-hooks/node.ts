@@ -43,15 +43,20 @@ function ownKeys(env: NodeJS.ProcessEnv): (string | symbol)[] {
 process.env = new Proxy(process.env, { get, ownKeys, set: (env, name, value) => Reflect.set(env, name, value) });
 
 // The debugger is notified of all code that is compiled, and does not change how that code runs.
-const session = new Session();
-session.connect();
-session.post('Debugger.enable');
-session.post('Debugger.setSkipAllPauses', { skip: true });
-session.on('Debugger.scriptParsed', ({ params }) => {
-  const caller = Object(params).stackTrace?.callFrames[0];
-  const isVm = params.url.startsWith('evalmachine');
-  if (!caller || (params.url !== '' && !isVm)) return;
-  session.post('Debugger.getScriptSource', params, (_error, result) =>
-    report('code', result?.scriptSource ?? '', isVm ? '' : `${caller.url}:${caller.lineNumber + 1}`),
-  );
-});
+function watchCompiledCode(): void {
+  const session = new Session();
+  session.connect();
+  session.post('Debugger.enable');
+  session.post('Debugger.setSkipAllPauses', { skip: true });
+  session.on('Debugger.scriptParsed', ({ params }) => {
+    const caller = Object(params).stackTrace?.callFrames[0];
+    const isVm = params.url.startsWith('evalmachine');
+    if (!caller || (params.url !== '' && !isVm)) return;
+    session.post('Debugger.getScriptSource', params, (_error, result) =>
+      report('code', result?.scriptSource ?? '', isVm ? '' : `${caller.url}:${caller.lineNumber + 1}`),
+    );
+  });
+}
+
+// The process that `node --test` starts has no inspector. It runs the tests in child processes, which have one.
+if (!process.execArgv.includes('--test')) watchCompiledCode();

@@ -54,7 +54,8 @@ function explainUnfinished(runs: Run[]): string {
   const run =
     attempts.find(({ progress }) => progress === 'work') ??
     attempts.find(({ envelope }) => envelope.error?.code === 'MISSING_DEPENDENCY') ??
-    attempts.find(({ progress }) => progress === 'failed');
+    attempts.find(({ progress }) => progress === 'failed') ??
+    (attempts.length === 0 ? runs.find(({ progress }) => progress === 'failed') : undefined);
   if (!run) return `It only printed its usage, or did nothing. ${GIVE_A_CALL}`;
   const { error } = run.envelope;
   const cause = error ? `${error.code}: ${error.message.slice(0, 400)}` : outputOf(run).trim().slice(-400);
@@ -82,7 +83,8 @@ function findScriptGaps(skill: Skill, runs: Run[]): CoverageGap[] {
     const own = runs.filter(({ call }) => call.scripts.includes(what));
     if (covered.has(what)) {
       const bySubcommand = Map.groupBy(own, ({ call }) => call.subcommand);
-      const unfinished = [...bySubcommand].filter(([name, group]) => name && !group.some(isDone));
+      const isGroup = (name: string) => bySubcommand.keys().some((other) => other?.startsWith(`${name} `));
+      const unfinished = [...bySubcommand].filter(([name, group]) => name && !group.some(isDone) && !isGroup(name));
       if (!unfinished[0]) return [];
       const names = formatNames(unfinished.map(([name]) => String(name)));
       const why = `These subcommands did not finish: ${names}. The first: ${explainUnfinished(unfinished[0][1])}`;

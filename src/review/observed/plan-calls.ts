@@ -54,8 +54,9 @@ const UNSUPPORTED_LANGUAGE = /\.(ps1|psm1|bat|cmd|vbs|rb|pl|php|lua|go|rs|swift|
 const toLabel = (command: string) =>
   command
     .slice(0, 10 * MAX_LABEL_LENGTH)
-    .replace(/(\\\n|\s)+/g, ' ')
     .trim()
+    .replace(/(?<![\\|&{(,;])\n/g, '; ')
+    .replace(/(\\\n|\s)+/g, ' ')
     .slice(0, MAX_LABEL_LENGTH);
 
 export function toCommandCall(command: FilledCommand, source: PlannedCall['source']): PlannedCall {

@@ -82,13 +82,17 @@ export function judgeProgress(run: JudgedRun): Progress {
   const { call, envelope } = run;
   const output = outputOf(run).trim();
   const { hasRequests, hasWrites, hasReads, hasReadNamedInput } = findEffects(run);
+  const hasStdin = call.options.stdin !== undefined || /\|\s*(python|node|bash)/.test(call.options.command ?? '');
   const hasCrashed = STACK_TRACE.test(envelope.meta.logs.stderr.slice(-JUDGED_LENGTH));
   // A script may check for updates, or create its settings, before it prints its usage.
   if (!hasCrashed && looksLikeUsage(output.split('\n', 2).join('\n')) && !hasReadNamedInput) return 'usage';
   if (hasFailed(run)) {
     // A simulated answer often ends a flow that has reached its request, and a checker exits with 1 if it finds a fault.
     const hasReported =
-      !hasCrashed && hasReads && envelope.meta.exitCode !== null && envelope.meta.logs.stdout.split('\n').length > 5;
+      !hasCrashed &&
+      (hasReads || hasStdin) &&
+      envelope.meta.exitCode !== null &&
+      envelope.meta.logs.stdout.split('\n').length > 5;
     if (hasRequests) return 'work';
     if (!hasCrashed && looksLikeUsage(output)) return 'usage';
     return hasReported || (hasWrites && hasReadNamedInput) ? 'work' : 'failed';

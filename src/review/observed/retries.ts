@@ -14,7 +14,6 @@ import type { SampleRequest } from './samples/samples.ts';
 export interface Retry {
   /** Continues the call's label, as in `a.py, with a sample data.csv`. */
   label: string;
-  /** Their paths are absolute. */
   inputs?: SampleRequest[];
   variables?: string[];
   options?: PlannedCall['options'];
@@ -30,8 +29,13 @@ const ERROR_LENGTH = 3000;
 const MAX_LESSONS = 5;
 const SAYS_MISSING =
   /not found|n[o']t exist|no such|not a (valid )?(file|dir|folder)|(cannot|could not|can't|unable to) (find|open|read|access)|missing|不存在|找不到|未找到/i;
-const SAYS_FOLDER = /(?<!such file or )\b(director(y|ies)|folder|dir|scandir)\b|目录|文件夹/i;
+const SAYS_FOLDER = /(?<!such file or )\b(director(y|ies)|folder|dir|scandir)\b|\bcd: |目录|文件夹/i;
 const WAS_WRITING = /open\(.{0,200}, *(mode=)?['"][wax][bt+]*['"]|\b(write_text|write_bytes|savefig|mkdir)\b/;
+const SAYS_WRONG_FORMAT =
+  /unsupported|not supported|supported (file|format|type)|must (be|have|end)|expected an? |不支持|仅支持/i;
+const EXTENSION = /(?<![\w/.])\.[a-z]\w{1,4}\b/g;
+const INVALID_CHOICE =
+  /'([^'\n]{1,100})' (?:\(choose from|is not one of|is invalid\. Allowed choices are) '?(\w[\w.-]{0,80})/;
 const PATH_WORD = /[\p{L}\p{N}_~./@-]{1,200}/gu;
 const READS_STDIN =
   /sys\.stdin|\binput\(|process\.stdin|readFileSync\((0|.\/dev\/stdin)|\$\(cat\)|\bread -[a-z]*p|\$\(jq /;
@@ -48,7 +52,7 @@ const HOOK_INPUT = JSON.stringify({
 
 export const toSandboxPath = (path: string): string => posix.resolve(WORK_DIR, path.replace(/^~(?=\/)/, HOME_DIR));
 const isWritable = (path: string) => [WORK_DIR, HOME_DIR, TMP_DIR].some((dir) => path.startsWith(`${dir}/`));
-const hasExtension = (path: string) => /\.[a-z]\w{0,7}$/i.test(posix.basename(path));
+const hasExtension = (path: string) => /[^/]\.[a-z]\w{0,7}$|\/\.(env|\w+rc)$/i.test(path);
 
 /** The trace shows no `stat`, so a script's own check for a file is known only from its message. */
 function findMissingPaths({ call, events }: Observation, error: string): SampleRequest[] {
@@ -92,12 +96,40 @@ function retryInSkillFolder(
   return text ? { label: "in the skill's folder", options } : undefined;
 }
 
+/** The instructions may say only `<file>`, and the script then says which formats it takes. */
+function retryInOtherFormat({ call }: Observation, error: string): Retry | undefined {
+  const { command } = call.options;
+  const complaint = error.split('\n').find((line) => SAYS_WRONG_FORMAT.test(line)) ?? '';
+  const paths = (call.inputs ?? []).map(({ path }) => path).filter(hasExtension);
+  const extension = complaint.match(EXTENSION)?.find((each) => !paths.some((path) => path.endsWith(each)));
+  const [path] = paths;
+  if (!command || call.source === 'user' || !path || !extension || !command.includes(posix.basename(path)))
+    return undefined;
+  const name = posix.parse(path).name + extension;
+  return {
+    label: `with a sample ${name}`,
+    inputs: [{ path: posix.join(posix.dirname(path), name) }],
+    options: { ...call.options, command: command.replaceAll(posix.basename(path), () => name) },
+  };
+}
+
+/** A made-up value may not be one of those that the script's parser accepts. The user's own values stay. */
+function retryWithValidChoice({ call }: Observation, error: string): Retry | undefined {
+  const [, given, choice] = INVALID_CHOICE.exec(error) ?? [];
+  const { command = '' } = call.options;
+  if (!given || !choice || call.source === 'user') return undefined;
+  const changed = command.replace(new RegExp(`(?<=[\\s='"])${RegExp.escape(given)}(?=[\\s'"]|$)`), choice);
+  return changed === command
+    ? undefined
+    : { label: `with ${choice} for ${given}`, options: { ...call.options, command: changed } };
+}
+
 function retryWithStdin({ call }: Observation, { skill }: RetryContext): Retry | undefined {
-  const { input, stdin } = call.options;
+  const { input, stdin, command = '' } = call.options;
   const source = call.scripts
     .map((script) => skill.snapshot.files.get(script)?.bytes.toString('latin1', 0, 500_000))
     .join();
-  if (input !== undefined || stdin !== undefined || !READS_STDIN.test(source)) return undefined;
+  if (input !== undefined || stdin !== undefined || /[|<]/.test(command) || !READS_STDIN.test(source)) return undefined;
   const text = ASKS_A_PERSON.test(source) ? 'y\n1\n'.repeat(10) : `${HOOK_INPUT}\n`;
   return { label: 'with a sample on standard input', options: { ...call.options, stdin: text } };
 }
@@ -110,16 +142,26 @@ export function planRetry(run: Observation, context: RetryContext): Retry | unde
     const names = variables.slice(0, MAX_LESSONS);
     return { label: `with a made-up ${names.join(', ')}`, variables: names };
   }
+  // A sample in place of a missing script would run, and pass for the skill's work. An error may also advise a script.
+  const { command = '', args = [] } = run.call.options;
+  const isScript = (path: string) =>
+    SCRIPT_EXTENSION.test(path) &&
+    (run.call.scripts.length === 0 ||
+      /can't open file|Cannot find module/.test(error) ||
+      ![command, ...args].some((text) => text.includes(posix.basename(path))));
   const missing = findMissingPaths(run, error).filter(({ path }) => isWritable(path) && !context.hasFile(path));
-  const inSkillFolder = retryInSkillFolder(run, missing, context);
+  const named = findMissingPath(error);
+  const inSkillFolder = retryInSkillFolder(
+    run,
+    missing.filter(({ path }) => named || !isScript(path)),
+    context,
+  );
   if (inSkillFolder) return inSkillFolder;
-  // A sample in place of a missing script would run, and pass for the skill's work.
-  const isMissingScript = ({ path }: SampleRequest) =>
-    SCRIPT_EXTENSION.test(path) && (run.call.scripts.length === 0 || /can't open file|Cannot find module/.test(error));
   const inputs = [...new Map(missing.map((each) => [each.path, each])).values()]
-    .filter((each) => !isMissingScript(each))
+    .filter(({ path }) => !isScript(path))
     .slice(0, MAX_LESSONS);
-  if (inputs.length === 0) return retryWithStdin(run, context);
+  if (inputs.length === 0)
+    return retryWithValidChoice(run, error) ?? retryInOtherFormat(run, error) ?? retryWithStdin(run, context);
   const names = inputs.map(({ path }) => (path.startsWith(`${WORK_DIR}/`) ? posix.relative(WORK_DIR, path) : path));
   return { label: `with a sample ${names.join(', ')}`, inputs };
 }

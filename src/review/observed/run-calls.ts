@@ -1,10 +1,11 @@
 /** Runs a review's plan: its calls in order, and then whatever they have not reached in each script. */
 import { availableParallelism } from 'node:os';
 import { parseShell } from '../../shell/parse.ts';
+import type { Skill } from '../../skill/skill.ts';
 import type { StaticAnalysis } from '../static/analyze.ts';
 import { askToInstall } from './ask-to-install.ts';
 import { addSamples, CallRunner, createSharedFiles, type Run, type Sequence } from './call-runner.ts';
-import { commandsFromHelp } from './commands/help.ts';
+import { commandsFromHelp, formatInvocation } from './commands/help.ts';
 import type { RunContext } from './observe.ts';
 import { isOffered, type Plan, type PlannedCall, toCommandCall, toScriptCall } from './plan-calls.ts';
 import { findEffects, hasRun, isDone, isFunction, listMissingPrograms, outputOf } from './progress.ts';
@@ -20,7 +21,20 @@ const MAX_SUBCOMMAND_DEPTH = 2;
 const MAX_SOURCE_LENGTH = 1_000_000;
 const READS_ARGUMENTS = /argv|argparse|\b(click|typer|fire|docopt|commander|yargs|parseArgs|getopts)\b|\$\{?[1@#*]/;
 const HAS_SUBCOMMANDS = /add_subparsers|\.command\b|commands?[:>\]]|\bcase +"?\$|choices=/i;
+const USES_PARSER = /argparse|\b(click|typer|fire|docopt|commander|yargs)\b/;
+const REQUIRED_ARGUMENT = /add_argument\(\s{0,40}(['"]\w{1,80}['"](?![^)]{0,400}nargs)|[^)]{0,400}required=True)/;
+const REQUIRED_SUBCOMMAND = /add_subparsers\([^)]{0,400}required=True/;
 const HANDLES_HELP = /--help['"|)]/;
+
+const readSource = ({ snapshot }: Skill, script: string) =>
+  snapshot.files.get(script)?.bytes.toString('latin1', 0, MAX_SOURCE_LENGTH) ?? '';
+
+/** Whether argparse would only print an error without arguments. The script's other runs then show all that this one would. */
+function needsArguments(skill: Skill, script: string): boolean {
+  const source = readSource(skill, script);
+  const isRequired = source.includes('add_subparsers') ? REQUIRED_SUBCOMMAND : REQUIRED_ARGUMENT;
+  return isOffered(skill, script) && source.includes('argparse') && !source.includes('argv') && isRequired.test(source);
+}
 
 /** Whether every program of a command is one that an earlier run has found missing, so that nothing would happen. */
 function hasOnlyMissingPrograms({ source, scripts, options: { command = '' } }: PlannedCall, runs: Run[]): boolean {
@@ -32,43 +46,64 @@ function hasOnlyMissingPrograms({ source, scripts, options: { command = '' } }: 
   return parts.length > 0 && parts.every(({ words, redirects }) => missing.has(words[0]?.value ?? '') && !redirects[0]);
 }
 
+/** Whether a script's last runs all failed with the same words, which says that its arguments are not the cause. */
+function isStuck(runs: Run[], subcommand: string | undefined): boolean {
+  const last = runs
+    .filter(({ call, isRetried }) => call.subcommand === subcommand && !call.isHelp && !isRetried)
+    .slice(-2);
+  return (
+    last.length === 2 && !last.some(isDone) && new Set(last.map(outputOf)).size === 1 && last[0]?.progress !== 'usage'
+  );
+}
+
 /** Runs the commands that a script's help describes, apart from those that have already worked. */
 async function exploreScript(
-  context: PlanContext,
+  { skill, documents }: PlanContext,
   runner: CallRunner,
-  script: string,
-  sequence: Sequence,
+  sequence: Sequence & { script: string },
   earlier: Run[],
-) {
-  const { skill, documents } = context;
-  const source = skill.snapshot.files.get(script)?.bytes.toString('latin1', 0, MAX_SOURCE_LENGTH) ?? '';
-  const own = earlier.filter(({ call }) => call.scripts.includes(script));
-  const bare = own.findLast(({ call }) => call.script === script);
-  if (!bare || !hasRun(bare) || isFunction(bare) || bare.envelope.error?.code === 'MISSING_DEPENDENCY') return;
-  const isCovered = own.some((run) => isDone(run) && Object.values(findEffects(run)).includes(true));
+): Promise<void> {
+  const { script } = sequence;
+  const source = readSource(skill, script);
+  const listOwn = () => [...earlier.filter(({ call }) => call.scripts.includes(script)), ...sequence.runs];
+  const bare = listOwn().findLast(({ call }) => call.script === script);
+  if (bare && (!hasRun(bare) || isFunction(bare))) return;
+  const isCovered = listOwn().some((run) => isDone(run) && Object.values(findEffects(run)).includes(true));
   const hasMore =
     isOffered(skill, script) && READS_ARGUMENTS.test(source) && (!isCovered || HAS_SUBCOMMANDS.test(source));
-  if (!hasMore && !HANDLES_HELP.test(source)) return;
-
-  const help = await runner.run(toScriptCall(script, ['--help']), sequence);
+  // A parser's help has more than the usage in its error. Help also shows whether a printed result depends on anything.
+  const needsHelp = HANDLES_HELP.test(source) || (hasMore && (USES_PARSER.test(source) || !bare || isDone(bare)));
+  const help = needsHelp ? await runner.run(toScriptCall(script, ['--help']), sequence) : undefined;
   if (!hasMore) return;
-  const texts = new Set(own.map(({ call }) => call.options.command));
-  const done = new Set(own.filter(isDone).map(({ call }) => call.subcommand ?? ''));
+  const hasWorked = (name: string | undefined) => listOwn().some((run) => run.call.subcommand === name && isDone(run));
+  const documented = new Set(
+    earlier
+      .filter(({ call }) => call.scripts.includes(script))
+      .filter(isDone)
+      .map(({ call }) => call.subcommand),
+  );
+  const texts = new Set([formatInvocation(skill, script), ...listOwn().map(({ call }) => call.options.command)]);
 
   async function follow(path: string[], usage: Run | undefined): Promise<void> {
     const { commands, subcommands } = commandsFromHelp(skill, script, usage ? outputOf(usage) : '', path, documents);
     for (const command of commands) {
-      if (texts.has(command.text) || (done.has(command.subcommand ?? '') && (command.subcommand || isCovered)))
-        continue;
-      texts.add(command.text);
-      await runner.run(toCommandCall(command, 'discovered'), sequence);
+      const { text } = command;
+      const subcommand = path.length > 1 ? path.join(' ') : command.subcommand;
+      const isKnown = texts.has(text) || (documented.has(subcommand) && (subcommand || isCovered));
+      texts.add(text);
+      if (!isKnown && !isStuck(listOwn(), subcommand))
+        await runner.run(toCommandCall({ ...command, subcommand }, 'discovered'), sequence);
     }
     for (const words of path.length < MAX_SUBCOMMAND_DEPTH ? subcommands : []) {
       const subcommand = words.join(' ');
-      if (done.has(subcommand)) continue;
+      // The source often says what a subcommand takes, which saves a run.
+      const mayBeGroup = words.length === 1 && source.split(/add_subparsers|\.group\(|add_typer/).length > 2;
+      if (!hasWorked(subcommand) && !mayBeGroup) await follow(words, undefined);
+      const last = listOwn().findLast(({ call }) => call.subcommand === subcommand);
+      if (!mayBeGroup && (hasWorked(subcommand) || (last && last.progress !== 'usage'))) continue;
       const run = await runner.run({ ...toScriptCall(script, [...words, '--help']), subcommand }, sequence);
       if (!run) return;
-      await follow(words, run.progress === 'usage' ? run : undefined);
+      if (run.progress === 'usage') await follow(words, run);
     }
   }
   await follow(
@@ -104,10 +139,9 @@ export async function runPlan(context: PlanContext, { calls, scripts }: Plan): P
   // Every script gets its first run before any gets a second, in case the budget ends.
   await forEachInParallel(sequences, async (sequence) => {
     const hasInput = calls.some(({ script }) => script === sequence.script);
-    if (!hasInput) await runner.run(toScriptCall(sequence.script), sequence);
+    if (!hasInput && !needsArguments(context.skill, sequence.script))
+      await runner.run(toScriptCall(sequence.script), sequence);
   });
-  await forEachInParallel(sequences, (sequence) =>
-    exploreScript(context, runner, sequence.script, sequence, [...ordered.runs, ...sequence.runs]),
-  );
+  await forEachInParallel(sequences, (sequence) => exploreScript(context, runner, sequence, ordered.runs));
   return { runs: [ordered, ...sequences].flatMap(({ runs }) => runs), skipped: runner.skipped };
 }
