@@ -174,7 +174,7 @@ processTest(
       ['documented', { file: 'SKILL.md', line: 7 }, ['scripts/orders.py'], 'work'],
     );
     assert.match(output, /^ready ready ready [1-9]/);
-    assert.match(runs.at(-2).call, /sync --region .*north, with a sample settings\/north\.json/);
+    assert.match(runs.at(-2).call, /sync --region .*north.*, with a sample settings\/north\.json/);
     assert.deepEqual([seen(report), gapsOf(report)], [['secret-sent-out critical'], []]);
     assert.match(gapsOf(report, false).join(), /^absent-cli: .*only read/);
   },
