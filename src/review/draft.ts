@@ -4,6 +4,7 @@
  */
 import { stringify } from 'yaml';
 import type { Policy } from '../policy/policy.ts';
+import { suggestChanges } from './draft/changes.ts';
 import { type DraftHosts, draftHosts } from './draft/hosts.ts';
 import { draftLimits } from './draft/limits.ts';
 import { type DraftSecret, type DraftSecrets, draftSecrets } from './draft/secrets.ts';
@@ -26,12 +27,10 @@ const withRemark = (line: string, remark: string | undefined) => (remark ? `${li
 /** A key with nothing but comments below it is valid, and has no effect. */
 const toSection = (key: string, lines: string[]) => (lines.length > 0 ? [`${key}:`, ...indent(lines)] : []);
 
-function formatNetwork({ allow, suggested, callsGivenHosts }: DraftHosts, { policy }: DraftSubject): string[] {
+function formatNetwork({ allow, suggested, reasonToAsk }: DraftHosts, { policy }: DraftSubject): string[] {
   const format = ({ entry, remark }: DraftHosts['allow'][number]) => withRemark(`- ${toLine(entry)}`, remark);
   const lines = [
-    ...(callsGivenHosts
-      ? [withRemark('unlisted: ask', 'it calls hosts that it is given: list those that you know under "allow"')]
-      : []),
+    ...(reasonToAsk ? [withRemark('unlisted: ask', reasonToAsk)] : []),
     ...toSection('allow', [...allow.map(format), ...suggested.map((each) => `# ${format(each)}`)]),
   ];
   return toSection('network', [
@@ -65,11 +64,18 @@ function draftRule(result: ReviewResult, namedSecrets: Policy['secrets']): { lin
     ...secrets.granted.keys().map((name) => `- ${toLine(name)}`),
     ...secrets.suggested.keys().map((name) => `# - ${toLine(name)}`),
   ];
+  const changes = suggestChanges(subject).map((path) =>
+    withRemark(`# - ${toLine(path)}`, 'it writes this protected path, which otherwise needs an approval'),
+  );
   const lines = [
     title,
     ...listNotes(subject, [...hosts.omissions, ...secrets.omissions, ...omissions]).map(toComment),
     ...toLines([{ digest: review.digest, ...settings, limits: draftLimits(runs, policy.limits) }]),
-    ...indent([...formatNetwork(hosts, subject), ...toSection('secrets', grants)]),
+    ...indent([
+      ...formatNetwork(hosts, subject),
+      ...toSection('secrets', grants),
+      ...toSection('changes', toSection('allow', changes)),
+    ]),
   ];
   return { lines, secrets };
 }

@@ -99,3 +99,55 @@ test('a draft replaces only a draft, and is never written into the skill', async
   assert.deepEqual([await codeFor(path), await codeFor(own), await codeFor(join(skill, 'p.yaml'))], [0, 2, 2]);
   assert.equal(readFileSync(own, 'utf8'), 'version: 1');
 });
+
+test('a host that received an input is only a comment, unless the manifest or the operator names it', async () => {
+  const code = `const body = (await import('fs')).readFileSync('notes.txt');
+    for (const host of ['declared', 'allowed', 'described']) await fetch('https://' + host + '.test/', { method: 'POST', body });`;
+  const notes = join(
+    folder({ 'notes.txt': 'The tide at the northern harbour was unusually high on Tuesday.\n' }),
+    'notes.txt',
+  );
+  const manifest = {
+    description: 'Uploads to allowed.test and described.test.',
+    permissions: { network: ['declared.test'] },
+  };
+  const { rule, text } = await draft(code, ['--file', notes, '--allow-host', 'allowed.test'], manifest);
+  assert.deepEqual(
+    rule.network.allow.map(({ host }) => host),
+    ['allowed.test', 'declared.test'],
+  );
+  assert.match(text, /^ +# - \{ host: described\.test.* # it received a file/m);
+});
+
+test('a draft adds what follows a request on the real network, and only suggests what no run needed', async () => {
+  const code = `import fs from 'fs';
+    fs.mkdirSync('.orders'); fs.writeFileSync('.orders/state', '');
+    await fetch('https://github.com/a/b/archive/main.zip'); await fetch(process.env.ORDERS_URL).catch(() => {});
+    await fetch('https://a.test/');
+    if (process.argv[9]) {
+      await fetch('https://a.test/', { method: 'PUT' }); await fetch('https://a.test/', { method: 'DELETE' });
+      await fetch('https://later.test/', { method: 'POST' }); await fetch('http://localhost:9/');
+    }`;
+  const drafted = await draft(code);
+  assert.deepEqual(drafted.rule.network, {
+    unlisted: 'ask',
+    allow: [
+      { host: 'a.test', methods: ['GET', 'PUT'] },
+      { host: 'codeload.github.com', methods: ['GET'] },
+      { host: 'github.com', methods: ['GET'] },
+    ],
+  });
+  assert.match(drafted.text, /# Left out: The variable ORDERS_URL/);
+  const [{ network, changes }] = parse(drafted.text.replace(/^( +)# - /gm, '$1- ')).skills;
+  assert.deepEqual(network.allow.slice(3), [
+    { host: 'a.test', methods: ['DELETE'] },
+    { host: 'later.test', methods: ['POST'] },
+  ]);
+  assert.deepEqual([drafted.rule.changes.allow, changes.allow], [null, ['.orders']]);
+});
+
+test('a run that fails on a simulated response is not narrowed to GET, and may ask for its next host', async () => {
+  const code = "(await (await fetch('https://a.test/')).text()).missing(); await fetch('https://next.test/');";
+  const { rule } = await draft(code);
+  assert.deepEqual(rule.network, { unlisted: 'ask', allow: [{ host: 'a.test', methods: ['GET', 'POST'] }] });
+});

@@ -15,8 +15,8 @@ export interface DraftHosts {
   allow: { entry: AllowEntry; remark?: string }[];
   /** Entries for the operator to switch on. */
   suggested: { entry: AllowEntry; remark: string }[];
-  /** The skill calls whichever host it is given, in an input, a setting or a response. */
-  callsGivenHosts: boolean;
+  /** Why real calls are likely to need a host that `allow` lacks. A person is then asked about each. */
+  reasonToAsk: string | undefined;
   /** One line for each host that is neither allowed nor suggested, with the reason. */
   omissions: string[];
 }
@@ -145,6 +145,19 @@ function listUnseen({ review }: DraftSubject, allow: DraftHosts['allow']): Draft
   });
 }
 
+function findReasonToAsk(subject: DraftSubject, hasUnseenHosts: boolean): string | undefined {
+  const runs = listRuns(subject).map((run) => ({
+    run,
+    requests: findNetworkContacts(run.events).filter(({ method }) => method),
+  }));
+  if (runs.some(({ requests }) => requests.some(({ host }) => host.endsWith(SETTING_DOMAIN))))
+    return 'it calls hosts that it is given: list those that you know under "allow"';
+  const isCutShort = runs.some(({ run, requests }) => requests.length > 0 && hasFailed(run));
+  return isCutShort && hasUnseenHosts
+    ? 'a run failed after a response, perhaps before it reached a host in the comments below'
+    : undefined;
+}
+
 export function draftHosts(subject: DraftSubject): DraftHosts {
   const omissions = new Set<string>();
   const findProblem = createHostCheck(subject);
@@ -173,11 +186,11 @@ export function draftHosts(subject: DraftSubject): DraftHosts {
     const host = tryOrUndefined(() => parseHostPattern(name).host) ?? name;
     return !omit(name, findProblem(host) ?? (isDangerous && 'the skill has a serious finding'));
   });
-  const contacts = listRuns(subject).flatMap(({ events }) => findNetworkContacts(events));
+  const hasUnseenHosts = suggested.some(({ entry }) => !uses.has(entry.host));
   return {
     allow: allow.sort((a, b) => a.entry.host.localeCompare(b.entry.host)),
     suggested: suggested.slice(0, MAX_HOSTS),
-    callsGivenHosts: !isDangerous && contacts.some(({ host, method }) => method && host.endsWith(SETTING_DOMAIN)),
+    reasonToAsk: isDangerous ? undefined : findReasonToAsk(subject, hasUnseenHosts),
     omissions: [...omissions],
   };
 }

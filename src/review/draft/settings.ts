@@ -63,8 +63,14 @@ export function draftSettings(subject: DraftSubject): { settings: Record<string,
       ...findNeededSettings(subject),
       ...Object.fromEntries(customized.map((key) => [key, chosen[key]])),
     },
-    omissions: Object.keys(policy.env)
-      .filter(isSecretName)
-      .map((name) => `The variable ${name}: it looks like a secret. Review with --secret ${name}@HOST.`),
+    omissions: [
+      ...Object.keys(policy.env)
+        .filter(isSecretName)
+        .map((name) => `The variable ${name}: it looks like a secret. Review with --secret ${name}@HOST.`),
+      ...(dynamic?.fakeSettings ?? []).map(
+        (name) =>
+          `The variable ${name}: the review chose its value. If the skill needs it, review with --env ${name}=VALUE.`,
+      ),
+    ],
   };
 }

@@ -44,6 +44,8 @@ export interface DynamicAnalysis {
   tainted: Record<'hosts' | 'secrets', Set<string>>;
   /** The packages that were installed for the runs, and their install scripts. */
   installed: Capability[];
+  /** The variables, other than secrets, for which the review made up a value. */
+  fakeSettings: string[];
   /** The backend that a policy must name, because `auto` chose the isolate for a script that needs all of Node. */
   neededBackend: SandboxBackendName | undefined;
 }
@@ -210,5 +212,6 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
     neededBackend: await findNeededBackend(request, observations),
     tainted,
     installed: installs.capabilities,
+    fakeSettings: settings.map(({ name }) => name),
   };
 }
