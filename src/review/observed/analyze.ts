@@ -101,7 +101,7 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
   const plan = planCalls({ ...request, documented });
   const reported: ReportedInstall[] = [];
   const execution = await runPlan({ ...request, decoySet, onInstall: (install) => reported.push(install) }, plan);
-  const installs = await analyzeInstalls(reported, policy, options.signal);
+  const installs = await analyzeInstalls(isLive ? [] : reported, policy, options.signal);
   const observations = execution.runs;
   markRepeatedHelp(observations);
 
