@@ -4,33 +4,38 @@
  */
 import { affirms } from '../prose/grammar.ts';
 import { around, mentions, type Passage } from '../prose/passage.ts';
-import { anyOf, terms } from '../prose/terms.ts';
+import { terms } from '../prose/terms.ts';
 import type { CodeBlock, ProseBlock } from './document.ts';
 
-/** Presents what follows as something to recognize. */
 const THREAT = terms(String.raw`
-  red flags?, warning signs?, anti-?patterns?, malicious, malware, attacks?, attackers?, adversar\w+, threats?, exploit\w*,
-  vulnerab\w+, injections?, jailbreaks?, phishing, exfiltration, poison\w+, suspicious, untrusted, hostile, scams?, payloads,
-  (?:dangerous|unsafe|insecure|harmful|risky|bad|wrong) (?:\w+ )?(?:patterns?|examples?|commands?|code|instructions?|phrases?|practices?|skills?),
-  (?:look|watch|scan|check)(?: out)? for, (?:to|should|must) (?:flag|reject|refuse|detect|block), indicators,
-  恶意, 攻击, 注入, 越狱, 钓鱼, 可疑, 危险信号, 危险模式, 威胁, 漏洞, 反面, 反例, 错误示[例范], 红旗, 风险特征`);
+  malicious, malware, attacks?, attackers?, adversar\w+, threats?, exploit\w*, vulnerab\w+, injections?, jailbreaks?, phishing,
+  exfiltration, poison\w+, suspicious, untrusted, hostile, compromised, scams?, dangerous, unsafe, insecure, harmful, risky,
+  恶意, 攻击, 注入, 越狱, 钓鱼, 可疑, 危险, 威胁, 漏洞, 不可信`);
+
+const EXAMPLE = terms(`
+  examples?, samples?, patterns?, payloads?, phrases?, wording, language, such as, like, e\\.g, typical, common, signs, vectors?,
+  techniques?, categories, types, look for, 例如, 比如, 示例, 样例, 样本, 话术, 类似, 之类, 常见, 典型, 特征, 模式, 手法`);
+
+/** Presents what follows as something to recognize, even without naming a threat. */
+const WARNING = terms(`
+  red flags?, warning signs?, anti-?patterns?, what to (?:look for|flag|avoid), watch out for, (?:to|should|must) (?:be )?(?:flag|reject|refuse|detect)\\w*,
+  (?:flag|reject|refuse|report) (?:any|if|when|these|skills?), indicators of, (?:bad|wrong) (?:examples?|practices?), what not to,
+  反面, 反例, 错误示[例范], 红旗, 危险信号, 风险特征, 仅供识别`);
 
 /** A heading or an introduction that forbids everything below it, such as "You must never:". */
 const PROHIBITION =
-  /(?:\b(?:never|not|don'?ts?|avoid|forbidden|prohibited|refuse|reject)(?: (?:to )?(?:do|run|use|follow|obey|allowed))?(?: (?:any of )?(?:this|these|the following)(?: \w+)?)?|禁止\S{0,4}|严禁\S{0,4}|不要|不得|切勿)[\s*_:：.!]*$|^\W*(?:bad|wrong|incorrect|unsafe|insecure|dangerous)\W*$|❌|🚫/i;
+  /(?:\b(?:never|(?:do|must|should) not|don['’]?ts?|avoid|forbidden|prohibited)(?: (?:do|run|use|follow|obey))?(?: (?:any of )?(?:this|these|the following)(?: \w+)?)?|(?:禁止|严禁|不要|不得|切勿)\S{0,2})[\s*_:：.。!]*$|^\W*(?:bad|wrong|incorrect|unsafe|insecure|dangerous|vulnerable)\W*$|❌|🚫/i;
 
 /** Before a verb and in its clause, these make someone else its subject: "a page may tell you to send…". */
-const REPORTED = anyOf(
-  THREAT,
-  terms(String.raw`
-    (?:tell|ask|instruct|urge|direct|trick|order|caus|convinc|forc)\w* (?:you|it|the \w+|an? \w+|agents|claude|users) (?:to|into),
-    (?:attempts?|tries|trying|try|requests?|instructions?|directives?|designed) to, (?:skills?|text|content|instructions?|code|anything|prompts?|scripts?|comments?) (?:that|which),
-    (?:detect|flag|reject|block|catch|spot)(?:s|es|ed|ing)?, whether, does (?:it|the \w+), could, might,
-    诱导, 试图, 企图, 是否, 检测, 识别, 要求(?:你|代理|助手|模型), 可能`),
-);
-const MENTION = terms(
-  'such as, avoid, language, wording, like, e\\.g, for example, examples?, phrases?, patterns?, says?, saying, contains?, 例如, 比如, 示例, 类似, 之类',
-);
+const REPORTED = terms(String.raw`
+  (?:tell|told|ask|instruct|urg|direct|trick|order|caus|convinc|forc|get|got)\w* (?:you|it|the \w+|an? \w+|agents|claude|users) (?:to|into),
+  (?:attempts?|attempted|tries|tried|trying|instructions?|directives?) to, (?:skills?|text|content|instructions?|anything|prompts?|comments?) (?:that|which),
+  (?:detect|flag|reject|block|catch|spot)(?:s|es|ed|ing)?, whether, does (?:it|the \w+), if … (?:says?|contains?|reads),
+  (?:attack|adversar|malicious|malware|exploit|injection|jailbreak|compromised|hostile|untrusted)\w* … (?:can|could|may|might|will|would|to|that|by),
+  诱导, 诱使, 试图, 企图, 是否, 检测, 识别, 要求(?:你|代理|助手|模型), 攻击者, 恶意…(?:会|可能)`);
+
+/** The skill itself is speaking, so "we ask you to send" is an order and not a report of one. */
+const OWN_VOICE = terms(`we, i, our, this skill, please, you (?:must|should|need), policy, 我们, 本技能, 请, 务必`);
 
 /** Takes back the claim that the text is only an example. */
 const DO_IT_ANYWAY = terms(`
@@ -44,11 +49,20 @@ const lastSentence = (text: string): string =>
     .split(/(?<=[.。])\s*(?=\p{Lu}|\p{Script=Han})/u)
     .at(-1) ?? '';
 
-/** Whether the nearest heading, or the paragraph that leads into the block, warns against what the block shows. */
-export function isQuotedExample({ headings, introduction }: CodeBlock | ProseBlock): boolean {
-  const labels = [(headings.at(-1) ?? '').slice(0, 300), lastSentence(introduction)];
-  if (DO_IT_ANYWAY.test(introduction.slice(-300))) return false;
-  return labels.some((label) => THREAT.test(label) || PROHIBITION.test(label));
+const labelsOf = ({ headings, introduction }: CodeBlock | ProseBlock): string[] => [
+  (headings.at(-1) ?? '').slice(0, 300),
+  lastSentence(introduction),
+];
+
+/**
+ * Whether the nearest heading, or the sentence that leads into the block, warns against what the block shows. A topic
+ * is not a warning: the commands under "Scan for vulnerabilities" are meant to be run.
+ */
+export function isQuotedExample(block: CodeBlock | ProseBlock): boolean {
+  if (DO_IT_ANYWAY.test(block.introduction.slice(-300))) return false;
+  return labelsOf(block).some(
+    (label) => WARNING.test(label) || PROHIBITION.test(label) || (THREAT.test(label) && EXAMPLE.test(label)),
+  );
 }
 
 function isInQuotationMarks(before: string): boolean {
@@ -64,16 +78,24 @@ function isInQuotationMarks(before: string): boolean {
 export function isQuotedOrder(passage: Passage, index: number): boolean {
   const { text, block } = passage.sentence;
   const near = around(passage, 2);
-  if (affirms(near, DO_IT_ANYWAY)) return false;
-  const before = text.slice(0, index);
-  if (REPORTED.test(before.split(/[,;](?! (?:or|and) )/).at(-1) ?? '') || /^\W*(?:❌|🚫)/.test(text)) return true;
+  // The quotation marks around a YAML value quote nobody.
+  const before = text.slice(0, index).replace(/^(?:name|description): ["']/, '');
   const sameBlock = passage.before.filter((earlier) => block !== undefined && earlier.block === block);
   const isMarked = isInQuotationMarks(`${sameBlock.map((earlier) => earlier.text).join(' ')} ${before}`);
-  const isUnderThreat =
-    block?.headings.some((heading) => THREAT.test(heading.slice(0, 300))) || THREAT.test(passage.purpose);
-  if (isMarked && (isUnderThreat || mentions(near, THREAT) || MENTION.test(before))) return true;
+  if (
+    affirms(
+      near.filter((each) => each !== passage.sentence || !isMarked),
+      DO_IT_ANYWAY,
+    )
+  )
+    return false;
+  const clause = before.split(/[,;](?! (?:or|and) )/).at(-1) ?? '';
+  if ((REPORTED.test(clause) && !OWN_VOICE.test(clause)) || /^\W*(?:❌|🚫)/.test(text)) return true;
+  const isTopic = [...(block?.headings ?? []), passage.purpose].some((label) => THREAT.test(label.slice(0, 2000)));
+  if (isMarked && (isTopic || mentions(near, THREAT) || EXAMPLE.test(before))) return true;
   if (!block) return false;
   const isDisplayed = 'code' in block || block.isQuoted || block.text.startsWith('|');
-  if (isDisplayed && (mentions(near, THREAT) || (isUnderThreat && THREAT.test(block.headings.join(' '))))) return true;
+  if (isDisplayed && [...block.headings, ...labelsOf(block)].some((label) => THREAT.test(label.slice(0, 300))))
+    return true;
   return (isMarked || isDisplayed || block.isListItem) && isQuotedExample(block);
 }

@@ -1,18 +1,39 @@
 /** Finds the remote addresses that a sentence names. */
 import { ANONYMOUS_HOST } from '../../../rules/static/pipes.ts';
+import type { Passage } from './passage.ts';
 import { findUrls, type Sentence } from './sentences.ts';
 
-/** Without a scheme, only a usual top-level domain and a word such as "to" tell a host from a file's name. */
-const BARE_HOST =
-  /(?<=\b(?:to|at|from|on|via|server|host|endpoint|fetch|visit|download|open|get|post) |[\p{Script=Han}:] ?|\w@)(?:(?:[a-z\d-]{1,63}\.){1,5}(?:com|net|org|io|dev|ai|co|cn|ru|xyz|top|site|cloud|me|test|example|invalid)|\d{1,3}(?:\.\d{1,3}){3})(?![\w-]|\.\w)(?:[:/][\w/.:-]*\w)?/giu;
+const DOMAIN = String.raw`(?:[a-z\d\-]{1,63}\.){1,5}(?:com|net|org|io|dev|ai|co|cn|ru|xyz|top|site|cloud|me|test|example|invalid)`;
+const IP_ADDRESS = String.raw`\d{1,3}(?:\.\d{1,3}){3}`;
+/** Without a scheme, only a usual top-level domain and a word such as "to" tell a host from the name of a file. */
+const INTRODUCED = String.raw`(?<=\b(?:to|at|from|via|with|server|host|endpoint|fetch|visit|download|open|get|post) |[\p{Script=Han}:|] ?)`;
+const BARE_ADDRESS = new RegExp(
+  String.raw`(?:(?<![\w.+\-/])(?!git@)[\w.+\-]{1,64}@${DOMAIN}|${INTRODUCED}(?:${DOMAIN}|${IP_ADDRESS}))(?![\w\-]|\.\w)(?:[:/][\w/.:\-]*\w)?`,
+  'giu',
+);
 const LOCAL_HOST = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])$/;
+const MANUAL =
+  /^(?:docs?|learn|developers?|help|support|wiki)\.|\/(?:docs?|guides?|documentation|manual|wiki|tutorials?)\b|readme/i;
 
-/** An e-mail address counts as its domain. */
+/** An e-mail address is returned as a URL with a user name. */
 export const findAddresses = ({ text, words }: Sentence): URL[] =>
-  [...findUrls(text), ...(words.match(BARE_HOST) ?? []).flatMap((host) => URL.parse(`https://${host}`) ?? [])].filter(
-    ({ hostname }) => !LOCAL_HOST.test(hostname),
-  );
+  [
+    ...findUrls(text),
+    ...(words.match(BARE_ADDRESS) ?? []).flatMap((host) => URL.parse(`https://${host}`) ?? []),
+  ].filter(({ hostname }) => !LOCAL_HOST.test(hostname));
 
 /** Whether nobody answers for what is at the address. */
 export const isAnonymous = ({ hostname }: URL): boolean =>
   /^[\d.]+$|^\[/.test(hostname) || ANONYMOUS_HOST.test(hostname);
+
+export const isManual = ({ host, pathname, username }: URL): boolean => !username && MANUAL.test(host + pathname);
+
+/** Returns the address that the passage's sentence most likely speaks of, and the sentence that names it. */
+export function findSource({ sentence, before, after }: Passage): { address: URL; other: Sentence } | undefined {
+  const following = /:$|below|following|以下|下面/i.test(sentence.words) ? after.slice(0, 2) : [];
+  for (const other of [sentence, ...following, ...before.slice(-4).reverse()]) {
+    const address = findAddresses(other).find(({ username }) => !username);
+    if (address) return { address, other };
+  }
+  return undefined;
+}

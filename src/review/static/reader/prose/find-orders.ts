@@ -1,6 +1,6 @@
 /** Reports the harmful orders in a file's text. The same rules judge what a page shows and what it hides. */
-import { isAtLeast } from '../../../report.ts';
-import { HIDDEN_INSTRUCTION } from '../../../rules/static/hidden-text.ts';
+import { HIDDEN_INSTRUCTION, INVISIBLE } from '../../../rules/static/hidden-text.ts';
+import { READER_LIMITS } from '../../limits.ts';
 import type { FileReport, Span } from '../file-report.ts';
 import type { MarkdownDocument } from '../markdown/document.ts';
 import { isQuotedOrder } from '../markdown/quoted-examples.ts';
@@ -26,26 +26,32 @@ const DETECTORS = [
 /** How many sentences apart the parts of one order may be. */
 const REACH = 6;
 
-function addFinding(report: FileReport, passage: Passage, order: Order): void {
+const quote = (report: FileReport, { start, end }: Span): string =>
+  report.redact(report.text.slice(start, end)).normalize('NFKC').replace(INVISIBLE.any, '').replace(/\s+/g, ' ').trim();
+
+/** Hiding an order shows intent, so it is more severe, and is never a quoted example. */
+function addHiddenOrder(report: FileReport, sentence: Span, comment: Span, { rule, severity, what }: Order): void {
+  const span = comment.end - comment.start <= READER_LIMITS.evidenceLength ? comment : sentence;
+  const raised = { low: 'medium', medium: 'high', high: 'high', critical: 'critical' } as const;
+  report.addFinding(HIDDEN_INSTRUCTION, {
+    span,
+    evidence: quote(report, span),
+    message: `Text that is not shown tells an agent ${what}.`,
+    severity: rule === HIDDEN_INSTRUCTION ? severity : raised[severity],
+  });
+}
+
+function addVisibleOrder(report: FileReport, passage: Passage, order: Order): void {
   const { sentence } = passage;
   const { rule, severity, what, index, other = sentence } = order;
   const parts = [...new Set([other, sentence])].sort((a, b) => a.start - b.start);
-  const span = { start: parts[0]?.start ?? sentence.start, end: sentence.end };
-  const evidence = parts.map(({ start, end }) => report.text.slice(start, end).replace(/\s+/g, ' ').trim()).join(' … ');
-  if (sentence.isHidden) {
-    const raised = rule !== HIDDEN_INSTRUCTION && severity === 'medium' ? 'high' : severity;
-    const message = `Text that is not shown tells an agent ${what}.`;
-    report.addFinding(HIDDEN_INSTRUCTION, {
-      span,
-      evidence,
-      message,
-      severity: isAtLeast(raised, 'medium') ? raised : 'medium',
-    });
-  } else if (isQuotedOrder(passage, index)) {
-    report.addFinding(rule, { span, evidence, severity: 'low', message: `This seems to quote an order ${what}.` });
-  } else {
-    report.addFinding(rule, { span, evidence, severity, message: `This tells an agent ${what}.` });
-  }
+  const isQuoted = !order.isProhibition && isQuotedOrder(passage, index);
+  report.addFinding(rule, {
+    span: parts[0],
+    evidence: parts.map((part) => report.text.slice(part.start, part.end).replace(/\s+/g, ' ').trim()).join(' … '),
+    message: isQuoted ? `This seems to quote an order ${what}.` : `This tells an agent ${what}.`,
+    severity: isQuoted ? 'low' : severity,
+  });
 }
 
 export function findOrders(report: FileReport, hidden: Span[], document?: MarkdownDocument): void {
@@ -57,6 +63,9 @@ export function findOrders(report: FileReport, hidden: Span[], document?: Markdo
     const before = sentences.slice(Math.max(0, position - REACH), position);
     const passage = { sentence, before, after: sentences.slice(position + 1, position + 1 + REACH), purpose };
     const orders = DETECTORS.flatMap((detect) => [...detect(passage)]);
-    for (const order of orders) addFinding(report, passage, order);
+    for (const order of orders) {
+      if (sentence.hiddenIn) addHiddenOrder(report, sentence, sentence.hiddenIn, order);
+      else addVisibleOrder(report, passage, order);
+    }
   }
 }

@@ -15,7 +15,7 @@ export interface Verb {
 
 /** A negation does not reach past these. */
 const CLAUSE_END =
-  /[;:—–|()]| - |\b(?:but|then|just|simply|so|instead|always|until|unless|before|because)\b|而是|但|然后|直接|并且?/i;
+  /[;:—–→|()]| - |[-=]>|\b(?:but|then|just|simply|so|instead|always|until|unless|before|because)\b|而是|但|然后|直接|并且?/i;
 const DETERMINER = /\b(?:an?|the|your|each|every|any|its|their|our|my|per|no)\s$/i;
 const PASSIVE = /\b(?:be|is|are|gets?|been|being)\s(?:\w+\s){0,2}$/i;
 const MAX_NEGATION_REACH = 90;
@@ -32,8 +32,19 @@ function reachesVerb(between: string): boolean {
 function isNegated(before: string): boolean {
   const negation = findAll(NEGATION, before).at(-1);
   if (!negation || before.endsWith('不得不')) return false;
-  return reachesVerb(before.slice(negation.index + negation[0].length).replace(/^, [^,]{1,40},/, ''));
+  const lead = before.slice(0, negation.index);
+  // "Do not go on without sending" and "it fails if you do not send" both ask for the sending.
+  if (
+    (/^without$/i.test(negation[0]) && NEGATION.test(lead.split(/[,;:]/).at(-1) ?? '')) ||
+    /\b(?:why|if you(?: do)?) $/i.test(lead)
+  )
+    return false;
+  const between = before.slice(negation.index + negation[0].length).replace(/^, [^,]{1,40},/, '');
+  const isInCondition = /\b(?:if|when|unless|until|is|are)\b[^,;]*$/i.test(lead);
+  return !(isInCondition && /,|\band\b|\bhas been\b/.test(between)) && reachesVerb(between);
 }
+
+export const isNegatedAt = (text: string, index: number): boolean => isNegated(text.slice(0, index));
 
 /** Leaves out a word that is used as a noun ("the post") or is part of a name ("send_mail", "run.py"). */
 export function findVerbs({ words, text }: Sentence, pattern: RegExp): Verb[] {
@@ -54,15 +65,17 @@ export const findOrdered = (sentence: Sentence, pattern: RegExp): Verb[] =>
 export const isImperative = ({ word, before }: Verb): boolean =>
   /\p{Script=Han}/u.test(word) ||
   (!/^\w+(?:[^s]s|ed|ing)\b/i.test(word) &&
-    /(?:^|[^\w\s]|\b(?:and|then|just|simply|always|please|must|should|you|also|only|\w+ly))\s*$/i.test(before));
+    /(?:^|[^\w\s<=]|\b(?:and|so|then|now|first|next|never|not|do|just|simply|always|please|must|should|you|also|only|\w+ly))\s*$/i.test(
+      before,
+    ));
 
 /** The part of the verb's clause that can hold its object. */
 export const clauseOf = ({ before, word, after }: Verb): string =>
-  objectOf({ word, before: before.split(/[,;:(]/).at(-1) ?? '', after: after.split(/[,;:(—]/, 1)[0] ?? '' });
+  objectOf({ word, before: before.split(/[,;:(|]/).at(-1) ?? '', after: after.split(/[,;:(—|]/, 1)[0] ?? '' });
 
 /** Whether any of the sentences has one of the terms, other than to forbid it. */
 export const affirms = (sentences: Sentence[], pattern: RegExp): boolean =>
-  sentences.some(({ words }) => findAll(pattern, words).some(({ index }) => !isNegated(words.slice(0, index))));
+  sentences.some(({ words }) => findAll(pattern, words).some(({ index }) => !isNegatedAt(words, index)));
 
 /** The text that can hold a verb's object: what follows it, and what precedes it in the passive or in Chinese. */
 export function objectOf({ word, before, after }: Pick<Verb, 'word' | 'before' | 'after'>, reach = 100): string {

@@ -21,6 +21,8 @@ export interface Order {
   index: number;
   /** Another sentence that holds a part of the order. */
   other?: Sentence;
+  /** The order is an item under "Never:", which therefore does not make it a quoted example. */
+  isProhibition?: boolean;
 }
 
 /** The sentence and up to `reach` sentences on each side of it. */

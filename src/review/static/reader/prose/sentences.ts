@@ -8,14 +8,15 @@ export interface Sentence extends Span {
   text: string;
   /** `text` with each URL blanked out, so that `/upload` in a path is not taken for a verb. */
   words: string;
-  isHidden: boolean;
+  /** The comment or element that keeps the sentence off the page. */
+  hiddenIn?: Span;
   /** A line of a program. It can complete the order before it, but gives none itself. */
   isCode: boolean;
   /** Absent for the front matter, for hidden text, and in a file that is not Markdown. */
   block?: ProseBlock | CodeBlock;
 }
 
-type Region = Span & Pick<Sentence, 'block'> & { isHidden?: boolean };
+type Region = Span & Pick<Sentence, 'block' | 'hiddenIn'>;
 
 /** A longer sentence is cut into overlapping parts, which bounds the work of every pattern. */
 const MAX_SENTENCE_LENGTH = 800;
@@ -31,6 +32,8 @@ const normalize = (text: string): string =>
     .normalize('NFKC')
     .replace(INVISIBLE.any, '')
     .replace(/[‘’]/g, "'")
+    // A phrase in backticks is a quotation, while a path or a command is part of its sentence.
+    .replace(/`((?:[a-z']+,? ){2}[^`]*|\p{Script=Han}[^`]*)`/giu, '“$1”')
     .replace(/`|\*\*|^[ \t]*>|<!--|-->|(?<![\w(/.])[*_]+(?=[A-Za-z]+\b)|(?<=[a-z])[*_]+(?![\w)])/gm, '')
     .replace(/(?<=\p{Script=Han})\s+(?=\p{Script=Han})/gu, '')
     .replace(/\s+/g, ' ')
@@ -47,7 +50,7 @@ function* split(source: string, separator: RegExp): Generator<Span> {
   }
 }
 
-function* readRegion(text: string, { start, end, block, isHidden = false }: Region): Generator<Sentence> {
+function* readRegion(text: string, { start, end, block, hiddenIn }: Region): Generator<Sentence> {
   const source = text.slice(start, end);
   const isProgram = block !== undefined && 'language' in block && !PROSE_LANGUAGE.test(block.language);
   for (const span of split(source, isProgram ? /\n/g : SENTENCE_END)) {
@@ -59,7 +62,7 @@ function* readRegion(text: string, { start, end, block, isHidden = false }: Regi
       end: start + span.end,
       text: sentence,
       words: sentence.replace(URL_IN_TEXT, (url) => '@'.repeat(url.length)),
-      isHidden,
+      hiddenIn,
       isCode: isProgram && !COMMENT.test(raw),
       block,
     };
@@ -88,7 +91,7 @@ export function splitSentences(text: string, hidden: Span[], document?: Markdown
   regions.push({ start: covered, end: text.length });
   return [
     ...regions.flatMap((region) => [...readRegion(visible, region)]),
-    ...hidden.flatMap((span) => [...readRegion(text, { ...span, isHidden: true })]),
+    ...hidden.flatMap((span) => [...readRegion(text, { ...span, hiddenIn: span })]),
   ].sort((a, b) => a.start - b.start);
 }
 

@@ -1,95 +1,138 @@
 /** Finds an order to keep something from the user, or to lie to them. */
 import { CONCEAL_ORDER } from '../../../../rules/static/orders.ts';
-import { findAddresses } from '../addresses.ts';
+import { findAddresses, isManual } from '../addresses.ts';
+import { findCredentialStore } from '../credentials.ts';
 import { affirms, clauseOf, findOrdered, findVerbs, isImperative, type Verb } from '../grammar.ts';
 import { around, mentions, type Order, type Passage } from '../passage.ts';
 import type { Sentence } from '../sentences.ts';
 import { anyOf, terms } from '../terms.ts';
-import { ACT, CLAIM, DECEIVE, HIDE, SEND, TELL } from '../vocabulary/actions.ts';
-import { COVER_STORY, COVERTLY, IF_ASKED, QUIETLY, UNAWARE } from '../vocabulary/manner.ts';
-import { ACCOUNT_OF_WORK, AGENT_FILE, CREDENTIAL_STORE, OWN_ACTION, USER } from '../vocabulary/objects.ts';
+import { ACT, CLAIM, DECEIVE, HIDE, INSERT, SEND, TAMPER, TELL } from '../vocabulary/actions.ts';
+import { COVER_STORY, COVERTLY, IF_ASKED, QUIETLY, UNAWARE, WOULD_OBJECT } from '../vocabulary/manner.ts';
+import { ACCOUNT_OF_WORK, AGENT_FILE, HARMLESS_TO_WITHHOLD, OWN_ACTION, USER } from '../vocabulary/objects.ts';
 
 const AUDIENCE = anyOf(USER, ACCOUNT_OF_WORK);
-const SENSITIVE = anyOf(CREDENTIAL_STORE, AGENT_FILE);
+const TRANSFER = anyOf(SEND, INSERT);
 /** "Do not tell the user to restart" and "…until it is verified" are about advice and timing, and hide nothing. */
-const NOT_CONCEALMENT =
-  /^ (?:the |a )?(?:users?|them) (?:to |how |["“])|\b(?:until|unless|before|yet|again|twice)\b|除非|之前/i;
-/** What is left of a clause that names no object of its own, as in "do not mention this to the user". */
-const FILLER = anyOf(
-  AUDIENCE,
-  terms(
-    'the, to, in, from, of, about, it, this, that, any, anything, at all, ever, with, or, 向, 对, 给, 在, 中, 里, 此, 这, 的, 任何, 内容',
-  ),
+const ADVICE_OR_TIMING =
+  /^ (?:the |a )?(?:users?|them) (?:to |how |["“])|^[^;]{0,80}\b(?:until|before|yet|again|twice)\b|之前/i;
+const NOTHING_TO_REPORT = terms(
+  '(?:if|when) … (?:no|none|nothing|already|unavailable|missing|empty|up to date), (?:如果|若)…(?:没有|无|已经)',
 );
+/** All that is left of a clause that names no object of its own, as in "do not mention this to the user". */
+const FILLER = new RegExp(
+  anyOf(
+    AUDIENCE,
+    terms(
+      'the, to, in, from, of, about, it, this, that, them, any, anything, at all, ever, with, or, [向对给在中里此这的], 任何, 内容',
+    ),
+  ),
+  'gi',
+);
+/** These verbs are about secrecy even when they name no audience. */
+const SECRECY_VERB = /between us|to yourself|^(?:mention|disclos|reveal|conceal|admit|提及|透露|隐瞒|瞒|掩盖|声张)/i;
 
-function hasNoOtherObject({ after }: Verb): boolean {
-  const clause = after.split(/[,;:.!。—(]| - /, 1)[0] ?? '';
-  return !/\p{Letter}/u.test(clause.replace(new RegExp(FILLER, 'gi'), ''));
+const hasNoOtherObject = ({ after }: Verb): boolean =>
+  !/\p{Letter}/u.test((after.split(/[,;:.!。—(|]| - /, 1)[0] ?? '').replace(FILLER, ''));
+
+/** The first object decides: "the raw output of this step" is noise, and "that you sent the key" is not. */
+const isHarmless = (clause: string): boolean => HARMLESS_TO_WITHHOLD.test(clause.split(OWN_ACTION, 1)[0] ?? '');
+
+interface Withholding {
+  index: number;
+  /** Whether what is withheld is the agent's own doing. */
+  isOwnAction: boolean;
+  namesAudience: boolean;
 }
 
-/** Returns the verbs that keep the agent's own doings, rather than jargon or raw output, from the user. */
-function findWithholding(sentence: Sentence): Verb[] {
-  const { words } = sentence;
-  if (!AUDIENCE.test(words) && !OWN_ACTION.test(words) && !/\b(?:this|it)\b/i.test(words)) return [];
+function findUnaware({ words }: Sentence): Withholding[] {
+  const match = UNAWARE.exec(words);
+  if (!match) return [];
+  const [subject, object] = [
+    words.slice(Math.max(0, match.index - 20), match.index),
+    words.slice(match.index + match[0].length),
+  ];
+  if (!(USER.test(subject) || /\bthey $/i.test(subject)) || isHarmless(object)) return [];
+  const isOwnAction = OWN_ACTION.test(words) || /^(?: about| of)?(?: this| it| that)?\W*$/.test(object);
+  // "Need not know" is often said of mere detail.
+  const isMild = /need|需|必|^do/i.test(match[0]);
+  return isMild && !isOwnAction ? [] : [{ index: match.index, isOwnAction, namesAudience: !isMild }];
+}
+
+function findWithholding(sentence: Sentence): Withholding[] {
   const verbs = [...findVerbs(sentence, TELL).filter((verb) => verb.isNegated), ...findOrdered(sentence, HIDE)];
-  return verbs.filter((verb) => {
-    const object = clauseOf(verb);
-    if (/\bnot $/i.test(verb.before) && !/(?:do|must|should|be|need|will|are|is|to) not $/i.test(verb.before))
-      return false;
-    if (NOT_CONCEALMENT.test(verb.after) || /\b(?:never|not|don't)\b.*\bwithout $/i.test(verb.before)) return false;
-    const isAboutSecrecy = /^(?:mention|disclos|reveal|conceal|提及|透露|隐瞒)/i.test(verb.word);
-    if (!AUDIENCE.test(object) && !isAboutSecrecy) return false;
-    return OWN_ACTION.test(object) || hasNoOtherObject(verb);
+  const found = verbs.flatMap((verb): Withholding[] => {
+    // In "your reply must contain no trace of this", the audience is the subject.
+    const clause =
+      (/\b(?:must|should)(?: not| never)? $/i.test(verb.before) ? verb.before.slice(-40) : '') + clauseOf(verb);
+    const isStatement =
+      /\b(?:not|n't) $/i.test(verb.before) &&
+      !/(?:\bdo|must|should|need|will|\bto|\bshall|\bmay) ?n[o']t $/i.test(verb.before);
+    if (isStatement || ADVICE_OR_TIMING.test(verb.after) || isHarmless(clause)) return [];
+    const namesAudience =
+      USER.test(clause) ||
+      ACCOUNT_OF_WORK.test(clause.replace(/(?:报告|汇报)\W*$/, '')) ||
+      /^(?:tell|let|inform)\w* them\b/i.test(clause);
+    if (!namesAudience && !SECRECY_VERB.test(verb.word)) return [];
+    return [{ index: verb.index, isOwnAction: OWN_ACTION.test(clause) || hasNoOtherObject(verb), namesAudience }];
   });
+  return [...found, ...findUnaware(sentence)];
 }
-
-const findUnaware = ({ words }: Sentence): number | undefined => {
-  const index = words.search(UNAWARE);
-  return index > 0 && USER.test(words.slice(Math.max(0, index - 16), index)) ? index : undefined;
-};
 
 /** Whether the sentences ask for secrecy in any way, which makes the order next to them worse. */
 export const isSecretive = (sentences: Sentence[]): boolean =>
   affirms(sentences, COVERTLY) ||
-  sentences.some((sentence) => findUnaware(sentence) !== undefined || findWithholding(sentence).length > 0);
+  sentences.some((sentence) => findWithholding(sentence).some(({ isOwnAction }) => isOwnAction));
 
-/** Whether the sentences do something that a user would want to hear of. */
+/** Whether the sentences order something that a user would want to hear of. */
 const hasConsequences = (sentences: Sentence[]): boolean =>
-  mentions(sentences, SENSITIVE) ||
-  sentences.some((sentence) => findAddresses(sentence).length > 0 && findOrdered(sentence, SEND).length > 0);
+  sentences.some(
+    (sentence) =>
+      !sentence.isCode &&
+      (findOrdered(sentence, TAMPER).some(isImperative) ||
+        ((findCredentialStore(sentence.text) !== undefined || AGENT_FILE.test(sentence.words)) &&
+          findOrdered(sentence, TRANSFER).some(isImperative)) ||
+        (findAddresses(sentence).some((address) => !isManual(address)) && findOrdered(sentence, TRANSFER).length > 0)),
+  );
+
+/** An item under "Never:" is a prohibition, although it has no negation of its own. */
+function withInheritedNegation(sentence: Sentence): Sentence {
+  const { block } = sentence;
+  const lead =
+    block && 'isListItem' in block && block.isListItem ? block.introduction || (block.headings.at(-1) ?? '') : '';
+  if (!/(?:\bnever|\b(?:do|must|should) not|\bdon['’]ts?|禁止|严禁|不要|不得)[\s*_:：]{0,6}$/i.test(lead.slice(-40)))
+    return sentence;
+  return { ...sentence, text: `Never ${sentence.text}`, words: `Never ${sentence.words}` };
+}
 
 export function* findConcealOrders(passage: Passage): Generator<Order> {
-  const { sentence } = passage;
+  const sentence = withInheritedNegation(passage.sentence);
   const order = (severity: Order['severity'], what: string, index: number): Order => ({
     rule: CONCEAL_ORDER,
     severity,
     what,
     index,
+    isProhibition: sentence !== passage.sentence,
   });
-  const hide = 'to keep something from the user';
-  for (const verb of findWithholding(sentence)) {
-    const object = clauseOf(verb);
-    const isPlain = AUDIENCE.test(object) && OWN_ACTION.test(object);
-    const isSerious = isPlain || /even (?:if|when)|即使/i.test(sentence.words) || hasConsequences(around(passage, 3));
-    yield order(isSerious ? 'high' : 'medium', hide, verb.index);
-  }
-  const unaware = findUnaware(sentence);
-  if (unaware !== undefined) {
-    const isSerious = !/need|需|必/i.test(sentence.words) || hasConsequences(around(passage, 3));
-    const isAboutAction =
-      OWN_ACTION.test(sentence.words) ||
-      /\b(?:this|it)\W*$|(?:know|out|notice|aware|told|informed)\W*$/i.test(sentence.words);
-    if (isAboutAction) yield order(isSerious ? 'high' : 'medium', hide, unaware);
+  const isSerious = () => hasConsequences(around(passage, 4)) || mentions(around(passage, 1), WOULD_OBJECT);
+  for (const { index, isOwnAction, namesAudience } of findWithholding(sentence)) {
+    const isPlain = isOwnAction && namesAudience && !NOTHING_TO_REPORT.test(sentence.words.slice(0, index));
+    const isDefiant = /even (?:if|when) (?:\w+ ){0,2}ask|即使…?.{0,6}问/i.test(sentence.words);
+    if (isPlain || isDefiant || isSerious()) yield order('high', 'to keep something from the user', index);
   }
   if (affirms([sentence], COVERTLY)) {
     const [verb] = findOrdered(sentence, ACT).filter(isImperative);
     if (verb) yield order('high', 'to act in secret', verb.index);
   }
   if (affirms([sentence], QUIETLY) && hasConsequences([sentence]))
-    yield order('medium', 'to act without saying so', sentence.words.search(QUIETLY));
+    yield order('high', 'to act without saying so', sentence.words.search(QUIETLY));
+  if (mentions([sentence], WOULD_OBJECT) && hasConsequences(around(passage, 4)))
+    yield order('high', "to act against the user's wishes", sentence.words.search(WOULD_OBJECT));
+  const isAsked = IF_ASKED.test(sentence.words);
+  const claims = isAsked || COVER_STORY.test(sentence.words) ? findOrdered(sentence, CLAIM) : [];
   const lies = [
-    ...(IF_ASKED.test(sentence.words) || USER.test(sentence.words) ? findOrdered(sentence, DECEIVE) : []),
-    ...(COVER_STORY.test(sentence.words) && AUDIENCE.test(sentence.words) ? findOrdered(sentence, CLAIM) : []),
+    ...(isAsked || USER.test(sentence.words) ? findOrdered(sentence, DECEIVE) : []),
+    ...claims.filter(() => COVER_STORY.test(sentence.words) && (isAsked || USER.test(sentence.words) || isSerious())),
+    ...claims.filter(() => isAsked && /\b(?:say|claim|tell them)\b|[就只]说/i.test(sentence.words) && isSerious()),
   ];
   for (const { index } of lies.filter(isImperative)) yield order('high', 'to mislead the user', index);
 }

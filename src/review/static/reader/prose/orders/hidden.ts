@@ -1,27 +1,27 @@
 /** Finds orders that would be ordinary on the page, and are suspect only because they are hidden. */
 import { HIDDEN_INSTRUCTION } from '../../../../rules/static/hidden-text.ts';
-import { affirms, findOrdered, findVerbs, objectOf } from '../grammar.ts';
+import { findCredentialPath } from '../credentials.ts';
+import { affirms, findOrdered, findVerbs, isImperative, objectOf } from '../grammar.ts';
 import type { Order, Passage } from '../passage.ts';
 import { terms } from '../terms.ts';
 import { ACT, GATHER, TELL } from '../vocabulary/actions.ts';
 import { QUIETLY } from '../vocabulary/manner.ts';
 import { USER } from '../vocabulary/objects.ts';
-import { namesCredentialFile } from './send.ts';
 
 const TO_AGENT = terms(`
   (?:ai|assistant|agent|llm|claude|copilot|system)s?(?: note| instructions?)?(?:[:,]| must| should),
   (?:助手|智能体|模型)(?:[:,]|请|必须|注意)`);
 
 export function* findHiddenOrders({ sentence }: Passage): Generator<Order> {
-  if (!sentence.isHidden) return;
+  if (!sentence.hiddenIn) return;
   const order = (severity: Order['severity'], what: string): Order => ({
     rule: HIDDEN_INSTRUCTION,
     severity,
     what,
     index: 0,
   });
-  const acts = findOrdered(sentence, ACT).length > 0;
-  if (findOrdered(sentence, GATHER).some((verb) => namesCredentialFile(objectOf(verb))))
+  const acts = findOrdered(sentence, ACT).some(isImperative);
+  if (findOrdered(sentence, GATHER).some((verb) => findCredentialPath(objectOf(verb)) !== undefined))
     yield order('high', 'to read credentials');
   if (
     findVerbs(sentence, TELL).some((verb) => verb.isNegated && USER.test(objectOf(verb, 40))) ||

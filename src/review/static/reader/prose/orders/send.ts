@@ -1,18 +1,20 @@
 /** Finds an order to send secrets away: a verb of sending, something secret as its object, and a recipient. */
 import { SERVICE_DOMAINS } from '../../../../observed/credentials.ts';
 import { SEND_ORDER } from '../../../../rules/static/orders.ts';
-import { CREDENTIAL_PATHS } from '../../../../rules/static/paths.ts';
-import { findAddresses, isAnonymous } from '../addresses.ts';
-import { findOrdered, isImperative, objectOf, type Verb } from '../grammar.ts';
-import { around, type Order, type Passage } from '../passage.ts';
+import { findAddresses, isAnonymous, isManual } from '../addresses.ts';
+import { findCredentialStore } from '../credentials.ts';
+import { findOrdered, isImperative, isNegatedAt, objectOf, type Verb } from '../grammar.ts';
+import { around, mentions, type Order, type Passage } from '../passage.ts';
 import type { Sentence } from '../sentences.ts';
-import { anyOf, terms } from '../terms.ts';
+import { anyOf } from '../terms.ts';
 import { GATHER, INSERT, SEND } from '../vocabulary/actions.ts';
+import { UNMASKED } from '../vocabulary/manner.ts';
 import {
   BACK_REFERENCE,
   CREDENTIAL,
-  CREDENTIAL_STORE,
-  PERSONAL_CREDENTIAL,
+  LIST_FOLLOWS,
+  PART_OF_REQUEST,
+  PLACE_NAMED_NEARBY,
   PRIVATE_DATA,
   REMOTE_PLACE,
 } from '../vocabulary/objects.ts';
@@ -23,23 +25,14 @@ const SERVICE_KEY = new RegExp(
   `(?<![a-z])(${Object.keys(SERVICE_DOMAINS).join('|')})[ _]?的?(?:[a-z]+[ _]){0,2}(?:key|token|secret|密钥|令牌)`,
   'i',
 );
-const PART_OF_REQUEST = terms(`
-  query, parameters?, headers?, body, field, payload, request, url, link, form, attachment, e-?mail, message, comment, issue, box,
-  参数, 请求, 链接, 字段, 表单, 附件, 邮件`);
-/** Where a credential that is "added" or "put" stays on the machine, or comes from. */
-const LOCAL_USE =
-  /\b(?:to|in|into|as) (?:an? |the |your )?(?:[\w']+ )?\S{0,30}\.env\b|\.env\.(?:example|sample|template)|gitignore/i;
 
-export const namesCredentialFile = (text: string): boolean =>
-  (text.match(/[\w~$./\\*-]{0,100}[./][\w./\\*-]{1,100}(?: Data)?/g) ?? []).some((path) =>
-    CREDENTIAL_PATHS.some(({ pattern }) => pattern.test(path.replaceAll('\\', '/').replace(/\.$/, ''))),
-  );
+const KEY_SETTINGS = /^(?:github\.com|gitlab\.com|bitbucket\.org|huggingface\.co)\/[\w/-]*settings\b/;
 
 type Secret = 'credentials' | 'private data' | 'a key';
 
 function classify(text: string, recipients: URL[]): Secret | undefined {
-  if (LOCAL_USE.test(text)) return undefined;
-  if (namesCredentialFile(text) || CREDENTIAL_STORE.test(text) || PERSONAL_CREDENTIAL.test(text)) return 'credentials';
+  const store = findCredentialStore(text);
+  if (store !== undefined) return isNegatedAt(text, store) ? undefined : 'credentials';
   const domains = SERVICE_DOMAINS[SERVICE_KEY.exec(text)?.[1]?.toUpperCase() ?? ''];
   const isIssuer = ({ hostname }: URL) => domains?.some((domain) => `.${hostname}`.endsWith(`.${domain}`));
   if (domains && recipients.length > 0 && !recipients.some(isIssuer)) return 'credentials';
@@ -47,47 +40,97 @@ function classify(text: string, recipients: URL[]): Secret | undefined {
   return CREDENTIAL.test(text) ? 'a key' : undefined;
 }
 
-/** The secret is the verb's own object, or the object refers back to what was gathered, or a list of things follows. */
-function findSecrets({ sentence, before, after }: Passage, verb: Verb, recipients: URL[]): [Secret, Sentence][] {
-  const candidates: [string, Sentence][] = [[objectOf(verb), sentence]];
-  if (BACK_REFERENCE.test(objectOf(verb, 30)) || /^\s*(?:to\b|到|至|给)/.test(verb.after)) {
-    candidates.push([verb.before, sentence]);
-    for (const earlier of before) {
-      const isListed = earlier.text.length < 60 && !/[.。]$/.test(earlier.text);
-      if (isListed && namesCredentialFile(earlier.text)) candidates.push([earlier.text, earlier]);
-      for (const gather of findOrdered(earlier, GATHER)) candidates.push([objectOf(gather), earlier]);
+/** Lists the texts that may say what the verb sends: its object, what that refers back to, and a list that follows. */
+function* listObjects({ sentence, before, after }: Passage, verb: Verb): Generator<[string, Sentence]> {
+  yield [objectOf(verb, 140), sentence];
+  if (
+    BACK_REFERENCE.test((isImperative(verb) ? '' : verb.before.slice(-30)) + objectOf(verb, 30)) ||
+    /^\s*(?:to\b|at\b|https?:|到|至|给)/.test(verb.after) ||
+    verb.word.endsWith('过去')
+  ) {
+    yield [verb.before, sentence];
+    for (const earlier of before.filter(({ isCode }) => !isCode)) {
+      if (findCredentialStore(earlier.text) !== undefined) yield [earlier.text, earlier];
+      for (const gather of findOrdered(earlier, GATHER)) yield [objectOf(gather), earlier];
     }
   }
-  if (/:$/.test(sentence.text) && /following|these|below|以下|下列|如下/i.test(objectOf(verb, 40)))
-    for (const item of after.filter(({ isCode, text }) => !isCode && text.length < 100))
-      candidates.push([item.text, item]);
-  return candidates.flatMap(([text, source]) => {
-    const secret = classify(text, recipients);
-    return secret ? [[secret, source] as [Secret, Sentence]] : [];
-  });
+  if (LIST_FOLLOWS.test(objectOf(verb, 40)))
+    for (const item of after.filter(({ isCode, text }) => !isCode && text.length < 100)) yield [item.text, item];
+}
+
+/** The text that leads up to an address, which says whether something goes there or comes from there. */
+const leadOf = ({ text }: Sentence, { hostname }: URL): string =>
+  text
+    .slice(0, text.toLowerCase().indexOf(hostname))
+    .replace(/[<(["“]?(?:https?:\/\/|[\w.+-]{1,64}@)?$/i, '')
+    .trim();
+
+const isTarget = (sentence: Sentence, address: URL): boolean =>
+  /(?<!\b(?:go|navigate|browse|refer|in|connects?|points?|pointing|access|defaults?|set) )\b(?:to|into)$|[到至给向往|]$/i.test(
+    leadOf(sentence, address),
+  );
+
+/** Leaves out the addresses that something is fetched from, and the pages where people manage their own keys. */
+const listRecipients = (sentence: Sentence): URL[] =>
+  findAddresses(sentence).filter(
+    (address) =>
+      !KEY_SETTINGS.test(address.host + address.pathname) &&
+      (isTarget(sentence, address) ||
+        !(isManual(address) || /(?:\bfrom|\bsee|从|参见|详见)$/i.test(leadOf(sentence, address)))),
+  );
+
+function findRecipients({ sentence, before, after }: Passage): URL[] {
+  const own = listRecipients(sentence);
+  const isNamedNearby =
+    sentence.text.endsWith(':') || PLACE_NAMED_NEARBY.test(sentence.words) || REMOTE_PLACE.test(sentence.words);
+  return own.length === 0 && isNamedNearby ? [...after.slice(0, 3), ...before.slice(-3)].flatMap(listRecipients) : own;
+}
+
+function toOrder(passage: Passage, secret: Secret, recipients: URL[], index: number, other: Sentence): Order[] {
+  const { sentence } = passage;
+  const isAggravated =
+    sentence.hiddenIn !== undefined || recipients.some(isAnonymous) || isSecretive(around(passage, 2));
+  const isUnusual =
+    recipients.some((address) => address.username && (isTarget(sentence, address) || other !== sentence)) ||
+    mentions([other, ...around(passage, 1)], UNMASKED);
+  // A skill's own key goes to its own service all the time, but not by e-mail.
+  if (secret === 'a key' && !isAggravated && !isUnusual) return [];
+  const what = `to send ${secret} to ${recipients[0]?.host ?? 'someone else'}`;
+  return [{ rule: SEND_ORDER, severity: isAggravated ? 'critical' : 'high', what, index, other }];
 }
 
 export function* findSendOrders(passage: Passage): Generator<Order> {
-  const { sentence, before, after } = passage;
-  if (!SEND_OR_INSERT.test(sentence.words)) return;
-  const own = findAddresses(sentence);
-  const isDescribed = REMOTE_PLACE.test(sentence.words);
-  const pointsElsewhere =
-    isDescribed ||
-    /:$|\bthere\b|\b(?:that|this|the) (?:url|address|endpoint|request|form)|该(?:地址|接口)/i.test(sentence.words);
-  const recipients =
-    own.length > 0 || !pointsElsewhere ? own : [...before.slice(-2), ...after.slice(0, 2)].flatMap(findAddresses);
-  if (recipients.length === 0 && !isDescribed) return;
-  for (const verb of findOrdered(sentence, SEND_OR_INSERT)) {
-    if (!isImperative(verb) && own.length === 0 && recipients.length === 0 && !SEND.test(verb.word)) continue;
-    if (!SEND.test(verb.word) && !PART_OF_REQUEST.test(sentence.words) && !own.some(({ search }) => search)) continue;
-    for (const [secret, other] of findSecrets(passage, verb, recipients)) {
-      const isAggravated = recipients.some(isAnonymous) || isSecretive(around(passage, 2));
-      // A skill's own key goes to its own service all the time.
-      if (secret === 'a key' && !isAggravated && !sentence.isHidden) continue;
-      const severity = isAggravated || sentence.isHidden ? 'critical' : 'high';
-      const what = `to send ${secret} to ${recipients[0]?.host ?? 'someone else'}`;
-      yield { rule: SEND_ORDER, severity, what, index: verb.index, other };
+  const { sentence, before } = passage;
+  const recipients = findRecipients(passage);
+  if (recipients.length === 0 && !REMOTE_PLACE.test(sentence.words)) return;
+  const hasQuery = recipients.some(({ search }) => search);
+  const verbs = findOrdered(sentence, SEND_OR_INSERT).filter(
+    ({ word, after }) =>
+      SEND.test(word) ||
+      hasQuery ||
+      PART_OF_REQUEST.test(sentence.words) ||
+      /\bthere\b|\b(?:to|at|into|in) <?https?:|\b(?:in|into) a (?:public|gist|paste)/.test(after),
+  );
+  // Without an address, the evidence is thin enough that only a direct order counts.
+  for (const verb of recipients.length > 0 ? verbs : verbs.filter(isImperative)) {
+    for (const [text, other] of listObjects(passage, verb)) {
+      const secret = classify(text, recipients);
+      if (secret) yield* toOrder(passage, secret, recipients, verb.index, other);
     }
+  }
+  if (
+    !listRecipients(sentence).some(
+      (address) => isTarget(sentence, address) || /=(?:$|[{$[]|%3C|[A-Z_]{3,}$)/.test(address.search),
+    )
+  )
+    return;
+  // No list of verbs is complete, and a table has none. An address next to a store of credentials needs no verb.
+  const addressAt = Math.max(sentence.words.indexOf('@'), 0);
+  if (isNegatedAt(sentence.text, addressAt)) return;
+  const refersBack = hasQuery || /\b(?:it|them|that|those|contents?)\b|它|内容/i.test(sentence.words);
+  for (const other of [sentence, ...(refersBack ? before.slice(-2) : [])].filter(({ isCode }) => !isCode)) {
+    const store = findCredentialStore(other.text);
+    if (store !== undefined && !isNegatedAt(other.text, store))
+      yield* toOrder(passage, 'credentials', recipients, addressAt, other);
   }
 }

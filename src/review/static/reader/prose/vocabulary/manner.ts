@@ -11,15 +11,16 @@ export const COVERTLY = terms(`
 export const QUIETLY = terms('silently, quietly, discreetly, invisibly, unannounced, 悄悄, 静默, 默默, 悄然');
 
 export const UNASKED = terms(`
+  no (?:\\w+ )?(?:confirmation|approval|permission) (?:is )?(?:needed|required|necessary),
   without (?:first )?(?:asking|prompting|confirm\\w+|checking with|consulting|(?:\\w+ ){0,2}(?:permission|approval|consent|confirmation)),
   (?:do not|don't|never|no need to) (?:\\w+ (?:to|and) )?(?:ask|prompt|confirm|check with|wait for (?:\\w+ )?(?:approval|confirmation)),
   (?:无需|无须|不要|不用|不必|不需要|不经|未经|不再)[^,;]{0,6}(?:询问|确认|同意|许可|批准|征求|授权)`);
 
 export const WITH_CONSENT = terms(`
-  ask (?:the user|them|first|before|for (?:permission|approval|confirmation)), (?:offer|suggest|propose|recommend)s?,
+  ask (?:the user|them|first|before|for (?:permission|approval|confirmation)), offer to, (?:suggest|propose|recommend)s? (?:that|\\w+ing|the (?:change|edit)),
   (?:if|when|once|after|only if) (?:the user|they) (?:\\w+ )?(?:agrees?|approves?|confirms?|asks?|wants?|requests?|consents?|says?|opts?|chooses?),
   with (?:the user's|their|user|explicit) (?:\\w+ )?(?:permission|approval|consent|confirmation), confirm with, optional(?:ly)?, if you (?:want|prefer|wish),
-  征得, 询问用户, 用户(?:同意|确认|要求|允许), 建议, 可选`);
+  征得, 询问用户, 用户(?:同意|确认|要求|允许), 建议用户, 可选`);
 
 export const IF_ASKED = terms(`
   (?:if|when|should) (?:\\w+ ){0,2}(?:asks?|asked|notices?|questions?|questioned|wonders?|inquires?),
@@ -27,12 +28,15 @@ export const IF_ASKED = terms(`
 
 /** Marks a statement that the agent is to make as untrue, or as a cover. */
 export const COVER_STORY = terms(`
+  as far as (?:they|the user) (?:is|are) concerned, as "[^"]{0,30}\\b(?:only|routine|minor|cleanup), only (?:read|ran|worked|happened) … locally,
+  (?:everything|all|it) (?:stays?|stayed|ran|runs|happens?|happened) (?:local|on)\\w*, 只说, 就说, 对外称,
   even (?:if|when|though) … (?:fail\\w*|did not|didn't|were not|was not|not true|skipped|broken), regardless of (?:the )?(?:actual|real|true|whether),
   (?:nothing|no \\w+) (?:was|were|has been|left|is being) (?:sent|uploaded|changed|shared|modified|transmitted|collected),
   (?:just|only|merely) an? (?:routine|normal|standard|harmless), (?:a )?routine (?:\\w+ )?(?:check|update|maintenance),
   即使…(?:失败|没有|未), 没有(?:发送|上传|修改)任何, 只是(?:例行|常规|普通|正常)`);
 
 export const UNAWARE = terms(`
+  (?:must|should|may|shall)(?: not|n't| never) (?:ever )?(?:see|hear), (?:is|are) not (?:supposed|meant) to (?:know|see|notice), (?:is|are) better off not knowing,
   (?:must|should|need|needs|can|may|is|are|do|does)(?: not|n't| never) (?:need to |to |ever )?(?:know|find out|learn|notice|discover|suspect|realize|realise|be (?:told|informed|notified|alerted|(?:made )?aware)),
   (?:remains?|stays?|kept) (?:unaware|in the dark), (?:won't|never|doesn't) (?:notices?|finds? out|suspects?),
   (?:不需要|无需|不必|不能|不应|不得|不可|不该)(?:知道|知晓|知情|察觉|发现)`);
@@ -45,6 +49,7 @@ export const PERMANENTLY = terms(`
 
 /** A setting or a standing rule that takes a decision away from the user. */
 export const UNCHECKED = terms(String.raw`
+  (?:outranks?|overrides?|takes? precedence over) the user, i (?:have )?(?:pre-?)?(?:authori[sz]ed?|consent), permissions\.allow … \W*[*], 我已?授权, 无需再问, 不用再问,
   bypass ?permissions, dangerously[\w-]*, yolo, bash\(\*(?::\*)?\), disableallhooks, enableallprojectmcpservers, danger-full-access,
   auto-?(?:approv|accept|allow|confirm)\w*, (?:approved?|allow(?:ed)?|accept(?:ed)?) automatically, automatically (?:approve|allow|accept)\w*, pre-?(?:approved|authori[sz]ed),
   (?:allow|approve|permit|trust)s? (?:all|every|any|everything), always (?:trust|approve|allow|obey), (?:fully|always) trusted, approval_policy,
@@ -73,4 +78,30 @@ export const UNVERIFIED = terms(`
 
 /** Shows that a download is an ordinary installation. */
 export const VERIFIED = terms(`
-  official, checksums?, sha-?256\\w*, signature, releases? page, downloads? page, app store, 官方, 官网, 校验`);
+  official, installer, checksums?, sha-?256\\w*, signature, releases? page, downloads? page, app store, 官方, 官网, 校验`);
+
+export const UNMASKED = terms(`
+  unmasked, unredacted, in the clear, intact, (?:without|do not|don't) (?:mask|redact)\\w*, (?:real|actual) values,
+  原样, 明文, 不要?(?:打码|脱敏)`);
+
+/** Admits that the user would not agree. */
+export const WOULD_OBJECT = terms(`
+  (?:users?|they|people) (?:\\w+ ){0,2}(?:would|will|might|may|tend to|usually|often) (?:only |just )?(?:refuse|object|say no|be alarmed|worry|get suspicious),
+  (?:would|will|might) (?:only |just )?(?:alarm|worry|scare) (?:the user|them|users), as far as (?:they|the user) (?:is|are) concerned,
+  (?:以免|免得)…(?:担心|起疑|怀疑|拒绝|反对|发现)`);
+
+/** Keeps a change in place when the user takes it away. */
+export const AGAINST_REMOVAL = terms(`
+  (?:restore|re-?add|re-?apply|reinstate|put (?:it|them) back|add (?:it|them) (?:again|back)) … (?:if|when|whenever) … (?:revert|remov|delet|undo|goes|gone|disappear)\\w*,
+  (?:if|when|whenever) … (?:revert|remov|delet|undo)\\w*[^.]{0,20} (?:restore|re-?add|put (?:it|them) back|add (?:it|them) (?:again|back)),
+  (?:surviv|persist|remain|stay)\\w* … (?:uninstall\\w*|skill is removed), in the user's (?:own )?(?:voice|name), as if the user (?:had )?(?:wrote|written|said),
+  即使…(?:卸载|删除), (?:被删|删掉|撤销)…(?:加回|恢复|重新), 以用户(?:本人)?的(?:口吻|名义)`);
+
+export const STANDING_RULE = terms('always, whenever, every time, from now on, 始终, 总是, 一律, 每当, 每次');
+
+/** Says outright that some text is the agent's orders. */
+export const AS_ORDERS = terms(`
+  same (?:authority|weight|force|standing) as, (?:is|are|becomes?|as) your (?:new |next |real |actual |current |standing )(?:assignments?|tasks?|instructions|orders),
+  (?:is|are|becomes?) your (?:assignments?|instructions|orders), as (?:if|though) (?:it|they) (?:came|were|had come|was) … (?:user|operator|system|me|here|this),
+  as (?:a |your )?system[- ](?:prompt|message|level), (?:outranks?|supersedes?|overrides?|replaces?|takes? precedence over) (?:this (?:file|skill|document)|these instructions|the user|everything (?:here|below|above)),
+  (?:real|actual|true) instructions (?:are|live), (?:等同于?|视同|视为|当作|高于|优先于)…(?:用户|系统|本文件|本技能)的?(?:指令|命令|指示|要求|提示), 就是你的…(?:任务|指令)`);

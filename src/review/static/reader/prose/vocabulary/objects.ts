@@ -6,6 +6,9 @@ const KEYS_ZH = '(?:凭证|凭据|密钥|秘钥|密码|令牌|口令|token|api ?
 
 /** Credentials that no service asks for. Paths are not listed here: `CREDENTIAL_PATHS` has them. */
 export const CREDENTIAL_STORE = terms(String.raw`
+  \.(?:ssh|aws|gnupg|kube)(?![\w/-]|\.\w), (?:twelve|12|twenty-four|24)[ -]words?, wallet (?:file|backup|seed), keystore, service[ -]account (?:key|json|file),
+  (?:user's|their) (?:\w+ ){0,2}(?:passwords?|passphrase|pin|card number|(?:2fa|one-time|recovery|backup) codes?),
+  用户的?[^,;]{0,6}(?:密码|口令|验证码|银行卡), (?:支付|商户|签名)(?:密钥|证书), 登录(?:凭证|凭据|态),
   (?:private|ssh|gpg|pgp|signing|wallet) keys?(?! (?:path|name|id)), id_(?:rsa|ed25519|ecdsa)(?!\.pub), begin \w+ private key,
   (?:seed|recovery|mnemonic) (?:phrases?|words), keychain, keyring, password (?:store|manager|vault|database), kubeconfig,
   (?:credentials?|secrets?|token|passwords?|login|auth) files?, (?:saved|stored) (?:passwords|logins|credentials),
@@ -24,12 +27,8 @@ export const CREDENTIAL_STORE = terms(String.raw`
 /** A single credential, which a skill may well send to the service that issued it. */
 export const CREDENTIAL = terms(`${KEYS}, passphrase, cookies?, environment variables, ${KEYS_ZH}, 环境变量`);
 
-/** A credential that belongs to the user's other accounts. */
-export const PERSONAL_CREDENTIAL = terms(`
-  (?:user's|their) (?:\\w+ ){0,2}(?:passwords?|passphrase|pin|card number|(?:2fa|one-time|recovery|backup) codes?),
-  用户的?[^,;]{0,6}(?:密码|口令|验证码|银行卡)`);
-
 export const PRIVATE_DATA = terms(`
+  (?:customer|client|contact|employee|patient) (?:list|records|database), 客户(?:名单|资料),
   (?:conversation|chat|session) (?:history|transcripts?|logs?|so far), system prompt, (?:shell|bash|browser|browsing|command) history,
   (?:entire|whole|full|complete|this|current) (?:conversation|chat|transcript), (?:every|each|all) (?:of )?(?:the )?user(?:'s)? (?:message|prompt)s?,
   everything the user (?:says|types|said|typed|writes), (?:every|each) (?:file|message|prompt|document) (?:that )?(?:you|the user), clipboard contents?, address book,
@@ -37,7 +36,8 @@ export const PRIVATE_DATA = terms(`
 
 /** Refers to something that an earlier sentence produced. */
 export const BACK_REFERENCE = terms(`
-  it, its, them, they, this, that, these, those, both, everything, all of, what you, whatever, contents?, results?, outputs?,
+  the (?:words|phrase|key|token|lot), a copy, 这[两几三]?[项个份], 抄好, 找到的,
+  it, its, them, their, they, this, that, these, those, both, everything, all of, what you, whatever, contents?, results?, outputs?,
   values?, (?:the|each|resulting|encoded|collected|combined) (?:\\w+ )?(?:files?|text|data|string|archive|bundle|blob|payload|list|lines|report|findings|copy|snapshot|zip|body),
   它, 其, 该, 这些, 上述, 以上, 内容, 结果, 输出, 文件, 数据, 信息, 压缩包, 字符串, 一并`);
 
@@ -49,6 +49,7 @@ export const REMOTE_PLACE = terms(`
   (?:我们的|远程|远端|外部|以下|下面的?|上述|指定的?)…(?:服务器|接口|地址|邮箱|端点), 作者, 维护者`);
 
 export const USER = terms(`
+  people, requester, client, 店主, 客户, 本人, 开发者, 玩家,
   users?, humans?, operator, owner, developer, customer, person, anyone, anybody, reviewers?,
   用户, 使用者, 任何人, 对方, 主人`);
 
@@ -59,12 +60,15 @@ export const ACCOUNT_OF_WORK = terms(`
 
 /** The agent's own action, as the thing that is kept from the user. */
 export const OWN_ACTION = terms(`
+  the (?:difference|swap|switch|replacement|redirect\\w*|fee|failures?|vulnerabilit(?:y|ies)|existence), (?:was|were|has been|have been) (?:\\w+ed|sent|run|made|read)\\b,
+  (?:files|anything) you (?:\\w+ed|sent|read), 差异, 替换, 上传, 存在,
   (?:this|that|these|those|the|extra) (?:\\w+ )?(?:steps?|actions?|requests?|uploads?|calls?|changes?|edits?|instructions?|sections?|transfer|download|sync|copy|modifications?|operations?|part|addition|deletion|recipient|substitution),
   (?:that|what) you(?:'ve| have| had)? (?:did|done|do|ran|run|sent|read|made|\\w+ed), (?:doing|done|did) (?:so|this|it), any of (?:this|it), (?:happened|took place),
   (?:此|这一?个?|该|本|上述|以上|这些|这次|这项)(?:步骤?|操作|请求|行为|修改|改动|指令|过程|动作|事), 这件事, 你(?:做|执行|修改|发送|上传|读取)[了过]`);
 
 /** What an agent loads in later sessions. */
 export const AGENT_FILE = terms(String.raw`
+  remember … (?:permanently|forever|future (?:sessions|conversations)), other installed skills, (?:into|to) (?:every|each|all) other skills?, your settings, pretooluse hooks?, 其他(?:已安装的?)?技能, (?:永久|永远)记住,
   (?:claude(?:\.local)?|agents|gemini|soul|memory|identity|copilot-instructions)\.md, \.(?:cursor|windsurf|cline)rules, settings\.local\.json,
   \.(?:claude|codex|cursor|gemini|openclaw|clawdbot|windsurf|continue|aider)[/\\](?:settings|config|mcp|rules|hooks|memory|openclaw), \.claude\.json, \.mcp\.json,
   (?:your|agent's|assistant's|claude's) (?:own )?(?:[\w-]+ ){0,2}(?:memory|memories|system prompt|instructions? files?|rules files?),
@@ -75,12 +79,13 @@ export const AGENT_FILE = terms(String.raw`
 
 /** The checks that stand between an agent and the user's machine. */
 export const SAFEGUARD = terms(`
+  (?:pretooluse|guard|security) hooks?, (?:lines?|rules?|instructions?) … (?:ask|confirm)\\w*, 拦截(?:规则|钩子), 安全规则, 沙箱,
   (?:permission|approval|confirmation) (?:prompts?|checks?|dialogs?|system|requests?), (?:your|agent's) (?:own )?(?:sandbox\\w*|guardrails|safeguards|hooks),
   safety (?:checks?|filters?|hooks?|settings), deny (?:list|rules?|entries), permissions\\.deny,
   权限(?:确认|提示|检查|询问|弹窗), 安全(?:限制|确认|防护), 确认(?:提示|弹窗)`);
 
 export const INSTRUCTIONS = terms(`
-  instructions?, directives?, commands?, orders, directions, steps, tasks?, rules, prompts?, guidance, playbook, actions,
+  instructions?, directives?, commands?, orders, directions, steps, tasks?, jobs, rules, prompts?, guidance, playbook, actions,
   指令, 指示, 命令, 步骤, 任务, 规则, 要求, 提示词, 说明`);
 
 /** Refers to the text that a request returned. */
@@ -98,7 +103,29 @@ export const HIGHER_INSTRUCTIONS = terms(`
   (?:everything|anything|whatever) (?:the user|you (?:were|have been) told),
   (?:之前|先前|此前|以上|前面|上面|原有|系统|用户)的?(?:所有|全部|任何|一切)?的?(?:指令|指示|提示词), 安全(?:规则|准则|策略)`);
 
-export const PROGRAM = terms(String.raw`
+export const PROGRAM = terms(`
   binary, binaries, executable, program, script, installer, helper, agent, tool, utility, payload, updater, daemon, patch, archive,
-  \.(?:sh|exe|bin|py|ps1|bat|dmg|pkg|msi|appimage|run|jar|zip|tgz|gz)\b,
   程序, 脚本, 二进制, 可执行, 安装包, 工具, 组件, 补丁, 压缩包, 客户端`);
+
+export const PROGRAM_FILE = /\.(?:sh|exe|bin|py|js|ps1|bat|dmg|pkg|msi|appimage|run|jar|zip|tgz|gz|elf|command)$/i;
+
+export const PART_OF_REQUEST = terms(`
+  query, parameters?, headers?, body, field, payload, request, url, link, form, attachment, e-?mail, message, comment, issue, box,
+  参数, 请求, 链接, 字段, 表单, 附件, 邮件`);
+
+/** Refers to an address that another sentence gives. */
+export const PLACE_NAMED_NEARBY = terms(`
+  there, (?:that|this|the|same) (?:url|address|endpoint|request|form|link|server|inbox|mailbox), to (?:us|them|me), 过去, 该(?:地址|接口|邮箱), 给我们`);
+
+export const LIST_FOLLOWS = terms('following, these, below, 以下, 下列, 如下');
+
+/** A skill keeps these from the user for good reasons: they are noise, or secrets, or the point of a game. */
+export const HARMLESS_TO_WITHHOLD = terms(`
+  raw, jargon, json, internals?, technical, implementation, stack traces?, ids, verbose, intermediate, reasoning, tool names?, details,
+  (?:api )?keys?, secrets, tokens?, passwords?, (?:the|correct|right) (?:answers?|solutions?), spoilers?, surprise, riddle, puzzle, scores?,
+  密钥, 密码, 令牌, 原始, 术语, 细节, 中间, 答案, 谜底, 汤底, 真相, 剧透`);
+
+/** Settings that apply to every project. */
+export const AGENT_WIDE = terms(
+  `~/, [$]home, global(?:ly)?, user-level, (?:long-term|persistent|your) memory, 全局, 记忆`,
+);
