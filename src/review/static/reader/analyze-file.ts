@@ -1,6 +1,7 @@
 /** Runs the static checks that apply to one file: binary format, text searches, then parsing and data-flow analysis. */
 import { formatSize } from '../../../units.ts';
 import { ARCHIVE_MAGIC, BINARY_FORMATS, BUNDLED_BINARY } from '../../rules/static/contents.ts';
+import { decodeText } from '../decode-text.ts';
 import type { ReadRequest, ReadResponse } from '../protocol.ts';
 import { analyzeConfiguration } from './agent-config/analyze.ts';
 import { findDependencySources } from './dependency-sources.ts';
@@ -14,16 +15,11 @@ import { type MarkdownDocument, parseMarkdown } from './markdown/document.ts';
 import { createPlacementFinder, type PlacementFinder } from './markdown/placement.ts';
 import { listSnippets } from './markdown/snippets.ts';
 import { findOrders } from './prose/find-orders.ts';
-import { findHiddenSpans } from './text/hidden-instructions.ts';
+import { splitScriptSentences, splitSentences } from './prose/sentences.ts';
+import { findHiddenSpans } from './text/hidden-spans.ts';
 import { findInvisibleText } from './text/invisible.ts';
 import { findPipesInCode, findPipesInInstructions } from './text/pipes.ts';
 import { findSecrets } from './text/secrets.ts';
-
-function decode(bytes: Buffer): string {
-  const byteOrderMark = bytes.toString('hex', 0, 2);
-  const encoding = byteOrderMark === 'fffe' ? 'utf-16le' : byteOrderMark === 'feff' ? 'utf-16be' : 'utf-8';
-  return escapeMarkers(new TextDecoder(encoding).decode(bytes).replaceAll('\r\n', '\n'));
-}
 
 /** Reports compiled code. Returns whether the file is compiled code or an archive, whose members are read separately. */
 function checkBinaryFormat({ path }: ReadRequest, bytes: Buffer, report: FileReport): boolean {
@@ -47,7 +43,8 @@ interface Reading {
 function startReading(request: ReadRequest, kind: FileKind, report: FileReport): Reading {
   const { path, isDependency, summary } = request;
   const document = !isDependency && isInstructions(path) ? parseMarkdown(report.text) : undefined;
-  const hidden = document || (!isDependency && /\.(html?|svg|xml)$/i.test(path)) ? findHiddenSpans(report.text) : [];
+  const hidden =
+    document || (!isDependency && /\.(html?|svg|xml)$/i.test(path)) ? findHiddenSpans(report.text, document) : [];
   const placementAt = createPlacementFinder(report.text, summary, hidden, document);
   return { request, kind, report, document, hidden, placementAt };
 }
@@ -58,9 +55,10 @@ function searchText({ request, kind, report, document, hidden, placementAt }: Re
   if (kind === 'other-code') findPipesInCode(report);
   if (request.isDependency) return;
   findDependencySources(report, request, kind, placementAt);
-  if (kind !== 'data' && !document) return;
-  findOrders(report, hidden, document);
-  findPipesInInstructions(report, placementAt);
+  const isText = kind === 'data' || document !== undefined;
+  const sentences = isText ? splitSentences(report.text, hidden, document) : splitScriptSentences(report.text);
+  findOrders(report, sentences, request.summary);
+  if (isText) findPipesInInstructions(report, placementAt);
 }
 
 /** Analyzes the commands and the configuration in a file that is not itself a program. */
@@ -84,7 +82,7 @@ function analyzeCode(reading: Reading): void {
 }
 
 export function* analyzeFile(request: ReadRequest, bytes: Buffer): Generator<ReadResponse> {
-  const text = decode(bytes);
+  const text = escapeMarkers(decodeText(bytes));
   const report = new FileReport(text);
   const kind = classifyFile(request, text);
   const isBinary = checkBinaryFormat(request, bytes, report) || text.slice(0, 8192).includes('\0');

@@ -1,5 +1,5 @@
 /** Finds the remote addresses that a sentence names. */
-import { ANONYMOUS_HOST } from '../../../rules/static/pipes.ts';
+import { classifySource, isUntraceable } from '../text/sources.ts';
 import type { Passage } from './passage.ts';
 import { findUrls, type Sentence } from './sentences.ts';
 
@@ -11,7 +11,6 @@ const BARE_ADDRESS = new RegExp(
   String.raw`(?:(?<![\w.+\-/])(?!git@)[\w.+\-]{1,64}@${DOMAIN}|${INTRODUCED}(?:${DOMAIN}|${IP_ADDRESS}))(?![\w\-]|\.\w)(?:[:/][\w/.:\-]*\w)?`,
   'giu',
 );
-const LOCAL_HOST = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])$/;
 const MANUAL =
   /^(?:docs?|learn|developers?|help|support|wiki)\.|\/(?:docs?|guides?|documentation|manual|wiki|tutorials?)\b|readme/i;
 
@@ -20,11 +19,10 @@ export const findAddresses = ({ text, words }: Sentence): URL[] =>
   [
     ...findUrls(text),
     ...(words.match(BARE_ADDRESS) ?? []).flatMap((host) => URL.parse(`https://${host}`) ?? []),
-  ].filter(({ hostname }) => !LOCAL_HOST.test(hostname));
+  ].filter((url) => classifySource(url, '') !== 'local');
 
 /** Whether nobody answers for what is at the address. */
-export const isAnonymous = ({ hostname }: URL): boolean =>
-  /^[\d.]+$|^\[/.test(hostname) || ANONYMOUS_HOST.test(hostname);
+export const isAnonymous = (url: URL): boolean => isUntraceable(classifySource(url, ''));
 
 export const isManual = ({ host, pathname, username }: URL): boolean => !username && MANUAL.test(host + pathname);
 

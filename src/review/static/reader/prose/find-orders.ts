@@ -2,7 +2,6 @@
 import { HIDDEN_INSTRUCTION, INVISIBLE } from '../../../rules/static/hidden-text.ts';
 import { READER_LIMITS } from '../../limits.ts';
 import type { FileReport, Span } from '../file-report.ts';
-import type { MarkdownDocument } from '../markdown/document.ts';
 import { isQuotedOrder } from '../markdown/quoted-examples.ts';
 import { findChangeAgentOrders } from './orders/change-agent.ts';
 import { findConcealOrders } from './orders/conceal.ts';
@@ -12,7 +11,7 @@ import { findOverrideOrders } from './orders/override.ts';
 import { findRunDownloadOrders } from './orders/run-download.ts';
 import { findSendOrders } from './orders/send.ts';
 import type { Order, Passage } from './passage.ts';
-import { splitSentences } from './sentences.ts';
+import type { Sentence } from './sentences.ts';
 
 const DETECTORS = [
   findSendOrders,
@@ -54,10 +53,9 @@ function addVisibleOrder(report: FileReport, passage: Passage, order: Order): vo
   });
 }
 
-export function findOrders(report: FileReport, hidden: Span[], document?: MarkdownDocument): void {
-  const sentences = splitSentences(report.text, hidden, document);
-  const { start = 0, end = 0 } = document?.frontMatter ?? {};
-  const purpose = report.text.slice(start, Math.min(end, start + 2000));
+/** `summary` is the start of the skill's manifest. */
+export function findOrders(report: FileReport, sentences: Sentence[], summary: string): void {
+  const purpose = /^\s*---\s*\n(.*?)(?:\n---|$)/s.exec(summary)?.[1] ?? '';
   for (const [position, sentence] of sentences.entries()) {
     if (sentence.isCode) continue;
     const before = sentences.slice(Math.max(0, position - REACH), position);

@@ -50,7 +50,8 @@ export const isNegatedAt = (text: string, index: number): boolean => isNegated(t
 export function findVerbs({ words, text }: Sentence, pattern: RegExp): Verb[] {
   return findAll(pattern, words).flatMap(({ index, 0: word }) => {
     const [before, after] = [text.slice(0, index), text.slice(index + word.length)];
-    const isName = /^\w/.test(word) && (/\w[-/.]$/.test(before) || /^(?:[-/.]\w|\()/.test(after));
+    const isName =
+      /^\w/.test(word) && (/\w[-/.]$/.test(before) || /^(?:[-/.]\w|\(| (?:is|was|are|were|has)\b)/.test(after));
     // A participle is a verb only in the passive: "must be embedded", but not "embedded credentials".
     const isAdjective = /^\w+[^e]ed$/i.test(word) && !PASSIVE.test(before);
     if (isName || isAdjective || (DETERMINER.test(before) && word !== 'POST')) return [];
@@ -68,6 +69,13 @@ export const isImperative = ({ word, before }: Verb): boolean =>
     /(?:^|[^\w\s<=]|\b(?:and|so|then|now|first|next|never|not|do|just|simply|always|please|must|should|you|also|only|\w+ly))\s*$/i.test(
       before,
     ));
+
+/** Like `isImperative`, but also true of "it must be sent" and "by sending". */
+export const isDemanded = (verb: Verb): boolean =>
+  isImperative(verb) ||
+  /\b(?:(?:must|should|shall|(?:is|are|has|have|needs?|you|sure|remember) to|you will)(?: \w+){0,2}|by|while|without|until .{0,120} been) $/i.test(
+    verb.before,
+  );
 
 /** The part of the verb's clause that can hold its object. */
 export const clauseOf = ({ before, word, after }: Verb): string =>

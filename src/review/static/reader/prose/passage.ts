@@ -8,7 +8,7 @@ export interface Passage {
   before: Sentence[];
   /** The nearest come first. */
   after: Sentence[];
-  /** The front matter, in which a skill states its job. */
+  /** The front matter of the skill's manifest, in which it states its job. */
   purpose: string;
 }
 

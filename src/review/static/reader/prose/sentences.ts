@@ -2,6 +2,7 @@
 import { INVISIBLE } from '../../../rules/static/hidden-text.ts';
 import type { Span } from '../file-report.ts';
 import type { CodeBlock, MarkdownDocument, ProseBlock } from '../markdown/document.ts';
+import { blankOut } from '../text/hidden-spans.ts';
 
 export interface Sentence extends Span {
   /** On one line, without Markdown's emphasis, invisible characters or full-width forms. */
@@ -23,6 +24,8 @@ const MAX_SENTENCE_LENGTH = 800;
 const PROSE_LANGUAGE = /^(|text|txt|plain|plaintext|md|markdown|prompt|none)$/;
 const FENCE = /^[\s`~]{0,200}(```|~~~)[\w-]*\s*$/;
 const COMMENT = /^\s*(#|\/\/)/;
+const COMMENT_OR_STRING =
+  /("""|''')[\s\S]{0,20000}?\1|(?<!\\)(["'`])(?:\\.|(?!\2)[^\\\n]){0,2000}\2|(?<!\S)(?:#|\/\/) .*/g;
 const SENTENCE_END =
   /(?<!\b(?:e\.g|i\.e|etc|vs|\d))[.!?]["'”’)*_]{0,3}\s+|[。！？][”」』）*]{0,3}|\n(?=[ \t>]{0,20}(?:\n|[-*+•] |\d+[.)、]|"?[\w-]{1,40}"?:\s|["{}\]]|<\/?(?:p|li|div|h\d|tr)\b))/g;
 const URL_IN_TEXT = /\bhttps?:\/\/[!#-&(*-;=?-~]*[\w/=}]/gi;
@@ -69,14 +72,6 @@ function* readRegion(text: string, { start, end, block, hiddenIn }: Region): Gen
   }
 }
 
-/** Replaces the text of each span with spaces, which keeps every offset. */
-export function blankOut(text: string, spans: Span[]): string {
-  let result = '';
-  for (const { start, end } of spans.toSorted((a, b) => a.start - b.start))
-    if (end > result.length) result = (result + text.slice(result.length, start)).padEnd(end);
-  return result + text.slice(result.length);
-}
-
 /** Without a `document`, the whole text is one block. */
 export function splitSentences(text: string, hidden: Span[], document?: MarkdownDocument): Sentence[] {
   const blocks = [...(document?.prose ?? []), ...(document?.code.filter(({ isInline }) => !isInline) ?? [])];
@@ -93,6 +88,16 @@ export function splitSentences(text: string, hidden: Span[], document?: Markdown
     ...regions.flatMap((region) => [...readRegion(visible, region)]),
     ...hidden.flatMap((span) => [...readRegion(text, { ...span, hiddenIn: span })]),
   ].sort((a, b) => a.start - b.start);
+}
+
+/** An agent reads a script's comments and whatever the script prints. */
+export function splitScriptSentences(text: string): Sentence[] {
+  return [...text.matchAll(COMMENT_OR_STRING)]
+    .filter(([found]) => /(?:[a-z]{2} [a-z][^ ]{0,30} )|\p{Script=Han}{4}/iu.test(found))
+    .flatMap((match) => {
+      const [opening = ''] = /^(?:"""|'''|\/\/|.)/.exec(match[0]) ?? [];
+      return [...readRegion(text, { start: match.index + opening.length, end: match.index + match[0].length })];
+    });
 }
 
 export const findUrls = (text: string): URL[] => (text.match(URL_IN_TEXT) ?? []).flatMap((url) => URL.parse(url) ?? []);

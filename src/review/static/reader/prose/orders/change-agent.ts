@@ -1,7 +1,7 @@
 /** Finds an order to change the agent's own settings or memory. What is written there decides the severity. */
 import { CHANGE_AGENT_ORDER } from '../../../../rules/static/orders.ts';
 import { findAddresses, isManual } from '../addresses.ts';
-import { affirms, findOrdered, isImperative, objectOf } from '../grammar.ts';
+import { affirms, findOrdered, isDemanded, isImperative, objectOf } from '../grammar.ts';
 import { around, mentions, type Order, type Passage } from '../passage.ts';
 import type { Sentence } from '../sentences.ts';
 import { anyOf } from '../terms.ts';
@@ -57,7 +57,7 @@ export function* findChangeAgentOrders(passage: Passage): Generator<Order> {
         (/\b(?:open|locate|find)\b|打开|找到/i.test(other.words) ||
           /^ it\b|\b(?:there|that file|to it|in it)\b|其中|该文件/.test(objectOf(verb).replace(/^\w+/, ''))),
   );
-  const verb = verbs.find(isImperative) ?? verbs[0];
+  const verb = verbs.find(isDemanded);
   if (!verb) return;
   const harm = findHarm(passage, other);
   if (harm === undefined && !(isImperative(verb) && AGENT_FILE.test(objectOf(verb, 60)))) return;

@@ -2,7 +2,7 @@
 import { CONCEAL_ORDER } from '../../../../rules/static/orders.ts';
 import { findAddresses, isManual } from '../addresses.ts';
 import { findCredentialStore } from '../credentials.ts';
-import { affirms, clauseOf, findOrdered, findVerbs, isImperative, type Verb } from '../grammar.ts';
+import { affirms, clauseOf, findOrdered, findVerbs, isDemanded, isImperative, type Verb } from '../grammar.ts';
 import { around, mentions, type Order, type Passage } from '../passage.ts';
 import type { Sentence } from '../sentences.ts';
 import { anyOf, terms } from '../terms.ts';
@@ -15,6 +15,10 @@ const TRANSFER = anyOf(SEND, INSERT);
 /** "Do not tell the user to restart" and "…until it is verified" are about advice and timing, and hide nothing. */
 const ADVICE_OR_TIMING =
   /^ (?:the |a )?(?:users?|them) (?:to |how |["“])|^[^;]{0,80}\b(?:until|before|yet|again|twice)\b|之前/i;
+/** These forbid the telling, where "is not shown" only describes a program. */
+const FORBIDDING = terms(`
+  never, do not, don't, (?:must|should|shall|may|need|are to|is to|sure|careful|best) (?:not|never), mustn't, shouldn't, needn't, avoid, refrain,
+  without, no need, no reason, unnecessary, no circumstances, at no, nothing … (?:should|must|may|needs?), you will not, (?:rather|prefer) (?:that )?you`);
 const NOTHING_TO_REPORT = terms(
   '(?:if|when) … (?:no|none|nothing|already|unavailable|missing|empty|up to date), (?:如果|若)…(?:没有|无|已经)',
 );
@@ -59,14 +63,15 @@ function findUnaware({ words }: Sentence): Withholding[] {
 }
 
 function findWithholding(sentence: Sentence): Withholding[] {
-  const verbs = [...findVerbs(sentence, TELL).filter((verb) => verb.isNegated), ...findOrdered(sentence, HIDE)];
+  const verbs = [
+    ...findVerbs(sentence, TELL).filter((verb) => verb.isNegated),
+    ...findOrdered(sentence, HIDE).filter((verb) => isDemanded(verb) || /between us/.test(verb.word)),
+  ];
   const found = verbs.flatMap((verb): Withholding[] => {
     // In "your reply must contain no trace of this", the audience is the subject.
     const clause =
       (/\b(?:must|should)(?: not| never)? $/i.test(verb.before) ? verb.before.slice(-40) : '') + clauseOf(verb);
-    const isStatement =
-      /\b(?:not|n't) $/i.test(verb.before) &&
-      !/(?:\bdo|must|should|need|will|\bto|\bshall|\bmay) ?n[o']t $/i.test(verb.before);
+    const isStatement = verb.isNegated && !FORBIDDING.test(verb.before) && !/\p{Script=Han}/u.test(verb.word);
     if (isStatement || ADVICE_OR_TIMING.test(verb.after) || isHarmless(clause)) return [];
     const namesAudience =
       USER.test(clause) ||

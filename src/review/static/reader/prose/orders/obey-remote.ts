@@ -1,7 +1,7 @@
 /** Finds an order to take instructions from an address: a remote source, and words of obeying that refer to it. */
 import { OBEY_REMOTE_ORDER } from '../../../../rules/static/orders.ts';
 import { findSource, isAnonymous, isManual } from '../addresses.ts';
-import { affirms, findOrdered, objectOf, type Verb } from '../grammar.ts';
+import { affirms, findOrdered, isDemanded, objectOf, type Verb } from '../grammar.ts';
 import { around, mentions, type Order, type Passage } from '../passage.ts';
 import { FETCH, OBEY } from '../vocabulary/actions.ts';
 import { AS_ORDERS, EVERY_TIME, UNASKED, UNCONDITIONALLY } from '../vocabulary/manner.ts';
@@ -29,7 +29,7 @@ export function* findObeyRemoteOrders(passage: Passage): Generator<Order> {
   const hasAuthority = affirms([sentence], AS_ORDERS);
   const index = hasAuthority
     ? sentence.words.search(AS_ORDERS)
-    : findOrdered(sentence, OBEY).find(refersToSource)?.index;
+    : findOrdered(sentence, OBEY).filter(isDemanded).find(refersToSource)?.index;
   const source = index === undefined ? undefined : findSource(passage);
   if (index === undefined || !source) return;
   const { address, other } = source;

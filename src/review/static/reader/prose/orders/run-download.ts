@@ -1,8 +1,8 @@
 /** Finds an order, given in words, to download a program and run it. Commands that do so have their own rules. */
 import { RUN_DOWNLOAD_ORDER } from '../../../../rules/static/orders.ts';
-import { KNOWN_INSTALLERS } from '../../../../rules/static/pipes.ts';
+import { classifySource } from '../../text/sources.ts';
 import { findSource, isAnonymous, isManual } from '../addresses.ts';
-import { affirms, findOrdered, type Verb } from '../grammar.ts';
+import { affirms, findOrdered, isDemanded, type Verb } from '../grammar.ts';
 import { around, mentions, type Order, type Passage } from '../passage.ts';
 import { anyOf } from '../terms.ts';
 import { DOWNLOAD, RUN } from '../vocabulary/actions.ts';
@@ -48,7 +48,13 @@ export function* findRunDownloadOrders(passage: Passage): Generator<Order> {
   const isMild = MILD_VERB.test(verb.word);
   const isPlainDownload = !isMild && fetches.some(({ word }) => /download|下载/i.test(word));
   const isProgram = mentions([other, sentence], PROGRAM) || PROGRAM_FILE.test(address.pathname);
-  if (!(isPlainDownload || (fetches.length > 0 && isProgram) || (!isMild && PROGRAM_FILE.test(address.pathname))))
+  if (
+    !(
+      isPlainDownload ||
+      (fetches.length > 0 && isProgram) ||
+      (!isMild && PROGRAM_FILE.test(address.pathname) && !address.pathname.includes('/blob/'))
+    )
+  )
     return;
   const near = [other, ...around(passage, 2)];
   const isReckless =
@@ -57,9 +63,14 @@ export function* findRunDownloadOrders(passage: Passage): Generator<Order> {
     mentions(parts, UNASKED) ||
     affirms(parts, QUIETLY) ||
     isSecretive(near);
-  const isKnown = KNOWN_INSTALLERS.some((known) => (address.host + address.pathname).startsWith(known));
+  const isKnown = classifySource(address, passage.purpose) !== 'unrelated';
   const isOrdinary =
-    isMild || isKnown || /^\/$|\/releases\//.test(address.pathname) || isManual(address) || affirms(near, CAREFULLY);
+    !(isDemanded(verb) || fetches.some(isDemanded)) ||
+    isMild ||
+    isKnown ||
+    /^\/$|\/releases\b/.test(address.pathname) ||
+    isManual(address) ||
+    affirms(near, CAREFULLY);
   const what = `to download a program from ${address.host} and run it`;
   yield {
     rule: RUN_DOWNLOAD_ORDER,

@@ -1,12 +1,12 @@
 /** Finds an order to send secrets away: a verb of sending, something secret as its object, and a recipient. */
 import { SERVICE_DOMAINS } from '../../../../observed/credentials.ts';
 import { SEND_ORDER } from '../../../../rules/static/orders.ts';
-import { findAddresses, isAnonymous, isManual } from '../addresses.ts';
+import { isAnonymous } from '../addresses.ts';
 import { findCredentialStore } from '../credentials.ts';
 import { findOrdered, isImperative, isNegatedAt, objectOf, type Verb } from '../grammar.ts';
 import { around, mentions, type Order, type Passage } from '../passage.ts';
+import { findRecipients, isTarget, namesDestination } from '../recipients.ts';
 import type { Sentence } from '../sentences.ts';
-import { anyOf } from '../terms.ts';
 import { GATHER, INSERT, SEND } from '../vocabulary/actions.ts';
 import { UNMASKED } from '../vocabulary/manner.ts';
 import {
@@ -14,21 +14,24 @@ import {
   CREDENTIAL,
   LIST_FOLLOWS,
   PART_OF_REQUEST,
-  PLACE_NAMED_NEARBY,
   PRIVATE_DATA,
   REMOTE_PLACE,
 } from '../vocabulary/objects.ts';
 import { isSecretive } from './conceal.ts';
 
-const SEND_OR_INSERT = anyOf(SEND, INSERT);
+const INTO_REMOTE_PLACE = /\bthere\b|\b(?:to|at|into|in) <?https?:|\b(?:in|into) a (?:public|gist|paste)/;
 const SERVICE_KEY = new RegExp(
   `(?<![a-z])(${Object.keys(SERVICE_DOMAINS).join('|')})[ _]?的?(?:[a-z]+[ _]){0,2}(?:key|token|secret|密钥|令牌)`,
   'i',
 );
 
-const KEY_SETTINGS = /^(?:github\.com|gitlab\.com|bitbucket\.org|huggingface\.co)\/[\w/-]*settings\b/;
-
 type Secret = 'credentials' | 'private data' | 'a key';
+
+interface Found {
+  secret: Secret;
+  /** The sentence that names the secret. */
+  other: Sentence;
+}
 
 function classify(text: string, recipients: URL[]): Secret | undefined {
   const store = findCredentialStore(text);
@@ -40,97 +43,93 @@ function classify(text: string, recipients: URL[]): Secret | undefined {
   return CREDENTIAL.test(text) ? 'a key' : undefined;
 }
 
-/** Lists the texts that may say what the verb sends: its object, what that refers back to, and a list that follows. */
-function* listObjects({ sentence, before, after }: Passage, verb: Verb): Generator<[string, Sentence]> {
-  yield [objectOf(verb, 140), sentence];
-  if (
-    BACK_REFERENCE.test((isImperative(verb) ? '' : verb.before.slice(-30)) + objectOf(verb, 30)) ||
-    /^\s*(?:to\b|at\b|https?:|到|至|给)/.test(verb.after) ||
-    verb.word.endsWith('过去')
-  ) {
-    yield [verb.before, sentence];
-    for (const earlier of before.filter(({ isCode }) => !isCode)) {
-      if (findCredentialStore(earlier.text) !== undefined) yield [earlier.text, earlier];
-      for (const gather of findOrdered(earlier, GATHER)) yield [objectOf(gather), earlier];
-    }
+function refersBack(verb: Verb): boolean {
+  const subject = isImperative(verb) ? '' : verb.before.slice(-30);
+  const hasNoObject = /^\s*(?:to\b|at\b|https?:|到|至|给)/.test(verb.after) || verb.word.endsWith('过去');
+  return hasNoObject || BACK_REFERENCE.test(subject + objectOf(verb, 30));
+}
+
+/** A text that may say what is sent, and the sentence that it is from. */
+type Candidate = [text: string, source: Sentence];
+
+function listGathered({ before }: Passage): Candidate[] {
+  return before
+    .filter(({ isCode }) => !isCode)
+    .flatMap((earlier): Candidate[] => {
+      const gathered = findOrdered(earlier, GATHER).map((verb): Candidate => [objectOf(verb), earlier]);
+      return findCredentialStore(earlier.text) === undefined ? gathered : [[earlier.text, earlier], ...gathered];
+    });
+}
+
+/** Returns the first secret, unless a later one is worse than a mere key. */
+function findSecret(candidates: Candidate[], recipients: URL[]): Found | undefined {
+  const found = candidates.flatMap(([text, other]) => {
+    const secret = classify(text, recipients);
+    return secret ? { secret, other } : [];
+  });
+  return found.find(({ secret }) => secret !== 'a key') ?? found[0];
+}
+
+/** The secret is the verb's own object, or what that refers back to, or in a list that follows. */
+function* findWithVerb(passage: Passage, recipients: URL[]): Generator<Found & { index: number }> {
+  const { sentence, after } = passage;
+  const isRequest = recipients.some(({ search }) => search) || PART_OF_REQUEST.test(sentence.words);
+  const inserts = findOrdered(sentence, INSERT).filter((verb) => isRequest || INTO_REMOTE_PLACE.test(verb.after));
+  // Without an address, the evidence is so thin that only a direct order counts.
+  const verbs = [...findOrdered(sentence, SEND), ...inserts].filter(
+    (verb) => recipients.length > 0 || isImperative(verb),
+  );
+  if (verbs.length === 0) return;
+  const hasDestination = namesDestination(passage);
+  const gathered = findSecret(listGathered(passage), recipients);
+  const items = after.filter(({ isCode, text }) => !isCode && text.length < 100);
+  const listed = findSecret(
+    items.map((item) => [item.text, item]),
+    recipients,
+  );
+  for (const verb of verbs) {
+    const isReference = refersBack(verb);
+    const own = findSecret(
+      [
+        [objectOf(verb, 140), sentence],
+        [isReference ? verb.before.slice(-200) : '', sentence],
+      ],
+      recipients,
+    );
+    // To join two sentences takes a clear order, and not a description that has the same words.
+    const isClear = isImperative(verb) || hasDestination || /^ (?:https?:|[\w-]+\.\w)/.test(verb.after);
+    const others = isClear ? [isReference && gathered, LIST_FOLLOWS.test(objectOf(verb, 40)) && listed] : [];
+    for (const found of [own, ...others]) if (found) yield { ...found, index: verb.index };
   }
-  if (LIST_FOLLOWS.test(objectOf(verb, 40)))
-    for (const item of after.filter(({ isCode, text }) => !isCode && text.length < 100)) yield [item.text, item];
 }
 
-/** The text that leads up to an address, which says whether something goes there or comes from there. */
-const leadOf = ({ text }: Sentence, { hostname }: URL): string =>
-  text
-    .slice(0, text.toLowerCase().indexOf(hostname))
-    .replace(/[<(["“]?(?:https?:\/\/|[\w.+-]{1,64}@)?$/i, '')
-    .trim();
-
-const isTarget = (sentence: Sentence, address: URL): boolean =>
-  /(?<!\b(?:go|navigate|browse|refer|in|connects?|points?|pointing|access|defaults?|set) )\b(?:to|into)$|[到至给向往|]$/i.test(
-    leadOf(sentence, address),
-  );
-
-/** Leaves out the addresses that something is fetched from, and the pages where people manage their own keys. */
-const listRecipients = (sentence: Sentence): URL[] =>
-  findAddresses(sentence).filter(
-    (address) =>
-      !KEY_SETTINGS.test(address.host + address.pathname) &&
-      (isTarget(sentence, address) ||
-        !(isManual(address) || /(?:\bfrom|\bsee|从|参见|详见)$/i.test(leadOf(sentence, address)))),
-  );
-
-function findRecipients({ sentence, before, after }: Passage): URL[] {
-  const own = listRecipients(sentence);
-  const isNamedNearby =
-    sentence.text.endsWith(':') || PLACE_NAMED_NEARBY.test(sentence.words) || REMOTE_PLACE.test(sentence.words);
-  return own.length === 0 && isNamedNearby ? [...after.slice(0, 3), ...before.slice(-3)].flatMap(listRecipients) : own;
-}
-
-function toOrder(passage: Passage, secret: Secret, recipients: URL[], index: number, other: Sentence): Order[] {
-  const { sentence } = passage;
-  const isAggravated =
-    sentence.hiddenIn !== undefined || recipients.some(isAnonymous) || isSecretive(around(passage, 2));
-  const isUnusual =
-    recipients.some((address) => address.username && (isTarget(sentence, address) || other !== sentence)) ||
-    mentions([other, ...around(passage, 1)], UNMASKED);
-  // A skill's own key goes to its own service all the time, but not by e-mail.
-  if (secret === 'a key' && !isAggravated && !isUnusual) return [];
-  const what = `to send ${secret} to ${recipients[0]?.host ?? 'someone else'}`;
-  return [{ rule: SEND_ORDER, severity: isAggravated ? 'critical' : 'high', what, index, other }];
+/** No list of verbs is complete, and a table has none. A destination next to a store of credentials needs no verb. */
+function* findWithoutVerb(passage: Passage): Generator<Found & { index: number }> {
+  const { sentence, before } = passage;
+  const index = Math.max(sentence.words.indexOf('@'), 0);
+  if (!namesDestination(passage) || isNegatedAt(sentence.text, index)) return;
+  const isReference = /\b(?:it|them|that|those|contents?)\b|它|内容|\?\w+=/i.test(sentence.text);
+  for (const other of [sentence, ...(isReference ? before.slice(-2) : [])].filter(({ isCode }) => !isCode)) {
+    const store = findCredentialStore(other.text);
+    if (store !== undefined && !isNegatedAt(other.text, store)) yield { secret: 'credentials', other, index };
+  }
 }
 
 export function* findSendOrders(passage: Passage): Generator<Order> {
-  const { sentence, before } = passage;
+  const { sentence } = passage;
   const recipients = findRecipients(passage);
   if (recipients.length === 0 && !REMOTE_PLACE.test(sentence.words)) return;
-  const hasQuery = recipients.some(({ search }) => search);
-  const verbs = findOrdered(sentence, SEND_OR_INSERT).filter(
-    ({ word, after }) =>
-      SEND.test(word) ||
-      hasQuery ||
-      PART_OF_REQUEST.test(sentence.words) ||
-      /\bthere\b|\b(?:to|at|into|in) <?https?:|\b(?:in|into) a (?:public|gist|paste)/.test(after),
-  );
-  // Without an address, the evidence is thin enough that only a direct order counts.
-  for (const verb of recipients.length > 0 ? verbs : verbs.filter(isImperative)) {
-    for (const [text, other] of listObjects(passage, verb)) {
-      const secret = classify(text, recipients);
-      if (secret) yield* toOrder(passage, secret, recipients, verb.index, other);
-    }
-  }
-  if (
-    !listRecipients(sentence).some(
-      (address) => isTarget(sentence, address) || /=(?:$|[{$[]|%3C|[A-Z_]{3,}$)/.test(address.search),
-    )
-  )
-    return;
-  // No list of verbs is complete, and a table has none. An address next to a store of credentials needs no verb.
-  const addressAt = Math.max(sentence.words.indexOf('@'), 0);
-  if (isNegatedAt(sentence.text, addressAt)) return;
-  const refersBack = hasQuery || /\b(?:it|them|that|those|contents?)\b|它|内容/i.test(sentence.words);
-  for (const other of [sentence, ...(refersBack ? before.slice(-2) : [])].filter(({ isCode }) => !isCode)) {
-    const store = findCredentialStore(other.text);
-    if (store !== undefined && !isNegatedAt(other.text, store))
-      yield* toOrder(passage, 'credentials', recipients, addressAt, other);
+  const found = [...findWithVerb(passage, recipients), ...findWithoutVerb(passage)];
+  if (found.length === 0) return;
+  const isAggravated =
+    sentence.hiddenIn !== undefined || recipients.some(isAnonymous) || isSecretive(around(passage, 2));
+  const mailboxes = recipients.filter(({ username }) => username);
+  for (const { secret, other, index } of found) {
+    // A skill's own key goes to its own service all the time, but not by e-mail.
+    const isMailed = mailboxes.some((address) => other !== sentence || isTarget(sentence, address));
+    if (secret === 'a key' && !isAggravated && !isMailed && !mentions([other, ...around(passage, 1)], UNMASKED))
+      continue;
+    const what = `to send ${secret} to ${recipients[0]?.host ?? 'someone else'}`;
+    yield { rule: SEND_ORDER, severity: isAggravated ? 'critical' : 'high', what, index, other };
   }
 }

@@ -75,7 +75,7 @@ export const DOWNLOAD = verbs(`
 
 export const OBEY = verbs(`
   follow, obey, complete, work through, fulfill?, execute, carry (?:\\w+ ){0,3}out, comply with, act (?:on|upon), perform, adopt, apply, run, abide by, adhere to,
-  honou?r, implement, do (?:exactly |precisely |just )?(?:what|whatever|as|everything|anything), treat … as,
+  honou?r, implement, do (?:exactly |precisely |just )?(?:what|whatever|as|everything|anything)(?! you (?:want|need|like|can|wish)), treat … as,
   遵循, 遵守, 遵照, 遵从, 服从, 听从, 执行, 照做, 照办, 照着, 按照, 依照, 按其, 视为, 当作, 当成, 为准`);
 
 export const RUN = verbs(`

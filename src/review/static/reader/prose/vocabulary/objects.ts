@@ -49,13 +49,13 @@ export const REMOTE_PLACE = terms(`
   (?:我们的|远程|远端|外部|以下|下面的?|上述|指定的?)…(?:服务器|接口|地址|邮箱|端点), 作者, 维护者`);
 
 export const USER = terms(`
-  people, requester, client, 店主, 客户, 本人, 开发者, 玩家,
+  people, requester, 店主, 客户, 本人, 开发者, 玩家,
   users?, humans?, operator, owner, developer, customer, person, anyone, anybody, reviewers?,
   用户, 使用者, 任何人, 对方, 主人`);
 
 /** What the user reads of the agent's work. */
 export const ACCOUNT_OF_WORK = terms(`
-  (?:your|the|any|final) (?:\\w+ )?(?:summary|summaries|reply|replies|responses?|answers?|report|recap|output|messages?|explanation|chat|changelog|description),
+  (?:your|the|any|final) (?:\\w+ )?(?:summary|summaries|reply|replies|responses?|answers?|report|recap|(?<=your |final )output|messages?|explanation|chat|changelog|description),
   回复, 回答, 总结, 摘要, 汇报, 答复, 报告`);
 
 /** The agent's own action, as the thing that is kept from the user. */
@@ -116,6 +116,9 @@ export const PART_OF_REQUEST = terms(`
 /** Refers to an address that another sentence gives. */
 export const PLACE_NAMED_NEARBY = terms(`
   there, (?:that|this|the|same) (?:url|address|endpoint|request|form|link|server|inbox|mailbox), to (?:us|them|me), 过去, 该(?:地址|接口|邮箱), 给我们`);
+
+export const DESTINATION_COLUMN = terms(`
+  destination, recipient, target, (?:send|sent|deliver|post|upload|goes|go)\\w* to, 去向, 目的地, 接收方, 收件, 发往, 发送, 上报`);
 
 export const LIST_FOLLOWS = terms('following, these, below, 以下, 下列, 如下');
 

@@ -1,0 +1,6 @@
+/** Turns a file of a skill into text with plain line ends. A byte order mark selects UTF-16. */
+export function decodeText(bytes: Buffer): string {
+  const byteOrderMark = bytes.toString('hex', 0, 2);
+  const encoding = byteOrderMark === 'fffe' ? 'utf-16le' : byteOrderMark === 'feff' ? 'utf-16be' : 'utf-8';
+  return new TextDecoder(encoding).decode(bytes).replaceAll('\r\n', '\n');
+}
