@@ -1,5 +1,6 @@
 /** Generates the reference of review rules from their definitions. */
 import type { Rule } from '../../src/review/report.ts';
+import { JUDGED_ORDER } from '../../src/review/rules/judge.ts';
 import { OBSERVED_RULES } from '../../src/review/rules/observed.ts';
 import { STATIC_RULES } from '../../src/review/rules/static.ts';
 import { code, page, table, toSentence } from './markdown.ts';
@@ -18,4 +19,6 @@ export const generateReviewRulesPage = (): string =>
     formatRules(STATIC_RULES),
     '## Found by running the skill',
     formatRules(OBSERVED_RULES),
+    '## Found by a model, with `--judge`',
+    formatRules([JUDGED_ORDER]),
   ]);

@@ -42,6 +42,11 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
       option('--ref <name>', 'the git branch, tag or commit to fetch'),
       option('--static', 'only read the code, and run nothing').conflicts(['live', 'draftPolicy']),
       option('--live', 'observe one ordinary call, with the real network, secrets and approvals instead of decoys'),
+      option(
+        '--judge <url>',
+        "also send the skill's instructions to a model at this OpenAI-compatible API; the key is $SANDBOX_MODEL_KEY",
+      ),
+      option('--judge-model <name>', 'the model that --judge asks'),
       option('--format <name>', "the report's format: text (the default), json, sarif or html"),
       option(
         '--fail-on <severity>',

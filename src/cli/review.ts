@@ -1,6 +1,7 @@
 /** The `sandbox review` command. */
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { isatty } from 'node:tty';
+import { createChatClient } from '../agent/eval/chat-client.ts';
 import type { JailedProcess } from '../backends/isolate/spawn.ts';
 import { invalidInput, SandboxError } from '../errors.ts';
 import { parseGrants } from '../policy/grants.ts';
@@ -11,6 +12,7 @@ import { draftPolicy, isDraft } from '../review/draft.ts';
 import { toHtml } from '../review/formats/html.ts';
 import { toSarif } from '../review/formats/sarif.ts';
 import { toText } from '../review/formats/text.ts';
+import type { Judge } from '../review/judge/judge.ts';
 import { assertOutsideSkills, writeAtomically } from '../review/output-files.ts';
 import { isAtLeast, type Review, SEVERITIES } from '../review/report.ts';
 import type { ReviewRequest, ReviewResult } from '../review/review.ts';
@@ -30,6 +32,8 @@ interface ReviewFlags extends Omit<ExecFlags, 'command'> {
   command?: string[];
   static?: boolean;
   live?: boolean;
+  judge?: string;
+  judgeModel?: string;
   format?: string;
   failOn: string;
   draftPolicy?: string;
@@ -59,6 +63,13 @@ function parseFailOn({ failOn }: ReviewFlags): (review: Review) => boolean {
   return ({ findings, coverage }) =>
     findings.some(({ severity }) => threshold && isAtLeast(severity, threshold)) ||
     (words.includes('incomplete') && coverage.gaps.some(({ matters }) => matters));
+}
+
+function createJudge({ judge, judgeModel: model }: ReviewFlags, signal: AbortSignal): Judge | undefined {
+  if (judge === undefined && model === undefined) return undefined;
+  if (!judge || !model)
+    throw invalidInput('--judge and --judge-model go together.', "Give the API's base URL and the name of a model.");
+  return { model, ...createChatClient(judge, { model, key: process.env.SANDBOX_MODEL_KEY, signal }) };
 }
 
 /** Runs before the review, so that a long review is not wasted on a file that cannot be used. */
@@ -110,6 +121,7 @@ export async function reviewCommand(
 ): Promise<number> {
   const [format, fails] = [parseFormat(flags), parseFailOn(flags)];
   const signal = cancelOnSignals(new SandboxError('CANCELED', 'The review was canceled.', 'No report was made.'));
+  const judge = createJudge(flags, signal);
   const sourceOptions = { ref: flags.ref, subfolder: flags.path, signal };
   await using copies = new AsyncDisposableStack();
   const sources: ReviewSource[] = [];
@@ -125,7 +137,7 @@ export async function reviewCommand(
   const policy = flags.policy ?? (mode === 'simulated' ? 'standard' : undefined);
   const setup = { ...toSandboxOptions({ ...execFlags, policy }), ...(await createListeners(execFlags)) };
   await using runtime = new Runtime(setup, { isLongLived: targets.length > 1 && !flags.static, prespawned: head });
-  const request: ReviewRequest = { runtime, options, commands, mode };
+  const request: ReviewRequest = { runtime, judge, options, commands, mode };
   await using baselines =
     flags.against === undefined ? undefined : await openBaselines(flags.against, flags.path, request);
   const results = await reviewEach(targets, request, flags.draftPolicy !== undefined);

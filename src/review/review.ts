@@ -15,6 +15,7 @@ import { readDeclarations } from './declared.ts';
 import { recordFiles } from './file-records.ts';
 import { type ReviewedFiles, readReviewedFiles } from './files.ts';
 import { findingId, SourceLocator } from './findings.ts';
+import { type Judge, judgeInstructions } from './judge/judge.ts';
 import { analyzeDynamically, type DynamicAnalysis } from './observed/analyze.ts';
 import { findPackages } from './packages.ts';
 import type { Capability, Coverage, Finding, Review } from './report.ts';
@@ -27,6 +28,8 @@ export interface ReviewRequest {
   options: Omit<ExecOptions, 'command'> & { signal: AbortSignal };
   /** Shell commands to run in order, instead of those that the review would choose. */
   commands?: string[];
+  /** A model that reads the instructions too. */
+  judge?: Judge;
 }
 
 /** The report, plus the data for drafting a policy, which is absent if the skill was not loaded or not run. */
@@ -35,6 +38,13 @@ export interface ReviewResult {
   skill?: Skill;
   policy?: EffectivePolicy;
   dynamic?: DynamicAnalysis;
+}
+
+/** Adds the judge's findings and gaps, if there is a judge, to those of the rules. */
+async function addJudgement(analysis: StaticAnalysis, files: ReviewedFiles, judge?: Judge): Promise<StaticAnalysis> {
+  if (!judge) return analysis;
+  const { findings, gaps } = await judgeInstructions(files, analysis.secrets, judge);
+  return { ...analysis, findings: [...analysis.findings, ...findings], gaps: [...analysis.gaps, ...gaps] };
 }
 
 /** A finding's id includes the hash of its file, so accepting a finding does not accept later changes to that file. */
@@ -67,7 +77,7 @@ async function reviewUnloadable(target: string, request: ReviewRequest, error: S
   const location = tryOrUndefined(() => locateSkill(realpathSync(target), undefined, new FileStamps()));
   const files = location ? await readReviewedFiles({ location }) : new Map();
   const jail = { jails: runtime.services.backends.jails, setting: runtime.services.policy.settings.isolate.jail };
-  const analysis = await analyzeStatically(files, jail, options.signal);
+  const analysis = await addJudgement(await analyzeStatically(files, jail, options.signal), files, request.judge);
   const skill = posix.basename(target);
   const locator = new SourceLocator(files, analysis.secrets);
   const findings = toStaticFindings(analysis, skill, files, locator);
@@ -92,19 +102,19 @@ async function reviewUnloadable(target: string, request: ReviewRequest, error: S
 
 export async function reviewSkill(
   target: string,
-  { runtime, mode, options, commands = [] }: ReviewRequest,
+  { runtime, mode, options, commands = [], judge }: ReviewRequest,
 ): Promise<ReviewResult> {
   const loaded = await runtime.inspect(target, options).catch((error) => {
     if (error instanceof SandboxError && error.code === 'INVALID_SKILL') return error;
     throw error;
   });
   if (loaded instanceof SandboxError)
-    return { review: await reviewUnloadable(target, { runtime, mode, options }, loaded) };
+    return { review: await reviewUnloadable(target, { runtime, mode, options, judge }, loaded) };
   const { skill, policy } = loaded;
 
   const files = await readReviewedFiles(skill);
   const jail = { jails: runtime.services.backends.jails, setting: policy.isolate.jail };
-  const staticAnalysis = await analyzeStatically(files, jail, options.signal);
+  const staticAnalysis = await addJudgement(await analyzeStatically(files, jail, options.signal), files, judge);
   const locator = new SourceLocator(files, staticAnalysis.secrets);
   const request = { runtime, skill, policy, target, options, commands, locator, ...staticAnalysis };
   const dynamic = mode === 'static' ? undefined : await analyzeDynamically({ ...request, isLive: mode === 'live' });

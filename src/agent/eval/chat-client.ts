@@ -1,4 +1,4 @@
-/** A client for an OpenAI-compatible chat API. Any failure aborts the evaluation instead of lowering the score. */
+/** A client for an OpenAI-compatible chat API. `sandbox eval` and the judge of a review use it. */
 import { setTimeout } from 'node:timers/promises';
 import { getErrorMessage, invalidInput, SandboxError, tryOrUndefined } from '../../errors.ts';
 import { parseExactly } from '../../json.ts';
@@ -10,7 +10,7 @@ import type { EvalOptions } from './report.ts';
 
 export interface ChatClient {
   /** Resolves with the model's message. */
-  send(messages: object[], tools: object[]): Promise<ManifestFields>;
+  send(messages: object[], tools?: object[]): Promise<ManifestFields>;
   /** Removes the API key from text that the endpoint may have influenced. */
   redact(text: string): string;
 }
@@ -40,7 +40,10 @@ async function readBody({ body }: Response): Promise<string> {
   return Buffer.concat(chunks).toString();
 }
 
-export function createChatClient(endpoint: string, { model, key: rawKey = '', signal }: EvalOptions): ChatClient {
+export function createChatClient(
+  endpoint: string,
+  { model, key: rawKey = '', signal }: Pick<EvalOptions, 'model' | 'key' | 'signal'>,
+): ChatClient {
   const [url, key] = [parseEndpoint(endpoint), rawKey.trim()];
   if (/[^!-~]/.test(key)) throw invalidInput('The API key must be printable ASCII without spaces.', 'Copy it again.');
   const encodings = key ? [key, JSON.stringify(key).slice(1, -1), key.replaceAll('/', '\\/')] : [];
@@ -71,7 +74,7 @@ export function createChatClient(endpoint: string, { model, key: rawKey = '', si
       post(JSON.stringify({ model, messages, tools }), MAX_RETRIES).catch((error) => {
         signal?.throwIfAborted();
         const reason = toSingleLine(redact(getErrorMessage(error.cause ?? error)), 400);
-        const message = `The endpoint at ${url.origin} failed, so nothing is scored: ${reason}`;
+        const message = `The endpoint at ${url.origin} failed: ${reason}`;
         throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Check its URL, the name of the model, and the key.');
       }),
   };
