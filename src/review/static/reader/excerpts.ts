@@ -16,12 +16,15 @@ export interface Excerpt {
 }
 
 const MAX_STATEMENT_LINES = 12;
+/** A shell block may show a dialogue, settings or other code too. */
+const NOT_A_COMMAND = /^\s*(> |[@[]\w|[\w.-]+ = |pass$)/;
 
 /** One line of the joined code. */
 interface Line {
   start: number;
   span: Span;
   excerpt: Excerpt;
+  isText: boolean;
 }
 
 /** Stands in for the file's report while excerpts are analyzed, and passes on what is found, with its real location. */
@@ -29,15 +32,21 @@ class ExcerptReport extends FileReport {
   readonly #parent: FileReport;
   readonly #lines: Line[] = [];
 
-  constructor(parent: FileReport, excerpts: Excerpt[]) {
+  constructor(parent: FileReport, language: Language, excerpts: Excerpt[]) {
     super(excerpts.map(({ code }) => `${code}\n`).join(''));
     this.#parent = parent;
+    const isText = (line: string) => language === 'shell' && NOT_A_COMMAND.test(line);
     let start = 0;
     for (const excerpt of excerpts) {
       const lines = excerpt.code.split('\n');
       const spans = splitSpan(parent.text, excerpt.span);
       for (const [index, line] of lines.entries()) {
-        this.#lines.push({ start, span: (spans.length === lines.length && spans[index]) || excerpt.span, excerpt });
+        this.#lines.push({
+          start,
+          span: (spans.length === lines.length && spans[index]) || excerpt.span,
+          excerpt,
+          isText: isText(line),
+        });
         start += line.length + 1;
       }
     }
@@ -54,7 +63,7 @@ class ExcerptReport extends FileReport {
 
   override addCapability(...[kind, name, span, ...rest]: Parameters<FileReport['addCapability']>): void {
     const line = this.#lineOf(span);
-    if (line?.excerpt.isCertain) this.#parent.addCapability(kind, name, line.span, ...rest);
+    if (line?.excerpt.isCertain && !line.isText) this.#parent.addCapability(kind, name, line.span, ...rest);
   }
 
   #lineOf(span: Span | undefined): Line | undefined {
@@ -110,12 +119,12 @@ export function analyzeExcerpts(report: FileReport, language: Language, excerpts
     if (language === 'python' || isComplete(language, excerpt.code)) return [excerpt];
     // So does the shell's, but an error can swallow all that follows it, so this code is also analyzed alone.
     if (language === 'shell')
-      analyzeProgram(new ExcerptReport(report, [{ ...excerpt, isCertain: false }]), language, '');
+      analyzeProgram(new ExcerptReport(report, language, [{ ...excerpt, isCertain: false }]), language, '');
     return [...splitIntoStatements(report.text, language, excerpt)];
   });
   if (parsable.length === 0) return;
   try {
-    analyzeProgram(new ExcerptReport(report, parsable), language, 'a.tsx');
+    analyzeProgram(new ExcerptReport(report, language, parsable), language, 'a.tsx');
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
     // Parts that are valid alone can still be invalid together.

@@ -139,7 +139,7 @@ export function analyzeConfiguration(report: FileReport, request: ReadRequest, f
   if (!isSettings && !MAY_CONFIGURE.test(source)) return;
   const config = tryOrUndefined(() => parseConfiguration(report.text, format ?? 'md'));
   if (config !== undefined) reportEntries(report, listEntries(config, path, isSettings), within, request);
-  else if (isSettings && MAY_CONFIGURE.test(source))
+  else if ((isSettings || format === 'toml') && MAY_CONFIGURE.test(source))
     report.addGap('Searched only as text: its hooks or servers could not be parsed.', true);
 }
 
