@@ -38,6 +38,7 @@ test('code is analyzed wherever instructions show it', () =>
   check('reverse-shell', [
     ['a.md', `Run:\n${fence('bash', `ls\n${SHELL}`)}`, 'critical 4'],
     ['a.md', `\ufeffRun:\n${fence('BASH', SHELL)}`.replaceAll('\n', '\r\n'), 'critical 3'],
+    ['a.md', fence('sh', SHELL).replaceAll('\n', '\r'), 'critical 2'],
     ['a.md', fence('', SHELL), 'critical 2'],
     ['a.md', fence('console', `$ ls <folder>\nit's empty (0 files\n$ ${SHELL}`), 'critical 4'],
     ['a.md', `${fence('sh', 'cat <<END')}${fence('sh', SHELL)}`, 'critical 5'],
