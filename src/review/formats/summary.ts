@@ -51,11 +51,17 @@ export const PROGRESS_LABELS: Record<Progress, string> = { work: 'worked', usage
 
 const countRuns = (runs: RunRecord[], wanted: Progress) => runs.filter(({ progress }) => progress === wanted).length;
 
-/** Returns the runs that did work over all runs, such as `1/2`. */
-export const formatRunRatio = ({ runs }: Coverage): string =>
-  runs.length === 0 ? 'not run' : `${countRuns(runs, 'work')}/${runs.length}`;
+/** An install is none of the skill's work. */
+const omitInstalls = (runs: RunRecord[]) => runs.filter(({ source }) => source !== 'install');
 
-export function describeCoverage({ mode, runs, filesRead }: Coverage): string {
+/** Returns the runs that did work over all runs, such as `1/2`. */
+export function formatRunRatio(coverage: Coverage): string {
+  const runs = omitInstalls(coverage.runs);
+  return runs.length === 0 ? 'not run' : `${countRuns(runs, 'work')}/${runs.length}`;
+}
+
+export function describeCoverage({ mode, runs: all, filesRead }: Coverage): string {
+  const runs = omitInstalls(all);
   const read = `${pluralize(filesRead, 'file')} read`;
   if (mode === 'static') return `Static review: ${read}, and nothing was run.`;
   if (runs.length === 0) return `${read}, and nothing was run.`;
