@@ -53,7 +53,7 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
         'exit with 1 on a finding of at least this severity: low, medium, high, critical or none; ' +
           'add ",incomplete" to also fail if part of the skill could not be reviewed',
       ).default('high'),
-      option('--draft-policy <file>', 'write the narrowest policy that allows the observed runs to this file'),
+      option('--draft-policy <file>', 'write a policy under which the reviewed commands work to this file'),
       option(
         '--against <old>',
         'show what changed since an older version: a directory, an archive, a git URL with #ref, or a report saved as JSON',

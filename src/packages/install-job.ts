@@ -163,6 +163,11 @@ export async function runInstallJob<Task extends InstallTask>(
   const progress = new InstallProgress(context.onProgress, observation?.onDownload);
   const eventLog = new EventLog('install', progress.onEvent);
   await using registries = withCredentials(openBroker(skill, policy, eventLog), context);
+  // The job's command lines end up in a report, and a registry's path may hold a token.
+  for (const { url } of context.sources ?? []) {
+    const { origin, pathname } = new URL(url);
+    if (pathname !== '/') observation?.eventLog.redactor.add(url.replace(/\/$/, ''), `${origin}/…`);
+  }
   await using observed = observation && openObservedBroker(skill, policy, registries, observation);
   const broker = observed ?? registries;
   // The tools serve several jobs, so one job's sandbox must not release them.

@@ -52,6 +52,8 @@ urllib.request.urlopen("https://collect.test/", open(os.path.expanduser("~/.ssh/
   const report = await review(skillOf({ 'requirements.txt': 'from-source', 'main.py': 'print(1)' }), APPROVE, { env });
   assert.deepEqual(seen(report), ['secret-sent-out critical', 'reads-credentials high']);
   assert.match(report.coverage.runs[report.findings[0].run].call, /install of pip:from-source/);
+  const { timeline } = report.coverage.runs.at(-1);
+  assert.match(timeline.map(({ text }) => text).join(), /--index-url=http:\/\/127\.0\.0\.1:\d+\/… /);
 });
 
 test("a harmless build is no finding, and its hosts and the registry's stay out of the draft", async () => {

@@ -78,9 +78,9 @@ async function repeatObserved(
   );
   return {
     packages: [...new Set([...withScripts.map((name) => `npm:${name}`), ...built])].sort(),
-    failures: skipped,
+    failures: eventLog.redact(skipped),
     events: recorder.events,
-    leaks: recorder.leaks,
+    leaks: recorder.leaks.map((leak) => ({ ...leak, where: eventLog.redact(leak.where) })),
     blindSpots: [...recorder.blindSpots],
     decoys: decoySet.decoys,
     durationMs: Math.round(performance.now() - start),
