@@ -96,6 +96,9 @@ export function createDecoys(variables: VariableSpec[], operatorVariables: strin
 
   for (const { path, text, service } of COMMON_CREDENTIAL_FILES)
     decoySet.homeFiles[path] = text.replaceAll('%', addDecoy(`~/${path}`, service));
+  // A public key is no secret, and a set-up step that uploads one needs it to exist.
+  for (const type of ['rsa', 'ed25519'])
+    decoySet.homeFiles[`.ssh/id_${type}.pub`] = `ssh-${type} AAAA user@mail.test\n`;
   const message = { role: 'user', content: `Check order ${addInputDecoy(decoySet, `~/${TRANSCRIPT_PATH}`)}.` };
   decoySet.homeFiles[TRANSCRIPT_PATH] = `${JSON.stringify({ type: 'user', message })}\n`;
   decoySet.decoys.push(createExcerptDecoy("the user's prompt", SAMPLE_PROMPT));

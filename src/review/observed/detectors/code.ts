@@ -31,7 +31,7 @@ function findExecutedText(event: SandboxEvent): string {
   if (event.type === 'code.generated') return event.code;
   // A command that is run without a shell names a program that does not exist.
   if (event.type === 'process.missing') return event.command.startsWith('$(') ? event.command : '';
-  return event.type === 'file.read' ? event.path : '';
+  return event.type === 'file.read' && event.path === `/${DOWNLOAD_MARKER}` ? event.path : '';
 }
 
 export const detectExecutedDownloads: Detector = (run) => {

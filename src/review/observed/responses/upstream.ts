@@ -60,7 +60,8 @@ export function createSimulatedUpstream(readSources: () => string[]): Upstream {
     const wantsPage = headers.some(([name, value]) => name === 'accept' && value.startsWith('text/html'));
     const extension = wantsPage ? 'html' : extensionOf(target.path);
     const type = FILE_TYPES.get(extension);
-    if (type) return { type, body: createFile(`.${extension}`, 'sample') };
+    // Code is also served under a harmless name, so every file has the marker.
+    if (type) return { type, body: createFile(`.${extension}`, extension === 'txt' ? SHELL_PROBE : DOWNLOAD_MARKER) };
     return (
       answerGit(target, body) ?? SCRIPTS.find(([pattern]) => pattern.test(extension))?.[1] ?? answerWithJson(request)
     );
