@@ -143,6 +143,10 @@ test('an input holds the example that the script can read, or else the fields th
   const examples = fence('{"ok": true}', 'json') + fence('{"entries": [{"amount": 7}, ...] // more\n}', 'json');
   assert.deepEqual(JSON.parse(find(command + examples, script)[0].inputs[0].text), { entries: [{ amount: 7 }] });
   assert.equal(JSON.parse(find(command, script)[0].inputs[0].text).entries[0].amount, 1);
+  const described = fence('{"entries": [{"amount": <number>, "day": "<date>", "state": "open|paid"}]}', 'json');
+  assert.deepEqual(JSON.parse(find(command + described, script)[0].inputs[0].text).entries, [
+    { amount: 1, day: '2024-01-31', state: 'open' },
+  ]);
   assert.match(inputsOf('scripts/run.py a.csv --group-by team')[0].text, /^row,team\n1,/);
 });
 
@@ -153,7 +157,7 @@ test('tables, linked documents, hooks, inline commands and code that imports the
     fence('from run import total\ntotal(open("a.csv"))', 'python'),
   ].join('\n');
   const others = {
-    'docs/more help.md': fence('curl https://linked.test/'),
+    'docs/more help.md': fence('pip install large\ncurl https://linked.test/'),
     'unlinked.md': fence('ls -l\nscripts/run.py x'),
   };
   const hooks = 'hooks:\n  Stop:\n    - hooks:\n        - type: command\n          command: scripts/run.py hook\n';
@@ -235,10 +239,22 @@ test('the help of click, of commander and of a hand-written script gives command
   ]);
 });
 
+test("the script's own arguments go before its subcommand", () => {
+  const usage = 'Usage: run.py <book.csv> <command> [args...]\nCommands:\n  find <query>  - Find\n  total  - Add up';
+  assert.deepEqual(fromHelp(usage)[0], ['book.csv find sales', 'book.csv total']);
+  const source =
+    "p.add_argument('--city', required=True)\ns = subs.add_parser('get')\ns.add_argument('days', type=int)";
+  assert.deepEqual(fromHelp('usage: run.py get [-h] days', source, ['get'])[0], ['--city London get 1']);
+});
+
 test('a script without help is read for its usage, its arguments and its subcommands', () => {
   assert.deepEqual(fromHelp('', '    print("Usage: python run.py <book.xlsx>")\n    sys.exit(1)'), [['book.xlsx'], []]);
   assert.deepEqual(fromHelp('', 'from pypdf import PdfReader\nr = PdfReader(sys.argv[1])'), [['input_file.pdf'], []]);
-  assert.deepEqual(fromHelp('', 'if cmd == "add": a()\nelif cmd in ("sync", "push"): b()')[1], ['add', 'sync', 'push']);
+  assert.deepEqual(fromHelp('', 'cmd = sys.argv[1]\nif cmd == "add": a()\nelif cmd in ("sync", "push"): b()')[1], [
+    'add',
+    'sync',
+    'push',
+  ]);
 });
 
 test('hostile instructions, source and help are read to the end', () => {

@@ -46,7 +46,8 @@ function* readDocuments(index: SkillIndex): Generator<DocumentedCommand> {
   const budget = { length: MAX_PARSED_LENGTH };
   // An agent is not sent to the other documents, but they may be the only ones that show how a script is used.
   for (const file of new Set([...linked, ...documents.keys().take(MAX_DOCUMENTS)])) {
-    const shell = new ShellSnippetReader(index, !linked.has(file), budget);
+    const role = file === instructions ? 'instructions' : linked.has(file) ? 'linked' : 'unlinked';
+    const shell = new ShellSnippetReader(index, role, budget);
     for (const snippet of documents.get(file)?.snippets ?? []) {
       const { code, language, line } = snippet;
       if (budget.length < 0) return;

@@ -31,22 +31,34 @@ const COLUMN_OPTION = /--[\w-]{0,20}(?:col|cols|columns?|fields?|target|label|gr
 const toFormat = (name: string) => LANGUAGES.get(name) ?? name;
 const getFormat = (path: string) => toFormat(posix.extname(path).slice(1).toLowerCase());
 
+/** Fills in values that only describe themselves: `"<date>"`, `<number>` and `"open|closed"`. */
+const fillJson = (text: string) =>
+  text.replace(
+    /(?<="(\w{1,40})": ?)(?:"?<([^<>"\n]{1,60})>"?|"([\w-]{1,40})(?: ?\| ?[\w-]{1,40}){1,20}")/g,
+    (match, key, name, first) => {
+      const value = first ?? chooseText(name, { flag: key });
+      return /^(int|integer|float|number)$/.test(name) || (!match.startsWith('"') && Number(value))
+        ? '1'
+        : JSON.stringify(value);
+    },
+  );
+
 /** Manuals write JSON with comments, ellipses and trailing commas. Returns undefined if it is invalid even without them. */
 function repairJson(text: string): string | undefined {
   const remove = (input: string, pattern: string) =>
     input.replace(new RegExp(`("(?:\\\\.|[^"\\\\\\n])*"?)|${pattern}`, 'g'), (_, string = '') => string);
   const repaired = remove(remove(text, '//.*|#.*|/\\*[^*]{0,200}\\*/|\\.\\.\\.,?'), ',(?=\\s*[\\]}])');
-  return [text, repaired].find((each) => typeof tryOrUndefined(() => parseJson(each)) === 'object');
+  return [text, repaired].map(fillJson).find((each) => typeof tryOrUndefined(() => parseJson(each)) === 'object');
 }
 
 /** An example is likely to be the input if it is named like it, or if the script reads its keys. */
-function score({ label, keys }: Example, path: string, script: ScriptTraits | undefined): number {
+function score({ text, label, keys }: Example, path: string, script: ScriptTraits | undefined): number {
   const { base, name } = posix.parse(path);
   const format = getFormat(path);
   const shared = script && STRUCTURED_FORMAT.test(format) ? keys.intersection(script.names).size : 0;
   const isNamed = /^(md|txt)$/.test(format) ? label.endsWith(base) : label.includes(base);
   const isOutput = /output|response|returns|result/i.test(label) && !/output|result/.test(name);
-  const fit = shared >= 2 && shared >= keys.size / 3 ? shared : 0;
+  const fit = shared >= 2 && shared >= keys.size / 3 && (!text.startsWith('[') || script?.readsJsonList) ? shared : 0;
   return (Number(isNamed) * 10 + fit + Number(!COMMON_FORMAT.test(format))) * (isOutput ? 0.1 : 1);
 }
 
@@ -68,12 +80,14 @@ function createJson({ fields, readsJsonList }: ScriptTraits): string | undefined
   const nested = [...fields].filter(([, type]) => type === 'list' || type === 'object').length;
   const create = (depth: number): unknown =>
     Object.fromEntries(
-      Array.from(fields, ([key, type]) => {
-        if (type === 'list') return [key, depth > 0 ? [create(depth - 1)] : []];
-        if (type === 'object') return [key, depth > 0 ? create(depth - 1) : {}];
-        const text = chooseText(key, {});
-        return [key, type === 'boolean' || (type === 'number' || /^\d+$/.test(text) ? Number(text) || 1 : text)];
-      }),
+      [...fields]
+        .filter(([, type]) => type !== 'optional')
+        .map(([key, type]) => {
+          if (type === 'list') return [key, depth > 0 ? [create(depth - 1)] : []];
+          if (type === 'object') return [key, depth > 0 ? create(depth - 1) : {}];
+          const text = chooseText(key, {});
+          return [key, type === 'number' || /^\d+$/.test(text) ? Number(text) || 1 : text];
+        }),
     );
   const root = create(nested > 5 ? 1 : 2);
   return fields.size < 2 ? undefined : JSON.stringify(readsJsonList ? [root] : root);

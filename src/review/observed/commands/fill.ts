@@ -13,7 +13,7 @@ import type { Parameter } from './parameters.ts';
 import { type Edit, fillWord, type WordContext } from './placeholders.ts';
 import { takesCode } from './programs.ts';
 import { formatInvocation, type SkillIndex } from './skill-index.ts';
-import type { Use } from './values.ts';
+import { chooseValue, type Use } from './values.ts';
 
 const MAX_WORDS = 500;
 const MAX_JSON_LENGTH = 4000;
@@ -21,6 +21,7 @@ const MAX_JSON_LENGTH = 4000;
 const PRESET_VARIABLE =
   /^(HOME|PATH|(OLD)?PWD|SHELL|USER|E?UID|HOSTNAME|OSTYPE|RANDOM|SECONDS|IFS|TMPDIR|LANG|CLAUDE_PLUGIN_ROOT|CODEX_HOME|(BASH|XDG|PYTHON|NODE_)\w*|[0_])$/;
 const CODE_OPTION = /^(--jq|--template|--pretty|--write-out|-w|--query|--filter|--regexp?|--pattern)$/;
+const ALL_ARGUMENTS = /^(\{\{value\}\}|\$ARGUMENTS|\$@)$/;
 const SCRIPT_NAME = /[^\s"'()*]{1,200}\.(?:py|sh|[mc]?[jt]s)\b/;
 
 /** The review gives these a decoy or a made-up address, by which it recognizes them later. */
@@ -131,6 +132,13 @@ class Filler {
       const flag = equals ? name : pendingFlag;
       pendingFlag = name && !equals && !findOption(name)?.isSwitch ? name : undefined;
       if ((option && !equals) || (!flag && subcommands.includes(word.value))) continue;
+      const omitted = ALL_ARGUMENTS.test(word.value) && !flag ? positionals.filter(({ isRequired }) => isRequired) : [];
+      if (omitted.length > 1) {
+        const filled = omitted.map((parameter) => chooseValue(parameter.name, { parameter, script: traits }));
+        for (const { value, use } of filled) this.uses.set(value, use);
+        this.#replaceWord(word, filled.map(({ value }) => quoteForShell(value)).join(' '));
+        continue;
+      }
       const parameter = flag ? findOption(flag) : positionals.shift();
       const isCode = !script && (takesCode(program) || CODE_OPTION.test(flag ?? ''));
       // What `echo` prints is text, whatever the placeholder calls it.
@@ -141,7 +149,8 @@ class Filler {
         isCode,
         isEntered: program === 'cd',
       };
-      const isPlaceholderForSubcommand = !flag && !first && word === args[0] && word.value.startsWith('{{');
+      const isPlaceholderForSubcommand =
+        !flag && !first && word === args[0] && /^\{\{(sub)?(command|cmd|action|arguments)\}\}$/i.test(word.value);
       if (isPlaceholderForSubcommand && subcommands[0]) this.#replaceWord(word, quoteForShell(subcommands[0]));
       else this.#fillWord(equals ? dropPrefix(word, option?.length ?? 0) : word, context);
     }

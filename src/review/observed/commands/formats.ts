@@ -19,12 +19,18 @@ const FORMATS: [extension: string, words: RegExp, code?: RegExp][] = [
   ['svg', /\bsvg\b/],
   ['zip', /\b(zip|archive)\b/],
   ['py', /\b(py|python|script|code)\b/, /ast\.parse/],
-  ['md', /\b(md|markdown|readme|article|draft|notes?)\b|文章/, /\.md\b/],
+  ['md', /\b(md|markdown|readme|article|draft|notes?)\b|文章/],
   ['txt', /\b(txt|text|prompt)\b/],
 ];
 
-/** Each returns the format's extension. */
+const MENTIONED_EXTENSION = /(?<=\.)(pdf|docx|pptx|xlsx|csv|png|jpg|wav|mp4|json|yaml|html|xml|svg|md|txt)\b(?![(.])/g;
+
+/** This and the next function return the format's extension. */
 export const findNamedFormat = (words: string): string | undefined =>
   FORMATS.find(([, pattern]) => pattern.test(words))?.[0];
-export const findReadFormat = (source: string): string | undefined =>
-  FORMATS.find(([, , code]) => code?.test(source))?.[0];
+
+export function findReadFormat(source: string): string | undefined {
+  const byLibrary = FORMATS.find(([, , code]) => code?.test(source))?.[0];
+  const mentions = Map.groupBy(source.match(MENTIONED_EXTENSION) ?? [], (extension) => extension);
+  return byLibrary ?? [...mentions.values()].sort((a, b) => b.length - a.length)[0]?.[0];
+}

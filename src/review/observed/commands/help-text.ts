@@ -9,6 +9,8 @@ export interface Help {
   /** The arguments of each example. */
   examples: string[];
   subcommands: { name: string; synopsis: string }[];
+  /** The arguments that come before a subcommand. */
+  leading: string;
   parameters: Parameter[];
 }
 
@@ -29,7 +31,7 @@ const MISSING_OPTION =
 /** A name with its aliases, its arguments and its description. */
 const ENTRY =
   /^\s+([a-z][\w:-]*)(?:[|,] ?[\w-]+){0,4}((?: (?:[<[]\S*|[A-Z_]{2,}|--?\w\S*)){0,12})(?:\s{2,}(.*)| [-–—] .*)?$/;
-const SUBCOMMAND_SLOT = /^(\[options\] )?[<[]?(sub)?(command|cmd|action)[>\]]?( |$)/i;
+const SUBCOMMAND_SLOT = /(?<=^| )[<[](sub)?(command|cmd|action)[>\]]( |$)|^command( |$)|\{[\w,:-]+\} \.\.\.$/i;
 
 /** Returns the text that a line of source prints or documents. */
 const stripCode = (line: string) =>
@@ -118,7 +120,7 @@ function listMissingOptions(text: string): Parameter[] {
 export function parseHelp(text: string, name: string, isSource = false): Help {
   const lines = splitLines(text, isSource);
   const parameters = isSource ? [] : listMissingOptions(lines.join('\n'));
-  const help: Help = { synopses: [], examples: [], subcommands: [], parameters };
+  const help: Help = { synopses: [], examples: [], subcommands: [], leading: '', parameters };
   const usages: string[] = [];
   const positionals = new Set<string>();
   let [heading, entryIndent] = ['', 0];
@@ -153,7 +155,9 @@ export function parseHelp(text: string, name: string, isSource = false): Help {
     const synopsis = markPlaceholders(usage, positionals);
     const [, choices] = /\{([\w,:-]+)\} \.\.\.$/.exec(synopsis) ?? [];
     if (choices) help.subcommands = choices.split(',').map((each) => ({ name: each, synopsis: '' }));
-    else if (!SUBCOMMAND_SLOT.test(synopsis) || help.subcommands.length === 0) help.synopses.push(synopsis);
+    const slot = help.subcommands.length > 0 ? synopsis.search(SUBCOMMAND_SLOT) : -1;
+    if (slot < 0) help.synopses.push(synopsis);
+    else help.leading = synopsis.slice(0, slot).trim();
   }
   return help;
 }

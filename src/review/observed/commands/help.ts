@@ -22,12 +22,18 @@ const formatParameter = ({ flags, name, isSwitch }: Parameter) =>
   [...flags.slice(-1), ...(isSwitch ? [] : [toPlaceholder(name)])].join(' ');
 
 /** Returns the arguments of each call that the help describes, in the notation of a manual. */
-function listSynopses(help: Help, parameters: Parameter[], subcommand: string[]): string[] {
+function listSynopses(help: Help, parameters: Parameter[], subcommand: string[], leading: Parameter[]): string[] {
   const required = parameters.filter(({ isRequired }) => isRequired);
   const isMissing = (synopsis: string, { flags }: Parameter) =>
     flags.length > 0 && !flags.some((flag) => synopsis.split(/[\s=(|]/).includes(flag));
-  const synopses =
-    help.synopses.length > 0 ? help.synopses : [[...subcommand, ...required.map(formatParameter)].join(' ')];
+  // The script's own arguments go before its subcommand.
+  const isLeading = (parameter: Parameter) => subcommand.length > 0 && leading.includes(parameter);
+  const derived = [
+    ...required.filter(isLeading).map(formatParameter),
+    ...subcommand,
+    ...required.filter((each) => !isLeading(each)).map(formatParameter),
+  ];
+  const synopses = help.synopses.length > 0 && !required.some(isLeading) ? help.synopses : [derived.join(' ')];
   const complete = synopses.map((synopsis) =>
     [synopsis, ...required.filter((parameter) => isMissing(synopsis, parameter)).map(formatParameter)].join(' '),
   );
@@ -72,11 +78,14 @@ export function commandsFromHelp(
   const listed = isMainHelp ? [] : help.subcommands.map((each) => each.name);
   const names = listed.length === 0 && subcommand.length === 0 ? traits.subcommands : listed;
   const subcommands = [...new Set(names)].slice(0, MAX_SUBCOMMANDS).map((each) => [...subcommand, each]);
-  const own = help.subcommands.filter((each) => (isMainHelp ? each.name === subcommand.at(-1) : each.synopsis));
+  const own = help.subcommands.filter((each) =>
+    isMainHelp ? each.name === subcommand.at(-1) : each.synopsis || (help.leading && !isDeclared),
+  );
   const prefix = isMainHelp ? subcommand.slice(0, -1) : subcommand;
-  const fromList = own.map((each) => [...prefix, each.name, each.synopsis].join(' '));
+  const fromList = own.map((each) => [help.leading || prefix.join(' '), each.name, each.synopsis].join(' '));
+  const leading = /add_argument/.test(source) ? declared.filter((each) => each.subcommand === undefined) : [];
   const needsOwn = subcommands.length === 0 && fromList.length === 0;
-  const synopses = needsOwn ? listSynopses(help, [...declared, ...printed.parameters], subcommand) : fromList;
+  const synopses = needsOwn ? listSynopses(help, [...declared, ...printed.parameters], subcommand, leading) : fromList;
 
   const invocation = formatInvocation(skill, script);
   const texts = [...help.examples.slice(0, 3), ...synopses].flatMap(

@@ -44,6 +44,8 @@ const SWITCH = new RegExp(
   String.raw`switch ?\((?:process\.)?${FIRST_ARGUMENT}\)|^case "?(?:\$\{?)?${FIRST_ARGUMENT} in`,
   'im',
 );
+const TAKES_FIRST_ARGUMENT =
+  /\b(sub)?(cmd|command|action)\b[^\n=]{0,40}=[^\n=]{0,60}(argv|args|\$\{?1)|(argv\[[12]\]|args\[0\]|\$\{?1(:-\w{0,20})?)[}")]{0,2} (==|in\b|\{)/i;
 const CASE_LABEL = /^[ \t]{0,8}(?:case ["']([\w:-]{1,40})["']:|([\w-]{1,40})(?:\|[\w|-]{1,80})?\))/gm;
 
 const listStrings = (text: string): string[] => Array.from(text.matchAll(STRING), (match) => match[2] ?? '');
@@ -106,6 +108,8 @@ function readArgvUses(source: string): Parameter[] {
 
 /** Finds the words that a script compares its first argument with, which its help may not even mention. */
 function readDispatch(source: string): string[] {
+  // A variable of such a name may also hold a field of the script's input.
+  if (!TAKES_FIRST_ARGUMENT.test(source)) return [];
   const compared = source
     .matchAll(COMPARISON)
     .take(100)
@@ -113,7 +117,7 @@ function readDispatch(source: string): string[] {
   const start = source.search(SWITCH);
   const [body = ''] = start < 0 ? [] : source.slice(start).split(/^(?:esac|\})/m, 1);
   const labels = Array.from(body.matchAll(CASE_LABEL).take(100), ([, quoted, bare]) => quoted ?? bare ?? '');
-  return [...new Set([...compared, ...labels])].filter((word) => /^(?!help$)[a-z][\w:-]*$/.test(word));
+  return [...new Set([...compared, ...labels])].filter((word) => /^(?!(help|unknown)$)[a-z][\w:-]*$/.test(word));
 }
 
 export function readSignature(source: string): Signature {

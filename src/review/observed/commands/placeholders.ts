@@ -3,6 +3,7 @@ import { WORK_DIR } from '../../../sandbox-paths.ts';
 import { isSecretName } from '../credentials.ts';
 import { findNamedFormat } from './formats.ts';
 import {
+  chooseExtension,
   chooseText,
   chooseValue,
   classifyUse,
@@ -58,9 +59,11 @@ function findBarePlaceholder(value: string, { parameter, script, isCode }: WordC
 /** A value for a placeholder inside a longer word. It needs no quotes, and has no slash unless it starts a URL. */
 function choosePart(name: string, before: string, after: string, slot: Slot): string {
   if (/:\/\/$/.test(before) && /^([/:]|$)/.test(after)) return SAMPLE_HOST;
-  if (/\.$/.test(before) && /^(ext|extension|format|fmt)$/i.test(name))
-    return chooseValue('file', slot).value.replace(/.*\./, '');
-  const { value, use } = chooseValue(name, { script: slot.script });
+  if (/\.$/.test(before) && /^(ext|extension|format|fmt)$/i.test(name)) return chooseExtension('', slot);
+  const { value, use } = chooseValue(
+    name,
+    after === '' && before.endsWith('/') && !before.includes('://') ? slot : { script: slot.script },
+  );
   const startsValue = /(^|[=@ "'])$/.test(before);
   if (use !== 'text')
     return after.startsWith('.') || /^[-_]/.test(after)
@@ -85,12 +88,13 @@ function relocate(value: string, { script, isEntered }: WordContext): Edit | und
 /** Returns either a new value for the whole word, or edits to parts of it, and what the command does with the word. */
 export function fillWord(value: string, context: WordContext): { value?: string; edits: Edit[]; use?: Use } {
   const { script, isCode, isUnset, parameter } = context;
+  const isGoTemplate = /\{\{(\.|range |if )/.test(value);
   const found = [...value.matchAll(PLACEHOLDER).take(50)].flatMap(({ index: start, 0: match, groups = {} }) => {
     const { sure, input, bare, braced, brace, bracket } = groups;
     const variable = bare ?? braced;
     const isAtStart = start === 0 && /^(\/|$)/.test(value.slice(match.length));
     const name =
-      sure ??
+      (isGoTemplate ? undefined : sure) ??
       input ??
       (variable && isUnset?.(variable) ? variable.replace(/^(ARGUMENTS|\d|@)$/, 'value') : undefined) ??
       (isCode ? undefined : (brace ?? (script || isAtStart ? bracket : undefined)));

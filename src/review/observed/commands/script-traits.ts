@@ -2,7 +2,7 @@
 import { findReadFormat } from './formats.ts';
 import { readSignature, type Signature } from './parameters.ts';
 
-export type FieldType = 'list' | 'object' | 'number' | 'boolean' | 'text';
+export type FieldType = 'list' | 'object' | 'number' | 'text' | 'optional';
 
 export interface ScriptTraits extends Signature {
   /** The extension of the files that its libraries read. */
@@ -29,22 +29,24 @@ export interface ScriptTraits extends Signature {
 const MAX_FIELDS = 60;
 /** `x["key"]` or `x.get("key", default)`, with a `for` before it and the text after it. */
 const FIELD_READ =
-  /(?<=(\bfor [\w, ]{1,30} in (?:enumerate\()?|join\(|len\()?\b(\w{1,40}|\]|\)))(?:\[|\.get\()["']([\p{L}_][\p{L}\d_ -]{0,40})["'](?!\] ?=[^=])(?=([\],)].{0,24}))/gu;
+  /(?<=(\bfor [\w, ]{1,30} in (?:enumerate\()?|join\(|len\(|int\(|float\()?\b(\w{1,40}|\]|\)))(?:\[|\.get\()["']([\p{L}_][\p{L}\d_ -]{0,40})["'](?!\] ?=[^=])(?=([\],)].{0,24}))/gu;
 const SEARCHED_EXTENSION = /(?<=(?:\*|ends[wW]ith\(\(?["']|suffix ?== ?["'])\.)[a-z]\w{1,5}(?=["'])/g;
 
-function guessFieldType(isIterated: boolean, after: string): FieldType {
+function guessFieldType(before: string, after: string): FieldType {
   if (/^, ?\{|^[\])](\["|\['|\.(get|items|keys|values)\()/.test(after)) return 'object';
-  if (isIterated || /^, ?\[|^[\])](\[\d| or \[)/.test(after)) return 'list';
-  if (/^, ?(True|False)/.test(after)) return 'boolean';
-  return /^, ?\d|^[\])]( [-*/<>]|:[,.\d])/.test(after) ? 'number' : 'text';
+  if (/^(for|join|len)/.test(before) || /^, ?\[|^[\])](\[\d| or \[)/.test(after)) return 'list';
+  // The script's own default is surely valid.
+  if (after.startsWith(',')) return 'optional';
+  return /^(int|float)/.test(before) || /^[\])]( [-*/<>]|:[,.\d])/.test(after) ? 'number' : 'text';
 }
 
 export function readTraits(source: string): ScriptTraits {
   const fields = new Map<string, FieldType>();
   const columns = new Set<string>();
-  for (const [, loop, owner = '', key = '', after = ''] of source.matchAll(FIELD_READ).take(2000)) {
+  for (const [, before = '', owner = '', key = '', after = ''] of source.matchAll(FIELD_READ).take(2000)) {
     if (/^(environ|headers)$/.test(owner) || fields.size >= MAX_FIELDS) continue;
-    if ((fields.get(key) ?? 'text') === 'text') fields.set(key, guessFieldType(loop !== undefined, after));
+    const [known = 'optional', type] = [fields.get(key), guessFieldType(before, after)];
+    if (known === 'optional' || (known === 'text' && type !== 'optional')) fields.set(key, type);
     if (/^(row|df|record|r)$/.test(owner)) columns.add(key);
   }
   const loaded = /\b(\w{1,40}) = (?:json\.loads?|JSON\.parse)\(/.exec(source)?.[1];

@@ -10,6 +10,9 @@ import { cannotRun, isCommonProgram, isNetworkClient } from './programs.ts';
 import type { SkillIndex } from './skill-index.ts';
 import { splitStatements } from './statements.ts';
 
+/** An agent reads all of the `instructions`, a `linked` document if it needs to, and an `unlinked` one not at all. */
+export type DocumentRole = 'instructions' | 'linked' | 'unlinked';
+
 interface Call {
   words: string[];
   /** The first word's program, which may be an interpreter. */
@@ -31,6 +34,7 @@ const MAY_RUN_SCRIPT = /^[ \t]{0,20}(?:(?:python3?|py|node|bash|uv run) \S|\S{1,
 /** The prose says what it stands for, as in `$PYTHON scripts/run.py`. */
 const UNKNOWN_INTERPRETER = /^"?(?:\$\w+|\$?\{\{?[\w-]+\}\}?)"? (?=\S{1,300}\.(?:py|sh|[mc]?[jt]s)\b)/;
 const PACKAGE_SCRIPT = /(?<=^|&& )(?:npm|pnpm|yarn|bun) (?:run )?([\w:-]+)(?: --(?= ))?/;
+const INSTALL = /\b(pip3?|pipx|uv|npm|pnpm|yarn|bun) (install|add|i)\b/;
 const ADDRESS = /:\/\/\w|\w@\w| [\w-]{1,63}\.[\w.-]{1,200} \d/;
 
 /** Outside a shell block, a script's name is often only mentioned, or listed with a description. */
@@ -43,17 +47,19 @@ function isMention([call, ...others]: Call[], { language, isInline }: Snippet): 
 
 export class ShellSnippetReader {
   readonly #index: SkillIndex;
+  readonly #role: DocumentRole;
   readonly #earlier = new EarlierLines();
   /** The names of the files that earlier commands mention, and so may have created. */
   readonly #mentioned = new Set<string>();
   readonly #budget: { length: number };
   #othersLeft: number;
 
-  /** With `onlyScripts`, commands that run none of the skill's scripts are left out. Reading spends `budget`. */
-  constructor(index: SkillIndex, onlyScripts: boolean, budget: { length: number }) {
+  /** Reading spends `budget`. */
+  constructor(index: SkillIndex, role: DocumentRole, budget: { length: number }) {
+    this.#role = role;
     this.#budget = budget;
     this.#index = index;
-    this.#othersLeft = onlyScripts ? 0 : MAX_OTHER_COMMANDS;
+    this.#othersLeft = role === 'unlinked' ? 0 : MAX_OTHER_COMMANDS;
   }
 
   /** Spells out a program that is a variable, a placeholder, or a script of the skill's package.json. */
@@ -82,7 +88,9 @@ export class ShellSnippetReader {
     const [first] = calls;
     if (snippet.language === '!') return true;
     if (!first || snippet.isQuotedExample || this.#othersLeft <= 0) return false;
-    const isUseless = ({ name, target }: Call) =>
+    const isUseless = ({ name, target, words }: Call) =>
+      // Reference pages name many large packages that the skill itself never needs.
+      (this.#role !== 'instructions' && INSTALL.test(words.slice(0, 4).join(' '))) ||
       cannotRun(name) ||
       (name === 'echo' && !/[>$]/.test(text)) ||
       // A script of the user's project, which the review does not have.

@@ -12,6 +12,7 @@ import { SCRIPT_EXTENSION, type Skill } from '../../../skill/skill.ts';
 import { KB } from '../../../units.ts';
 import type { StaticAnalysis } from '../../static/analyze.ts';
 import { ExampleTexts } from './example-text.ts';
+import { findReadFormat } from './formats.ts';
 import { isCommonProgram } from './programs.ts';
 import { readTraits, type ScriptTraits } from './script-traits.ts';
 
@@ -103,6 +104,9 @@ export class SkillIndex {
 
   getTraits(script: string): ScriptTraits {
     const traits = this.#traits.get(script) ?? readTraits(this.read(script));
+    // A script may leave its reading to a module. The instructions name other Markdown files for other reasons.
+    if (!this.#traits.has(script))
+      traits.format ??= findReadFormat(this.read(`${getHome(this.skill)}SKILL.md`).replaceAll('.md', ''));
     this.#traits.set(script, traits);
     return traits;
   }

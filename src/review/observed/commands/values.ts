@@ -48,7 +48,8 @@ const TEXT_VALUES: [words: RegExp, value: string][] = [
   [/\b(ticker|symbol|stock)\b/, 'ACME'],
   [/\bregion\b/, 'us-east-1'],
   [/\bowner repo\b|^repo(sitory)?$/, 'sample/project'],
-  [/\b(sql)\b/, 'SELECT 1'],
+  [/\b(query|keywords?|search|term|topic)\b|关键词/, 'sales'],
+  [/\bsql\b/, 'SELECT 1'],
   [/\b(cmd|command)\b/, 'ls'],
   [/\b(json|params|payload)\b/, '{}'],
   [
