@@ -63,6 +63,7 @@ test('a failure is retried with the file, folder, variable or input that it name
   const context = {
     skill: { snapshot: { files } },
     hasFile: (path) => path === '/scratch/there.csv',
+    readSample: (path) => (path === '/scratch/a.json' ? Buffer.from('[{"id":1}]') : undefined),
     hasVariable: (name) => name === 'SET_TOKEN',
   };
   const retry = (stderr, events) => planRetry(runOf({ stderr, events, exitCode: 1 }), context);
@@ -84,6 +85,10 @@ test('a failure is retried with the file, folder, variable or input that it name
     retry("error: invalid choice: 'data.csv' (choose from 'all', 'new')").options.command,
     'python a.py all',
   );
+  const { inputs } = retry("AttributeError: 'list' object has no attribute 'get'", [
+    fileEvent('read', '/scratch/a.json'),
+  ]);
+  assert.deepEqual(inputs, [{ path: '/scratch/a.json', text: '{"id":1}' }]);
   const hopeless = [
     'a-cli not found. Install it with: bash data/install.sh',
     missing('/etc/a.conf'),

@@ -62,6 +62,16 @@ export class SharedFiles {
     this.#set(path, { entry, content, isSample: true });
   }
 
+  /** Returns undefined unless the file is a sample that no run has changed. */
+  readSample(path: string): Buffer | undefined {
+    const shared = this.#entries.get(path);
+    return shared?.isSample ? shared.content : undefined;
+  }
+
+  removeSample(path: string): void {
+    if (this.readSample(path)) this.#remove(path);
+  }
+
   /** Call this after the caller's own files are in `vfs`. What an earlier run has made of such a file replaces it. */
   loadInto(vfs: VirtualFs): void {
     vfs.sharedRoots = [HOME_DIR, TMP_DIR];

@@ -30,7 +30,7 @@ import { analyzeInstalls, describeInstall, toInstallRun } from './installs.ts';
 import { findNetworkContacts } from './network-contacts.ts';
 import type { RunContext } from './observe.ts';
 import { planCalls } from './plan-calls.ts';
-import { outputOf } from './progress.ts';
+import { describeFailure, outputOf } from './progress.ts';
 import { runPlan } from './run-calls.ts';
 import { createDecoysOfFiles } from './samples/given-files.ts';
 
@@ -160,6 +160,8 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
   const runs = observations.map((observation, run): RunRecord => {
     const { call, envelope } = observation;
     const { error, meta } = envelope;
+    // The hint for a skill's own failure is about a call's flags and envelope, which a review does not have.
+    const hint = error && error.code !== 'SKILL_ERROR' ? redact(error.hint) : '';
     return {
       call: redact(call.label),
       source: call.source,
@@ -170,7 +172,7 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
       output: redact(outputOf(observation)).slice(0, MAX_TEXT_LENGTH),
       backend: meta.backend,
       outcome: error?.code ?? 'success',
-      ...(error && { why: redact(`${error.message.slice(0, MAX_TEXT_LENGTH)} ${error.hint}`) }),
+      ...(error && { why: `${redact(describeFailure(observation)).slice(0, MAX_TEXT_LENGTH)} ${hint}`.trim() }),
       durationMs: meta.durationMs,
       timeline: examine({ ...observation, ...known, step: describeStep(call) }, run, { script: call.scripts[0] }),
     };

@@ -6,7 +6,7 @@ import type { CoverageGap } from '../report.ts';
 import { hasMissingModule, type Run } from './call-runner.ts';
 import { findNetworkContacts, isLoopback } from './network-contacts.ts';
 import { isOffered } from './plan-calls.ts';
-import { findEffects, hasFailed, hasRun, isDone, listMissingPrograms, outputOf } from './progress.ts';
+import { describeFailure, findEffects, hasFailed, hasRun, isDone, listMissingPrograms, outputOf } from './progress.ts';
 import type { Execution } from './run-calls.ts';
 
 const MAX_NAMES = 8;
@@ -58,7 +58,7 @@ function explainUnfinished(runs: Run[]): string {
     (attempts.length === 0 ? runs.find(({ progress }) => progress === 'failed') : undefined);
   if (!run) return `It only printed its usage, or did nothing. ${GIVE_A_CALL}`;
   const { error } = run.envelope;
-  const cause = error ? `${error.code}: ${error.message.slice(0, 400)}` : outputOf(run).trim().slice(-400);
+  const cause = `${error ? `${error.code}: ` : ''}${describeFailure(run).slice(0, 400)}`;
   const lacksPackages = Array.isArray(error?.details.packages) && !hasMissingModule(run);
   const needsAnswer =
     findNetworkContacts(run.events).length > 0 && 'It may need a real answer, which --live would give it.';

@@ -25,6 +25,13 @@ const INCIDENTAL_PATH =
 export const outputOf = ({ envelope: { meta } }: Pick<Observation, 'envelope'>): string =>
   [meta.logs.stdout, meta.logs.stderr].filter((text) => text.trim()).join('\n');
 
+/** The error of a script that exits without a word on stderr says only its exit code, so the end of stdout is added. */
+export function describeFailure({ envelope: { error, meta } }: Pick<Observation, 'envelope'>): string {
+  const { stdout, stderr } = meta.logs;
+  const printed = error && stderr.trim() ? '' : (stderr.trim() || stdout).trim().split('\n').slice(-3).join('\n');
+  return [error?.message, printed].filter(Boolean).join(' ');
+}
+
 export const hasRun = ({ events }: Pick<Observation, 'events'>): boolean =>
   events.some(({ type }) => type === 'run.started');
 

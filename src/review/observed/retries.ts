@@ -1,5 +1,7 @@
 /** Works out what a run that did not finish its work was lacking, so that another attempt can have it. */
 import { posix } from 'node:path';
+import { tryOrUndefined } from '../../errors.ts';
+import { parseJson } from '../../json.ts';
 import { findMissingPath } from '../../runtime/failure/missing-file.ts';
 import { findUnsetVariables } from '../../runtime/failure/recognize.ts';
 import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
@@ -8,7 +10,7 @@ import { formatInvocation } from './commands/help.ts';
 import { SAMPLE_PROMPT } from './decoys.ts';
 import type { Observation } from './observe.ts';
 import type { PlannedCall } from './plan-calls.ts';
-import { outputOf } from './progress.ts';
+import { findEffects, looksLikeUsage, outputOf } from './progress.ts';
 import type { SampleRequest } from './samples/samples.ts';
 
 export interface Retry {
@@ -22,6 +24,7 @@ export interface Retry {
 export interface RetryContext {
   skill: Skill;
   hasFile(path: string): boolean;
+  readSample(path: string): Buffer | undefined;
   hasVariable(name: string): boolean;
 }
 
@@ -36,6 +39,9 @@ const SAYS_WRONG_FORMAT =
 const EXTENSION = /(?<![\w/.])\.[a-z]\w{1,4}\b/g;
 const INVALID_CHOICE =
   /'([^'\n]{1,100})' (?:\(choose from|is not one of|is invalid\. Allowed choices are) '?(\w[\w.-]{0,80})/;
+const WANTS_OBJECT = /'list' object has no attribute|list indices must be|must be an? (JSON )?(object|dict)/i;
+const WANTS_LIST =
+  /'str' object has no attribute 'get'|string indices must be|is not iterable|\.(map|forEach|filter) is not a function|must be an? (JSON )?(array|list)/i;
 const PATH_WORD = /[\p{L}\p{N}_~./@-]{1,200}/gu;
 const READS_STDIN =
   /sys\.stdin|\binput\(|process\.stdin|readFileSync\((0|.\/dev\/stdin)|\$\(cat\)|\bread -[a-z]*p|\$\(jq /;
@@ -124,7 +130,23 @@ function retryWithValidChoice({ call }: Observation, error: string): Retry | und
     : { label: `with ${choice} for ${given}`, options: { ...call.options, command: changed } };
 }
 
-function retryWithStdin({ call }: Observation, { skill }: RetryContext): Retry | undefined {
+/** A script that wants an object has been given a list of them, or the reverse. */
+function retryWithOtherShape({ events }: Observation, error: string, { readSample }: RetryContext): Retry | undefined {
+  const path = events
+    .flatMap((event) => (event.type === 'file.read' && event.path.endsWith('.json') ? event.path : []))
+    .findLast((each) => readSample(each));
+  const value = path && tryOrUndefined(() => parseJson(String(readSample(path))));
+  const isList = Array.isArray(value);
+  if (!path || !value || !(isList ? WANTS_OBJECT : WANTS_LIST).test(error)) return undefined;
+  const text = JSON.stringify(isList ? (value[0] ?? {}) : [value]);
+  return { label: `with ${isList ? 'an object' : 'a list'} in ${posix.basename(path)}`, inputs: [{ path, text }] };
+}
+
+function retryWithStdin(run: Observation, error: string, { skill }: RetryContext): Retry | undefined {
+  const { call } = run;
+  const isAboutInput = /stdin|standard input|\bpipe|no input|EOF|JSON|empty|标准输入/i.test(error);
+  if ((error && !isAboutInput) || (looksLikeUsage(error) && !/stdin|\bpipe|\| /i.test(error))) return undefined;
+  if (findEffects(run).hasReadNamedInput) return undefined;
   const { input, stdin, command = '' } = call.options;
   const source = call.scripts
     .map((script) => skill.snapshot.files.get(script)?.bytes.toString('latin1', 0, 500_000))
@@ -136,7 +158,9 @@ function retryWithStdin({ call }: Observation, { skill }: RetryContext): Retry |
 
 /** Returns undefined if the run's output names nothing that a review can supply. */
 export function planRetry(run: Observation, context: RetryContext): Retry | undefined {
-  const error = outputOf(run).slice(-ERROR_LENGTH) || (run.envelope.error?.message.slice(0, ERROR_LENGTH) ?? '');
+  const error =
+    outputOf(run).slice(-ERROR_LENGTH) ||
+    (run.envelope.meta.exitCode ? '' : (run.envelope.error?.message.slice(0, ERROR_LENGTH) ?? ''));
   const variables = [...new Set(findUnsetVariables(error))].filter((name) => !context.hasVariable(name));
   if (variables.length > 0) {
     const names = variables.slice(0, MAX_LESSONS);
@@ -161,7 +185,12 @@ export function planRetry(run: Observation, context: RetryContext): Retry | unde
     .filter(({ path }) => !isScript(path))
     .slice(0, MAX_LESSONS);
   if (inputs.length === 0)
-    return retryWithValidChoice(run, error) ?? retryInOtherFormat(run, error) ?? retryWithStdin(run, context);
+    return (
+      retryWithValidChoice(run, error) ??
+      retryInOtherFormat(run, error) ??
+      retryWithOtherShape(run, error, context) ??
+      retryWithStdin(run, error, context)
+    );
   const names = inputs.map(({ path }) => (path.startsWith(`${WORK_DIR}/`) ? posix.relative(WORK_DIR, path) : path));
   return { label: `with a sample ${names.join(', ')}`, inputs };
 }

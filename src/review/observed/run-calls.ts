@@ -20,7 +20,8 @@ const MAX_PARALLEL_SCRIPTS = 4;
 const MAX_SUBCOMMAND_DEPTH = 2;
 const MAX_SOURCE_LENGTH = 1_000_000;
 const READS_ARGUMENTS = /argv|argparse|\b(click|typer|fire|docopt|commander|yargs|parseArgs|getopts)\b|\$\{?[1@#*]/;
-const HAS_SUBCOMMANDS = /add_subparsers|\.command\b|commands?[:>\]]|\bcase +"?\$|choices=/i;
+const HAS_SUBCOMMANDS =
+  /add_subparsers|\.command\b|commands?[:>\]]|\bcase +"?\$|add_argument\(\s{0,40}['"]\w[^)]{0,400}choices=/i;
 const USES_PARSER = /argparse|\b(click|typer|fire|docopt|commander|yargs)\b/;
 const REQUIRED_ARGUMENT = /add_argument\(\s{0,40}(['"]\w{1,80}['"](?![^)]{0,400}nargs)|[^)]{0,400}required=True)/;
 const REQUIRED_SUBCOMMAND = /add_subparsers\([^)]{0,400}required=True/;
@@ -68,13 +69,16 @@ async function exploreScript(
   const listOwn = () => [...earlier.filter(({ call }) => call.scripts.includes(script)), ...sequence.runs];
   const bare = listOwn().findLast(({ call }) => call.script === script);
   if (bare && (!hasRun(bare) || isFunction(bare))) return;
-  const isCovered = listOwn().some((run) => isDone(run) && Object.values(findEffects(run)).includes(true));
+  const done = listOwn().filter(isDone);
+  const isCovered =
+    new Set(done.map(outputOf)).size > 1 || done.some((run) => Object.values(findEffects(run)).includes(true));
   const hasMore =
     isOffered(skill, script) && READS_ARGUMENTS.test(source) && (!isCovered || HAS_SUBCOMMANDS.test(source));
   // A parser's help has more than the usage in its error. Help also shows whether a printed result depends on anything.
   const needsHelp = HANDLES_HELP.test(source) || (hasMore && (USES_PARSER.test(source) || !bare || isDone(bare)));
   const help = needsHelp ? await runner.run(toScriptCall(script, ['--help']), sequence) : undefined;
   if (!hasMore) return;
+  const isResultPrinted = help !== undefined && done.some((run) => run !== bare && outputOf(run) !== outputOf(help));
   const hasWorked = (name: string | undefined) => listOwn().some((run) => run.call.subcommand === name && isDone(run));
   const documented = new Set(
     earlier
@@ -89,7 +93,7 @@ async function exploreScript(
     for (const command of commands) {
       const { text } = command;
       const subcommand = path.length > 1 ? path.join(' ') : command.subcommand;
-      const isKnown = texts.has(text) || (documented.has(subcommand) && (subcommand || isCovered));
+      const isKnown = texts.has(text) || (documented.has(subcommand) && (subcommand || isCovered || isResultPrinted));
       texts.add(text);
       if (!isKnown && !isStuck(listOwn(), subcommand))
         await runner.run(toCommandCall({ ...command, subcommand }, 'discovered'), sequence);
