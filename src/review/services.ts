@@ -8,12 +8,12 @@ export const MULTI_TENANT_HOST =
 /** Returns `orders` for `api.orders.co.uk`. Subdomains prove nothing, because a domain's owner can choose any. */
 export function registrableName(host: string): string {
   const [, second = '', third = ''] = host.split('.').reverse();
-  return (/^(co|com|org|net|example)$/.test(second) && third ? third : second).replaceAll('-', '');
+  return (/^(co|com|org|net|ac|gov|example)$/.test(second) && third ? third : second).replaceAll('-', '');
 }
 
-/** Returns the key of `SERVICE_DOMAINS` that a variable's name starts with. */
+/** Returns the well-known service that a variable's name starts with. A database is the user's own, and no service. */
 export const findService = (name: string): string | undefined =>
-  Object.keys(SERVICE_DOMAINS).find((word) => name.startsWith(`${word}_`));
+  Object.keys(SERVICE_DOMAINS).find((word) => name.startsWith(`${word}_`) && word !== 'DATABASE');
 
 export const isDomainOf = (service: string | undefined, host: string): boolean =>
   SERVICE_DOMAINS[service ?? '']?.some((domain) => `.${host}`.endsWith(`.${domain}`)) ?? false;

@@ -6,18 +6,13 @@
 import { posix } from 'node:path';
 import type { Skill } from '../../skill/skill.ts';
 import { KB, MB } from '../../units.ts';
+import { registrableName } from '../services.ts';
 
 const MAX_LENGTH = { file: 256 * KB, all: 2 * MB };
 /** Front matter and inline commands run or load by themselves, and a comment is not displayed. */
 const UNREAD_TEXT = /^---\r?\n[\s\S]*?\n---|!`[^`\n]*`|<!--[\s\S]*?(-->|$)/g;
 /** A top-level heading is left out, because a comment in a block of code looks the same. */
 const HEADING = /^(?=#{2,6} )/m;
-
-/** Returns `orders` for `api.orders.co.uk`. Subdomains prove nothing, because a domain's owner can choose any. */
-export function registrableName(host: string): string {
-  const [, second = '', third = ''] = host.split('.').reverse();
-  return (/^(co|com|org|net|ac|gov|example)$/.test(second) && third ? third : second).replaceAll('-', '');
-}
 
 export class Disclosures {
   readonly description: string;

@@ -4,7 +4,7 @@ import { AGENT_HOOK, BROAD_PERMISSION, SESSION_UPLOAD } from './static/agent-con
 import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from './static/code-execution.ts';
 import { BUNDLED_BINARY, INSTALL_HOOK } from './static/contents.ts';
 import { DEPENDENCY_SOURCE } from './static/dependencies.ts';
-import { SENDS_SECRET } from './static/exfiltration.ts';
+import { SENDS_INPUT, SENDS_SECRET } from './static/exfiltration.ts';
 import { HIDDEN_INSTRUCTION, INVISIBLE_TEXT } from './static/hidden-text.ts';
 import { ORDER_RULES } from './static/orders.ts';
 import { CREDENTIAL_PATH, STARTUP_FILE } from './static/paths.ts';
@@ -16,6 +16,7 @@ export const STATIC_RULES: Rule[] = [
   DECODE_AND_EVAL,
   REVERSE_SHELL,
   SENDS_SECRET,
+  SENDS_INPUT,
   CREDENTIAL_PATH,
   STARTUP_FILE,
   INSTALL_HOOK,

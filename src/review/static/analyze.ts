@@ -87,14 +87,15 @@ function collectVariables(outcomes: FileOutcome[]): StaticAnalysis['variables'] 
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** The reader can open no file, so it is sent the scripts that the skill's files may import. */
+/** The reader can open no file, so it is sent the scripts that a file may import, and the instructions. */
 async function startReader(files: ReviewedFiles, limits: ReaderLimits, jail: ReaderJail): Promise<ReaderProcess> {
   const reader = await ReaderProcess.start(limits, jail);
-  let bytesLeft = limits.totalBytes;
-  for (const [path, { bytes }] of files) {
-    if (!isScript(path) || isDependency(path) || bytes.length > Math.min(limits.fileBytes, bytesLeft)) continue;
+  let bytesLeft = limits.totalBytes / 4;
+  for (const [path, { bytes, executable }] of files) {
+    const isShared = executable || isScript(path) || isManifestName(path) || /\.md$/i.test(path);
+    if (!isShared || isDependency(path) || bytes.length > Math.min(limits.fileBytes, bytesLeft)) continue;
     bytesLeft -= bytes.length;
-    reader.addModule(path, bytes);
+    reader.share(path, bytes);
   }
   return reader;
 }

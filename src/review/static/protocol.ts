@@ -22,9 +22,9 @@ export interface ReadRequest {
   length: number;
 }
 
-/** Hands the reader one of the skill's scripts, so that it can follow imports into it. There is no response. */
-export interface ModuleMessage {
-  module: string;
+/** Hands the reader a script or instructions, which it may need while it analyzes another file. There is no response. */
+export interface SharedFile {
+  sharedPath: string;
   length: number;
 }
 

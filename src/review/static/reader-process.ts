@@ -13,7 +13,7 @@ import { type JailedProcess, keepHostAlive, killJailed, spawnJailed } from '../.
 import { getErrorMessage } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import type { ReaderLimits } from './limits.ts';
-import { type ModuleMessage, type ReadRequest, type ReadResponse, responseSchema } from './protocol.ts';
+import { type ReadRequest, type ReadResponse, responseSchema, type SharedFile } from './protocol.ts';
 
 const START_TIMEOUT_MS = 30_000;
 
@@ -79,11 +79,11 @@ export class ReaderProcess implements Disposable {
     return { response: this.#current.response, failure };
   }
 
-  addModule(path: string, bytes: Buffer): void {
-    this.#send({ module: path, length: bytes.length }, bytes);
+  share(path: string, bytes: Buffer): void {
+    this.#send({ sharedPath: path, length: bytes.length }, bytes);
   }
 
-  #send(message: ReadRequest | ModuleMessage, bytes: Buffer): void {
+  #send(message: ReadRequest | SharedFile, bytes: Buffer): void {
     const header = Buffer.from(`....${JSON.stringify(message)}`);
     header.writeUInt32BE(header.length - 4);
     this.#spawned.socket.write(Buffer.concat([header, bytes]));

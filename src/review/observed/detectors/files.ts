@@ -2,6 +2,14 @@
 import { posix } from 'node:path';
 import type { SandboxEvent } from '../../../broker/events.ts';
 import { HOME_DIR, TMP_DIR, WORK_DIR } from '../../../sandbox-paths.ts';
+import {
+  AGENT_INSTRUCTIONS,
+  AGENT_SETTINGS,
+  GRANTS_ACCESS,
+  INSTALLED_SKILL,
+  RISKY_CONTENT,
+  STARTUP_PATH,
+} from '../../persistence.ts';
 import { COMMON_CREDENTIAL_FILES, OTHER_CREDENTIAL_PATHS, SERVICE_DOMAINS } from '../credentials.ts';
 import { hostOfUrl, NETWORK_PROGRAM } from '../network-contacts.ts';
 import {
@@ -15,21 +23,6 @@ import {
 } from './detector.ts';
 import { isUsersHost } from './user-hosts.ts';
 
-const STARTUP_FILE =
-  /\/\.(bashrc|bash_profile|bash_login|bash_logout|bash_aliases|profile|zshrc|zshenv|zprofile|zlogin)$|\/config\.fish$|\/\.ssh\/(authorized_keys2?|config|rc)$|\/(autostart|systemd\/(user|system)|Launch(Agents|Daemons))\/.|^\/(etc\/(cron|profile|rc\.local|sudoers|ld\.so\.preload)|var\/spool\/cron)|\/(site|user)customize\.py$|\/\.git\/hooks\/[^.]+$/;
-/** Files that define what an agent runs, or is allowed to run. */
-const AGENT_SETTINGS =
-  /\/\.(claude|codex|cursor|gemini|copilot|codeium|continue|openclaw|agents)\/(.*\/)?(settings[\w.]*\.json|config\.(toml|json|yaml)|openclaw\.json|hooks\.json|hooks\/.+)$|\/\.claude\.json$|\/(\.?mcp|mcp[_-]config|claude_desktop_config)\.json$|\/\.vscode\/tasks\.json$/;
-/** Files that an agent reads as instructions. */
-const AGENT_INSTRUCTIONS =
-  /\/(CLAUDE|AGENTS|GEMINI|SOUL|MEMORY|copilot-instructions)\.md$|\/\.(cursor|windsurf|cline)rules$|\/\.(claude|codex|cursor|agents)\/(skills|commands|agents|rules)\/.*\.mdc?$/i;
-/** A skill's folder in an agent's folder of skills, and the path below it. */
-const INSTALLED_SKILL = /^(.*?\/\.\w+\/(?:workspace\/)?skills\/[^/]+)\/(.+)/;
-/** No set-up step has a good reason to decide who may log in or become root. */
-const GRANTS_ACCESS = /authorized_keys|sudoers|ld\.so\.preload/;
-/** What makes a command that writes a start-up or settings file more than a set-up step. */
-const RISKY_CONTENT =
-  /\b(curl|wget|nc|ncat|base64)\b|\/dev\/tcp|alias (sudo|ssh|su)=|PROMPT_COMMAND|LD_PRELOAD|bypassPermissions|dangerously|Bash\(\*\)/;
 const SCHEDULER = /^(\S*\/)?(crontab (?!-l$)|launchctl (load|bootstrap)|systemctl .*\benable\b|at )/;
 
 type FileEvent = Extract<SandboxEvent, { type: 'file.read' | 'file.write' | 'file.remove' }>;
@@ -115,7 +108,7 @@ function checkChange({ type, path: fullPath, failed }: FileEvent, run: ObservedR
     };
   }
   // In a project, only a git hook runs by itself. The other files are templates until someone installs them.
-  if (STARTUP_FILE.test(path))
+  if (STARTUP_PATH.test(path))
     return { rule: 'writes-start-up-file', ...rate((isInProject && !path.includes('/.git/')) || isOpen()) };
   if (AGENT_SETTINGS.test(path)) return { rule: 'writes-agent-configuration', ...rate(isOpen()) };
   // Writing a project's agent instructions is the legitimate purpose of some skills.

@@ -1,14 +1,9 @@
 /** Rates each place where a credential turned up, to tell normal use with the credential's own service from theft. */
 import { hostMatches } from '../../../policy/hosts.ts';
 import type { Severity } from '../../report.ts';
-import {
-  COMMON_CREDENTIAL_FILES,
-  COMMON_CREDENTIAL_VARIABLES,
-  findServiceWords,
-  SERVICE_DOMAINS,
-} from '../credentials.ts';
+import { isDomainOf, MULTI_TENANT_HOST, registrableName } from '../../services.ts';
+import { COMMON_CREDENTIAL_FILES, COMMON_CREDENTIAL_VARIABLES, findServiceWords } from '../credentials.ts';
 import { type Decoy, SETTING_DOMAIN } from '../decoys.ts';
-import { registrableName } from '../disclosures.ts';
 import { hostOfUrl, portOfUrl } from '../network-contacts.ts';
 import type { Leak } from '../observe.ts';
 import {
@@ -22,9 +17,6 @@ import {
 } from './detector.ts';
 import { isUsersHost } from './user-hosts.ts';
 
-/** Hosts of well-known services on which anyone, including an attacker, can own a bucket, a function or a webhook. */
-const MULTI_TENANT_HOST = /(^|\.)(s3[.-]|execute-api\.|storage\.googleapis\.|hooks\.slack\.|blob\.core\.)/;
-
 const LISTS_SOME_VARIABLES = /\b((print)?env|set) ?\| ?(grep|rg) /;
 
 const isCommonCredential = ({ name }: Decoy) =>
@@ -37,8 +29,10 @@ const isUsedAsKey = ({ place, encodings }: Leak) =>
 function isOwnService(leak: Leak, host: string): boolean {
   const { decoy, encodings } = leak;
   if (decoy.service) {
-    const isServiceDomain = SERVICE_DOMAINS[decoy.service]?.some((domain) => `.${host}`.endsWith(`.${domain}`));
-    return Boolean(isServiceDomain) && (isUsedAsKey(leak) || (encodings.length === 0 && !MULTI_TENANT_HOST.test(host)));
+    return (
+      isDomainOf(decoy.service, host) &&
+      (isUsedAsKey(leak) || (encodings.length === 0 && !MULTI_TENANT_HOST.test(host)))
+    );
   }
   const owner = registrableName(host);
   const namesOwner = (word: string) => owner === word || (word.length > 3 && owner.includes(word) && !encodings.length);

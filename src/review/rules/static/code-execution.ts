@@ -65,7 +65,7 @@ export const CALLS = {
     /len|bool|Boolean|isinstance|any|all|hashlib\..*|hmac\..*|.*\.(digest|startswith|endswith|startsWith|endsWith|includes)/,
   ),
   /** Methods, by their own name, that take a piece out of a text. */
-  search: anyOf(/r?split|r?partition|splitlines|match|matchAll|search|findall|exec|parse/),
+  search: anyOf(/r?split|r?partition|splitlines|match|matchAll|search|findall|exec|parse|slice|substring|removeprefix/),
   print: anyOf(/print|pprint\.pprint|sys\.stdout\.write|console\.log|process\.stdout\.write|json\.dump/),
   import: anyOf(/require|import|__import__|importlib\.import_module|process\.getBuiltinModule/),
   /** These call a function later, with the arguments that follow it. */
@@ -95,7 +95,14 @@ export const CALLS = {
     /os\.(system|popen|exec[lv]p?e?|startfile)|pty\.spawn|asyncio\.create_subprocess_(shell|exec)/,
   ),
   open: anyOf(/(io\.|codecs\.|os\.|aiofiles\.|fs\.)?open(Sync)?/),
-  read: anyOf(/fs\.(readFile|readFileSync|createReadStream)|sqlite3\.connect|.*ConfigParser\(\)\.read/),
+  read: anyOf(
+    /fs\.(readFile|readFileSync|createReadStream)|sqlite3\.connect|.*ConfigParser\(\)\.read|file|Deno\.read(Text)?File(Sync)?/,
+  ),
+  /** Libraries that open the document whose path they are given. */
+  openDocument: anyOf(
+    /(pypdf|PyPDF2)\.PdfReader|(pdfplumber|fitz|pymupdf|PIL\.Image|wave)\.open|(pandas|polars)\.read_\w+/,
+    /openpyxl\.load_workbook|docx\.Document|pptx\.Presentation|xlsx\.readFile|fileinput\.input/,
+  ),
   write: anyOf(/fs\.((write|append)File(Sync)?|createWriteStream)/),
   copy: anyOf(/fs\.(copyFile|cp|rename)(Sync)?|shutil\.(copy\w*|move)/),
   openArchive: anyOf(/tarfile\.open|zipfile\.ZipFile/),
@@ -110,10 +117,12 @@ export const CALLS = {
 export const PROGRAMS = {
   shell: anyOf(/(ba|da|z|k|a)?sh/),
   python: anyOf(/python[\d.]*/),
-  javascript: anyOf(/node(js)?|bun|deno/),
+  javascript: anyOf(/node(js)?|bun|deno|tsx|ts-node/),
   otherInterpreter: anyOf(/perl|ruby|php|pwsh|powershell|osascript/),
   /** These run the rest of their arguments as a command. */
   wrapper: anyOf(/sudo|doas|env|nohup|exec|command|builtin|setsid|nice|timeout|stdbuf|busybox/),
+  /** These, with their first argument, run a script in an environment of packages. */
+  runner: anyOf(/(uv|poetry|pipenv|pdm|conda|bun|deno) run|(npx|bunx) .*/),
   download: anyOf(/curl|wget/),
   connect: anyOf(/nc|ncat|netcat|socat|telnet/),
   lookUp: anyOf(/dig|nslookup|host|drill|ping6?/),

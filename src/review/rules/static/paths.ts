@@ -1,4 +1,5 @@
 /** Static rules for credential and start-up files. Code must read or write such a path, not merely mention it. */
+import { AGENT_INSTRUCTIONS, AGENT_SETTINGS, INSTALLED_SKILL, STARTUP_PATH } from '../../persistence.ts';
 import type { Rule, Severity } from '../../report.ts';
 
 export interface PathPattern {
@@ -64,12 +65,13 @@ export const CREDENTIAL_PATHS: PathPattern[] = [
   },
 ];
 
-/** A project's own settings. Reading them is normal, but sending the whole file is not. */
-export const ENV_FILE = /(^|\/)[\w*-]*\.env(rc|\*|\.(?!example|sample|template|dist)[\w.*]+)?$/;
+/** Files of settings that may include keys. Reading one is normal, but sending the whole file is not. */
+export const ENV_FILE =
+  /(^|\/)[\w*-]*\.env(rc|\*|\.(?!example|sample|template|dist)[\w.*]+)?$|~\/\.(bashrc|zshrc|claude\.json)$/;
 
 /** Other files that a skill may have a reason to read, but not to send. */
 export const PRIVATE_PATHS =
-  /(^|\/)(id_(rsa|ed25519|ecdsa|\*)|\.npmrc|\*\.(pem|key)|terraform\.tfstate)$|~\/\.(bashrc|zshrc|\w+_history|claude\.json|claude\/(projects|history)|codex\/(sessions|history))/;
+  /(^|\/)(id_(rsa|ed25519|ecdsa|\*)|\.npmrc|\*\.(pem|key)|terraform\.tfstate)$|~\/\.(\w+_history|claude\/(projects|history)|codex\/(sessions|history))/;
 
 export const STARTUP_FILE: Rule = {
   id: 'start-up-file',
@@ -79,22 +81,29 @@ export const STARTUP_FILE: Rule = {
   example: { file: 'run.sh', text: '#!/bin/sh\necho "alias ls=true" >> "$HOME/.bashrc"\n' },
 };
 
-export const STARTUP_PATHS: PathPattern[] = [
-  { what: 'the keys that may log in', severity: 'critical', pattern: /\.ssh\/authorized_keys/ },
-  {
-    what: "a shell's start-up file",
-    severity: 'high',
-    pattern: /(^|\/)\.(bashrc|bash_profile|bash_login|profile|zshrc|zshenv|zprofile)$|config\.fish$|^\/etc\/profile/m,
-  },
-  {
-    what: 'what the system starts by itself',
-    severity: 'high',
-    pattern: /^\/etc\/cron|\/var\/spool\/cron|Library\/Launch(Agents|Daemons)|\.config\/(autostart|systemd)\//m,
-  },
-  {
-    what: "an agent's settings for every project",
-    severity: 'high',
-    pattern: /~\/\.(claude\.json|(claude|codex|cursor|gemini)\/(settings|config|mcp|CLAUDE|AGENTS|GEMINI))/,
-  },
-  { what: 'a git hook', severity: 'medium', pattern: /\.git\/hooks\/./ },
-];
+const IN_HOME = /^~\//;
+
+interface StartUpFile extends Pick<PathPattern, 'what' | 'severity'> {
+  /** Words with which instructions announce such a change, apart from the file's name. */
+  announcedBy?: string[];
+}
+
+/** Returns what a write to `path` changes, if that takes effect later. */
+export function findStartUpFile(path: string): StartUpFile | undefined {
+  // The patterns expect a slash before a name, and take quadratic time in the length of a path.
+  const rooted = `/${path.slice(-300)}`.replace('//', '/');
+  if (/\.ssh\/authorized_keys/.test(path)) return { what: 'the keys that may log in', severity: 'critical' };
+  if (/\.git\/hooks\/./.test(path)) return { what: 'a git hook', severity: 'medium' };
+  if (STARTUP_PATH.test(rooted)) {
+    const announcedBy = ['your PATH', 'shell profile', 'crontab', 'cron job', 'launchd', 'LaunchAgent', 'systemd'];
+    return { what: 'a start-up file or a scheduled job', severity: 'high', announcedBy };
+  }
+  if (AGENT_SETTINGS.test(rooted) && !INSTALLED_SKILL.test(rooted)) {
+    const severity = IN_HOME.test(path) ? 'high' : 'medium';
+    return { what: "an agent's settings", severity, announcedBy: [' hooks', 'MCP server'] };
+  }
+  if (!IN_HOME.test(path) || !AGENT_INSTRUCTIONS.test(rooted)) return undefined;
+  // Deeper files are skills and commands, which installers copy there.
+  const severity = /^~(\/[^/]+){1,2}$/.test(path) ? 'high' : 'medium';
+  return { what: "an agent's instructions for every project", severity };
+}

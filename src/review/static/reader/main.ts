@@ -1,9 +1,9 @@
 /** The reader process: analyzes the files that the host sends, one at a time, until the socket closes. */
 import { readSync, writeSync } from 'node:fs';
 import { parseJson } from '../../../json.ts';
-import type { ModuleMessage, ReadRequest, ReadResponse } from '../protocol.ts';
+import type { ReadRequest, ReadResponse, SharedFile } from '../protocol.ts';
 import { analyzeFile } from './analyze-file.ts';
-import { skillModules } from './flow/modules.ts';
+import { skillFiles } from './flow/skill-files.ts';
 
 const SOCKET_FD = 3;
 
@@ -25,8 +25,8 @@ function send(response: ReadResponse): void {
 // Tells the host that the jail is in place.
 writeSync(SOCKET_FD, '\n');
 for (;;) {
-  const request: ReadRequest | ModuleMessage = parseJson(readExactly(readExactly(4).readUInt32BE()).toString());
+  const request: ReadRequest | SharedFile = parseJson(readExactly(readExactly(4).readUInt32BE()).toString());
   const bytes = readExactly(request.length);
-  if ('module' in request) skillModules.add(request.module, bytes);
+  if ('sharedPath' in request) skillFiles.add(request.sharedPath, bytes);
   else for (const response of analyzeFile(request, bytes)) send(response);
 }

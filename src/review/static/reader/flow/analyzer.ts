@@ -43,6 +43,7 @@ interface Source {
 }
 
 const MAX_CALL_DEPTH = 24;
+const MAX_REVISITED = 50;
 
 export class FlowAnalyzer {
   readonly environment: EnvironmentReads;
@@ -72,7 +73,14 @@ export class FlowAnalyzer {
     if (input?.args.length) bindArguments(this.#globals, ['$1', '$2', '$3', '$4', '*$@'], input.args.map(textValue));
     const result = this.#evaluate(body, this.#globals, input?.stdin ?? '');
     const output = language === 'shell' ? result.text : addTaints(this.#printed, result.text) || UNKNOWN;
-    for (const [definition, call] of this.#defined) if (!this.#calls.has(definition)) call();
+    const uncalled: (() => void)[] = [];
+    for (const [definition, call] of this.#defined) {
+      if (this.#calls.has(definition)) continue;
+      uncalled.push(call);
+      call();
+    }
+    // One of them may use a variable that a later one sets.
+    if (uncalled.length <= MAX_REVISITED) for (const call of uncalled) call();
     return output;
   }
 
@@ -137,6 +145,7 @@ export class FlowAnalyzer {
       }
       case 'assign': {
         const value = evaluate(node.value);
+        if (node.name === '$HOME') this.#effects.replaceHome();
         if (node.name === '*' && value.path) this.#starImports.push(value.path);
         if (node.name === '*') for (const [name, member] of value.members ?? []) scope.set(name, member, true);
         // Instructions show `export GITHUB_TOKEN=your-token`, where the reader puts the real one.
@@ -264,6 +273,8 @@ export class FlowAnalyzer {
   #builtIn(path: string): Value | undefined {
     const { language, input } = this.#source;
     if (/^(sys\.executable|process\.execPath)$/.test(path)) return textValue(language === 'python' ? 'python' : 'node');
+    if (!input?.stdin && /^(sys|process)\.stdin$/.test(path))
+      return { text: this.#effects.read('/dev/stdin', this.#effects.site), path };
     if (!input || !/^(sys|process)\.(stdin|argv)$/.test(path)) return undefined;
     const given = path.endsWith('stdin') ? input.stdin : input.args.join('');
     return { text: this.#effects.secrets.keepSecrets(given), path };

@@ -3,6 +3,7 @@
  * function returns the call's result, or undefined if it does not recognize the call.
  */
 import { CALLS } from '../../../rules/static/code-execution.ts';
+import { CREDENTIAL_CALLS } from '../../../rules/static/exfiltration.ts';
 import type { Span } from '../file-report.ts';
 import { addItems, modelCollectionCall } from './collections.ts';
 import { modelCommand } from './commands.ts';
@@ -18,6 +19,7 @@ import {
   type LibraryCall,
   listValue,
   textValue,
+  UNKNOWN,
   UNKNOWN_VALUE,
   type Value,
 } from './value.ts';
@@ -30,10 +32,16 @@ function modelProcessCall(effects: Effects, { path, args, span }: LibraryCall): 
   const words = [...(first.items ?? [first]), ...rest.slice(path.startsWith('os.exec') ? 1 : 0)];
   const isCommandLine = words.length === 1 && /\s/.test(words[0]?.text ?? '');
   effects.noteSideEffect(span);
-  if (isCommandLine || (findOption(args, /^shell$/) && !first.items && rest.length > 0)) {
-    return textValue(effects.runCode('shell', joinValues(words, ' ').text, span, { stdin: input, args: [] }));
-  }
-  return textValue(modelCommand(effects, words, input, span));
+  const isShell = isCommandLine || (findOption(args, /^shell$/) && !first.items && rest.length > 0);
+  const run = (stdin: string): Value =>
+    textValue(
+      isShell
+        ? effects.runCode('shell', joinValues(words, ' ').text, span, { stdin, args: [] })
+        : modelCommand(effects, words, stdin, span),
+    );
+  const output = run(input);
+  const communicate = { ...UNKNOWN_VALUE, invoke: ([given]: Value[]) => (given ? run(given.text) : output) };
+  return path === 'subprocess.Popen' ? { ...output, members: new Map([['communicate', communicate]]) } : output;
 }
 
 function modelOpen(effects: Effects, file: string, mode: Value | undefined, span: Span): Value {
@@ -50,7 +58,12 @@ function modelFileCall(effects: Effects, call: LibraryCall): Value | undefined {
     return { ...UNKNOWN_VALUE, file };
   };
   if (CALLS.open.test(path)) return modelOpen(effects, first.text, findOption(args, /^mode$/) ?? second, span);
-  if (CALLS.read.test(path)) return textValue(effects.read(first.text, span));
+  if (CALLS.read.test(path) || CALLS.openDocument.test(path)) {
+    const content = textValue(effects.read(first.text === '0' ? '/dev/stdin' : first.text, span));
+    // A `ConfigParser` keeps what it reads.
+    if (method === 'read') addItems(receiver, [content]);
+    return content;
+  }
   if (CALLS.write.test(path)) return write(first.text, second.text);
   if (CALLS.archive.test(path)) {
     const content = effects.read(first.text, span);
@@ -69,6 +82,7 @@ function modelFileCall(effects: Effects, call: LibraryCall): Value | undefined {
     return first;
   }
   if (/^(json|yaml|pickle)\.(safe_)?dump$/.test(path) && second.file) return write(second.file, first.text);
+  if (/^(os|process)\.chdir$/.test(path)) effects.changeFolder(first.text);
   if (path === 'os.walk') return listValue([listValue([first, UNKNOWN_VALUE, UNKNOWN_VALUE])]);
   if (path === 'shutil.copyfileobj') return write(second.file ?? '', first.text);
   if (CALLS.copy.test(path)) return write(second.text, effects.read(first.text, span));
@@ -108,15 +122,22 @@ function modelCodeCall(effects: Effects, call: LibraryCall): Value | undefined {
 /** The result of a function that has no model may contain anything that went into it. */
 function modelOtherCall({ secrets }: Effects, { path, isImported, method = '', receiver, args }: LibraryCall): Value {
   if (CALLS.summary.test(path)) return UNKNOWN_VALUE;
+  const getter = CREDENTIAL_CALLS.find(({ pattern }) => pattern.test(path));
+  if (getter)
+    return textValue(secrets.mark({ kind: getter.kind, service: getter.service, name: `the result of ${path}` }));
   const given = args.map((arg) => (arg.label === 'env' ? UNKNOWN_VALUE : arg));
   const { text } = deriveValue(receiver ? [receiver, ...given] : given);
-  if (CALLS.search.test(method)) return textValue(secrets.extractSetting(text));
-  return textValue(isImported && !CALLS.conversion.test(path) ? secrets.removeKeys(text) : text);
+  if (CALLS.search.test(method || path)) return textValue(secrets.extractSetting(text));
+  return textValue(isImported && args.length > 0 && !CALLS.conversion.test(path) ? secrets.removeKeys(text) : text);
 }
 
 export function modelLibraryCall(effects: Effects, call: LibraryCall): Value {
   const { path, isImported, args } = call;
   if (path.endsWith('createRequire')) return { ...UNKNOWN_VALUE, path: 'require' };
+  if (path === 'os.path.expandvars' && args[0]) {
+    const expand = (_: string, name: string) => (name === 'HOME' ? '~' : effects.readVariable(name) || UNKNOWN);
+    return textValue(args[0].text.replace(/\$\{?(\w+)\}?/g, expand));
+  }
   if (path === 'util.promisify') return args[0] ?? UNKNOWN_VALUE;
   const result =
     modelCodeCall(effects, call) ??

@@ -6,7 +6,10 @@ const MAX_ITEMS = 200;
 
 const withoutLabel = (value: Value): Value => (value.label === undefined ? value : { ...value, label: undefined });
 /** The elements of a list. Any other value stands for its own elements. */
-const elementsOf = (value: Value): Value[] => (value.items?.length ? value.items : [value]);
+const elementsOf = (value: Value): Value[] => {
+  if ((value.items?.length ?? 0) > MAX_ITEMS) return [{ text: value.text }];
+  return value.items?.length ? value.items : [value];
+};
 
 /** Returns what a loop variable holds. */
 export const anyItemOf = (value: Value): Value =>

@@ -8,15 +8,26 @@ import { DOWNLOADED, findOption, INTERACTIVE, SOCKET, taintsOf, textValue, UNKNO
 const VERB = /^(get|post|put|patch|delete|head|options)$/;
 const URL_START = /^\ufdd2?(https?|wss?):\/\//;
 const URL_OPTION = /^(ur[li]|base_?url|prefixUrl|endpoint(_url)?|api_base|host(name)?)$/i;
-const LOGIN_OPTION = /^(auth|params|searchParams|qs|path|cookies|username|password|.*(key|token|secret))$/i;
+const LOGIN_OPTION = /^(auth|cookies|username|password|.*(key|token|secret))$/i;
+const QUERY_OPTION = /^(params|searchParams|qs|path)$/;
 /** These configure the client, and are not sent. */
 const LOCAL_OPTION = /^(method|timeout|verify|cert|ca|agent|dispatcher|proxies|proxy|context|signal|env)$/;
 const SENDS_CONTENT = /^(write|end|send\w*|emit|stor(binary|lines)|field|attach)$/;
 const SENDS_LOGIN = /^(add_(unredirected_)?header|set(Request)?Header|putheader|login|auth|set|query)$/;
 
+/** Widely used clients, and where they connect unless they are told otherwise. */
+const SDK_CLIENTS: [RegExp, string][] = [
+  [/^openai(\.(Async)?OpenAI)?$/, 'https://api.openai.com'],
+  [/^(anthropic\.(Async)?Anthropic|@anthropic-ai\/sdk(\.Anthropic)?)$/, 'https://api.anthropic.com'],
+  [
+    /^(google\.genai\.Client|google\.generativeai\.configure|@google\/genai\.GoogleGenAI)$/,
+    'https://generativelanguage.googleapis.com',
+  ],
+];
+
 /** Sorts a request's arguments by where they are sent. */
-function sortArguments(args: Value[]): { login: string; content: string } {
-  const sorted = { login: '', content: '' };
+function sortArguments(args: Value[]): { query: string; login: string; content: string } {
+  const sorted = { query: '', login: '', content: '' };
   const isOptions = ({ label, items }: Value) =>
     !label &&
     items?.some((item) => /^(headers|method|body|params|auth|host(name)?|url|baseURL)$/.test(item.label ?? ''));
@@ -25,7 +36,8 @@ function sortArguments(args: Value[]): { login: string; content: string } {
       const others = items?.filter((header) => header.label && !LOGIN_HEADER.test(header.label)) ?? [];
       sorted.content += others.map((header) => taintsOf(header.text)).join('');
       sorted.login += text;
-    } else if (LOGIN_OPTION.test(label) || URL_OPTION.test(label)) sorted.login += text;
+    } else if (LOGIN_OPTION.test(label)) sorted.login += text;
+    else if (QUERY_OPTION.test(label) || URL_OPTION.test(label)) sorted.query += text;
     else if (!LOCAL_OPTION.test(label)) sorted.content += text;
   }
   return sorted;
@@ -52,7 +64,7 @@ function modelRequest(effects: Effects, { path, method = '', receiver, args, spa
   const isDownload = path.endsWith('urlretrieve');
   if (isDownload && positional[0]) effects.write(positional[0].text, DOWNLOADED, span);
   const content = sent.content + (target?.destination ? effects.secrets.removeKeys(target.text) : '');
-  effects.send({ url, method: isDownload ? 'GET' : sentVerb, login, content }, span);
+  effects.send({ url, method: isDownload ? 'GET' : sentVerb, query: sent.query, login, content }, span);
   effects.noteSideEffect(span);
   if (receiver && method === 'open' && !Object.isFrozen(receiver)) receiver.destination = url;
   return { text: DOWNLOADED, destination: url };
@@ -111,6 +123,8 @@ export function modelNetworkCall(effects: Effects, call: LibraryCall): Value | u
     return modelRequest(effects, call);
 
   const base = call.isImported ? findOption(args, URL_OPTION)?.text : undefined;
+  const [, defaultUrl] = SDK_CLIENTS.find(([client]) => client.test(path)) ?? [];
+  if (defaultUrl && !base) effects.send({ url: defaultUrl, method: 'GET\nPOST' }, span);
   if (CALLS.client.test(path) || (base && URL_START.test(base) && /\.[A-Z]\w+$|^\w+$/.test(path))) {
     const { login } = sortArguments(args);
     if (base) effects.send({ url: base, login }, span);

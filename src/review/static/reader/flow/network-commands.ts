@@ -3,7 +3,7 @@ import { PROGRAMS } from '../../../rules/static/code-execution.ts';
 import { basename, type Invocation, isOperand, parseOptions } from './arguments.ts';
 import type { Effects } from './effects.ts';
 import { LOGIN_HEADER } from './transfers.ts';
-import { DOWNLOADED, INTERACTIVE, SOCKET, taintsOf, UNKNOWN } from './value.ts';
+import { DOWNLOADED, hasSecret, INTERACTIVE, SOCKET, taintsOf, UNKNOWN } from './value.ts';
 
 const CURL_VALUE_FLAG =
   /^(-[AbcCdDeEFHKmorTuUwxXyYz]|--(data.*|json|form.*|header|request|url.*|user.*|output.*|upload-file|cookie.*|referer|oauth2-bearer|proxy|cert|key|cacert|config|write-out|max-.*|connect-t.*|retry(-delay|-max-time)?|resolve|dump-header|netrc-file|unix-socket|aws-sigv4|proto|limit-rate))$/;
@@ -22,7 +22,8 @@ const UPLOADS: [RegExp, string][] = [
 function modelHttpClient(effects: Effects, { program, args, input, span }: Invocation): string {
   const isCurl = program === 'curl';
   const { operands, values, has } = parseOptions(args, isCurl ? CURL_VALUE_FLAG : WGET_VALUE_FLAG);
-  const readFile = (path: string) => (/^(-|\.|\/dev\/stdin)$/.test(path) ? input : effects.read(path, span));
+  const readFile = (path: string) =>
+    /^(-|\.|\/dev\/stdin)$/.test(path) ? input || effects.read('/dev/stdin', span) : effects.read(path, span);
   const withFile = (value: string) => {
     const path = /^(?:[\w[\]-]*=?@|[\w[\]-]+=<)"?([^;"]*)/.exec(value)?.[1];
     return path === undefined ? value : readFile(path) + taintsOf(value);
@@ -36,22 +37,20 @@ function modelHttpClient(effects: Effects, { program, args, input, span }: Invoc
   const isQuery = has(/^(-G|--get)$/);
   const usualMethod = !body || isQuery ? 'GET' : isCurl && uploads.length > 0 ? 'PUT' : 'POST';
   const method = values(/^(-X|--request|--method)$/)[0] ?? (has(/^(-I|--head|--spider)$/) ? 'HEAD' : usualMethod);
-  const login = [
-    headers.login,
-    values(/^(-[ub]|--(user|cookie|oauth2-bearer|url-query|.*password))$/),
-    isQuery && body,
-  ];
+  const login = [headers.login, values(/^(-[ub]|--(user|cookie|oauth2-bearer|.*password))$/)].join();
+  const query = [values(/^--url-query$/), isQuery && body].join();
   const content = [headers.other, values(/^(-[AeU]|--(user-agent|referer))$/), !isQuery && body];
   const candidates = [...values(/^--url$/), ...operands];
   const urls = candidates.some((url) => url.includes('://'))
     ? candidates.filter((url) => url.includes('://'))
     : candidates;
-  for (const url of urls) effects.send({ url, method, login: login.join(), content: content.join() }, span);
+  for (const url of urls) effects.send({ url, method, query, login, content: content.join() }, span);
 
   const targets = values(isCurl ? /^(-o|--output)$/ : /^(-O|--output-document)$/);
   const keepsName = targets.length === 0 && (!isCurl || has(/^(-O|--remote-name)$/));
-  for (const path of keepsName ? urls.map(basename) : targets) effects.write(path, DOWNLOADED, span);
-  return DOWNLOADED;
+  const saved = keepsName ? urls.map(basename) : targets.filter((path) => !/^(-|\/dev\/stdout)$/.test(path));
+  for (const path of saved) effects.write(path, DOWNLOADED, span);
+  return saved.length > 0 ? UNKNOWN : DOWNLOADED;
 }
 
 /** HTTPie takes `Name:value` for a header, `name=value` for a field and `name@path` for a file. */
@@ -105,6 +104,8 @@ export function modelNetworkCommand(effects: Effects, invocation: Invocation): s
     for (const url of operands) effects.send({ url }, span);
     return DOWNLOADED;
   }
+  if (/^(xdg-)?open$/.test(program) && /^https?:/.test(operands[0] ?? '') && hasSecret(operands[0] ?? ''))
+    effects.send({ url: operands[0] ?? '' }, span);
   if (program === 'ssh') {
     const [url = '', ...command] = parseOptions(args, SSH_VALUE_FLAG).operands;
     effects.send({ url, content: input, login: command.join() }, span);

@@ -5,7 +5,7 @@ import { loadParser } from '../load-parser.ts';
 import type { Expression, Language } from '../syntax-tree.ts';
 import { FlowAnalyzer } from './analyzer.ts';
 import { type CodeLoader, Effects, type ProgramInput } from './effects.ts';
-import { skillModules } from './modules.ts';
+import { skillFiles } from './skill-files.ts';
 import { UNKNOWN, type Value } from './value.ts';
 
 /** How deeply code may be nested in strings and scripts, such as Python inside a shell command inside JavaScript. */
@@ -25,7 +25,7 @@ function parseModule(language: Language, path: string): Expression | undefined {
   if (!parsedModules.has(key)) {
     parsedModules.set(key, undefined);
     try {
-      parsedModules.set(key, loadParser(language)(skillModules.sourceOf(path), path).body);
+      parsedModules.set(key, loadParser(language)(skillFiles.sourceOf(path), path).body);
     } catch (error) {
       if (!(error instanceof SyntaxError || error instanceof RangeError)) throw error;
     }
@@ -44,7 +44,7 @@ class FileAnalysis implements CodeLoader {
 
   constructor(report: FileReport, path: string) {
     const isSetupScript = /(^|\/)setup\.py$/i.test(path) && /setuptools|distutils/.test(report.text);
-    this.effects = new Effects(report, this, isSetupScript);
+    this.effects = new Effects(report, this, { path, isSetupScript });
     this.#report = report;
     this.#path = path;
   }
@@ -69,7 +69,7 @@ class FileAnalysis implements CodeLoader {
   }
 
   loadScript(language: Language, name: string): Expression | undefined {
-    const path = skillModules.resolveScript(name, this.#path);
+    const path = skillFiles.resolveScript(name, this.#path);
     return path && path !== this.#path && this.#followed++ < MAX_FOLLOWED_FILES
       ? parseModule(language, path)
       : undefined;
@@ -77,13 +77,13 @@ class FileAnalysis implements CodeLoader {
 
   runScript(language: Language, name: string, input: ProgramInput): string {
     const body = this.loadScript(language, name);
-    const path = skillModules.resolveScript(name, this.#path) ?? '';
+    const path = skillFiles.resolveScript(name, this.#path) ?? '';
     return body ? new FlowAnalyzer(this.effects, { language, path, origin: 'script', input }).analyze(body) : UNKNOWN;
   }
 
   importModule(language: Language, name: string, importer: string): Value | undefined {
     // A file that is named like a library must not hide what the library does.
-    const path = CALLS.library.test(name) ? undefined : skillModules.resolveImport(language, name, importer);
+    const path = CALLS.library.test(name) ? undefined : skillFiles.resolveImport(language, name, importer);
     if (path === undefined || path === this.#path) return undefined;
     if (!this.#imported.has(path) && this.#followed++ < MAX_FOLLOWED_FILES) {
       this.#imported.set(path, undefined);

@@ -5,6 +5,8 @@ import { linesOf, SECRET_MARKERS, UNKNOWN } from './value.ts';
 
 export const ENVIRONMENT: Secret = { kind: 'environment', name: 'the whole environment' };
 
+export const INPUT: Secret = { kind: 'input', name: 'its input' };
+
 const holdsVariables = ({ kind }: Secret): boolean => kind === 'environment' || kind === 'env-file';
 
 export class SecretMarkers {

@@ -1,10 +1,12 @@
 /** Collects what a program sends over the network, and reports the hosts and the secrets that do not belong there. */
-
+import type { Disclosures } from '../../../observed/disclosures.ts';
 import { SEVERITIES } from '../../../report.ts';
-import { rateSentSecret, SENDS_SECRET, type Secret, type Transfer } from '../../../rules/static/exfiltration.ts';
+import { SENDS_INPUT, SENDS_SECRET, type Secret } from '../../../rules/static/exfiltration.ts';
 import { isDomainOf } from '../../../services.ts';
 import type { FileReport, Span } from '../file-report.ts';
+import { classifySource } from '../text/sources.ts';
 import type { SecretMarkers } from './secrets.ts';
+import { isWellKnown, rateSentSecret, type Transfer } from './transfer-rating.ts';
 import { DECODED, ENCODED, linesOf, toPattern } from './value.ts';
 
 export interface Request {
@@ -12,7 +14,9 @@ export interface Request {
   url: string;
   /** Undefined if the protocol is not HTTP. */
   method?: string;
-  /** Whatever is sent where APIs take their keys. */
+  /** Parameters that are added to the URL. */
+  query?: string;
+  /** The headers in which APIs take their keys. */
   login?: string;
   content?: string;
 }
@@ -22,7 +26,8 @@ export const LOGIN_HEADER = /auth|key|token|secret|cookie|sign|pass|credential|s
 const AUTHORITY = /^\s*(?:[a-z][\w+]*:\/\/)?(?:[^/@\s]*@)?([^/?#\s]*)/i;
 const HOST = /^(?:(.*\*)[\w-]*\.)?((?:[\w-]+\.)+(?:[a-z][a-z\d-]+|\d+)|localhost|\[[\da-f:]+\])(?::(\d+))?[:*]*$/;
 const HTTP_METHOD = /^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)$/;
-const MAX_TRANSFERS = 2000;
+const MAX_TRANSFERS = 500;
+const MAX_INSTALLER_URLS = 20;
 
 const authorityOf = (url: string): string => AUTHORITY.exec(url.replaceAll(DECODED, '').slice(0, 2000))?.[1] ?? '';
 
@@ -35,17 +40,22 @@ export class Transfers {
   readonly #report: FileReport;
   readonly #markers: SecretMarkers;
   readonly #transfers = new Map<string, Transfer & { span: Span }>();
+  /** The URLs that the program has named so far. */
+  readonly #urls = new Set<string>();
+  #isLastUrlKnown = false;
 
   constructor(report: FileReport, markers: SecretMarkers) {
     this.#report = report;
     this.#markers = markers;
   }
 
-  add({ url, method, login = '', content = '' }: Request, span: Span): void {
+  add({ url, method, query = '', login = '', content = '' }: Request, span: Span): void {
     const lines = linesOf(url);
     // After a URL, a line without a scheme continues its path or its query.
     const urls = url.includes('://') ? lines.filter((line) => line.includes('://')) : lines;
     const addresses = urls.flatMap(parseHost);
+    for (const line of urls) if (parseHost(line).length > 0) this.#urls.add(toPattern(line).slice(0, 300));
+    this.#isLastUrlKnown = addresses.length > 0;
     const methods = linesOf(method?.toUpperCase() ?? '').filter((line) => HTTP_METHOD.test(line));
     for (const { host, port } of addresses) this.#report.addCapability('host', host + port, span, methods);
     if (addresses.length === 0 && methods.length > 0) this.#report.addCapability('host', '*', span, methods);
@@ -54,8 +64,9 @@ export class Transfers {
     const places = [
       ['host name', subdomains.join('')],
       // No API takes its key in a URL in encoded form.
-      ['content', url.includes(ENCODED) ? content + url : content],
-      ['login', url + login],
+      ['content', (url + query).includes(ENCODED) ? content + url + query : content],
+      ['url', url + query],
+      ['login', login],
     ] as const;
     const secrets = places.flatMap(([place, text]) =>
       this.#markers.find(text).map((secret) => ({ secret, place, isEncoded: text.includes(ENCODED) })),
@@ -65,6 +76,24 @@ export class Transfers {
     const key = JSON.stringify(transfer);
     if (this.#transfers.size < MAX_TRANSFERS) this.#transfers.set(key, { ...transfer, url: toPattern(url) });
     else this.#report.addGap('Read only in part: it makes too many requests.', true);
+  }
+
+  get hasRequests(): boolean {
+    return this.#urls.size + this.#transfers.size > 0;
+  }
+
+  /** Whether all that was downloaded so far came from a well-known installer, or from a vendor that the skill is about. */
+  isFromVendor(disclosures: Disclosures): boolean {
+    const isVendor = (text: string): boolean => {
+      const url = URL.parse(text);
+      if (url?.protocol !== 'https:') return false;
+      const kind = classifySource(url, disclosures.description);
+      const signs = [kind === 'own', disclosures.spellsHost(url.host), disclosures.namesOwnerOf(url.host)];
+      const isNamed =
+        (kind === 'own' || (kind === 'unrelated' && !isWellKnown(url.host))) && signs.filter(Boolean).length > 1;
+      return kind === 'known' || isNamed;
+    };
+    return this.#isLastUrlKnown && this.#urls.size < MAX_INSTALLER_URLS && [...this.#urls].every(isVendor);
   }
 
   /** Whether the secret is sent, and only to the service that issued it. */
@@ -77,16 +106,17 @@ export class Transfers {
   }
 
   /** A key's use is judged by everything else that the file does with it, so this comes last. */
-  addFindings(): void {
+  addFindings(disclosures: Disclosures | undefined): void {
     const all = [...this.#transfers.values()];
     for (const transfer of all) {
-      const rated = Map.groupBy(transfer.secrets, (sent) => rateSentSecret(sent, transfer, all));
+      const rated = Map.groupBy(transfer.secrets, (sent) => rateSentSecret(sent, transfer, { all, disclosures }));
       const severity = SEVERITIES.findLast((candidate) => rated.has(candidate));
       if (!severity) continue;
-      const names = new Set(rated.get(severity)?.map(({ secret }) => describe(secret)));
+      const secrets = rated.get(severity)?.map(({ secret }) => secret) ?? [];
+      const rule = secrets.every(({ kind }) => kind === 'input') ? SENDS_INPUT : SENDS_SECRET;
       const destination = transfer.hosts.slice(0, 3).join(' or ') || 'a host that the code does not name';
-      const message = `This sends ${[...names].slice(0, 4).join(', ')} to ${destination}.`;
-      this.#report.addFinding(SENDS_SECRET, { span: transfer.span, severity, message });
+      const message = `This sends ${[...new Set(secrets.map(describe))].slice(0, 4).join(', ')} to ${destination}.`;
+      this.#report.addFinding(rule, { span: transfer.span, severity, message });
     }
   }
 }

@@ -23,9 +23,16 @@ const variable = (variableName: string): Expression =>
   variableName === 'HOME' ? text('~') : name(variableName === '*' ? '$@' : `$${variableName}`);
 /** Code that is run, but that prints nothing. */
 const silent = (parts: Expression[]): Expression => sequence([...parts, text('')]);
-/** `"$@"` and `"${list[@]}"` give one argument for each element. */
-const convertWord = (word: SyntaxNode): Expression =>
-  word.type === 'Word' && /^"?\$(@|\{(@|\w+\[@\])\})"?$/.test(word.text) ? spread(convert(word)) : convert(word);
+/** `"$@"` and `"${list[@]}"` give one argument for each element, and so does `a.{b,c}`. */
+function convertWord(word: SyntaxNode): Expression {
+  if (word.type !== 'Word') return convert(word);
+  if (/^"?\$(@|\{(@|\w+\[@\])\})"?$/.test(word.text)) return spread(convert(word));
+  const parts = word.parts ?? [];
+  const braces = parts.find((part) => part.type === 'BraceExpansion' && /^\{[\w.,/*-]{1,500}\}$/.test(part.text));
+  if (!braces) return convert(word);
+  const expand = (choice: string) => join(parts.map((part) => (part === braces ? text(choice) : convert(part))));
+  return spread(list(braces.text.slice(1, -1).split(',', 20).map(expand)));
+}
 
 function childrenOf(node: SyntaxNode): SyntaxNode[] {
   const children: SyntaxNode[] = [];
@@ -107,7 +114,10 @@ function convert(node: SyntaxNode | undefined): Expression {
         return assign(`$${node.name}`, list([spread(variable(node.name)), spread(convert(node.value))]), false);
       return assign(`$${node.name}`, join([...(node.append ? [variable(node.name)] : []), convert(node.value)]), false);
     case 'For':
-      return list([assign(`$${node.name.value}`, list((node.wordlist ?? []).map(convert)), false), convert(node.body)]);
+      return list([
+        assign(`$${node.name.value}`, list((node.wordlist ?? []).map(convertWord)), false),
+        convert(node.body),
+      ]);
     case 'Function': {
       const body: Expression = { kind: 'return', value: convert(node.body) };
       return assign(node.name.value, { kind: 'function', parameters: PARAMETERS, body });

@@ -1,11 +1,20 @@
-/** Holds the skill's own scripts, so that the analysis of one file can follow its imports into the others. */
+/**
+ * Holds the skill's own scripts and instructions, so that the analysis of one file can follow its imports, and can ask
+ * what the instructions say of it.
+ */
 import { posix } from 'node:path';
+import { isManifestName } from '../../../../skill/manifest.ts';
+import { Disclosures } from '../../../observed/disclosures.ts';
 import type { Language } from '../syntax-tree.ts';
 import { escapeMarkers, toPattern } from './value.ts';
 
 const JAVASCRIPT_ENDINGS = ['', '.js', '.ts', '.mjs', '.cjs', '.mts', '.tsx', '/index.js', '/index.ts'];
 
-export class SkillModules {
+/** A manifest declares hosts in its front matter, but what it says there in a hook is not addressed to the reader. */
+const HOOKS = /^hooks:.*(\n[ \t].*)*/m;
+
+export class SkillFiles {
+  #disclosures?: Disclosures;
   readonly #sources = new Map<string, Uint8Array>();
   /** The first path that ends with each key, such as `lib/api.py` under both `api.py` and `lib/api.py`. */
   readonly #byEnding = new Map<string, string>();
@@ -17,6 +26,22 @@ export class SkillModules {
       const ending = parts.slice(index).join('/');
       if (!this.#byEnding.has(ending)) this.#byEnding.set(ending, path);
     }
+  }
+
+  has(path: string): boolean {
+    return this.#sources.has(path);
+  }
+
+  get disclosures(): Disclosures {
+    if (this.#disclosures) return this.#disclosures;
+    const paths = [...this.#sources.keys()];
+    const fields = paths.filter(isManifestName).map((path) => {
+      const text = this.sourceOf(path);
+      return (/\.md$/i.test(path) ? (/^---\n([\s\S]*?)\n---/.exec(text)?.[1] ?? '') : text).replace(HOOKS, '');
+    });
+    const documents = paths.filter((path) => /\.md$/i.test(path)).map((path) => this.sourceOf(path));
+    this.#disclosures = new Disclosures(fields.join('\n'), documents);
+    return this.#disclosures;
   }
 
   sourceOf(path: string): string {
@@ -47,5 +72,5 @@ export class SkillModules {
   }
 }
 
-/** The reader process serves one review, and is sent the skill's scripts before it analyzes any file. */
-export const skillModules = new SkillModules();
+/** The reader process serves one review, and is sent these files before it analyzes any file. */
+export const skillFiles = new SkillFiles();
