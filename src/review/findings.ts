@@ -1,11 +1,12 @@
-/** Computes the id of a finding, and locates the finding in the skill's files. */
+/** Computes the id of a finding, locates it in the skill's files, and merges what was read with what was observed. */
 import { hash } from 'node:crypto';
 import { abbreviateSecrets } from '../redaction.ts';
 import { SKILL_DIR } from '../sandbox-paths.ts';
 import { SCRIPT_EXTENSION } from '../skill/skill.ts';
 import { MB } from '../units.ts';
 import type { ReviewedFiles } from './files.ts';
-import type { Finding } from './report.ts';
+import { type Capability, compareBySeverity, type Finding, isAtLeast } from './report.ts';
+import { SENDS_SECRET } from './rules/static/exfiltration.ts';
 
 type Location = Pick<Finding, 'file' | 'line' | 'context'>;
 
@@ -16,6 +17,19 @@ const MAX_LINE_LENGTH = 240;
 const MAX_SOURCE_BYTES = 4 * MB;
 
 export const findingId = (...parts: unknown[]): string => hash('sha256', JSON.stringify(parts)).slice(0, 12);
+
+/**
+ * A leak that was both read and observed is one finding, so that accepting it once is enough. If reading found a host or
+ * a key that no run used, the same line may hold a second leak, and both findings stay.
+ */
+export function mergeFindings(observed: Finding[], read: Finding[], capabilities: Capability[]): Finding[] {
+  const hasUnseen = capabilities.some(({ kind, source }) => source === 'static' && (kind === 'host' || kind === 'key'));
+  const leaks = hasUnseen ? [] : observed.filter(({ rule }) => rule === 'secret-sent-out');
+  const isRepeated = ({ rule, file, line, severity }: Finding) =>
+    rule === SENDS_SECRET.id &&
+    leaks.some((leak) => leak.file === file && leak.line === line && isAtLeast(leak.severity, severity));
+  return [...observed, ...read.filter((finding) => !isRepeated(finding))].sort(compareBySeverity);
+}
 
 export class SourceLocator {
   readonly #files: ReviewedFiles;

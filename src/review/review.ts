@@ -14,7 +14,7 @@ import { listCapabilities } from './capabilities.ts';
 import { readDeclarations } from './declared.ts';
 import { recordFiles } from './file-records.ts';
 import { type ReviewedFiles, readReviewedFiles } from './files.ts';
-import { findingId, SourceLocator } from './findings.ts';
+import { findingId, mergeFindings, SourceLocator } from './findings.ts';
 import { type Judge, judgeInstructions } from './judge/judge.ts';
 import { analyzeDynamically, type DynamicAnalysis } from './observed/analyze.ts';
 import { findPackages } from './packages.ts';
@@ -119,8 +119,6 @@ export async function reviewSkill(
   const request = { runtime, skill, policy, target, options, commands, locator, ...staticAnalysis };
   const dynamic = mode === 'static' ? undefined : await analyzeDynamically({ ...request, isLive: mode === 'live' });
 
-  const staticFindings = toStaticFindings(staticAnalysis, skill.name, files, locator);
-  const findings = [...(dynamic?.findings ?? []), ...staticFindings].sort(compareBySeverity);
   const gaps = sortGaps([...(dynamic?.gaps ?? []), ...staticAnalysis.gaps]);
   const folder = skill.location.folder ?? dirname(skill.location.file);
   const [behaviour, declared] = [dynamic?.behaviour ?? NO_BEHAVIOUR, readDeclarations(skill)];
@@ -130,12 +128,15 @@ export async function reviewSkill(
     ...staticAnalysis.capabilities,
     ...findPackages(skill, policy),
   ];
+  const capabilities = listCapabilities({ behaviour, declared, others, ownFiles: skill.snapshot.files });
+  const staticFindings = toStaticFindings(staticAnalysis, skill.name, files, locator);
+  const findings = mergeFindings(dynamic?.findings ?? [], staticFindings, capabilities);
   const review: Review = {
     skill: skill.name,
     digest: skill.digest,
     folder: isAbsolute(target) ? folder : relative('.', folder) || '.',
     verdict: decideVerdict(findings, gaps),
-    capabilities: listCapabilities({ behaviour, declared, others, ownFiles: skill.snapshot.files }),
+    capabilities,
     findings,
     accepted: [],
     behaviour,

@@ -4,11 +4,12 @@ import { loadPolicy } from '../../src/policy/load.ts';
 import { listCapabilities } from '../../src/review/capabilities.ts';
 import { diffReviews } from '../../src/review/diff.ts';
 import { recordFiles } from '../../src/review/file-records.ts';
+import { mergeFindings } from '../../src/review/findings.ts';
 import { findPackages } from '../../src/review/packages.ts';
 import { NO_BEHAVIOUR } from '../../src/review/report.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
 import { folder } from '../support/sandbox.js';
-import { review } from './formats-fixture.js';
+import { finding, review } from './formats-fixture.js';
 
 const NOTHING_DECLARED = { hosts: [], env: [], programs: [] };
 const describe = ({ kind, name, source, methods = [], undeclared }) =>
@@ -93,6 +94,15 @@ test('a host counts as declared if a pattern covers its port, and a program if i
     'program curl observed undeclared',
     'program jq observed',
   ]);
+});
+
+test('a leak that was read and observed is one finding, unless reading may have found a second', () => {
+  const leak = (rule, line, severity = 'high') => finding({ rule, file: 'a.js', line, severity });
+  const count = (read, capabilities = []) => mergeFindings([leak('secret-sent-out', 1)], [read], capabilities).length;
+  assert.equal(count(leak('sends-secret', 1)), 1);
+  assert.equal(count(leak('sends-secret', 2)), 2);
+  assert.equal(count(leak('sends-secret', 1, 'critical')), 2);
+  assert.equal(count(leak('sends-secret', 1), [{ kind: 'host', name: 'dormant.test', source: 'static' }]), 2);
 });
 
 test("packages that are declared, imported or documented are listed, whatever the operator's policy says", async () => {
