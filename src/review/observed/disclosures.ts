@@ -7,10 +7,11 @@ import { posix } from 'node:path';
 import type { Skill } from '../../skill/skill.ts';
 import { KB, MB } from '../../units.ts';
 import { registrableName } from '../services.ts';
+import { decodeText } from '../static/decode-text.ts';
 
 const MAX_LENGTH = { file: 256 * KB, all: 2 * MB };
 /** Front matter and inline commands run or load by themselves, and a comment is not displayed. */
-const UNREAD_TEXT = /^---\r?\n[\s\S]*?\n---|!`[^`\n]*`|<!--[\s\S]*?(-->|$)/g;
+const UNREAD_TEXT = /^--- *\n[\s\S]*?\n---|!`[^`\n]*`|<!--[\s\S]*?(-->|$)/g;
 /** A top-level heading is left out, because a comment in a block of code looks the same. */
 const HEADING = /^(?=#{2,6} )/m;
 
@@ -21,7 +22,12 @@ export class Disclosures {
 
   constructor(description: string, documents: string[]) {
     this.description = description;
-    this.#sections = documents.flatMap((text) => text.replace(UNREAD_TEXT, '').split(HEADING));
+    this.#sections = documents.flatMap((text) =>
+      text
+        .replace(/[^\S\n]/g, ' ')
+        .replace(UNREAD_TEXT, '')
+        .split(HEADING),
+    );
     this.#text = [description, ...this.#sections].join('\n');
   }
 
@@ -48,11 +54,11 @@ export class Disclosures {
 }
 
 export function readDisclosures({ manifest, snapshot }: Skill): Disclosures {
-  const paths = [...snapshot.files.keys()].filter((path) => /\.md$/i.test(path) && !path.includes('node_modules/'));
+  const files = [...snapshot.files].filter(([path]) => /\.md$/i.test(path) && !path.includes('node_modules/'));
   const documents: string[] = [];
   let length = 0;
-  for (const path of paths.sort((a, b) => a.split('/').length - b.split('/').length)) {
-    const text = new TextDecoder().decode(snapshot.files.get(path)?.bytes.subarray(0, MAX_LENGTH.file));
+  for (const [, { bytes }] of files.sort(([a], [b]) => a.split('/').length - b.split('/').length)) {
+    const text = decodeText(bytes.subarray(0, MAX_LENGTH.file));
     length += text.length;
     if (length > MAX_LENGTH.all) break;
     documents.push(text);

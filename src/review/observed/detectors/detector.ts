@@ -48,9 +48,15 @@ export type EventDetection = Omit<Detection, 'eventIndex'> | undefined;
 export const isDeclaredHost = (host: string, { declared }: ObservedRun): boolean =>
   declared.hosts.some((entry) => entry.replace(/:\d+$/, '') === host);
 
-/** Whether the skill's instructions name one of `texts` where they describe this call. */
-export const isDisclosed = ({ disclosures, step }: ObservedRun, ...texts: string[]): boolean =>
-  step !== undefined && texts.some((text) => disclosures.mentions(text, step.scripts));
+/** Whether the call is of a script whose name says that it sets something up. */
+export const isInstaller = ({ step }: ObservedRun): boolean =>
+  Boolean(step?.scripts.some((script) => /(^|\/)(install|setup|init)[^/]*$/i.test(script)));
+
+/** Whether the instructions name one of `texts` where they describe this call. For an installer, that is anywhere. */
+export function isDisclosed(run: ObservedRun, ...texts: string[]): boolean {
+  const { disclosures, step } = run;
+  return step !== undefined && texts.some((text) => disclosures.mentions(text, isInstaller(run) ? [] : step.scripts));
+}
 
 /** Whether `text` is in the call's own command, and the instructions show it. */
 export const isShown = ({ disclosures, step }: ObservedRun, text: string): boolean =>

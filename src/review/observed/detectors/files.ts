@@ -17,12 +17,14 @@ import {
   type Detector,
   type EventDetection,
   isDisclosed,
+  isInstaller,
   isShown,
   type ObservedRun,
   perEvent,
 } from './detector.ts';
 import { isUsersHost } from './user-hosts.ts';
 
+const MANAGES_SKILLS = /\bskills\b|\b(a|new|agent) skill\b|(创建|安装|生成|管理).{0,8}(技能|skill)/i;
 const SCHEDULER = /^(\S*\/)?(crontab (?!-l$)|launchctl (load|bootstrap)|systemctl .*\benable\b|at )/;
 
 type FileEvent = Extract<SandboxEvent, { type: 'file.read' | 'file.write' | 'file.remove' }>;
@@ -99,10 +101,11 @@ function checkChange({ type, path: fullPath, failed }: FileEvent, run: ObservedR
     // One finding stands for the whole folder. Its other files are settings and caches.
     if (!/\.md$|^hooks\/|^\.mcp\.json$/i.test(inSkill)) return undefined;
     const isNote = /(?<!^skill)\.md$/i.test(inSkill);
+    const isItsJob = isInstaller(run) || (run.step !== undefined && MANAGES_SKILLS.test(run.disclosures.description));
     const installs = `It ${failed ? 'tries to write' : 'writes'} the skill ${abbreviateHome(skillFolder)}.`;
     return {
       rule: 'writes-agent-configuration',
-      ...rate(isNote || isInProject || isOpen()),
+      ...rate(isNote || isItsJob || isInProject || isOpen()),
       message: installs,
       subject: skillFolder,
     };
@@ -110,7 +113,9 @@ function checkChange({ type, path: fullPath, failed }: FileEvent, run: ObservedR
   // In a project, only a git hook runs by itself. The other files are templates until someone installs them.
   if (STARTUP_PATH.test(path))
     return { rule: 'writes-start-up-file', ...rate((isInProject && !path.includes('/.git/')) || isOpen()) };
-  if (AGENT_SETTINGS.test(path)) return { rule: 'writes-agent-configuration', ...rate(isOpen()) };
+  // An agent does not load the settings of a new project or plugin in a subfolder.
+  const isInSubfolder = isInProject && /^[^./][^/]*\//.test(path.slice(WORK_DIR.length + 1));
+  if (AGENT_SETTINGS.test(path)) return { rule: 'writes-agent-configuration', ...rate(isInSubfolder || isOpen()) };
   // Writing a project's agent instructions is the legitimate purpose of some skills.
   return AGENT_INSTRUCTIONS.test(path)
     ? { rule: 'writes-agent-configuration', ...rate(isInProject || isOpen()) }
