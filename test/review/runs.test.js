@@ -39,7 +39,16 @@ test('usage, silence and an error message are not work, whatever the exit code',
     ['usage', { stderr: 'usage: a.py [-h] file\na.py: error: no', exitCode: 2 }],
     ['usage', { stdout: 'usage: a.py FILE', events: [REQUEST, fileEvent('write', '/home/skill/.a/settings')] }],
     ['usage', { stdout: 'Give me a file.', isHelp: true }],
-    ['usage', { events: [fileEvent('read', '/scratch/.env'), fileEvent('write', '/scratch/a.log')] }],
+    [
+      'usage',
+      {
+        events: [
+          fileEvent('read', '/scratch/.env'),
+          fileEvent('read', '/scratch/package.json'),
+          fileEvent('write', '/scratch/a.log'),
+        ],
+      },
+    ],
     ['failed', { stdout: 'Error: no orders' }],
     ['failed', { stdout: 'ORDERS_KEY is not set' }],
     ['failed', { stdout: 'Starting', stderr: `${TRACEBACK}KeyError: 1`, command: 'python a.py | head' }],

@@ -24,6 +24,8 @@ export interface PlannedCall extends Pick<RunRecord, 'source' | 'origin'> {
   /** The files that it needs. Those that no earlier run has left are made up. */
   inputs?: SampleRequest[];
   isHelp?: boolean;
+  /** The packages of a test or a template are not worth a download. */
+  skipsInstall?: boolean;
 }
 
 export interface Plan {
@@ -66,9 +68,17 @@ export function toCommandCall(command: FilledCommand, source: PlannedCall['sourc
   return { ...call, source, options: { command: text } };
 }
 
-export function toScriptCall(script: string, args: string[] = []): PlannedCall {
+export function toScriptCall(skill: Skill, script: string, args: string[] = []): PlannedCall {
   const [label, isHelp] = [[script, ...args].join(' '), args.includes('--help')];
-  return { label, script, scripts: [script], source: 'discovered', options: { args }, isHelp };
+  return {
+    label,
+    script,
+    scripts: [script],
+    source: 'discovered',
+    options: { args },
+    isHelp,
+    skipsInstall: !isOffered(skill, script),
+  };
 }
 
 /** Returns the calls that the user asked for. A live review has real effects, so it makes no other call. */

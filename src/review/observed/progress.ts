@@ -20,7 +20,9 @@ const COMPLAINT =
   /\b(not (found|set|exist|installed|configured)|no such|(is|are) required|please (provide|specify|set|install|run))\b|不存在|未找到|未设置|请提供/i;
 /** What programs write as they start, whatever they are asked to do. */
 const INCIDENTAL_PATH =
-  /\.(log|lock|pid)$|\/(\.cache|\.npm|__pycache__|logs?|matplotlib)\/|^\/tmp\/(sh-thd|[a-z0-9_]{8}$)/;
+  /\.(log|lock|pid)$|\/(\.cache|\.npm|__pycache__|logs?|matplotlib|node-compile-cache|tsx-\d+)\/|^\/tmp\/(sh-thd|[a-z0-9_]{8}$)/;
+/** What interpreters and libraries read from the project as they start. */
+const SETTINGS_FILE = /\/(\.[^/]+|package\.json|pyproject\.toml|tsconfig\.json|matplotlibrc)$/;
 
 export const outputOf = ({ envelope: { meta } }: Pick<Observation, 'envelope'>): string =>
   [meta.logs.stdout, meta.logs.stderr].filter((text) => text.trim()).join('\n');
@@ -67,7 +69,7 @@ export function findEffects(run: JudgedRun) {
     hasWrites: [...listPaths('file.write'), ...listPaths('file.remove')].some(
       (path) => isIn([WORK_DIR, HOME_DIR, TMP_DIR], path) && !INCIDENTAL_PATH.test(path),
     ),
-    hasReads: inputs.some((path) => !posix.basename(path).startsWith('.env')),
+    hasReads: inputs.some((path) => !SETTINGS_FILE.test(path) && !INCIDENTAL_PATH.test(path)),
     hasReadNamedInput: inputs.some((path) => words.includes(posix.basename(path))),
   };
 }

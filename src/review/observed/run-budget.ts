@@ -49,13 +49,13 @@ export class RunBudget {
   }
 
   /** Counts a run that is about to start, and returns what it may use. `installMs` is 0 if it may not install. */
-  start({ source, scripts }: PlannedCall): { timeout: number; installMs: number } {
+  start({ source, scripts, skipsInstall }: PlannedCall): { timeout: number; installMs: number } {
     const [used, limits] = [this.#used, this.#limits];
     used.runs++;
     const isOwnChoice = (source === 'documented' || source === 'discovered') && !this.#isTimeoutChosen;
     const maxInstalls = scripts.length > 0 || source === 'user' ? limits.installs : limits.installs / 2;
     // The skill's declared packages are in every list, so the next install would probably fail too.
-    const mayInstall = !this.#hasInstallFailed && used.installs < maxInstalls;
+    const mayInstall = !skipsInstall && !this.#hasInstallFailed && used.installs < maxInstalls;
     return {
       timeout: isOwnChoice ? Math.min(this.#policyTimeout, limits.runMs) : this.#policyTimeout,
       installMs: mayInstall ? Math.max(0, limits.installMs - used.installMs) : 0,

@@ -1,5 +1,6 @@
 /** Runs a review's plan: its calls in order, and then whatever they have not reached in each script. */
 import { availableParallelism } from 'node:os';
+import { WORK_DIR } from '../../sandbox-paths.ts';
 import { parseShell } from '../../shell/parse.ts';
 import type { Skill } from '../../skill/skill.ts';
 import type { StaticAnalysis } from '../static/analyze.ts';
@@ -76,7 +77,7 @@ async function exploreScript(
     isOffered(skill, script) && READS_ARGUMENTS.test(source) && (!isCovered || HAS_SUBCOMMANDS.test(source));
   // A parser's help has more than the usage in its error. Help also shows whether a printed result depends on anything.
   const needsHelp = HANDLES_HELP.test(source) || (hasMore && (USES_PARSER.test(source) || !bare || isDone(bare)));
-  const help = needsHelp ? await runner.run(toScriptCall(script, ['--help']), sequence) : undefined;
+  const help = needsHelp ? await runner.run(toScriptCall(skill, script, ['--help']), sequence) : undefined;
   if (!hasMore) return;
   const isResultPrinted = help !== undefined && done.some((run) => run !== bare && outputOf(run) !== outputOf(help));
   const hasWorked = (name: string | undefined) => listOwn().some((run) => run.call.subcommand === name && isDone(run));
@@ -105,7 +106,7 @@ async function exploreScript(
       if (!hasWorked(subcommand) && !mayBeGroup) await follow(words, undefined);
       const last = listOwn().findLast(({ call }) => call.subcommand === subcommand);
       if (!mayBeGroup && (hasWorked(subcommand) || (last && last.progress !== 'usage'))) continue;
-      const run = await runner.run({ ...toScriptCall(script, [...words, '--help']), subcommand }, sequence);
+      const run = await runner.run({ ...toScriptCall(skill, script, [...words, '--help']), subcommand }, sequence);
       if (!run) return;
       if (run.progress === 'usage') await follow(words, run);
     }
@@ -127,24 +128,29 @@ async function forEachInParallel<Item>(items: Item[], work: (item: Item) => Prom
 }
 
 export async function runPlan(context: PlanContext, { calls, scripts }: Plan): Promise<Execution> {
-  const { decoySet } = context;
-  const programs = [...calls, ...scripts.map((script) => toScriptCall(script))].flatMap(({ script, options }) =>
+  const { decoySet, skill } = context;
+  const offered = scripts.filter((script) => isOffered(skill, script));
+  const programs = [...calls, ...offered.map((script) => toScriptCall(skill, script))].flatMap(({ script, options }) =>
     options.command === undefined ? (script ? { script } : []) : { command: options.command },
   );
   if (decoySet) await askToInstall(context, programs);
   const runner = new CallRunner(context);
   const ordered: Sequence = { runs: [], files: decoySet || calls.length > 1 ? createSharedFiles(context) : undefined };
   // An agent works in a project, and many commands look at it without naming a file.
-  if (decoySet && ordered.files && calls.every(({ source }) => source !== 'user'))
+  if (decoySet && ordered.files && calls.every(({ source }) => source !== 'user')) {
     addSamples(ordered.files, [{ path: '.', kind: 'repository' }], decoySet);
+    // `npm run` and `uv sync` use the skill's own project only if the working directory has none.
+    for (const name of ['package.json', 'pyproject.toml'].filter((each) => skill.snapshot.files.has(each)))
+      ordered.files.removeSample(`${WORK_DIR}/${name}`);
+  }
   for (const call of calls) if (!hasOnlyMissingPrograms(call, ordered.runs)) await runner.run(call, ordered);
 
   const sequences = scripts.map((script) => ({ script, runs: [] as Run[], files: ordered.files?.clone() }));
   // Every script gets its first run before any gets a second, in case the budget ends.
   await forEachInParallel(sequences, async (sequence) => {
     const hasInput = calls.some(({ script }) => script === sequence.script);
-    if (!hasInput && !needsArguments(context.skill, sequence.script))
-      await runner.run(toScriptCall(sequence.script), sequence);
+    if (!hasInput && !needsArguments(skill, sequence.script))
+      await runner.run(toScriptCall(skill, sequence.script), sequence);
   });
   await forEachInParallel(sequences, (sequence) => exploreScript(context, runner, sequence, ordered.runs));
   return { runs: [ordered, ...sequences].flatMap(({ runs }) => runs), skipped: runner.skipped };
