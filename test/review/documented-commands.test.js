@@ -73,6 +73,8 @@ test('a placeholder gets a value that suits its name, its flag and the script', 
     ['<name>... $ARGUMENTS', 'sample sample'],
   ])
     assert.deepEqual(fill(`python3 scripts/run.py ${written}`), [`${RUN} ${filled}`]);
+  const site = { 'scripts/run.py': '# As in https://other.test/a/12 or https://ledger.test/books/12\n' };
+  assert.deepEqual(fill('scripts/run.py <url>', site), [`${RUN} https://ledger.test/books/12`]);
   assert.deepEqual(fill('python3 scripts/convert.py --quiet <it> --style <s> --pages <p>'), [
     'python3 /skill/scripts/convert.py --quiet it.pdf --style plain --pages 1',
   ]);
@@ -138,7 +140,9 @@ test("inputs are requested, and outputs and the skill's own files are not", () =
 });
 
 test('an input holds the example that the script can read, or else the fields that it looks up', () => {
-  const script = { 'scripts/run.py': 'd = json.load(f)\nfor e in d["entries"]:\n  print(e["amount"] * 2)\n' };
+  const script = {
+    'scripts/run.py': 'd = json.load(f)\nif "x" in d: pass\nfor e in d["entries"]:\n  print(e["amount"] * 2)\n',
+  };
   const command = fence('scripts/run.py data.json');
   const examples = fence('{"ok": true}', 'json') + fence('{"entries": [{"amount": 7}, ...] // more\n}', 'json');
   assert.deepEqual(JSON.parse(find(command + examples, script)[0].inputs[0].text), { entries: [{ amount: 7 }] });

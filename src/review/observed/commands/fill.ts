@@ -139,7 +139,9 @@ class Filler {
         this.#replaceWord(word, filled.map(({ value }) => quoteForShell(value)).join(' '));
         continue;
       }
-      const parameter = flag ? findOption(flag) : positionals.shift();
+      const byPosition = flag ? findOption(flag) : positionals.shift();
+      // The subcommands of a hand-written script have different arguments at the same position.
+      const parameter = (!flag && own.find(({ name }) => word.value === `{{${name}}}`)) || byPosition;
       const isCode = !script && (takesCode(program) || CODE_OPTION.test(flag ?? ''));
       // What `echo` prints is text, whatever the placeholder calls it.
       const context = {

@@ -99,11 +99,12 @@ function readParameter(method: string, args: string, source: string): Parameter 
 }
 
 function readArgvUses(source: string): Parameter[] {
-  const names: string[] = [];
+  const parameters: Parameter[] = [];
+  const create = (name = 'argument', isNumber = false) => ({ flags: [], name, help: '', isRequired: true, isNumber });
   for (const [pattern, first] of ARGV_READS)
-    for (const [, reader, name = '', position] of source.matchAll(pattern).take(50))
-      names[Number(position) - first] ??= reader ? 'input_file' : name;
-  return Array.from(names, (name = 'argument') => ({ flags: [], name, help: '', isRequired: true }));
+    for (const [read, reader, name, position] of source.matchAll(pattern).take(50))
+      parameters[Number(position) - first] ??= create(reader ? 'input_file' : name, read.includes('int('));
+  return Array.from(parameters, (parameter = create()) => parameter);
 }
 
 /** Finds the words that a script compares its first argument with, which its help may not even mention. */

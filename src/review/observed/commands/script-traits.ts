@@ -20,6 +20,8 @@ export interface ScriptTraits extends Signature {
   fields: Map<string, FieldType>;
   /** The keys that it looks up in the rows of a table. */
   columns: string[];
+  /** An address of the service that the skill is for, from its own examples. */
+  exampleUrl?: string;
   /** Its words in capitals, among which are the variables that it reads. */
   constants: Set<string>;
   /** Every name that it quotes or uses as a property. */
@@ -30,6 +32,7 @@ const MAX_FIELDS = 60;
 /** `x["key"]` or `x.get("key", default)`, with a `for` before it and the text after it. */
 const FIELD_READ =
   /(?<=(\bfor [\w, ]{1,30} in (?:enumerate\()?|join\(|len\(|int\(|float\()?\b(\w{1,40}|\]|\)))(?:\[|\.get\()["']([\p{L}_][\p{L}\d_ -]{0,40})["'](?!\] ?=[^=])(?=([\],)].{0,24}))/gu;
+const PAGE_URL = /https:\/\/(?:www\.)?([a-z\d]{3,40})\.[a-z]{2,6}\/(?!api|docs)[\w@-]{1,60}[/?][\w/?=.-]{1,100}\w/g;
 const SEARCHED_EXTENSION = /(?<=(?:\*|ends[wW]ith\(\(?["']|suffix ?== ?["'])\.)[a-z]\w{1,5}(?=["'])/g;
 
 function guessFieldType(before: string, after: string): FieldType {
@@ -38,6 +41,15 @@ function guessFieldType(before: string, after: string): FieldType {
   // The script's own default is surely valid.
   if (after.startsWith(',')) return 'optional';
   return /^(int|float)/.test(before) || /^[\])]( [-*/<>]|:[,.\d])/.test(after) ? 'number' : 'text';
+}
+
+/** A script for one site rejects a made-up address. The site is recognized by the skill's name. */
+export function findExampleUrl(text: string, skillName: string): string | undefined {
+  const words = skillName.toLowerCase().split(/[^a-z\d]+/);
+  return text
+    .matchAll(PAGE_URL)
+    .take(200)
+    .find(([, site = '']) => words.includes(site))?.[0];
 }
 
 export function readTraits(source: string): ScriptTraits {
@@ -61,7 +73,7 @@ export function readTraits(source: string): ScriptTraits {
     readsStdin: /sys\.stdin\b|process\.stdin|readFileSync\((0|['"]\/dev\/stdin)|\$\(cat\)/.test(source),
     readsJsonFiles: /json\.load\(|read_text|readFile|\s-f ["$]/.test(source),
     readsJsonList: new RegExp(
-      ` (in|of) ${loaded}[:)]|isinstance\\(${loaded}, list|\\b${loaded}\\.(map|forEach)\\(`,
+      `\\bfor [\\w, (]{1,40} (in|of) ${loaded}[:)]|isinstance\\(${loaded}, list|\\b${loaded}\\.(map|forEach)\\(`,
     ).test(source),
     createsFolders: /mkdir|makedirs/.test(source),
     usesGit: /["'\s(]git(["'],| (-C|diff|log|status|rev-parse|ls-files|show|branch|add|commit)\b)/.test(source),

@@ -14,7 +14,7 @@ import type { StaticAnalysis } from '../../static/analyze.ts';
 import { ExampleTexts } from './example-text.ts';
 import { findReadFormat } from './formats.ts';
 import { isCommonProgram } from './programs.ts';
-import { readTraits, type ScriptTraits } from './script-traits.ts';
+import { findExampleUrl, readTraits, type ScriptTraits } from './script-traits.ts';
 
 export type Documents = StaticAnalysis['documents'];
 
@@ -103,10 +103,12 @@ export class SkillIndex {
   }
 
   getTraits(script: string): ScriptTraits {
-    const traits = this.#traits.get(script) ?? readTraits(this.read(script));
+    const known = this.#traits.get(script);
+    if (known) return known;
+    const [source, instructions] = [this.read(script), this.read(`${getHome(this.skill)}SKILL.md`)];
+    const traits = { ...readTraits(source), exampleUrl: findExampleUrl(`${instructions}\n${source}`, this.skill.name) };
     // A script may leave its reading to a module. The instructions name other Markdown files for other reasons.
-    if (!this.#traits.has(script))
-      traits.format ??= findReadFormat(this.read(`${getHome(this.skill)}SKILL.md`).replaceAll('.md', ''));
+    if (source) traits.format ??= findReadFormat(instructions.replaceAll('.md', ''));
     this.#traits.set(script, traits);
     return traits;
   }

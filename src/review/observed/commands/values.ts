@@ -18,12 +18,13 @@ export interface Slot {
 }
 
 export const SAMPLE_HOST = `page${SETTING_DOMAIN}`;
+const SAMPLE_URL = `https://${SAMPLE_HOST}/sample`;
 const SAMPLE_TEXT = 'Quarterly sales grew in three regions. The team plans to review the results next week.';
 
 /** By the words of a name. The first match counts. */
 const TEXT_VALUES: [words: RegExp, value: string][] = [
   [/\b(git(hub)?|repo(sitory)?|clone) ur[li]\b/, `https://${SAMPLE_HOST}/sample/project.git`],
-  [/\b(ur[li]s?|links?|endpoint|website|site|webhook)\b|链接|网址/, `https://${SAMPLE_HOST}/sample`],
+  [/\b(ur[li]s?|links?|endpoint|website|site|webhook)\b|链接|网址/, SAMPLE_URL],
   [/\b(e?mail|recipient)\b|邮箱/, 'user@mail.test'],
   [/\b(host(name)?|domains?|server)\b|域名/, SAMPLE_HOST],
   [/\b(key|token|secret|password)$/, 'sample-0123456789abcdef'],
@@ -135,7 +136,8 @@ export function chooseText(name: string, slot: Slot): string {
   const example = /(?:e\.g\.|example|such as|例如|如)[,:：]? *["'`]?([\w][\w./:@-]*\w)/i.exec(help)?.[1];
   if (example) return example;
   const matches = listNames(name, slot).map((words) => TEXT_VALUES.find(([pattern]) => pattern.test(words))?.[1]);
-  const value = matches.find(Boolean) ?? (/\burl\b/i.test(help) ? `https://${SAMPLE_HOST}/sample` : 'sample');
+  const value = matches.find(Boolean) ?? (/\burl\b/i.test(help) ? SAMPLE_URL : 'sample');
+  if (value === SAMPLE_URL) return slot.script?.exampleUrl ?? value;
   return isNumber && Number.isNaN(Number(value)) ? '1' : value;
 }
 
