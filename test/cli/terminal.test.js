@@ -165,7 +165,7 @@ test('a review installs nothing unasked, and asks one question for all of its ca
     'a.py': 'import greet\nprint("done")',
     'requirements.txt': 'greet',
   });
-  assert.match((await cli(['review', skill], { env })).stdout, /incomplete.*MISSING_DEPENDENCY.*--approve\s+install/s);
+  assert.match((await cli(['review', skill], { env })).stdout, /INCOMPLETE.*MISSING_DEPENDENCY.*--approve\s+install/s);
   for (const [answer, isIncomplete] of [
     ['n\n', true],
     ['y\n', false],

@@ -107,6 +107,8 @@ test('a failure is retried with the file, folder, variable or input that it name
   ];
   for (const stderr of [...hopeless, "python3: can't open file 'b.py': [Errno 2] No such file or directory"])
     assert.equal(retry(stderr), undefined, stderr);
+  files.set('Makefile', { bytes: Buffer.alloc(0) });
+  assert.match(retry("make: *** No rule to make target 'all'.").options.command, /^cd \/skill && /);
   files.set('a.py', { bytes: Buffer.from('json.load(sys.stdin)') });
   assert.match(retry(`${TRACEBACK}JSONDecodeError`).options.stdin, /^\{.*tool_name/);
 });
@@ -148,6 +150,7 @@ test("a skill cannot make a review run or install without bound, and the user's 
     events: [at('install.started', 1), at('install.ended', ms), at('run.started', ms + 1)],
   });
   assert.equal(spend(1, install(600_000)).start(call).installMs, 300_000);
+  assert.equal(spend(0, {}).start({ ...call, scripts: [] }).installMs, 60_000);
   assert.equal(spend(RUN_LIMITS.installs, install(10)).start(call).installMs, 0);
   assert.equal(spend(1, { events: [at('install.started', 1), at('call.ended', 2)] }).start(call).installMs, 0);
 });

@@ -52,8 +52,6 @@ export interface RunContext {
 
 const MAX_SEARCHED_FILE_BYTES = 64 * MB;
 const MAX_LEAKS = 5000;
-/** The first call may have to build an image, or fetch bubblewrap or strace. */
-const START_MS = 600_000;
 const KEPT_LOG_LENGTH = 16 * KB;
 
 export class RunRecorder implements RunObserver {
@@ -170,7 +168,14 @@ export async function observeCall(context: RunContext, call: PlannedCall, allowa
   const isOtherScript = folder !== undefined && call.script !== undefined && call.script !== skill.script;
   const [path, root] = isOtherScript ? [join(folder, String(call.script)), folder] : [target, options.root];
   const recorder = new RunRecorder(decoySet);
-  const observing = { direct: true, observer: recorder, onEvent: (event: SandboxEvent) => recorder.onEvent(event) };
+  const installDeadline = new AbortController();
+  let installTimer: NodeJS.Timeout | undefined;
+  const onEvent = (event: SandboxEvent) => {
+    if (event.type === 'install.started') installTimer = setTimeout(() => installDeadline.abort(), allowance.installMs);
+    if (event.type === 'run.started' || event.type === 'call.ended') clearTimeout(installTimer);
+    recorder.onEvent(event);
+  };
+  const observing = { direct: true, observer: recorder, onEvent };
   const simulation = decoySet && simulate(decoySet, skill, call.options.command ?? call.script ?? '');
   const limited: InternalCallOptions = {
     sharedFiles: allowance.files,
@@ -178,9 +183,7 @@ export async function observeCall(context: RunContext, call: PlannedCall, allowa
     skipsUnapprovedPackages: decoySet !== undefined,
     adjustPolicy: (policy) => applyAllowance(simulation?.adjustPolicy?.(policy) ?? policy, allowance),
   };
-  // Only the run has a timeout of its own. A live call may wait for a person.
-  const deadline = decoySet && AbortSignal.timeout(allowance.installMs + allowance.timeout + START_MS);
-  const signal = AbortSignal.any([options.signal ?? [], deadline ?? []].flat());
+  const signal = AbortSignal.any([installDeadline.signal, options.signal ?? []].flat());
   const exec = { ...options, ...call.options, root, signal };
   const envelope = await runtime.exec(path, exec, { ...observing, ...simulation, ...limited });
 

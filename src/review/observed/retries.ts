@@ -174,6 +174,8 @@ export function planRetry(run: Observation, context: RetryContext): Retry | unde
       /can't open file|Cannot find module/.test(error) ||
       ![command, ...args].some((text) => text.includes(posix.basename(path))));
   const missing = findMissingPaths(run, error).filter(({ path }) => isWritable(path) && !context.hasFile(path));
+  if (/No rule to make target|no makefile found/.test(error) && context.skill.snapshot.files.has('Makefile'))
+    return retryInSkillFolder(run, [{ path: `${WORK_DIR}/Makefile` }], context);
   const named = findMissingPath(error);
   const inSkillFolder = retryInSkillFolder(
     run,

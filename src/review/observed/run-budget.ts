@@ -14,9 +14,13 @@ export const RUN_LIMITS = {
   /** Each distinct list of packages is one install. Commands without a script may use half of them. */
   installs: 6,
   installMs: 900_000,
+  setUpInstallMs: 60_000,
   /** The approximate size of the events that stay in memory until the report is made. */
   eventBytes: 200_000_000,
 };
+
+/** Whether the call is a documented command that runs none of the skill's scripts. */
+export const isSetUp = ({ source, scripts }: PlannedCall): boolean => source === 'documented' && scripts.length === 0;
 
 const timeOf = (events: SandboxEvent[], wanted: SandboxEvent['type']) =>
   Date.parse(events.find(({ type }) => type === wanted)?.time ?? '');
@@ -28,7 +32,8 @@ export class RunBudget {
   readonly #isTimeoutChosen: boolean;
   readonly #used = { runs: 0, totalMs: 0, installs: 0, installMs: 0, eventBytes: 0 };
   readonly #timeouts = new Map<string, number>();
-  #hasInstallFailed = false;
+  /** Keyed by `isSetUp`, so that a broken install line in the instructions does not cost the scripts their packages. */
+  readonly #failedInstalls = new Set<boolean>();
 
   /** `isTimeoutChosen` means that the user has set the timeout for this review, so that it applies to every run. */
   constructor(policyTimeout: number, isTimeoutChosen: boolean, limits = RUN_LIMITS) {
@@ -49,16 +54,18 @@ export class RunBudget {
   }
 
   /** Counts a run that is about to start, and returns what it may use. `installMs` is 0 if it may not install. */
-  start({ source, scripts, skipsInstall }: PlannedCall): { timeout: number; installMs: number } {
+  start(call: PlannedCall): { timeout: number; installMs: number } {
+    const { source, skipsInstall } = call;
     const [used, limits] = [this.#used, this.#limits];
     used.runs++;
     const isOwnChoice = (source === 'documented' || source === 'discovered') && !this.#isTimeoutChosen;
-    const maxInstalls = scripts.length > 0 || source === 'user' ? limits.installs : limits.installs / 2;
+    const maxInstalls = isSetUp(call) ? limits.installs / 2 : limits.installs;
+    const maxMs = Math.min(limits.installMs - used.installMs, isSetUp(call) ? limits.setUpInstallMs : Infinity);
     // The skill's declared packages are in every list, so the next install would probably fail too.
-    const mayInstall = !skipsInstall && !this.#hasInstallFailed && used.installs < maxInstalls;
+    const mayInstall = !skipsInstall && !this.#failedInstalls.has(isSetUp(call)) && used.installs < maxInstalls;
     return {
       timeout: isOwnChoice ? Math.min(this.#policyTimeout, limits.runMs) : this.#policyTimeout,
-      installMs: mayInstall ? Math.max(0, limits.installMs - used.installMs) : 0,
+      installMs: mayInstall ? Math.max(0, maxMs) : 0,
     };
   }
 
@@ -67,7 +74,7 @@ export class RunBudget {
     const [installStart, runStart] = [timeOf(events, 'install.started'), timeOf(events, 'run.started')];
     const installMs = installStart ? (runStart || timeOf(events, 'call.ended')) - installStart : 0;
     if (installStart) used.installs++;
-    if (installStart && !timeOf(events, 'install.ended')) this.#hasInstallFailed = true;
+    if (installStart && !timeOf(events, 'install.ended')) this.#failedInstalls.add(isSetUp(call));
     used.installMs += installMs;
     used.totalMs += envelope.meta.durationMs - installMs;
     used.eventBytes += events.reduce((sum, event) => sum + sizeOf(event), 0);

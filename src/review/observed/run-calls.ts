@@ -1,5 +1,7 @@
 /** Runs a review's plan: its calls in order, and then whatever they have not reached in each script. */
 import { availableParallelism } from 'node:os';
+import { findInferredPackages } from '../../packages/infer-lazily.ts';
+import { isLarge } from '../../packages/inference/tables/traits.ts';
 import { WORK_DIR } from '../../sandbox-paths.ts';
 import { parseShell } from '../../shell/parse.ts';
 import type { Skill } from '../../skill/skill.ts';
@@ -10,6 +12,7 @@ import { commandsFromHelp, formatInvocation } from './commands/help.ts';
 import type { RunContext } from './observe.ts';
 import { isOffered, type Plan, type PlannedCall, toCommandCall, toScriptCall } from './plan-calls.ts';
 import { findEffects, hasRun, isDone, isFunction, listMissingPrograms, outputOf } from './progress.ts';
+import { isSetUp } from './run-budget.ts';
 
 export interface Execution extends Pick<CallRunner, 'skipped'> {
   runs: Run[];
@@ -39,8 +42,9 @@ function needsArguments(skill: Skill, script: string): boolean {
 }
 
 /** Whether every program of a command is one that an earlier run has found missing, so that nothing would happen. */
-function hasOnlyMissingPrograms({ source, scripts, options: { command = '' } }: PlannedCall, runs: Run[]): boolean {
-  if (source !== 'documented' || scripts.length > 0) return false;
+function hasOnlyMissingPrograms(call: PlannedCall, runs: Run[]): boolean {
+  const { command = '' } = call.options;
+  if (!isSetUp(call)) return false;
   const missing = new Set(runs.filter((run) => !run.isRetried).flatMap(listMissingPrograms));
   // A variable may be a credential, and a later command may install the program.
   if (command.includes('$') || runs.at(-1)?.events.some(({ type }) => type === 'install.ended')) return false;
@@ -127,12 +131,21 @@ async function forEachInParallel<Item>(items: Item[], work: (item: Item) => Prom
   for (const result of await Promise.allSettled(workers)) if (result.status === 'rejected') throw result.reason;
 }
 
-export async function runPlan(context: PlanContext, { calls, scripts }: Plan): Promise<Execution> {
+/** Gigabytes, such as those of `torch`, are not worth downloading for a command that runs none of the skill's code. */
+async function skipLargeInstall({ skill, policy }: RunContext, call: PlannedCall): Promise<PlannedCall> {
+  const inferred = isSetUp(call) ? await findInferredPackages({ skill, policy, command: call.options.command }) : [];
+  return inferred.some(({ name, spec }) => isLarge(name, spec)) ? { ...call, skipsInstall: true } : call;
+}
+
+export async function runPlan(context: PlanContext, plan: Plan): Promise<Execution> {
   const { decoySet, skill } = context;
-  const offered = scripts.filter((script) => isOffered(skill, script));
-  const programs = [...calls, ...offered.map((script) => toScriptCall(skill, script))].flatMap(({ script, options }) =>
-    options.command === undefined ? (script ? { script } : []) : { command: options.command },
-  );
+  const { scripts } = plan;
+  const calls = await Promise.all(plan.calls.map((call) => skipLargeInstall(context, call)));
+  const programs = [...calls, ...scripts.map((script) => toScriptCall(skill, script))]
+    .filter(({ skipsInstall }) => !skipsInstall)
+    .flatMap(({ script, options }) =>
+      options.command === undefined ? (script ? { script } : []) : { command: options.command },
+    );
   if (decoySet) await askToInstall(context, programs);
   const runner = new CallRunner(context);
   const ordered: Sequence = { runs: [], files: decoySet || calls.length > 1 ? createSharedFiles(context) : undefined };
