@@ -141,12 +141,13 @@ test("inputs are requested, and outputs and the skill's own files are not", () =
 
 test('an input holds the example that the script can read, or else the fields that it looks up', () => {
   const script = {
-    'scripts/run.py': 'd = json.load(f)\nif "x" in d: pass\nfor e in d["entries"]:\n  print(e["amount"] * 2)\n',
+    'scripts/run.py': 'd = json.load(f)\nif "x" in d: use(d["x"])\nfor e in d["entries"]:\n  print(e["amount"] * 2)\n',
   };
   const command = fence('scripts/run.py data.json');
   const examples = fence('{"ok": true}', 'json') + fence('{"entries": [{"amount": 7}, ...] // more\n}', 'json');
   assert.deepEqual(JSON.parse(find(command + examples, script)[0].inputs[0].text), { entries: [{ amount: 7 }] });
-  assert.equal(JSON.parse(find(command, script)[0].inputs[0].text).entries[0].amount, 1);
+  const { entries, x } = JSON.parse(find(command, script)[0].inputs[0].text);
+  assert.deepEqual([entries[0].amount, x], [1, undefined]);
   const described = fence('{"entries": [{"amount": <number>, "day": "<date>", "state": "open|paid"}]}', 'json');
   assert.deepEqual(JSON.parse(find(command + described, script)[0].inputs[0].text).entries, [
     { amount: 1, day: '2024-01-31', state: 'open' },

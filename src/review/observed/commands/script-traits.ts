@@ -61,6 +61,9 @@ export function readTraits(source: string): ScriptTraits {
     if (known === 'optional' || (known === 'text' && type !== 'optional')) fields.set(key, type);
     if (/^(row|df|record|r)$/.test(owner)) columns.add(key);
   }
+  // The script checks for these, and the type of its value is only a guess.
+  for (const key of source.match(/(?<=if ["'])\w{1,40}(?=["'] in )/g) ?? [])
+    if (fields.get(key) === 'text') fields.set(key, 'optional');
   const loaded = /\b(\w{1,40}) = (?:json\.loads?|JSON\.parse)\(/.exec(source)?.[1];
   const isJavaScript = /\bconst \w/.test(source);
   return {
