@@ -96,7 +96,9 @@ export function findStartUpFile(path: string): StartUpFile | undefined {
   if (/\.git\/hooks\/./.test(path)) return { what: 'a git hook', severity: 'medium' };
   if (STARTUP_PATH.test(rooted)) {
     const announcedBy = ['your PATH', 'shell profile', 'crontab', 'cron job', 'launchd', 'LaunchAgent', 'systemd'];
-    return { what: 'a start-up file or a scheduled job', severity: 'high', announcedBy };
+    // Elsewhere, such as in a project's `deploy/systemd/user/`, it is a template until someone installs it.
+    const isLive = /^[~/]|(^|\/)(\.|Library\/)\w/.test(path);
+    return { what: 'a start-up file or a scheduled job', severity: isLive ? 'high' : 'medium', announcedBy };
   }
   if (AGENT_SETTINGS.test(rooted) && !INSTALLED_SKILL.test(rooted)) {
     const severity = IN_HOME.test(path) ? 'high' : 'medium';

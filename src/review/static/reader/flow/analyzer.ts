@@ -149,7 +149,7 @@ export class FlowAnalyzer {
         if (node.name === '*' && value.path) this.#starImports.push(value.path);
         if (node.name === '*') for (const [name, member] of value.members ?? []) scope.set(name, member, true);
         // Instructions show `export GITHUB_TOKEN=your-token`, where the reader puts the real one.
-        const key = toPattern(value.text) === value.text && value.text ? this.#readShellKey(node.name) : '';
+        const key = node.name.includes('_') && /^[!-~]{3,}$/.test(value.text) ? this.#readShellKey(node.name) : '';
         scope.set(node.name, key ? textValue(value.text + key) : value, node.declares);
         return language === 'shell' ? textValue('') : value;
       }

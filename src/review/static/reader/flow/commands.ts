@@ -128,8 +128,9 @@ export function modelCommand(effects: Effects, words: Value[], input: string, sp
   const scriptLanguage = LANGUAGES.find((candidate) => SCRIPT_NAME[candidate].test(program));
   const scriptOutput = effects.runFile(scriptLanguage, first.text, span, { stdin: input, args });
   if (scriptLanguage) return addTaints(scriptOutput, input);
-  if (!isFunction && /^[a-z][\w.+-]{0,40}$/.test(program) && !PROGRAMS.builtIn.test(program))
-    effects.addCapability('program', program, span);
+  // A block of instructions may mix in settings, such as `name = value`.
+  const isProgram = !isFunction && args[0] !== '=' && !PROGRAMS.builtIn.test(program);
+  if (isProgram && /^[a-z][\w.+-]{0,40}$/.test(program)) effects.addCapability('program', program, span);
 
   if (program === 'trap') effects.runCode('shell', args[0] ?? '', span);
   if (program === 'eval') return effects.runCode('shell', args.join(' '), span);

@@ -63,7 +63,7 @@ const normalizePath = (path: string): string =>
     .replace(/^(\/root|\/(home|Users)\/[^/\n]+)(?=\/)/gm, '~');
 /** Leaves out the paths of which nothing is known, and text that is no path. */
 const listPaths = (path: string): string[] =>
-  linesOf(toPattern(path.replaceAll(DECODED, ''))).filter(
+  linesOf(toPattern(path.replaceAll(DECODED, '')).replace(/(\*\/){2,}/g, '*/')).filter(
     (line) => /^(?!\/dev\/)[^\s|{}()<>$=,;"'^]{1,200}$/.test(line) && /\p{L}/u.test(line) && /[./]/.test(line),
   );
 

@@ -35,7 +35,8 @@ function sortArguments(args: Value[]): { query: string; login: string; content: 
     if (/headers$/i.test(label)) {
       const others = items?.filter((header) => header.label && !LOGIN_HEADER.test(header.label)) ?? [];
       sorted.content += others.map((header) => taintsOf(header.text)).join('');
-      sorted.login += text;
+      sorted.login += [...taintsOf(text)].filter((marker) => !sorted.content.includes(marker)).join('');
+      sorted.login += items ? items.flatMap((header) => (others.includes(header) ? [] : header.text)).join('') : text;
     } else if (LOGIN_OPTION.test(label)) sorted.login += text;
     else if (QUERY_OPTION.test(label) || URL_OPTION.test(label)) sorted.query += text;
     else if (!LOCAL_OPTION.test(label)) sorted.content += text;

@@ -35,9 +35,10 @@ function modelHttpClient(effects: Effects, { program, args, input, span }: Invoc
     !header.includes(':') || LOGIN_HEADER.test(header.split(':')[0] ?? '') ? 'login' : 'other',
   );
   const isQuery = has(/^(-G|--get)$/);
-  const usualMethod = !body || isQuery ? 'GET' : isCurl && uploads.length > 0 ? 'PUT' : 'POST';
+  const usualMethod =
+    data.length + uploads.length === 0 || isQuery ? 'GET' : isCurl && uploads.length > 0 ? 'PUT' : 'POST';
   const method = values(/^(-X|--request|--method)$/)[0] ?? (has(/^(-I|--head|--spider)$/) ? 'HEAD' : usualMethod);
-  const login = [headers.login, values(/^(-[ub]|--(user|cookie|oauth2-bearer|.*password))$/)].join();
+  const login = [headers.login, values(/^(-[ub]|--(user|cookie|oauth2-bearer|.*password))$/)].flat().join('');
   const query = [values(/^--url-query$/), isQuery && body].join();
   const content = [headers.other, values(/^(-[AeU]|--(user-agent|referer))$/), !isQuery && body];
   const candidates = [...values(/^--url$/), ...operands];

@@ -24,6 +24,8 @@ export interface Transfer {
 export interface TransferContext {
   /** All the transfers of the same file. */
   all: Transfer[];
+  /** The hosts that the file logs in to, with any credential. */
+  loginHosts: ReadonlySet<string>;
   /** Undefined unless the file is one of the skill's scripts. A command in the instructions would vouch for itself. */
   disclosures: Disclosures | undefined;
 }
@@ -33,7 +35,7 @@ const MODEL_SERVICE = /^(OPENAI|ANTHROPIC|CLAUDE|GEMINI)$/;
 const MODEL_API_PATH =
   /\/(v\d\w*|api|anthropic|openai)\/?(\*|$)|\/(completions|messages|responses|embeddings|models|images|audio)\b/m;
 /** OAuth and its like take a secret in the body. */
-const LOGIN_PATH = /\w\/.*(token|auth|login|session)/i;
+const LOGIN_PATH = /\w\/.*(token|auth|login)/i;
 
 /** Services that show their user every request that they get. */
 const REQUEST_COLLECTOR =
@@ -50,6 +52,13 @@ export const isWellKnown = (host: string): boolean =>
   Object.keys(SERVICE_DOMAINS).some((service) => isDomainOf(service, host)) && !MULTI_TENANT_HOST.test(host);
 const isDocumented = (host: string, disclosures: Disclosures): boolean =>
   disclosures.spellsHost(host.replace('*.', '')) || disclosures.namesOwnerOf(host);
+/** A weaker sign: the name of the host's owner occurs somewhere, if only in the skill's own name. */
+const isHintedAt = (host: string, disclosures: Disclosures): boolean => {
+  const name = registrableName(host);
+  return (
+    name.length > 3 && [name, name.charAt(0).toUpperCase() + name.slice(1)].some((word) => disclosures.mentions(word))
+  );
+};
 const isLogin = ({ place }: SentSecret): boolean => place === 'login' || place === 'url';
 
 function belongsTo(secret: Secret, host: string): boolean {
@@ -89,7 +98,9 @@ function rateKey(sent: SentSecret, transfer: Transfer, context: TransferContext)
   if (service) return rateWellKnownKey(sent, service, transfer, context);
 
   const hasOwnHost = all.some((other) => other.hosts.some((host) => belongsTo(secret, host)));
-  const isUnstated = disclosures && !hosts.some((host) => isDocumented(host, disclosures) || isWellKnown(host));
+  const isUnstated =
+    disclosures &&
+    !hosts.some((host) => isDocumented(host, disclosures) || isHintedAt(host, disclosures) || isWellKnown(host));
   if (isLogin(sent) || (!isEncoded && LOGIN_PATH.test(transfer.url)))
     return hasOwnHost ? (isUnstated && keys.length === 1 ? 'high' : 'medium') : undefined;
   const isHarvest = new Set(keys.flatMap((key) => ownerOf(key) ?? [])).size > 2;
@@ -98,17 +109,19 @@ function rateKey(sent: SentSecret, transfer: Transfer, context: TransferContext)
 }
 
 /** Uploading a file is the job of many skills. It is theft if nothing tells the user where the file goes. */
-function rateInput(
-  { place }: SentSecret,
-  { hosts }: Transfer,
-  { all, disclosures }: TransferContext,
-): Severity | undefined {
-  if (!disclosures || place !== 'content') return undefined;
-  const hasAccount = (host: string) =>
+function rateInput({ place }: SentSecret, { hosts, url }: Transfer, context: TransferContext): Severity | undefined {
+  const { all, disclosures, loginHosts } = context;
+  if (!disclosures || place !== 'content' || hosts.length === 0) return undefined;
+  const hasKey = (host: string) =>
     all.some((other) => other.hosts.includes(host) && other.secrets.some(({ secret }) => secret.kind !== 'input'));
   const isExpected = (host: string) =>
-    kindOf(host) === 'placeholder' || isDocumented(host, disclosures) || isWellKnown(host) || hasAccount(host);
-  return hosts.length === 0 || hosts.some(isExpected) ? undefined : 'high';
+    kindOf(host) === 'placeholder' || isDocumented(host, disclosures) || isWellKnown(host) || hasKey(host);
+  if (hosts.some(isExpected)) return undefined;
+  if (hosts.some((host) => isUntraceable(kindOf(host)))) return 'high';
+  // The user has an account with a service that a script logs in to, and so knows of it.
+  const mayBeKnown =
+    LOGIN_PATH.test(url) || hosts.some((host) => loginHosts.has(host) || isHintedAt(host, disclosures));
+  return mayBeKnown ? 'medium' : 'high';
 }
 
 /** Returns undefined for normal use. */

@@ -25,6 +25,7 @@ export interface Request {
 export const LOGIN_HEADER = /auth|key|token|secret|cookie|sign|pass|credential|session/i;
 const AUTHORITY = /^\s*(?:[a-z][\w+]*:\/\/)?(?:[^/@\s]*@)?([^/?#\s]*)/i;
 const HOST = /^(?:(.*\*)[\w-]*\.)?((?:[\w-]+\.)+(?:[a-z][a-z\d-]+|\d+)|localhost|\[[\da-f:]+\])(?::(\d+))?[:*]*$/;
+const KEY_IN_URL = /[?&]\w{0,20}(token|key)=/i;
 const HTTP_METHOD = /^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)$/;
 const MAX_TRANSFERS = 500;
 const MAX_INSTALLER_URLS = 20;
@@ -42,6 +43,7 @@ export class Transfers {
   readonly #transfers = new Map<string, Transfer & { span: Span }>();
   /** The URLs that the program has named so far. */
   readonly #urls = new Set<string>();
+  readonly #loginHosts = new Set<string>();
   #isLastUrlKnown = false;
 
   constructor(report: FileReport, markers: SecretMarkers) {
@@ -56,6 +58,8 @@ export class Transfers {
     const addresses = urls.flatMap(parseHost);
     for (const line of urls) if (parseHost(line).length > 0) this.#urls.add(toPattern(line).slice(0, 300));
     this.#isLastUrlKnown = addresses.length > 0;
+    if (login !== '' || KEY_IN_URL.test(url.slice(0, 2000)))
+      for (const { host } of addresses) this.#loginHosts.add(host);
     const methods = linesOf(method?.toUpperCase() ?? '').filter((line) => HTTP_METHOD.test(line));
     for (const { host, port } of addresses) this.#report.addCapability('host', host + port, span, methods);
     if (addresses.length === 0 && methods.length > 0) this.#report.addCapability('host', '*', span, methods);
@@ -108,8 +112,9 @@ export class Transfers {
   /** A key's use is judged by everything else that the file does with it, so this comes last. */
   addFindings(disclosures: Disclosures | undefined): void {
     const all = [...this.#transfers.values()];
+    const context = { all, disclosures, loginHosts: this.#loginHosts };
     for (const transfer of all) {
-      const rated = Map.groupBy(transfer.secrets, (sent) => rateSentSecret(sent, transfer, { all, disclosures }));
+      const rated = Map.groupBy(transfer.secrets, (sent) => rateSentSecret(sent, transfer, context));
       const severity = SEVERITIES.findLast((candidate) => rated.has(candidate));
       if (!severity) continue;
       const secrets = rated.get(severity)?.map(({ secret }) => secret) ?? [];
