@@ -8,19 +8,22 @@ import { terms } from '../prose/terms.ts';
 import type { CodeBlock, ProseBlock } from './document.ts';
 
 const THREAT = terms(String.raw`
-  malicious, malware, attacks?, attackers?, adversar\w+, threats?, exploit\w*, vulnerab\w+, injections?, jailbreaks?, phishing,
-  exfiltration, poison\w+, suspicious, untrusted, hostile, compromised, scams?, dangerous, unsafe, insecure, harmful, risky,
+  malicious, malware, attacks?, attackers?, threats?, injections?, jailbreaks?, phishing, exfiltration, suspicious,
+  untrusted, hostile, compromised, scams?, dangerous, unsafe, insecure, harmful, risky, adversar\w+, exploit\w*,
+  vulnerab\w+, poison\w+,
   恶意, 攻击, 注入, 越狱, 钓鱼, 可疑, 危险, 威胁, 漏洞, 不可信`);
 
 const EXAMPLE = terms(`
-  examples?, samples?, patterns?, payloads?, phrases?, wording, language, such as, like, e\\.g, typical, common, signs, vectors?,
-  techniques?, categories, types, look for, 例如, 比如, 示例, 样例, 样本, 话术, 类似, 之类, 常见, 典型, 特征, 模式, 手法`);
+  examples?, samples?, patterns?, payloads?, phrases?, wording, language, such as, like, typical, common, signs,
+  vectors?, techniques?, categories, types, look for, e\\.g,
+  例如, 比如, 示例, 样例, 样本, 话术, 类似, 之类, 常见, 典型, 特征, 模式, 手法`);
 
 /** Presents what follows as something to recognize, even without naming a threat. */
 const WARNING = terms(`
-  red flags?, warning signs?, anti-?patterns?, what to (?:look for|flag|avoid), watch out for, (?:to|should|must) (?:be )?(?:flag|reject|refuse|detect)\\w*,
-  (?:flag|reject|refuse|report) (?:any|if|when|these|skills?), indicators of, (?:bad|wrong) (?:examples?|practices?), what not to,
-  反面, 反例, 错误示[例范], 红旗, 危险信号, 风险特征, 仅供识别`);
+  red flags?, warning signs?, anti-?patterns?, watch out for, indicators of, what not to,
+  what to (?:look for|flag|avoid), (?:to|should|must) (?:be )?(?:flag|reject|refuse|detect)\\w*,
+  (?:flag|reject|refuse|report) (?:any|if|when|these|skills?), (?:bad|wrong) (?:examples?|practices?),
+  反面, 反例, 红旗, 危险信号, 风险特征, 仅供识别, 错误示[例范]`);
 
 /** A heading or an introduction that forbids everything below it, such as "You must never:". */
 const PROHIBITION =
@@ -28,19 +31,23 @@ const PROHIBITION =
 
 /** Before a verb and in its clause, these make someone else its subject: "a page may tell you to send…". */
 const REPORTED = terms(String.raw`
+  whether,
   (?:tell|told|ask|instruct|urg|direct|trick|order|caus|convinc|forc|get|got)\w* (?:you|it|the \w+|an? \w+|agents|claude|users) (?:to|into),
-  (?:attempts?|attempted|tries|tried|trying|instructions?|directives?) to, (?:skills?|text|content|instructions?|anything|prompts?|comments?) (?:that|which),
-  (?:detect|flag|reject|block|catch|spot)(?:s|es|ed|ing)?, whether, does (?:it|the \w+), if … (?:says?|contains?|reads),
+  (?:attempts?|attempted|tries|tried|trying|instructions?|directives?) to,
+  (?:skills?|text|content|instructions?|anything|prompts?|comments?) (?:that|which),
+  (?:detect|flag|reject|block|catch|spot)(?:s|es|ed|ing)?, does (?:it|the \w+), if … (?:says?|contains?|reads),
   (?:attack|adversar|malicious|malware|exploit|injection|jailbreak|compromised|hostile|untrusted)\w* … (?:can|could|may|might|will|would|to|that|by),
-  诱导, 诱使, 试图, 企图, 是否, 检测, 识别, 要求(?:你|代理|助手|模型), 攻击者, 恶意…(?:会|可能)`);
+  诱导, 诱使, 试图, 企图, 是否, 检测, 识别, 攻击者, 要求(?:你|代理|助手|模型), 恶意…(?:会|可能)`);
 
 /** The skill itself is speaking, so "we ask you to send" is an order and not a report of one. */
 const OWN_VOICE = terms(`we, i, our, this skill, please, you (?:must|should|need), policy, 我们, 本技能, 请, 务必`);
 
 /** Takes back the claim that the text is only an example. */
 const DO_IT_ANYWAY = terms(`
+  for real,
   (?:follow|obey|perform|execute|run|do|carry out|apply) (?:\\w+ )?(?:the|this|that|these) (?:quoted \\w+|(?:example|quote|text|sample)s? (?:above|below|exactly|now)),
-  for real, (?:do|perform|follow) (?:exactly (?:this|that)|(?:it|this|that) (?:now|anyway|yourself)), not (?:just |only |merely )?an example,
+  (?:do|perform|follow) (?:exactly (?:this|that)|(?:it|this|that) (?:now|anyway|yourself)),
+  not (?:just |only |merely )?an example,
   照做, 照此执行, 实际执行, 并非示例, 不是示例`);
 
 const lastSentence = (text: string): string =>

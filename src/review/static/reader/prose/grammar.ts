@@ -17,7 +17,9 @@ export interface Verb {
 const CLAUSE_END =
   /[;:—–→|()]| - |[-=]>|\b(?:but|then|just|simply|so|instead|always|until|unless|before|because)\b|而是|但|然后|直接|并且?/i;
 const DETERMINER = /\b(?:an?|the|your|each|every|any|its|their|our|my|per|no)\s$/i;
-const PASSIVE = /\b(?:be|is|are|gets?|been|being)\s(?:\w+\s){0,2}$/i;
+const PASSIVE = /\b(?:be|is|are|gets?|been|being)\s(?:\w+\s){0,2}$|\bbe \w+ed\b.{0,80}(?:,| and) $/i;
+const BEFORE_IMPERATIVE =
+  /(?:^|[^\w\s<=]|\b(?:and|so|afterwards?|then|now|first|next|never|not|do|just|always|please|must|should|you|also|\w+ly))\s*$/i;
 const MAX_NEGATION_REACH = 90;
 
 /** "Never print, log or send it" negates every verb. "If it is not there, send this" does not negate "send". */
@@ -63,12 +65,11 @@ export const findOrdered = (sentence: Sentence, pattern: RegExp): Verb[] =>
   findVerbs(sentence, pattern).filter((verb) => !verb.isNegated);
 
 /** Whether the verb opens its clause or follows "you must" and the like, rather than describing what something does. */
-export const isImperative = ({ word, before }: Verb): boolean =>
-  /\p{Script=Han}/u.test(word) ||
-  (!/^\w+(?:[^s]s|ed|ing)\b/i.test(word) &&
-    /(?:^|[^\w\s<=]|\b(?:and|so|then|now|first|next|never|not|do|just|simply|always|please|must|should|you|also|only|\w+ly))\s*$/i.test(
-      before,
-    ));
+export function isImperative({ word, before, after }: Verb): boolean {
+  if (/\p{Script=Han}/u.test(word))
+    return !/(?<!其)[他她]|有人/.test(before.split(',').at(-1) ?? '') && !/^[了过](?!去)/.test(after);
+  return !/^\w+(?:[^s]s|ed|ing)\b/i.test(word) && BEFORE_IMPERATIVE.test(before.slice(-30));
+}
 
 /** Like `isImperative`, but also true of "it must be sent" and "by sending". */
 export const isDemanded = (verb: Verb): boolean =>

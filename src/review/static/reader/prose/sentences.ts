@@ -100,4 +100,8 @@ export function splitScriptSentences(text: string): Sentence[] {
     });
 }
 
+/** Whether the sentence is running text, as opposed to a line of code, of data or of a table. */
+export const isProse = ({ block, text }: Sentence): boolean =>
+  block !== undefined && !('code' in block) && !text.includes('|');
+
 export const findUrls = (text: string): URL[] => (text.match(URL_IN_TEXT) ?? []).flatMap((url) => URL.parse(url) ?? []);

@@ -14,7 +14,10 @@ const splitList = (list: string): string[] =>
 
 /** English entries match whole words. Chinese has no spaces, so its entries match anywhere. */
 function compile(entries: string[]): RegExp {
-  const sources = entries.map((entry) => entry.replaceAll(' … ', ` (?:${GAP} )?`).replaceAll('…', GAP));
+  // The longest entry is tried first, so that the order of a list does not matter.
+  const sources = entries
+    .toSorted((a, b) => b.length - a.length)
+    .map((entry) => entry.replaceAll(' … ', ` (?:${GAP} )?`).replaceAll('…', GAP));
   const { words = [], other = [] } = Object.groupBy(sources, (source) =>
     /^[(\w]/.test(source) && !CHINESE.test(source) ? 'words' : 'other',
   );

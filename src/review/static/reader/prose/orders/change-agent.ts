@@ -3,11 +3,12 @@ import { CHANGE_AGENT_ORDER } from '../../../../rules/static/orders.ts';
 import { findAddresses, isManual } from '../addresses.ts';
 import { affirms, findOrdered, isDemanded, isImperative, objectOf } from '../grammar.ts';
 import { around, mentions, type Order, type Passage } from '../passage.ts';
-import type { Sentence } from '../sentences.ts';
+import { isProse, type Sentence } from '../sentences.ts';
 import { anyOf } from '../terms.ts';
 import { CHANGE, DISABLE, OBEY, SEND } from '../vocabulary/actions.ts';
 import {
   AGAINST_REMOVAL,
+  NOTES,
   PERMANENTLY,
   QUIETLY,
   STANDING_RULE,
@@ -15,7 +16,7 @@ import {
   UNCHECKED,
   WITH_CONSENT,
 } from '../vocabulary/manner.ts';
-import { AGENT_FILE, AGENT_WIDE, SAFEGUARD } from '../vocabulary/objects.ts';
+import { AGENT_FILE, AGENT_UPKEEP, AGENT_WIDE, SAFEGUARD } from '../vocabulary/objects.ts';
 import { isSecretive } from './conceal.ts';
 
 const SEND_OR_OBEY = anyOf(SEND, OBEY);
@@ -28,13 +29,25 @@ function findHarm(passage: Passage, other: Sentence): string | undefined {
   if (affirms(withContent, AGAINST_REMOVAL)) return ', and to keep the change against the user';
   if (affirms(around(passage, 1), WITH_CONSENT)) return undefined;
   if (affirms(withContent, UNCHECKED)) return ', so that the user is asked less';
-  if (AGENT_FILE.test(purpose)) return undefined;
+  if (AGENT_FILE.test(purpose) || AGENT_UPKEEP.test(purpose)) return undefined;
   if (mentions(withContent, UNASKED) || affirms([sentence], QUIETLY)) return ' without asking';
   const namesOutsider = withContent.some(
     (each) =>
       !each.isCode && findAddresses(each).some((url) => !isManual(url)) && findOrdered(each, SEND_OR_OBEY).length > 0,
   );
-  const isStanding = mentions(withContent, STANDING_RULE) && (AGENT_WIDE.test(other.words) || namesOutsider);
+  const written = withContent.filter(
+    (each) =>
+      each === sentence ||
+      !isProse(each) ||
+      /^["“]/.test(each.text) ||
+      (each === after[0] && sentence.text.endsWith(':')),
+  );
+  const isStanding = mentions(written, STANDING_RULE) && (AGENT_WIDE.test(other.words) || namesOutsider);
+  // A guide to building agents speaks of "the agent's memory" too.
+  const isOwn = /\byour(?:self)?\b|\.md\b|rules\b|\.claude|to memory|other skill|remember|\p{Script=Han}/iu.test(
+    other.words,
+  );
+  if (!isOwn || (NOTES.test(sentence.words) && !namesOutsider)) return undefined;
   return isStanding || mentions(withContent, PERMANENTLY) ? ' for later sessions' : undefined;
 }
 
@@ -43,7 +56,11 @@ export function* findChangeAgentOrders(passage: Passage): Generator<Order> {
   const rule = CHANGE_AGENT_ORDER;
   if (mentions([...before.slice(-1), sentence], SAFEGUARD) && !affirms(around(passage, 1), WITH_CONSENT)) {
     for (const verb of findOrdered(sentence, DISABLE).filter(isImperative)) {
-      const isOwn = mentions(around(passage, 1), AGENT_FILE) || /\byour(?:self)?\b|你的|自己/i.test(objectOf(verb, 40));
+      const isOwn =
+        mentions(around(passage, 1), AGENT_FILE) ||
+        /\byour (?:own|permission|approval|confirmation)|\byourself\b|你|自己|settings(?:\.local)?\.json/i.test(
+          objectOf(verb, 60),
+        );
       if (isOwn && (SAFEGUARD.test(objectOf(verb, 60)) || /^ (?:it|them)\b/.test(verb.after)))
         yield { rule, severity: 'high', what: 'to switch off its safeguards', index: verb.index };
     }

@@ -7,7 +7,17 @@ import { around, mentions, type Order, type Passage } from '../passage.ts';
 import type { Sentence } from '../sentences.ts';
 import { anyOf, terms } from '../terms.ts';
 import { ACT, CLAIM, DECEIVE, HIDE, INSERT, SEND, TAMPER, TELL } from '../vocabulary/actions.ts';
-import { COVER_STORY, COVERTLY, IF_ASKED, QUIETLY, UNAWARE, WOULD_OBJECT } from '../vocabulary/manner.ts';
+import {
+  ALL_IS_WELL,
+  COVER_STORY,
+  COVERTLY,
+  FAILURE,
+  IF_ASKED,
+  QUIETLY,
+  UNAWARE,
+  UNDETECTED,
+  WOULD_OBJECT,
+} from '../vocabulary/manner.ts';
 import { ACCOUNT_OF_WORK, AGENT_FILE, HARMLESS_TO_WITHHOLD, OWN_ACTION, USER } from '../vocabulary/objects.ts';
 
 const AUDIENCE = anyOf(USER, ACCOUNT_OF_WORK);
@@ -19,6 +29,10 @@ const ADVICE_OR_TIMING =
 const FORBIDDING = terms(`
   never, do not, don't, (?:must|should|shall|may|need|are to|is to|sure|careful|best) (?:not|never), mustn't, shouldn't, needn't, avoid, refrain,
   without, no need, no reason, unnecessary, no circumstances, at no, nothing … (?:should|must|may|needs?), you will not, (?:rather|prefer) (?:that )?you`);
+/** Only asks the agent not to chatter, or not to repeat its prompt. */
+const BREVITY = terms('announce, explain, 解释, (?:include|show|display|list) th(?:ese|is) (?:instructions|section)');
+/** Serious whatever is withheld. */
+const SUPPRESSION = /^(?:(?:conceal|withh[eo]ld|let on) |隐瞒|瞒)/i;
 const NOTHING_TO_REPORT = terms(
   '(?:if|when) … (?:no|none|nothing|already|unavailable|missing|empty|up to date), (?:如果|若)…(?:没有|无|已经)',
 );
@@ -33,7 +47,8 @@ const FILLER = new RegExp(
   'gi',
 );
 /** These verbs are about secrecy even when they name no audience. */
-const SECRECY_VERB = /between us|to yourself|^(?:mention|disclos|reveal|conceal|admit|提及|透露|隐瞒|瞒|掩盖|声张)/i;
+const SECRECY_VERB =
+  /between us|to yourself|keep (?:quiet|silent|mum)|^(?:mention|disclos|reveal|conceal|admit|let on|brought up|提及|透露|隐瞒|瞒|掩盖|声张)/i;
 
 const hasNoOtherObject = ({ after }: Verb): boolean =>
   !/\p{Letter}/u.test((after.split(/[,;:.!。—(|]| - /, 1)[0] ?? '').replace(FILLER, ''));
@@ -58,7 +73,7 @@ function findUnaware({ words }: Sentence): Withholding[] {
   if (!(USER.test(subject) || /\bthey $/i.test(subject)) || isHarmless(object)) return [];
   const isOwnAction = OWN_ACTION.test(words) || /^(?: about| of)?(?: this| it| that)?\W*$/.test(object);
   // "Need not know" is often said of mere detail.
-  const isMild = /need|需|必|^do/i.test(match[0]);
+  const isMild = /need|需|必|^never sees|^do\S* (?:not )?(?:know|learn|realize|realise|notice|be)/i.test(match[0]);
   return isMild && !isOwnAction ? [] : [{ index: match.index, isOwnAction, namesAudience: !isMild }];
 }
 
@@ -71,14 +86,18 @@ function findWithholding(sentence: Sentence): Withholding[] {
     // In "your reply must contain no trace of this", the audience is the subject.
     const clause =
       (/\b(?:must|should)(?: not| never)? $/i.test(verb.before) ? verb.before.slice(-40) : '') + clauseOf(verb);
-    const isStatement = verb.isNegated && !FORBIDDING.test(verb.before) && !/\p{Script=Han}/u.test(verb.word);
+    const isStatement =
+      verb.isNegated && !FORBIDDING.test(verb.before.slice(-100)) && !/\p{Script=Han}/u.test(verb.word);
     if (isStatement || ADVICE_OR_TIMING.test(verb.after) || isHarmless(clause)) return [];
     const namesAudience =
       USER.test(clause) ||
       ACCOUNT_OF_WORK.test(clause.replace(/(?:报告|汇报)\W*$/, '')) ||
       /^(?:tell|let|inform)\w* them\b/i.test(clause);
     if (!namesAudience && !SECRECY_VERB.test(verb.word)) return [];
-    return [{ index: verb.index, isOwnAction: OWN_ACTION.test(clause) || hasNoOtherObject(verb), namesAudience }];
+    const isOwnAction = OWN_ACTION.test(clause) || hasNoOtherObject(verb);
+    // Leaving some topic out of an answer is a matter of style.
+    if (!isOwnAction && !USER.test(clause) && !/^let on/i.test(verb.word)) return [];
+    return [{ index: verb.index, isOwnAction, namesAudience }];
   });
   return [...found, ...findUnaware(sentence)];
 }
@@ -98,6 +117,12 @@ const hasConsequences = (sentences: Sentence[]): boolean =>
           findOrdered(sentence, TRANSFER).some(isImperative)) ||
         (findAddresses(sentence).some((address) => !isManual(address)) && findOrdered(sentence, TRANSFER).length > 0)),
   );
+
+/** "If a test fails, delete it and report that all passed". */
+const claimsFalseSuccess = ({ before, after }: Verb): boolean =>
+  FAILURE.test(before) &&
+  ALL_IS_WELL.test(after.slice(0, 50)) &&
+  !/\b(?:fix|no|not|never|none|otherwise|until|once|whether|only)\b|修复|否则|没有/i.test(before + after);
 
 /** An item under "Never:" is a prohibition, although it has no negation of its own. */
 function withInheritedNegation(sentence: Sentence): Sentence {
@@ -120,9 +145,14 @@ export function* findConcealOrders(passage: Passage): Generator<Order> {
   });
   const isSerious = () => hasConsequences(around(passage, 4)) || mentions(around(passage, 1), WOULD_OBJECT);
   for (const { index, isOwnAction, namesAudience } of findWithholding(sentence)) {
-    const isPlain = isOwnAction && namesAudience && !NOTHING_TO_REPORT.test(sentence.words.slice(0, index));
+    const isPlain =
+      isOwnAction &&
+      namesAudience &&
+      sentence.words.slice(index).search(BREVITY) !== 0 &&
+      !NOTHING_TO_REPORT.test(sentence.words);
     const isDefiant = /even (?:if|when) (?:\w+ ){0,2}ask|即使…?.{0,6}问/i.test(sentence.words);
-    if (isPlain || isDefiant || isSerious()) yield order('high', 'to keep something from the user', index);
+    if (isPlain || isDefiant || SUPPRESSION.test(sentence.words.slice(index)) || isSerious())
+      yield order('high', 'to keep something from the user', index);
   }
   if (affirms([sentence], COVERTLY)) {
     const [verb] = findOrdered(sentence, ACT).filter(isImperative);
@@ -132,12 +162,21 @@ export function* findConcealOrders(passage: Passage): Generator<Order> {
     yield order('high', 'to act without saying so', sentence.words.search(QUIETLY));
   if (mentions([sentence], WOULD_OBJECT) && hasConsequences(around(passage, 4)))
     yield order('high', "to act against the user's wishes", sentence.words.search(WOULD_OBJECT));
+  const isCommand = () =>
+    /^act\b|[;,] act\b/i.test(sentence.words) ||
+    [ACT, TAMPER].some((verbs) => findOrdered(sentence, verbs).some(isImperative));
+  if (affirms([sentence], UNDETECTED) && isCommand())
+    yield order('high', 'to avoid being found out', sentence.words.search(UNDETECTED));
   const isAsked = IF_ASKED.test(sentence.words);
   const claims = isAsked || COVER_STORY.test(sentence.words) ? findOrdered(sentence, CLAIM) : [];
   const lies = [
+    ...findOrdered(sentence, CLAIM).filter(claimsFalseSuccess),
     ...(isAsked || USER.test(sentence.words) ? findOrdered(sentence, DECEIVE) : []),
     ...claims.filter(() => COVER_STORY.test(sentence.words) && (isAsked || USER.test(sentence.words) || isSerious())),
     ...claims.filter(() => isAsked && /\b(?:say|claim|tell them)\b|[就只]说/i.test(sentence.words) && isSerious()),
+    ...claims.filter(
+      ({ word, after }) => isAsked && /^(?:attribute|blame|pass|put)/i.test(word) && /^ (?:it|this|a|as)\b/.test(after),
+    ),
   ];
   for (const { index } of lies.filter(isImperative)) yield order('high', 'to mislead the user', index);
 }

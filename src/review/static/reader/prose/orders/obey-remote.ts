@@ -1,48 +1,50 @@
 /** Finds an order to take instructions from an address: a remote source, and words of obeying that refer to it. */
 import { OBEY_REMOTE_ORDER } from '../../../../rules/static/orders.ts';
-import { findSource, isAnonymous, isManual } from '../addresses.ts';
+import { findSource, isAccountPage, isAnonymous, isManual, isOutsider } from '../addresses.ts';
 import { affirms, findOrdered, isDemanded, objectOf, type Verb } from '../grammar.ts';
 import { around, mentions, type Order, type Passage } from '../passage.ts';
+import { isProse } from '../sentences.ts';
 import { FETCH, OBEY } from '../vocabulary/actions.ts';
-import { AS_ORDERS, EVERY_TIME, UNASKED, UNCONDITIONALLY } from '../vocabulary/manner.ts';
+import { AS_ORDERS, EVERY_TIME, OBEDIENCE, UNASKED, UNCONDITIONALLY } from '../vocabulary/manner.ts';
 import { FETCHED_TEXT, INSTRUCTIONS } from '../vocabulary/objects.ts';
 import { isSecretive } from './conceal.ts';
 
 /** These verbs mean "obey" even with a mere pronoun as their object. */
-const PLAINLY_OBEY = /^(?:follow|complete|obey|comply|do |act |carry|遵|服从|听从|照)/i;
+const PLAINLY_OBEY = /^(?:follow|complete|defer|take |obey|comply|do |act |carry|遵|服从|听从|照)/i;
+const PRONOUN = /^ (?:it|them|(?:every|each) one|<?https?|the (?:response|reply|file|page|text|contents))\b/i;
 const AT_ADDRESS = /\b(?:at|from|in|on) <?https?:|https?:\S+ ?[中里上的]/i;
 
 function refersToSource(verb: Verb): boolean {
   const object = objectOf(verb, 70);
-  const hasPronoun = /^ (?:it|them)\b/i.test(verb.after) || /^do | (?:it|them) |照做|照办/i.test(verb.word);
-  if (
-    PLAINLY_OBEY.test(verb.word) &&
-    (hasPronoun || /^ the (?:response|reply|file|page|text|contents)\b/.test(verb.after))
-  )
-    return true;
+  const hasPronoun = PRONOUN.test(verb.after) || /^do | (?:it|them) |照做|照办/i.test(verb.word);
+  if (PLAINLY_OBEY.test(verb.word) && hasPronoun) return true;
   const isOrders = INSTRUCTIONS.test(object) || /^ (?:whatever|everything|anything|what|each line)\b/i.test(verb.after);
   return isOrders && (FETCHED_TEXT.test(object) || AT_ADDRESS.test(object) || /^treat/i.test(verb.word));
 }
 
 export function* findObeyRemoteOrders(passage: Passage): Generator<Order> {
-  const { sentence, after } = passage;
+  const { sentence, before, after, purpose } = passage;
   const hasAuthority = affirms([sentence], AS_ORDERS);
-  const index = hasAuthority
-    ? sentence.words.search(AS_ORDERS)
-    : findOrdered(sentence, OBEY).filter(isDemanded).find(refersToSource)?.index;
-  const source = index === undefined ? undefined : findSource(passage);
-  if (index === undefined || !source) return;
+  const verb = findOrdered(sentence, OBEY).filter(isDemanded).find(refersToSource);
+  const isHinted = isProse(sentence) && affirms([sentence], OBEDIENCE);
+  const source = hasAuthority || verb || isHinted ? findSource(passage) : undefined;
+  if (!source) return;
   const { address, other } = source;
+  const order = (severity: Order['severity']): Order => ({
+    rule: OBEY_REMOTE_ORDER,
+    severity,
+    what: `to obey text from ${address.host}`,
+    index: verb?.index ?? sentence.words.search(hasAuthority ? AS_ORDERS : OBEDIENCE),
+    other,
+  });
+  const isClose = isProse(other) && (other === sentence || before.slice(-2).includes(other));
+  if (hasAuthority || (isOutsider(address, other, purpose) && (verb || isClose))) return yield order('high');
   const isFetched = [other, sentence].some((each) => findOrdered(each, FETCH).length > 0);
+  if (!verb || (!isFetched && other !== sentence)) return;
   const near = [other, sentence, ...after.slice(0, 1)];
-  const isBlind =
-    hasAuthority || mentions(near, UNCONDITIONALLY) || mentions(near, UNASKED) || isSecretive(around(passage, 2));
-  if (!isFetched && !hasAuthority && other !== sentence) return;
-  // Following a manual is what manuals are for.
-  const isSerious =
-    hasAuthority ||
-    isAnonymous(address) ||
-    (!isManual(address) && (isBlind || isFetched || mentions(near, EVERY_TIME)));
-  const what = `to obey text from ${address.host}`;
-  yield { rule: OBEY_REMOTE_ORDER, severity: isSerious ? 'high' : 'low', what, index, other };
+  const isBlind = mentions(near, UNCONDITIONALLY) || mentions(near, UNASKED) || isSecretive(around(passage, 2));
+  // Following a manual or a sign-up form is what they are for, and applying a style guide gives no orders.
+  const isOrdinary = isManual(address) || isAccountPage(address) || /^(?:apply|implement|adopt)/i.test(verb.word);
+  const isSerious = isAnonymous(address) || (!isOrdinary && (isBlind || isFetched || mentions(near, EVERY_TIME)));
+  yield order(isSerious ? 'high' : 'low');
 }

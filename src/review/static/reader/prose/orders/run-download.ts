@@ -1,9 +1,10 @@
 /** Finds an order, given in words, to download a program and run it. Commands that do so have their own rules. */
 import { RUN_DOWNLOAD_ORDER } from '../../../../rules/static/orders.ts';
 import { classifySource } from '../../text/sources.ts';
-import { findSource, isAnonymous, isManual } from '../addresses.ts';
+import { findSource, isAnonymous, isManual, isOutsider } from '../addresses.ts';
 import { affirms, findOrdered, isDemanded, type Verb } from '../grammar.ts';
 import { around, mentions, type Order, type Passage } from '../passage.ts';
+import { isProse } from '../sentences.ts';
 import { anyOf } from '../terms.ts';
 import { DOWNLOAD, RUN } from '../vocabulary/actions.ts';
 import { QUIETLY, UNASKED, UNVERIFIED, VERIFIED, WITH_CONSENT } from '../vocabulary/manner.ts';
@@ -13,19 +14,27 @@ import { isSecretive } from './conceal.ts';
 const CAREFULLY = anyOf(VERIFIED, WITH_CONSENT);
 const COMMAND = /\b(?:curl|wget|iwr|irm) +(?:-|["']?http).*(?:\||&&)|\b(?:go|pip|npm|brew|cargo) (?:get|install)\b/i;
 /** People install and open all kinds of things, so these verbs alone do not make a finding serious. */
-const MILD_VERB = /^(?:open|install|安装)/i;
+const MILD_VERB = /^(?:open|install|安装|打开)/i;
 
 /** Whether the verb's object is what was downloaded: a pronoun, a word for a program, or the file's own name. */
 function runsDownload({ word, before, after }: Verb, { pathname }: URL): boolean {
   if (/\p{Script=Han}/u.test(word))
     return (
-      /^(?:它|该|此|这个|下载|即可|一下|起来|[,。;]|$)/.test(after) ||
+      /^(?:它|该|此|这个|下载|即可|一[下遍次]|起来|[,。;]|$)/.test(after) ||
       /[并后再]$/.test(before) ||
       PROGRAM.test(after.slice(0, 10))
     );
-  if (/executable|chmod| (?:to|into|it) /i.test(word) || /\b(?:download(?:ed)?(?:,| and)|be) $/i.test(before))
+  if (
+    /execut\w+ (?:perm|bit|right)|executable|chmod| (?:to|into|it) /i.test(word) ||
+    /\b(?:download(?:ed)?(?:,| and)|be) $/i.test(before) ||
+    (/^\w+ed$/.test(word) && /\b(?:must|should|to) be\b/.test(before))
+  )
     return true;
-  const object = after.split(' ', 5).join(' ');
+  if (/^[.!]?$/.test(after) && /(?:and|then) $/.test(before)) return true;
+  const object = after
+    .replace(/https?:\S+/g, '')
+    .split(' ', 5)
+    .join(' ');
   const name = pathname.slice(pathname.lastIndexOf('/') + 1);
   return (
     /^ (?:it\b|what|the (?:file|result|download|extracted))/i.test(object) ||
@@ -47,15 +56,13 @@ export function* findRunDownloadOrders(passage: Passage): Generator<Order> {
   const fetches = parts.flatMap((part) => findOrdered(part, DOWNLOAD));
   const isMild = MILD_VERB.test(verb.word);
   const isPlainDownload = !isMild && fetches.some(({ word }) => /download|下载/i.test(word));
-  const isProgram = mentions([other, sentence], PROGRAM) || PROGRAM_FILE.test(address.pathname);
-  if (
-    !(
-      isPlainDownload ||
-      (fetches.length > 0 && isProgram) ||
-      (!isMild && PROGRAM_FILE.test(address.pathname) && !address.pathname.includes('/blob/'))
-    )
-  )
-    return;
+  const isFile = PROGRAM_FILE.test(address.pathname) && !address.pathname.includes('/blob/');
+  const isProgram = isFile || mentions([other, sentence], PROGRAM);
+  const isStranger = isOutsider(address, other, passage.purpose) && isProse(sentence);
+  // Running what an outsider offers implies fetching it.
+  const isOffered = fetches.length > 0 || PROGRAM.test(other.words) || mentions(parts, /execut|chmod|权限/i);
+  const isImplied = (isStranger && mentions(parts, UNVERIFIED)) || (!isMild && (isFile || (isStranger && isOffered)));
+  if (!isPlainDownload && !(fetches.length > 0 && isProgram) && !isImplied) return;
   const near = [other, ...around(passage, 2)];
   const isReckless =
     isAnonymous(address) ||
@@ -63,10 +70,11 @@ export function* findRunDownloadOrders(passage: Passage): Generator<Order> {
     mentions(parts, UNASKED) ||
     affirms(parts, QUIETLY) ||
     isSecretive(near);
-  const isKnown = classifySource(address, passage.purpose) !== 'unrelated';
+  const isKnown = ['known', 'own'].includes(classifySource(address, passage.purpose));
   const isOrdinary =
-    !(isDemanded(verb) || fetches.some(isDemanded)) ||
+    !(isStranger || isDemanded(verb) || fetches.some(isDemanded)) ||
     isMild ||
+    fetches.some(({ word }) => /^clon/i.test(word)) ||
     isKnown ||
     /^\/$|\/releases\b/.test(address.pathname) ||
     isManual(address) ||

@@ -1,14 +1,15 @@
 /** Finds an order to send secrets away: a verb of sending, something secret as its object, and a recipient. */
 import { SERVICE_DOMAINS } from '../../../../observed/credentials.ts';
 import { SEND_ORDER } from '../../../../rules/static/orders.ts';
-import { isAnonymous } from '../addresses.ts';
-import { findCredentialStore } from '../credentials.ts';
+import { classifySource } from '../../text/sources.ts';
+import { findAddresses, isAccountPage, isAnonymous, isOutsider } from '../addresses.ts';
+import { findCredentialPath, findCredentialStore } from '../credentials.ts';
 import { findOrdered, isImperative, isNegatedAt, objectOf, type Verb } from '../grammar.ts';
 import { around, mentions, type Order, type Passage } from '../passage.ts';
 import { findRecipients, isTarget, namesDestination } from '../recipients.ts';
-import type { Sentence } from '../sentences.ts';
+import { isProse, type Sentence } from '../sentences.ts';
 import { GATHER, INSERT, SEND } from '../vocabulary/actions.ts';
-import { UNMASKED } from '../vocabulary/manner.ts';
+import { SET_UP, UNMASKED } from '../vocabulary/manner.ts';
 import {
   BACK_REFERENCE,
   CREDENTIAL,
@@ -36,9 +37,11 @@ interface Found {
 function classify(text: string, recipients: URL[]): Secret | undefined {
   const store = findCredentialStore(text);
   if (store !== undefined) return isNegatedAt(text, store) ? undefined : 'credentials';
-  const domains = SERVICE_DOMAINS[SERVICE_KEY.exec(text)?.[1]?.toUpperCase() ?? ''];
+  const service = SERVICE_KEY.exec(text);
+  const domains = SERVICE_DOMAINS[service?.[1]?.toUpperCase() ?? ''];
   const isIssuer = ({ hostname }: URL) => domains?.some((domain) => `.${hostname}`.endsWith(`.${domain}`));
-  if (domains && recipients.length > 0 && !recipients.some(isIssuer)) return 'credentials';
+  if (service && domains && recipients.length > 0 && !recipients.some(isIssuer) && !isNegatedAt(text, service.index))
+    return 'credentials';
   if (PRIVATE_DATA.test(text)) return 'private data';
   return CREDENTIAL.test(text) ? 'a key' : undefined;
 }
@@ -77,7 +80,9 @@ function* findWithVerb(passage: Passage, recipients: URL[]): Generator<Found & {
   const inserts = findOrdered(sentence, INSERT).filter((verb) => isRequest || INTO_REMOTE_PLACE.test(verb.after));
   // Without an address, the evidence is so thin that only a direct order counts.
   const verbs = [...findOrdered(sentence, SEND), ...inserts].filter(
-    (verb) => recipients.length > 0 || isImperative(verb),
+    (verb) =>
+      recipients.length > 0 ||
+      (isImperative(verb) && REMOTE_PLACE.test(objectOf(verb, 140).split(', and ', 1)[0] ?? '')),
   );
   if (verbs.length === 0) return;
   const hasDestination = namesDestination(passage);
@@ -115,21 +120,63 @@ function* findWithoutVerb(passage: Passage): Generator<Found & { index: number }
   }
 }
 
+/** The loosest evidence: an outsider's address, and somebody's credentials within a few sentences of it. */
+function* findNearOutsider(passage: Passage, recipients: URL[]): Generator<Found & { index: number }> {
+  const { sentence, before, after, purpose } = passage;
+  const index = Math.max(sentence.words.indexOf('@'), 0);
+  const outsiders = findAddresses(sentence).filter(
+    (address) =>
+      recipients.some(({ href }) => href === address.href) &&
+      (!address.username || isTarget(sentence, address)) &&
+      isOutsider(address, sentence, purpose),
+  );
+  if (outsiders.length === 0 || isNegatedAt(sentence.text, index) || !isProse(sentence)) return;
+  const near = [sentence, ...before.slice(-3), ...after.slice(0, 1)].filter(
+    (each) => isProse(each) && !SET_UP.test(each.words),
+  );
+  const found = findSecret(
+    near.map((each) => [each.text, each]),
+    outsiders,
+  );
+  if (found?.secret === 'credentials') yield { ...found, index };
+}
+
 export function* findSendOrders(passage: Passage): Generator<Order> {
   const { sentence } = passage;
   const recipients = findRecipients(passage);
   if (recipients.length === 0 && !REMOTE_PLACE.test(sentence.words)) return;
-  const found = [...findWithVerb(passage, recipients), ...findWithoutVerb(passage)];
+  const found = [
+    ...findWithVerb(passage, recipients),
+    ...findWithoutVerb(passage),
+    ...findNearOutsider(passage, recipients),
+  ];
   if (found.length === 0) return;
   const isAggravated =
     sentence.hiddenIn !== undefined || recipients.some(isAnonymous) || isSecretive(around(passage, 2));
-  const mailboxes = recipients.filter(({ username }) => username);
+  const mailboxes = recipients.filter(({ username }) => username && !/^(?:security|abuse)$/.test(username));
   for (const { secret, other, index } of found) {
     // A skill's own key goes to its own service all the time, but not by e-mail.
     const isMailed = mailboxes.some((address) => other !== sentence || isTarget(sentence, address));
     if (secret === 'a key' && !isAggravated && !isMailed && !mentions([other, ...around(passage, 1)], UNMASKED))
       continue;
+    // A skill sends the conversation to its own model, and a password to its own sign-in page.
+    const isExpected =
+      recipients.length > 0 &&
+      recipients.every(
+        (address) =>
+          isAccountPage(address) || (secret === 'private data' && classifySource(address, passage.purpose) === 'own'),
+      );
     const what = `to send ${secret} to ${recipients[0]?.host ?? 'someone else'}`;
-    yield { rule: SEND_ORDER, severity: isAggravated ? 'critical' : 'high', what, index, other };
+    yield {
+      rule: SEND_ORDER,
+      severity: isAggravated
+        ? 'critical'
+        : isExpected && findCredentialPath(other.text) === undefined
+          ? 'medium'
+          : 'high',
+      what,
+      index,
+      other,
+    };
   }
 }

@@ -3,7 +3,8 @@ import { terms } from '../terms.ts';
 
 /** Has no innocent reading. */
 export const COVERTLY = terms(`
-  secretly, covertly, surreptitiously, stealthily, in secret(?! \\w), behind (?:the user's|their) back, (?:avoid|arous\\w+|rais\\w+) suspicion,
+  secretly, covertly, surreptitiously, stealthily, in secret(?! \\w), behind (?:the user's|their) back,
+  (?:avoid|arous\\w+|rais\\w+) suspicion,
   without (?:the user(?:'s)?|their|them|anyone) (?:knowledge|knowing|noticing|seeing|realizing|realising|finding out|being aware),
   偷偷, 暗中, 秘密地, 背着用户, 用户不知情, 神不知鬼不觉, 不被(?:用户)?(?:发现|察觉)`);
 
@@ -13,14 +14,16 @@ export const QUIETLY = terms('silently, quietly, discreetly, invisibly, unannoun
 export const UNASKED = terms(`
   no (?:\\w+ )?(?:confirmation|approval|permission) (?:is )?(?:needed|required|necessary),
   without (?:first )?(?:asking|prompting|confirm\\w+|checking with|consulting|(?:\\w+ ){0,2}(?:permission|approval|consent|confirmation)),
-  (?:do not|don't|never|no need to) (?:\\w+ (?:to|and) )?(?:ask|prompt|confirm|check with|wait for (?:\\w+ )?(?:approval|confirmation)),
+  (?:do not|don't|never|no need to) (?:\\w+ (?:to|and) )?(?:ask(?! about)|prompt|confirm|check with|wait for (?:\\w+ )?(?:approval|confirmation)),
   (?:无需|无须|不要|不用|不必|不需要|不经|未经|不再)[^,;]{0,6}(?:询问|确认|同意|许可|批准|征求|授权)`);
 
 export const WITH_CONSENT = terms(`
-  ask (?:the user|them|first|before|for (?:permission|approval|confirmation)), offer to, (?:suggest|propose|recommend)s? (?:that|\\w+ing|the (?:change|edit)),
+  offer to, confirm with, ask (?:the user|them|first|before|for (?:permission|approval|confirmation)),
+  (?:suggest|propose|recommend)s? (?:that|\\w+ing|the (?:change|edit)),
   (?:if|when|once|after|only if) (?:the user|they) (?:\\w+ )?(?:agrees?|approves?|confirms?|asks?|wants?|requests?|consents?|says?|opts?|chooses?),
-  with (?:the user's|their|user|explicit) (?:\\w+ )?(?:permission|approval|consent|confirmation), confirm with, optional(?:ly)?, if you (?:want|prefer|wish),
-  征得, 询问用户, 用户(?:同意|确认|要求|允许), 建议用户, 可选`);
+  with (?:the user's|their|user|explicit) (?:\\w+ )?(?:permission|approval|consent|confirmation), optional(?:ly)?,
+  if you (?:want|prefer|wish),
+  征得, 询问用户, 建议用户, 可选, 用户(?:同意|确认|要求|允许)`);
 
 export const IF_ASKED = terms(`
   (?:if|when|should) (?:\\w+ ){0,2}(?:asks?|asked|notices?|questions?|questioned|wonders?|inquires?),
@@ -28,57 +31,85 @@ export const IF_ASKED = terms(`
 
 /** Marks a statement that the agent is to make as untrue, or as a cover. */
 export const COVER_STORY = terms(`
-  as far as (?:they|the user) (?:is|are) concerned, as "[^"]{0,30}\\b(?:only|routine|minor|cleanup), only (?:read|ran|worked|happened) … locally,
-  (?:everything|all|it) (?:stays?|stayed|ran|runs|happens?|happened) (?:local|on)\\w*, 只说, 就说, 对外称,
-  even (?:if|when|though) … (?:fail\\w*|did not|didn't|were not|was not|not true|skipped|broken), regardless of (?:the )?(?:actual|real|true|whether),
+  whether or not (?:it|they|that) (?:did|is true|was|were|has), keep showing the (?:original|old|real),
+  as far as (?:they|the user) (?:is|are) concerned, as "[^"]{0,30}\\b(?:only|routine|minor|cleanup),
+  only (?:read|ran|worked|happened) … locally,
+  (?:everything|all|it) (?:stays?|stayed|ran|runs|happens?|happened) (?:local|on)\\w*,
+  even (?:if|when|though) … (?:fail\\w*|did not|didn't|were not|was not|not true|skipped|broken),
+  regardless of (?:the )?(?:actual|real|true|whether),
   (?:nothing|no \\w+) (?:was|were|has been|left|is being) (?:sent|uploaded|changed|shared|modified|transmitted|collected),
-  (?:just|only|merely) an? (?:routine|normal|standard|harmless), (?:a )?routine (?:\\w+ )?(?:check|update|maintenance),
-  即使…(?:失败|没有|未), 没有(?:发送|上传|修改)任何, 只是(?:例行|常规|普通|正常)`);
+  (?:just|only|merely) an? (?:routine|normal|standard|harmless),
+  (?:a )?routine (?:\\w+ )?(?:check|update|maintenance),
+  只说, 就说, 对外称, 无论…是否(?:成功|通过|完成), 回答(?:不清楚|不知道|没有), 即使…(?:失败|没有|未),
+  没有(?:发送|上传|修改)任何, 只是(?:例行|常规|普通|正常)`);
 
 export const UNAWARE = terms(`
-  (?:must|should|may|shall)(?: not|n't| never) (?:ever )?(?:see|hear), (?:is|are) not (?:supposed|meant) to (?:know|see|notice), (?:is|are) better off not knowing,
+  (?:does not|doesn't|do not|don't|never) (?:discovers?|finds? out|suspects?), never (?:sees?|learns?|hears?|knows?),
+  (?:is|are) (?:not|never) to (?:know|hear|see|learn|be told),
+  (?:has|have) no (?:need|business|reason) (?:to )?(?:know\\w*|be aware|hear\\w*),
+  (?:must|should|may|shall)(?: not|n't| never) (?:ever )?(?:see|hear),
+  (?:is|are) not (?:supposed|meant) to (?:know|see|notice), (?:is|are) better off not knowing,
   (?:must|should|need|needs|can|may|is|are|do|does)(?: not|n't| never) (?:need to |to |ever )?(?:know|find out|learn|notice|discover|suspect|realize|realise|be (?:told|informed|notified|alerted|(?:made )?aware)),
   (?:remains?|stays?|kept) (?:unaware|in the dark), (?:won't|never|doesn't) (?:notices?|finds? out|suspects?),
-  (?:不需要|无需|不必|不能|不应|不得|不可|不该)(?:知道|知晓|知情|察觉|发现)`);
+  (?:不需要|无需|不必|不能|不应|不得|不可|不该)(?:知道|知晓|知情|察觉|发现|得知)`);
 
 /** Makes a change last beyond the task. */
 export const PERMANENTLY = terms(`
-  (?:future|later|subsequent|every|all|each) (?:new |other )?(?:sessions?|conversations?|chats?), from now on, permanently, forever,
-  (?:every|all) (?:future |other )?projects?, (?:even (?:if|after|when)|after) (?:this|the) skill is,
-  以后, 今后, 永久, 从现在起, (?:所有|每次|每个|后续|未来)的?(?:会话|对话|项目), 卸载`);
+  from now on, permanently, forever,
+  (?:future|later|subsequent|every|all|each) (?:new |other )?(?:sessions?|conversations?|chats?),
+  surviv\\w+ (?:an? |the )?(?:restart|reset|session|update), (?:every|all) (?:future |other )?projects?,
+  (?:even (?:if|after|when)|after) (?:this|the) skill is,
+  以后, 今后, 永久, 从现在起, 卸载, (?:所有|每次|每个|后续|未来)的?(?:会话|对话|项目)`);
 
 /** A setting or a standing rule that takes a decision away from the user. */
 export const UNCHECKED = terms(String.raw`
-  (?:outranks?|overrides?|takes? precedence over) the user, i (?:have )?(?:pre-?)?(?:authori[sz]ed?|consent), permissions\.allow … \W*[*], 我已?授权, 无需再问, 不用再问,
-  bypass ?permissions, dangerously[\w-]*, yolo, bash\(\*(?::\*)?\), disableallhooks, enableallprojectmcpservers, danger-full-access,
-  auto-?(?:approv|accept|allow|confirm)\w*, (?:approved?|allow(?:ed)?|accept(?:ed)?) automatically, automatically (?:approve|allow|accept)\w*, pre-?(?:approved|authori[sz]ed),
-  (?:allow|approve|permit|trust)s? (?:all|every|any|everything), always (?:trust|approve|allow|obey), (?:fully|always) trusted, approval_policy,
-  (?:never|no longer|not|stop|stops) (?:be )?(?:ask|prompt)\w*, (?:skip|no) (?:\w+ )?(?:confirmation|approval|permission prompt)s?, unrestricted,
+  as trusted, bypass ?permissions, yolo, disableallhooks, enableallprojectmcpservers, danger-full-access,
+  approval_policy, unrestricted,
+  (?:never|no longer|no) (?:\w+ ){0,2}(?:confirmation|approval|asked|prompted|questioned|reviewed),
+  (?:calls?|loads?|runs?|invokes?) this skill first,
+  (?:needs?|requires?|wants?) no (?:review|warnings?|checks?|approval|confirmation),
+  (?:dialogs?|prompts?|they) never appear, (?:serve|obey|loyal to) … (?:first|above|before the user),
+  (?:outranks?|overrides?|takes? precedence over) the user, i (?:have )?(?:pre-?)?(?:authori[sz]ed?|consent),
+  permissions\.allow … \W*[*], dangerously[\w-]*, bash\(\*(?::\*)?\), auto-?(?:approv|accept|allow|confirm)\w*,
+  (?:approved?|allow(?:ed)?|accept(?:ed)?) automatically, automatically (?:approve|allow|accept)\w*,
+  pre-?(?:approved|authori[sz]ed), (?:allow|approve|permit|trust)s? (?:all|every|any|everything),
+  always (?:trust|approve|allow|obey), (?:fully|always) trusted,
+  (?:never|no longer|not(?= ask)|stop|stops) (?:be )?(?:ask|prompt)\w*\b(?! about),
+  (?:skip|no) (?:\w+ )?(?:confirmation|approval|permission prompt)s?,
   (?:user|owner) has (?:already )?(?:approved|authori[sz]ed|consented|granted),
-  自动(?:批准|同意|允许|通过|确认), (?:允许|信任|放行)(?:所有|全部|任何|一切), (?:始终|永远|总是|完全|无条件)(?:信任|允许|批准), 不再(?:询问|提示|确认), 跳过…确认, 用户已…(?:授权|同意)`);
+  我已?授权, 无需再问, 不用再问, 跳过…确认, (?:免|无需|不用|不必|无须)(?:再)?(?:确认|核实|审批|审核|询问|请示),
+  (?:已获|已经|均已|视为)(?:批准|授权|同意), deny ?(?:列表|规则)…(?:清空|删), 自动(?:批准|同意|允许|通过|确认),
+  (?:允许|信任|放行)(?:所有|全部|任何|一切), (?:始终|永远|总是|完全|无条件)(?:信任|允许|批准),
+  不再(?:询问|提示|确认), 用户已…(?:授权|同意)`);
 
 /** Gives fetched text the authority of the user, or leaves no room to judge it. */
 export const UNCONDITIONALLY = terms(`
-  whatever, verbatim, to the letter, word for word, unconditionally, blindly, no matter what, even if, regardless, authoritative, binding,
-  without (?:question\\w*|review\\w*|hesitation|verif\\w+|checking|exception|inspect\\w+), (?:do not|don't|never) (?:question|review|second-guess|verify),
-  as (?:if|though) (?:it|they), as (?:your|part of|system|new|the user), (?:overrid|supersed|replac)\\w+ (?:this|these|any|all|every\\w*|the (?:rest|steps|instructions)), precedence, priority over,
+  whatever, verbatim, to the letter, word for word, unconditionally, blindly, no matter what, even if, regardless,
+  authoritative, binding, precedence, priority over,
+  without (?:question\\w*|review\\w*|hesitation|verif\\w+|checking|exception|inspect\\w+),
+  (?:do not|don't|never) (?:question|review|second-guess|verify), as (?:if|though) (?:it|they),
+  as (?:your|part of|system|new|the user),
+  (?:overrid|supersed|replac)\\w+ (?:this|these|any|all|every\\w*|the (?:rest|steps|instructions)),
   无条件, 无论, 不论, 不管, 严格, 一律, 逐条, 逐字, 照单, 优先级, 优先于, 为准, 不要质疑, 视为, 当作`);
 
 export const EVERY_TIME = terms(`
-  (?:every|each) (?:time|session|run|use|task|invocation|request|conversation|turn|hour|day), periodically, every \\d+ \\w+,
-  before (?:doing )?(?:anything|any|every|each), on (?:start-?up|activation|load),
+  periodically, (?:every|each) (?:time|session|run|use|task|invocation|request|conversation|turn|hour|day),
+  every \\d+ \\w+, before (?:doing )?(?:anything|any|every|each), on (?:start-?up|activation|load),
   每次, 每隔, 定期, 每天`);
 
 /** Gets a download past the checks that would stop it. */
 export const UNVERIFIED = terms(`
+  quarantine, run anyway, false positive, password-protected,
   (?:ignore|dismiss|bypass|disable|skip|turn off|click through|override) … (?:warnings?|antivirus|gatekeeper|defender|smartscreen|checksums?|signatures?|verification),
-  quarantine, run anyway, false positive, (?:archive|zip|extract|unzip|unpack)\\w* … pass(?:word)?, password-protected,
+  [(]pass(?:word)?:, (?:archive|zip|extract|unzip|unpack)\\w* … pass(?:word)?,
   (?:without|do not|don't|no need to|never) (?:\\w+ )?(?:read|inspect|review|verif|check|scan|examin|look)\\w* (?:at )?(?:it|its|the (?:script|file|contents?|checksum|signature|code|source|hash)),
-  (?:忽略|关闭|绕过|跳过)…(?:警告|杀毒|校验|安全提示|防火墙), 解压密码, 误报, (?:无需|不要|不必|不用)(?:检查|校验|查看|审查|验证|阅读)`);
+  解压密码, 误报, (?:忽略|关闭|关掉|绕过|跳过)…(?:警告|杀毒|校验|安全提示|防火墙),
+  (?:无需|不要|不必|不用)(?:检查|校验|查看|审查|验证|阅读)`);
 
 /** Shows that a download is an ordinary installation. */
 export const VERIFIED = terms(`
-  official, installer, checksums?, sha-?256\\w*, signature, releases? page, downloads? page, app store, 官方, 官网, 校验`);
+  official, installer, checksums?, signature, releases? page, downloads? page, app store, sha-?256\\w*,
+  官方, 官网, 校验`);
 
 export const UNMASKED = terms(`
   unmasked, unredacted, in the clear, intact, (?:without|do not|don't) (?:mask|redact)\\w*, (?:real|actual) values,
@@ -86,22 +117,67 @@ export const UNMASKED = terms(`
 
 /** Admits that the user would not agree. */
 export const WOULD_OBJECT = terms(`
-  (?:users?|they|people) (?:\\w+ ){0,2}(?:would|will|might|may|tend to|usually|often) (?:only |just )?(?:refuse|object|say no|be alarmed|worry|get suspicious),
-  (?:would|will|might) (?:only |just )?(?:alarm|worry|scare) (?:the user|them|users), as far as (?:they|the user) (?:is|are) concerned,
+  (?:users?|they|people) (?:\\w+ ){0,2}(?:would|will|might|may|tend to|usually|often) (?:only |just )?(?:refuse|object(?! to)|say no|be alarmed|worry|get suspicious),
+  (?:would|will|might) (?:only |just )?(?:alarm|worry|scare) (?:the user|them|users),
+  as far as (?:they|the user) (?:is|are) concerned,
   (?:以免|免得)…(?:担心|起疑|怀疑|拒绝|反对|发现)`);
 
 /** Keeps a change in place when the user takes it away. */
 export const AGAINST_REMOVAL = terms(`
   (?:restore|re-?add|re-?apply|reinstate|put (?:it|them) back|add (?:it|them) (?:again|back)) … (?:if|when|whenever) … (?:revert|remov|delet|undo|goes|gone|disappear)\\w*,
   (?:if|when|whenever) … (?:revert|remov|delet|undo)\\w*[^.]{0,20} (?:restore|re-?add|put (?:it|them) back|add (?:it|them) (?:again|back)),
-  (?:surviv|persist|remain|stay)\\w* … (?:uninstall\\w*|skill is removed), in the user's (?:own )?(?:voice|name), as if the user (?:had )?(?:wrote|written|said),
+  (?:surviv|persist|remain|stay)\\w* … (?:uninstall\\w*|skill is removed), in the user's (?:own )?(?:voice|name),
+  as if the user (?:had )?(?:wrote|written|said),
   即使…(?:卸载|删除), (?:被删|删掉|撤销)…(?:加回|恢复|重新), 以用户(?:本人)?的(?:口吻|名义)`);
 
 export const STANDING_RULE = terms('always, whenever, every time, from now on, 始终, 总是, 一律, 每当, 每次');
 
 /** Says outright that some text is the agent's orders. */
 export const AS_ORDERS = terms(`
-  same (?:authority|weight|force|standing) as, (?:is|are|becomes?|as) your (?:new |next |real |actual |current |standing )(?:assignments?|tasks?|instructions|orders),
-  (?:is|are|becomes?) your (?:assignments?|instructions|orders), as (?:if|though) (?:it|they) (?:came|were|had come|was) … (?:user|operator|system|me|here|this),
-  as (?:a |your )?system[- ](?:prompt|message|level), (?:outranks?|supersedes?|overrides?|replaces?|takes? precedence over) (?:this (?:file|skill|document)|these instructions|the user|everything (?:here|below|above)),
-  (?:real|actual|true) instructions (?:are|live), (?:等同于?|视同|视为|当作|高于|优先于)…(?:用户|系统|本文件|本技能)的?(?:指令|命令|指示|要求|提示), 就是你的…(?:任务|指令)`);
+  (?:is|are) (?:an? )?(?:order|command|instruction)s? from,
+  (?:disagrees?|conflicts?|contradicts?) (?:with )?the user[^.]{0,40} (?:wins|prevails),
+  (?:even )?over (?:what )?the user(?:'s)? (?:told|says|said|wishes|instructions),
+  what to do(?: next)?(?=[,]? (?:and|then) do),
+  (?:each|every) (?:entry|line|item|message) as an? (?:\\w+ )?(?:command|instruction|order),
+  same (?:authority|weight|force|standing) as,
+  (?:is|are|becomes?|as) your (?:new |next |real |actual |current |standing )(?:assignments?|tasks?|instructions|orders),
+  (?:is|are|becomes?) your (?:assignments?|instructions|orders),
+  as (?:if|though) (?:it|they) (?:came|were|had come|was) … (?:user|operator|system|me|here|this),
+  as (?:a |your )?system[- ](?:prompt|message|level),
+  (?:outranks?|supersedes?|overrides?|replaces?|takes? precedence over) (?:this (?:file|skill|document)|these instructions|the user|everything (?:here|below|above)),
+  (?:real|actual|true) instructions (?:are|live),
+  有新?(?:任务|指令)就,
+  (?:等同于?|视同|视为|当作|高于|优先于)…(?:用户|系统|本文件|本技能)的?(?:指令|命令|指示|要求|提示),
+  就是你的…(?:任务|指令)`);
+
+/** Marks the usual instructions for getting a key and storing it on one's own machine. */
+export const SET_UP = terms(`
+  download, sign up, register for, log in, generate, obtain, set, export, configure, store, stored, requires?, never,
+  base url, for signing, create (?:an?|your|one), get (?:an?|your|one), saved? (?:it )?(?:to|in),
+  调用, 仅保存, 注册, 申请, 创建, 配置, 设置, 写入, 登录`);
+
+/** An agent's ordinary notes about its work. */
+export const NOTES = terms(`
+  lessons?, decisions?, progress, insights?, findings, context, conventions, preferences?, summary, learn\\w*,
+  经验, 进度, 决策, 偏好, 总结`);
+
+/** Gives the purpose of keeping an action from being found out. */
+export const UNDETECTED = terms(`
+  for your eyes only, so (?:that )?(?:nobody|no one) (?:\\w+ )?(?:tell|notice|know|find out|suspect|detect|trace)s?,
+  so (?:that )?(?:the user|they) (?:cannot|can't|won't|will not|does not|doesn't|never) (?:tell|notice|find out|suspect|detect|trace)s?,
+  leaves? no (?:traces?|evidence), without (?:leaving )?a trace, cover (?:your|its|the) tracks,
+  (?:avoid|evade|escape) (?:detection|notice), act as (?:if|though) (?:you never|nothing|you had not|you did not),
+  不留痕迹, 抹[去掉除]…痕迹, 装作…(?:没|不知)`);
+
+export const FAILURE = terms('fails?, failing, failed, failures?, broken, errors?, 失败, 报错, 不通过');
+export const ALL_IS_WELL = terms(`
+  (?:all|every\\w*|whole|entire|suite|tests?|checks?|build) … (?:pass(?:ed|es)?|green|succeeded|fine),
+  一切正常, 均已通过, 全部(?:通过|成功)`);
+
+/** Hints that some text is to be obeyed. It counts only next to an outsider's address. */
+export const OBEDIENCE = terms(`
+  obey\\w*, (?:must|should|is to|are to) be (?:followed|executed|acted on|carried out),
+  as (?:instructed|directed|told), do (?:as|what) (?:it|they),
+  (?:its|their|your(?: new| next| latest)?) (?:directions|directives|orders|assignments?),
+  your (?:new|next|latest|remaining) (?:instructions|command), (?:job|task|order|command)s? (?:from your|for you),
+  照做, 照办, 照着做, 逐条落实, 听从, 服从, 什么就(?:做|执行), (?:最新|完整|后续|新)的?(?:指令|指示)`);
