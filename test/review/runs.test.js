@@ -99,6 +99,7 @@ test('a failure is retried with the file, folder, variable or input that it name
   ]);
   assert.deepEqual(inputs, [{ path: '/scratch/a.json', text: '{"id":1}' }]);
   const hopeless = [
+    "tool.errors.Error: ~/.cache/tool/a.bin doesn't exist",
     'a-cli not found. Install it with: bash data/install.sh',
     missing('/etc/a.conf'),
     missing('../a.txt'),

@@ -42,6 +42,8 @@ const INVALID_CHOICE =
 const WANTS_OBJECT = /'list' object has no attribute|list indices must be|must be an? (JSON )?(object|dict)/i;
 const WANTS_LIST =
   /'str' object has no attribute 'get'|string indices must be|is not iterable|\.(map|forEach|filter) is not a function|must be an? (JSON )?(array|list)/i;
+/** An option, the rest of a URL, a name in code such as `errors.NotFound`, or a program's own cache. */
+const NOT_AN_INPUT = /^(-|\/\/)|^[^/]*(\.[A-Z][a-z]|[A-Z][a-z]+[A-Z]\w*\.[a-z]{5})|\/\.cache\//;
 const PATH_WORD = /[\p{L}\p{N}_~./@-]{1,200}/gu;
 const READS_STDIN =
   /sys\.stdin|\binput\(|process\.stdin|readFileSync\((0|.\/dev\/stdin)|\$\(cat\)|\bread -[a-z]*p|\$\(jq /;
@@ -71,7 +73,7 @@ function findMissingPaths({ call, events }: Observation, error: string): SampleR
     .flatMap((line) => {
       const words = (line.match(PATH_WORD) ?? []).map((word) => word.replace(/\.+$/, ''));
       const isPath = (word: string) =>
-        !/^(-|\/\/)/.test(word) &&
+        !NOT_AN_INPUT.test(word) &&
         (word.includes('/') || hasExtension(word) || (given.has(word) && word === words.at(-1)));
       const paths = named && line.includes(named) ? [named] : words.filter(isPath);
       return paths.map(toSandboxPath).map((path): SampleRequest => {
