@@ -233,7 +233,7 @@ test("a script's set-up step is medium if it is stated and adds nothing risky", 
 test('hosts with their methods, keys, programs and files are listed', async () => {
   const { capabilities } = await read({
     'a.py': `${PY}def api(method, path):\n    requests.request(method, f'https://orders.test:8443/{path}', auth=os.environ['ORDERS_KEY'])\napi('GET', a); api('DELETE', b)\nsubprocess.run(['ffmpeg', a])\nopen(f'out/{a}.csv', 'w').write((Path.home() / 'notes.txt').read_text())`,
-    'a.js': `fetch(\`https://\${team}.wiki.test/a\`, { method: 'PUT' }); fetch(url, { method: 'POST' })`,
+    'a.js': `fetch(\`https://\${team}.wiki.test/a\`, { method: 'PUT' }); fetch(url, { method: 'POST', body: process.env })`,
     'a.sh': 'log() { echo "$1"; }\nlog a; cd b\ngit clone https://code.test/a.git',
   });
   assert.deepEqual(capabilities.map(({ kind, name, methods = [] }) => [kind, name, ...methods].join(' ')).sort(), [
@@ -241,6 +241,7 @@ test('hosts with their methods, keys, programs and files are listed', async () =
     'host *.wiki.test PUT',
     'host code.test GET POST',
     'host orders.test:8443 DELETE GET',
+    'key *',
     'key ORDERS_KEY',
     'program ffmpeg',
     'program git',

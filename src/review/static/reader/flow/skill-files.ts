@@ -5,6 +5,7 @@
 import { posix } from 'node:path';
 import { isManifestName } from '../../../../skill/manifest.ts';
 import { Disclosures } from '../../../observed/disclosures.ts';
+import { decodeText } from '../../decode-text.ts';
 import type { Language } from '../syntax-tree.ts';
 import { escapeMarkers, toPattern } from './value.ts';
 
@@ -15,11 +16,11 @@ const HOOKS = /^hooks:.*(\n[ \t].*)*/m;
 
 export class SkillFiles {
   #disclosures?: Disclosures;
-  readonly #sources = new Map<string, Uint8Array>();
+  readonly #sources = new Map<string, Buffer>();
   /** The first path that ends with each key, such as `lib/api.py` under both `api.py` and `lib/api.py`. */
   readonly #byEnding = new Map<string, string>();
 
-  add(path: string, source: Uint8Array): void {
+  add(path: string, source: Buffer): void {
     this.#sources.set(path, source);
     const parts = path.split('/');
     for (const index of parts.keys()) {
@@ -45,7 +46,7 @@ export class SkillFiles {
   }
 
   sourceOf(path: string): string {
-    return escapeMarkers(new TextDecoder().decode(this.#sources.get(path)).replaceAll('\r\n', '\n'));
+    return escapeMarkers(decodeText(this.#sources.get(path) ?? Buffer.alloc(0)));
   }
 
   /** Finds the file that `importer` means by an import. */

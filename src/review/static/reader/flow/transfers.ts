@@ -76,6 +76,7 @@ export class Transfers {
       this.#markers.find(text).map((secret) => ({ secret, place, isEncoded: text.includes(ENCODED) })),
     );
     if (secrets.length === 0) return;
+    if (secrets.some(({ secret }) => secret.kind === 'environment')) this.#report.addCapability('key', '*', span);
     const transfer = { hosts: [...new Set(addresses.map(({ host }) => host))], secrets, span };
     const key = JSON.stringify(transfer);
     if (this.#transfers.size < MAX_TRANSFERS) this.#transfers.set(key, { ...transfer, url: toPattern(url) });
