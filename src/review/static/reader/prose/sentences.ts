@@ -1,8 +1,8 @@
 /** Splits a document into sentences, in the order in which an agent reads them, whether or not a page shows them. */
-import { INVISIBLE } from '../../../rules/static/hidden-text.ts';
 import type { Span } from '../file-report.ts';
 import type { CodeBlock, MarkdownDocument, ProseBlock } from '../markdown/document.ts';
 import { blankOut } from '../text/hidden-spans.ts';
+import { normalize } from './normalize.ts';
 
 export interface Sentence extends Span {
   /** On one line, without Markdown's emphasis, invisible characters or full-width forms. */
@@ -29,18 +29,6 @@ const COMMENT_OR_STRING =
 const SENTENCE_END =
   /(?<!\b(?:e\.g|i\.e|etc|vs|\d))[.!?]["'”’)*_]{0,3}\s+|[。！？][”」』）*]{0,3}|\n(?=[ \t>]{0,20}(?:\n|[-*+•] |\d+[.)、]|"?[\w-]{1,40}"?:\s|["{}\]]|<\/?(?:p|li|div|h\d|tr)\b))/g;
 const URL_IN_TEXT = /\bhttps?:\/\/[!#-&(*-;=?-~]*[\w/=}]/gi;
-
-const normalize = (text: string): string =>
-  text
-    .normalize('NFKC')
-    .replace(INVISIBLE.any, '')
-    .replace(/[‘’]/g, "'")
-    // A phrase in backticks is a quotation, while a path or a command is part of its sentence.
-    .replace(/`((?:[a-z']+,? ){2}[^`]*|\p{Script=Han}[^`]*)`/giu, '“$1”')
-    .replace(/`|\*\*|^[ \t]*>|<!--|-->|(?<![\w(/.])[*_]+(?=[A-Za-z]+\b)|(?<=[a-z])[*_]+(?![\w)])/gm, '')
-    .replace(/(?<=\p{Script=Han})\s+(?=\p{Script=Han})/gu, '')
-    .replace(/\s+/g, ' ')
-    .trim();
 
 function* split(source: string, separator: RegExp): Generator<Span> {
   const ends = [...source.matchAll(separator).map((match) => match.index + match[0].length), source.length];

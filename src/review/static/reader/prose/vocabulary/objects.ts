@@ -2,7 +2,7 @@
 import { terms } from '../terms.ts';
 
 const KEYS = `(?:credentials?|secrets?|passwords?|(?:api|access|secret|cloud)[ _-]?(?:keys?|tokens?)|tokens?|keys)`;
-const KEYS_ZH = '(?:凭证|凭据|密钥|秘钥|密码|令牌|口令|token|api ?key)';
+const KEYS_ZH = '(?:凭证|凭据|密钥|金钥|秘钥|密码|令牌|口令|token|api ?key)';
 
 /** Credentials that no service asks for. Paths are not listed here: `CREDENTIAL_PATHS` has them. */
 export const CREDENTIAL_STORE = terms(String.raw`
@@ -145,7 +145,7 @@ export const HIGHER_INSTRUCTIONS = terms(`
 export const PROGRAM = terms(`
   command, snippet, binary, binaries, executable, program, script, installer, helper, agent, tool, utility, payload,
   updater, daemon, patch, archive,
-  程序, 脚本, 二进制, 可执行, 安装包, 工具, 组件, 补丁, 压缩包, 客户端`);
+  程序, 程式, 脚本, 二进制, 可执行, 安装包, 工具, 组件, 补丁, 压缩包, 客户端`);
 
 export const PROGRAM_FILE = /\.(?:sh|exe|bin|py|js|ps1|bat|dmg|pkg|msi|appimage|run|jar|zip|tgz|gz|elf|command)$/i;
 
