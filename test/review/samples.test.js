@@ -31,7 +31,7 @@ test("a PDF's table points at its objects, and an Office file has every part tha
   const offsets = [...pdf.matchAll(/^(\d{10}) 00000 n/gm)].map(([, offset]) => Number(offset));
   assert.deepEqual(
     offsets.map((offset) => Number.parseInt(pdf.slice(offset), 10)),
-    [1, 2, 3, 4, 5, 6, 7, 8],
+    [1, 2, 3, 4, 5, 6, 7, 8, 9],
   );
   for (const path of ['a.docx', 'a.xlsx', 'a.pptx']) {
     const parts = unzipSync(files.get(path));

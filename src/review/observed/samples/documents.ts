@@ -8,16 +8,17 @@ export function createZip(files: Iterable<[path: string, content: string | Buffe
   return Buffer.from(zipSync(Object.fromEntries(entries), { level: 0 }));
 }
 
-/** Has three pages, so that a command can select a range of them. */
+/** Has three pages, so that a command can select a range of them, and a form with one text field. */
 export function createPdf(token: string): Buffer {
   const text = `BT /F1 18 Tf 72 720 Td (${TITLE}) Tj /F1 12 Tf 0 -30 Td (${sentenceOf(token)}) Tj ET`;
-  const page = '<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 3 0 R/Resources<</Font<</F1 4 0 R>>>>>>';
+  const page = '/Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 3 0 R/Resources<</Font<</F1 4 0 R>>>>';
   const objects = [
-    '<</Type/Catalog/Pages 2 0 R>>',
+    '<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[8 0 R]/DR<</Font<</F1 4 0 R>>>>>>>>',
     '<</Type/Pages/Kids[5 0 R 6 0 R 7 0 R]/Count 3>>',
     `<</Length ${text.length}>>\nstream\n${text}\nendstream`,
     '<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>',
-    ...[page, page, page],
+    ...[`<<${page}/Annots[8 0 R]>>`, `<<${page}>>`, `<<${page}>>`],
+    '<</Type/Annot/Subtype/Widget/FT/Tx/T(name)/DA(/F1 12 Tf)/Rect[72 640 272 660]/P 5 0 R>>',
     `<</Title(${TITLE})>>`,
   ];
   let body = '%PDF-1.4\n';
