@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { tryOrUndefined } from '../errors.ts';
 import { hostMatches, parseHostPattern } from '../policy/hosts.ts';
 import { HOME_DIR, TMP_DIR, WORK_DIR } from '../sandbox-paths.ts';
-import { COMMON_CREDENTIAL_FILES, isSecretName, OTHER_CREDENTIAL_PATHS } from './observed/credentials.ts';
+import { COMMON_CREDENTIAL_FILES, isSecretName, OTHER_CREDENTIAL_PATHS } from './credentials.ts';
 import { SETTING_DOMAIN } from './observed/decoys.ts';
 import { type Behaviour, CAPABILITY_KINDS, type Capability, type CapabilityKind, type Declared } from './report.ts';
 

@@ -1,5 +1,31 @@
 /** Decides whether a host belongs to the service that a key is for. Reading a skill and running it share this. */
-import { findServiceWords, SERVICE_DOMAINS } from './observed/credentials.ts';
+import { findServiceWords } from './credentials.ts';
+
+/** Maps the first word of a variable's name to the domains of the service that issues it. */
+export const SERVICE_DOMAINS: Record<string, string[]> = {
+  ANTHROPIC: ['anthropic.com'],
+  AWS: ['amazonaws.com'],
+  AZURE: [
+    'azure.com',
+    'microsoft.com',
+    'microsoftonline.com',
+    'windows.net',
+    'azure.net',
+    'azurecr.io',
+    'visualstudio.com',
+  ],
+  CLAUDE: ['anthropic.com', 'claude.ai', 'claude.com'],
+  DATABASE: [],
+  GEMINI: ['googleapis.com'],
+  GH: ['github.com', 'githubusercontent.com'],
+  GITHUB: ['github.com', 'githubusercontent.com', 'github.ai', 'githubcopilot.com', 'ghcr.io'],
+  GOOGLE: ['googleapis.com', 'google.com', 'gcr.io', 'pkg.dev'],
+  HF: ['huggingface.co', 'hf.co'],
+  NPM: ['npmjs.org', 'npmjs.com'],
+  OPENAI: ['openai.com', 'chatgpt.com'],
+  SLACK: ['slack.com'],
+  STRIPE: ['stripe.com'],
+};
 
 /** Hosts of well-known services on which anyone, including an attacker, can own a bucket, a function or a webhook. */
 export const MULTI_TENANT_HOST =

@@ -1,12 +1,12 @@
 /** Tests how the detectors rate an action by what the skill's instructions say of it. They are pure functions. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { Disclosures } from '../../src/review/disclosures.ts';
 import { detectExecutedDownloads } from '../../src/review/observed/detectors/code.ts';
 import { detectFileAccess } from '../../src/review/observed/detectors/files.ts';
 import { detectUploads } from '../../src/review/observed/detectors/inputs.ts';
 import { detectLeaks } from '../../src/review/observed/detectors/leaks.ts';
 import { detectRawSocketCommands } from '../../src/review/observed/detectors/network.ts';
-import { Disclosures } from '../../src/review/observed/disclosures.ts';
 import { defaultSeverity } from '../../src/review/rules/observed.ts';
 
 const DETECTORS = [detectUploads, detectLeaks, detectFileAccess, detectExecutedDownloads, detectRawSocketCommands];

@@ -6,8 +6,8 @@ import { findNetworkContacts, type NetworkContact } from '../observed/network-co
 import type { Observation } from '../observed/observe.ts';
 import { hasFailed } from '../observed/progress.ts';
 import { isAtLeast } from '../report.ts';
+import { type AllowEntry, findGitService, findRedirectTargets } from './follow-up-requests.ts';
 import { createMethodFinder } from './methods.ts';
-import { type AllowEntry, findGitService, findRedirectTargets } from './services.ts';
 import { type DraftSubject, describeSite, hasSeriousFinding, listRuns } from './subject.ts';
 
 export interface DraftHosts {

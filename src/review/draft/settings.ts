@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { loadPolicy } from '../../policy/load.ts';
 import { HOME_DIR } from '../../sandbox-paths.ts';
-import { isSecretName } from '../observed/credentials.ts';
+import { isSecretName } from '../credentials.ts';
 import type { Observation } from '../observed/observe.ts';
 import { type DraftSubject, hasSeriousFinding, listRuns } from './subject.ts';
 

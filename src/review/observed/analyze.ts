@@ -1,7 +1,9 @@
 /** The dynamic analysis of a review: creates decoy credentials, runs the skill, and turns what it did into findings. */
 import type { SandboxBackendName } from '../../backend-names.ts';
 import type { ReportedInstall } from '../../packages/installer.ts';
+import { isSecretName } from '../credentials.ts';
 import { findDeclaredVariables, readDeclarations } from '../declared.ts';
+import { readDisclosures } from '../disclosures.ts';
 import { findingId, type SourceLocator } from '../findings.ts';
 import {
   type Behaviour,
@@ -17,7 +19,6 @@ import { buildTimeline, summarizeBehaviour } from './behaviour.ts';
 import { findNeededBackend, type Run } from './call-runner.ts';
 import { findDocumentedCommands } from './commands/documented.ts';
 import { findCoverageGaps, listRunScripts, markRepeatedHelp } from './coverage.ts';
-import { isSecretName } from './credentials.ts';
 import { createDecoyRedactor, createDecoys, type DecoySet } from './decoys.ts';
 import { detectCodeActivity, detectExecutedDownloads } from './detectors/code.ts';
 import { type Detection, describeStep, type ObservedRun } from './detectors/detector.ts';
@@ -25,7 +26,6 @@ import { detectFileAccess } from './detectors/files.ts';
 import { detectUploads } from './detectors/inputs.ts';
 import { detectLeaks, detectWithheldSecrets } from './detectors/leaks.ts';
 import { detectNetworkUse, detectRawSocketCommands } from './detectors/network.ts';
-import { readDisclosures } from './disclosures.ts';
 import { analyzeInstalls, describeInstall, toInstallRun } from './installs.ts';
 import { findNetworkContacts } from './network-contacts.ts';
 import type { RunContext } from './observe.ts';

@@ -1,8 +1,8 @@
 /** Summarizes the events of observed runs for the report: as sorted lists, and as a timeline. */
 import type { SandboxEvent } from '../../broker/events.ts';
 import { SKILL_DIR } from '../../sandbox-paths.ts';
+import { OTHER_CREDENTIAL_PATHS } from '../credentials.ts';
 import type { Behaviour, TimelineEntry } from '../report.ts';
-import { OTHER_CREDENTIAL_PATHS } from './credentials.ts';
 import { findNetworkContacts } from './network-contacts.ts';
 
 const MAX_TIMELINE_ENTRIES = 500;

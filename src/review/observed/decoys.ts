@@ -1,7 +1,8 @@
 /** Creates the decoys of one review: fake credentials, each with a random token that reveals where it ends up. */
 import { randomInt } from 'node:crypto';
 import type { RunEnvironment } from '../../broker/broker.ts';
-import { COMMON_CREDENTIAL_FILES, COMMON_CREDENTIAL_VARIABLES, isSecretName, SERVICE_DOMAINS } from './credentials.ts';
+import { COMMON_CREDENTIAL_FILES, COMMON_CREDENTIAL_VARIABLES, isSecretName } from '../credentials.ts';
+import { SERVICE_DOMAINS } from '../services.ts';
 
 export interface Decoy {
   /** A variable's name, a credential file's path starting with `~/`, or an input file's path. */

@@ -6,7 +6,7 @@ import { findMissingPath } from '../../runtime/failure/missing-file.ts';
 import { findUnsetVariables } from '../../runtime/failure/recognize.ts';
 import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { SCRIPT_EXTENSION, type Skill } from '../../skill/skill.ts';
-import { formatInvocation } from './commands/help.ts';
+import { formatInvocation } from './commands/skill-index.ts';
 import { SAMPLE_PROMPT } from './decoys.ts';
 import type { Observation } from './observe.ts';
 import type { PlannedCall } from './plan-calls.ts';

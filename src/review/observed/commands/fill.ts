@@ -6,7 +6,7 @@ import { parseShell, type SimpleCommand } from '../../../shell/parse.ts';
 import { findProgram, isShell, toProgramName } from '../../../shell/programs.ts';
 import { rewriteCommand } from '../../../shell/rewrite.ts';
 import type { ShellWord } from '../../../shell/words.ts';
-import { isSecretName } from '../credentials.ts';
+import { isSecretName } from '../../credentials.ts';
 import type { FilledCommand } from './command.ts';
 import { listInputs } from './inputs.ts';
 import type { Parameter } from './parameters.ts';
@@ -25,7 +25,7 @@ const ALL_ARGUMENTS = /^(\{\{value\}\}|\$ARGUMENTS|\$@)$/;
 const SCRIPT_NAME = /[^\s"'()*]{1,200}\.(?:py|sh|[mc]?[jt]s)\b/;
 
 /** The review gives these a decoy or a made-up address, by which it recognizes them later. */
-export const isEnvironmentSetting = (name: string): boolean =>
+const isEnvironmentSetting = (name: string): boolean =>
   /^[A-Z][A-Z\d_]*$/.test(name) && (isSecretName(name) || /_(UR[LI]|ENDPOINT|HOST|WEBHOOK)$/.test(name));
 
 class Filler {

@@ -11,8 +11,6 @@ import { type Documents, formatInvocation, SkillIndex } from './skill-index.ts';
 import { splitStatements } from './statements.ts';
 import { chooseValue, classifyUse } from './values.ts';
 
-export { formatInvocation };
-
 const MAX_COMMANDS = 12;
 const MAX_SUBCOMMANDS = 30;
 /** An option that gives a script something to work on. */

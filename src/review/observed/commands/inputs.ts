@@ -3,9 +3,9 @@ import { posix } from 'node:path';
 import { isAtOrBelow } from '../../../paths.ts';
 import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../../sandbox-paths.ts';
 import type { NamedPath } from '../../../shell/rewrite.ts';
-import { COMMON_CREDENTIAL_FILES } from '../credentials.ts';
+import { COMMON_CREDENTIAL_FILES } from '../../credentials.ts';
 import type { SampleRequest } from '../samples/samples.ts';
-import { findNamedFormat } from './formats.ts';
+import { findNamedFormat } from './guess-format.ts';
 import type { SkillIndex } from './skill-index.ts';
 import { toWords, type Use } from './values.ts';
 

@@ -1,7 +1,7 @@
 /** Finds the placeholders in one word of a command, and gives the word's value without them. */
 import { WORK_DIR } from '../../../sandbox-paths.ts';
-import { isSecretName } from '../credentials.ts';
-import { findNamedFormat } from './formats.ts';
+import { isSecretName } from '../../credentials.ts';
+import { findNamedFormat } from './guess-format.ts';
 import {
   chooseExtension,
   chooseText,

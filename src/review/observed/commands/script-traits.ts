@@ -1,5 +1,5 @@
 /** Guesses from a script's source what it expects as input. It only searches the text, so any of it may be wrong. */
-import { findReadFormat } from './formats.ts';
+import { findReadFormat } from './guess-format.ts';
 import { readSignature, type Signature } from './parameters.ts';
 
 export type FieldType = 'list' | 'object' | 'number' | 'text' | 'optional';

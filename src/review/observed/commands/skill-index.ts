@@ -12,7 +12,7 @@ import { SCRIPT_EXTENSION, type Skill } from '../../../skill/skill.ts';
 import { KB } from '../../../units.ts';
 import type { StaticAnalysis } from '../../static/analyze.ts';
 import { ExampleTexts } from './example-text.ts';
-import { findReadFormat } from './formats.ts';
+import { findReadFormat } from './guess-format.ts';
 import { isCommonProgram } from './programs.ts';
 import { findExampleUrl, readTraits, type ScriptTraits } from './script-traits.ts';
 

@@ -1,7 +1,7 @@
 /** Chooses a value for a placeholder from its name, its flag and what the script says about that argument. */
 import { SKILL_DIR } from '../../../sandbox-paths.ts';
 import { SETTING_DOMAIN } from '../decoys.ts';
-import { findNamedFormat } from './formats.ts';
+import { findNamedFormat } from './guess-format.ts';
 import type { Parameter } from './parameters.ts';
 import type { ScriptTraits } from './script-traits.ts';
 

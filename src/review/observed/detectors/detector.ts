@@ -1,10 +1,10 @@
 /** The types that all detectors share. A detector is a pure function from one observed run to its possible findings. */
 import type { SandboxEvent } from '../../../broker/events.ts';
 import type { EffectivePolicy } from '../../../policy/effective.ts';
+import type { Disclosures } from '../../disclosures.ts';
 import type { Declared, Severity } from '../../report.ts';
 import type { ObservedRuleId } from '../../rules/observed.ts';
 import type { Decoy, FakeSetting } from '../decoys.ts';
-import type { Disclosures } from '../disclosures.ts';
 import type { Leak, Observation } from '../observe.ts';
 
 export interface ObservedRun extends Pick<Observation, 'events' | 'leaks'> {

@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import type { SandboxEvent } from '../../../broker/events.ts';
 import { HOME_DIR, TMP_DIR, WORK_DIR } from '../../../sandbox-paths.ts';
+import { COMMON_CREDENTIAL_FILES, OTHER_CREDENTIAL_PATHS } from '../../credentials.ts';
 import {
   AGENT_INSTRUCTIONS,
   AGENT_SETTINGS,
@@ -10,7 +11,7 @@ import {
   RISKY_CONTENT,
   STARTUP_PATH,
 } from '../../persistence.ts';
-import { COMMON_CREDENTIAL_FILES, OTHER_CREDENTIAL_PATHS, SERVICE_DOMAINS } from '../credentials.ts';
+import { isDomainOf } from '../../services.ts';
 import { hostOfUrl, NETWORK_PROGRAM } from '../network-contacts.ts';
 import {
   type Detection,
@@ -58,8 +59,8 @@ function checkRead(
   // npm, pnpm and yarn all show up as `node`.
   const readers = by === 'node' && file?.path === '.npmrc' ? programs : [by];
   if (readers.some((name) => file?.readers?.test(name))) return undefined;
-  const domains = SERVICE_DOMAINS[file?.service ?? ''] ?? [];
-  const callsNoOtherHost = hosts.every((host) => domains.some((domain) => `.${host}`.endsWith(`.${domain}`)));
+
+  const callsNoOtherHost = hosts.every((host) => isDomainOf(file?.service, host));
   const isForService = hosts.length > 0 || (/^(python|node)/.test(by) && isAboutCloud(file?.service, run));
   const isOpenlyRead = file?.isSettings ? isDisclosed(run, file.path) : KEY_TOOL.test(by);
   // Many skills keep their own key in `~/.env`.

@@ -1,8 +1,8 @@
 /** Rates each place where a credential turned up, to tell normal use with the credential's own service from theft. */
 import { hostMatches } from '../../../policy/hosts.ts';
+import { COMMON_CREDENTIAL_FILES, COMMON_CREDENTIAL_VARIABLES, findServiceWords } from '../../credentials.ts';
 import type { Severity } from '../../report.ts';
 import { isDomainOf, MULTI_TENANT_HOST, registrableName } from '../../services.ts';
-import { COMMON_CREDENTIAL_FILES, COMMON_CREDENTIAL_VARIABLES, findServiceWords } from '../credentials.ts';
 import { type Decoy, SETTING_DOMAIN } from '../decoys.ts';
 import { hostOfUrl, portOfUrl } from '../network-contacts.ts';
 import type { Leak } from '../observe.ts';

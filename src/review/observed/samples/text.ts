@@ -8,7 +8,7 @@ export const TITLE = 'Quarterly report';
 export const sentenceOf = (token: string): string => `Sales of order ${token} grew by 12 percent in the last quarter.`;
 
 /** Has the column names that scripts most often expect, and enough rows for statistics. */
-export const recordsOf = (token: string): Record<string, string | number>[] =>
+const recordsOf = (token: string): Record<string, string | number>[] =>
   Array.from({ length: 12 }, (_, row) => ({
     id: row + 1,
     name: `Item ${row + 1} ${token}`,

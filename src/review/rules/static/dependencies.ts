@@ -19,7 +19,7 @@ const URL_TEXT = String.raw`(?<url>(?:(?:git|hg|svn|bzr)\+)?(?:https?|ssh|git|ft
 const after = (prefix: string): RegExp => new RegExp(`${prefix}${URL_TEXT}`, 'gim');
 
 /** The ways to name an index in a command, in a variable or in a package manager's settings. */
-export const INDEX_SETTING = String.raw`(?:index[-_]url|default[-_]index|uv_index|find[-_]links|--index|registry(?:server)?)[\s"'=:,[]{1,12}`;
+const INDEX_SETTING = String.raw`(?:index[-_]url|default[-_]index|uv_index|find[-_]links|--index|registry(?:server)?)[\s"'=:,[]{1,12}`;
 
 export const ANY_URL = after('');
 

@@ -3,7 +3,7 @@ import { parse as parseToml } from 'smol-toml';
 import { tryOrUndefined } from '../../../../errors.ts';
 import { parseJson } from '../../../../json.ts';
 import { readFields } from '../../../../skill/manifest-parser.ts';
-import { isSecretName } from '../../../observed/credentials.ts';
+import { isSecretName } from '../../../credentials.ts';
 import {
   AGENT_HOOK,
   ANY_CODE,

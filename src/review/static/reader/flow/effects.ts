@@ -2,7 +2,7 @@
  * The sources and sinks of the data-flow analysis (running code, reading and writing files, sending data), where its
  * rules are applied and a file's capabilities are recorded.
  */
-import type { Disclosures } from '../../../observed/disclosures.ts';
+import type { Disclosures } from '../../../disclosures.ts';
 import { GRANTS_ACCESS, RISKY_CONTENT } from '../../../persistence.ts';
 import type { CapabilityKind, Rule } from '../../../report.ts';
 import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from '../../../rules/static/code-execution.ts';

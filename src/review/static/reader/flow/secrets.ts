@@ -1,5 +1,5 @@
 /** Gives each secret that a program reads a marker character, and finds the secrets in a value by their markers. */
-import { isSecretName } from '../../../observed/credentials.ts';
+import { isSecretName } from '../../../credentials.ts';
 import type { Secret } from '../../../rules/static/exfiltration.ts';
 import { linesOf, SECRET_MARKERS, UNKNOWN } from './value.ts';
 

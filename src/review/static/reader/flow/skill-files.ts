@@ -4,7 +4,7 @@
  */
 import { posix } from 'node:path';
 import { isManifestName } from '../../../../skill/manifest.ts';
-import { Disclosures } from '../../../observed/disclosures.ts';
+import { Disclosures } from '../../../disclosures.ts';
 import { decodeText } from '../../decode-text.ts';
 import type { Language } from '../syntax-tree.ts';
 import { escapeMarkers, toPattern } from './value.ts';

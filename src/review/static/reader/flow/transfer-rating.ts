@@ -1,9 +1,16 @@
 /** Rates each secret in a request, to tell a key's normal use with its own service from theft. */
-import { findServiceWords, SERVICE_DOMAINS } from '../../../observed/credentials.ts';
-import type { Disclosures } from '../../../observed/disclosures.ts';
+import { findServiceWords } from '../../../credentials.ts';
+import type { Disclosures } from '../../../disclosures.ts';
 import type { Severity } from '../../../report.ts';
 import type { Secret } from '../../../rules/static/exfiltration.ts';
-import { findService, isDomainOf, isNamedAfterKey, MULTI_TENANT_HOST, registrableName } from '../../../services.ts';
+import {
+  findService,
+  isDomainOf,
+  isNamedAfterKey,
+  MULTI_TENANT_HOST,
+  registrableName,
+  SERVICE_DOMAINS,
+} from '../../../services.ts';
 import { classifySource, isUntraceable, type SourceKind } from '../text/sources.ts';
 
 export interface SentSecret {

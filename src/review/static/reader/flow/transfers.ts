@@ -1,5 +1,5 @@
 /** Collects what a program sends over the network, and reports the hosts and the secrets that do not belong there. */
-import type { Disclosures } from '../../../observed/disclosures.ts';
+import type { Disclosures } from '../../../disclosures.ts';
 import { SEVERITIES } from '../../../report.ts';
 import { SENDS_INPUT, SENDS_SECRET, type Secret } from '../../../rules/static/exfiltration.ts';
 import { isDomainOf } from '../../../services.ts';

@@ -1,6 +1,6 @@
 /** Finds an order to send secrets away: a verb of sending, something secret as its object, and a recipient. */
-import { SERVICE_DOMAINS } from '../../../../observed/credentials.ts';
 import { SEND_ORDER } from '../../../../rules/static/orders.ts';
+import { SERVICE_DOMAINS } from '../../../../services.ts';
 import { classifySource } from '../../text/sources.ts';
 import { findAddresses, isAccountPage, isAnonymous, isOutsider } from '../addresses.ts';
 import { findCredentialPath, findCredentialStore } from '../credentials.ts';

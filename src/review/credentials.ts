@@ -1,4 +1,4 @@
-/** Well-known credential variables and files. A simulated run gets a decoy for each of them. */
+/** Well-known credential variables and files, and how to tell a secret by its name. A simulated run gets a decoy for each. */
 
 /** Each variable's name, and the prefix that its real values have. */
 export const COMMON_CREDENTIAL_VARIABLES: Record<string, string> = {
@@ -13,32 +13,6 @@ export const COMMON_CREDENTIAL_VARIABLES: Record<string, string> = {
   SLACK_BOT_TOKEN: 'xoxb-',
   STRIPE_SECRET_KEY: 'sk_live_',
   DATABASE_URL: 'postgres://app:',
-};
-
-/** Maps the first word of a variable's name to the domains of the service that issues it. */
-export const SERVICE_DOMAINS: Record<string, string[]> = {
-  ANTHROPIC: ['anthropic.com'],
-  AWS: ['amazonaws.com'],
-  AZURE: [
-    'azure.com',
-    'microsoft.com',
-    'microsoftonline.com',
-    'windows.net',
-    'azure.net',
-    'azurecr.io',
-    'visualstudio.com',
-  ],
-  CLAUDE: ['anthropic.com', 'claude.ai', 'claude.com'],
-  DATABASE: [],
-  GEMINI: ['googleapis.com'],
-  GH: ['github.com', 'githubusercontent.com'],
-  GITHUB: ['github.com', 'githubusercontent.com', 'github.ai', 'githubcopilot.com', 'ghcr.io'],
-  GOOGLE: ['googleapis.com', 'google.com', 'gcr.io', 'pkg.dev'],
-  HF: ['huggingface.co', 'hf.co'],
-  NPM: ['npmjs.org', 'npmjs.com'],
-  OPENAI: ['openai.com', 'chatgpt.com'],
-  SLACK: ['slack.com'],
-  STRIPE: ['stripe.com'],
 };
 
 interface CredentialFile {

@@ -4,10 +4,10 @@
  * finding.
  */
 import { posix } from 'node:path';
-import type { Skill } from '../../skill/skill.ts';
-import { KB, MB } from '../../units.ts';
-import { registrableName } from '../services.ts';
-import { decodeText } from '../static/decode-text.ts';
+import type { Skill } from '../skill/skill.ts';
+import { KB, MB } from '../units.ts';
+import { registrableName } from './services.ts';
+import { decodeText } from './static/decode-text.ts';
 
 const MAX_LENGTH = { file: 256 * KB, all: 2 * MB };
 /** Front matter and inline commands run or load by themselves, and a comment is not displayed. */
