@@ -141,7 +141,8 @@ function retryWithOtherShape({ events }: Observation, error: string, { readSampl
   const isList = Array.isArray(value);
   if (!path || !value || !(isList ? WANTS_OBJECT : WANTS_LIST).test(error)) return undefined;
   const text = JSON.stringify(isList ? (value[0] ?? {}) : [value]);
-  return { label: `with ${isList ? 'an object' : 'a list'} in ${posix.basename(path)}`, inputs: [{ path, text }] };
+  // The label is the same in both directions, and a retry is never followed by one with the same label.
+  return { label: `with ${posix.basename(path)} in another shape`, inputs: [{ path, text }] };
 }
 
 function retryWithStdin(run: Observation, error: string, { skill }: RetryContext): Retry | undefined {
