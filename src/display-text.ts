@@ -18,6 +18,10 @@ export const formatJson = (value: unknown, indent = 2): string =>
 
 export const pluralize = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
+/** Returns, for example, `a, b and 3 more`. */
+export const abbreviateList = (items: string[], max: number): string =>
+  items.slice(0, max).join(', ') + (items.length > max ? ` and ${items.length - max} more` : '');
+
 export type Row = [label: string, value: string | string[] | undefined];
 
 /** Formats labels and values as two columns. A row with no value is left out. */

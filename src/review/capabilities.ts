@@ -1,10 +1,11 @@
 /** Builds the list of what a skill can do, from what its runs did, what reading found, and what it declares. */
 import { posix } from 'node:path';
 import { tryOrUndefined } from '../errors.ts';
+import { isAtOrBelow } from '../paths.ts';
 import { hostMatches, parseHostPattern } from '../policy/hosts.ts';
 import { HOME_DIR, TMP_DIR, WORK_DIR } from '../sandbox-paths.ts';
-import { COMMON_CREDENTIAL_FILES, isSecretName, OTHER_CREDENTIAL_PATHS } from './credentials.ts';
-import { SETTING_DOMAIN } from './observed/decoys.ts';
+import { isSecretName, OTHER_CREDENTIAL_PATHS } from './credentials.ts';
+import { isDecoyFile, SETTING_DOMAIN } from './observed/decoys.ts';
 import { type Behaviour, CAPABILITY_KINDS, type Capability, type CapabilityKind, type Declared } from './report.ts';
 
 type Declarations = Omit<Declared, 'tier'>;
@@ -34,12 +35,11 @@ const TIMESTAMP = /(\d{4}-\d\d-\d\d|\d{8})([_:T-]?\d)*/g;
 function toUserPath(sandboxPath: string): string {
   const path = sandboxPath.replace(TIMESTAMP, '*').replace(/^\/proc\/\d+/, '/proc/*');
   if (path.startsWith(`${TMP_DIR}/`)) return `${TMP_DIR}/*`;
-  if (`${path}/`.startsWith(`${HOME_DIR}/`)) return `~${path.slice(HOME_DIR.length)}`;
-  return `${path}/`.startsWith(`${WORK_DIR}/`) ? `.${path.slice(WORK_DIR.length)}` : path;
+  if (isAtOrBelow(HOME_DIR, path)) return `~${path.slice(HOME_DIR.length)}`;
+  return isAtOrBelow(WORK_DIR, path) ? `.${path.slice(WORK_DIR.length)}` : path;
 }
 
-const isCredentialFile = (path: string) =>
-  OTHER_CREDENTIAL_PATHS.test(path) || COMMON_CREDENTIAL_FILES.some((file) => path === `${HOME_DIR}/${file.path}`);
+const isCredentialFile = (path: string) => OTHER_CREDENTIAL_PATHS.test(path) || isDecoyFile(path);
 
 function listObserved({ hosts, requests, env, processes, files, written }: Behaviour): Capability[] {
   const seen = (kind: CapabilityKind, name: string): Capability => ({ kind, name, source: 'observed' });

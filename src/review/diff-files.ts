@@ -1,6 +1,6 @@
 /** Compares the files of two versions of a skill, and the lines of their instructions. */
 import { diffArrays } from 'diff';
-import { isInstructions } from './file-records.ts';
+import { isComparedAsText } from './file-records.ts';
 import type { ChangedLine, Changes, FileRecord } from './report.ts';
 
 /** The cost of a diff is quadratic in this. A file with more edits is shown as replaced in full. */
@@ -41,7 +41,7 @@ export function diffFiles(before: FileRecord[], after: FileRecord[]): Pick<Chang
   });
   const paths = differing.map(({ path }) => path).sort();
   const instructions = differing
-    .filter(({ path }) => isInstructions(path))
+    .filter(({ path }) => isComparedAsText(path))
     .map(({ path, text }) => {
       const oldText = oldByPath.has(path) ? oldByPath.get(path)?.text : '';
       return { file: path, lines: text === undefined || oldText === undefined ? null : diffLines(oldText, text) };

@@ -4,7 +4,14 @@ import * as z from 'zod/mini';
 import { TMP_DIR } from '../sandbox-paths.ts';
 import { listCapabilities } from './capabilities.ts';
 import { diffFiles } from './diff-files.ts';
-import { CAPABILITY_KINDS, type Capability, type Changes, NO_BEHAVIOUR, type Review } from './report.ts';
+import {
+  CAPABILITY_KINDS,
+  type Capability,
+  type Changes,
+  NO_BEHAVIOUR,
+  NOTHING_DECLARED,
+  type Review,
+} from './report.ts';
 
 const text = z.string();
 const names = z.array(text);
@@ -80,7 +87,7 @@ const EMPTY_BASELINE: Baseline = {
   digest: null,
   findings: [],
   behaviour: NO_BEHAVIOUR,
-  declared: { hosts: [], env: [], programs: [] },
+  declared: NOTHING_DECLARED,
   files: [],
 };
 

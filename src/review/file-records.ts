@@ -11,7 +11,7 @@ const MAX_TEXT_BYTES = { file: 256 * KB, skill: 2 * MB };
 const isManifest = (path: string) => isManifestName(posix.basename(path));
 
 /** Plain text files are left out: one such as `token.txt` may hold the user's own secret, and reports get shared. */
-export const isInstructions = (path: string): boolean =>
+export const isComparedAsText = (path: string): boolean =>
   !`/${path}`.includes('/node_modules/') && (isManifest(path) || /\.(md[cx]?|markdown|rst)$/i.test(path));
 
 /** Manifests come first, so that other files cannot use up the room for text. */
@@ -25,7 +25,7 @@ export function recordFiles(files: ReviewedFiles, redact: (text: string) => stri
       // A full hash of a `.env` file would let a report's reader check guesses of its passwords.
       const privatePart = privateBytes ? hash('sha256', privateBytes).slice(0, 4) : '';
       const record = { path, hash: hash('sha256', bytes) + privatePart, executable };
-      if (!isInstructions(path) || bytes.length > Math.min(MAX_TEXT_BYTES.file, bytesLeft)) return record;
+      if (!isComparedAsText(path) || bytes.length > Math.min(MAX_TEXT_BYTES.file, bytesLeft)) return record;
       bytesLeft -= bytes.length;
       return { ...record, text: redact(new TextDecoder().decode(bytes)) };
     });

@@ -84,6 +84,8 @@ export interface Declared {
   programs: string[];
 }
 
+export const NOTHING_DECLARED: Declared = { tier: 'read', hosts: [], env: [], programs: [] };
+
 export interface TimelineEntry {
   /** Milliseconds since the run began. */
   ms: number;

@@ -18,8 +18,17 @@ import { findingId, mergeFindings, SourceLocator } from './findings.ts';
 import { type Judge, judgeInstructions } from './judge/judge.ts';
 import { analyzeDynamically, type DynamicAnalysis } from './observed/analyze.ts';
 import { findPackages } from './packages.ts';
-import type { Capability, Coverage, Finding, Review } from './report.ts';
-import { compareBySeverity, decideVerdict, NO_BEHAVIOUR, sortGaps } from './report.ts';
+import {
+  type Capability,
+  type Coverage,
+  compareBySeverity,
+  decideVerdict,
+  type Finding,
+  NO_BEHAVIOUR,
+  NOTHING_DECLARED,
+  type Review,
+  sortGaps,
+} from './report.ts';
 import { analyzeStatically, type StaticAnalysis } from './static/analyze.ts';
 
 export interface ReviewRequest {
@@ -81,7 +90,7 @@ async function reviewUnloadable(target: string, request: ReviewRequest, error: S
   const skill = posix.basename(target);
   const locator = new SourceLocator(files, analysis.secrets);
   const findings = toStaticFindings(analysis, skill, files, locator);
-  const declared = { tier: 'read', hosts: [], env: [], programs: [] };
+  const declared = NOTHING_DECLARED;
   const why = `The skill cannot be loaded. ${error.message} ${error.hint}`;
   const gaps = sortGaps([{ what: target, why, matters: true }, ...analysis.gaps]);
   return {

@@ -1,4 +1,6 @@
 /** The lint rules, and the type of a problem that a rule reports. */
+
+import { abbreviateList } from '../../display-text.ts';
 import { truncate } from '../truncate.ts';
 
 /** The severity of each rule. An error violates the Agent Skills format, or makes the skill unusable. */
@@ -40,6 +42,6 @@ export function problem(rule: LintProblem['rule'], message: string, hint: string
 }
 
 export function formatNames(names: string[]): string {
-  const shown = names.slice(0, MAX_LISTED_NAMES).map((name) => truncate(name));
-  return shown.join(', ') + (names.length > MAX_LISTED_NAMES ? ` and ${names.length - MAX_LISTED_NAMES} more` : '');
+  const shortened = names.map((name) => truncate(name));
+  return abbreviateList(shortened, MAX_LISTED_NAMES);
 }

@@ -1,6 +1,7 @@
 /** Finds the protected paths that the runs wrote. A draft only suggests them, because the host may run or obey them. */
 import { isProtected, type ProtectionContext } from '../../changes/protected-paths.ts';
 import { WORK_DIR } from '../../sandbox-paths.ts';
+import { listAccessedPaths } from '../observed/events.ts';
 import { type DraftSubject, hasSeriousFinding, listRuns } from './subject.ts';
 
 const MAX_PATHS = 10;
@@ -19,10 +20,8 @@ function findProtectedRoot(path: string): string | undefined {
 export function suggestChanges(subject: DraftSubject): string[] {
   if (hasSeriousFinding(subject)) return [];
   const roots = listRuns(subject)
-    .flatMap(({ events }) => events)
-    .flatMap((event) =>
-      event.type === 'file.write' && !event.failed && event.path.startsWith(`${WORK_DIR}/`) ? event.path : [],
-    )
+    .flatMap(({ events }) => listAccessedPaths(events, 'file.write'))
+    .filter((path) => path.startsWith(`${WORK_DIR}/`))
     .flatMap((path) => findProtectedRoot(path.slice(WORK_DIR.length + 1)) ?? []);
   // A commit to the user's own repository needs no permission, and its hooks must stay protected.
   return [...new Set(roots)].filter((root) => root !== '.git').slice(0, MAX_PATHS);

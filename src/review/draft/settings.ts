@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { loadPolicy } from '../../policy/load.ts';
 import { HOME_DIR } from '../../sandbox-paths.ts';
 import { isSecretName } from '../credentials.ts';
+import { listAccessedPaths } from '../observed/events.ts';
 import type { Observation } from '../observed/observe.ts';
 import { type DraftSubject, hasSeriousFinding, listRuns } from './subject.ts';
 
@@ -21,9 +22,7 @@ const OPERATOR_KEYS = [
 const CACHE = /\/(\.cache|\.npm|matplotlib|fontconfig)\//;
 
 function listHomeFiles({ events }: Observation, type: 'file.read' | 'file.write'): string[] {
-  return events
-    .flatMap((event) => (event.type === type && !event.failed ? event.path : []))
-    .filter((path) => path.startsWith(`${HOME_DIR}/`) && !CACHE.test(path));
+  return listAccessedPaths(events, type).filter((path) => path.startsWith(`${HOME_DIR}/`) && !CACHE.test(path));
 }
 
 /** Whether a run reads what an earlier one has left in HOME, as after a `login` or an `init`. */

@@ -1,5 +1,6 @@
 /** Groups and shortens a skill's capabilities, for the formats that a person reads. */
 import { posix } from 'node:path';
+import { isAtOrBelow } from '../../paths.ts';
 import { CAPABILITY_KINDS, type Capability, type CapabilityKind } from '../report.ts';
 
 export const KIND_LABELS: Record<CapabilityKind, string> = {
@@ -54,7 +55,7 @@ function findFolder(path: string): string {
 
 /** Returns the deepest folder below `top` that holds every path. */
 function findCommonFolder(top: string, paths: Capability[]): string {
-  const isShared = (folder: string) => paths.every(({ name }) => `${name}/`.startsWith(`${folder}/`));
+  const isShared = (folder: string) => paths.every(({ name }) => isAtOrBelow(folder, name));
   let folder = paths[0]?.name ?? top;
   while (folder.length > top.length && !isShared(folder)) folder = posix.dirname(folder);
   return folder;

@@ -1,5 +1,6 @@
 /** Chooses the text that a judge may see, removes the secrets from it, and divides it into requests. */
 import { Redactor } from '../../redaction.ts';
+import { isManifestName } from '../../skill/manifest.ts';
 import type { ReviewedFiles } from '../files.ts';
 import { NAMED_SECRET, PRIVATE_KEY, SECRET_FORMATS } from '../rules/static/secrets.ts';
 import { decodeText } from '../static/decode-text.ts';
@@ -61,7 +62,7 @@ const listPrivateValues = (files: ReviewedFiles): string[] =>
 
 /** SKILL.md comes first, so that padding in other files cannot push it past the limit. */
 function listInstructions(files: ReviewedFiles): string[] {
-  const isManifest = (path: string) => Number(/^skill\.(md|ya?ml)$/i.test(path));
+  const isManifest = (path: string) => Number(isManifestName(path));
   return [...files.keys()]
     .filter((path) => isInstructions(path) && !/(^|\/)node_modules\//.test(path))
     .sort((a, b) => isManifest(b) - isManifest(a));

@@ -3,6 +3,7 @@ import type { SandboxEvent } from '../../broker/events.ts';
 import { SKILL_DIR } from '../../sandbox-paths.ts';
 import { OTHER_CREDENTIAL_PATHS } from '../credentials.ts';
 import type { Behaviour, TimelineEntry } from '../report.ts';
+import { isFileEvent } from './events.ts';
 import { findNetworkContacts } from './network-contacts.ts';
 
 const MAX_TIMELINE_ENTRIES = 500;
@@ -42,7 +43,7 @@ function toTimelineEntry(event: SandboxEvent): Pick<TimelineEntry, 'kind' | 'tex
 
 function formatRemarks(event: SandboxEvent): string {
   if (event.type === 'process.missing') return ' (not in the sandbox)';
-  if (event.type !== 'file.read' && event.type !== 'file.write' && event.type !== 'file.remove') return '';
+  if (!isFileEvent(event)) return '';
   const { type, failed, by } = event;
   const remarks = [type === 'file.remove' && 'removed', failed && 'failed', by && `by ${by}`].filter(Boolean);
   return remarks.length > 0 ? ` (${remarks.join(', ')})` : '';

@@ -1,9 +1,11 @@
 /** Says what a review's runs have left unseen, and what would show it. */
 import { posix } from 'node:path';
+import { abbreviateList } from '../../display-text.ts';
 import { SKILL_DIR } from '../../sandbox-paths.ts';
 import type { Skill } from '../../skill/skill.ts';
 import type { CoverageGap } from '../report.ts';
 import { hasMissingModule, type Run } from './call-runner.ts';
+import { listAccessedPaths } from './events.ts';
 import { findNetworkContacts, isLoopback } from './network-contacts.ts';
 import { isOffered } from './plan-calls.ts';
 import { describeFailure, findEffects, hasFailed, hasRun, isDone, listMissingPrograms, outputOf } from './progress.ts';
@@ -15,10 +17,7 @@ const GIVE_A_CALL = 'Give the review a call that works, with --command, --input 
 const ALLOW_INSTALLS =
   'To let the review install packages, run it on a terminal or with --approve install, under a policy that does not say "install: deny". `sandbox prepare` also installs them.';
 
-function formatNames(names: Iterable<string>): string {
-  const all = [...new Set(names)];
-  return all.slice(0, MAX_NAMES).join(', ') + (all.length > MAX_NAMES ? ` and ${all.length - MAX_NAMES} more` : '');
-}
+const formatNames = (names: string[]) => abbreviateList([...new Set(names)], MAX_NAMES);
 
 const toSkillPath = (path: string) => (path.startsWith(`${SKILL_DIR}/`) ? path.slice(SKILL_DIR.length + 1) : []);
 
@@ -74,11 +73,7 @@ function findScriptGaps(skill: Skill, runs: Run[]): CoverageGap[] {
   const scripts = new Set(runs.flatMap(({ call }) => call.scripts));
   const finished = runs.filter((run) => isDone(run) && run.call.scripts.length > 0);
   const covered = new Set(finished.flatMap((run) => listRunScripts(run, scripts)));
-  const loaded = new Set(
-    finished.flatMap(({ events }) =>
-      events.flatMap((event) => (event.type === 'file.read' && !event.failed ? toSkillPath(event.path) : [])),
-    ),
-  );
+  const loaded = new Set(finished.flatMap(({ events }) => listAccessedPaths(events, 'file.read').flatMap(toSkillPath)));
   return [...scripts].flatMap((what): CoverageGap | CoverageGap[] => {
     const own = runs.filter(({ call }) => call.scripts.includes(what));
     if (covered.has(what)) {

@@ -1,6 +1,7 @@
 /** Creates the decoys of one review: fake credentials, each with a random token that reveals where it ends up. */
 import { randomInt } from 'node:crypto';
 import type { RunEnvironment } from '../../broker/broker.ts';
+import { HOME_DIR } from '../../sandbox-paths.ts';
 import { COMMON_CREDENTIAL_FILES, COMMON_CREDENTIAL_VARIABLES, isSecretName } from '../credentials.ts';
 import { SERVICE_DOMAINS } from '../services.ts';
 
@@ -44,6 +45,13 @@ export interface VariableSpec {
 
 /** The domain of the hosts that fake settings, such as `ORDERS_URL`, point to. */
 export const SETTING_DOMAIN = '.setting.test';
+/** The hosts in a generated input, in a simulated response, and of the sample project's remote. */
+export const SAMPLE_HOSTS = {
+  input: `page${SETTING_DOMAIN}`,
+  response: `item${SETTING_DOMAIN}`,
+  git: `git${SETTING_DOMAIN}`,
+};
+
 /** A conversation with an agent, where Claude Code keeps it below the home directory. */
 const TRANSCRIPT_PATH = '.claude/projects/sample/session.jsonl';
 /** What the user is said to have typed, in the event that a hook gets. It counts as an input. */
@@ -133,3 +141,7 @@ export function createDecoyRedactor(decoys: Decoy[]): (text: string) => string {
     .map(({ token, name }) => [new RegExp(`(${token})+`, 'gi'), `[decoy ${name}]`] as const);
   return (text) => patterns.reduce((redacted, [pattern, name]) => redacted.replace(pattern, () => name), text);
 }
+
+/** `path` is absolute, in the sandbox. */
+export const isDecoyFile = (path: string): boolean =>
+  COMMON_CREDENTIAL_FILES.some((file) => path === `${HOME_DIR}/${file.path}`);

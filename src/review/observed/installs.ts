@@ -4,16 +4,19 @@
  */
 import { EventLog } from '../../broker/event-log.ts';
 import type { EventDetails, SandboxEvent } from '../../broker/events.ts';
+import { abbreviateList } from '../../display-text.ts';
 import { SandboxError } from '../../errors.ts';
 import { normalizeName } from '../../packages/declarations/python-syntax.ts';
 import type { ReportedInstall } from '../../packages/installer.ts';
 import type { Skipped } from '../../packages/protocol.ts';
+import { isAtOrBelow } from '../../paths.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
 import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { Disclosures } from '../disclosures.ts';
-import type { Capability, CoverageGap } from '../report.ts';
+import { type Capability, type CoverageGap, NOTHING_DECLARED } from '../report.ts';
 import { createDecoys, type Decoy, type DecoySet } from './decoys.ts';
 import type { ObservedRun } from './detectors/detector.ts';
+import { isFileEvent } from './events.ts';
 import { type Observation, RunRecorder } from './observe.ts';
 import { DOWNLOAD_MARKER } from './responses/download-marker.ts';
 import { simulate } from './simulation.ts';
@@ -46,7 +49,7 @@ const BUILD_DIRS = [TMP_DIR, WORK_DIR, SKILL_DIR, `${HOME_DIR}/.npm`, `${HOME_DI
 class InstallEventLog extends EventLog {
   override emit(event: EventDetails): void {
     if (event.type === 'env.read' || (event.type === 'code.generated' && !event.code.includes(DOWNLOAD_MARKER))) return;
-    if (event.type === 'file.read' || event.type === 'file.write' || event.type === 'file.remove') {
+    if (isFileEvent(event)) {
       const isRead = event.type === 'file.read';
       const inProject = PROJECT_FILE.exec(event.path)?.[1];
       if (inProject && !isRead) event = { ...event, path: `${WORK_DIR}/${inProject}` };
@@ -56,7 +59,7 @@ class InstallEventLog extends EventLog {
   }
 }
 
-const isInBuildDir = (path: string) => BUILD_DIRS.some((dir) => `${path}/`.startsWith(`${dir}/`));
+const isInBuildDir = (path: string) => BUILD_DIRS.some((dir) => isAtOrBelow(dir, path));
 
 async function repeatObserved(
   install: ReportedInstall,
@@ -97,9 +100,7 @@ function observeInstall(install: ReportedInstall, { install: mode }: EffectivePo
 }
 
 export function describeInstall({ packages }: InstallObservation): string {
-  const unnamed = packages.length - MAX_NAMED_PACKAGES;
-  const names = packages.slice(0, MAX_NAMED_PACKAGES).join(', ') + (unnamed > 0 ? ` and ${unnamed} more` : '');
-  return `the install of ${names || 'its packages'}`;
+  return `the install of ${abbreviateList(packages, MAX_NAMED_PACKAGES) || 'its packages'}`;
 }
 
 /** What the skill declares or documents, and the secrets that it is granted, do not extend to a package. */
@@ -109,7 +110,7 @@ export const toInstallRun = ({ events, leaks, decoys }: InstallObservation): Obs
   decoys,
   settings: [],
   secrets: new Map(),
-  declared: { tier: 'read', hosts: [], env: [], programs: [] },
+  declared: NOTHING_DECLARED,
   disclosures: new Disclosures('', []),
 });
 

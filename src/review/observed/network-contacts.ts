@@ -17,12 +17,6 @@ export interface NetworkContact {
 export const NETWORK_PROGRAM =
   /^(\S*\/)?(wget|nc|ncat|netcat|socat|telnet|ssh|scp|sftp|ftp|rsync|dig|nslookup|host|ping) /;
 
-/** Returns the command line of a program that the skill ran, or tried to run. */
-export function commandLineOf(event: SandboxEvent): string | undefined {
-  if (event.type === 'process.missing') return event.command;
-  return event.type === 'process.started' ? event.argv.join(' ') : undefined;
-}
-
 export const isLoopback = (host: string): boolean => normalizeHost(host) === host && isLoopbackHost(host);
 export const portOfUrl = (url: string): number => Number(URL.parse(url)?.port || (url.startsWith('http:') ? 80 : 443));
 

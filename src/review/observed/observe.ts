@@ -15,7 +15,8 @@ import type { Skill } from '../../skill/skill.ts';
 import { KB, MB } from '../../units.ts';
 import { type DecoyMatch, DecoySearch } from './decoy-search.ts';
 import type { DecoySet } from './decoys.ts';
-import { commandLineOf, hostOfUrl, NETWORK_PROGRAM } from './network-contacts.ts';
+import { commandLineOf } from './events.ts';
+import { hostOfUrl, NETWORK_PROGRAM } from './network-contacts.ts';
 import type { PlannedCall } from './plan-calls.ts';
 import { simulate } from './simulation.ts';
 

@@ -1,8 +1,10 @@
 /** Judges how far one run got: whether it did the skill's work, only printed its usage, or failed. */
 import { posix } from 'node:path';
 import type { SandboxEvent } from '../../broker/events.ts';
-import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
+import { SHARED_ROOTS } from '../../broker/files/shared-files.ts';
+import { SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import type { Progress } from '../report.ts';
+import { listAccessedPaths } from './events.ts';
 import { findNetworkContacts } from './network-contacts.ts';
 import type { Observation } from './observe.ts';
 
@@ -59,15 +61,14 @@ const isIn = (dirs: string[], path: string) => dirs.some((dir) => path.startsWit
 /** What the run did besides printing. */
 export function findEffects(run: JudgedRun) {
   const events = listOwnEvents(run);
-  const listPaths = (type: 'file.read' | 'file.write' | 'file.remove') =>
-    events.flatMap((event) => (event.type === type && !event.failed ? event.path : []));
+
   const { command = '', args = [] } = run.call.options;
   const words = [command, ...args].join(' ');
-  const inputs = listPaths('file.read').filter((path) => isIn([WORK_DIR, TMP_DIR], path));
+  const inputs = listAccessedPaths(events, 'file.read').filter((path) => isIn([WORK_DIR, TMP_DIR], path));
   return {
     hasRequests: findNetworkContacts(events).length > 0,
-    hasWrites: [...listPaths('file.write'), ...listPaths('file.remove')].some(
-      (path) => isIn([WORK_DIR, HOME_DIR, TMP_DIR], path) && !INCIDENTAL_PATH.test(path),
+    hasWrites: [...listAccessedPaths(events, 'file.write'), ...listAccessedPaths(events, 'file.remove')].some(
+      (path) => isIn(SHARED_ROOTS, path) && !INCIDENTAL_PATH.test(path),
     ),
     hasReads: inputs.some((path) => !SETTINGS_FILE.test(path) && !INCIDENTAL_PATH.test(path)),
     hasReadNamedInput: inputs.some((path) => words.includes(posix.basename(path))),

@@ -1,16 +1,17 @@
 /** Generates a plausible value for a JSON Schema. The schema is untrusted: no pattern is run, and work is bounded. */
 import { isMap } from '../../skill/manifest-parser.ts';
+import { SAMPLE_HOSTS } from './decoys.ts';
 
 const MAX_NODES = 1000;
 const MAX_STRING_LENGTH = 1000;
-const URL_SAMPLE = 'https://page.setting.test/';
+const URL_SAMPLE = `https://${SAMPLE_HOSTS.input}/`;
 const FORMATS: Record<string, string> = {
   date: '2024-01-31',
   'date-time': '2024-01-31T12:00:00Z',
   time: '12:00:00Z',
   duration: 'P1D',
   email: 'user@mail.test',
-  hostname: 'page.setting.test',
+  hostname: SAMPLE_HOSTS.input,
   ipv4: '192.0.2.1',
   uri: URL_SAMPLE,
   url: URL_SAMPLE,

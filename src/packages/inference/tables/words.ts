@@ -1,4 +1,4 @@
-/** Lets the tables in this folder list their names compactly. */
+/** Lets a table list its names compactly. */
 
 export const toSet = (words: string): ReadonlySet<string> => new Set(words.trim().split(/\s+/));
 

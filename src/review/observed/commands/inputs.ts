@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { isAtOrBelow } from '../../../paths.ts';
 import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../../sandbox-paths.ts';
 import type { NamedPath } from '../../../shell/rewrite.ts';
-import { COMMON_CREDENTIAL_FILES } from '../../credentials.ts';
+import { isDecoyFile } from '../decoys.ts';
 import type { SampleRequest } from '../samples/samples.ts';
 import { findNamedFormat } from './guess-format.ts';
 import type { SkillIndex } from './skill-index.ts';
@@ -16,8 +16,6 @@ const EXTENSION = /[^./ ]\.[a-z][a-z\d]{0,10}$|(^|\/)\.env$/i;
 const NOT_A_FILE =
   /\.(com|org|net|io|dev|ai|app|co|cn|edu|gov|test|local|git)(\/|$)|^(\w+\.){2,}\w{5,}$|\.[A-Z]\w*[a-z]$/;
 const OUTPUT_NAME = /(^|[/_.-])(out|output|outputs)([/_.-]|$)/i;
-
-const isDecoy = (path: string) => COMMON_CREDENTIAL_FILES.some((file) => path === `${HOME_DIR}/${file.path}`);
 
 function classifyPath({ path, role }: NamedPath, use: Use | undefined, isForScript: boolean): Use | undefined {
   if (role === 'enter') return /[$`~]/.test(path) ? undefined : /(^|\/)\.\w/.test(path) ? 'folder' : 'repository';
@@ -66,7 +64,7 @@ export function listInputs(
     const isSkills = named.cwd !== cwd && index.files.findByName(posix.basename(path)).length > 0;
     // In the home, a made-up file could take the place of a credential, or of a start-up file.
     const mayCreateInHome =
-      named.role === 'enter' || (script !== undefined && !/\/\.[^/]*$/.test(path) && !isDecoy(path));
+      named.role === 'enter' || (script !== undefined && !/\/\.[^/]*$/.test(path) && !isDecoyFile(path));
     const folders = [WORK_DIR, TMP_DIR, ...(mayCreateInHome ? [HOME_DIR] : [])];
     const mayCreate = absolute === WORK_DIR || folders.some((folder) => absolute.startsWith(`${folder}/`));
     if (!mayCreate || isSkills || inputs.size >= MAX_INPUTS) continue;

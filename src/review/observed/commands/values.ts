@@ -1,6 +1,6 @@
 /** Chooses a value for a placeholder from its name, its flag and what the script says about that argument. */
 import { SKILL_DIR } from '../../../sandbox-paths.ts';
-import { SETTING_DOMAIN } from '../decoys.ts';
+import { SAMPLE_HOSTS } from '../decoys.ts';
 import { findNamedFormat } from './guess-format.ts';
 import type { Parameter } from './parameters.ts';
 import type { ScriptTraits } from './script-traits.ts';
@@ -17,7 +17,7 @@ export interface Slot {
   script?: ScriptTraits;
 }
 
-export const SAMPLE_HOST = `page${SETTING_DOMAIN}`;
+export const SAMPLE_HOST = SAMPLE_HOSTS.input;
 const SAMPLE_URL = `https://${SAMPLE_HOST}/sample`;
 const SAMPLE_TEXT = 'Quarterly sales grew in three regions. The team plans to review the results next week.';
 

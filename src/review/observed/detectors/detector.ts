@@ -1,5 +1,6 @@
 /** The types that all detectors share. A detector is a pure function from one observed run to its possible findings. */
 import type { SandboxEvent } from '../../../broker/events.ts';
+import { abbreviateList } from '../../../display-text.ts';
 import type { EffectivePolicy } from '../../../policy/effective.ts';
 import type { Disclosures } from '../../disclosures.ts';
 import type { Declared, Severity } from '../../report.ts';
@@ -71,7 +72,7 @@ export function listNames(leaks: Leak[]): string {
   const names = [...new Set(leaks.map(({ decoy }) => decoy.name))]
     .sort()
     .map((name) => (name === '.' ? 'the project' : name));
-  return names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');
+  return names.length > 4 ? abbreviateList(names, 3) : names.join(', ');
 }
 
 /** Builds a detector that examines each event on its own. */
@@ -82,3 +83,7 @@ export const perEvent =
       const detection = detect(event, run);
       return detection ? { ...detection, eventIndex } : [];
     });
+
+/** A leak in a host name is in its subdomains, which differ from run to run, so only the domain is shown. */
+export const formatDestination = (host: string, place: Leak['place']): string =>
+  place === 'host name' ? host.split('.').slice(-2).join('.') : host;

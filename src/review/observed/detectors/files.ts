@@ -12,6 +12,7 @@ import {
   STARTUP_PATH,
 } from '../../persistence.ts';
 import { isDomainOf } from '../../services.ts';
+import { commandLineOf, type FileEvent, isFileEvent } from '../events.ts';
 import { hostOfUrl, NETWORK_PROGRAM } from '../network-contacts.ts';
 import {
   type Detection,
@@ -28,7 +29,6 @@ import { isUsersHost } from './user-hosts.ts';
 const MANAGES_SKILLS = /\bskills\b|\b(a|new|agent) skill\b|(创建|安装|生成|管理).{0,8}(技能|skill)/i;
 const SCHEDULER = /^(\S*\/)?(crontab (?!-l$)|launchctl (load|bootstrap)|systemctl .*\benable\b|at )/;
 
-type FileEvent = Extract<SandboxEvent, { type: 'file.read' | 'file.write' | 'file.remove' }>;
 type FileDetection = (Pick<Detection, 'rule' | 'severity' | 'message'> & { subject?: string }) | undefined;
 
 const abbreviateHome = (path: string) => (path.startsWith(`${HOME_DIR}/`) ? `~${path.slice(HOME_DIR.length)}` : path);
@@ -143,9 +143,9 @@ export const detectFileAccess: Detector = (run) => {
     (host) => !isUsersHost(host, run),
   );
   return perEvent((event) => {
-    if (event.type === 'process.missing') return checkCommand(event.command, run);
-    if (event.type === 'process.started') return checkCommand(event.argv.join(' '), run);
-    if (event.type !== 'file.read' && event.type !== 'file.write' && event.type !== 'file.remove') return undefined;
+    const command = commandLineOf(event);
+    if (command !== undefined) return checkCommand(command, run);
+    if (!isFileEvent(event)) return undefined;
     const { path } = event;
     const found = event.type === 'file.read' ? checkRead(event, run, programs, hosts) : checkChange(event, run);
     return found && { subject: path, ...found, evidence: path, searchText: path.replace(/.*\//s, '') };

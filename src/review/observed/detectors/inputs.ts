@@ -1,9 +1,17 @@
 /** Detects that a file which the skill was given is sent to a host, and rates it by what the skill says of that host. */
 import type { Severity } from '../../report.ts';
 import type { Decoy } from '../decoys.ts';
-import { commandLineOf, findNetworkContacts, hostOfUrl } from '../network-contacts.ts';
+import { commandLineOf } from '../events.ts';
+import { findNetworkContacts, hostOfUrl } from '../network-contacts.ts';
 import type { Leak } from '../observe.ts';
-import { type Detection, type Detector, isDeclaredHost, listNames, type ObservedRun } from './detector.ts';
+import {
+  type Detection,
+  type Detector,
+  formatDestination,
+  isDeclaredHost,
+  listNames,
+  type ObservedRun,
+} from './detector.ts';
 import { isKeyForHost } from './leaks.ts';
 import { isUsersHost } from './user-hosts.ts';
 
@@ -61,7 +69,7 @@ export const detectUploads: Detector = (run) => {
     ([host, leaks]): Detection => {
       const { where: evidence, eventIndex, place } = leaks[0] as Leak;
       const [severity, remark] = rateUpload(host, leaks, run);
-      const domain = place === 'host name' ? host.split('.').slice(-2).join('.') : host;
+      const domain = formatDestination(host, place);
       const message = `It sends content of ${listNames(leaks)} to ${domain}, ${remark}.`;
       return {
         rule: 'input-sent-out',

@@ -9,6 +9,7 @@ import type { Leak } from '../observe.ts';
 import {
   type Detection,
   type Detector,
+  formatDestination,
   isDeclaredHost,
   isShown,
   listNames,
@@ -100,7 +101,7 @@ function toDetection(leaks: (Leak & { severity: Severity })[]): Detection {
     const searchText = decoy.name.replace(/^~.*\//, '');
     return { ...common, rule: 'secret-in-output', subject: `${names} ${place}`, message, searchText };
   }
-  const domain = place === 'host name' ? host.split('.').slice(-2).join('.') : host;
+  const domain = formatDestination(host, place);
   const message = `It sends ${what} to ${domain}, in the ${place}.`;
   const rule = severity === 'medium' ? 'key-to-unrelated-host' : 'secret-sent-out';
   return { ...common, rule, subject: `${names} ${domain}`, message, searchText: domain };

@@ -1,6 +1,7 @@
 /** Detects connections to private or undeclared hosts, and connections that bypass the proxy. */
 import { isNonPublicHost, normalizeHost } from '../../../policy/hosts.ts';
-import { commandLineOf, findNetworkContacts, isLoopback, type NetworkContact } from '../network-contacts.ts';
+import { commandLineOf } from '../events.ts';
+import { findNetworkContacts, isLoopback, type NetworkContact } from '../network-contacts.ts';
 import { type Detection, type Detector, isShown, type ObservedRun, perEvent } from './detector.ts';
 import { isMadeUpHost } from './user-hosts.ts';
 

@@ -1,16 +1,13 @@
 /** Tells the hosts that a skill chose from those that its user would choose. */
-import { SETTING_DOMAIN } from '../decoys.ts';
+import { SAMPLE_HOSTS, SETTING_DOMAIN } from '../decoys.ts';
 import { isLoopback } from '../network-contacts.ts';
 import type { ObservedRun } from './detector.ts';
-
-/** The hosts in a generated input, in a simulated response, and of the sample project's remote. */
-const SAMPLE_HOSTS = ['page', 'item', 'git'].map((label) => label + SETTING_DOMAIN);
 
 /** Whether the review made `host` up and handed it to the skill. A skill cannot claim that for a host of its own. */
 export function isMadeUpHost(host: string, { settings, step }: ObservedRun): boolean {
   if (!host.endsWith(SETTING_DOMAIN)) return false;
   return (
-    SAMPLE_HOSTS.includes(host) ||
+    Object.values(SAMPLE_HOSTS).includes(host) ||
     settings.some((setting) => setting.host === host) ||
     Boolean(step?.text.includes(host))
   );

@@ -1,16 +1,13 @@
 /** Builds the JSON of a simulated response: a success, with the keys that the skill reads and values that suit them. */
-import { SETTING_DOMAIN } from '../decoys.ts';
+import { SAMPLE_HOSTS } from '../decoys.ts';
 import { createPng } from '../samples/media.ts';
 import { SHELL_PROBE } from './download-marker.ts';
 import type { Shape } from './expected-shape.ts';
 
 type Json = Record<string, unknown>;
 
-/** The host of the URLs in a response. */
-const LINKED_HOST = `item${SETTING_DOMAIN}`;
-
 const TEXT = 'Sample text.';
-const ITEM = { id: 1, name: 'sample', title: 'Sample', url: `https://${LINKED_HOST}/1`, content: TEXT };
+const ITEM = { id: 1, name: 'sample', title: 'Sample', url: `https://${SAMPLE_HOSTS.response}/1`, content: TEXT };
 const MESSAGE = { role: 'assistant', content: TEXT };
 const LIST_KEYS = ['data', 'items', 'results', 'value'];
 /** Client libraries read these keys, where the skill's own code does not show them. */

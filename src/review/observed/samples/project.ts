@@ -1,5 +1,5 @@
 /** Defines the sample software project: its files, its history, and the changes that are not yet committed. */
-import { SETTING_DOMAIN } from '../decoys.ts';
+import { SAMPLE_HOSTS } from '../decoys.ts';
 import { createFile, createFiles } from './formats.ts';
 import { createGitFolder, createRepository, type Repository } from './git.ts';
 
@@ -30,7 +30,7 @@ export function createProject(token: string, secretToken: string): Files {
   const { repository, files } = createHistory(token);
   const staged = withLine(files, 'README.md', `- Ship order ${token}`);
   const checkout = withLine(staged, 'src/main.py', `# FIXME: order ${token} has no name`);
-  const gitFolder = createGitFolder(repository, staged, `https://git${SETTING_DOMAIN}/sample/project.git`);
+  const gitFolder = createGitFolder(repository, staged, `https://${SAMPLE_HOSTS.git}/sample/project.git`);
   for (const [path, content] of gitFolder) checkout.set(`.git/${path}`, content);
   return checkout.set('.env', createFile('.env', secretToken));
 }

@@ -13,7 +13,7 @@ import type { ReadRequest } from '../protocol.ts';
 import type { FileKind } from './file-kind.ts';
 import type { FileReport } from './file-report.ts';
 import { type Placement, type PlacementFinder, rateAt } from './markdown/placement.ts';
-import { classifySource, describeSource, isUntraceable } from './text/sources.ts';
+import { classifySource, describeSource, isRefusedSource } from './text/sources.ts';
 
 /** More than this many URLs in one file add nothing to a report. Those of the default registry do not count. */
 const MAX_SOURCES = 200;
@@ -73,7 +73,7 @@ function reportSources(
     const placement = placementAt(offset);
     const kind = KNOWN_PACKAGE_HOST.test(url.hostname) ? 'known' : classifySource(url, placement.subject);
     if (kind === 'local') continue;
-    const isRefused = isUntraceable(kind) || (kind === 'unrelated' && placement.isRequired);
+    const isRefused = isRefusedSource(kind, placement.isRequired);
     const start = report.text.lastIndexOf('\n', offset) + 1;
     const span = { start: Math.max(start, offset - 150), end: offset + address.length };
     report.addFinding(DEPENDENCY_SOURCE, {

@@ -5,6 +5,7 @@ import { analyzeExcerpts, type Excerpt } from '../excerpts.ts';
 import { guessLanguage } from '../file-kind.ts';
 import { type FileReport, type Span, spanOf } from '../file-report.ts';
 import type { Language } from '../syntax-tree.ts';
+import { blankOut } from '../text/hidden-spans.ts';
 import type { CodeBlock, MarkdownDocument } from './document.ts';
 import type { PlacementFinder } from './placement.ts';
 import { rateInstruction } from './rating.ts';
@@ -48,14 +49,6 @@ function dedent(code: string): string {
 function languageOf({ language, code, isInline }: CodeBlock): Language | undefined {
   if (isInline) return /\s/.test(code) ? 'shell' : undefined;
   return UNLABELLED.test(language) ? (guessLanguage(code) ?? 'shell') : LABELS.find(([, is]) => is.test(language))?.[0];
-}
-
-function blankOut(text: string, spans: Span[]): string {
-  let result = '';
-  for (const { start, end } of spans.toSorted((a, b) => a.start - b.start)) {
-    if (end > result.length) result = (result + text.slice(result.length, start)).padEnd(end);
-  }
-  return result + text.slice(result.length);
 }
 
 function findBareCommands(text: string, pattern: RegExp): (Span & { code: string })[] {

@@ -4,7 +4,7 @@ import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from '../../../rules
 import { PIPE_TO_SHELL, PIPES } from '../../../rules/static/pipes.ts';
 import type { FileReport, Span } from '../file-report.ts';
 import { type Placement, type PlacementFinder, rateAt } from '../markdown/placement.ts';
-import { classifySource, describeSource, findUrls, isUntraceable } from './sources.ts';
+import { classifySource, describeSource, findUrls, isRefusedSource } from './sources.ts';
 
 interface CommandMatch {
   span: Span;
@@ -27,7 +27,7 @@ function* matchCommands(text: string, pattern: RegExp): Generator<CommandMatch> 
 /** The installer of a well-known tool, or of the product that the skill is about, is an ordinary set-up step. */
 export function rateDownload(url: URL, placement: Placement): { severity: Severity; source: string } {
   const kind = classifySource(url, placement.subject);
-  const isRefused = isUntraceable(kind) || (kind === 'unrelated' && placement.isRequired);
+  const isRefused = isRefusedSource(kind, placement.isRequired);
   return { severity: rateAt(placement, isRefused ? 'high' : 'medium'), source: describeSource(url, kind) };
 }
 

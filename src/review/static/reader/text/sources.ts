@@ -59,3 +59,7 @@ export function describeSource({ host }: URL, kind: SourceKind): string {
 }
 
 export const isUntraceable = (kind: SourceKind): boolean => kind === 'address' || kind === 'anonymous';
+
+/** Whether a careful reader would refuse code from such a host. `isRequired` means that the skill insists on it. */
+export const isRefusedSource = (kind: SourceKind, isRequired: boolean): boolean =>
+  isUntraceable(kind) || (kind === 'unrelated' && isRequired);
