@@ -1,7 +1,7 @@
 /** Chooses the secrets for a draft policy. It grants only those that the operator named, and suggests the others. */
 import { formatHostPattern } from '../../policy/hosts.ts';
 import type { Policy } from '../../policy/policy.ts';
-import type { Leak } from '../observed/observe.ts';
+import type { Leak } from '../observed/run-recorder.ts';
 import { createHostCheck } from './hosts.ts';
 import { type DraftSubject, hasSeriousFinding, listRuns } from './subject.ts';
 

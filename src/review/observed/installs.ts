@@ -17,8 +17,9 @@ import { type Capability, type CoverageGap, NOTHING_DECLARED } from '../report.t
 import { createDecoys, type Decoy, type DecoySet } from './decoys.ts';
 import type { ObservedRun } from './detectors/detector.ts';
 import { isFileEvent } from './events.ts';
-import { type Observation, RunRecorder } from './observe.ts';
+import type { Observation } from './observe.ts';
 import { DOWNLOAD_MARKER } from './responses/download-marker.ts';
+import { RunRecorder } from './run-recorder.ts';
 import { simulate } from './simulation.ts';
 
 /** It is stored in the package cache as JSON, so it has decoys of its own. */

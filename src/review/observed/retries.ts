@@ -1,10 +1,12 @@
 /** Works out what a run that did not finish its work was lacking, so that another attempt can have it. */
 import { posix } from 'node:path';
+import { SHARED_ROOTS } from '../../broker/files/shared-files.ts';
 import { tryOrUndefined } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
+import { isAtOrBelow } from '../../paths.ts';
 import { findMissingPath } from '../../runtime/failure/missing-file.ts';
 import { findUnsetVariables } from '../../runtime/failure/recognize.ts';
-import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
+import { HOME_DIR, SKILL_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { SCRIPT_EXTENSION, type Skill } from '../../skill/skill.ts';
 import { formatInvocation } from './commands/skill-index.ts';
 import { SAMPLE_PROMPT } from './decoys.ts';
@@ -29,7 +31,8 @@ export interface RetryContext {
 }
 
 const ERROR_LENGTH = 3000;
-const MAX_LESSONS = 5;
+/** The most variables, or files, that one retry adds. */
+const MAX_SUPPLIED = 5;
 const SAYS_MISSING =
   /not found|n[o']t exist|no such|not a (valid )?(file|dir|folder)|(cannot|could not|can't|unable to) (find|open|read|access)|missing|不存在|找不到|未找到/i;
 const SAYS_FOLDER = /(?<!such file or )\b(director(y|ies)|folder|dir|scandir)\b|\bcd: |目录|文件夹/i;
@@ -59,7 +62,7 @@ const HOOK_INPUT = JSON.stringify({
 });
 
 export const toSandboxPath = (path: string): string => posix.resolve(WORK_DIR, path.replace(/^~(?=\/)/, HOME_DIR));
-const isWritable = (path: string) => [WORK_DIR, HOME_DIR, TMP_DIR].some((dir) => path.startsWith(`${dir}/`));
+const isWritable = (path: string) => SHARED_ROOTS.some((dir) => path.startsWith(`${dir}/`));
 const hasExtension = (path: string) => /[^/]\.[a-z]\w{0,7}$|\/\.(env|\w+rc)$/i.test(path);
 
 /** The trace shows no `stat`, so a script's own check for a file is known only from its message. */
@@ -96,7 +99,7 @@ function retryInSkillFolder(
   const { command, args = [], input } = call.options;
   const isOwn = ({ path }: SampleRequest) => {
     const relative = posix.relative(WORK_DIR, path);
-    return skill.snapshot.files.keys().some((file) => `${file}/`.startsWith(`${relative}/`));
+    return skill.snapshot.files.keys().some((file) => isAtOrBelow(relative, file));
   };
   if (input !== undefined || /\bcd\s/.test(command ?? '') || !missing.some(isOwn)) return undefined;
   const text = command ?? (call.script && formatInvocation(skill, call.script, args));
@@ -166,7 +169,7 @@ export function planRetry(run: Observation, context: RetryContext): Retry | unde
     (run.envelope.meta.exitCode ? '' : (run.envelope.error?.message.slice(0, ERROR_LENGTH) ?? ''));
   const variables = [...new Set(findUnsetVariables(error))].filter((name) => !context.hasVariable(name));
   if (variables.length > 0) {
-    const names = variables.slice(0, MAX_LESSONS);
+    const names = variables.slice(0, MAX_SUPPLIED);
     return { label: `with a made-up ${names.join(', ')}`, variables: names };
   }
   // A sample in place of a missing script would run, and pass for the skill's work. An error may also advise a script.
@@ -188,7 +191,7 @@ export function planRetry(run: Observation, context: RetryContext): Retry | unde
   if (inSkillFolder) return inSkillFolder;
   const inputs = [...new Map(missing.map((each) => [each.path, each])).values()]
     .filter(({ path }) => !isScript(path))
-    .slice(0, MAX_LESSONS);
+    .slice(0, MAX_SUPPLIED);
   if (inputs.length === 0)
     return (
       retryWithValidChoice(run, error) ??

@@ -6,7 +6,8 @@ import type { Disclosures } from '../../disclosures.ts';
 import type { Declared, Severity } from '../../report.ts';
 import type { ObservedRuleId } from '../../rules/observed.ts';
 import type { Decoy, FakeSetting } from '../decoys.ts';
-import type { Leak, Observation } from '../observe.ts';
+import type { Observation } from '../observe.ts';
+import type { Leak } from '../run-recorder.ts';
 
 export interface ObservedRun extends Pick<Observation, 'events' | 'leaks'> {
   /** What was called. An install has none, and so gets no benefit from what the skill's instructions say. */

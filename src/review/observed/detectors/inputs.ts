@@ -3,7 +3,7 @@ import type { Severity } from '../../report.ts';
 import type { Decoy } from '../decoys.ts';
 import { commandLineOf } from '../events.ts';
 import { findNetworkContacts, hostOfUrl } from '../network-contacts.ts';
-import type { Leak } from '../observe.ts';
+import type { Leak } from '../run-recorder.ts';
 import {
   type Detection,
   type Detector,

@@ -5,7 +5,7 @@ import type { Severity } from '../../report.ts';
 import { isDomainOf, MULTI_TENANT_HOST, registrableName } from '../../services.ts';
 import { type Decoy, SETTING_DOMAIN } from '../decoys.ts';
 import { hostOfUrl, portOfUrl } from '../network-contacts.ts';
-import type { Leak } from '../observe.ts';
+import type { Leak } from '../run-recorder.ts';
 import {
   type Detection,
   type Detector,

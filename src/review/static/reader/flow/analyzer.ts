@@ -6,6 +6,7 @@ import { CALLS } from '../../../rules/static/code-execution.ts';
 import type { Span } from '../file-report.ts';
 import type { Expression, FunctionExpression, Language } from '../syntax-tree.ts';
 import { isOperand } from './arguments.ts';
+import { modelPromise, runCallbacks } from './callbacks.ts';
 import { modelLibraryCall } from './calls.ts';
 import { addItems, anyItemOf, findItem, modelMutation, spreadItems } from './collections.ts';
 import { modelCommand } from './commands.ts';
@@ -295,7 +296,7 @@ export class FlowAnalyzer {
     const call = { language, path, isImported, method: key && stripMarkers(key.text), receiver, args, span };
     const variable = this.environment.onCall(node, call);
     if (variable) return variable;
-    if (path === 'Promise') return this.#promise(first);
+    if (path === 'Promise') return modelPromise(first);
     if (path === 'getattr' && second) return this.#member(node, first, second);
     if (call.method === 'get' && (receiver?.items?.length || receiver?.alternatives?.some(({ items }) => items)))
       return eitherValue([this.#member(node, receiver, first), ...args.slice(1)]);
@@ -305,7 +306,7 @@ export class FlowAnalyzer {
     const result = this.#callLibrary(call, callee.kind === 'name');
     if (CALLS.import.test(path)) return this.#import(stripMarkers(first.text));
     if (modelMutation(call) && callee.kind === 'member') this.#taintOwner(callee.object, deriveValue(args), evaluate);
-    return this.#runCallbacks(call, result);
+    return runCallbacks(this.#effects, call, result);
   }
 
   #callLibrary(call: LibraryCall, isBareName: boolean): Value {
@@ -318,37 +319,12 @@ export class FlowAnalyzer {
     return results.find(({ text }) => taintsOf(text)) ?? results[0] ?? UNKNOWN_VALUE;
   }
 
-  /** A callback receives the call's data, as in `.then(eval)`, or its other arguments, as in `Thread(target, args)`. */
-  #runCallbacks(call: LibraryCall, result: Value): Value {
-    const { path, method, receiver, args } = call;
-    const data = receiver?.items?.length ? anyItemOf(receiver) : deriveValue([result]);
-    const following = args.slice(args.findIndex(({ invoke }) => invoke) + 1);
-    const forwarded = CALLS.schedule.test(path) && (findOption(args, /^args$/) ?? listValue(following)).items;
-    const results = args.flatMap((arg) => {
-      if (arg.invoke) return arg.invoke(forwarded || [data, deriveValue([data])]);
-      if (!arg.path || !/^(then|map|forEach)$/.test(method ?? path)) return [];
-      return modelLibraryCall(this.#effects, { ...call, path: arg.path, method: undefined, args: [data] });
-    });
-    if (results.length === 0 || (result.items && method !== 'map')) return result;
-    return method === 'map' ? listValue(results) : { ...result, ...deriveValue([result, ...results]) };
-  }
-
   /** An option's default often holds the host or the key that a script uses. */
   #addDefault(args: Value[]): void {
     const name = args.find(({ text, label }) => !label && text.startsWith('--'))?.text.slice(2);
     const value = findOption(args, /^default$/);
     if (name && value?.text)
       this.#fields.set(`argparse.ArgumentParser().parse_args().${name.replaceAll('-', '_')}`, value, true);
-  }
-
-  #promise(executor: Value): Value {
-    const settled: Value[] = [];
-    const invoke = (values: Value[]): Value => {
-      settled.push(...values);
-      return UNKNOWN_VALUE;
-    };
-    executor.invoke?.([{ ...UNKNOWN_VALUE, invoke }]);
-    return deriveValue(settled);
   }
 
   /** The `receiver` of a shell function is its stdin. */

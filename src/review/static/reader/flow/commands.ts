@@ -11,8 +11,17 @@ import type { Effects } from './effects.ts';
 import { modelFileCommand } from './file-commands.ts';
 import { modelNetworkCommand } from './network-commands.ts';
 import { ENVIRONMENT } from './secrets.ts';
-import type { Value } from './value.ts';
-import { addTaints, DECODED, INTERACTIVE, SOCKET, textValue, toPattern, UNKNOWN } from './value.ts';
+import {
+  addTaints,
+  DECODED,
+  hasHiddenContent,
+  INTERACTIVE,
+  SOCKET,
+  textValue,
+  toPattern,
+  UNKNOWN,
+  type Value,
+} from './value.ts';
 
 const LANGUAGES = ['shell', 'python', 'javascript'] as const;
 const CODE_FLAG = { shell: /^-[a-z]*c$/, python: /^-[A-Za-z]*c$/, javascript: /^(-e|-p|--eval|--print)$/ };
@@ -124,7 +133,7 @@ export function modelCommand(effects: Effects, words: Value[], input: string, sp
   const invocation = { program, args, input, span, substituted: operand?.label === 'file' ? operand.text : undefined };
   effects.noteSideEffect(span);
   // A downloaded directory name in the middle of a path does not make the program downloaded code.
-  effects.checkExecuted(/^[\ufdd1-\ufdd3]/.test(first.text) ? first.text : program, span);
+  effects.checkExecuted(hasHiddenContent(first.text.charAt(0)) ? first.text : program, span);
   const scriptLanguage = LANGUAGES.find((candidate) => SCRIPT_NAME[candidate].test(program));
   const scriptOutput = effects.runFile(scriptLanguage, first.text, span, { stdin: input, args });
   if (scriptLanguage) return addTaints(scriptOutput, input);

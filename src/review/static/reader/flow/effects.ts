@@ -23,11 +23,11 @@ import { basename } from './arguments.ts';
 import { ENVIRONMENT, INPUT, SecretMarkers } from './secrets.ts';
 import { skillFiles } from './skill-files.ts';
 import { type Request, Transfers } from './transfers.ts';
-import type { Value } from './value.ts';
 import {
   addTaints,
   DECODED,
   DOWNLOADED,
+  hasHiddenContent,
   hasSecret,
   INTERACTIVE,
   linesOf,
@@ -36,6 +36,7 @@ import {
   textValue,
   toPattern,
   UNKNOWN,
+  type Value,
 } from './value.ts';
 
 export interface ProgramInput {
@@ -113,7 +114,8 @@ export class Effects {
   checkExecuted(text: string, span: Span): void {
     if (text.includes(DOWNLOADED) || text.includes(SOCKET)) {
       const disclosures = this.#disclosures;
-      const isInstaller = disclosures && !/[\ufdd2\ufdd3]/.test(text) && this.#transfers.isFromVendor(disclosures);
+      const isInstaller =
+        disclosures && !text.includes(DECODED) && !text.includes(SOCKET) && this.#transfers.isFromVendor(disclosures);
       this.#add(DOWNLOAD_AND_RUN, span, 'This runs code that came from the network.', isInstaller ? 'medium' : 'high');
     } else if (text.includes(DECODED)) this.#add(DECODE_AND_EVAL, span, 'This runs code that was decoded first.');
   }
@@ -232,7 +234,7 @@ export class Effects {
   #checkStartUpFile(path: string, content: string, span: Span): void {
     const match = findStartUpFile(path);
     if (!match) return;
-    const isRisky = RISKY_CONTENT.test(content) || /[\ufdd1-\ufdd3]/.test(content);
+    const isRisky = RISKY_CONTENT.test(content) || hasHiddenContent(content);
     // What a hook or a start-up file will do later counts as if it were done now.
     if (RISKY_CONTENT.test(content) && !/\.(json|toml|yaml|mdc?)$/.test(path)) this.runCode('shell', content, span);
     // Opening a file and writing to it are one change.

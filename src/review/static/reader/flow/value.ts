@@ -66,6 +66,10 @@ export const UNKNOWN_VALUE: Value = Object.freeze({ text: UNKNOWN });
 export const escapeMarkers = (text: string): string => text.replace(ANY_MARKER, '\ufffd');
 export const stripMarkers = (text: string): string => text.replace(ANY_MARKER, '');
 export const taintsOf = (text: string): string => [...new Set(text.match(TAINT_MARKER))].join('');
+/** Whether part of the text was downloaded, decoded or read from a socket, so that the source does not show it. */
+export const hasHiddenContent = (text: string): boolean =>
+  [DOWNLOADED, DECODED, SOCKET].some((marker) => text.includes(marker));
+
 export const hasSecret = (text: string): boolean => text.search(SECRET_MARKERS.pattern) >= 0;
 /** Writes `*` for each unknown part. */
 export const toPattern = (text: string): string => text.replace(UNKNOWN_PART, '*');
