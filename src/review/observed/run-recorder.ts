@@ -1,5 +1,4 @@
 /** Records the events of one run, and searches all that it sends and writes for decoys. */
-import { join } from 'node:path';
 import { basename } from 'node:path/posix';
 import { buffer } from 'node:stream/consumers';
 import type { SandboxEvent } from '../../broker/events.ts';
