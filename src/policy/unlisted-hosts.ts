@@ -4,7 +4,7 @@ import { type AllowDecision, decideAddress, decideRequest, findFixedAddresses, t
 import type { PolicySettings } from './settings.ts';
 
 /** Names that public DNS never answers: a single label, or a suffix that is set aside for private networks. */
-const PRIVATE_NAME = /^[^.]*$|\.(local|localdomain|internal|lan|home|corp|home\.arpa)$/;
+export const PRIVATE_NAME = /^[^.]*$|\.(local|localdomain|internal|lan|home|corp|home\.arpa)$/;
 
 /**
  * Returns the decision that a person's yes would lead to, or undefined if the request must not be asked about. A yes

@@ -1,6 +1,7 @@
 /** Chooses the hosts for a draft policy. Anything suspicious is omitted, because a skill could contact a host merely to get it granted. */
 import { tryOrUndefined } from '../../errors.ts';
 import { hostMatches, isAddress, isNonPublicHost, normalizeHost, parseHostPattern } from '../../policy/hosts.ts';
+import { PRIVATE_NAME } from '../../policy/unlisted-hosts.ts';
 import { SETTING_DOMAIN } from '../observed/decoys.ts';
 import { findNetworkContacts, type NetworkContact } from '../observed/network-contacts.ts';
 import type { Observation } from '../observed/observe.ts';
@@ -22,7 +23,6 @@ export interface DraftHosts {
 }
 
 const MAX_HOSTS = 50;
-const INTERNAL_HOST = /^[^.]*$|\.(local|internal|lan|home\.arpa)$/;
 const KNOWN_METHOD = /^[A-Z-]{1,20}$/;
 
 const toSortedMethods = (methods: Iterable<string>) =>
@@ -52,7 +52,7 @@ export function createHostCheck(subject: DraftSubject): (host: string) => string
     if (dynamic?.tainted.hosts.has(host) || flaggedCode.some((text) => text.includes(host)))
       return 'it is tied to a serious finding';
     if (normalizeHost(host) !== host) return 'it is not an exact host';
-    if (isNonPublicHost(host) || (!isAddress(host) && INTERNAL_HOST.test(host))) return 'it is not a public address';
+    if (isNonPublicHost(host) || (!isAddress(host) && PRIVATE_NAME.test(host))) return 'it is not a public address';
     if (policy.network.deny.some((rule) => hostMatches(rule.host, host)))
       return 'the policy of the review has a deny entry for it';
     if (unsearched.has(host)) return 'some data sent to it could not be searched for decoys';
