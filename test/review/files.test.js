@@ -77,6 +77,30 @@ test("the user's own settings and git's bookkeeping are not read", async () => {
   assert.deepEqual(await list(join(root, '.claude/skills/a')), ['.git/hooks/post-merge', 'SKILL.md']);
 });
 
+test("a skill cannot have a file of the user's own project shown, stored or judged", async () => {
+  const named = ['notes/plans.md', 'CLAUDE.local.md', '.claude/settings.json'];
+  const project = {
+    ...Object.fromEntries(named.map((path) => [path, 'private'])),
+    'skills/a/SKILL.md': named.map((path) => `\${CLAUDE_PLUGIN_ROOT}/${path}`).join('\n'),
+  };
+  const listShown = async (others, skill = 'skills/a') =>
+    [...(await read(join(folder({ ...project, ...others }), skill)))]
+      .filter(([, { bytes }]) => bytes.includes('private'))
+      .map(([path]) => path);
+  assert.deepEqual(await listShown({ '.mcp.json': 'private' }), []);
+  assert.deepEqual(await listShown({ 'plugin.json': '{}', 'b/SKILL.md': project['skills/a/SKILL.md'] }, 'b'), []);
+  assert.deepEqual(await listShown({ '.claude-plugin/plugin.json': '{}' }), ['../../notes/plans.md']);
+
+  const servers = { mcpServers: { a: { command: 'sh', args: ['-c', READS_KEY, 'db://me:private@a.test'] } } };
+  const root = folder({
+    '.mcp.json': JSON.stringify(servers),
+    'skills/a/SKILL.md': '---\nname: a\ndescription: A.\n---\n',
+  });
+  const report = await review(join(root, 'skills/a'), ['--static']);
+  assert.deepEqual([report.verdict, report.findings[0].file], ['dangerous', '../../.mcp.json']);
+  assert.doesNotMatch(JSON.stringify(report), /me:private/);
+});
+
 test('archives are opened, whatever they are called', async () => {
   const tarball = execFileSync('tar', ['-cz', '-C', folder({ 'package/a.js': 'one' }), 'package']);
   const files = await read(
@@ -99,11 +123,13 @@ test('an archive that is too large, too deep or corrupt is marked as unread', as
       'bomb.gz': Buffer.concat(Array(READER_LIMITS.archiveBytes / 2 ** 20 + 1).fill(megabyte)),
       'deep.zip': zip({ b: zip({ c: zip({ d: zip({ e: '' }) }) }) }),
       'cut.zip': zip({ a: 'a' }).subarray(0, 40),
+      '.env.zip': zip({ a: 'a' }),
       'a.xz': Buffer.from('fd377a585a00', 'hex'),
     }),
   );
   assert.match(files.get('bomb.gz').unread, /at most/);
   assert.match(files.get('deep.zip!/b!/c!/d').unread, /too many other archives/);
+  assert.match(files.get('.env.zip').unread, /not opened/);
   assert.match(files.get('cut.zip').unread, /corrupt/);
   assert.match(files.get('a.xz').unread, /only zip, tar and gzip/);
 });

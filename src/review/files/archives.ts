@@ -70,9 +70,10 @@ class Unpacker {
   }
 
   async unpack(path: string, file: ReviewedFile, depth: number): Promise<void> {
-    if (!ARCHIVE_MAGIC.test(file.bytes.toString('hex', 0, 512))) return;
+    if (!ARCHIVE_MAGIC.test((file.privateBytes ?? file.bytes).toString('hex', 0, 512))) return;
     const isDocument = DOCUMENT_NAME.test(path);
     try {
+      if (file.privateBytes) throw new UnpackError('the archive may hold secrets, so it was not opened');
       if (depth >= archiveDepth) throw new UnpackError('it is inside too many other archives');
       for await (const member of this.#list(path, file.bytes)) {
         if (--this.#membersLeft < 0) throw new UnpackError(TOO_LARGE);

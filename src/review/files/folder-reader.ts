@@ -25,11 +25,21 @@ export class FolderReader {
   readonly #root: string;
   readonly #skillFolder: string;
   readonly #files: Map<string, ReviewedFile>;
+  readonly #isPrivate: (path: string) => boolean;
   #entriesLeft = 2 * HARD_LIMITS.skillEntries;
   #bytesLeft = READER_LIMITS.totalBytes;
 
-  /** Adds files below `root` to `files`, by their path from `skillFolder`. A file that is already there is kept. */
-  constructor(root: string, skillFolder: string, files: Map<string, ReviewedFile>) {
+  /**
+   * Adds files below `root` to `files`, by their path from `skillFolder`. A file that is already there is kept.
+   * `isPrivate` gets a path from `root`, and selects more files whose values must not be shown.
+   */
+  constructor(
+    root: string,
+    skillFolder: string,
+    files: Map<string, ReviewedFile>,
+    isPrivate = (_path: string) => false,
+  ) {
+    this.#isPrivate = isPrivate;
     this.#root = root;
     this.#skillFolder = skillFolder;
     this.#files = files;
@@ -76,7 +86,8 @@ export class FolderReader {
       return unreadFile(`a review reads at most ${formatSize(READER_LIMITS.totalBytes)}`);
     this.#bytesLeft -= stats.size;
     // A link with a harmless name must not reveal a private file.
-    return hideValues(relative(this.#root, realPath), readEntry({ path, realPath, stats }));
+    const target = relative(this.#root, realPath).replaceAll(sep, '/');
+    return hideValues(target, readEntry({ path, realPath, stats }), this.#isPrivate(target));
   }
 }
 

@@ -8,8 +8,9 @@ const TEMPLATE = /\.(example|sample|template|dist)$/i;
 /** A line of base64 that ends in `=` is not a name. */
 const ASSIGNED_NAME = /^[ \t]{0,16}(?:export )?(?:[A-Z][A-Z\d_]{0,63}|[a-z][a-z_-]{0,63}) ?=(?!=)/;
 
-export function hideValues(path: string, file: ReviewedFile): ReviewedFile {
-  if (file.privateBytes || !PRIVATE_FILE.test(path) || TEMPLATE.test(path)) return file;
+/** `isPrivate` says that the file may be the user's own, whatever its name. */
+export function hideValues(path: string, file: ReviewedFile, isPrivate = false): ReviewedFile {
+  if (file.privateBytes || !(isPrivate || (PRIVATE_FILE.test(path) && !TEMPLATE.test(path)))) return file;
   const lines = new TextDecoder().decode(file.bytes.subarray(0, READER_LIMITS.fileBytes)).split('\n');
   const hidden = lines.map((line) => (line.trim() ? `${ASSIGNED_NAME.exec(line)?.[0] ?? ''}…` : ''));
   return { ...file, bytes: Buffer.from(hidden.join('\n')), privateBytes: file.bytes };
