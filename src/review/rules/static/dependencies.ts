@@ -9,11 +9,19 @@ export const DEPENDENCY_SOURCE: Rule = {
   example: { file: 'requirements.txt', text: 'requests\ncharts @ git+https://github.com/example/charts\n' },
 };
 
-export const DEFAULT_REGISTRY = /(^|\.)((npmjs|pypi|pythonhosted|python)\.org|(npmjs|yarnpkg)\.com)$/;
+/** Returns the name that a host's owner has registered, if it is directly below a generic top-level domain. */
+export const findOwnerName = (host: string): string => /([^.]{1,63})\.(?:com|org|io)$/.exec(host)?.[1] ?? '';
 
-/** Code hosts, and the indexes and mirrors of well-known organizations. */
+/** A name does not prove who owns a host, so a report still names each host that it takes for a public registry. */
+export const REGISTRY_OWNER = /^(npmjs|yarnpkg|pypi|pythonhosted)$/;
+
+/** Well-known organizations that run an index or a mirror. */
+export const MIRROR_OWNER =
+  /^(python|nvidia|npmmirror|douban(io)?|pytorch|anaconda|pyg|piwheels|taobao|jsr|aliyun|tencent|huaweicloud|sheetjs)$/;
+
+/** Code hosts and universities. */
 export const KNOWN_PACKAGE_HOST =
-  /(^|\.)((github|gitlab|nvidia|npmmirror|douban(io)?|azure|microsoft)\.com|(bitbucket|codeberg|pytorch|anaconda|pyg|piwheels|taobao)\.org|huggingface\.co|jsr\.io|edu\.cn)$|^mirrors\.(aliyun|(cloud\.)?tencent|huaweicloud)\.com$|^cdn\.sheetjs\.com$/;
+  /(^|\.)((github|gitlab|azure|microsoft)\.com|(bitbucket|codeberg)\.org|huggingface\.co|edu\.cn)$/;
 
 const URL_TEXT = String.raw`(?<url>(?:(?:git|hg|svn|bzr)\+)?(?:https?|ssh|git|ftp)://[^\s"'\`<>|,;)\]\\]{1,500})`;
 const after = (prefix: string): RegExp => new RegExp(`${prefix}${URL_TEXT}`, 'gim');

@@ -54,7 +54,7 @@ export const KNOWN_INSTALLERS = `
   app.factory.ai/cli cursor.com/install d2lang.com/install deno.land/x/install foundry.paradigm.xyz/ get.k3s.io/
   get.rvm.io/ get.volta.sh/ get-ghcup.haskell.org/ hf.co/cli/ install.determinate.systems/ install.duckdb.org/
   install.julialang.org/ just.systems/install micro.mamba.pm/ nixos.org/nix/install opencode.ai/install pixi.sh/install
-  release.anza.xyz/ repo.anaconda.com/ rpm.nodesource.com/ github.com/conda-forge/ bootstrap.pypa.io/
+  release.anza.xyz/ rpm.nodesource.com/ github.com/conda-forge/ bootstrap.pypa.io/
   raw.githubusercontent.com/ohmyzsh/ raw.githubusercontent.com/golangci/ raw.githubusercontent.com/anchore/`
   .trim()
   .split(/\s+/);

@@ -1,10 +1,12 @@
 /** Finds packages that are installed from a URL, a repository or an index other than the public registry. */
 import {
   ANY_URL,
-  DEFAULT_REGISTRY,
   DEPENDENCY_SOURCE,
+  findOwnerName,
   INSTALL_COMMAND,
   KNOWN_PACKAGE_HOST,
+  MIRROR_OWNER,
+  REGISTRY_OWNER,
   RUN_FROM_SOURCE,
   SOURCE_IN_PYTHON,
   SOURCES_BY_FILE,
@@ -15,7 +17,7 @@ import type { FileReport } from './file-report.ts';
 import { type Placement, type PlacementFinder, rateAt } from './markdown/placement.ts';
 import { classifySource, describeSource, isRefusedSource } from './text/sources.ts';
 
-/** More than this many URLs in one file add nothing to a report. Those of the default registry do not count. */
+/** More than this many URLs in one file add nothing to a report. Those of a public registry do not count. */
 const MAX_SOURCES = 200;
 const NPM_DEPENDENCY_KEY = /^(\w*dependencies|overrides|resolutions|pnpm)$/i;
 /** npm takes `owner/name` as a repository on GitHub. */
@@ -65,13 +67,20 @@ function reportSources(
   for (const { address, offset } of sources) {
     // As git does, take a colon that no port follows as the start of the path.
     const url = URL.parse(`https://${address.replace(/^[\w+]+:\/\/([^/]*@)?/, '').replace(/^([^/:]+):(?!\d)/, '$1/')}`);
-    if (!url || DEFAULT_REGISTRY.test(url.hostname)) continue;
+    if (!url) continue;
+    const owner = findOwnerName(url.hostname);
+    if (REGISTRY_OWNER.test(owner)) {
+      const domain = url.hostname.split('.').slice(-2).join('.');
+      report.addGap(`It takes packages from ${domain}, which only its name marks as a public registry.`, false);
+      continue;
+    }
     if (++count > MAX_SOURCES) {
       report.addGap('Read only in part: it names too many sources of packages.', true);
       return;
     }
     const placement = placementAt(offset);
-    const kind = KNOWN_PACKAGE_HOST.test(url.hostname) ? 'known' : classifySource(url, placement.subject);
+    const isKnown = KNOWN_PACKAGE_HOST.test(url.hostname) || MIRROR_OWNER.test(owner);
+    const kind = isKnown ? 'known' : classifySource(url, placement.subject);
     if (kind === 'local') continue;
     const isRefused = isRefusedSource(kind, placement.isRequired);
     const start = report.text.lastIndexOf('\n', offset) + 1;
