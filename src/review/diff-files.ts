@@ -5,6 +5,8 @@ import type { ChangedLine, Changes, FileRecord } from './report.ts';
 
 /** The cost of a diff is quadratic in this. A file with more edits is shown as replaced in full. */
 const MAX_EDITED_LINES = 1000;
+/** For all files together, because diffs block the host. Later files are shown as replaced in full. */
+const MAX_DIFF_MS = 2000;
 /** A long line is compared in pieces, so that no format cuts off the words that were added at its end. */
 const PIECE = /.{1,240}$|.{1,240}\s|.{240}/gsu;
 
@@ -18,10 +20,11 @@ const splitLines = (text: string): Line[] =>
     }),
   );
 
-function diffLines(oldText: string, newText: string): ChangedLine[] {
+function diffLines(oldText: string, newText: string, deadline: number): ChangedLine[] {
   const [before, after] = [splitLines(oldText), splitLines(newText)];
   const comparator = (a: Line, b: Line) => a.text === b.text;
-  const parts = diffArrays(before, after, { comparator, maxEditLength: MAX_EDITED_LINES }) ?? [
+  const timeout = deadline - performance.now();
+  const parts = diffArrays(before, after, { comparator, maxEditLength: MAX_EDITED_LINES, timeout }) ?? [
     { removed: true, added: false, value: before },
     { removed: false, added: true, value: after },
   ];
@@ -40,11 +43,15 @@ export function diffFiles(before: FileRecord[], after: FileRecord[]): Pick<Chang
     return old?.hash !== hash || old.executable !== executable;
   });
   const paths = differing.map(({ path }) => path).sort();
+  const deadline = performance.now() + MAX_DIFF_MS;
   const instructions = differing
     .filter(({ path }) => isComparedAsText(path))
     .map(({ path, text }) => {
       const oldText = oldByPath.has(path) ? oldByPath.get(path)?.text : '';
-      return { file: path, lines: text === undefined || oldText === undefined ? null : diffLines(oldText, text) };
+      return {
+        file: path,
+        lines: text === undefined || oldText === undefined ? null : diffLines(oldText, text, deadline),
+      };
     });
   return {
     files: {

@@ -50,7 +50,8 @@ export class SourceLocator {
     const firstLine = Math.max(1, line - CONTEXT_LINES);
     const lines = this.#linesOf(file).slice(firstLine - 1, line + CONTEXT_LINES);
     if (lines.length <= line - firstLine) return { file, line };
-    const shown = lines.map((text) => this.redact(text).slice(0, MAX_LINE_LENGTH));
+    // A line may have megabytes. The first cut is far enough out not to leave half of a secret in view.
+    const shown = lines.map((text) => this.redact(text.slice(0, 64 * MAX_LINE_LENGTH)).slice(0, MAX_LINE_LENGTH));
     return { file, line, context: { firstLine, lines: shown } };
   }
 

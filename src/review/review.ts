@@ -128,15 +128,11 @@ export async function reviewSkill(
   const request = { runtime, skill, policy, target, options, commands, locator, ...staticAnalysis };
   const dynamic = mode === 'static' ? undefined : await analyzeDynamically({ ...request, isLive: mode === 'live' });
 
+  const packages = findPackages(skill, policy, staticAnalysis.gaps);
   const gaps = sortGaps([...(dynamic?.gaps ?? []), ...staticAnalysis.gaps]);
   const folder = skill.location.folder ?? dirname(skill.location.file);
   const [behaviour, declared] = [dynamic?.behaviour ?? NO_BEHAVIOUR, readDeclarations(skill)];
-  const others = [
-    ...listSentKeys(dynamic),
-    ...(dynamic?.installed ?? []),
-    ...staticAnalysis.capabilities,
-    ...findPackages(skill, policy),
-  ];
+  const others = [...listSentKeys(dynamic), ...(dynamic?.installed ?? []), ...staticAnalysis.capabilities, ...packages];
   const capabilities = listCapabilities({ behaviour, declared, others, ownFiles: skill.snapshot.files });
   const staticFindings = toStaticFindings(staticAnalysis, skill.name, files, locator);
   const findings = mergeFindings(dynamic?.findings ?? [], staticFindings, capabilities);

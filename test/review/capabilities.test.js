@@ -118,6 +118,16 @@ test("packages that are declared, imported or documented are listed, whatever th
   assert.deepEqual([...names].sort(), ['npm:left-pad', 'pip:flask', 'pip:pyyaml']);
 });
 
+test('scripts that are past the limits of the list of packages are a gap', async () => {
+  const scripts = Array.from({ length: 101 }, (_, n) => [`scripts/${n}.py`, 'pass']);
+  const skill = await new SkillLoader().load(
+    folder({ 'SKILL.md': '---\nname: a\n---\n', ...Object.fromEntries(scripts) }),
+  );
+  const gaps = [];
+  findPackages(skill, loadPolicy('strict').settings, gaps);
+  assert.match(gaps[0].why, /may lack those of this script/);
+});
+
 test('a new method of a known host is new, and a dated file name or a first sighting in a run is not', () => {
   const at = (date, requests) => {
     const files = [`/scratch/${date}.log`];
