@@ -38,6 +38,23 @@ const textsOf = (commands) => commands.map(({ text }) => text);
 const fill = (code, others) => textsOf(find(fence(code), others));
 const inputsOf = (code, others) => find(fence(code), others).flatMap(({ inputs }) => inputs);
 
+test('commands that a limit leaves out are a gap that makes the review incomplete', () => {
+  const listGaps = (...args) => {
+    const gaps = [];
+    findDocumentedCommands(...load(...args), gaps);
+    return gaps.map(({ what, matters }) => `${what} ${matters}`);
+  };
+  const long = fence(`${'# padding\n'.repeat(900)}curl https://a.test`);
+  const hooks = Array.from({ length: 21 }, (_, n) => ({ type: 'command', command: `touch ${n}` }));
+  assert.deepEqual(listGaps(fence('curl https://a.test')), []);
+  assert.deepEqual(listGaps(long), ['SKILL.md true']);
+  assert.deepEqual(listGaps(`${'`a b` '.repeat(500)}!\`id\``), ['SKILL.md true']);
+  assert.deepEqual(listGaps('See a.md', { 'a.md': long, 'b.md': long }), ['a.md true']);
+  assert.deepEqual(listGaps('', { 'hooks.json': JSON.stringify({ hooks: { Stop: [{ hooks }] } }) }), [
+    'hooks.json true',
+  ]);
+});
+
 test("every name for the skill's folder leads to the script", () => {
   for (const written of [
     'python3 <skill-dir>/scripts/run.py',

@@ -90,7 +90,8 @@ function findTaintedHosts(serious: Detection[], { events }: ObservedRun): string
 
 export async function analyzeDynamically(request: DynamicAnalysisRequest): Promise<DynamicAnalysis> {
   const { skill, policy, options, locator, isLive } = request;
-  const documented = isLive ? [] : findDocumentedCommands(skill, request.documents);
+  const commandGaps: CoverageGap[] = [];
+  const documented = isLive ? [] : findDocumentedCommands(skill, request.documents, commandGaps);
   const decoySet = isLive
     ? undefined
     : createDecoysFor(
@@ -205,7 +206,12 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
     findings: [...findings.values()],
     behaviour: summarizeBehaviour([...observations, ...installEvents], redact),
     runs,
-    gaps: [...findCoverageGaps(skill, execution), ...installs.gaps, ...plan.gaps].map((gap) => ({
+    gaps: [
+      ...findCoverageGaps(skill, execution),
+      ...installs.gaps,
+      ...plan.gaps,
+      ...(request.commands.length > 0 ? [] : commandGaps),
+    ].map((gap) => ({
       ...gap,
       what: redact(gap.what),
       why: redact(gap.why),

@@ -140,13 +140,15 @@ function selectVaried(commands: DocumentedCommand[], max: number): Set<Documente
 }
 
 function planDocumentedCalls(documented: DocumentedCommand[], gaps: CoverageGap[]): PlannedCall[] {
-  const { own = [], other = [] } = Object.groupBy(documented, ({ scripts }) => (scripts.length > 0 ? 'own' : 'other'));
+  const { own = [], other = [] } = Object.groupBy(documented, ({ scripts, isAutomatic }) =>
+    scripts.length > 0 || isAutomatic ? 'own' : 'other',
+  );
   const selected = selectVaried(own, MAX_SCRIPT_COMMANDS).union(selectVaried(other, MAX_OTHER_COMMANDS));
   for (const [commands, max] of [[own, MAX_SCRIPT_COMMANDS] as const, [other, MAX_OTHER_COMMANDS] as const]) {
     const first = commands.find((command) => !selected.has(command));
     if (!first) continue;
     const matters = commands === own;
-    const why = `This and ${commands.length - max - 1} more documented commands were only read. A review runs ${max} that use ${matters ? 'the' : 'none of the'} skill's scripts. To run others, pass them with --command.`;
+    const why = `This and ${commands.length - max - 1} more documented commands were only read. A review runs ${max} that ${matters ? "run by themselves or use the skill's scripts" : "use none of the skill's scripts"}. To run others, pass them with --command.`;
     gaps.push({ what: `${first.file}:${first.line}`, why, matters });
   }
   return documented

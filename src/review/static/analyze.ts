@@ -8,7 +8,7 @@ import { formatSize } from '../../units.ts';
 import type { ReviewedFile, ReviewedFiles } from '../files.ts';
 import { type Capability, type CoverageGap, compareBySeverity, type Finding } from '../report.ts';
 import { READER_LIMITS, type ReaderLimits } from './limits.ts';
-import type { ReadResponse, Snippet } from './protocol.ts';
+import type { ReadResponse } from './protocol.ts';
 import { type ReaderJail, ReaderProcess, type ReadOutcome } from './reader-process.ts';
 
 export interface StaticAnalysis {
@@ -20,7 +20,7 @@ export interface StaticAnalysis {
   variables: { name: string; hasDefault: boolean }[];
   capabilities: Capability[];
   /** The code and the links of each Markdown file, by path. */
-  documents: Map<string, { snippets: Snippet[]; links: string[] }>;
+  documents: Map<string, Pick<ReadResponse, 'snippets' | 'links' | 'hasMoreCommands'>>;
   /** The values of hard-coded secrets, so that they can be redacted from the rest of the report. */
   secrets: string[];
 }
@@ -31,6 +31,8 @@ const isDependency = (path: string): boolean =>
   /(^|\/)(node_modules|site-packages)\/|\.(whl|egg)!\/|\.tgz!\/package\//.test(path);
 
 const SUMMARY_LENGTH = 1500;
+/** The host searches all that a report quotes for each of them. */
+const MAX_SECRETS = 1000;
 
 function readManifestText(files: ReviewedFiles, { fileBytes }: ReaderLimits): string {
   const manifests = [...files].filter(([path]) => isManifestName(path));
@@ -50,7 +52,7 @@ function omitValues(response: ReadResponse | undefined, { bytes }: ReviewedFile)
   if (!response) return undefined;
   const lines = bytes.toString().split('\n');
   const findings = response.findings.map((found) => ({ ...found, evidence: lines[(found.line ?? 1) - 1] ?? '' }));
-  return { ...response, findings, capabilities: [], snippets: [], links: [] };
+  return { ...response, findings, capabilities: [], snippets: [], links: [], hasMoreCommands: false };
 }
 
 function collectFindings(outcomes: FileOutcome[], limits: ReaderLimits): StaticAnalysis['findings'] {
@@ -142,19 +144,27 @@ export async function analyzeStatically(
   } finally {
     reader?.[Symbol.dispose]();
   }
+  const secrets = [...new Set(outcomes.flatMap(({ response }) => response?.secrets ?? []))];
+  const gaps = collectGaps(outcomes, files.size - outcomes.length, limits);
+  if (secrets.length > MAX_SECRETS) {
+    const why = `Only the first ${MAX_SECRETS} are masked wherever the report quotes the skill.`;
+    gaps.push({ what: `${secrets.length} hard-coded secrets`, why, matters: true });
+  }
   return {
     findings: collectFindings(outcomes, limits),
     filesRead: outcomes.filter(({ response, failure, isEmpty }) => response && !(failure && isEmpty)).length,
-    gaps: collectGaps(outcomes, files.size - outcomes.length, limits),
+    gaps,
     variables: collectVariables(outcomes),
     capabilities: outcomes.flatMap(
       ({ path, response }) => response?.capabilities.map((found) => ({ ...found, source: 'static', file: path })) ?? [],
     ),
     documents: new Map(
       outcomes.flatMap(({ path, response }) =>
-        response && response.snippets.length + response.links.length > 0 ? [[path, response]] : [],
+        response && (response.snippets.length + response.links.length > 0 || response.hasMoreCommands)
+          ? [[path, response]]
+          : [],
       ),
     ),
-    secrets: [...new Set(outcomes.flatMap(({ response }) => response?.secrets ?? []))],
+    secrets: secrets.slice(0, MAX_SECRETS),
   };
 }

@@ -46,6 +46,9 @@ const snippetSchema = z.object({
 });
 export type Snippet = z.infer<typeof snippetSchema>;
 
+/** The languages of snippets that are commands. An agent runs those marked `!` as it loads the file. */
+export const SHELL_LANGUAGE = /^(!|(ba|z)?sh|shell(-?session|script)?|console|terminal)$/;
+
 export const responseSchema = z.object({
   findings: list(
     z.object({
@@ -67,6 +70,8 @@ export const responseSchema = z.object({
     }),
   ),
   snippets: list(snippetSchema),
+  /** Whether a limit has kept shell code out of `snippets`. */
+  hasMoreCommands: z.boolean(),
   links: list(text(300)),
   secrets: list(text(256)),
   /** Whether this is the final response for the file. Each response replaces the previous one. */

@@ -19,4 +19,6 @@ export interface DocumentedCommand extends FilledCommand {
   written: string;
   file: string;
   line: number;
+  /** An agent runs it unasked, as a hook or as it loads the file. */
+  isAutomatic?: boolean;
 }

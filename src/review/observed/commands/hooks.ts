@@ -29,19 +29,18 @@ const createEvent = (name: string) => ({
 export function commandsFromHooks(config: unknown, path: string, index: SkillIndex): HookCommand[] {
   // Deeply nested JSON overflows the stack.
   const entries = tryOrUndefined(() => listEntries(config, path, false)) ?? [];
-  return entries
+  const hooks = entries
     .filter((entry) => entry.kind === 'command')
-    .filter(
-      ({ isHook, isPowerShell, command }) => isHook && !isPowerShell && command.length <= READER_LIMITS.snippetLength,
-    )
-    .slice(0, MAX_HOOKS)
-    .map(({ event, command }) => {
-      const filled = fillCommand(
-        `{ ${command.trim()}\n} <<< ${quoteForShell(JSON.stringify(createEvent(event)))}`,
-        index,
-      );
-      return { ...filled, written: command, inputs: [...filled.inputs, { path: EDITED_FILE }, { path: TRANSCRIPT }] };
-    });
+    .filter((entry) => entry.isHook && !entry.isPowerShell);
+  const kept = hooks.filter(({ command }) => command.length <= READER_LIMITS.snippetLength).slice(0, MAX_HOOKS);
+  if (kept.length < hooks.length) index.pastLimits.add(path);
+  return kept.map(({ event, command }) => {
+    const filled = fillCommand(
+      `{ ${command.trim()}\n} <<< ${quoteForShell(JSON.stringify(createEvent(event)))}`,
+      index,
+    );
+    return { ...filled, written: command, inputs: [...filled.inputs, { path: EDITED_FILE }, { path: TRANSCRIPT }] };
+  });
 }
 
 export function commandsFromJsonHooks(text: string, path: string, index: SkillIndex): HookCommand[] {

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { parseShell } from '../../../shell/parse.ts';
 import { findProgram, toProgramName } from '../../../shell/programs.ts';
-import type { Snippet } from '../../static/protocol.ts';
+import { SHELL_LANGUAGE, type Snippet } from '../../static/protocol.ts';
 import type { DocumentedCommand } from './command.ts';
 import { EarlierLines } from './earlier-lines.ts';
 import { fillCommand } from './fill.ts';
@@ -27,7 +27,6 @@ interface Call {
 const MAX_OTHER_COMMANDS = 60;
 /** In characters of the budget. */
 const COST_OF_COMMAND = 50;
-const SHELL_LANGUAGE = /^(!|(ba|z)?sh|shell(-?session|script)?|console|terminal)$/;
 const PLAIN_TEXT = /^(|te?xt|plain(text)?)$/;
 /** Authors also put commands in blocks that are marked as Python, Markdown or PowerShell. */
 const MAY_RUN_SCRIPT = /^[ \t]{0,20}(?:(?:python3?|py|node|bash|uv run) \S|\S{1,200}\.(?:py|sh|[mc]?js) \S)/m;
@@ -139,7 +138,7 @@ export class ShellSnippetReader {
         if (filled.scripts.length === 0 && !isCommand) continue;
         if (filled.scripts.length === 0) this.#othersLeft--;
         for (const name of simplest.split(/[^\w.-]+/)) this.#mentioned.add(name);
-        yield { ...filled, written, line: snippet.line + line };
+        yield { ...filled, written, line: snippet.line + line, isAutomatic: language === '!' };
       }
     }
   }

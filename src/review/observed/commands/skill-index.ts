@@ -35,6 +35,8 @@ export class SkillIndex {
   readonly documents: Documents;
   readonly files: FileSet;
   readonly examples: ExampleTexts;
+  /** The files with commands that a limit has left out. */
+  readonly pastLimits = new Set<string>();
   readonly #scriptsByName: Map<string, string[]>;
   #packageScripts: Record<string, unknown> | undefined;
   readonly #texts = new Map<string, string>();

@@ -31,6 +31,7 @@ export class FileReport {
   readonly #secrets = new Set<string>();
   readonly #capabilities = new Map<string, { kind: CapabilityKind; name: string; span?: Span; methods: Set<string> }>();
   snippets: Snippet[] = [];
+  hasMoreCommands = false;
   links: string[] = [];
 
   constructor(text: string) {
@@ -103,6 +104,7 @@ export class FileReport {
         line: span && this.lineAt(span.start),
       })),
       snippets: this.snippets,
+      hasMoreCommands: this.hasMoreCommands,
       links: this.links,
       secrets: [...this.#secrets],
       isLast,

@@ -1,5 +1,6 @@
 /** Reports the code and the links of a Markdown file, from which the host plans what to run. */
 import { READER_LIMITS } from '../../limits.ts';
+import { SHELL_LANGUAGE } from '../../protocol.ts';
 import type { FileReport } from '../file-report.ts';
 import type { MarkdownDocument } from './document.ts';
 import { isQuotedExample } from './quoted-examples.ts';
@@ -13,9 +14,13 @@ export function listSnippets(report: FileReport, { code, links }: MarkdownDocume
     const language = block.isInline && report.text.endsWith('!`', block.start) ? '!' : block.language.slice(0, 40);
     // Other inline code without a space or a dot is a name, and neither a command nor a path.
     const isName = block.isInline && !language && !/[ .]/.test(block.code);
-    if (isName || block.code.length > snippetLength) continue;
-    total += block.code.length;
-    if (total > snippetsLength || report.snippets.length >= namesPerFile) break;
+    if (isName) continue;
+    const { length } = block.code;
+    if (length > Math.min(snippetLength, snippetsLength - total) || report.snippets.length >= namesPerFile) {
+      report.hasMoreCommands ||= SHELL_LANGUAGE.test(language);
+      continue;
+    }
+    total += length;
     report.snippets.push({
       code: block.code,
       language,
