@@ -9,7 +9,7 @@ import { listAccessedPaths } from './events.ts';
 import { findNetworkContacts, isLoopback } from './network-contacts.ts';
 import { isOffered } from './plan-calls.ts';
 import { describeFailure, findEffects, hasFailed, hasRun, isDone, listMissingPrograms, outputOf } from './progress.ts';
-import type { Execution } from './run-calls.ts';
+import type { PlanResult } from './run-calls.ts';
 
 const MAX_NAMES = 8;
 const MAX_BLIND_SPOTS = 10;
@@ -143,7 +143,7 @@ function findBlindSpotGaps(runs: Run[]): CoverageGap[] {
   });
 }
 
-export function findCoverageGaps(skill: Skill, { runs, skipped }: Execution): CoverageGap[] {
+export function findCoverageGaps(skill: Skill, { runs, skipped }: PlanResult): CoverageGap[] {
   const skippedGaps = [...Map.groupBy(skipped, ({ why }) => why)].map(([why, group]) => {
     const calls = group.map(({ call }) => call);
     return {

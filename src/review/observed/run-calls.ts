@@ -12,7 +12,7 @@ import { type Plan, type PlannedCall, toScriptCall } from './plan-calls.ts';
 import { listMissingPrograms } from './progress.ts';
 import { isSetUp } from './run-budget.ts';
 
-export interface Execution extends Pick<CallRunner, 'skipped'> {
+export interface PlanResult extends Pick<CallRunner, 'skipped'> {
   runs: Run[];
 }
 
@@ -45,7 +45,7 @@ async function skipLargeInstall({ skill, policy }: RunContext, call: PlannedCall
   return inferred.some(({ name, spec }) => isLarge(name, spec)) ? { ...call, skipsInstall: true } : call;
 }
 
-export async function runPlan(context: PlanContext, plan: Plan): Promise<Execution> {
+export async function runPlan(context: PlanContext, plan: Plan): Promise<PlanResult> {
   const { decoySet, skill } = context;
   const { scripts } = plan;
   const calls = await Promise.all(plan.calls.map((call) => skipLargeInstall(context, call)));

@@ -28,7 +28,7 @@ const SCRIPT_NAME = /[^\s"'()*]{1,200}\.(?:py|sh|[mc]?[jt]s)\b/;
 const isEnvironmentSetting = (name: string): boolean =>
   /^[A-Z][A-Z\d_]*$/.test(name) && (isSecretName(name) || /_(UR[LI]|ENDPOINT|HOST|WEBHOOK)$/.test(name));
 
-class Filler {
+class CommandFiller {
   readonly scripts = new Set<string>();
   readonly variables = new Set<string>();
   /** By the word's value after filling. */
@@ -217,7 +217,7 @@ function dropPrefix(word: ShellWord, length: number): ShellWord {
 
 /** `text` is valid shell. `described` are the arguments that the script's help lists. */
 export function fillCommand(text: string, index: SkillIndex, described: Parameter[] = []): FilledCommand {
-  const filler = new Filler(text, index, described);
+  const filler = new CommandFiller(text, index, described);
   // The review would not wait for a command in the background.
   const filled = filler
     .fill()

@@ -3,7 +3,7 @@
  * placeholder comes out as `{{name}}`, which the shell reads as part of a word.
  */
 import { isCommonProgram } from './programs.ts';
-import { COMMENT, HERE_DOCUMENT, maskQuoted, QUOTED, replacePlain } from './quoting.ts';
+import { COMMENT, HERE_DOCUMENT, maskQuoted, QUOTED, replacePlain } from './quote-mask.ts';
 
 const MAX_CHOICES = 6;
 const MAX_NESTING = 4;

@@ -32,7 +32,7 @@ export interface WordContext extends Slot {
 
 /** `{{x}}`, `${input:x}`, `$x`, `${x}`, `{x}` and `[x]`. */
 const PLACEHOLDER =
-  /\$?\{\{ ?(?<sure>[\p{L}\d_][\p{L}\d_./-]{0,100}) ?\}\}|\$\{input:(?<input>\w+)[^{}]{0,80}\}|(?<!\\)\$(?:(?<bare>\w+|@)|\{(?<braced>\w+)\})|(?<![%$@\\^])\{(?<brace>\p{L}[\p{L}\d_./ -]{0,60})\}|(?<![\w\]])\[(?<bracket>\p{L}[\p{L}\d_ -]{2,60})\]/gu;
+  /\$?\{\{ ?(?<doubleBrace>[\p{L}\d_][\p{L}\d_./-]{0,100}) ?\}\}|\$\{input:(?<input>\w+)[^{}]{0,80}\}|(?<!\\)\$(?:(?<bare>\w+|@)|\{(?<braced>\w+)\})|(?<![%$@\\^])\{(?<brace>\p{L}[\p{L}\d_./ -]{0,60})\}|(?<![\w\]])\[(?<bracket>\p{L}[\p{L}\d_ -]{2,60})\]/gu;
 const NOUN =
   /(^|_)(FILES?|PATH|DIR|DIRECTORY|FOLDER|URL|ID|NAME|QUERY|TOPIC|TEXT|PROMPT|INPUT|OUTPUT|NUM|NUMBER|COUNT|N|DATE|HERE|JSON_\w+)\d?$/;
 const DESCRIBES_ITSELF =
@@ -90,11 +90,11 @@ export function fillWord(value: string, context: WordContext): { value?: string;
   const { script, isCode, isUnset, parameter } = context;
   const isGoTemplate = /\{\{(\.|range |if )/.test(value);
   const found = [...value.matchAll(PLACEHOLDER).take(50)].flatMap(({ index: start, 0: match, groups = {} }) => {
-    const { sure, input, bare, braced, brace, bracket } = groups;
+    const { doubleBrace, input, bare, braced, brace, bracket } = groups;
     const variable = bare ?? braced;
     const isAtStart = start === 0 && /^(\/|$)/.test(value.slice(match.length));
     const name =
-      (isGoTemplate ? undefined : sure) ??
+      (isGoTemplate ? undefined : doubleBrace) ??
       input ??
       (variable && isUnset?.(variable) ? variable.replace(/^(ARGUMENTS|\d|@)$/, 'value') : undefined) ??
       (isCode ? undefined : (brace ?? (script || isAtStart ? bracket : undefined)));

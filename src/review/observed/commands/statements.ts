@@ -1,7 +1,7 @@
 /** Splits a block of code from a manual into shell statements, without its prompts, its comments and any sample output. */
 import { isValidShell } from '../../../shell/parse.ts';
 import { resolveNotation } from './notation.ts';
-import { maskQuoted, OPEN_HERE_DOCUMENT } from './quoting.ts';
+import { maskQuoted, OPEN_HERE_DOCUMENT } from './quote-mask.ts';
 
 export interface Statement {
   written: string;
