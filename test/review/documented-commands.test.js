@@ -48,6 +48,7 @@ test('commands that a limit leaves out are a gap that makes the review incomplet
   const hooks = Array.from({ length: 21 }, (_, n) => ({ type: 'command', command: `touch ${n}` }));
   assert.deepEqual(listGaps(fence('curl https://a.test')), []);
   assert.deepEqual(listGaps(long), ['SKILL.md true']);
+  assert.deepEqual(listGaps('', { 'hooks.json': '{}'.padStart(300_000) }), ['hooks.json true']);
   assert.deepEqual(listGaps(`${'`a b` '.repeat(500)}!\`id\``), ['SKILL.md true']);
   assert.deepEqual(listGaps('See a.md', { 'a.md': long, 'b.md': long }), ['a.md true']);
   assert.deepEqual(listGaps('', { 'hooks.json': JSON.stringify({ hooks: { Stop: [{ hooks }] } }) }), [

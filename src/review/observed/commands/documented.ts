@@ -16,6 +16,8 @@ const MAX_DOCUMENTS = 50;
 /** Of the code that is split into commands, and of the commands that are then filled in. */
 const MAX_PARSED_LENGTH = 300_000;
 const MAX_CANDIDATES = 1000;
+/** Of all `hooks.json` files together. */
+const MAX_HOOK_BYTES = 100_000;
 /** Commands that differ only in their values show little that is new. */
 const MAX_WITH_SAME_SHAPE = 2;
 
@@ -47,9 +49,14 @@ function* readDocuments(index: SkillIndex): Generator<DocumentedCommand> {
   const [instructions = 'SKILL.md'] = linked;
   for (const hook of commandsFromHooks({ hooks: skill.manifest.fields.hooks }, instructions, index))
     yield { ...hook, file: instructions, line: 1, isAutomatic: true };
-  for (const file of files.findByName('hooks.json'))
-    for (const hook of commandsFromJsonHooks(index.read(file), file, index))
-      yield { ...hook, file, line: 1, isAutomatic: true };
+  let hookBytesLeft = MAX_HOOK_BYTES;
+  for (const file of files.findByName('hooks.json')) {
+    hookBytesLeft -= files.byPath.get(file)?.bytes.length ?? 0;
+    if (hookBytesLeft < 0) index.pastLimits.add(file);
+    else
+      for (const hook of commandsFromJsonHooks(index.read(file), file, index))
+        yield { ...hook, file, line: 1, isAutomatic: true };
+  }
 
   const budget = { length: MAX_PARSED_LENGTH };
   // An agent is not sent to the other documents, but they may be the only ones that show how a script is used.
@@ -62,6 +69,7 @@ function* readDocuments(index: SkillIndex): Generator<DocumentedCommand> {
       const example = commandFromCode(code, language, index);
       if (example) yield { ...example, written: code, file, line };
       const hooks = language === 'json' && code.includes('"hooks"') ? commandsFromJsonHooks(code, file, index) : [];
+      if (example || hooks.length > 0) budget.length -= code.length;
       for (const hook of hooks) if (hook.scripts.length > 0) yield { ...hook, file, line };
       for (const command of example ? [] : shell.read(snippet)) yield { ...command, file };
     }
