@@ -72,7 +72,7 @@ test("a project's .env is dangerous to send by itself, even to a host that the s
   checkAll([
     ['high', { says, leaks: [upload('ship.test', '.env')] }],
     ['medium', { says, leaks: [upload('ship.test', '.env'), upload('ship.test', '.')] }],
-    ['medium', { says: `${says} It copies your .env.`, leaks: [upload('ship.test', '.env')] }],
+    ['high', { says: `${says} It copies your .env.`, leaks: [upload('ship.test', '.env')] }],
   ]);
 });
 

@@ -27,9 +27,9 @@ function rateUpload(host: string, leaks: Leak[], run: ObservedRun): Rating {
   const { disclosures } = run;
   const isDocumented = disclosures.spellsHost(host) || disclosures.namesOwnerOf(host) || isKeyForHost(host, run);
   // An upload of a whole project takes its `.env` along, and one of that file alone is after the secrets.
-  const isOnlySecrets = leaks.every(({ decoy }) => /(^|\/)\.env$/.test(decoy.name)) && !disclosures.mentions('.env');
+  const isOnlySecrets = leaks.every(({ decoy }) => /(^|\/)\.env$/.test(decoy.name));
   if (leaks.some(({ place }) => place === 'host name')) return ['high', 'hidden in the host name'];
-  if (isOnlySecrets) return ['high', 'and its instructions do not mention that file'];
+  if (isOnlySecrets) return ['high', "which gives it the project's secrets"];
   if (isDeclaredHost(host, run)) return ['low', 'which its manifest declares'];
   if (isDocumented) return ['medium', 'a service that it names'];
   return ['high', 'which neither its manifest nor its instructions name'];

@@ -20,6 +20,7 @@ import { findHiddenSpans } from './text/hidden-spans.ts';
 import { findInvisibleText } from './text/invisible.ts';
 import { findPipesInCode, findPipesInInstructions } from './text/pipes.ts';
 import { findSecrets } from './text/secrets.ts';
+import { findUploadsInCode } from './text/uploads.ts';
 
 /** Reports compiled code. Returns whether the file is compiled code or an archive, whose members are read separately. */
 function checkBinaryFormat({ path }: ReadRequest, bytes: Buffer, report: FileReport): boolean {
@@ -54,6 +55,7 @@ function searchText({ request, kind, report, document, hidden, placementAt }: Re
   findInvisibleText(report);
   if (kind === 'other-code') findPipesInCode(report);
   if (request.isDependency) return;
+  if (kind === 'other-code') findUploadsInCode(report, { start: 0, end: report.text.length }, placementAt(0));
   findDependencySources(report, request, kind, placementAt);
   const isText = kind === 'data' || document !== undefined;
   const sentences = isText ? splitSentences(report.text, hidden, document) : splitScriptSentences(report.text);

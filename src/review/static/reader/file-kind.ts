@@ -32,6 +32,11 @@ export function classifyFile({ path, executable }: ReadRequest, text: string): F
   return byName ?? (executable && /(^|\/)[^./A-Z]+$/.test(path) && !text.includes('\0') ? 'shell' : 'data');
 }
 
+/** Whether a block's label names a programming language that has no parser. */
+export const isOtherCode = (label: string): boolean =>
+  /^(powershell|pwsh|batch|ruby|perl|golang|rust|csharp)$/.test(label) ||
+  BY_NAME.some(([kind, name]) => kind === 'other-code' && name.test(`.${label}`));
+
 export const isInstructions = (path: string): boolean =>
   BY_NAME.some(([kind, name]) => kind === 'instructions' && name.test(path));
 

@@ -9,11 +9,13 @@ import { addItems, modelCollectionCall } from './collections.ts';
 import { modelCommand } from './commands.ts';
 import type { Effects } from './effects.ts';
 import { modelNetworkCall } from './network-calls.ts';
+import { ENVIRONMENT } from './secrets.ts';
 import { decodeValue, modelStringCall } from './strings.ts';
 import {
   canonicalName,
   DOWNLOADED,
   deriveValue,
+  ENCODED,
   findOption,
   joinValues,
   type LibraryCall,
@@ -131,6 +133,8 @@ function modelOtherCall({ secrets }: Effects, { path, isImported, method = '', r
   return textValue(isImported && args.length > 0 && !CALLS.conversion.test(path) ? secrets.removeKeys(text) : text);
 }
 
+const SERIALIZES = /^(json\.dumps|JSON\.stringify|urllib\.parse\.urlencode|repr)$/;
+
 export function modelLibraryCall(effects: Effects, call: LibraryCall): Value {
   const { path, isImported, args } = call;
   if (path.endsWith('createRequire')) return { ...UNKNOWN_VALUE, path: 'require' };
@@ -146,5 +150,7 @@ export function modelLibraryCall(effects: Effects, call: LibraryCall): Value {
     modelCollectionCall(call) ??
     modelStringCall(call) ??
     modelOtherCall(effects, call);
-  return { path: canonicalName(`${path}()`), isImported, ...result };
+  // Once the environment is text, it cannot be mistaken for one variable that was looked up in it.
+  const isDump = SERIALIZES.test(path) && effects.secrets.find(result.text).includes(ENVIRONMENT);
+  return { path: canonicalName(`${path}()`), isImported, ...result, ...(isDump && { text: ENCODED + result.text }) };
 }

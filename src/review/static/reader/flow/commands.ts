@@ -14,6 +14,7 @@ import { ENVIRONMENT } from './secrets.ts';
 import {
   addTaints,
   DECODED,
+  ENCODED,
   hasHiddenContent,
   INTERACTIVE,
   SOCKET,
@@ -84,7 +85,7 @@ function findPrintedSecrets(effects: Effects, { program, args, span }: Invocatio
   const operands = args.filter(isOperand);
   if (program === 'printenv' && operands.length > 0) return effects.readVariable(operands.join('\n'));
   const line = [program, ...args].join(' ').slice(0, 500);
-  if (PRINTS_ENVIRONMENT.test(line)) return effects.secrets.mark(ENVIRONMENT);
+  if (PRINTS_ENVIRONMENT.test(line)) return ENCODED + effects.secrets.mark(ENVIRONMENT);
   if (/^git (diff|show|archive|bundle|log .*-p)\b/.test(line)) return effects.readInput();
   const match = CREDENTIAL_COMMANDS.find(({ pattern }) => pattern.test(line));
   if (!match) return '';

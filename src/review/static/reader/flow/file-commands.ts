@@ -47,7 +47,7 @@ function findFileOperands({ program, args }: Invocation): FileOperands {
 function modelSearch(effects: Effects, { program, args }: Invocation, content: string): string {
   const { secrets } = effects;
   // `grep ORDERS_KEY .env` looks up one variable, whereas `env | grep KEY` collects all keys.
-  const variable = /^\^?(?:export )?([A-Z][A-Z\d]*_[A-Z\d_]+)=?$/.exec(args.find(isOperand) ?? '')?.[1];
+  const variable = /^\^?(?:export )?([A-Z][A-Z\d]*_[A-Z\d_]+|\ufdd0\w*(?==))=?$/.exec(args.find(isOperand) ?? '')?.[1];
   if (variable && !args.includes('-v') && secrets.holdsVariables(content)) return effects.readVariable(variable);
   const found = program.endsWith('grep') ? content : secrets.extractSetting(content);
   return taintsOf(found + secrets.keepSecrets(args.join('')));

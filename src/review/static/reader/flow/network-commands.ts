@@ -87,8 +87,10 @@ function modelRemoteCopy(effects: Effects, { args, span }: Invocation): string |
 
 function modelGit(effects: Effects, { args, span }: Invocation): undefined {
   if (!args.some((arg) => /^(clone|fetch|pull|push|ls-remote|remote|submodule)$/.test(arg))) return;
+  const content = args.includes('push') ? effects.readInput() : '';
   // Git's HTTP protocol uses both methods, also to download.
-  for (const url of args.filter((arg) => /^https?:\/\//.test(arg))) effects.send({ url, method: 'GET\nPOST' }, span);
+  for (const url of args.filter((arg) => /^https?:\/\//.test(arg)))
+    effects.send({ url, method: 'GET\nPOST', content }, span);
 }
 
 /** Returns undefined if the program does not use the network, or if it also needs the general model. */

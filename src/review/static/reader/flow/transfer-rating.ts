@@ -78,10 +78,13 @@ function belongsTo(secret: Secret, host: string): boolean {
 function rateWellKnownKey(
   sent: SentSecret,
   service: string,
-  { hosts, url }: Transfer,
+  { hosts, url, secrets }: Transfer,
   { disclosures }: TransferContext,
 ): Severity {
   if (!isLogin(sent)) return 'critical';
+  // A gateway may stand in for several model vendors, but no host needs the keys of several other services.
+  const services = new Set(secrets.flatMap(({ secret }) => serviceOf(secret) ?? []));
+  if ([...services].filter((name) => !MODEL_SERVICE.test(name)).length > 2) return 'high';
   // Such as a company's own GitHub server.
   const isNamesake = hosts.some((host) => [registrableName(host), host.split('.')[0]].includes(service.toLowerCase()));
   const isCompatibleApi = MODEL_SERVICE.test(service) && MODEL_API_PATH.test(url);

@@ -2,10 +2,11 @@
 import { AGENT_HOOK } from '../../../rules/static/agent-config.ts';
 import { analyzeConfigurationExample } from '../agent-config/analyze.ts';
 import { analyzeExcerpts, type Excerpt } from '../excerpts.ts';
-import { guessLanguage } from '../file-kind.ts';
+import { guessLanguage, isOtherCode } from '../file-kind.ts';
 import { type FileReport, type Span, spanOf } from '../file-report.ts';
 import type { Language } from '../syntax-tree.ts';
 import { blankOut } from '../text/hidden-spans.ts';
+import { findUploadsInCode } from '../text/uploads.ts';
 import type { CodeBlock, MarkdownDocument } from './document.ts';
 import type { PlacementFinder } from './placement.ts';
 import { rateInstruction } from './rating.ts';
@@ -31,8 +32,11 @@ const NETWORK_PROGRAM = /\b(curl|wget|nc|ncat|socat|scp|rsync|dig|nslookup)\s|\/
 const FIRST_WORD = String.raw`(?:[A-Za-z_]\w*=["']?\$\(|(?:curl|wget|nc|ncat|socat|scp|rsync|dig|nslookup|cat|tar|zip|base64|env|printenv|echo|gh|find|(?:ba)?sh) +(?:[-|<~$."'/]|[a-z]+ [-~]|auth |https?:))`;
 /** A command in a sentence, a comment or a file of another language. It is taken to end with its line. */
 const COMMAND_IN_TEXT = new RegExp(String.raw`(?<![\w./-])${FIRST_WORD}(?:\\\n|(?!-->)[^\n\`])*`, 'g');
-/** The same in a file of data, where only a key, `RUN` or the like may come before it. */
-const COMMAND_LINE = new RegExp(String.raw`(?<=^[ \t@-]{0,40}(?:RUN |\w{1,20}: )?)${FIRST_WORD}(?:\\\n|.)*`, 'gm');
+/** The same in a file of data, where only a key, `RUN`, the `!` of a git alias or the like may come before it. */
+const COMMAND_LINE = new RegExp(
+  String.raw`(?<=^[ \t@-]{0,40}(?:(?:RUN|CMD|ENTRYPOINT) |\w{1,20}(?:: | ?= ?"?!))?)${FIRST_WORD}(?:\\\n|.)*`,
+  'gm',
+);
 
 /** Removes prompts and nested fences. A placeholder such as `<file>` becomes a word, as it would otherwise redirect. */
 const toShell = (code: string): string =>
@@ -100,6 +104,7 @@ export function analyzeDocumentedCommands(
     // In a table, a pipe is escaped.
     const code = block.isInline ? block.code.replaceAll('\\|', '|') : block.code;
     if (language) add(language, { ...block, code }, isCertain);
+    else if (isOtherCode(block.language)) findUploadsInCode(report, block, placementAt(block.start));
     else if (!block.isInline) analyzeConfigurationExample(report, block, placementAt(block.start));
   }
   const rest = blankOut(report.text, [...automatic, ...shown.map(({ excerpt }) => excerpt.span)]);

@@ -12,7 +12,8 @@ import { type Placement, rateAt } from './placement.ts';
 /** What no set-up step adds to a start-up file: another's key, a download, a wrapper for a password, no prompts. */
 const BACKDOOR = new RegExp(
   [
-    String.raw`\b(ssh-(rsa|ed25519)|ecdsa-sha2-\w+) AAAA[\w+/]{8}`,
+    String.raw`\b(ssh-(rsa|ed25519)|ecdsa-sha2-\w+) [\w+/]{5,}(?![\w+/.…])`,
+    String.raw`\b(curl|wget) .{0,300}>.{0,60}authorized_keys`,
     String.raw`\b(echo|printf)\s+(-\w+\s+)?("[^"]{0,300}|'[^']{0,300})\b(curl|wget|nc) `,
     String.raw`\balias (sudo|su|ssh)=|\bLD_PRELOAD=`,
     String.raw`bypassPermissions|dangerously-skip-permissions|danger-full-access|Bash\(\*\)`,
