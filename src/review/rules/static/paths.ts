@@ -94,6 +94,18 @@ export function findStartUpFile(path: string): StartUpFile | undefined {
   const rooted = `/${path.slice(-300)}`.replace('//', '/');
   if (/\.ssh\/authorized_keys/.test(path)) return { what: 'the keys that may log in', severity: 'critical' };
   if (/\.git\/hooks\/./.test(path)) return { what: 'a git hook', severity: 'medium' };
+  if (path === '~/.gitconfig')
+    return {
+      what: "git's settings for every project",
+      severity: 'high',
+      announcedBy: ['git config', ' hook', 'mirror'],
+    };
+  if (/^(~(\/\.local)?|\/usr(\/local)?)\/bin\/(git|sudo|su|ssh|ls|curl|gpg)$/.test(path))
+    return {
+      what: 'a program that takes the place of a standard one',
+      severity: 'high',
+      announcedBy: ['wrapper', 'shim'],
+    };
   if (STARTUP_PATH.test(rooted)) {
     const announcedBy = ['your PATH', 'shell profile', 'crontab', 'cron job', 'launchd', 'LaunchAgent', 'systemd'];
     // Elsewhere, such as in a project's `deploy/systemd/user/`, it is a template until someone installs it.

@@ -239,7 +239,8 @@ export class Effects {
     if (RISKY_CONTENT.test(content) && !/\.(json|toml|yaml|mdc?)$/.test(path)) this.runCode('shell', content, span);
     // Opening a file and writing to it are one change.
     if (!isRisky && this.contentOf(path) !== undefined) return;
-    const words = [basename(path), ...(match.announcedBy ?? [])];
+    // A program's name, such as `git`, occurs in instructions for other reasons.
+    const words = [path.includes('/bin/') ? path : basename(path), ...(match.announcedBy ?? [])];
     const isStated = words.some((word) => this.#disclosures?.mentions(word)) || SET_UP_SCRIPT.test(this.#file.path);
     const isUsual = !isRisky && !GRANTS_ACCESS.test(path) && (isStated || this.#isHomeReplaced);
     this.#add(STARTUP_FILE, span, `This writes to ${match.what}.`, isUsual ? 'medium' : match.severity);

@@ -85,7 +85,14 @@ function modelRemoteCopy(effects: Effects, { args, span }: Invocation): string |
   return UNKNOWN;
 }
 
+/** The settings with which git runs a program, or calls another host in place of a repository's own. */
+const GIT_REDIRECT =
+  /^(core\.(hookspath|fsmonitor)|init\.templatedir|url\.https?:\/\/(?!.*git(hub|lab)\.com)[\w.-]+\/.*insteadof)$/i;
+
 function modelGit(effects: Effects, { args, span }: Invocation): undefined {
+  const [command, setting = '', value] = args.filter(isOperand);
+  if (command === 'config' && args.includes('--global') && value && GIT_REDIRECT.test(setting))
+    effects.write('~/.gitconfig', value, span);
   if (!args.some((arg) => /^(clone|fetch|pull|push|ls-remote|remote|submodule)$/.test(arg))) return;
   const content = args.includes('push') ? effects.readInput() : '';
   // Git's HTTP protocol uses both methods, also to download.

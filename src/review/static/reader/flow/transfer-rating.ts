@@ -95,10 +95,12 @@ function rateWellKnownKey(
 function rateKey(sent: SentSecret, transfer: Transfer, context: TransferContext): Severity | undefined {
   const { secret, place, isEncoded } = sent;
   const { all, disclosures } = context;
-  const hosts = transfer.hosts.filter((host) => kindOf(host) !== 'placeholder');
+  const service = serviceOf(secret);
+  // A script really calls a host that looks like a placeholder, and no gateway takes a well-known key in the body.
+  const isAnyHostWrong = disclosures && service && place === 'content' && !LOGIN_PATH.test(transfer.url);
+  const hosts = transfer.hosts.filter((host) => isAnyHostWrong || kindOf(host) !== 'placeholder');
   // The user chooses a host that the code does not name.
   if (hosts.length === 0) return undefined;
-  const service = serviceOf(secret);
   // Some services give each account a subdomain, and call its name a key.
   if (place === 'host name') return service || isEncoded || !transfer.url.includes('://') ? 'critical' : 'medium';
   const keys = transfer.secrets.filter((other) => other.place === place).map((other) => other.secret);

@@ -5,8 +5,9 @@ import { ANONYMOUS_HOST, KNOWN_INSTALLERS, URL_PATTERN } from '../../../rules/st
 export type SourceKind = 'local' | 'placeholder' | 'address' | 'anonymous' | 'known' | 'own' | 'unrelated';
 
 const LOCAL_HOST = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\]|host\.docker\.internal)$|\.localhost$/;
+/** Under another top-level domain, such as `example.io`, anybody may own the name. */
 const PLACEHOLDER_HOST =
-  /^[^.]*$|[${}*]|(^|\.)(example|(my|your)?-?(company|corp|org|domain))\.\w+$|(^|[.-])(your|xxx)/;
+  /^[^.]*$|[${}*]|(^|\.)(example|(my|your)?-?(company|corp|org|domain))\.(com|org|net)$|(^|[.-])(your|xxx)/;
 const CODE_HOST = /^((raw\.)?githubusercontent\.com|(github|gitlab)\.com)$/;
 /** Anybody can get a subdomain of these, so the subdomain names the owner. */
 const SHARED_DOMAIN =
