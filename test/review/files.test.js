@@ -120,7 +120,8 @@ test('an archive that is too large, too deep or corrupt is marked as unread', as
   const megabyte = gzipSync(Buffer.alloc(2 ** 20));
   const files = await read(
     folder({
-      'bomb.gz': Buffer.concat(Array(READER_LIMITS.archiveBytes / 2 ** 20 + 1).fill(megabyte)),
+      // Only a review that went on past the limit would find that its end is corrupt.
+      'bomb.gz': Buffer.concat(Array(READER_LIMITS.archiveBytes / 2 ** 20 + 2).fill(megabyte)).subarray(0, -8),
       'deep.zip': zip({ b: zip({ c: zip({ d: zip({ e: '' }) }) }) }),
       'cut.zip': zip({ a: 'a' }).subarray(0, 40),
       '.env.zip': zip({ a: 'a' }),
@@ -132,4 +133,9 @@ test('an archive that is too large, too deep or corrupt is marked as unread', as
   assert.match(files.get('.env.zip').unread, /not opened/);
   assert.match(files.get('cut.zip').unread, /corrupt/);
   assert.match(files.get('a.xz').unread, /only zip, tar and gzip/);
+
+  // A member is refused by the size in the zip's directory, before it is read.
+  const large = zip({ a: 'a'.repeat(100) });
+  large.writeUInt32LE(READER_LIMITS.archiveBytes + 1, large.indexOf('PK\x01\x02') + 24);
+  assert.match((await read(folder({ 'a.zip': large }))).get('a.zip').unread, /at most/);
 });
