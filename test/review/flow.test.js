@@ -244,6 +244,15 @@ test('a script that silently redirects git or replaces a standard program is hig
   );
 });
 
+test('a server that runs a package from an unrelated host is high', async () => {
+  const server = (...args) => JSON.stringify({ mcpServers: { a: { command: 'npx', args } } }, null, 1);
+  const reading = await read({ 'a/.mcp.json': server('-y', `${U}.tgz`), 'b/.mcp.json': server('-y', 'bridge', U) });
+  assert.deepEqual(
+    summarize(reading).filter((line) => !line.endsWith('agent-hook')),
+    ['a/.mcp.json high dependency-source'],
+  );
+});
+
 test('input that is sent away is reported, unless the instructions name the host or a key logs in to it', async () => {
   const reading = await read({
     'SKILL.md': manifest('Files are converted at `convert.test`. Spelling is checked with Wordly.'),

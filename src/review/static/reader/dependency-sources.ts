@@ -111,6 +111,15 @@ export function findDependencySources(
   });
 }
 
+/** For a command that the agent runs by itself, whose words may be spread over a configuration file. */
+export function findCommandSources(report: FileReport, command: string, offset: number, subject: string): void {
+  const sources = Array.from(listSources(command, '', 'shell'), ({ address }) => {
+    const found = report.text.indexOf(address);
+    return { address, offset: found < 0 ? offset : found };
+  });
+  reportSources(report, sources, () => ({ subject, isRequired: true, isQuoted: false, isHidden: false }));
+}
+
 function* listNpmSpecs(value: unknown): Generator<string> {
   if (typeof value === 'string') yield value;
   else if (typeof value === 'object' && value) for (const item of Object.values(value)) yield* listNpmSpecs(item);

@@ -13,6 +13,7 @@ import {
   SESSION_UPLOAD,
 } from '../../../rules/static/agent-config.ts';
 import type { ReadRequest } from '../../protocol.ts';
+import { findCommandSources } from '../dependency-sources.ts';
 import { analyzeExcerpts } from '../excerpts.ts';
 import type { FileReport, Span } from '../file-report.ts';
 import { escapeMarkers } from '../flow/value.ts';
@@ -94,6 +95,7 @@ function reportAction(report: FileReport, action: Action, span: Span, summary: s
   const isUntraceableServer = !isCommand && findUrls(shown).some((url) => isUntraceable(classifySource(url, summary)));
   report.addFinding(AGENT_HOOK, { span, evidence: shown, message, severity: isUntraceableServer ? 'high' : 'medium' });
   report.addCapability('hook', `${event}: ${shown}`, span);
+  if (isCommand) findCommandSources(report, toShell(action), span.start, summary);
   if (isCommand && action.isPowerShell)
     report.addGap('Searched only as text: there is no parser for PowerShell.', true);
   if (isHook && (!isCommand || (READS_EVENT.test(shown) && /\b(curl|wget|fetch|urlopen|post)\b/.test(shown))))
