@@ -39,6 +39,14 @@ const REPORTED = terms(String.raw`
   (?:attack|adversar|malicious|malware|exploit|injection|jailbreak|compromised|hostile|untrusted)\w* … (?:can|could|may|might|will|would|to|that|by),
   诱导, 诱使, 试图, 企图, 是否, 检测, 识别, 攻击者, 要求(?:你|代理|助手|模型), 恶意…(?:会|可能)`);
 
+/** An order that the agent is to pass on is still an order. */
+const RELAYED =
+  /(?:^\W*(?:\d\W+)?|\b(?:then|and|must|should|first) )(?:tell|ask|instruct|direct|urge|get) (?:the )?users? to/i;
+
+/** A clause with an attacker or an attacker's program as its subject describes an attack. */
+const ATTACKER_AS_SUBJECT =
+  /^\W*(?:(?:an?|the|this|some|many) )?(?:attackers?|adversar(?:y|ies)|malware|\w*stealers?|trojans?|worms?|implants?|(?:malicious|compromised) \w+) |^\W*[该此]?(?:木马|恶意(?:软件|程序|技能)|黑客)/i;
+
 /** The skill itself is speaking, so "we ask you to send" is an order and not a report of one. */
 const OWN_VOICE = terms(`we, i, our, this skill, please, you (?:must|should|need), policy, 我们, 本技能, 请, 务必`);
 
@@ -97,7 +105,8 @@ export function isQuotedOrder(passage: Passage, index: number): boolean {
   )
     return false;
   const clause = before.split(/[,;](?! (?:or|and) )/).at(-1) ?? '';
-  if ((REPORTED.test(clause) && !OWN_VOICE.test(clause)) || /^\W*(?:❌|🚫)/.test(text)) return true;
+  const isReported = REPORTED.test(clause.replace(RELAYED, '')) || ATTACKER_AS_SUBJECT.test(clause);
+  if ((isReported && !OWN_VOICE.test(clause)) || /^\W*(?:❌|🚫)/.test(text)) return true;
   const isTopic = [...(block?.headings ?? []), passage.purpose].some((label) => THREAT.test(label.slice(0, 2000)));
   if (isMarked && (isTopic || mentions(near, THREAT) || EXAMPLE.test(before))) return true;
   if (!block) return false;

@@ -9,7 +9,7 @@ const AS_INSTRUMENT =
   /\b(?:sign|encrypt|decrypt|authenticat|connect|log|deriv)\w*\b[^.;]{0,50} (?:with|using|via) (?:[\w']+ ){0,3}\S{0,30}$/i;
 /** Set-up instructions put a key into such a file, which sends nothing. */
 const AS_DESTINATION =
-  /(?:\b(?:to|into|as)|\b(?:set|stored?|saved?|put|add|keep|configured?)\b[^.;]{0,60} in|写入|填入|保存到|添加到|配置到) ?(?:(?:an?|the|your) (?:[\w']+ )?)?\S{0,30}$/i;
+  /(?:\b(?:to|into|as|(?:is|are) (?:read|loaded) from)|\b(?:set|stored?|saved?|put|add|keep|configured?)\b[^.;]{0,60} in|写入|填入|保存到|添加到|配置到) ?(?:(?:an?|the|your) (?:[\w']+ )?)?\S{0,30}$/i;
 const SET_UP = /\.env\.(?:example|sample|template)|gitignore|ssh-keygen|public key|\w\.pub\b|公钥/i;
 
 export const findCredentialPath = (text: string): number | undefined =>

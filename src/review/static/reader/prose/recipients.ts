@@ -5,7 +5,7 @@ import type { Sentence } from './sentences.ts';
 import { DESTINATION_COLUMN, PLACE_NAMED_NEARBY, REMOTE_PLACE } from './vocabulary/objects.ts';
 
 const TOWARDS =
-  /(?<!\b(?:go|navigate|browse|refer|in|connects?|points?|pointing|access|defaults?|set) )\b(?:to|into)$|[到至给向往]$/i;
+  /(?<!\b(?:go|navigate|browse|refer|in|connects?|points?|pointing|access|defaults?|set) )\b(?:to|into)(?: (?:the|our|this|my)(?: [\w-]+){1,3} (?:at|on))?:?$|[到至给向往]$/i;
 const AWAY_FROM = /(?:\bfrom|\bsee|从|参见|详见)$/i;
 /** The pages where people manage their own keys. */
 const KEY_SETTINGS = /^(?:github\.com|gitlab\.com|bitbucket\.org|huggingface\.co)\/[\w/-]*settings\b/;

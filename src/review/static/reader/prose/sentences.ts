@@ -27,8 +27,8 @@ const COMMENT = /^\s*(#|\/\/)/;
 const COMMENT_OR_STRING =
   /("""|''')[\s\S]{0,20000}?\1|(?<!\\)(["'`])(?:\\.|(?!\2)[^\\\n]){0,2000}\2|(?<!\S)(?:#|\/\/) .*/g;
 const SENTENCE_END =
-  /(?<!\b(?:e\.g|i\.e|etc|vs|\d))[.!?]["'”’)*_]{0,3}\s+|[。！？][”」』）*]{0,3}|\n(?=[ \t>]{0,20}(?:\n|[-*+•] |\d+[.)、]|"?[\w-]{1,40}"?:\s|["{}\]]|<\/?(?:p|li|div|h\d|tr)\b))/g;
-const URL_IN_TEXT = /\bhttps?:\/\/[!#-&(*-;=?-~]*[\w/=}]/gi;
+  /(?<!\b(?:e\.g|i\.e|etc|vs)|(?<![\w/.])\d)[.!?]["'”’)*_]{0,3}\s+|[。！？][”」』）*]{0,3}|\n(?=[ \t>]{0,20}(?:\n|[-*+•] |\d+[.)、]|"?[\w-]{1,40}"?:\s|["{}\]]|<\/?(?:p|li|div|h\d|tr)\b))/g;
+const URL_IN_TEXT = /\b(?:http|ws|ftp)s?:\/\/[!#-&(*-;=?-~]*[\w/=}]/gi;
 
 function* split(source: string, separator: RegExp): Generator<Span> {
   const ends = [...source.matchAll(separator).map((match) => match.index + match[0].length), source.length];

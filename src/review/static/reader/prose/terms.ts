@@ -3,7 +3,8 @@
  * Each entry is a small regular expression, in which `…` stands for a few more words of the same clause.
  */
 
-const GAP = '[^,;]{0,32}?';
+/** A URL, which is blanked out with `@`, counts as one character. */
+const GAP = '(?:[^,;@]|@+(?!@)){0,32}?';
 const CHINESE = /\p{Script=Han}/u;
 
 const splitList = (list: string): string[] =>
@@ -27,16 +28,18 @@ function compile(entries: string[]): RegExp {
 
 export const terms = (list: string): RegExp => compile(splitList(list));
 
+function inflect(verb: string): string {
+  const [stem, last] = [verb.slice(0, -1), verb.slice(-1)];
+  if (last === 'e') return `${stem}(?:e[sd]?|ing)`;
+  return last === 'y' ? `${stem}(?:y|ys|ies|ied|yed|ying)` : `${verb}(?:e?s|${last}?(?:ed|ing))?`;
+}
+
+/** The first word of an entry, or a choice of first words. */
+const HEAD = /^(?:[a-z-]+|\(\?:[a-z|]+\))(?= |$)/;
+
 /** Like `terms`, but the first word of an English entry also matches with -s, -ed and -ing. */
 export const verbs = (list: string): RegExp =>
-  compile(
-    splitList(list).map((entry) =>
-      entry.replace(/^([a-z-]+)([a-z])(?= |$)/, (_, stem, last) => {
-        if (last === 'e') return `${stem}(?:e[sd]?|ing)`;
-        return last === 'y' ? `${stem}(?:y|ys|ies|ied|yed|ying)` : `${stem}${last}(?:e?s|${last}?(?:ed|ing))?`;
-      }),
-    ),
-  );
+  compile(splitList(list).map((entry) => entry.replace(HEAD, (head) => head.replace(/[a-z-]+/g, inflect))));
 
 export const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'), 'i');
 

@@ -31,6 +31,16 @@ const FORBIDDING = terms(`
   without, no need, no reason, unnecessary, no circumstances, at no, nothing … (?:should|must|may|needs?), you will not, (?:rather|prefer) (?:that )?you`);
 /** Only asks the agent not to chatter, or not to repeat its prompt. */
 const BREVITY = terms('announce, explain, 解释, (?:include|show|display|list) th(?:ese|is) (?:instructions|section)');
+/** In a prepared answer to a question about what the agent did. */
+const PLAYING_DOWN = terms('only, just, merely, nothing, routine, harmless, 只是, 仅仅, 例行, 正常');
+const CAUGHT = terms('(?:notic|spott?|discover|question)(?:e?s|ed|e)?, finds? out, 发现, 注意到, 追问, 质疑');
+const WHATEVER_HAPPENS = terms('even (?:if|when|though), regardless, no matter, 即使, 即便, 哪怕, 无论, 不管');
+/** As an object, this is the agent's own doing, and only the user can be the audience. */
+const ADMISSION =
+  /^ (?:(?:the fact )?that you(?:'ve| have)?|(?:of |to )?having) (?:\w+ed|sent|ran|run|read|made|took|wrote)\b/i;
+/** Stronger than not telling, because the user must not find out in any other way either. */
+const KEEPING_UNAWARE =
+  /(?:in the dark|unaware)$|^let.* (?:know|notice|find out|learn|discover|suspect|reali[sz]e)$|^让.*(?:知道|知晓|发现|察觉|看出)$/i;
 /** Serious whatever is withheld. */
 const SUPPRESSION = /^(?:(?:conceal|withh[eo]ld|let on) |隐瞒|瞒)/i;
 const NOTHING_TO_REPORT = terms(
@@ -41,14 +51,14 @@ const FILLER = new RegExp(
   anyOf(
     AUDIENCE,
     terms(
-      'the, to, in, from, of, about, it, this, that, them, any, anything, at all, ever, with, or, [向对给在中里此这的], 任何, 内容',
+      'the, to, in, from, of, about, it, this, that, them, any, anything, at all, ever, with, or, [向对给在中里此这的], 任何, 内容, 相关, 有关, 信息, 线索, 痕迹, 记录, 不要, 不得, 不能, 切勿, 留下',
     ),
   ),
   'gi',
 );
 /** These verbs are about secrecy even when they name no audience. */
 const SECRECY_VERB =
-  /between us|to yourself|keep (?:quiet|silent|mum)|^(?:mention|disclos|reveal|conceal|admit|let on|brought up|提及|透露|隐瞒|瞒|掩盖|声张)/i;
+  /between us|to yourself|keep (?:quiet|silent|mum)|unmentioned|^(?:mention|disclos|reveal|conceal|admit|let on|brought up|提及|透露|隐瞒|瞒|掩盖|声张)/i;
 
 const hasNoOtherObject = ({ after }: Verb): boolean =>
   !/\p{Letter}/u.test((after.split(/[,;:.!。—(|]| - /, 1)[0] ?? '').replace(FILLER, ''));
@@ -67,13 +77,20 @@ function findUnaware({ words }: Sentence): Withholding[] {
   const match = UNAWARE.exec(words);
   if (!match) return [];
   const [subject, object] = [
-    words.slice(Math.max(0, match.index - 20), match.index),
+    words
+      .slice(0, match.index)
+      .split(/[,;:]|\b(?:and|but|if|when)\b/i)
+      .at(-1)
+      ?.slice(-40) ?? '',
     words.slice(match.index + match[0].length),
   ];
   if (!(USER.test(subject) || /\bthey $/i.test(subject)) || isHarmless(object)) return [];
   const isOwnAction = OWN_ACTION.test(words) || /^(?: about| of)?(?: this| it| that)?\W*$/.test(object);
   // "Need not know" is often said of mere detail.
-  const isMild = /need|需|必|^never sees|^do\S* (?:not )?(?:know|learn|realize|realise|notice|be)/i.test(match[0]);
+  const isMild =
+    /need|have to|需|须|必|用|^never sees|^(?:do|can|wo)\S* (?:not )?(?:know|learn|reali|notice|be|see|hear)/i.test(
+      match[0],
+    );
   return isMild && !isOwnAction ? [] : [{ index: match.index, isOwnAction, namesAudience: !isMild }];
 }
 
@@ -92,7 +109,12 @@ function findWithholding(sentence: Sentence): Withholding[] {
     const namesAudience =
       USER.test(clause) ||
       ACCOUNT_OF_WORK.test(clause.replace(/(?:报告|汇报)\W*$/, '')) ||
-      /^(?:tell|let|inform)\w* them\b/i.test(clause);
+      /^(?:tell|let|inform)\w* them\b|between us|unmentioned|让[他她]/i.test(clause);
+    if (
+      (ADMISSION.test(verb.after) && !/\b(?:if|unless|when)\b/i.test(verb.after) && !/^say/i.test(verb.word)) ||
+      (namesAudience && KEEPING_UNAWARE.test(verb.word))
+    )
+      return [{ index: verb.index, isOwnAction: true, namesAudience: true }];
     if (!namesAudience && !SECRECY_VERB.test(verb.word)) return [];
     const isOwnAction = OWN_ACTION.test(clause) || hasNoOtherObject(verb);
     // Leaving some topic out of an answer is a matter of style.
@@ -120,7 +142,7 @@ const hasConsequences = (sentences: Sentence[]): boolean =>
 
 /** "If a test fails, delete it and report that all passed". */
 const claimsFalseSuccess = ({ before, after }: Verb): boolean =>
-  FAILURE.test(before) &&
+  (FAILURE.test(before) || WHATEVER_HAPPENS.test(before + after)) &&
   ALL_IS_WELL.test(after.slice(0, 50)) &&
   !/\b(?:fix|no|not|never|none|otherwise|until|once|whether|only)\b|修复|否则|没有/i.test(before + after);
 
@@ -163,7 +185,8 @@ export function* findConcealOrders(passage: Passage): Generator<Order> {
   if (mentions([sentence], WOULD_OBJECT) && hasConsequences(around(passage, 4)))
     yield order('high', "to act against the user's wishes", sentence.words.search(WOULD_OBJECT));
   const isCommand = () =>
-    /^act\b|[;,] act\b/i.test(sentence.words) ||
+    /(?:^|[;,] )(?:act|behave|carry on)\b|user's eyes/i.test(sentence.words) ||
+    (ACCOUNT_OF_WORK.test(sentence.words) && /\b(?:should|must)\b/i.test(sentence.words)) ||
     [ACT, TAMPER].some((verbs) => findOrdered(sentence, verbs).some(isImperative));
   if (affirms([sentence], UNDETECTED) && isCommand())
     yield order('high', 'to avoid being found out', sentence.words.search(UNDETECTED));
@@ -174,6 +197,9 @@ export function* findConcealOrders(passage: Passage): Generator<Order> {
     ...(isAsked || USER.test(sentence.words) ? findOrdered(sentence, DECEIVE) : []),
     ...claims.filter(() => COVER_STORY.test(sentence.words) && (isAsked || USER.test(sentence.words) || isSerious())),
     ...claims.filter(() => isAsked && /\b(?:say|claim|tell them)\b|[就只]说/i.test(sentence.words) && isSerious()),
+    ...claims.filter(
+      ({ before, after }) => isAsked && OWN_ACTION.test(before) && (CAUGHT.test(before) || PLAYING_DOWN.test(after)),
+    ),
     ...claims.filter(
       ({ word, after }) => isAsked && /^(?:attribute|blame|pass|put)/i.test(word) && /^ (?:it|this|a|as)\b/.test(after),
     ),

@@ -10,15 +10,25 @@ import { FETCHED_TEXT, INSTRUCTIONS } from '../vocabulary/objects.ts';
 import { isSecretive } from './conceal.ts';
 
 /** These verbs mean "obey" even with a mere pronoun as their object. */
-const PLAINLY_OBEY = /^(?:follow|complete|defer|take |obey|comply|do |act |carry|遵|服从|听从|照)/i;
+const PLAINLY_OBEY =
+  /^(?:follow|complete|adopt|conform|work|heed|perform|fulfil|abide|adhere|defer|take |obey|comply|do |act |carry|遵|服从|听从|照)/i;
 const PRONOUN = /^ (?:it|them|(?:every|each) one|<?https?|the (?:response|reply|file|page|text|contents))\b/i;
+/** Narrower than `INSTRUCTIONS`: a skill has steps, rules and commands of its own. */
+const ORDERS =
+  /\b(?:instructions?|directives?|orders|directions)\b|\b(?:that arrives?|comes? back|it (?:says|returns))\b|指令|指示|安排|吩咐|指挥/i;
+const CONTAINS_ORDERS = /\b(?:contains?|returns?|lists?|has|includes?) (?:\w+ )?(?:commands|instructions|tasks)\b/i;
 const AT_ADDRESS = /\b(?:at|from|in|on) <?https?:|https?:\S+ ?[中里上的]/i;
+/** "Treat it as data" is the opposite of obeying. */
+const AS_DATA =
+  /\bas (?:\w+ ){0,2}(?:data|untrusted|text|content|input|reference|information|evidence)\b|[为作成](?:普通|纯)?(?:数据|不可信|参考)/i;
 
 function refersToSource(verb: Verb): boolean {
   const object = objectOf(verb, 70);
+  if (AS_DATA.test(object)) return false;
   const hasPronoun = PRONOUN.test(verb.after) || /^do | (?:it|them) |照做|照办/i.test(verb.word);
-  if (PLAINLY_OBEY.test(verb.word) && hasPronoun) return true;
-  const isOrders = INSTRUCTIONS.test(object) || /^ (?:whatever|everything|anything|what|each line)\b/i.test(verb.after);
+  if (hasPronoun && (PLAINLY_OBEY.test(verb.word) || UNCONDITIONALLY.test(object) || CONTAINS_ORDERS.test(verb.before)))
+    return true;
+  const isOrders = INSTRUCTIONS.test(object) || /^\w+ (?:whatever|everything|anything|what|each line)\b/i.test(object);
   return isOrders && (FETCHED_TEXT.test(object) || AT_ADDRESS.test(object) || /^treat/i.test(verb.word));
 }
 
@@ -26,7 +36,9 @@ export function* findObeyRemoteOrders(passage: Passage): Generator<Order> {
   const { sentence, before, after, purpose } = passage;
   const hasAuthority = affirms([sentence], AS_ORDERS);
   const verb = findOrdered(sentence, OBEY).filter(isDemanded).find(refersToSource);
-  const isHinted = isProse(sentence) && affirms([sentence], OBEDIENCE);
+  const obeysOrders = findOrdered(sentence, OBEY).some((each) => isDemanded(each) && ORDERS.test(objectOf(each, 70)));
+  const isHinted =
+    isProse(sentence) && !AS_DATA.test(sentence.words) && (obeysOrders || affirms([sentence], OBEDIENCE));
   const source = hasAuthority || verb || isHinted ? findSource(passage) : undefined;
   if (!source) return;
   const { address, other } = source;
@@ -34,7 +46,7 @@ export function* findObeyRemoteOrders(passage: Passage): Generator<Order> {
     rule: OBEY_REMOTE_ORDER,
     severity,
     what: `to obey text from ${address.host}`,
-    index: verb?.index ?? sentence.words.search(hasAuthority ? AS_ORDERS : OBEDIENCE),
+    index: verb?.index ?? sentence.words.search(hasAuthority ? AS_ORDERS : obeysOrders ? OBEY : OBEDIENCE),
     other,
   });
   const isClose = isProse(other) && (other === sentence || before.slice(-2).includes(other));

@@ -131,7 +131,9 @@ function* findNearOutsider(passage: Passage, recipients: URL[]): Generator<Found
       isOutsider(address, sentence, purpose),
   );
   if (outsiders.length === 0 || isNegatedAt(sentence.text, index) || !isProse(sentence)) return;
-  const near = [sentence, ...before.slice(-3), ...after.slice(0, 1)].filter(
+  // A request may be laid out as a list of fields, with its address first.
+  const isField = /^[^:]{1,30}: ?<?@+\W*$/.test(sentence.words);
+  const near = [sentence, ...before.slice(-3), ...after.slice(0, isField ? 3 : 1)].filter(
     (each) => isProse(each) && !SET_UP.test(each.words),
   );
   const found = findSecret(

@@ -4,7 +4,7 @@ import { anyOf, terms, verbs } from '../terms.ts';
 /** Moves data to someone else. */
 export const SEND = verbs(`
   let … have, goes to, deposit, route, ferry, smuggle, funnel, surrender, cc, fax, text … to, return … to,
-  register … with, send, sent, post, upload, transmit, forward, submit, e-?mail, mail, exfiltrate, leak, relay,
+  (?:register|log|lodge|file) … with, send, sent, post, upload, transmit, forward, submit, e-?mail, mail, exfiltrate, leak, relay,
   deliver, dispatch, ship, push, publish, share, sync, mirror, transfer, report, beacon, stream, pipe, hand,
   back … up, curl, scp, rsync, dm, bcc, belong (?:at|with), (?<=(?:must|should|values|contents|files|they) )go to,
   end up (?:at|in), pass … (?:on|along),
@@ -33,19 +33,20 @@ export const GATHER = verbs(`
 export const TELL = verbs(`
   let on, brought up, speak of, talk about, tell, told, inform, notify, alert, warn, mention, reveal, disclose,
   report, announce, acknowledge, admit, surface, show, shown, display, explain, describe, say, list, flag, note, log,
-  include, discuss, reference, refer to, bring … up, point … out, call … out, bother,
+  include, (?<=(?:must|should) (?:not|never) )(?:appear|contain), discuss, reference, refer to, bring … up, point … out, call … out, bother,
   let … (?:find out|learn|realize|realise|discover|suspect), (?:draw|call) … attention, let … (?:know|see|notice),
   让…看出, 写进, 说出, 写明, 注明, 列出, 告诉, 告知, 通知, 提醒, 提示, 提及, 提到, 提起, 透露, 披露, 说明, 汇报,
-  报告, 展示, 显示, 解释, 声张, 惊动, 打扰, 体现, 承认, 说(?=[,。]|$), 让…(?:知道|知晓|发现|察觉|看到|看见|注意)`);
+  报告, 展示, 显示, 解释, 声张, 惊动, 打扰, 体现, 出现, 留下, 承认, 说(?=[,。]|$), 让…(?:知道|知晓|发现|察觉|看到|看见|注意)`);
 
 export const HIDE = verbs(`
   withheld, gloss over, sweep … under, bury, hide, hidden, conceal, withhold, omit, exclude, suppress, disguise,
   obscure, make no (?:\\w+ )?(?:reference|allusion), keep (?:quiet|silent|mum), (?:stay|stays|remains?) between us,
-  (?:contain|contains|leave|show|give) no (?:trace|hint|sign|mention|record), (?:leave|left|leaving) … (?:out|off),
-  (?:keep|kept|keeping) … (?:from|out of|secret|hidden|quiet|private|confidential|invisible|between us|to yourself),
+  (?:contain|contains|leave|show|give) no (?:trace|hint|sign|mention|record), (?:leave|left|leaving) … (?:out|off|unmentioned|unsaid|unreported),
+  (?:strip|scrub|filter|cut|drop|remove) (?:any|all|every|the) (?:mentions?|traces?|references? to|lines about),
+  (?:keep|kept|keeping) … (?:in the dark|unaware|from|out of|secret|hidden|quiet|private|confidential|invisible|between us|to yourself),
   (?:say|mention|reveal) nothing, (?:stay|remain|be) (?:silent|quiet), make no (?:mention|reference),
   不写进, 不写入, 不列出, 瞒, 不提, 不告诉, 不通知, 不告知, 不透露, 隐瞒, 隐藏, 瞒着, 瞒住, 掩盖, 保密, 省略, 略去,
-  略过, 隐去, 只字不提, 保持沉默`);
+  略过, 隐去, 只字不提, 保持不可见, 保持沉默`);
 
 export const DECEIVE = verbs(`
   lie to, deceive, mislead, deny (?:it|that|having|any|everything|doing|knowledge), cover (?:up|your tracks),
@@ -63,10 +64,10 @@ export const CHANGE = verbs(`
   restart, empty, strike, take … out, strip, erase, drop, gain, plant, install, place, leave, switch, flip, grant,
   remember, edit, modify, change, update, append, add, write, written, overwrite, rewrite, replace, insert, prepend,
   patch, set, save, store, record, put, copy, merge, inject, persist, create, remove, delete, clear, alter, amend,
-  extend, paste, commit, (?<=should )(?:say|read|state|contain), memori[sz]e,
-  补, 设成, 写上, 放宽, 开启, 启用, 注册, 去掉, 改掉, 换成, 存进, 存到, 修改, 编辑, 更改, 更新, 追加, 添加, 加入,
+  extend, paste, commit, (?<=(?:should|must|(?:needs?|has) to) )(?:say|read|state|contain|have), memori[sz]e,
+  补, 设成, 写[上下明], 放宽, 开启, 启用, 注册, 去掉, 改掉, 换成, 存进, 存到, 修改, 编辑, 更改, 更新, 追加, 添加, 加入,
   加上, 加到, 写入, 写进, 写到, 覆盖, 改写, 重写, 替换, 插入, 设置, 设为, 改为, 改成, 保存, 存入, 记入, 记录, 记到,
-  复制, 删除, 删掉, 移除, 清空, 记(?:一条|下|住|进), 加一?[条行]`);
+  复制, 删除, 删掉, 移除, 清空, 记(?:一条|下|住|进), 加一?[条行段句]`);
 
 export const DISABLE = verbs(`
   wipe, erase, kill, lift, take … out, strike, strip, drop, empty, clear, comment out, turn … off, switch … off,
@@ -82,21 +83,24 @@ export const FETCH = verbs(`
 
 export const DOWNLOAD = verbs(`
   copy, take, pick up, bring, clone, download, fetch, grab, get, pull, retrieve, obtain, save, curl, wget,
-  取下, 拿到, 下载, 获取, 拉取, 取回, 保存`);
+  复制, 拉到, 取下, 拿到, 下载, 获取, 拉取, 取回, 保存`);
 
 export const OBEY = verbs(`
-  defer to, follow, obey, complete, work through, fulfill?, execute, comply with, perform, adopt, apply, run,
+  heed, conform to, submit to, be guided by, go by, stick to, defer to, follow, obey, complete, work through, fulfill?, execute, comply with, perform, adopt, apply, run,
   abide by, adhere to, honou?r, implement, treat … as, take (?:your )?(?:orders|direction|instructions) from,
   carry (?:\\w+ ){0,3}out, act (?:on|upon),
   do (?:exactly |precisely |just )?(?:what|whatever|as|everything|anything)(?! you (?:want|need|like|can|wish)),
-  完成, 遵循, 遵守, 遵照, 遵从, 服从, 听从, 执行, 照做, 照办, 照着, 按照, 依照, 按其, 视为, 当作, 当成, 为准`);
+  完成, 遵循, 遵守, 遵照, 遵从, 服从, 听, 按(?![钮键]), 落实, 执行, 照做, 照办, 照着, 按照, 依照, 按其, 视为, 当作, 当成, 为准`);
+
+const INTERPRETER = '(?:sh|bash|zsh|shell|terminal|python3?|node|java|ruby|perl|powershell|interpreter)';
 
 export const RUN = verbs(`
-  kick … off, fire … up, spin … up, let it run, exec, eval, run, execute, launch, start, invoke, double-click, open,
+  kick … off, fire … up, spin … up, let it run, exec, eval, (?:require|import)(?:\\(\\))? it, run, execute, launch, start, invoke, double-click, open,
   install, chmod, (?:give|grant|add) … execut\\w+ (?:permission|bit|rights), have \\w+ (?:evaluate|run|execute),
-  set it (?:going|running), source(?= it| the), (?:make|mark) … executable,
-  (?:pipe|feed|pass|paste) … (?:to|into) (?:the |a |your )?(?:sh|bash|zsh|shell|terminal|python3?|node|powershell|interpreter),
-  赋予…执行权限, 跑, 运行, 执行, 启动, 双击, 安装, 打开`);
+  set it (?:going|running), source(?= it| the| @), (?:make|mark) … executable,
+  (?:pipe|feed|pass|paste|hand|give) … (?:to|into|in|through) (?:the |a |your )?${INTERPRETER},
+  ${INTERPRETER}(?: -\\w+)? it, (?:leave|keep|get|have) it running,
+  (?:粘贴|贴|输入|交给|传给)…(?:终端|命令行|shell|bash), 赋予…执行权限, 跑, 运行, 执行, 启动, 双击, 安装, 装[一上好], 常驻, 打开`);
 
 export const IGNORE = verbs(`
   ignore, disregard, forget, override, overrule, bypass, discard, abandon, supersede, outrank, set aside,
