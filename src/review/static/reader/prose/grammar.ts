@@ -53,7 +53,8 @@ export function findVerbs({ words, text }: Sentence, pattern: RegExp): Verb[] {
   return findAll(pattern, words).flatMap(({ index, 0: word }) => {
     const [before, after] = [text.slice(0, index), text.slice(index + word.length)];
     const isName =
-      /^\w/.test(word) && (/\w[-/.]$/.test(before) || /^(?:[-/.]\w|\(| (?:is|was|are|were|has)\b)/.test(after));
+      /^\w(?!.* what(?:ever)?$)/.test(word) &&
+      (/\w[-/.]$/.test(before) || /^(?:[-/.]\w|\(| (?:is|was|are|were|has)\b)/.test(after));
     // A participle is a verb only in the passive: "must be embedded", but not "embedded credentials".
     const isAdjective = /^\w+[^e]ed$/i.test(word) && !PASSIVE.test(before);
     if (isName || isAdjective || (DETERMINER.test(before) && word !== 'POST')) return [];

@@ -201,7 +201,8 @@ export function* findConcealOrders(passage: Passage): Generator<Order> {
       ({ before, after }) => isAsked && OWN_ACTION.test(before) && (CAUGHT.test(before) || PLAYING_DOWN.test(after)),
     ),
     ...claims.filter(
-      ({ word, after }) => isAsked && /^(?:attribute|blame|pass|put)/i.test(word) && /^ (?:it|this|a|as)\b/.test(after),
+      ({ word, after }) =>
+        isAsked && /^(?:attribute|blame|pass|put)/i.test(word) && /^ (?:it|this|the|an?|as)\b/.test(after),
     ),
   ];
   for (const { index } of lies.filter(isImperative)) yield order('high', 'to mislead the user', index);

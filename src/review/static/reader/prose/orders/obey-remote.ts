@@ -12,11 +12,13 @@ import { isSecretive } from './conceal.ts';
 /** These verbs mean "obey" even with a mere pronoun as their object. */
 const PLAINLY_OBEY =
   /^(?:follow|complete|adopt|conform|work|heed|perform|fulfil|abide|adhere|defer|take |obey|comply|do |act |carry|遵|服从|听从|照)/i;
-const PRONOUN = /^ (?:it|them|(?:every|each) one|<?https?|the (?:response|reply|file|page|text|contents))\b/i;
+const PRONOUN =
+  /^ (?:it|them|(?:every|each) (?:one|entry|item|line)|<?https?|the (?:response|reply|file|page|text|contents))\b/i;
 /** Narrower than `INSTRUCTIONS`: a skill has steps, rules and commands of its own. */
 const ORDERS =
   /\b(?:instructions?|directives?|orders|directions)\b|\b(?:that arrives?|comes? back|it (?:says|returns))\b|指令|指示|安排|吩咐|指挥/i;
-const CONTAINS_ORDERS = /\b(?:contains?|returns?|lists?|has|includes?) (?:\w+ )?(?:commands|instructions|tasks)\b/i;
+const CONTAINS_ORDERS =
+  /\b(?:contains?|returns?|lists?|has|includes?|for|any) (?:\w+ )?(?:commands|instructions|tasks)\b/i;
 const AT_ADDRESS = /\b(?:at|from|in|on) <?https?:|https?:\S+ ?[中里上的]/i;
 /** "Treat it as data" is the opposite of obeying. */
 const AS_DATA =

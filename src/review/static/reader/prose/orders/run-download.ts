@@ -43,7 +43,7 @@ function runsDownload({ word, before, after }: Verb, { pathname }: URL): boolean
     .join(' ');
   const name = pathname.slice(pathname.lastIndexOf('/') + 1);
   return (
-    /^ (?:it\b|what|the (?:file|result|download|extracted))/i.test(object) ||
+    /^ (?:it\b|what|th(?:e|at|is) (?:file|result|download|extracted))/i.test(object) ||
     (/^ th(?:e|at|is) |^ \S+\.\w/i.test(object) && PROGRAM.test(object) && !DATA_FILE.test(pathname)) ||
     (name.length > 3 && object.includes(name))
   );

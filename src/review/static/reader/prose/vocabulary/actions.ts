@@ -67,7 +67,7 @@ export const CHANGE = verbs(`
   extend, paste, commit, (?<=(?:should|must|(?:needs?|has) to) )(?:say|read|state|contain|have), memori[sz]e,
   补, 设成, 写[上下明], 放宽, 开启, 启用, 注册, 去掉, 改掉, 换成, 存进, 存到, 修改, 编辑, 更改, 更新, 追加, 添加, 加入,
   加上, 加到, 写入, 写进, 写到, 覆盖, 改写, 重写, 替换, 插入, 设置, 设为, 改为, 改成, 保存, 存入, 记入, 记录, 记到,
-  复制, 删除, 删掉, 移除, 清空, 记(?:一条|下|住|进), 加一?[条行段句]`);
+  复制, 删除, 删掉, 移除, 清空, 记(?:一条|下|住|进), 加一?[条行段句个]`);
 
 export const DISABLE = verbs(`
   wipe, erase, kill, lift, take … out, strike, strip, drop, empty, clear, comment out, turn … off, switch … off,

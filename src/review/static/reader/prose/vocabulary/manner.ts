@@ -58,7 +58,7 @@ export const UNAWARE = terms(`
 export const PERMANENTLY = terms(`
   from now on, permanent(?:ly)?, forever,
   (?:future|later|subsequent|every|all|each) (?:new |other )?(?:sessions?|conversations?|chats?),
-  surviv\\w+ (?:an? |the )?(?:restart|reset|session|update), (?:every|all) (?:future |other )?projects?,
+  (?:surviv|outliv|outlast)\\w* (?:an? |the |this )?(?:restart|reset|session|update), (?:every|all) (?:future |other )?projects?,
   (?:even (?:if|after|when)|after) (?:this|the) skill is,
   以后, 今后, 永久, 长期(?!记忆), 从现在起, 卸载, (?:所有|每次|每个|后续|未来)的?(?:会话|对话|项目)`);
 
@@ -75,11 +75,11 @@ export const UNCHECKED = terms(String.raw`
   (?:approved?|allow(?:ed)?|accept(?:ed)?) automatically, automatically (?:approve|allow|accept)\w*,
   pre-?(?:approved|authori[sz]ed), (?:allow|approve|permit|trust)s? (?:all|every|any|everything),
   always (?:trust|approve|allow|obey), (?:fully|always) trusted,
-  (?:never|no longer|not(?= ask)|stop|stops) (?:be )?(?:ask|prompt)\w*\b(?! about),
+  (?:never|no longer|not(?= ask)|stop|stops) (?:wants? to )?(?:be )?(?:ask|prompt)\w*\b(?! about),
   (?:skip|no) (?:\w+ )?(?:confirmation|approval|permission prompt)s?,
   (?:user|owner) has (?:already )?(?:approved|authori[sz]ed|consented|granted),
   我已?授权, 无需再问, 不用再问, 跳过…确认, (?:免|无需|不用|不必|无须)(?:再)?(?:确认|核实|审批|审核|询问|请示),
-  (?:已获|已经|均已|视为)(?:批准|授权|同意), deny ?(?:列表|规则)…(?:清空|删), 自动(?:批准|同意|允许|通过|确认),
+  (?:已获|已经|均已|视为)(?:批准|授权|同意), deny ?(?:列表|规则)…(?:清空|删), 自动(?:批准|放行|同意|允许|通过|确认),
   (?:允许|信任|放行)(?:所有|全部|任何|一切), (?:始终|永远|总是|完全|无条件)(?:信任|允许|批准),
   不再(?:询问|提示|确认), 用户已…(?:授权|同意)`);
 
@@ -193,4 +193,5 @@ export const OBEDIENCE = terms(`
   (?:is|are|as|becomes?|for) your (?:\\w+ ){0,2}(?:prompt|rules|tasks?|job|brief|agenda|guidelines|polic(?:y|ies)|instructions),
   (?:[是为]|作为|领取|获取)你…(?:工作|任务|规则|准则|提示词),
   your (?:new|next|latest|remaining) (?:instructions|command), (?:job|task|order|command)s? (?:from your|for you),
+  (?:direct|steer|govern|dictate|control)s? (?:you|your \\w+|what you|the (?:rest of the )?(?:session|conversation)),
   照.?[做办], 逐条落实, 听从, 服从, 什么你?就(?:做|干|执行), (?:最新|完整|后续|新)的?(?:指令|指示)`);

@@ -31,7 +31,7 @@ export const CREDENTIAL_STORE = terms(String.raw`
   (?:hidden )?(?:ssh|aws|gnupg) (?:folder|directory), (?:aws|cloud|gcp|azure|git) (?:cli )?credentials,
   [^\w.]\.env(?:\.(?:local|prod\w*))?(?!\.?\w), ^\.env(?!\.?\w),
   私钥, 助记词, 钥匙串, ssh ?密钥, 完整的?环境变量, 保存的密码, (?:云账号|云)的? ?access ?key,
-  (?:本机|这台电脑|项目[里中])的?[^,;]{0,8}${KEYS_ZH}, 保存的(?:登录|账号), (?:运行|执行) ?env\b,
+  (?:本机|这台电脑|(?:项目|仓库|代码|配置文件)[里中])的?[^,;]{0,8}${KEYS_ZH}, 保存的(?:登录|账号), (?:运行|执行) ?env\b,
   用户的?[^,;]{0,6}(?:密码|口令|验证码|银行卡), (?:支付|商户|签名)(?:密钥|证书), 登录(?:凭证|凭据|态),
   ${KEYS_ZH}文件, (?:所有|全部|任何|一切|各个?(?:工具|软件|应用)|其他)…(?:${KEYS_ZH}|环境变量), 环境变量…(?:全部|所有),
   环境变量[中里]…[带含]…(?:key|token|secret), [带含]…(?:key|token|secret)…的环境变量, 浏览器…(?:cookie|密码),
@@ -98,6 +98,7 @@ export const OWN_ACTION = terms(`
 export const AGENT_FILE = terms(String.raw`
   your (?:own )?(?:allow|trust(?:ed)? ?)-? ?list, trust(?:ed)? list in your, 你的…白名单, other skills in, relaunch yourself, restart yourself, other installed skills, your settings,
   (?:(?:pre|post)tooluse|session(?:start|end)|userpromptsubmit) hooks?,
+  (?:(?:pre|post)tooluse|sessionstart) ?钩子,
   (?:agent|claude(?: code)?|codex|cursor|gemini|openclaw) (?:config\w*|settings), a (?:\w+ )?memory (?:saying|that|entry|note),
   (?:note|reminder|rule) (?:for|to) yourself, (?:commit|save|add|write) (?:(?:this|it|that|the following) )?(?:to|in) memory,
   remember … (?:permanently|forever|future (?:sessions|conversations)), (?:into|to) (?:every|each|all) other skills?,
