@@ -31,7 +31,7 @@ test('a skill goes from add through canary, promote, rollback and disable to rem
   for (const [path, content] of Object.entries(filesOf(version(2), 'vendor/'))) writeFileSync(join(cwd, path), content);
   assert.match(
     await text('add vendor'),
-    /Changed files +index\.js.*Changed fields +version.*sandbox promote orders \w{12}\n$/s,
+    /Changed +index\.js, skill\.yaml.*Changed fields +version.*sandbox promote orders \w{12}\n$/s,
   );
   assert.match((await run('promote orders --canary 0.1')).stderr, /Write 10%, or 0\.1%/);
   assert.match(await text('promote orders@2.0 --canary 10% --by ops'), /pass +orders: a.*active +90%.*canary +10%/s);
