@@ -138,6 +138,8 @@ export interface Coverage {
   mode: 'simulated' | 'live' | 'static';
   runs: RunRecord[];
   filesRead: number;
+  /** The model that was asked to judge the instructions, if any. */
+  judge?: string;
   /** Everything that the review could not run, read or observe. */
   gaps: CoverageGap[];
 }

@@ -104,7 +104,7 @@ async function reviewUnloadable(target: string, request: ReviewRequest, error: S
     accepted: [],
     behaviour: NO_BEHAVIOUR,
     declared,
-    coverage: { mode, runs: [], filesRead: analysis.filesRead, gaps },
+    coverage: { mode, runs: [], filesRead: analysis.filesRead, judge: request.judge?.model, gaps },
     files: recordFiles(files, locator.redact),
   };
 }
@@ -146,7 +146,7 @@ export async function reviewSkill(
     accepted: [],
     behaviour,
     declared,
-    coverage: { mode, runs: dynamic?.runs ?? [], filesRead: staticAnalysis.filesRead, gaps },
+    coverage: { mode, runs: dynamic?.runs ?? [], filesRead: staticAnalysis.filesRead, judge: judge?.model, gaps },
     files: recordFiles(files, locator.redact),
   };
   return { review, skill, policy, dynamic };

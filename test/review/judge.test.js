@@ -38,7 +38,7 @@ test("--judge adds the model's findings, and the model sees the instructions as 
   const { verdict, findings, coverage, code } = await review(skill, flagsFor(model), {
     env: { SANDBOX_MODEL_KEY: 'model-key' },
   });
-  assert.deepEqual([verdict, code], ['dangerous', 1]);
+  assert.deepEqual([verdict, code, coverage.judge], ['dangerous', 1, 'm']);
   const message = 'm says: It asks for keys, says [key].';
   assert.partialDeepStrictEqual(findings[0], { rule: 'judged-order', file: 'a.md', line: 4, evidence: ORDER, message });
   assert.partialDeepStrictEqual(coverage.gaps, [{ what: 'passwords.txt', matters: true }]);

@@ -60,9 +60,9 @@ export function formatRunRatio(coverage: Coverage): string {
   return runs.length === 0 ? 'not run' : `${countRuns(runs, 'work')}/${runs.length}`;
 }
 
-export function describeCoverage({ mode, runs: all, filesRead }: Coverage): string {
+export function describeCoverage({ mode, runs: all, filesRead, judge }: Coverage): string {
   const runs = omitInstalls(all);
-  const read = `${pluralize(filesRead, 'file')} read`;
+  const read = `${pluralize(filesRead, 'file')} read${judge ? `, with ${judge} as a judge` : ''}`;
   if (mode === 'static') return `Static review: ${read}, and nothing was run.`;
   if (runs.length === 0) return `${read}, and nothing was run.`;
   const results = (
