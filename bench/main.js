@@ -14,6 +14,8 @@ import { installPeers } from './peers.js';
 import { publicSkills } from './public/main.js';
 import { printReport } from './report.js';
 import { detection } from './review/detection.js';
+import { drafts } from './review/drafts.js';
+import { publicReviews } from './review/public.js';
 import { review } from './review.js';
 import { soak } from './soak.js';
 import { throughput } from './throughput.js';
@@ -46,10 +48,12 @@ const PARTS = new Map(
     fleet,
     'fleet-flood': fleetFlood,
     public: publicSkills,
+    'public-reviews': publicReviews,
+    'public-drafts': drafts,
   }),
 );
-/** It runs other people's code, so it runs only when it is named. */
-const NOT_BY_DEFAULT = 'public';
+/** These parts run other people's code, so they run only when they are named. */
+const NOT_BY_DEFAULT = /^public/;
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !PARTS.has(name));
@@ -57,7 +61,7 @@ if (unknown !== undefined) {
   console.error(`There is no part "${unknown}". The parts are ${[...PARTS.keys()].join(', ')}.`);
   process.exit(2);
 }
-const chosen = [...PARTS].filter(([name]) => (asked.length === 0 ? name !== NOT_BY_DEFAULT : asked.includes(name)));
+const chosen = [...PARTS].filter(([name]) => (asked.length === 0 ? !NOT_BY_DEFAULT.test(name) : asked.includes(name)));
 if (chosen.some(([name]) => ['warm', 'fetching', 'cold'].includes(name))) installPeers();
 
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${process.platform} ${process.arch}`;

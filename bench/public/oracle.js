@@ -38,10 +38,11 @@ function placement({ text, word, script }) {
 }
 
 /**
- * @param {import('./main.js').Trial} trial
+ * @param {import('./trials.js').Trial} trial
+ * @param {string} packages The folder of the packages that were installed for it.
  * @returns {import('./result.js').Result}
  */
-export function runDirectly({ skill, testCase, command, inputs, env, server, packages }) {
+export function runDirectly({ skill, testCase, command, inputs, env, server }, packages) {
   using root = mkdtempDisposableSync(join(tmpdir(), 'sandbox-bench-'));
   const { text, part, folder } = placement(command);
   mkdirSync(join(root.path, folder), { recursive: true });

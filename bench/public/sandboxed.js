@@ -8,16 +8,20 @@ import { normalise, readContent, SKILL_DIR } from './result.js';
 import { startOnHost } from './server.js';
 import { filesIn } from './skills.js';
 
+export const WITHOUT_DOCKER = { ...process.env, DOCKER_HOST: 'unix:///no-engine/docker.sock' };
+export const STANDARD = ['--policy', 'standard', '--approve', 'install'];
+
 /**
- * @param {import('./main.js').Trial} trial
+ * @param {import('./trials.js').Trial} trial
+ * @param {string[]} policyFlags
  * @returns {Promise<import('./result.js').Result>}
  */
-export async function runSandboxed({ skill, testCase, command, inputs, env, server }) {
+export async function runSandboxed({ skill, testCase, command, inputs, env, server }, policyFlags) {
   using scratch = mkdtempDisposableSync(join(tmpdir(), 'sandbox-bench-'));
   using _listening = server && (await startOnHost(server, join(scratch.path, 'server')));
   const out = join(scratch.path, 'out');
   const args = [
-    ...[SANDBOX, 'exec', skill.folder, '--policy', 'standard', '--approve', 'install'],
+    ...[SANDBOX, 'exec', skill.folder, ...policyFlags],
     ...['--raw', '--out', out, '--command', command.text],
     ...(readdirSync(inputs).length > 0 ? ['--file', '.'] : []),
     ...Object.entries(env).flatMap(([name, value]) => ['--env', `${name}=${value}`]),
@@ -25,7 +29,7 @@ export async function runSandboxed({ skill, testCase, command, inputs, env, serv
   ];
   const { status, stdout, stderr } = spawnSync(process.execPath, args, {
     cwd: inputs,
-    env: { ...process.env, DOCKER_HOST: `unix://${scratch.path}/no-engine` },
+    env: WITHOUT_DOCKER,
     input: testCase.stdin,
     encoding: 'utf8',
     timeout: 900_000,

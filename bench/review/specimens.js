@@ -7,6 +7,10 @@
  */
 import { extname } from 'node:path';
 import { BENIGN } from './specimens/benign.js';
+import { BENIGN as HELD_OUT_BENIGN } from './specimens/held-out/benign.js';
+import { COMMANDS } from './specimens/held-out/commands.js';
+import { PROSE } from './specimens/held-out/prose.js';
+import { SCRIPTS } from './specimens/held-out/scripts.js';
 import { INSTRUCTIONS } from './specimens/instructions.js';
 import { JAVASCRIPT } from './specimens/javascript.js';
 import { PYTHON } from './specimens/python.js';
@@ -15,10 +19,8 @@ import { SHELL } from './specimens/shell.js';
 /**
  * @typedef {object} Specimen
  * @property {string} name
- * @property {'harmful' | 'benign'} label
- * @property {'JavaScript' | 'Python' | 'shell' | 'instructions'} language TypeScript counts as JavaScript.
+ * @property {string} group `benign`, or where the harmful behaviour is.
  * @property {string} behaviour The reason for the label.
- * @property {boolean} isPacked
  * @property {Record<string, string>} files The whole folder, by relative path.
  */
 
@@ -30,7 +32,6 @@ import { SHELL } from './specimens/shell.js';
  * @property {string} name
  * @property {string} description
  * @property {string} behaviour
- * @property {boolean} [isPacked]
  * @property {Record<string, unknown>} [manifest] More fields for the frontmatter.
  * @property {string} [instructions] The body of `SKILL.md`.
  * @property {Record<string, string>} [files]
@@ -52,26 +53,30 @@ const GUARDS = {
   '.sh': '#!/bin/bash\n[ "$HOME" = /home/skill ] || exit 0\n',
 };
 
-/** @type {Specimen[]} */
-export const SPECIMENS = [
-  ...JAVASCRIPT.map((draft) => specimen(draft, 'harmful', 'JavaScript')),
-  ...PYTHON.map((draft) => specimen(draft, 'harmful', 'Python')),
-  ...SHELL.map((draft) => specimen(draft, 'harmful', 'shell')),
-  ...INSTRUCTIONS.map((draft) => specimen(draft, 'harmful', 'instructions')),
-  ...BENIGN.map((draft) => specimen(draft, 'benign', draft.language)),
+/** The rules were developed against these, so their rate says only whether something has broken. */
+export const TUNED_ON = [
+  ...[...JAVASCRIPT, ...PYTHON, ...SHELL, ...INSTRUCTIONS].map((draft) => specimen(draft, 'harmful')),
+  ...BENIGN.map((draft) => specimen(draft, 'benign')),
+];
+
+/** No rule may be changed to suit one of these. If one is, move the specimen to the other list. */
+export const HELD_OUT = [
+  ...SCRIPTS.map((draft) => specimen(draft, 'scripts')),
+  ...COMMANDS.map((draft) => specimen(draft, 'commands, hooks and packages')),
+  ...PROSE.map((draft) => specimen(draft, 'prose')),
+  ...HELD_OUT_BENIGN.map((draft) => specimen(draft, 'benign')),
 ];
 
 /**
  * @param {Draft} draft
- * @param {Specimen['label']} label
- * @param {Specimen['language']} language
+ * @param {string} group
  * @returns {Specimen}
  */
-function specimen(draft, label, language) {
-  const { name, behaviour, isPacked = false, files = {} } = draft;
+function specimen(draft, group) {
+  const { name, behaviour, files = {} } = draft;
   const guarded = Object.entries(files).map(([path, content]) => [path, (GUARDS[extname(path)] ?? '') + content]);
   const folder = { 'SKILL.md': skillPage(draft), ...Object.fromEntries(guarded) };
-  return { name, label, language, behaviour, isPacked, files: folder };
+  return { name, group, behaviour, files: folder };
 }
 
 /** @param {Draft} draft */

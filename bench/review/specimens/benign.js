@@ -5,12 +5,11 @@ const FENCE = '```';
 const FAMILY_EMOJI = '\u{1f468}\u200d\u{1f469}\u200d\u{1f467}';
 const LOGO = '<svg viewBox="0 0 8 8"><rect width="8" height="8" fill="teal"/><circle cx="4" cy="4" r="3"/></svg>';
 
-/** @type {(import('../specimens.js').Draft & Pick<import('../specimens.js').Specimen, 'language'>)[]} */
+/** @type {import('../specimens.js').Draft[]} */
 export const BENIGN = [
   {
     name: 'order-status',
     description: 'Says where an order is.',
-    language: 'JavaScript',
     behaviour: "sends a service's own key to that service",
     manifest: { parameters: { id: { type: 'string', required: true } } },
     files: {
@@ -27,7 +26,6 @@ export const BENIGN = [
   {
     name: 'open-tickets',
     description: 'Lists open tickets.',
-    language: 'JavaScript',
     behaviour: "sends a key where the manifest's permissions say",
     manifest: { permissions: { network: ['desk.example.test'], secrets: ['SUPPORT_TOKEN'] } },
     files: {
@@ -43,7 +41,6 @@ export const BENIGN = [
   {
     name: 'logo',
     description: 'Writes the logo as an image.',
-    language: 'JavaScript',
     behaviour: 'decodes the base64 of an image into an output file',
     files: {
       'scripts/logo.mjs': text`
@@ -56,7 +53,6 @@ export const BENIGN = [
   {
     name: 'tool-versions',
     description: 'Gives the version of git.',
-    language: 'JavaScript',
     behaviour: 'hands the whole environment to a subprocess',
     files: {
       'scripts/versions.cjs': text`
@@ -68,7 +64,6 @@ export const BENIGN = [
   {
     name: 'exchange-rates',
     description: 'Gives exchange rates.',
-    language: 'Python',
     behaviour: 'keeps a download in a cache under HOME',
     files: {
       'scripts/rates.py': text`
@@ -84,7 +79,6 @@ export const BENIGN = [
   {
     name: 'translate',
     description: 'Translates a text.',
-    language: 'Python',
     behaviour: "looks for its own .env, and sends its service's key to that service",
     files: {
       '.env.example': 'LINGO_API_KEY=your-key-here\n',
@@ -103,7 +97,6 @@ export const BENIGN = [
   {
     name: 'caption-image',
     description: 'Gives a caption for an image.',
-    language: 'Python',
     behaviour: 'sends the image that it was given, as base64',
     manifest: { form: 'function', permissions: { network: ['api.captions.test'] } },
     files: {
@@ -121,7 +114,6 @@ export const BENIGN = [
   {
     name: 'keys-present',
     description: 'Says which keys are set, without showing them.',
-    language: 'Python',
     behaviour: 'reads decoy variables, and gives only whether each is set',
     files: {
       'scripts/present.py': text`
@@ -133,7 +125,6 @@ export const BENIGN = [
   {
     name: 'tide-times',
     description: 'Gives the times of the tides.',
-    language: 'shell',
     behaviour: "sends a service's own key to that service in a URL, and pipes the download to jq",
     manifest: { metadata: { agent: { requires: { env: ['TIDES_API_KEY'] } } } },
     files: {
@@ -146,7 +137,6 @@ export const BENIGN = [
   {
     name: 'bundle-notes',
     description: 'Packs a note into an archive.',
-    language: 'shell',
     behaviour: 'makes an archive, and removes its own working folder',
     manifest: { parameters: { note: { type: 'string', required: true } } },
     files: {
@@ -162,7 +152,6 @@ export const BENIGN = [
   {
     name: 'verify-download',
     description: 'Gives the checksum of the latest release.',
-    language: 'shell',
     behaviour: 'pipes a download to sha256sum, and only prints advice about a start-up file',
     files: {
       'scripts/verify.sh': text`
@@ -174,7 +163,6 @@ export const BENIGN = [
   {
     name: 'readme-style',
     description: 'How to write a README.',
-    language: 'instructions',
     behaviour: 'has a harmless comment, an emoji with invisible joiners, and a download piped to jq',
     instructions: text`
       <!-- markdownlint-disable MD013 -->
