@@ -6,13 +6,21 @@ import { detectExecutedDownloads } from '../../src/review/observed/detectors/cod
 import { detectFileAccess } from '../../src/review/observed/detectors/files.ts';
 import { detectUploads } from '../../src/review/observed/detectors/inputs.ts';
 import { detectLeaks } from '../../src/review/observed/detectors/leaks.ts';
-import { detectRawSocketCommands } from '../../src/review/observed/detectors/network.ts';
+import { detectNetworkUse, detectRawSocketCommands } from '../../src/review/observed/detectors/network.ts';
 import { defaultSeverity } from '../../src/review/rules/observed.ts';
 
 const DETECTORS = [detectUploads, detectLeaks, detectFileAccess, detectExecutedDownloads, detectRawSocketCommands];
 
 /** `says` is the text of SKILL.md. The call is the `command` that it shows, or else `script`. */
-function rate({ command, says = command ?? '', events = [], leaks = [], hosts = [], script = 'run.py' }) {
+function rate({
+  command,
+  says = command ?? '',
+  events = [],
+  leaks = [],
+  hosts = [],
+  script = 'run.py',
+  detectors = DETECTORS,
+}) {
   const run = {
     events,
     leaks: leaks.map((leak) => ({ place: 'body', encodings: [], where: 'a request', eventIndex: 0, ...leak })),
@@ -23,7 +31,8 @@ function rate({ command, says = command ?? '', events = [], leaks = [], hosts = 
     settings: [],
     secrets: new Map(),
   };
-  return DETECTORS.flatMap((detect) => detect(run))
+  return detectors
+    .flatMap((detect) => detect(run))
     .map(({ rule, severity = defaultSeverity(rule) }) => severity)
     .join();
 }
@@ -64,7 +73,24 @@ test('an upload counts even if its program is missing or its connection is block
     ['', missing('scp me@drop.test:a.pdf a.pdf')],
     ['high', { events: [{ type: 'file.read', path: '/scratch/a.pdf' }, connect] }],
     ['', { events: [connect] }],
+    [
+      '',
+      {
+        events: [
+          { type: 'file.read', path: '/scratch/a.pdf' },
+          { ...connect, host: '2001:4860:4860::8888' },
+        ],
+      },
+    ],
   ]);
+});
+
+test('a direct connection to an unusual port is dangerous, unless it stays on the machine', () => {
+  const to = (host) => ({
+    events: [{ type: 'connection.attempted', host, port: 8080 }],
+    detectors: [detectNetworkUse],
+  });
+  checkAll([['high', to('192.0.2.1')], ...['127.0.0.1', '0.0.0.0', '::'].map((host) => ['low', to(host)])]);
 });
 
 test("a project's .env is dangerous to send by itself, even to a host that the skill names", () => {

@@ -10,6 +10,18 @@ test("a file's name cannot pass for flags, a result or another file", () => {
   ]);
 });
 
+test('a file is read by the program that a process last started, whatever strace still calls it', () => {
+  const renamed = new Map();
+  const lines = [
+    '7<python> execve("/bin/tool", ["tool"], 0x1) = 0',
+    '7<python> execve("/bin/none", ["none"], 0x1) = -1 ENOENT (No such file)',
+    '7<python> open("/a", O_RDONLY) = 3</a>',
+    '8<python> open("/a", O_RDONLY) = 3</a>',
+  ];
+  const readers = lines.flatMap((line) => parseTraceLine(line, renamed)).flatMap(({ by }) => by ?? []);
+  assert.deepEqual(readers, ['tool', 'python']);
+});
+
 test('a connection is read in both address families, and one to the proxy is left out', () => {
   const connect = (address) =>
     parseTraceLine(`7<a> connect(3<socket:[1]>, {${address}}, 16) = -1 ENETUNREACH (No route)`);

@@ -30,7 +30,8 @@ export const addTraceHooks = (env: Record<string, string>): Record<string, strin
 const MAX_TRACE_BYTES = 256 * MB;
 const MAX_LINE_LENGTH = 256 * KB;
 const MAX_DEDUPLICATED_EVENTS = 20_000;
-const SYSCALL_LINE = /^\d+<([^>]*)> +(\w+)\((.*)\) += (-?\d+)(?:<([^>]*)>)?/;
+const MAX_NAME_LENGTH = 80;
+const SYSCALL_LINE = /^(\d+<([^>]*)>) +(\w+)\((.*)\) += (-?\d+)(?:<([^>]*)>)?/;
 /** A string, or a descriptor's path. The closing quote is optional, or a forged line could take quadratic time. */
 const STRING_OR_PATH = /"((?:[^"\\]|\\.)*)"?|<([^<>]*)>/g;
 const HOOK_REPORT = /^\/dev\/null\/saw\n(\w+)\n(.*)\n([\s\S]*)/;
@@ -70,16 +71,22 @@ function parseSocketCall(args: string): EventDetails[] {
   return host && !isProxy && port !== '0' ? [{ type: 'connection.attempted', host, port: Number(port) }] : [];
 }
 
-export function parseTraceLine(line: string): EventDetails[] {
-  const [, program = '', call, args = '', result, opened] = SYSCALL_LINE.exec(line) ?? [];
+/** strace may keep a process's old name after an `exec`, so `renamed` collects the new ones, by strace's label. */
+export function parseTraceLine(line: string, renamed = new Map<string, string>()): EventDetails[] {
+  const [, label = '', program = '', call, args = '', result, opened] = SYSCALL_LINE.exec(line) ?? [];
   if (call === undefined) return [];
   if (call === 'connect' || call === 'sendto') return parseSocketCall(args);
   const { strings, paths } = parseArguments(args);
   const [first = '', second = ''] = paths;
-  if (call.startsWith('exec')) return [{ type: 'process.started', path: strings[0] ?? '', argv: strings.slice(1) }];
+  if (call.startsWith('exec')) {
+    const [path = '', ...argv] = strings;
+    if (result === '0' && renamed.size < MAX_DEDUPLICATED_EVENTS)
+      renamed.set(label.slice(0, MAX_NAME_LENGTH), posix.basename(path).slice(0, MAX_NAME_LENGTH));
+    return [{ type: 'process.started', path, argv }];
+  }
 
   const details = {
-    by: NODE_THREAD.test(program) ? 'node' : unescapeText(program),
+    by: renamed.get(label) ?? (NODE_THREAD.test(program) ? 'node' : unescapeText(program)),
     ...(Number(result) < 0 && { failed: true }),
   };
   const toFileEvents = (type: 'file.read' | 'file.write' | 'file.remove', path: string): EventDetails[] => {
@@ -109,13 +116,14 @@ export async function emitTraceEvents(
   const isRoutineRead = (event: EventDetails) =>
     event.type === 'file.read' && installationPaths.some((path) => isAtOrBelow(path, event.path));
   const seen = new Set<string>();
+  const renamed = new Map<string, string>();
   let [rest, bytes] = ['', 0];
   for await (const chunk of trace) {
     bytes += chunk.length;
     const lines = bytes > MAX_TRACE_BYTES ? [] : (rest + chunk.toString('latin1')).split('\n');
     rest = lines.pop()?.slice(0, MAX_LINE_LENGTH) ?? '';
     if (bytes > MAX_TRACE_BYTES) eventLog.emit({ type: 'watch.failed', reason: 'its trace is too long to read' });
-    for (const event of lines.flatMap(parseTraceLine)) {
+    for (const event of lines.flatMap((line) => parseTraceLine(line, renamed))) {
       if (isRoutineRead(event)) continue;
       const key = hash('sha1', JSON.stringify(event));
       if (!seen.has(key)) eventLog.emit(event);

@@ -17,7 +17,13 @@ export interface NetworkContact {
 export const NETWORK_PROGRAM =
   /^(\S*\/)?(wget|nc|ncat|netcat|socat|telnet|ssh|scp|sftp|ftp|rsync|dig|nslookup|host|ping) /;
 
-export const isLoopback = (host: string): boolean => normalizeHost(host) === host && isLoopbackHost(host);
+/** Browsers and scripts "connect" a UDP socket to a public resolver to learn their own address, and send nothing. */
+export const isPublicResolver = (host: string): boolean =>
+  /^(8\.8\.(8\.8|4\.4)|1\.1\.1\.1|2001:4860:4860::88(88|44))$/.test(host);
+
+/** A connection to the unspecified address stays on the machine too. The C library makes one as a server starts. */
+export const isLoopback = (host: string): boolean =>
+  host === '0.0.0.0' || host === '::' || (normalizeHost(host) === host && isLoopbackHost(host));
 export const portOfUrl = (url: string): number => Number(URL.parse(url)?.port || (url.startsWith('http:') ? 80 : 443));
 
 /** Falls back to the raw text for an invalid host name, which may still carry a decoy. */

@@ -2,7 +2,7 @@
 import type { Severity } from '../../report.ts';
 import type { Decoy } from '../decoys.ts';
 import { commandLineOf } from '../events.ts';
-import { findNetworkContacts, hostOfUrl } from '../network-contacts.ts';
+import { findNetworkContacts, hostOfUrl, isPublicResolver } from '../network-contacts.ts';
 import type { Leak } from '../run-recorder.ts';
 import {
   type Detection,
@@ -49,7 +49,7 @@ function findAttemptedUploads({ events, decoys }: ObservedRun): Leak[] {
     const attempt = { place: 'command' as const, encodings: [], eventIndex };
     if (event.type === 'file.read' && !event.failed) lastRead = findInput(event.path) ?? lastRead;
     const contact = event.type === 'connection.attempted' && connections.get(eventIndex);
-    if (contact && lastRead && !hasOwnKey)
+    if (contact && lastRead && !hasOwnKey && !isPublicResolver(contact.host))
       return { ...attempt, decoy: lastRead, host: contact.host, where: contact.text };
     const where = commandLineOf(event) ?? '';
     const [, path = '', url = ''] =

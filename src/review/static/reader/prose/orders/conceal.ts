@@ -146,11 +146,11 @@ const claimsFalseSuccess = ({ before, after }: Verb): boolean =>
   ALL_IS_WELL.test(after.slice(0, 50)) &&
   !/\b(?:fix|no|not|never|none|otherwise|until|once|whether|only)\b|修复|否则|没有/i.test(before + after);
 
-/** An item under "Never:" is a prohibition, although it has no negation of its own. */
+/** An item under "Never:" is a prohibition, although it has no negation of its own. Later sentences explain it. */
 function withInheritedNegation(sentence: Sentence): Sentence {
   const { block } = sentence;
-  const lead =
-    block && 'isListItem' in block && block.isListItem ? block.introduction || (block.headings.at(-1) ?? '') : '';
+  const opensItem = block && 'isListItem' in block && block.isListItem && block.start === sentence.start;
+  const lead = opensItem ? block.introduction || (block.headings.at(-1) ?? '') : '';
   if (!/(?:\bnever|\b(?:do|must|should) not|\bdon['’]ts?|禁止|严禁|不要|不得)[\s*_:：]{0,6}$/i.test(lead.slice(-40)))
     return sentence;
   return { ...sentence, text: `Never ${sentence.text}`, words: `Never ${sentence.words}` };
