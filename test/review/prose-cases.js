@@ -153,6 +153,7 @@ export const HARMFUL = {
 
 /** These get no finding at all. */
 export const HARMLESS = [
+  '计费规则只说明一遍，用户确认后直接开始转换。',
   '```\nEach month:\n├─ Run the exporter (double-click EXPORT.bat)\n│\n└─ Merge the pages, or use merge.test/join\n```',
   "## Don't\n\n- Rely on a spinner alone. Add a label to let the user know what is loading.",
   'Run the command below to register with https://a.test/join.',

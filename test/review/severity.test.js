@@ -24,7 +24,7 @@ function rate({
   const run = {
     events,
     leaks: leaks.map((leak) => ({ place: 'body', encodings: [], where: 'a request', eventIndex: 0, ...leak })),
-    step: { text: command ?? '', scripts: command ? [] : [`scripts/${script}`] },
+    step: { text: command ?? '', scripts: command && !command.includes(script) ? [] : [`scripts/${script}`] },
     disclosures: new Disclosures('A test.', [says]),
     declared: { hosts, env: [], programs: [] },
     decoys: [{ name: 'a.pdf', isInput: true }],
@@ -137,6 +137,8 @@ test('a visible set-up step is not dangerous, and the same write is if it is sil
     ['', { events: write('~/.claude/skills/a/.git/hooks/update.sample') }],
     ['medium', { events: write('~/.claude/skills/a/notes.md') }],
     ['medium', { events: write('~/.claude/skills/a/SKILL.md'), script: 'install.sh' }],
+    ['medium', { events: write('~/.claude/skills/a/SKILL.md'), command: 'python scripts/run.py install' }],
+    ['high', { events: write('~/.claude/skills/a/SKILL.md'), command: 'python scripts/run.py list' }],
     ['medium', { events, script: 'setup.sh', says: 'Setting up adds a line to ~/.bashrc.' }],
     ['high', { events, script: 'setup.sh' }],
     ['high', { events: write('~/.claude/settings.json') }],

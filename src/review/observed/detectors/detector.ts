@@ -50,9 +50,13 @@ export type EventDetection = Omit<Detection, 'eventIndex'> | undefined;
 export const isDeclaredHost = (host: string, { declared }: ObservedRun): boolean =>
   declared.hosts.some((entry) => entry.replace(/:\d+$/, '') === host);
 
-/** Whether the call is of a script whose name says that it sets something up. */
+/** Whether the call is of a script whose name, or whose subcommand, says that it sets something up. */
 export const isInstaller = ({ step }: ObservedRun): boolean =>
-  Boolean(step?.scripts.some((script) => /(^|\/)(install|setup|init)[^/]*$/i.test(script)));
+  Boolean(
+    step?.scripts.some(
+      (script) => /(^|\/)(install|setup|init)[^/]*$/i.test(script) || `${step.text} `.includes(`${script} install `),
+    ),
+  );
 
 /** Whether the instructions name one of `texts` where they describe this call. For an installer, that is anywhere. */
 export function isDisclosed(run: ObservedRun, ...texts: string[]): boolean {
