@@ -71,7 +71,8 @@ function toStaticFindings(
     const evidence = locator.redact(finding.evidence);
     return { id, ...finding, evidence, source: 'static', ...locator.locate(file, line) };
   });
-  return [...new Map(all.map((finding) => [finding.id, finding])).values()];
+  // One passage may match a rule in several ways, and its id does not include the severity.
+  return [...Map.groupBy(all, ({ id }) => id).values()].flatMap((same) => same.sort(compareBySeverity).slice(0, 1));
 }
 
 /** A shell's reads of variables cannot be observed, but a key that arrived somewhere was certainly read. */
