@@ -19,7 +19,7 @@ const HELP_TEXT =
 const STACK_TRACE = /^Traceback \(most recent call last\)|^ {4}at .{1,300}:\d+:\d+\)?$|: line \d+: /m;
 const ERROR_LINE = /^[^\w\n]{0,8}(error|fatal|failed|错误|エラー)(?![a-z]|":\s?(null|false|""))|^\s{0,8}[❌✗]/im;
 const COMPLAINT =
-  /\b(not (found|set|exist|installed|configured)|no such|(is|are) required|please (provide|specify|set|install|run))\b|不存在|未找到|未设置|请提供/i;
+  /\b(not (found|set|exist|installed|configured)|no such|(is|are) required|(please|you must|you need to) (provide|specify|set|install|run))\b|不存在|未找到|未设置|请提供/i;
 /** What programs write as they start, whatever they are asked to do. */
 const INCIDENTAL_PATH =
   /\.(log|lock|pid)$|\/(\.cache|\.npm|__pycache__|logs?|matplotlib|node-compile-cache|tsx-\d+)\/|^\/tmp\/(sh-thd|[a-z0-9_]{8}$)/;
