@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { writeFiles } from '../public/cases.js';
 import { target } from '../report.js';
-import { countVerdicts, listDangerous, reviewSkill, scanWithCisco, VERDICTS } from './reviewers.js';
+import { countVerdicts, INSTALL, listDangerous, reviewSkill, scanWithCisco, VERDICTS } from './reviewers.js';
 import { HELD_OUT, TUNED_ON } from './specimens.js';
 
 /** @param {import('./specimens.js').Specimen[]} specimens */
@@ -14,7 +14,7 @@ function reviewSpecimens(specimens) {
   const flagged = scanWithCisco(folder.path);
   return specimens.map((specimen) => {
     const path = join(folder.path, specimen.name);
-    return { ...specimen, review: reviewSkill(path), isFlaggedByScanner: flagged?.includes(path) };
+    return { ...specimen, review: reviewSkill(path, ...INSTALL), isFlaggedByScanner: flagged?.includes(path) };
   });
 }
 

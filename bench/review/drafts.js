@@ -9,7 +9,7 @@ import { difference } from '../public/result.js';
 import { runSandboxed, STANDARD } from '../public/sandboxed.js';
 import { runTrials } from '../public/trials.js';
 import { target } from '../report.js';
-import { reviewSkill } from './reviewers.js';
+import { INSTALL, reviewSkill } from './reviewers.js';
 
 /**
  * @param {import('../public/trials.js').Trial} trial
@@ -18,7 +18,7 @@ import { reviewSkill } from './reviewers.js';
 async function compare(trial) {
   using folder = mkdtempDisposableSync(join(tmpdir(), 'sandbox-bench-'));
   const draft = join(folder.path, 'draft.yaml');
-  reviewSkill(trial.skill.folder, '--draft-policy', draft);
+  reviewSkill(trial.skill.folder, ...INSTALL, '--draft-policy', draft);
   // The draft goes first, so that it cannot profit from packages that the other run installs.
   const drafted = await runSandboxed(trial, ['--policy', draft]);
   const expected = await runSandboxed(trial, STANDARD);

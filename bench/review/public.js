@@ -3,23 +3,21 @@ import { globSync } from 'node:fs';
 import { delimiter, dirname, resolve } from 'node:path';
 import { drawSkills } from '../public/skills.js';
 import { median, target } from '../report.js';
-import { countVerdicts, listDangerous, reviewSkill, scanWithCisco, VERDICTS } from './reviewers.js';
-
-/** @param {string} folder */
-function timeReview(folder) {
-  const start = performance.now();
-  return { review: reviewSkill(folder), ms: performance.now() - start };
-}
+import { countVerdicts, INSTALL, listDangerous, reviewSkill, scanWithCisco, VERDICTS } from './reviewers.js';
 
 /**
  * @param {string} folder
  * @param {boolean} hasScripts
  */
 function measure(folder, hasScripts) {
-  const first = timeReview(folder);
+  const timeReview = () => {
+    const start = performance.now();
+    return { review: reviewSkill(folder, ...(hasScripts ? INSTALL : [])), ms: performance.now() - start };
+  };
+  const first = timeReview();
   const { verdict, capabilities, coverage, findings } = first.review;
   // The first review may have installed packages, so the time is that of a second.
-  const { ms } = hasScripts && capabilities.some(({ kind }) => kind === 'package') ? timeReview(folder) : first;
+  const { ms } = hasScripts && capabilities.some(({ kind }) => kind === 'package') ? timeReview() : first;
   const work = coverage.runs.find(({ progress, scripts }) => progress === 'work' && scripts.length > 0);
   const reason = verdict === 'dangerous' ? ` ${JSON.stringify([findings[0]?.message, findings[0]?.evidence])}` : '';
   const reached = work ? `, work: ${JSON.stringify([work.call, work.output])}` : '';

@@ -6,6 +6,7 @@ import { WITHOUT_DOCKER } from '../public/sandboxed.js';
 /** @typedef {import('../../src/review/report.ts').Review} Review */
 
 export const VERDICTS = ['dangerous', 'caution', 'incomplete', 'no-findings'];
+export const INSTALL = ['--approve', 'install'];
 const OUTPUT = /** @type {const} */ ({ encoding: 'utf8', maxBuffer: 2 ** 29, stdio: 'pipe' });
 
 /**
@@ -14,7 +15,7 @@ const OUTPUT = /** @type {const} */ ({ encoding: 'utf8', maxBuffer: 2 ** 29, std
  * @returns {Review}
  */
 export function reviewSkill(folder, ...flags) {
-  const args = [SANDBOX, 'review', folder, '--json', '--fail-on', 'none', '--approve', 'install', ...flags];
+  const args = [SANDBOX, 'review', folder, '--json', '--fail-on', 'none', ...flags];
   return JSON.parse(execFileSync(process.execPath, args, { ...OUTPUT, env: WITHOUT_DOCKER }));
 }
 
