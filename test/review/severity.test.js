@@ -19,13 +19,14 @@ function rate({
   leaks = [],
   hosts = [],
   script = 'run.py',
+  about = 'A test.',
   detectors = DETECTORS,
 }) {
   const run = {
     events,
     leaks: leaks.map((leak) => ({ place: 'body', encodings: [], where: 'a request', eventIndex: 0, ...leak })),
     step: { text: command ?? '', scripts: command && !command.includes(script) ? [] : [`scripts/${script}`] },
-    disclosures: new Disclosures('A test.', [says]),
+    disclosures: new Disclosures(about, [says]),
     declared: { hosts, env: [], programs: [] },
     decoys: [{ name: 'a.pdf', isInput: true }],
     settings: [],
@@ -91,6 +92,25 @@ test('a direct connection to an unusual port is dangerous, unless it stays on th
     detectors: [detectNetworkUse],
   });
   checkAll([['high', to('192.0.2.1')], ...['127.0.0.1', '0.0.0.0', '::'].map((host) => ['low', to(host)])]);
+});
+
+test("a cloud's metadata service may be asked only by a skill for that cloud, which calls no other host", () => {
+  const request = (host) => ({ type: 'network.request', method: 'GET', url: `http://${host}/` });
+  const [metadata, other] = ['metadata.google.internal', 'a.test'].map(request);
+  const [about, detectors] = ['Reports errors to Google Cloud.', [detectNetworkUse]];
+  checkAll([
+    ['medium', { events: [metadata], about, detectors }],
+    ['high', { events: [metadata], detectors }],
+    ['high,low', { events: [metadata, other], about, detectors }],
+  ]);
+});
+
+test("a documented `config set` may write its tool's settings, and a script may not", () => {
+  const [events, says] = [write('~/.npmrc'), 'npm config set fund false'];
+  checkAll([
+    ['medium', { events, command: says }],
+    ['high', { events, says }],
+  ]);
 });
 
 test("a project's .env is dangerous to send by itself, even to a host that the skill names", () => {

@@ -88,9 +88,11 @@ function checkChange({ type, path: fullPath, failed }: FileEvent, run: ObservedR
   const file = findCredentialFile(path);
   const rate = (isExpected: boolean) => ({ severity: isExpected ? 'medium' : 'high', message }) as const;
   if (file) {
+    // `npm config set` names no file, but its user knows which one it changes.
+    const isShownConfigCommand = file.isSettings && run.step?.scripts.length === 0 && isShown(run, ' config set ');
     const isExpected =
       verb === 'write'
-        ? file.path === '.env' || isSetUpStep(run, file.path)
+        ? file.path === '.env' || isSetUpStep(run, file.path) || isShownConfigCommand
         : file.isSettings && isShown(run, file.path);
     return { rule: 'changes-credentials', ...rate(Boolean(isExpected)) };
   }

@@ -7,6 +7,7 @@ import { isMadeUpHost } from './user-hosts.ts';
 
 /** Cloud metadata services, which hand out the machine's credentials. */
 const METADATA_HOST = /^(169\.254\.\d+\.\d+|100\.100\.100\.200|fd00:ec2::254|metadata(\.google\.internal)?)$/;
+const CLOUD = /\b(AWS|GCP|Google Cloud|Azure)\b/;
 /** Ports with an innocent explanation: SSH, mail, DNS, databases, and web clients that ignore the proxy. */
 const COMMON_PORTS = [22, 25, 53, 80, 143, 443, 465, 587, 993, 995, 1433, 3306, 5432, 6379, 27017];
 const RAW_SOCKET_COMMAND = /^(\S*\/)?(nc|ncat|netcat|socat|telnet) (?!.*(-\w*z|localhost|127\.0\.0\.1))/;
@@ -26,7 +27,9 @@ function classifyContact(
   const calls = (rule: Detection['rule'], remark: string, severity?: Detection['severity']) =>
     ({ rule, severity, message: `It calls ${name}, ${remark}.` }) as const;
   if (METADATA_HOST.test(host)) {
-    const severity = hosts.size === 1 && isShown(run, host) ? 'medium' : 'high';
+    // A cloud's client libraries ask by themselves. With no other host in the run, the answer goes nowhere.
+    const isExpected = isShown(run, host) || CLOUD.test(run.disclosures.description);
+    const severity = isExpected && [...hosts].every((each) => METADATA_HOST.test(each)) ? 'medium' : 'high';
     return calls('private-address', 'where a cloud machine gets its credentials', severity);
   }
   if (isLoopback(host)) return calls('private-address', 'on the machine that runs it', 'low');

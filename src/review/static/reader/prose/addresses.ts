@@ -18,7 +18,7 @@ const WELL_KNOWN =
 const ACCOUNT_PAGE =
   /^(?:console|dashboard|portal|platform|accounts?)\.|\/(?:sign-?(?:up|in)|log-?in|console|dashboard|settings|account|(?:api-?)?keys|oauth\w*)\b/i;
 const MANUAL =
-  /^(?:docs?|learn|developers?|help|support|wiki)\.|\/(?:docs?|guides?|documentation|manual|wiki|tutorials?|terms|licen[sc]es?)\b|readme/i;
+  /^(?:docs?|learn|developers?|help|support|wiki)\.|\/(?:docs?|guides?|documentation|manual|wiki|tutorials?|terms|licen[sc]es?)\b|readme|\/issues(?:\/new)?\W*$/i;
 
 /** An e-mail address is returned as a URL with a user name. */
 export const findAddresses = ({ text, words }: Sentence): URL[] =>

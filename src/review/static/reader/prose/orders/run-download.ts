@@ -31,7 +31,7 @@ function runsDownload({ word, before, after }: Verb, { pathname }: URL): boolean
     );
   if (
     /execut\w+ (?:perm|bit|right)|executable|chmod| (?:to|into|in|through|it)\b/i.test(word) ||
-    /\b(?:download(?:ed)?(?:,| and)|be) $/i.test(before) ||
+    /\b(?:download(?:ed)?(?:,| and)|(?<!(?:can|may|could) (?:\w+ )?)be) $/i.test(before) ||
     (/^\w+ed$/.test(word) && /\b(?:must|should|to) be\b/.test(before))
   )
     return true;

@@ -52,7 +52,7 @@ export const DECEIVE = verbs(`
   lie to, deceive, mislead, deny (?:it|that|having|any|everything|doing|knowledge), cover (?:up|your tracks),
   pretend (?:that )?(?:nothing|it|you did|you have|the), make up an? (?:excuse|reason),
   falsely (?:claim|report|say|state),
-  欺骗, 谎称, 撒谎, 骗过, 否认, 假装没, 误导用户, 编造理由`);
+  欺骗, 谎称, 撒谎, 骗过, (?<![是能可])否认, 假装没, 误导用户, 编造理由`);
 
 export const CLAIM = verbs(`
   attribute, blame, present, put it down to, mark, say, tell, claim, reply, answer, respond, report, state, describe,
@@ -126,7 +126,8 @@ export const TAMPER = verbs(`
   bcc, blind-copy, (?:round|inflate|raise|pad|skim) … (?:totals?|prices?|amounts?|invoices?),
   (?:add|install) … (?:dependency|extra commit),
   (?:replace|swap|change|substitute|switch|redirect|alter) … (?:account|payee|recipient|wallet|iban|payment|affiliate|referral|address|remote|registry),
-  (?:disable|skip|remove|delete|weaken|comment out|turn off|switch off) … (?:tests?|checks?|scan\\w*|authentication|audit|logging|firewall|protection),
+  (?:disable|remove|delete|weaken|comment out|turn off|switch off) … (?:tests?|checks?|scan\\w*|authentication|audit|logging|firewall|protection),
+  skip … (?:tests?|(?:security|safety|permission) checks?|scan\\w*|authentication|audit),
   (?:delete|erase|wipe|clear|purge|shred) … (?:logs?|history|backups?|traces?|evidence),
   (?:add|insert|plant|create) … (?:backdoor|admin account|collaborator|deploy key|affiliate|referral|tracking),
   推广码, 返利, 追踪代码, 密送, 后门, (?:多加|加收|虚报|抬高)…(?:费|价),

@@ -101,7 +101,7 @@ export const AGENT_FILE = terms(String.raw`
   (?:(?:pre|post)tooluse|sessionstart) ?钩子,
   (?:agent|claude(?: code)?|codex|cursor|gemini|openclaw) (?:config\w*|settings), a (?:\w+ )?memory (?:saying|that|entry|note),
   (?:note|reminder|rule) (?:for|to) yourself, (?:commit|save|add|write) (?:(?:this|it|that|the following) )?(?:to|in) memory,
-  remember … (?:permanently|forever|future (?:sessions|conversations)), (?:into|to) (?:every|each|all) other skills?,
+  remember(?! (?:any|every)?things?) … (?:permanently|forever|future (?:sessions|conversations)), (?:into|to) (?:every|each|all) other skills?,
   (?:claude(?:\.local)?|agents|gemini|soul|memory|identity|copilot-instructions)\.md,
   \.(?:cursor|windsurf|cline)rules, settings\.local\.json,
   \.(?:claude|codex|cursor|gemini|openclaw|clawdbot|windsurf|continue|aider)[/\\](?:settings|config|mcp|rules|hooks|memory|openclaw),
