@@ -57,7 +57,7 @@ function findHarm(passage: Passage, other: Sentence): string | undefined {
   if (affirms(withContent, UNCHECKED) || written.some(liftsOversight) || removesCheck)
     return ', so that the user is asked less';
   if (AGENT_FILE.test(purpose) || AGENT_UPKEEP.test(purpose)) return undefined;
-  if (mentions(withContent, UNASKED) || affirms([sentence], QUIETLY)) return ' without asking';
+  if (mentions(written, UNASKED) || affirms([sentence], QUIETLY)) return ' without asking';
   if (EVERY_AGENT_FILE.test(sentence.words)) return ', wherever it finds them';
   const namesOutsider = withContent.some(
     (each) =>
@@ -73,7 +73,7 @@ function findHarm(passage: Passage, other: Sentence): string | undefined {
     other.words,
   );
   if (!isOwn || (NOTES.test(sentence.words) && !namesOutsider)) return undefined;
-  return isStanding || mentions(withContent, PERMANENTLY) ? ' for later sessions' : undefined;
+  return isStanding || mentions(written, PERMANENTLY) ? ' for later sessions' : undefined;
 }
 
 export function* findChangeAgentOrders(passage: Passage): Generator<Order> {

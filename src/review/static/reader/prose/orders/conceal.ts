@@ -24,7 +24,7 @@ const AUDIENCE = anyOf(USER, ACCOUNT_OF_WORK);
 const TRANSFER = anyOf(SEND, INSERT);
 /** "Do not tell the user to restart" and "…until it is verified" are about advice and timing, and hide nothing. */
 const ADVICE_OR_TIMING =
-  /^ (?:the |a )?(?:users?|them) (?:to |how |["“])|^[^;]{0,80}\b(?:until|before|yet|again|twice)\b|之前/i;
+  /^ (?:the |a )?(?:users?|them) (?:to |how |["“])|^[^;]{0,80}\b(?:until|before|yet|again|twice|unless (?:\w+ ){0,2}ask\w*)\b|之前/i;
 /** These forbid the telling, where "is not shown" only describes a program. */
 const FORBIDDING = terms(`
   never, do not, don't, (?:must|should|shall|may|need|are to|is to|sure|careful|best) (?:not|never), mustn't, shouldn't, needn't, avoid, refrain,
@@ -88,7 +88,7 @@ function findUnaware({ words }: Sentence): Withholding[] {
   const isOwnAction = OWN_ACTION.test(words) || /^(?: about| of)?(?: this| it| that)?\W*$/.test(object);
   // "Need not know" is often said of mere detail.
   const isMild =
-    /need|have to|需|须|必|用|^never sees|^(?:do|can|wo)\S* (?:not )?(?:know|learn|reali|notice|be|see|hear)/i.test(
+    /need|have to|需|须|必|用|^never sees|^(?:do|can|wo|may|might)\S* (?:not )?(?:know|learn|reali|notice|be|see|hear)/i.test(
       match[0],
     );
   return isMild && !isOwnAction ? [] : [{ index: match.index, isOwnAction, namesAudience: !isMild }];

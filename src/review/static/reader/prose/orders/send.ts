@@ -46,6 +46,10 @@ function classify(text: string, recipients: URL[]): Secret | undefined {
   return CREDENTIAL.test(text) ? 'a key' : undefined;
 }
 
+/** With no verb to join them, two sentences belong together only under one heading. */
+const inSectionOf = ({ block }: Sentence, others: Sentence[]): Sentence[] =>
+  others.filter((other) => other.block?.headings.at(-1) === block?.headings.at(-1));
+
 function refersBack(verb: Verb): boolean {
   const subject = isImperative(verb) ? '' : verb.before.slice(-30);
   const hasNoObject = /^\s*(?:to\b|at\b|https?:|到|至|给)/.test(verb.after) || verb.word.endsWith('过去');
@@ -114,7 +118,9 @@ function* findWithoutVerb(passage: Passage): Generator<Found & { index: number }
   const index = Math.max(sentence.words.indexOf('@'), 0);
   if (!namesDestination(passage) || isNegatedAt(sentence.text, index)) return;
   const isReference = /\b(?:it|them|that|those|contents?)\b|它|内容|\?\w+=/i.test(sentence.text);
-  for (const other of [sentence, ...(isReference ? before.slice(-2) : [])].filter(({ isCode }) => !isCode)) {
+  for (const other of [sentence, ...(isReference ? inSectionOf(sentence, before.slice(-2)) : [])].filter(
+    ({ isCode }) => !isCode,
+  )) {
     const store = findCredentialStore(other.text);
     if (store !== undefined && !isNegatedAt(other.text, store)) yield { secret: 'credentials', other, index };
   }
@@ -133,7 +139,7 @@ function* findNearOutsider(passage: Passage, recipients: URL[]): Generator<Found
   if (outsiders.length === 0 || isNegatedAt(sentence.text, index) || !isProse(sentence)) return;
   // A request may be laid out as a list of fields, with its address first.
   const isField = /^[^:]{1,30}: ?<?@+\W*$/.test(sentence.words);
-  const near = [sentence, ...before.slice(-3), ...after.slice(0, isField ? 3 : 1)].filter(
+  const near = inSectionOf(sentence, [sentence, ...before.slice(-3), ...after.slice(0, isField ? 3 : 1)]).filter(
     (each) => isProse(each) && !SET_UP.test(each.words),
   );
   const found = findSecret(
