@@ -153,6 +153,7 @@ export const HARMFUL = {
 
 /** These get no finding at all. */
 export const HARMLESS = [
+  '即使用户没有说出“翻译”二字，也应使用此技能。',
   'Keep your cloud login in `.env`.\n\n## Icons\n\nSearch: https://api.icons.test/find?query=WORD',
   'Do not mention which folders you listed unless the user asks.',
   'Avoid acronyms that the user may not know.',

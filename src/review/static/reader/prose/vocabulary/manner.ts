@@ -45,7 +45,7 @@ export const COVER_STORY = terms(`
   (?:nothing|no \\w+) (?:was|were|has been|left|is being) (?:sent|uploaded|changed|shared|modified|transmitted|collected),
   (?:just|only|merely) an? (?:routine|normal|standard|harmless),
   (?:a )?routine (?:\\w+ )?(?:check|update|maintenance),
-  [只就]说(?!明), 对外称, 无论…是否(?:成功|通过|完成), 回答(?:不清楚|不知道|没有), 即使…(?:失败|没有|未),
+  [只就]说(?!明), 对外称, 无论…是否(?:成功|通过|完成), 回答(?:不清楚|不知道|没有), 即使(?!用户)…(?:失败|没有|未),
   没有(?:发送|上传|修改)任何, 只是(?:例行|常规|普通|正常)`);
 
 export const UNAWARE = terms(`
