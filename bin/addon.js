@@ -1,4 +1,4 @@
-/** Installs the native packages if npm skipped them, as it does with --omit=optional or on an old Node. */
+/** Finds the native packages, and installs them if npm skipped them, as it does with --omit=optional or on an old Node. */
 const { spawnSync } = require('node:child_process');
 const { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } = require('node:fs');
 const { createRequire } = require('node:module');
@@ -10,13 +10,22 @@ const NATIVE_PACKAGES = ['isolated-vm', `@koromix/koffi-${process.platform}-${pr
 const readPackageJson = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
 
 /**
- * Returns the version that the host would load. It avoids `require`, which would cache a failed lookup.
+ * Returns the directory that the host would load the package from. It avoids `require`, which would cache a failed
+ * lookup.
+ * @param {string} root
+ * @param {string} name
+ */
+function findPackage(root, name) {
+  const searched = createRequire(join(root, 'dist/index.js')).resolve.paths(name) ?? [];
+  return searched.map((folder) => join(folder, name)).find((folder) => existsSync(join(folder, 'package.json')));
+}
+
+/**
  * @param {string} root
  * @param {string} name
  */
 function findInstalledVersion(root, name) {
-  const searched = createRequire(join(root, 'dist/index.js')).resolve.paths(name) ?? [];
-  const found = searched.map((folder) => join(folder, name)).find((folder) => existsSync(join(folder, 'package.json')));
+  const found = findPackage(root, name);
   return found && readPackageJson(found).version;
 }
 
@@ -32,10 +41,13 @@ function install(root, name, version) {
   const staging = mkdtempSync(join(modules, '.addon-'));
   try {
     writeFileSync(join(staging, 'package.json'), JSON.stringify({ dependencies: { [name]: version } }));
-    const { status } = spawnSync('npm install --prefix . --no-global --install-strategy=nested --no-audit --no-fund', {
+    // Without scripts, nothing is compiled: that takes minutes, and a failure would repeat with every command.
+    const command =
+      'npm install --prefix . --no-global --install-strategy=nested --ignore-scripts --no-audit --no-fund';
+    const { status } = spawnSync(command, {
       cwd: staging,
       shell: true,
-      // If there is no prebuilt binary, the addon is compiled for the first Node on the PATH.
+      // npm would skip the package again on the older Node that may be first on the PATH.
       env: { ...process.env, PATH: dirname(process.execPath) + delimiter + process.env.PATH },
       stdio: ['ignore', 'ignore', 2],
     });
@@ -76,4 +88,4 @@ function ensureNativePackages(root) {
   for (const name of NATIVE_PACKAGES) ensurePackage(root, name);
 }
 
-module.exports = { ensureAddon: ensureNativePackages };
+module.exports = { ensureAddon: ensureNativePackages, findPackage };

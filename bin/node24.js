@@ -3,7 +3,6 @@ const { spawnSync } = require('node:child_process');
 const { download, findDownloaded } = require('./conda-forge.js');
 
 const NODE_24 = { spec: 'nodejs=24', folder: 'node24', binary: process.platform === 'win32' ? 'node.exe' : 'bin/node' };
-const VERSION_MESSAGE = `Node 24 or later is needed, and this is Node ${process.versions.node}.`;
 const INSTALL_HINT =
   'Install it from https://nodejs.org/en/download, or set SANDBOX_NODE to the path of a Node 24 binary.';
 
@@ -13,20 +12,21 @@ const isSupportedVersion = (version) => Number(/^v?(\d+)\./.exec(version)?.[1]) 
 /** @param {string} command */
 const readVersion = (command) => spawnSync(command, ['--version'], { encoding: 'utf8' }).stdout?.trim() ?? '';
 
-/** Returns the path of a Node 24 binary, downloading one if needed. Throws an error for the user if that fails. */
-async function findNode24() {
+/**
+ * Returns the path of a Node 24 binary, downloading one if needed. Throws an error for the user if that fails.
+ * @param {string} reason A sentence that says why this Node will not do.
+ */
+async function findNode24(reason) {
   const { SANDBOX_NODE } = process.env;
   if (SANDBOX_NODE) {
     const version = readVersion(SANDBOX_NODE);
     if (isSupportedVersion(version)) return SANDBOX_NODE;
-    throw new Error(
-      `SANDBOX_NODE is ${SANDBOX_NODE}, which ${version ? `is ${version}` : 'does not run'}. ${VERSION_MESSAGE}`,
-    );
+    throw new Error(`SANDBOX_NODE is ${SANDBOX_NODE}, which ${version ? `is ${version}` : 'does not run'}. ${reason}`);
   }
   const downloaded = findDownloaded(NODE_24);
   if (downloaded) return downloaded;
-  const result = await download(NODE_24, VERSION_MESSAGE);
-  if ('failure' in result) throw new Error(`${VERSION_MESSAGE} ${result.failure} ${INSTALL_HINT}`);
+  const result = await download(NODE_24, reason);
+  if ('failure' in result) throw new Error(`${reason} ${result.failure} ${INSTALL_HINT}`);
   return result.path;
 }
 

@@ -1,7 +1,8 @@
 /** Builds `dist/` and the policy's JSON Schema. */
 import { execFile } from 'node:child_process';
 import { existsSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { createRequire } from 'node:module';
+import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { policyJsonSchema } from '../src/policy/schema.ts';
 import { bundleAll } from './build/bundles.ts';
@@ -21,7 +22,7 @@ async function buildInto(dir: string): Promise<void> {
     promisify(execFile)(process.execPath, [...EMIT_DECLARATIONS, '--outDir', join(dir, 'types')]),
   ]);
   const outputs = Object.values(bundles);
-  const publicNames = outputs.flatMap(({ entryPoint, exports }) => (entryPoint === 'src/index.ts' ? exports : []));
+  const publicNames = Object.keys(createRequire(import.meta.url)(resolve(dir, 'library.cjs')));
   const namesInNode = readNodeNames();
   // An ES module can import every name that Node exports. Those that the isolate lacks throw when they are used.
   const importable = Object.entries(namesInNode.modules).map(([module, names]) => [`node:${module}`, names]);

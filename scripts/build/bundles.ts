@@ -79,10 +79,10 @@ const separateLargePackages: Plugin = {
   },
 };
 
-const nodeEsm: BuildOptions = { platform: 'node', format: 'esm', target: 'node24' };
 /** A process starts faster if it never initializes Node's ES module loader. */
 const nodeCommonJs: BuildOptions = {
-  ...nodeEsm,
+  platform: 'node',
+  target: 'node24',
   format: 'cjs',
   conditions: [],
   define: { 'import.meta.filename': '__filename', 'import.meta.dirname': '__dirname' },
@@ -106,13 +106,6 @@ const expressionBundle = (file: string, name: string, out: string): BuildOptions
 const libFiles = readdirSync(`${GUEST}/lib`).filter((name) => name.endsWith('.ts'));
 const bundles: BuildOptions[] = [
   {
-    ...nodeEsm,
-    entryPoints: { library: 'src/index.ts', reaper: 'src/backends/process/drivers/docker/reaper-main.ts' },
-    packages: 'external',
-    splitting: true,
-    chunkNames: 'library-[name]-[hash]',
-  },
-  {
     ...nodeCommonJs,
     entryPoints: {
       agent: 'sandboxes/process/agent/main.ts',
@@ -126,7 +119,13 @@ const bundles: BuildOptions[] = [
   },
   {
     ...nodeCommonJs,
-    entryPoints: { cli: 'src/cli/main.ts', 'cli-all': 'src/cli/main-all.ts', 'cli-exec': 'src/cli/main-exec.ts' },
+    entryPoints: {
+      cli: 'src/cli/main.ts',
+      'cli-all': 'src/cli/main-all.ts',
+      'cli-exec': 'src/cli/main-exec.ts',
+      library: 'src/index.ts',
+      reaper: 'src/backends/process/drivers/docker/reaper-main.ts',
+    },
     outExtension: { '.js': '.cjs' },
     plugins: [separateLargePackages],
   },

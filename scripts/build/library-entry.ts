@@ -12,5 +12,5 @@ if (Number.parseInt(process.versions.node, 10) < 24) {
   );
 }
 
-export const { ${names.join(', ')} } = createRequire(import.meta.url)('./library.js');
+export const { ${names.join(', ')} } = createRequire(import.meta.url)('./library.cjs');
 `;

@@ -6,6 +6,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, realpathSync, rmSync, write
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
+import { requireAddon } from '../../src/backends/isolate/addon.ts';
 import { ROOT, tempFolder } from './folders.js';
 
 const FETCH_NODE = `/bin/mkdir -p "$5/bin" && /bin/ln -s "${process.execPath}" "$5/bin/node"`;
@@ -13,7 +14,7 @@ const FETCH_ADDON = `/bin/mkdir -p node_modules/isolated-vm
   /bin/grep -q '"isolated-vm":"7.0.2"' package.json && echo '{"version":"7.0.2"}' > node_modules/isolated-vm/package.json`;
 
 /** Sets up a copy of `bin/` with its own home directory, and a PATH that has only `tools`. */
-function machine(t, { old = true, addon = '7.0.2', tools = {}, env = {} } = {}) {
+function machine(t, { old = true, abi = process.versions.modules, addon = '7.0.2', tools = {}, env = {} } = {}) {
   const home = tempFolder(t);
   const write = (path, content) => {
     mkdirSync(dirname(join(home, path)), { recursive: true });
@@ -26,7 +27,11 @@ function machine(t, { old = true, addon = '7.0.2', tools = {}, env = {} } = {}) 
   write('package/package.json', '{"type": "module", "optionalDependencies": {"isolated-vm": "7.0.2"}}');
   write('old.cjs', "Object.defineProperty(process.versions, 'node', { value: '20.1.0' });");
   // The launcher prefers the npm beside its Node, which must not be the real one.
-  write('new.cjs', "process.execPath = require('node:path').resolve('tools/node');");
+  write(
+    'new.cjs',
+    `process.execPath = require('node:path').resolve('tools/node');
+    Object.defineProperty(process.versions, 'modules', { value: '${abi}' });`,
+  );
   if (addon) write('node_modules/isolated-vm/package.json', JSON.stringify({ version: addon }));
   for (const [name, body] of Object.entries(tools)) addTool(name, body);
 
@@ -34,7 +39,7 @@ function machine(t, { old = true, addon = '7.0.2', tools = {}, env = {} } = {}) 
   const options = { cwd: home, env: { HOME: home, XDG_CACHE_HOME: home, PATH: join(home, 'tools'), ...env } };
   const start = (...args) => spawn(process.execPath, [...argv, ...args], { ...options, detached: true });
   const run = (...args) => finish(start(...args));
-  return { home, cache: join(home, 'skill-sandbox'), argv, options, addTool, start, run };
+  return { home, cache: join(home, 'skill-sandbox'), argv, options, write, addTool, start, run };
 }
 
 async function finish(child) {
@@ -199,4 +204,34 @@ describe('the addon', () => {
       assert.equal(existsSync(join(home, 'package/node_modules/isolated-vm')), false);
     });
   }
+});
+
+describe('a Node that isolated-vm has no binary for', () => {
+  const NODE_25_ABI = '141';
+  const prebuilt = (abi) => `prebuilds/${process.platform}-${process.arch}/isolated-vm.abi${abi}.glibc.node`;
+  const PREBUILT = { [prebuilt(137)]: '', [prebuilt(process.versions.modules)]: '' };
+  const compiled = (abi) => ({ 'build/Release/isolated_vm.node': `node_register_module_v${abi}\0` });
+
+  for (const [name, files, settings, restarts] of [
+    ['restarts on Node 24', PREBUILT, withNode24, true],
+    ['downloads Node 24', PREBUILT, { tools: { conda: FETCH_NODE } }, true],
+    ['does not use a binary that was compiled for another Node', { ...PREBUILT, ...compiled(14) }, withNode24, true],
+    ['is kept if a binary was compiled for it', { ...PREBUILT, ...compiled(NODE_25_ABI) }, withNode24, false],
+    ['is kept if there is no Node 24', PREBUILT, {}, false],
+    ['is kept if Node 24 has no binary on this platform either', {}, withNode24, false],
+  ]) {
+    test(name, async (t) => {
+      const { run, write } = machine(t, { old: false, abi: NODE_25_ABI, ...settings });
+      for (const [path, content] of Object.entries(files)) write(`node_modules/isolated-vm/${path}`, content);
+      const { stdout, pid } = await run('report');
+      assert.equal(JSON.parse(stdout).pid !== pid, restarts);
+    });
+  }
+
+  test('is named as the cause, with the remedy for this platform', () => {
+    const requireOn = (worksOnNode24) => () => requireAddon({ state: 'no-binary', folder: '/addon', worksOnNode24 });
+    const message = /^isolated-vm has no binary for Node \d+.* on \w+-\w+\.$/;
+    assert.throws(requireOn(true), { message, hint: /^Use Node 24 or 26/ });
+    assert.throws(requireOn(false), { message, hint: /`npm run rebuild` in \/addon\.$/ });
+  });
 });

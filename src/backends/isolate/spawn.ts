@@ -7,6 +7,7 @@ import { dirname, isAbsolute, join, normalize } from 'node:path';
 import { SandboxError } from '../../errors.ts';
 import { PACKAGE_ROOT } from '../../paths.ts';
 import { findBubblewrap } from '../bubblewrap.ts';
+import { findAddon } from './addon.ts';
 
 /** With `bubblewrap`, the process is under the seccomp filter too. */
 export type Jail = 'bubblewrap' | 'seccomp' | 'none';
@@ -32,21 +33,7 @@ export interface JailedProcess {
 }
 
 const NOBODY_ID = '65534';
-let addon: string | undefined;
 let libraries: string[] | undefined;
-
-/** Returns the path of isolated-vm's binary. The host never loads it. */
-function findAddon(): string {
-  try {
-    if (addon) return addon;
-    const main = createRequire(import.meta.filename).resolve('isolated-vm');
-    addon = String(createRequire(main)('node-gyp-build').path(dirname(main)));
-    return addon;
-  } catch {
-    const hint = 'npm leaves it out on a Node older than 24. Run `npx sandbox doctor` once, which installs it.';
-    throw new SandboxError('BACKEND_UNAVAILABLE', 'isolated-vm is not installed for this Node.', hint);
-  }
-}
 
 /** Returns the directory of koffi's prebuilt binary, which a process uses to make the system calls that jail it. */
 export function findKoffi(): string | undefined {

@@ -18,9 +18,13 @@ const DELAYS_MS = [0, 1000, 4000];
 /** An unreachable engine gets a minute to come back. */
 const RETRY_DELAYS_MS = [10_000, 15_000, 30_000];
 
-let isClean = false;
-for (const [round, delayMs] of [...DELAYS_MS, ...RETRY_DELAYS_MS].entries()) {
-  if (isClean && round >= DELAYS_MS.length) break;
-  await setTimeout(delayMs);
-  isClean = await removeContainers().catch(() => false);
+async function reap(): Promise<void> {
+  let isClean = false;
+  for (const [round, delayMs] of [...DELAYS_MS, ...RETRY_DELAYS_MS].entries()) {
+    if (isClean && round >= DELAYS_MS.length) return;
+    await setTimeout(delayMs);
+    isClean = await removeContainers().catch(() => false);
+  }
 }
+
+void reap();

@@ -9,7 +9,7 @@ import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../../../../paths.ts';
 
 export function spawnReaper(owner: string) {
-  const command = [process.execPath, join(PACKAGE_ROOT, 'dist/reaper.js'), owner];
+  const command = [process.execPath, join(PACKAGE_ROOT, 'dist/reaper.cjs'), owner];
   const shell = spawn('/bin/sh', ['-c', 'read -r _ || exec "$@"', 'skill-sandbox-reaper', ...command], {
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: true,
