@@ -12,7 +12,7 @@ const { _PACOTE_NO_PREPARE_: gitUrl, npm_config_global: global } = process.env;
 // filling. That can report success and leave files missing, or the command as a link into a deleted clone.
 if (gitUrl && global === 'true') {
   console.error(
-    'skill-sandbox: to install globally from a git URL, run `npm pack --allow-git=root URL`, and install the file it makes.',
+    'skill-sandbox: to install globally from a git URL, run `npm pack --allow-git=all URL`, and install the file it makes.',
   );
   process.exit(1);
 }

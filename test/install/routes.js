@@ -117,7 +117,7 @@ describe('a git URL, with npm 12', () => {
 
   test('installs globally by way of npm pack', () => {
     const folder = project('global');
-    npm12(folder, `npm pack --allow-git=root ${url} && npm install --global --prefix ./prefix skill-sandbox-*.tgz`);
+    npm12(folder, `npm pack --allow-git=all ${url} && npm install --global --prefix ./prefix skill-sandbox-*.tgz`);
     assertAdded(npm12(folder, `prefix/bin/sandbox ${ADD}`));
   });
 

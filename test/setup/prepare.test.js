@@ -30,7 +30,7 @@ test('only a global install from a git URL is rejected, with instructions that w
   const [fromGit, global] = [{ _PACOTE_NO_PREPARE_: 'git+file:///clone' }, { npm_config_global: 'true' }];
   const { status, stderr } = prepare({ ...fromGit, ...global });
   assert.equal(status, 1);
-  assert.match(stderr, /run `npm pack --allow-git=root URL`/);
+  assert.match(stderr, /run `npm pack --allow-git=all URL`/);
   assert.deepEqual([prepare(fromGit).status, prepare(global).status], [0, 0]);
 });
 
