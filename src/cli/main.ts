@@ -22,6 +22,12 @@ function prestartWorker(): JailedProcess | undefined {
 if (process.argv[2] === 'run' && process.argv.slice(3, 5).filter((word) => !word.startsWith('-')).length === 2)
   process.argv.splice(4, 0, '--');
 
+// Early releases of Node 24 call `node:sqlite` and `globSync` experimental, and would say so on every command.
+const [printWarning] = process.listeners('warning');
+process.removeAllListeners('warning').on('warning', (warning) => {
+  if (warning.name !== 'ExperimentalWarning') printWarning?.(warning);
+});
+
 const prestarted = prestartWorker();
 const { main }: typeof import('./main-all.ts') = createRequire(import.meta.filename)(
   ['exec', 'run', 'launch'].includes(process.argv[2] ?? '') ? './cli-exec.cjs' : './cli-all.cjs',

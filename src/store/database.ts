@@ -45,6 +45,12 @@ export function toStoreError(dir: string, error: unknown): SandboxError {
   return Object.assign(new SandboxError('STORE_UNAVAILABLE', message, chooseHint(error)), { cause: error });
 }
 
+/** Before 24.7, Node binds a numbered parameter such as `?1` only by its name. A statement must not mix in a plain `?`. */
+function bind(sql: string, values: SqlValue[]): [named: Record<string, SqlValue>, ...anonymous: SqlValue[]] {
+  if (!/\?\d/.test(sql)) return [{}, ...values];
+  return [Object.fromEntries(values.map((value, index) => [`?${index + 1}`, value]))];
+}
+
 /** Retries, because SQLite fails without waiting when two processes switch a new file to WAL mode at once. */
 function enableWal(connection: DatabaseSync): void {
   for (const deadline = performance.now() + BUSY_TIMEOUT_MS; ; ) {
@@ -87,18 +93,19 @@ export class Database {
   }
 
   run(sql: string, ...values: SqlValue[]): { changes: number; id: number } {
-    const { changes, lastInsertRowid } = this.#withStatement(sql, (statement) => statement.run(...values));
+    const { changes, lastInsertRowid } = this.#withStatement(sql, (statement) => statement.run(...bind(sql, values)));
     if (this.#hasShortTimeout) this.#setShortTimeout(false);
     return { changes: Number(changes), id: Number(lastInsertRowid) };
   }
 
   get<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
-    const row = this.#withStatement(sql, (statement) => statement.get(...values));
+    const row = this.#withStatement(sql, (statement) => statement.get(...bind(sql, values)));
     return row && ({ ...row } as Row);
   }
 
   all<Row>(sql: string, ...values: SqlValue[]): Row[] {
-    return this.#withStatement(sql, (statement) => statement.all(...values)).map((row) => ({ ...row }) as Row);
+    const rows = this.#withStatement(sql, (statement) => statement.all(...bind(sql, values)));
+    return rows.map((row) => ({ ...row }) as Row);
   }
 
   /** Returns the first column of the first row. */
