@@ -4,6 +4,7 @@ import { stat } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
+import { PAGE_BYTES } from '../page-size.ts';
 import { GB, KB, MB } from '../units.ts';
 import { type CacheEntry, type InstalledPackages, throwCacheError } from './cache.ts';
 import { type JobContext, runInstallJob } from './install-job.ts';
@@ -27,7 +28,7 @@ const MAX_INSTALL_BYTES = 4 * GB;
  * The unpacked size raises the kernel's memory cap, so it is bounded by the archive's real size. A file of one byte
  * grows the most: from 1 KB in the archive to a page and a directory entry.
  */
-const MAX_UNPACK_RATIO = 6;
+const MAX_UNPACK_RATIO = PAGE_BYTES / KB + 2;
 
 /** Returns the disk space that the packages take. */
 async function storePackages(tar: Readable, path: string, form: PackageForm): Promise<number> {

@@ -1,7 +1,7 @@
 /** Reads a process's memory and CPU time from the kernel. The worker is untrusted, so it is never asked. */
 import { execFileSync } from 'node:child_process';
 import { closeSync, openSync, readSync } from 'node:fs';
-import { KB } from '../../units.ts';
+import { KB, MB } from '../../units.ts';
 
 export interface MemoryUsage {
   residentBytes: number;
@@ -19,7 +19,8 @@ export interface ProcessStats {
   close(): void;
 }
 
-const readBuffer = Buffer.allocUnsafe(4096);
+/** `status` lists the user's groups before the memory, and a directory service can give a user thousands. */
+const readBuffer = Buffer.allocUnsafeSlow(MB);
 const readProcFile = (descriptor: number) =>
   readBuffer.toString('latin1', 0, readSync(descriptor, readBuffer, 0, readBuffer.length, 0));
 /** The unit of CPU time in /proc, on every architecture that Node runs on. */

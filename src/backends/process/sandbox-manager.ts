@@ -5,6 +5,7 @@ import type { EventLog } from '../../broker/event-log.ts';
 import type { Workspace } from '../../broker/workspace/workspace.ts';
 import type { RunInstallScript } from '../../packages/install-job.ts';
 import { Installer } from '../../packages/installer.ts';
+import { PAGE_BYTES } from '../../page-size.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import { KB } from '../../units.ts';
 import { execOnce, NO_INPUT, type PreparedRun, type RunSpec, type Sandbox } from '../backend.ts';
@@ -16,7 +17,7 @@ import { ProcessRun } from './run.ts';
 import { planCopy, type WorkspaceCopy } from './workspace-copy/plan.ts';
 
 /** A file in a tmpfs takes whole pages, and its directories take a little more. */
-const FILE_OVERHEAD_BYTES = 6 * KB;
+const FILE_OVERHEAD_BYTES = PAGE_BYTES + 2 * KB;
 
 export class SandboxManager {
   readonly driver: Driver;

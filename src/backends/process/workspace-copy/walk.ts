@@ -1,16 +1,12 @@
 /** Walks the part of a workspace that a skill can see, and measures the space that it would take in a tmpfs. */
-import { statfsSync } from 'node:fs';
 import type { EntryKind, Workspace } from '../../../broker/workspace/workspace.ts';
-import { tryOrUndefined } from '../../../errors.ts';
-import { KB } from '../../../units.ts';
+import { PAGE_BYTES } from '../../../page-size.ts';
 
 export interface Entry {
   path: string;
   kind: EntryKind;
 }
 
-/** A tmpfs gives each file whole pages. */
-const PAGE_BYTES = tryOrUndefined(() => statfsSync('/dev/shm').bsize) ?? 4 * KB;
 /** A tmpfs keeps a shorter link in its inode. */
 const LONG_LINK_BYTES = 128;
 
