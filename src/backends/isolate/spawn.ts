@@ -32,7 +32,13 @@ export interface JailedProcess {
   stderr: () => string;
 }
 
+interface BuildConfig {
+  target_defaults?: { defines?: string[] };
+  variables?: { icu_default_data?: string };
+}
+
 const NOBODY_ID = '65534';
+const SYSTEM_ICU_DIR = '/usr/share/icu';
 let libraries: string[] | undefined;
 
 /** Returns the directory of koffi's prebuilt binary, which a process uses to make the system calls that jail it. */
@@ -54,6 +60,19 @@ function findLibraries(): string[] {
   return sharedObjects.filter((path) => isAbsolute(path) && /\.so(\.|$)/.test(path)).map(normalize);
 }
 
+/**
+ * Returns the files that a distribution's Node reads as it starts, which other builds have compiled in: Debian's and
+ * Fedora's load some built-in modules from disk, and Fedora's and Alpine's their ICU data.
+ */
+export function findStartupFiles(config: object = process.config): string[] {
+  const { target_defaults, variables }: BuildConfig = config;
+  const modules = target_defaults?.defines?.flatMap(
+    (define) => /^NODE_SHARED_BUILTIN_\w+=(.+)/.exec(define)?.[1] ?? [],
+  );
+  const icuData = [variables?.icu_default_data, `${SYSTEM_ICU_DIR}/${process.versions.icu}`];
+  return [...(modules ?? []), ...icuData].filter((path): path is string => !!path && existsSync(path));
+}
+
 /** Gives the process no network, no capabilities, no view of other processes, and no files but Node and `mounts`. */
 function bubblewrapArguments(mounts: Record<string, string | undefined>): string[] {
   libraries ??= findLibraries();
@@ -63,7 +82,7 @@ function bubblewrapArguments(mounts: Record<string, string | undefined>): string
     // No --new-session: bubblewrap is already spawned in a session with no terminal, and a new one would reset its
     // priority.
     ['--die-with-parent', '--as-pid-1', '--info-fd', '4'],
-    ...[process.execPath, ...libraries].map((path) => ['--ro-bind', path, path]),
+    ...[process.execPath, ...libraries, ...findStartupFiles()].map((path) => ['--ro-bind', path, path]),
     ...Object.entries(mounts).map(([inside, outside]) => (outside ? ['--ro-bind', outside, inside] : [])),
     ['--remount-ro', '/'],
     // With no /proc and no ld.so.cache, the dynamic linker has to be told where to look.
