@@ -34,7 +34,7 @@ interface BackendClass {
   /** Whether `prepare` can report packages to download. */
   installsPackages?: boolean;
   /** Tests the backend on this machine. `hasFallback` means that a later backend in the list is usable. */
-  diagnose?(hasFallback: boolean): Promise<Diagnosis>;
+  diagnose?(hasFallback: boolean, settings: PolicySettings): Promise<Diagnosis>;
 }
 
 /** In order of preference. A new backend needs a line here, and its name in `backend-names.ts`. */
@@ -68,10 +68,11 @@ async function confirmWorks(name: BackendName, backend: Backend, support: Suppor
 export const installsPackages = (name: BackendName): boolean => BACKENDS[name].installsPackages === true;
 
 /** Returns the findings of each backend that has a sandbox, in order of preference. */
-export async function diagnoseBackends(): Promise<Finding[][]> {
+export async function diagnoseBackends(settings: PolicySettings): Promise<Finding[][]> {
   const diagnoses: Diagnosis[] = [];
   for (const name of NAMES.toReversed()) {
-    const diagnosis = await BACKENDS[name].diagnose?.(diagnoses.some(({ isUsable }) => isUsable));
+    const hasFallback = diagnoses.some(({ isUsable }) => isUsable);
+    const diagnosis = await BACKENDS[name].diagnose?.(hasFallback, settings);
     if (diagnosis) diagnoses.unshift(diagnosis);
   }
   return diagnoses.map(({ findings }) => findings);

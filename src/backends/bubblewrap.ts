@@ -1,5 +1,5 @@
 /** Finds bubblewrap for the isolate's jail and the native backend, and explains why it failed to start. */
-import { readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { SandboxError, tryOrUndefined } from '../errors.ts';
 import { findBubblewrapCause, type Machine } from './bubblewrap-causes.ts';
 import { findDownloaded, findOnPath, type RequiredProgram, requireProgram } from './required-program.ts';
@@ -18,7 +18,7 @@ function describeMachine(bubblewrap: string): Machine {
   const read = (path: string) => tryOrUndefined(() => readFileSync(path, 'utf8').trim());
   return {
     bubblewrap: tryOrUndefined(() => realpathSync(bubblewrap)) ?? bubblewrap,
-    isDownloaded: bubblewrap === findDownloaded(BUBBLEWRAP),
+    isContainer: ['/.dockerenv', '/run/.containerenv'].some(existsSync) || 'KUBERNETES_SERVICE_HOST' in process.env,
     hasSeccompFilter: /^Seccomp:\s*2$/m.test(read('/proc/self/status') ?? ''),
     sysctl: (name) => read(`/proc/sys/${name.replaceAll('.', '/')}`),
   };
@@ -29,6 +29,9 @@ export function explainBubblewrapFailure(stderr: string, bubblewrap: string): Sa
   const printed = stderr.trim().replace(/\s*\n\s*/g, ' ') || 'it exited with no message';
   const known = findBubblewrapCause(printed, describeMachine(bubblewrap));
   const message = `bubblewrap could not start a sandbox${known ? `, because ${known.cause}` : ''} (${printed}).`;
-  const fallback = 'Check that `bwrap --unshare-all --ro-bind / / --proc /proc true` works for this user.';
+  // Any other text comes from the Node that bubblewrap has started.
+  const fallback = /^(bwrap:|it exited)/.test(printed)
+    ? 'Check that `bwrap --unshare-all --ro-bind / / --proc /proc true` works for this user.'
+    : `${process.execPath} may need a file that a sandbox does not show. Use a Node from nodejs.org or conda-forge.`;
   return new SandboxError('BACKEND_UNAVAILABLE', message, known?.fix ?? fallback);
 }

@@ -8,6 +8,7 @@ import { abbreviateList } from '../display-text.ts';
 import { describeCause, SandboxError } from '../errors.ts';
 import { type FolderStatus, inspectAgentFolders } from '../install/agent-folders.ts';
 import { readGrantsText } from '../install/grants-file.ts';
+import { loadPolicy } from '../policy/load.ts';
 import { Store } from '../store/store.ts';
 import { describeFolder, listFixes } from './format-install.ts';
 import { formatColumns, formatJson } from './terminal.ts';
@@ -71,8 +72,14 @@ function checkNetwork(): Finding {
   return { name: 'network', state: 'ok', detail: `The policy checks every request, which then goes ${route}.` };
 }
 
-export async function doctorCommand({ json, state }: { json?: boolean; state?: string }): Promise<number> {
-  const [preferred = [], ...fallbacks] = await diagnoseBackends();
+interface DoctorFlags {
+  json?: boolean;
+  state?: string;
+  policy?: string;
+}
+
+export async function doctorCommand({ json, state, policy = 'strict' }: DoctorFlags): Promise<number> {
+  const [preferred = [], ...fallbacks] = await diagnoseBackends(loadPolicy(policy).settings);
   const stored = await checkState(state);
   const agents = stored.state === 'failed' ? [] : [await checkAgentFolders(state)];
   const findings = [...preferred, await checkTempDir(), stored, checkNetwork(), ...fallbacks.flat(), ...agents];

@@ -196,7 +196,14 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
 
   addCommand(program, 'doctor', {
     description: 'check which protections work on this machine, and explain how to enable the rest',
-    parameters: [JSON_OUTPUT, STATE],
+    parameters: [
+      option(
+        '--policy <preset|file>',
+        'run the test skills with the jail, mounts, image and runtime of this policy',
+      ).argParser(rejectSecondPolicy),
+      JSON_OUTPUT,
+      STATE,
+    ],
     run: async (flags) => (await import('./doctor.ts')).doctorCommand(flags),
   });
 

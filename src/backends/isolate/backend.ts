@@ -15,7 +15,7 @@ import type {
 } from '../backend.ts';
 import { detectLanguage } from '../language.ts';
 import { describeFailure, describeWorkingIsolate } from './findings.ts';
-import { NoJailError } from './jail.ts';
+import { NoJailError, REINSTALL_HINT } from './jail.ts';
 import { type PoolOptions, WorkerPool } from './pool.ts';
 import { runInIsolate } from './run.ts';
 import { scanImports } from './scan.ts';
@@ -109,11 +109,13 @@ export class IsolateBackend implements Backend {
     return this.workers.close();
   }
 
-  static async diagnose(hasFallback: boolean): Promise<Diagnosis> {
+  static async diagnose(hasFallback: boolean, settings: PolicySettings): Promise<Diagnosis> {
     const backend = new IsolateBackend({ size: 1, isLongLived: false });
     try {
-      await backend.probe();
-      return { isUsable: true, findings: describeWorkingIsolate(backend.workers.jails.bubblewrapProblem) };
+      const { runTestSkill } = await import('../self-test.ts');
+      await runTestSkill(backend, 'test.js', REINSTALL_HINT, settings);
+      const { jails } = backend.workers;
+      return { isUsable: true, findings: describeWorkingIsolate(settings.isolate.jail, jails.bubblewrapProblem) };
     } catch (error) {
       if (!(error instanceof SandboxError)) throw error;
       return { isUsable: false, findings: [describeFailure(error, hasFallback)] };

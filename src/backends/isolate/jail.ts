@@ -4,6 +4,7 @@ import { SandboxError } from '../../errors.ts';
 import { describeInstall } from '../../packages/system-packages.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import { explainBubblewrapFailure, findBubblewrap } from '../bubblewrap.ts';
+import { TASK_LIMIT } from '../bubblewrap-causes.ts';
 import type { JailFailedExitCode } from './protocol.ts';
 import { findKoffi, type Jail, type JailedProcess } from './spawn.ts';
 
@@ -12,6 +13,21 @@ export type JailSetting = PolicySettings['isolate']['jail'];
 const JAIL_FAILED_EXIT_CODE: JailFailedExitCode = 78;
 const NO_JAIL_HINT =
   'For skills that you trust, the operator can run without a jail: pass --no-jail, or set "isolate: {jail: off}" in the policy.';
+
+export const REINSTALL_HINT = 'Install the package again, with the Node that runs it.';
+/** By what Node or the dynamic linker prints. No jail is the cause of these, so no weaker one is tried. */
+const START_HINTS: [stderr: RegExp, hint: string][] = [
+  [TASK_LIMIT.stderr, TASK_LIMIT.fix],
+  [
+    /virtual memory|out of memory|\bOOM\b/i,
+    'V8 reserves far more address space than it uses. Remove `ulimit -v`, or LimitAS.',
+  ],
+  [/failed to map segment/, 'Install the package on a file system that is not mounted with noexec.'],
+  [
+    /GLIBC\w*_[\d.]+' not found/,
+    "This system's C or C++ library is too old for the prebuilt addons. Use a newer release, or a container.",
+  ],
+];
 
 export interface JailProblem {
   cause: string;
@@ -85,8 +101,9 @@ export class JailSelector {
 
   /** Records that a process did not start. Rules out its jail for `choose`, or throws if the jail is not the cause. */
   recordFailure({ jail, child }: JailedProcess, cause: string): void {
+    const hint = START_HINTS.find(([pattern]) => pattern.test(cause))?.[1];
     // Once a jail has worked, a single failure must not cause a fallback to a weaker one.
-    const mayBeTheJail = jail !== 'none' && !this.#knownToWork.has(jail);
+    const mayBeTheJail = !hint && jail !== 'none' && !this.#knownToWork.has(jail);
     if (mayBeTheJail && jail === 'bubblewrap')
       this.bubblewrapProblem = {
         cause: `bubblewrap does not work here (${cause})`,
@@ -97,6 +114,6 @@ export class JailSelector {
         cause: `seccomp does not work: ${cause}`,
         fix: 'Use a kernel with CONFIG_SECCOMP_FILTER. In a container, its profile must allow the seccomp system call.',
       };
-    else throw new SandboxError('BACKEND_UNAVAILABLE', `A worker could not start: ${cause}`, 'Run `sandbox doctor`.');
+    else throw new SandboxError('BACKEND_UNAVAILABLE', `A worker could not start: ${cause}`, hint ?? REINSTALL_HINT);
   }
 }

@@ -1,4 +1,6 @@
 /** The native backend: the process backend with bubblewrap as its driver, which is loaded on first use. */
+import { defaultStateDir } from '../../../../paths.ts';
+import type { PolicySettings } from '../../../../policy/settings.ts';
 import type { Diagnosis, RemoteWorkers, RunSpec, Support } from '../../../backend.ts';
 import { ARCHITECTURES } from '../../../seccomp.ts';
 import { ProcessBackend } from '../../backend.ts';
@@ -26,7 +28,10 @@ export class NativeBackend extends ProcessBackend {
     return { isSupported: true };
   }
 
-  static async diagnose(): Promise<Diagnosis> {
-    return (await import('./diagnose.ts')).diagnoseNative(isSupportedPlatform());
+  static async diagnose(_hasFallback: boolean, settings: PolicySettings): Promise<Diagnosis> {
+    const { describeUnsupportedPlatform, diagnoseNative } = await import('./diagnose.ts');
+    if (!isSupportedPlatform()) return describeUnsupportedPlatform();
+    const backend = new NativeBackend({ size: 1, isLongLived: false, state: defaultStateDir() });
+    return diagnoseNative(backend, (await backend.load()).driver, settings).finally(() => backend.close());
   }
 }

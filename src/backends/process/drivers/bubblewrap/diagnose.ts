@@ -1,14 +1,13 @@
-/** Starts a real native sandbox for `sandbox doctor`, and reports what it would offer a skill. */
+/** Runs test skills in native sandboxes for `sandbox doctor`, and reports what they would offer a skill. */
 import { realpathSync, rmdirSync } from 'node:fs';
 import { createTempDir } from '../../../../broker/files/temp-files.ts';
 import { Workspace } from '../../../../broker/workspace/workspace.ts';
 import { SandboxError } from '../../../../errors.ts';
 import { describeInstall } from '../../../../packages/system-packages.ts';
-import { defaultStateDir } from '../../../../paths.ts';
-import { loadPolicy } from '../../../../policy/load.ts';
-import type { Diagnosis, Finding } from '../../../backend.ts';
+import type { PolicySettings } from '../../../../policy/settings.ts';
+import type { Backend, Diagnosis, Finding } from '../../../backend.ts';
+import { runTestSkill } from '../../../self-test.ts';
 import type { Driver } from '../../driver.ts';
-import { createBubblewrapDriver } from './driver.ts';
 import { findHostPrograms } from './host-programs.ts';
 
 const unusable = (detail: string, fix: string): Diagnosis => ({
@@ -16,23 +15,28 @@ const unusable = (detail: string, fix: string): Diagnosis => ({
   findings: [{ name: 'native', state: 'missing', detail, fix }],
 });
 
-async function describePython(): Promise<Finding> {
+async function describePython(backend: Backend, settings: PolicySettings): Promise<Finding> {
   const { python } = await findHostPrograms();
-  if (python)
-    return {
-      name: 'python',
-      state: 'ok',
-      detail: `Native sandboxes have Python ${python.version} (${python.executable}).`,
-    };
-  const detail = 'Native sandboxes have no Python, because no python3 on PATH can be mounted in them.';
-  return { name: 'python', state: 'missing', detail, fix: describeInstall('python3') };
+  if (!python) {
+    const detail = 'Native sandboxes have no Python, because no python3 on PATH can be mounted in them.';
+    return { name: 'python', state: 'missing', detail, fix: describeInstall('python3') };
+  }
+  const named = `Python ${python.version} (${python.executable})`;
+  try {
+    const fix = 'Add the folder that it needs to native.mounts in the policy, or put another python3 first on PATH.';
+    await runTestSkill(backend, 'test.py', fix, settings);
+    return { name: 'python', state: 'ok', detail: `Native sandboxes have ${named}.` };
+  } catch (error) {
+    if (!(error instanceof SandboxError)) throw error;
+    const detail = `${named} does not work in a native sandbox. ${error.message}`;
+    return { name: 'python', state: 'missing', detail, fix: error.hint };
+  }
 }
 
 /** Mounts an overlay of an empty temp folder. A workspace works without one, so the state is `ok` in either case. */
-async function describeOverlay(driver: Driver): Promise<Finding> {
+async function describeOverlay(driver: Driver, settings: PolicySettings): Promise<Finding> {
   const dir = realpathSync(createTempDir());
   const overlayOf = new Workspace({ dir, cwd: dir, hide: [], show: [], named: [], privatePaths: [] });
-  const { settings } = loadPolicy('strict');
   const sandbox = driver.take({ image: await driver.resolveImage(settings), settings, loadBytes: 0, overlayOf }, false);
   try {
     const refusal = await sandbox.overlayRefusal;
@@ -47,21 +51,17 @@ async function describeOverlay(driver: Driver): Promise<Finding> {
   }
 }
 
-export async function diagnoseNative(isSupportedPlatform: boolean): Promise<Diagnosis> {
-  if (!isSupportedPlatform)
-    return unusable('The native backend needs Linux on x86-64 or arm64.', 'Use Docker, or a Linux virtual machine.');
-  const driver = createBubblewrapDriver(defaultStateDir());
+export const describeUnsupportedPlatform = (): Diagnosis =>
+  unusable('The native backend needs Linux on x86-64 or arm64.', 'Use Docker, or a Linux virtual machine.');
+
+export async function diagnoseNative(backend: Backend, driver: Driver, settings: PolicySettings): Promise<Diagnosis> {
   try {
-    await driver.probe();
+    await runTestSkill(backend, 'test.sh', 'Install bash and coreutils in /usr/bin or /bin.', settings);
     const detail = "A new bubblewrap sandbox for each call, with this machine's programs and no network interface.";
-    return {
-      isUsable: true,
-      findings: [{ name: 'native', state: 'ok', detail }, await describePython(), await describeOverlay(driver)],
-    };
+    const extras = await Promise.all([describePython(backend, settings), describeOverlay(driver, settings)]);
+    return { isUsable: true, findings: [{ name: 'native', state: 'ok', detail }, ...extras] };
   } catch (error) {
     if (!(error instanceof SandboxError)) throw error;
     return unusable(error.message, error.hint);
-  } finally {
-    await driver.close();
   }
 }
