@@ -8,8 +8,9 @@ import type { RuntimeServices } from '../runtime/services.ts';
 import { isMap, type ManifestFields } from '../skill/manifest-parser.ts';
 import { type ArgumentName, parseArguments, requireObject, schemaProperties, type ToolArguments } from './arguments.ts';
 import { resolveInput } from './input.ts';
+import { toPortableSchema } from './portable-schema.ts';
 import { toSingleLine } from './sanitize.ts';
-import { toToolName } from './tool-names.ts';
+import { isHashed, toToolName } from './tool-names.ts';
 import { BRANCH_KEYWORDS, simplifySchema, withType } from './tool-schema.ts';
 import type { FileAccess, Tool } from './types.ts';
 
@@ -48,7 +49,7 @@ function wrapperArguments({ kind, form, parameters }: CatalogEntry): ArgumentNam
   return kind === 'host' || form === 'function' ? ['input', 'inputJson'] : ['input', 'inputJson', 'args', 'stdin'];
 }
 
-function buildInputSchema(entry: CatalogEntry, hasFiles: boolean): Tool['inputSchema'] {
+function buildInputSchema(entry: CatalogEntry, hasFiles: boolean): ManifestFields {
   const schema = simplifiedSchemaOf(entry);
   const { files } = schemaProperties(hasFiles && entry.kind !== 'host' ? ['files'] : []);
   if (schema && isFlat(schema)) {
@@ -81,11 +82,13 @@ export async function createSkillTool(
   const { tier, idempotent, network, calls } = policy;
   const access = workspace && entry.kind !== 'host' ? (policy.workspace ?? DEFAULT_WORKSPACE).access : undefined;
   const mayWrite = tier !== 'read' || access === 'write';
+  const name = toToolName(entry.name);
+  const notes = [isHashed(name) ? ` This is the skill ${entry.name}.` : '', access ? WORKSPACE_NOTES[access] : ''];
   return {
-    name: toToolName(entry.name),
+    name,
     skill: entry.name,
-    description: describeSkill(entry, access && WORKSPACE_NOTES[access]),
-    inputSchema: buildInputSchema(entry, hasFiles),
+    description: describeSkill(entry, notes.join('')),
+    inputSchema: { ...toPortableSchema(buildInputSchema(entry, hasFiles)), type: 'object' },
     annotations: {
       // Clients may skip their confirmation for a read-only tool, so only an explicit policy setting can grant this.
       readOnlyHint: !mayWrite && isExplicitReadTier(services.policy, subject),

@@ -20,7 +20,7 @@ import { resolveInput } from './input.ts';
 import { readableFiles, readSkill, toSkillRelativePath } from './read-skill.ts';
 import { toSingleLine } from './sanitize.ts';
 import { createSkillTool, describeSkill, parseSkillArguments, simplifiedSchemaOf } from './skill-tool.ts';
-import { type BuiltInTool, isBuiltIn, toSkillName, toToolName } from './tool-names.ts';
+import { type BuiltInTool, isBuiltIn, isHashed, toSkillName, toToolName } from './tool-names.ts';
 import { dataToResult, envelopeToResult, errorToResult } from './tool-result.ts';
 import type { Tool, ToolboxOptions, ToolContext, ToolResult } from './types.ts';
 import { checkWorkspace } from './workspace.ts';
@@ -136,10 +136,9 @@ export class Toolbox {
 
   async #findByToolName(tool: string): Promise<VisibleSkill | undefined> {
     // A hashed tool name cannot be reversed, so it is compared with that of every skill.
-    const names = /^[a-z]/.test(tool)
-      ? [toSkillName(tool)]
-      : (await this.#runtime.services.catalog.contents()).entries.keys();
-    const name = Iterator.from(names).find((name) => toToolName(name) === tool);
+    const name = isHashed(tool)
+      ? (await this.#runtime.services.catalog.contents()).entries.keys().find((name) => toToolName(name) === tool)
+      : toSkillName(tool);
     return name === undefined ? undefined : this.#findVisible(name);
   }
 

@@ -3,7 +3,7 @@ import type { Envelope, EnvelopeError } from '../broker/envelope.ts';
 import type { ExecOptions, InternalCallOptions } from '../runtime/call.ts';
 
 export interface Tool {
-  /** Unique, and matches `^[a-zA-Z0-9_-]{1,64}$`. */
+  /** Unique, and matches `^[a-zA-Z][a-zA-Z0-9_-]{0,43}$`. */
   name: string;
   /** The skill that the tool calls. Null for the built-in tools. */
   skill: string | null;

@@ -6,7 +6,8 @@ import * as z from 'zod/mini';
 import { checkWorkspace } from '../agent/workspace.ts';
 import { findReservedPaths } from '../changes/reserved-paths.ts';
 import { describeCause, invalidInput } from '../errors.ts';
-import { buildClientConfig } from '../mcp/client-config.ts';
+import { formatForClient, GENERIC_CLIENT, requireClient } from '../mcp/config/clients.ts';
+import { buildServerEntry } from '../mcp/config/server-entry.ts';
 import { warmUp } from '../mcp/warm-up.ts';
 import { startHealthProbes } from '../operations/probes.ts';
 import { resolveRealPath } from '../paths.ts';
@@ -24,7 +25,8 @@ interface McpFlags extends SetupFlags {
   workspace?: string;
   maxTools?: string;
   caller: string;
-  printConfig?: boolean;
+  /** A client's name, or true if the flag has no value. */
+  printConfig?: string | true;
 }
 
 const log = (line: string) => void process.stderr.write(`${toSingleLine(line.slice(0, 1000))}\n`);
@@ -49,15 +51,16 @@ export async function mcpCommand(flags: McpFlags): Promise<number> {
   validateFlag('--files', files, z.string().check(z.minLength(1)), './agent-files');
   validateFlag('--workspace', workspace, z.string().check(z.minLength(1)), '.');
   const options = { only, caller, files, workspace, maxTools: parseCount('--max-tools', flags.maxTools, 0) };
+  const client = typeof printConfig === 'string' ? requireClient(printConfig) : printConfig && GENERIC_CLIENT;
   const setup = toSandboxOptions(flags);
   const signal = cancelOnSignals();
-  await using runtime = new Runtime(setup, { isLongLived: !printConfig, reserve: false });
+  await using runtime = new Runtime(setup, { isLongLived: !client, reserve: false });
   if (workspace) await checkWorkspace(runtime.services, workspace, files && resolve(files));
   if (files) await ensureFilesDir(runtime.services, files);
-  if (printConfig) {
-    const { config, withheld } = buildClientConfig(runtime.services, setup, options);
-    process.stdout.write(formatJson(config));
-    if (withheld.length > 0) log(`Add these secret variables to "env" yourself: ${withheld.join(', ')}.`);
+  if (client) {
+    const { config, notes } = formatForClient(client, await buildServerEntry(runtime.services, setup, options));
+    process.stdout.write(typeof config === 'string' ? config : formatJson(config));
+    notes.forEach(log);
     return 0;
   }
   await using _probes = startHealthProbes(runtime.services);

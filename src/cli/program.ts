@@ -137,7 +137,10 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
       option('--files <dir>', "the directory for calls' input and output files, outside any workspace (default: none)"),
       MAX_TOOLS,
       option('--caller <name>', "the caller name under which the agent's calls are recorded").default('mcp'),
-      option('--print-config', 'print an MCP client configuration that starts this server, and exit'),
+      option(
+        '--print-config [client]',
+        'print the configuration that starts this server in claude-code, codex, cursor, gemini-cli or vscode, and exit (default: a plain mcpServers entry)',
+      ),
       ...SETUP_OPTIONS,
       STATE,
     ],

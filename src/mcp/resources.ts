@@ -15,12 +15,11 @@ import type { Toolbox } from '../agent/toolbox.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import type { ListedSkill } from '../operations/listing.ts';
 import { formatSize, MB } from '../units.ts';
+import { paginate } from './cursors.ts';
 import { parseSkillUri, skillRoot, toSkillUri } from './skill-uri.ts';
 
 type SkillFile = Awaited<ReturnType<Toolbox['filesOf']>>[number];
 
-const PAGE_SIZE = 100;
-const CURSOR_PREFIX = 'after:';
 const MANIFEST = 'SKILL.md';
 /** The SDK's clients disconnect on a 10 MB message, and JSON escaping can double the size of text. */
 const MAX_RESOURCE_BYTES = 4 * MB;
@@ -49,16 +48,6 @@ const toResource = (skill: string, file: SkillFile, name: string): Resource => (
   mimeType: mimeTypeOf(file),
   size: file.bytes.length,
 });
-
-/** The cursor holds the last name returned, so adding or removing an item between requests never skips another item. */
-function paginate<Item extends { name: string }>(all: Item[], cursor = CURSOR_PREFIX) {
-  if (!cursor.startsWith(CURSOR_PREFIX)) throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'Invalid cursor.');
-  const rest = all
-    .filter(({ name }) => name > cursor.slice(CURSOR_PREFIX.length))
-    .sort((a, b) => (a.name < b.name ? -1 : 1));
-  const items = rest.slice(0, PAGE_SIZE);
-  return rest.length > PAGE_SIZE ? { items, nextCursor: CURSOR_PREFIX + items.at(-1)?.name } : { items };
-}
 
 /** Returns undefined unless the skill strictly follows the Agent Skills format and fits the extension's limits. */
 async function toSkillEntry(skill: string, files: SkillFile[]): Promise<Skill | undefined> {

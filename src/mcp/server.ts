@@ -11,6 +11,7 @@ import { parseWithSchema } from '../schema-errors.ts';
 import type { ApprovalPrompter } from './approval-prompter.ts';
 import { restoreArguments } from './arguments.ts';
 import { Conversation } from './conversation.ts';
+import { rejectCursor } from './cursors.ts';
 import { ListWatcher } from './list-watcher.ts';
 import { reportProgress } from './progress.ts';
 import { createSkillResources } from './resources.ts';
@@ -56,9 +57,15 @@ export function createMcpServer(callerContext: CallerContext, era: ProtocolEra, 
   const { server } = mcp;
   server.registerCapabilities({ tools: { listChanged: true }, resources: { listChanged: true } });
   server.setRequestHandler('resources/list', ({ params }) => list(params?.cursor));
-  server.setRequestHandler('tools/list', async () => ({
-    tools: (await watcher.tools()).map(({ skill, ...tool }) => tool),
-  }));
+  server.setRequestHandler('resources/templates/list', ({ params }) => {
+    rejectCursor(params?.cursor);
+    return { resourceTemplates: [] };
+  });
+  // The tools are never split into pages, because some clients, such as Gemini CLI, read only the first.
+  server.setRequestHandler('tools/list', async ({ params }) => {
+    rejectCursor(params?.cursor);
+    return { tools: (await watcher.tools()).map(({ skill, ...tool }) => tool) };
+  });
   server.setRequestHandler('tools/call', async ({ params }, context) => {
     const explicitTaskId = parseTaskId(context);
     using turn = explicitTaskId === undefined ? conversation.turn() : undefined;

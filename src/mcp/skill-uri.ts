@@ -1,12 +1,16 @@
 /** Builds and parses the `skill://NAME/PATH` URIs of skills' files. */
 import { tryOrUndefined } from '../errors.ts';
+import { isSkillName } from '../skill-name.ts';
 
 /**
- * The skills extension requires a skill's directory to end in its frontmatter name, which has no namespace. The full
- * name comes first (`orders.status/status`), so that it cannot be confused with a subdirectory of `orders`.
+ * The skills extension requires a skill's directory to end in its frontmatter name, which has no namespace or
+ * qualifier. The full name comes first (`orders.status/status`), so that it cannot be confused with a subdirectory of
+ * `orders`.
  */
-export const skillRoot = (skill: string): string =>
-  skill.includes('.') ? `${skill}/${skill.split('.').at(-1)}` : skill;
+export function skillRoot(skill: string): string {
+  const last = skill.split(/[.:]/).at(-1) ?? '';
+  return (last === skill ? [skill] : [skill, last]).map(encodeURIComponent).join('/');
+}
 
 /** Escapes only the characters that a URL cannot contain, to match the URIs that the SDK generates. */
 export const toSkillUri = (skill: string, path: string): string =>
@@ -14,8 +18,11 @@ export const toSkillUri = (skill: string, path: string): string =>
 
 /** `path` is empty for the skill's root. It is only compared with snapshot paths, and never used on the disk. */
 export function parseSkillUri(uri: string): { skill: string; path: string } | undefined {
-  const [, skill = ''] = /^skill:\/\/([a-z0-9._-]+)/.exec(uri) ?? [];
-  const root = `skill://${skillRoot(skill)}`;
-  if (!skill || !`${uri}/`.startsWith(`${root}/`)) return undefined;
-  return tryOrUndefined(() => ({ skill, path: decodeURIComponent(uri.slice(root.length + 1)) }));
+  return tryOrUndefined(() => {
+    // A client may escape a URI differently, or not at all, so it is compared in its decoded form.
+    const [, skill = '', rest = ''] = /^skill:\/\/([^/]+)(.*)$/s.exec(decodeURIComponent(uri)) ?? [];
+    const root = `${decodeURIComponent(skillRoot(skill))}/`;
+    if (!isSkillName(skill) || !`${skill}${rest}/`.startsWith(root)) return undefined;
+    return { skill, path: (skill + rest).slice(root.length) };
+  });
 }

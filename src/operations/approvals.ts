@@ -70,7 +70,10 @@ export interface ApprovalFilter {
   /** Only requests for skills whose names match one of these globs. */
   only?: string[];
   ids?: string[];
+  /** Only requests older than the one with this id. */
   before?: string;
+  /** Only requests newer than the one with this id. */
+  after?: string;
 }
 
 export interface Approvals {
@@ -213,11 +216,18 @@ export function createApprovalOperations(services: RuntimeServices): Approvals {
 
   function select(filter: ApprovalFilter, usage: string, moreOptions = {}) {
     const [states, labels] = [z.enum([...APPROVAL_STATES, 'all']), z.array(labelSchema)];
-    const shape = { state: states, caller: labelSchema, only: labels, ids: labels, before: labelSchema };
+    const shape = {
+      state: states,
+      caller: labelSchema,
+      only: labels,
+      ids: labels,
+      before: labelSchema,
+      after: labelSchema,
+    };
     validateOptions({ ...shape, ...moreOptions }, filter, usage);
     const { state = 'pending', caller, only, ids } = filter;
-    const before = filter.before && find(filter.before).id;
-    const found = approvals.list({ state: state === 'all' ? undefined : state, caller, before, ids });
+    const [before, after] = [filter.before, filter.after].map((id) => id && find(id).id);
+    const found = approvals.list({ state: state === 'all' ? undefined : state, caller, before, after, ids });
     return found.filter(({ skill }) => isInScope(only, skill));
   }
 

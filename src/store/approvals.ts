@@ -52,7 +52,7 @@ export interface RememberedGrant {
   at: string;
 }
 
-type ApprovalQuery = { state?: ApprovalState; caller?: string; before?: string; ids?: string[] };
+type ApprovalQuery = { state?: ApprovalState; caller?: string; before?: string; after?: string; ids?: string[] };
 
 /** Identifies the queued question about a held change set. */
 export const toChangesFingerprint = (changeSetId: string): string => `files ${changeSetId}`;
@@ -93,12 +93,14 @@ export class Approvals extends Table {
   }
 
   /** Lists the newest first, without decrypting anything. */
-  list({ state, caller, before, ids }: ApprovalQuery): { id: string; skill: string }[] {
+  list({ state, caller, before, after, ids }: ApprovalQuery): { id: string; skill: string }[] {
     const sql = `SELECT id, skill FROM approvals WHERE ${state === 'pending' ? 'expires_at > ?1 AND' : ''}
       ${EFFECTIVE_STATE} = coalesce(?2, ${EFFECTIVE_STATE}) AND caller = coalesce(?3, caller)
       AND (?4 IS NULL OR rowid < (SELECT rowid FROM approvals WHERE id = ?4))
+      AND (?6 IS NULL OR rowid > (SELECT rowid FROM approvals WHERE id = ?6))
       AND ${ids ? 'id IN (SELECT value FROM json_each(?5))' : '?5 IS NULL'} ORDER BY +rowid DESC`;
-    return this.db.all(sql, Date.now(), state ?? null, caller ?? null, before ?? null, JSON.stringify(ids) ?? null);
+    const values = [state, caller, before, JSON.stringify(ids), after].map((value) => value ?? null);
+    return this.db.all(sql, Date.now(), ...values);
   }
 
   countPending(): number {

@@ -3,12 +3,13 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import * as fc from 'fast-check';
+import { toPortableSchema } from '../../src/agent/portable-schema.ts';
 import { BUILT_IN_TOOLS, toToolName } from '../../src/agent/tool-names.ts';
 import { simplifySchema } from '../../src/agent/tool-schema.ts';
 import { codeOf, ECHO, namesOf, spy } from '../support/catalog.js';
 import { policyFile } from '../support/policy.js';
 import { folder, ROOT } from '../support/sandbox.js';
-import { openToolbox, skillTools } from './support.js';
+import { assertPortable, openToolbox, skillTools } from './support.js';
 
 const ID = { type: 'object', properties: { id: { type: 'string' } }, required: ['id'] };
 
@@ -31,7 +32,7 @@ test('a schema that is missing, not an object, or has branches is wrapped in an 
     cat: 'console.log(process.argv[2] + require("fs").readFileSync(0))',
   });
   const { list, either, cat } = await skillTools(toolbox);
-  assert.deepEqual(list.inputSchema.properties, { input: { type: 'array', items: {} } });
+  assert.partialDeepStrictEqual(list.inputSchema.properties, { input: { type: 'array' } });
   assert.deepEqual(Object.keys(either.inputSchema), ['type', 'properties', 'required']);
   assert.deepEqual(Object.keys(cat.inputSchema.properties), ['input', 'inputJson', 'args', 'stdin']);
   assert.deepEqual((await toolbox.call('list', { input: [1] })).data, [1]);
@@ -40,11 +41,18 @@ test('a schema that is missing, not an object, or has branches is wrapped in an 
 });
 
 test('every tool name is valid, and maps to the same skill whatever else is in the catalog', async () => {
-  const longer = (names) => names.flatMap((name) => ['', 'a', '.', '_', '-', 'x'.repeat(31)].map((end) => name + end));
-  const all = [...new Set(longer(longer(longer(longer(['a', '1', ...BUILT_IN_TOOLS])))))];
+  const longer = (names) =>
+    names.flatMap((name) => ['', 'a', '.', '_', '-', 'x'.repeat(21), 'é', '天', ':b'].map((end) => name + end));
+  const all = [...new Set(longer(longer(longer(['a', '1', '气', ...BUILT_IN_TOOLS]))))];
   const tools = all.map(toToolName);
   assert.equal(new Set([...tools, ...BUILT_IN_TOOLS]).size, all.length + BUILT_IN_TOOLS.length);
-  for (const tool of tools) assert.match(tool, /^[a-zA-Z][\w-]{0,63}$/);
+  for (const tool of tools)
+    assert.match(`mcp__skill-sandbox__${tool}`, /^mcp__skill-sandbox__[a-zA-Z][\w-]*$(?<!.{65})/);
+  assert.equal(toToolName('x'.repeat(44)), 'x'.repeat(44));
+  assert.match(
+    ['résumé', 'team:pdf', '3d.view'].map(toToolName).join(),
+    /^S_resume_\w+,S_pdf_team_\w+,S_3d__view_\w+$/,
+  );
 
   const { toolbox, sandbox } = openToolbox({});
   const first = sandbox.catalog.register({ name: 'a.b', run: () => 'a.b' });
@@ -56,7 +64,7 @@ test('every tool name is valid, and maps to the same skill whatever else is in t
   assert.equal((await skillTools(toolbox)).a__b.name, before.a__b.name);
 });
 
-test('a simplified schema is always valid and small, and has no pattern or $ref', () => {
+test('a simplified schema is always valid and small, has no pattern or $ref, and narrows to one that every API accepts', () => {
   const keys = 'type properties items required enum anyOf oneOf allOf $ref pattern minimum maxLength default format';
   const words = fc.constantFrom('object', 'array', '#', '#/properties', '(', 'a b');
   const { schema } = fc.letrec((tie) => ({
@@ -75,6 +83,7 @@ test('a simplified schema is always valid and small, and has no pattern or $ref'
       const shown = simplifySchema(written);
       assert.ok(ajv.validateSchema(shown), ajv.errorsText());
       assert.doesNotMatch(JSON.stringify(shown), /"(\$ref|pattern)":"/);
+      assertPortable(toPortableSchema(shown));
     }),
     { numRuns: 1000 },
   );
@@ -94,6 +103,63 @@ test('$refs are inlined, and patterns and unsupported property names move into t
   });
   assert.equal(codeOf(await toolbox.call('a', { 城市: '京', id: '1' })), 'success');
   assert.equal(codeOf(await toolbox.call('a', { 城市: '京', id: 'x' })), 'INVALID_INPUT');
+});
+
+test('a tool shows one type for each value, describes the rest, and still takes all that the real schema allows', async () => {
+  const also = (what) => `Also takes: ${what} (if that is refused here, use run_skill).`;
+  const shape = (kind, size) => ({
+    properties: { kind: { const: kind }, [size]: { type: 'number' } },
+    required: ['kind', size],
+  });
+  const cases = {
+    optional: [{ anyOf: [{ type: 'string' }, { type: 'null' }], default: null }, { type: 'string' }, null],
+    count: [{ anyOf: [{ type: 'integer' }, { const: 'all' }] }, { type: 'integer', description: also('"all"') }, 'all'],
+    level: [{ enum: [1, 2] }, { type: 'number', description: 'One of: 1, 2.' }, 2],
+    mode: [{ oneOf: [{ const: 'a' }, { const: 'b' }] }, { type: 'string', enum: ['a', 'b'] }, 'b'],
+    url: [{ type: 'string', format: 'uri' }, { type: 'string', description: 'Format: uri.' }, 'https://a.test/'],
+    ratio: [
+      { type: 'number', exclusiveMinimum: 0, maximum: 1 },
+      { type: 'number', description: 'Greater than 0.', maximum: 1 },
+      1,
+    ],
+    tags: [
+      { type: ['string', 'array'], items: { type: 'string' } },
+      { type: 'array', description: also('string'), items: { type: 'string' } },
+      '[1]',
+    ],
+    anything: [{}, { type: 'object', description: also('any JSON value') }, [1]],
+    both: [{ allOf: [ID, { required: ['other'] }] }, { ...ID, description: 'Requires: other.' }, { id: '1', other: 2 }],
+    shape: [
+      { oneOf: [shape('circle', 'radius'), shape('square', 'side')] },
+      {
+        type: 'object',
+        properties: {
+          kind: { type: 'string', enum: ['circle', 'square'] },
+          radius: { type: 'number' },
+          side: { type: 'number' },
+        },
+        required: ['kind'],
+      },
+      { kind: 'square', side: 1 },
+    ],
+  };
+  const [properties, shown, input] = [0, 1, 2].map((column) =>
+    Object.fromEntries(Object.entries(cases).map(([name, row]) => [name, row[column]])),
+  );
+  const { toolbox } = openToolbox({ a: { parameters: { type: 'object', properties } } });
+  assert.deepEqual((await skillTools(toolbox)).a.inputSchema.properties, shown);
+  for (const { inputSchema } of await toolbox.list()) assertPortable(inputSchema);
+  assert.deepEqual((await toolbox.call('a', input)).data, input);
+  for (const wrong of [{ level: 3 }, { ratio: 0 }, { shape: { kind: 'circle', side: 1 } }])
+    assert.equal(codeOf(await toolbox.call('a', wrong)), 'INVALID_INPUT');
+});
+
+test('a skill with a long name has a short tool name, whose description gives the full one', async () => {
+  const name = 'a'.repeat(64);
+  const { toolbox } = openToolbox({ [name]: ECHO });
+  const [tool] = await toolbox.list();
+  assert.deepEqual([tool.name.length, tool.description.endsWith(`This is the skill ${name}.`)], [44, true]);
+  for (const called of [tool.name, name]) assert.equal((await toolbox.call(called, { input: 1 })).data, 1);
 });
 
 test('a tool description is one line of limited length without invisible characters, and keeps its usage notes', async () => {

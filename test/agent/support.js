@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { after } from 'node:test';
 import { Toolbox } from '../../src/agent/toolbox.ts';
@@ -47,4 +48,26 @@ export async function serveScriptedModel(script) {
     response.end(JSON.stringify({ choices: [{ message }] }));
   });
   return { ...server, endpoint: `${server.url}/v1` };
+}
+
+/** The keywords that Gemini's function declarations allow for each type. They are the strictest of the model APIs. */
+const PORTABLE_KEYWORDS = {
+  object: ['properties', 'required', 'additionalProperties'],
+  array: ['items', 'minItems', 'maxItems'],
+  string: ['enum', 'format', 'minLength', 'maxLength'],
+  number: ['minimum', 'maximum'],
+  integer: ['minimum', 'maximum'],
+  boolean: [],
+};
+
+export function assertPortable(schema) {
+  const { type, description: _, default: __, ...rest } = schema;
+  const { properties = {}, required = [], items, additionalProperties, format = 'date-time' } = rest;
+  const holds = (condition) => assert.ok(condition, JSON.stringify(schema));
+  holds(typeof type === 'string' && Object.keys(rest).every((keyword) => PORTABLE_KEYWORDS[type].includes(keyword)));
+  holds((rest.enum ?? []).every((value) => value && typeof value === 'string'));
+  holds(format === 'date-time' && required.every((name) => Object.hasOwn(properties, name)));
+  holds(type !== 'array' || items);
+  for (const child of [...Object.values(properties), items, additionalProperties])
+    if (typeof child === 'object') assertPortable(child);
 }

@@ -1,6 +1,6 @@
 /** An installed skill, as the real `skills` CLI and the real Gemini CLI find and use it. */
 import assert from 'node:assert/strict';
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { BLOCKS } from '../docs/blocks.js';
@@ -61,6 +61,7 @@ function setUp() {
     project,
     skill,
     runJson,
+    run,
     install: (agent) => run('sandbox', 'install', skill, '--agent', agent, '--yes'),
     askGemini: (...commands) => runJson('node', join(import.meta.dirname, 'gemini-session.js'), 'words', ...commands),
     listCalls: async () => (await runJson('sandbox', 'executions', '--json')).map(({ skill, state }) => [skill, state]),
@@ -114,4 +115,12 @@ test("the guide's rule lets Gemini CLI call `sandbox run`, and no other command 
   assert.equal(read('again.txt'), '3');
   assert.equal(refusals.length, 2);
   for (const refusal of refusals) assert.match(refusal, /denied by policy/);
+});
+
+test('Gemini CLI connects to the server with the configuration that is printed for it', async () => {
+  const { project, run } = setUp();
+  mkdirSync(join(project, '.gemini'));
+  writeFileSync(join(project, '.gemini/settings.json'), await run('sandbox', 'mcp', '--print-config', 'gemini-cli'));
+  const listed = await run('sh', '-c', 'GEMINI_CLI_TRUST_WORKSPACE=true gemini mcp list 2>&1');
+  assert.match(listed, /skill-sandbox: .* Connected/);
 });

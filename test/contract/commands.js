@@ -19,7 +19,9 @@ export function commands(words = [], command = createProgram()) {
   const help = command.helpInformation();
   const parameters = (help.split('\n')[0].match(/[<[]\S+/g) ?? []).filter((one) => !/^\[(options|command)]$/.test(one));
   const flags = termsOf(help, 'Options').flatMap((term) =>
-    term.match(/(?<!\S)-[\w-]+/g).map((flag) => (/[<[]/.test(term) ? `${flag}=` : flag)),
+    term
+      .match(/(?<!\S)-[\w-]+/g)
+      .flatMap((flag) => [...(term.includes('<') ? [] : [flag]), ...(/[<[]/.test(term) ? [`${flag}=`] : [])]),
   );
   const below = termsOf(help, 'Commands')
     .flatMap((term) => term.split(' ')[0].split('|'))

@@ -115,7 +115,7 @@ fuzz(
   fc.tuple(mutated(['orders', 'orders.status'], ['.']), mutated(['scripts/a b.js']), mutated(['skill://a.b/b/c%20d'])),
   ([written, path, uri]) => {
     const parsed = parseSkillUri(uri);
-    assert.ok(!parsed || uri.startsWith(`skill://${parsed.skill}`));
+    assert.ok(!parsed || decodeURIComponent(uri).startsWith(`skill://${parsed.skill}`));
     const skill = toSkillName(written);
     if (!skill || !isCarried(path)) return false;
     assert.deepEqual(parseSkillUri(toSkillUri(skill, path)), { skill, path });

@@ -3,10 +3,12 @@ import assert from 'node:assert/strict';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import * as fc from 'fast-check';
 import { check } from '../../sandboxes/isolate/checker/check.ts';
+import { toPortableSchema } from '../../src/agent/portable-schema.ts';
 import { simplifySchema } from '../../src/agent/tool-schema.ts';
 import { workerMessage } from '../../src/backends/isolate/protocol.ts';
 import { sampleFromSchema } from '../../src/review/observed/schema-sample.ts';
 import { isMap } from '../../src/skill/manifest-parser.ts';
+import { assertPortable } from '../agent/support.js';
 import '../support/engine.js';
 import { folder, openSandbox } from '../support/sandbox.js';
 import { among, asJson, mutated, oddPath, reshaped, words } from './generators.js';
@@ -38,6 +40,7 @@ fuzz(
     assert.ok(ajv.validateSchema(shown), ajv.errorsText());
     assert.ok(JSON.stringify(shown).length <= 8192);
     assert.doesNotMatch(JSON.stringify(shown), /"(\$ref|pattern)":"/);
+    assertPortable(toPortableSchema(shown));
     return shown.properties;
   },
 );

@@ -3,12 +3,11 @@ import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { parseJsonLines } from '../cli/support.js';
-import { ECHO, filesOf, skillsFolder } from '../support/catalog.js';
+import { ECHO, skillsFolder } from '../support/catalog.js';
 import { descendants, isRunning, workersOf } from '../support/processes.js';
 import { cli, folder, script, startCli, until } from '../support/sandbox.js';
-import { connect, HANG, OLDER } from './support.js';
+import { HANG, OLDER } from './support.js';
 
 /** Starts the server without the SDK's client, which would silently skip a line that is not JSON. */
 function startWithoutClient(skills) {
@@ -68,47 +67,6 @@ test('a --files directory that cannot be written to is an error at startup', asy
 test('an invalid flag is an error at startup', async () => {
   for (const flag of ['--max-tools=many', '--only=,', '--caller=', '--files=', '--policy=absent.yaml'])
     assert.partialDeepStrictEqual(await cli(['mcp', flag]), { code: 2, stdout: '' });
-});
-
-const elsewhere = () => folder(filesOf(ECHO, 'skills/stranger/'));
-const fromConfig = ({ mcpServers }) =>
-  connect(new StdioClientTransport({ ...mcpServers['skill-sandbox'], cwd: elsewhere() }));
-
-test('the printed configuration starts the same server from any folder, and holds no secret', async () => {
-  const policy = { env: { WORD: 'policy' }, secrets: { KEY: { from: 'env:MY_KEY', hosts: ['api.test'] } } };
-  const cwd = folder({
-    ...filesOf('export default () => process.env.WORD', 'skills/word/'),
-    ...filesOf(ECHO, '.agents/skills/echo/'),
-    'policy.yaml': JSON.stringify(policy),
-  });
-  const secrets = { MY_KEY: 'hunter2-key', HTTPS_PROXY: 'http://me:hunter2@proxy.test', OTHER: 'hunter2' };
-  const env = { ...secrets, SANDBOX_STATE: 'state' };
-  const args = ['mcp', '--print-config', '--policy', 'policy.yaml', '--files', 'out'];
-  const { json, stdout, stderr } = await cli(args, { cwd, env });
-  assert.doesNotMatch(stdout + stderr, /hunter2/);
-  assert.match(stderr, /MY_KEY, HTTPS_PROXY/);
-  assert.ok(json.mcpServers['skill-sandbox'].args.includes(join(cwd, 'out')));
-  const { tools, call } = await fromConfig(json);
-  assert.deepEqual([await tools(), (await call('word')).data], [['echo', 'word'], 'policy']);
-  assert.partialDeepStrictEqual((await cli(['executions', 'list', '--json'], { cwd, env })).json, [{ skill: 'word' }]);
-});
-
-test("a printed configuration keeps the operator's registries, but not their credentials", async () => {
-  const kept = {
-    PIP_INDEX_URL: 'https://a.test/',
-    UV_INDEX: 'b=https://b.test/',
-    npm_config_registry: 'https://c.test/',
-  };
-  const secret = { PIP_EXTRA_INDEX_URL: 'https://me:hunter2@d.test/', UV_INDEX_B_PASSWORD: 'hunter2' };
-  const { json, stdout, stderr } = await cli(['mcp', '--print-config'], { env: { ...kept, ...secret } });
-  assert.partialDeepStrictEqual(json.mcpServers['skill-sandbox'].env, kept);
-  assert.doesNotMatch(stdout + stderr, /hunter2/);
-  assert.match(stderr, /PIP_EXTRA_INDEX_URL, UV_INDEX_B_PASSWORD/);
-});
-
-test("a configuration printed without skills does not load skills from the client's directory", async () => {
-  const { tools } = await fromConfig((await cli(['mcp', '--print-config'])).json);
-  assert.deepEqual(await tools(), []);
 });
 
 test('exec loads none of the SDK', async () => {

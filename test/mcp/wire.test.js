@@ -57,7 +57,8 @@ test('an invalid request gets the HTTP status and error code that the protocol s
   assert.deepEqual(await refusal('tools/call', { name: 'zebra' }, { headers: { 'mcp-name': 'echo' } }), [400, -32020]);
   assert.equal((await ask('tools/list', {}, { headers: { origin: 'http://other.test' } })).status, 403);
   assert.equal((await ask('resources/read', { uri: 'skill://echo/absent' })).error.code, INVALID_PARAMS);
-  assert.equal((await ask('resources/list', { cursor: 'made up' })).error.code, INVALID_PARAMS);
+  for (const list of ['tools', 'resources', 'resources/templates', 'skills'])
+    assert.equal((await ask(`${list}/list`, { cursor: 'made up' })).error.code, INVALID_PARAMS, list);
 });
 
 test('an unknown tool is a failed result, whose hint reaches the model', async () => {

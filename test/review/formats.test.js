@@ -186,11 +186,11 @@ test('SARIF describes each rule, and each result refers to its rule by index', (
   assert.ok(rules.every((rule) => rule.shortDescription.text && rule.fullDescription.text && rule.help.text));
   assert.ok(results.every(({ ruleId, ruleIndex }) => rules[ruleIndex].id === ruleId));
   const levels = results.map(({ level }) => level);
-  assert.deepEqual(levels, ['error', 'error', 'warning', 'note', 'warning']);
+  assert.deepEqual(levels, ['error', 'error', 'warning', 'warning']);
 });
 
-test('SARIF carries regions, fingerprints, suppressions and what is new', () => {
-  const [sent, piped, , accepted] = sarif(DANGEROUS).results;
+test('SARIF carries regions, fingerprints and what is new', () => {
+  const [sent, piped] = sarif(DANGEROUS).results;
   assert.deepEqual(sent.locations, [{ physicalLocation: { artifactLocation: { uri: 'skills/weather' } } }]);
   assert.deepEqual(piped.locations[0].physicalLocation, {
     artifactLocation: { uri: 'skills/weather/scripts/set%20up.sh' },
@@ -200,10 +200,17 @@ test('SARIF carries regions, fingerprints, suppressions and what is new', () => 
   assert.equal(sent.partialFingerprints['findingId/v1'], 'a1a1a1a1');
   assert.deepEqual([sent.baselineState, piped.baselineState], ['new', 'unchanged']);
   assert.equal(sarif(MANY[2]).results[0].baselineState, undefined);
-  assert.deepEqual(sent.suppressions, []);
-  assert.deepEqual(accepted.suppressions, [
-    { kind: 'external', status: 'accepted', justification: 'Built from our own source.' },
-  ]);
+});
+
+test('an accepted finding is no SARIF result, so that GitHub closes its alert, but its reason is kept', () => {
+  const { results, properties, invocations } = sarif(DANGEROUS);
+  assert.deepEqual(
+    results.map(({ partialFingerprints }) => partialFingerprints['findingId/v1']),
+    DANGEROUS.findings.map(({ id }) => id),
+  );
+  const reason = 'Built from our own source.';
+  assert.partialDeepStrictEqual(properties.skills[0].accepted, [{ id: DANGEROUS.accepted[0].id, reason }]);
+  assert.ok(invocations[0].toolExecutionNotifications.some(({ message }) => message.text.endsWith(reason)));
 });
 
 test('a SARIF URI is relative and encoded, and leaves the skill only for a file of its plugin', () => {

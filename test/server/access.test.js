@@ -140,6 +140,22 @@ test('nobody can approve their own call, and a dangerous call needs two other pe
   assert.deepEqual(new Set(approvals.map(({ caller }) => caller)), new Set(['caller']));
 });
 
+test("approval requests can be paged in either order, and a nested call's request shortens no caller's page", async () => {
+  const token = await makeToken('pager');
+  const ids = [];
+  for (const input of [1, 2, 3]) {
+    ids.push((await call('mail', { input }, { token })).json.error.details.approvalId);
+    if (input === 1) assert.equal((await call('relay', { input: 'mail' }, { token })).json.data, 'APPROVAL_REQUIRED');
+  }
+  const page = async (query) =>
+    (await api('GET', `/v1/approvals?limit=2&${query}`, { token })).json.approvals.map(({ id }) => ids.indexOf(id));
+  const queries = ['order=oldest', `order=oldest&after=${ids[1]}`, 'order=newest', `before=${ids[1]}`];
+  assert.deepEqual(await Promise.all(queries.map(page)), [[0, 1], [2], [2, 1], [0]]);
+  assert.equal((await api('GET', `/v1/approvals?after=${ID}`, { token })).status, 404);
+  for (const { id } of (await api('GET', '/v1/approvals', { token: tokens.admin })).json.approvals)
+    await api('POST', `/v1/approvals/${id}/deny`, { token: tokens.admin });
+});
+
 test('only an approver or an admin sees and revokes a grant, within the scope of its token', async () => {
   const [approver, outside] = [tokens.approver, await makeToken('outside', { role: 'admin', only: ['echo'] })];
   const { approvalId } = (await call('web')).json.error.details;

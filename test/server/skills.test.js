@@ -49,5 +49,9 @@ test('a rollout shows in lists, except to a caller, and a list says when it is c
 
   const hasMore = async (limit) => (await get(`?q=tool keyed&limit=${limit}`)).json.hasMore;
   assert.deepEqual([await hasMore(1), await hasMore(2)], [true, false]);
+  for (const query of ['', 'q=tool keyed']) {
+    const [all, second] = [await get(`?${query}`), await get(`?${query}&offset=1&limit=1`)].map(({ json }) => json);
+    assert.deepEqual([second.skills, second.hasMore], [[all.skills[1]], all.skills.length > 2]);
+  }
   assert.match((await cli(['search', 'tool', 'keyed', '--limit', '1', ...flags])).stdout, /More than 1 match/);
 });

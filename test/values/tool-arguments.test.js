@@ -30,7 +30,7 @@ test('every property of every tool has a type', async () => {
   assert.deepEqual([tools.length, tools.flatMap(({ inputSchema }) => untyped(inputSchema))], [9, []]);
   const { color, id, filter } = tools.find(({ name }) => name === 'loose').inputSchema.properties;
   const types = [color, id, filter, filter.properties.limit].map(({ type }) => type);
-  assert.deepEqual(types, ['string', ['string', 'integer'], 'object', 'number']);
+  assert.deepEqual(types, ['string', 'string', 'object', 'number']);
 });
 
 for (const [way, run] of Object.entries({

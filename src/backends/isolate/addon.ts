@@ -21,7 +21,7 @@ export function requireAddon(location: ReturnType<LocateAddon>): string {
   const message = `isolated-vm has no binary for Node ${process.versions.node} on ${process.platform}-${process.arch}.`;
   const hint = location.worksOnNode24
     ? 'Use Node 24 or 26 from https://nodejs.org/en/download. The `sandbox` command switches to the one that SANDBOX_NODE names.'
-    : `Compile it on this Node, with Python, make and a C++ compiler installed: run \`npm run rebuild\` in ${location.folder}.`;
+    : `Compile it on Node 24, with Python, make and a C++ compiler installed: run \`npm run rebuild\` in ${location.folder}.`;
   throw new SandboxError('BACKEND_UNAVAILABLE', message, hint);
 }
 

@@ -11,12 +11,11 @@ type Entry = [key: string, value: string];
 const toStringEntries = (values: object): Entry[] =>
   Object.entries(values).filter((entry): entry is Entry => typeof entry[1] === 'string');
 
+const VARIABLE = /(?<!\\)\$\{([^${}?]+)(\?)?\}/g;
+
 /** As in npm, an unset variable is left as written, unless a question mark follows its name. */
 const expandVariables = (text: string): string =>
-  text.replace(
-    /(?<!\\)\$\{([^${}?]+)(\?)?\}/g,
-    (whole, name, optional) => process.env[name] ?? (optional ? '' : whole),
-  );
+  text.replace(VARIABLE, (whole, name, optional) => process.env[name] ?? (optional ? '' : whole));
 
 const expandEntries = (entries: Entry[]): Entry[] =>
   entries.map(([key, value]) => [expandVariables(key), expandVariables(value.trim())]);
@@ -38,6 +37,10 @@ async function readFromNpm(): Promise<Entry[]> {
 const readFromFile = async (path: string | undefined): Promise<Entry[]> =>
   path ? toStringEntries(parse(await readConfigFile('npm', path))) : [];
 
+async function readFromFiles(reported: NpmSettings): Promise<Entry[]> {
+  return (await Promise.all(['globalconfig', 'userconfig'].map((key) => readFromFile(reported.get(key))))).flat();
+}
+
 function readFromEnvironment(): Entry[] {
   return toStringEntries(process.env).flatMap(([name, value]): Entry[] => {
     const key = /^npm_config_(.+)/i.exec(name)?.[1];
@@ -48,6 +51,12 @@ function readFromEnvironment(): Entry[] {
 
 export async function readNpmSettings(defaultRegistry?: string): Promise<NpmSettings> {
   const reported = new Map([...toStringEntries({ registry: defaultRegistry }), ...(await readFromNpm())]);
-  const files = await Promise.all(['globalconfig', 'userconfig'].map((key) => readFromFile(reported.get(key))));
-  return new Map([...reported, ...expandEntries([...files.flat(), ...readFromEnvironment()])]);
+  return new Map([...reported, ...expandEntries([...(await readFromFiles(reported)), ...readFromEnvironment()])]);
+}
+
+/** Returns the variables that npm's files take a registry or its credentials from, such as `NPM_TOKEN`. */
+export async function listNpmrcVariables(): Promise<string[]> {
+  const entries = await readFromFiles(new Map(await readFromNpm()));
+  const text = entries.filter(([key]) => /^\/\/|(^|:)registry$/.test(key)).join('\n');
+  return Array.from(text.matchAll(VARIABLE), ([, name = '']) => name);
 }

@@ -44,7 +44,7 @@ function toDescriptor({ id, severity, title, reason, example }: SarifRule) {
 /** Returns `rules`, plus a placeholder for any rule that a finding names but the list lacks. */
 function collectRules(reviews: Review[], rules: Rule[]): SarifRule[] {
   const known = new Map<string, SarifRule>(rules.map((rule) => [rule.id, rule]));
-  for (const { rule: id, severity } of reviews.flatMap(({ findings, accepted }) => [...findings, ...accepted])) {
+  for (const { rule: id, severity } of reviews.flatMap(({ findings }) => findings)) {
     if (!known.has(id)) known.set(id, { id, severity, title: id, reason: id });
   }
   if (reviews.some(({ verdict }) => verdict === 'incomplete')) known.set(INCOMPLETE.id, INCOMPLETE);
@@ -58,8 +58,9 @@ function incompleteFinding({ coverage }: Review): Finding {
   return { id, rule: id, severity, source, message: VERDICT_MEANINGS.incomplete, evidence: gaps.join('; ') };
 }
 
+/** Accepted findings are left out. GitHub code scanning ignores `suppressions`, and closes only an alert that is absent. */
 function toResults(review: Review, folder: SarifFolder, rules: SarifRule[]) {
-  const result = (finding: Finding, justification?: string) => {
+  const result = (finding: Finding) => {
     const { severity, source, message, evidence } = finding;
     const id = toVisibleText(finding.id, 200);
     return {
@@ -70,10 +71,6 @@ function toResults(review: Review, folder: SarifFolder, rules: SarifRule[]) {
       locations: [toLocation(folder, finding)],
       // GitHub code scanning reads only `primaryLocationLineHash`, and combines it with the rule and the path.
       partialFingerprints: { 'findingId/v1': id, primaryLocationLineHash: id },
-      suppressions:
-        justification === undefined
-          ? []
-          : [{ kind: 'external', status: 'accepted', justification: toVisibleText(justification) }],
       ...(review.changes && { baselineState: isNew(review, finding) ? 'new' : 'unchanged' }),
       properties: { skill: toVisibleText(review.skill, 200), severity, source, 'security-severity': SCORES[severity] },
     };
@@ -81,7 +78,6 @@ function toResults(review: Review, folder: SarifFolder, rules: SarifRule[]) {
   return [
     ...review.findings.map((finding) => result(finding)),
     ...(review.verdict === 'incomplete' ? [result(incompleteFinding(review))] : []),
-    ...review.accepted.map((finding) => result(finding, finding.reason)),
   ];
 }
 
@@ -104,16 +100,20 @@ function toVisibleValue(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, toVisibleValue(field)]));
 }
 
-function summarize({ skill, digest, revision, verdict, coverage, capabilities, changes }: Review) {
+function summarize({ skill, digest, revision, verdict, coverage, capabilities, changes, accepted }: Review) {
   const since = changes && {
     capabilities: changes.capabilities,
     files: changes.files,
     instructions: changes.instructions,
   };
-  return toVisibleValue({ skill, digest, revision, verdict, mode: coverage.mode, capabilities, changes: since });
+  const summary = { skill, digest, revision, verdict, mode: coverage.mode, capabilities, changes: since };
+  return toVisibleValue({
+    ...summary,
+    accepted: accepted.map(({ id, rule, file, line, reason }) => ({ id, rule, file, line, reason })),
+  });
 }
 
-function toNotifications({ skill, coverage, capabilities, changes }: Review, folder: SarifFolder) {
+function toNotifications({ skill, coverage, capabilities, changes, accepted }: Review, folder: SarifFolder) {
   const notify = (level: 'note' | 'warning', text: string) => ({
     level,
     message: { text: `${escapeMessage(skill, 200)}: ${text}` },
@@ -125,6 +125,7 @@ function toNotifications({ skill, coverage, capabilities, changes }: Review, fol
   const notes = [
     `What it can do.\n${describeCapabilities(capabilities)}`,
     ...(changes ? [`What it can newly do.\n${describeCapabilities(changes.capabilities)}`] : []),
+    ...accepted.map(({ rule, reason }) => `accepted ${escapeMessage(rule, 200)}: ${escapeMessage(reason, 500)}`),
     ...(coverage.runs.length === 0 ? [describeCoverage(coverage)] : []),
   ];
   return [...notes.map((text) => notify('note', text)), ...warnings];

@@ -1,6 +1,6 @@
 /** The routes that list, show, approve and deny approval requests, and that list and revoke remembered grants. */
 import * as z from 'zod/mini';
-import { type Approval, type Approvals, unknownGrantError } from '../../operations/approvals.ts';
+import { type Approval, type ApprovalFilter, type Approvals, unknownGrantError } from '../../operations/approvals.ts';
 import { notFound, reasonSchema } from '../../operations/validation.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
 import { ROLES } from '../../store/tokens.ts';
@@ -8,6 +8,8 @@ import type { Identity } from '../auth.ts';
 import { HttpError } from '../responses.ts';
 import { defineRoute, OPERATOR_ROLES } from '../route.ts';
 import { approval, grant, id, integer, optional } from '../schemas.ts';
+
+const DEFAULT_LIMIT = 100;
 
 /** The `caller` role sees only its own requests, and not those of nested calls, which may reveal hidden skills. */
 const canSeeApproval = ({ name, role, covers }: Identity, { skill, caller, via }: Approval) =>
@@ -38,6 +40,20 @@ const decisionRoute = (verb: 'approve' | 'deny', summary: string) =>
     },
   });
 
+type Page = ApprovalFilter & { limit: number; order?: 'newest' | 'oldest' };
+
+/** Reads on past the requests that the token may not see, because a short page tells a client that it is the last. */
+async function listVisible(approvals: Approvals, identity: Identity, { limit, ...filter }: Page): Promise<Approval[]> {
+  const batchSize = Math.max(limit, DEFAULT_LIMIT);
+  const visible: Approval[] = [];
+  for (let cursor = {}; ; ) {
+    const batch = await approvals.list({ ...filter, ...cursor, limit: batchSize });
+    visible.push(...batch.filter((request) => canSeeApproval(identity, request)));
+    if (visible.length >= limit || batch.length < batchSize) return visible.slice(0, limit);
+    cursor = { [filter.order === 'oldest' ? 'after' : 'before']: batch.at(-1)?.id };
+  }
+}
+
 const listGrants = async (approvals: Approvals, { covers }: Identity) =>
   (await approvals.remembered()).filter(({ skill }) => covers(skill));
 
@@ -48,20 +64,18 @@ export const APPROVAL_ROUTES = [
     query: {
       state: optional('The state to list. Default: pending.', z.enum([...APPROVAL_STATES, 'all'])),
       before: optional('Only requests older than this one, to get the next page.', id),
+      after: optional('Only requests newer than this one, to get the next page with order=oldest.', id),
       ids: optional('Only the requests with these ids, separated by commas.', z.string()),
       order: optional('Which requests come first. Default: newest.', z.enum(['newest', 'oldest'])),
       limit: optional('The maximum number of requests. Default: 100.', integer(1, 1000)),
     },
     responses: { 200: z.object({ approvals: z.array(approval), total: z.optional(z.number()) }) },
-    async handle({ approvals, identity, query: { limit, order, ids, ...query } }) {
+    async handle({ approvals, identity, query: { limit = DEFAULT_LIMIT, order, ids, ...query } }) {
       const caller = identity.role === 'caller' ? identity.name : undefined;
       const filter = { ...query, ids: ids?.split(','), caller, only: identity.only };
       // A caller gets no total, which would count the requests of nested calls.
-      const [all, total] = await Promise.all([
-        approvals.list({ ...filter, limit, order }),
-        caller ? undefined : approvals.count(filter),
-      ]);
-      return { approvals: all.filter((request) => canSeeApproval(identity, request)), total };
+      const total = caller ? undefined : await approvals.count(filter);
+      return { approvals: await listVisible(approvals, identity, { ...filter, limit, order }), total };
     },
   }),
   defineRoute('GET', '/v1/approvals/{id}', {

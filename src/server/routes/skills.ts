@@ -77,20 +77,21 @@ export const SKILL_ROUTES = [
       q: optional('Words to search for.', z.string()),
       namespace: optional('Only skills in this namespace: orders includes orders.status.', labelSchema),
       all: optional('Include hidden, disabled and unhealthy skills (not for callers).', z.enum(['true', 'false'])),
+      offset: optional('The number of skills to skip, to get the next page.', integer(0, 100_000)),
       limit: optional('The maximum number of skills. Default: all, or 50 in a search.', integer(1, 100_000)),
     },
     responses: { 200: z.object({ skills: z.array(skill), problems: z.array(objectSchema), hasMore: z.boolean() }) },
-    async handle({ runtime: { services }, identity, query: { q, namespace, all, limit } }) {
+    async handle({ runtime: { services }, identity, query: { q, namespace, all, offset = 0, limit } }) {
       const isOperator = identity.role !== 'caller';
       const view = { namespace, only: identity.only, caller: identity.name, all: isOperator && all === 'true' };
-      const max = limit ?? (q?.trim() ? 50 : Infinity);
+      const end = offset + (limit ?? (q?.trim() ? 50 : Infinity));
       const { skills, problems } = q?.trim()
-        ? await searchCatalog(services, q, { ...view, limit: max + 1 })
+        ? await searchCatalog(services, q, { ...view, limit: end + 1 })
         : await listSkills(services, view);
       return {
-        skills: skills.slice(0, max).map((found) => hideFromCaller(identity, found)),
+        skills: skills.slice(offset, end).map((found) => hideFromCaller(identity, found)),
         problems: isOperator ? problems : [],
-        hasMore: skills.length > max,
+        hasMore: skills.length > end,
       };
     },
   }),

@@ -1,0 +1,43 @@
+/** Chooses the environment variables that a client must give the server, and tells which of them are secret. */
+import { delimiter, isAbsolute, resolve } from 'node:path';
+
+const anyOf = (patterns: string) => new RegExp(`^(${patterns.trim().split(/\s+/).join('|')})$`, 'i');
+
+const PATH_VARIABLE = anyOf(`TMPDIR XDG_(CACHE_HOME|CONFIG_HOME|STATE_HOME|RUNTIME_DIR) RUSTUP_HOME
+  DOCKER_(CONFIG|CERT_PATH) GIT_CONFIG_(GLOBAL|SYSTEM) (CONDA|MAMBA)RC
+  NODE_EXTRA_CA_CERTS SSL_CERT_FILE (CURL|REQUESTS)_CA_BUNDLE PIP_CERT
+  (PIP|UV)_CONFIG_FILE npm_config_(cafile|userconfig|globalconfig)`);
+/** Without those of the registries, the server would ask the public ones for the operator's private packages. */
+const URL_VARIABLE = anyOf(`(DOCKER|CONTAINER)_HOST (https?|all)_proxy (CONDA|MAMBA)_CHANNEL_ALIAS
+  (PIP|UV)_(\\w*INDEX\\w*|FIND_LINKS) npm_config_(@.+:)?registry`);
+const OTHER_VARIABLE = anyOf(`PATH SANDBOX_(NODE|NO_DOWNLOAD) XDG_CONFIG_DIRS SSL_CERT_DIR no_proxy UV_NO_CONFIG
+  DOCKER_(CONTEXT|TLS|TLS_VERIFY) EMAIL GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL) GIT_CONFIG_NOSYSTEM npm_config_ca`);
+const CREDENTIAL_VARIABLE = anyOf('UV_INDEX_\\w+_(USERNAME|PASSWORD) npm_config_//.+');
+
+/** A URL can have a password, a token in its query, or, at some hosted registries, one as a segment of its path. */
+const mayHoldCredential = (urls: string): boolean =>
+  /[@?]/.test(urls) || /[^/]\/(?=[\w=-]*[A-Z\d])[\w=-]{16,}(\/|\s|$)/.test(urls);
+
+export interface ServerEnvironment {
+  values: Record<string, string>;
+  /** The names of the variables whose values must not be printed. */
+  secrets: string[];
+}
+
+function toAbsolute(name: string, value: string): string {
+  if (name === 'PATH') return value.split(delimiter).filter(isAbsolute).join(delimiter);
+  return PATH_VARIABLE.test(name) && !value.startsWith('~') ? resolve(value) : value;
+}
+
+/** `knownSecrets` are needed whether or not they are set now. */
+export function selectEnvironment(env: NodeJS.ProcessEnv, knownSecrets: string[]): ServerEnvironment {
+  const secrets = new Set(knownSecrets);
+  const values: Record<string, string> = {};
+  for (const [name, value] of Object.entries(env)) {
+    if (!value || secrets.has(name)) continue;
+    if (CREDENTIAL_VARIABLE.test(name) || (URL_VARIABLE.test(name) && mayHoldCredential(value))) secrets.add(name);
+    else if ([PATH_VARIABLE, URL_VARIABLE, OTHER_VARIABLE].some((pattern) => pattern.test(name)))
+      values[name] = toAbsolute(name, value);
+  }
+  return { values, secrets: [...secrets] };
+}
