@@ -21,7 +21,7 @@ const LAYERS = [
   ['install'],
   ['agent'],
   ['mcp'],
-  ['server'],
+  ['server', 'library'],
   ['cli', 'index.ts'],
 ];
 const PROTOCOL = /^src\/(backends\/\w+|packages)\/protocol\.ts$/;

@@ -85,16 +85,6 @@ export function formatProposal(
   ].join('\n');
 }
 
-export const listFound = ({ skills, problems }: SourceContents) => ({
-  skills: skills.map(({ skill: { name, digest, manifest }, origin }) => ({
-    name,
-    description: manifest.description,
-    digest,
-    source: origin,
-  })),
-  problems,
-});
-
 export function formatFound({ skills, problems, duplicates = [] }: SourceContents): string {
   const rows = skills.map(({ skill }, index) => [index + 1, skill.name, shorten(skill.manifest.description)]);
   const lines = [

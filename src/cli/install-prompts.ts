@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { invalidInput, SandboxError } from '../errors.ts';
 import { type Agent, requireAgent } from '../install/agents.ts';
 import type { Acceptance } from '../install/install.ts';
+import { acceptInAdvance } from '../install/operations.ts';
 import type { Proposal } from '../install/proposal.ts';
 import { selectSkills } from '../install/source.ts';
 import type { SourceContents, SourceSkill } from '../operations/source-skills.ts';
@@ -115,12 +116,6 @@ export function acceptUnasked(proposals: Proposal[], output: NodeJS.WriteStream,
   const colour = Boolean(output.isTTY && output.hasColors());
   for (const proposal of proposals) output.write(`${formatProposal(proposal, { isInteractive: false, colour })}\n`);
   if (proposals.length > 0 && !yes) throw noTerminalError();
-  const dangerous = proposals.flatMap(({ review }) => (review.verdict === 'dangerous' ? review.skill : []));
-  if (dangerous.length === 0) return proposals.map((proposal) => ({ proposal, keys: [], keepsEarlierGrants: false }));
-  throw new SandboxError(
-    'APPROVAL_REQUIRED',
-    `--yes does not accept a dangerous skill: ${dangerous.join(', ')}. Nothing was changed.`,
-    'Read the findings above. To install it anyway, run this command on a terminal without --yes.',
-    { dangerous },
-  );
+  const hint = 'Read the findings above. To install it anyway, run this command on a terminal without --yes.';
+  return acceptInAdvance(proposals, hint);
 }

@@ -6,6 +6,7 @@ import type { LintReport } from '../quality/lint.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { AddOptions, AddResult } from './add.ts';
 import { type Approvals, createApprovalOperations } from './approvals.ts';
+import { type Cache, createCacheOperations } from './cache.ts';
 import { type Changes, createChangeOperations } from './changes.ts';
 import { createExecutionOperations, type Executions } from './executions.ts';
 import { type ListedSkill, type ListOptions, listSkills, searchSkills } from './listing.ts';
@@ -14,6 +15,7 @@ import { lintAll, type TestOptions, testSkills } from './quality.ts';
 import { getVersions, type PromoteOptions, promote, rollback, type SkillVersions, setDisabled } from './releases.ts';
 import { removeSkill } from './remove.ts';
 import { createTaskOperations, type Tasks } from './tasks.ts';
+import { createTokenOperations, type Tokens } from './tokens.ts';
 import type { ActorOptions } from './validation.ts';
 
 export interface Catalog {
@@ -45,6 +47,8 @@ export interface Operations {
   changes: Changes;
   executions: Executions;
   tasks: Tasks;
+  tokens: Tokens;
+  cache: Cache;
   /** Runs the examples of the given paths or names. Default: the whole catalog. */
   test(skills?: string[], options?: TestOptions): Promise<TestReport[]>;
   lint(skills?: string[]): Promise<LintReport[]>;
@@ -71,6 +75,8 @@ export function createOperations(runtime: Runtime): Operations {
     changes: createChangeOperations(services),
     executions: createExecutionOperations(runtime),
     tasks: createTaskOperations(runtime),
+    tokens: createTokenOperations(services.store),
+    cache: createCacheOperations(services),
     test: (skills, options) => testSkills(runtime, skills, options),
     lint: (skills) => lintAll(runtime, skills),
   };

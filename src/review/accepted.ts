@@ -38,8 +38,8 @@ export class AcceptedFindings {
       for (const { id, reason = '' } of data.accepted || []) this.#reasons.set(id.toLowerCase(), reason);
     } catch (error) {
       const hint =
-        'The file needs an "accepted" list of entries, each with a 12-digit id and a reason. --accept writes it.';
-      throw invalidInput(`--accepted cannot use ${path}: ${describeCause(error)}.`, hint);
+        'The file needs an "accepted" list of entries, each with a 12-digit id and a reason. Accepting a finding writes it.';
+      throw invalidInput(`The accepted findings cannot be read from ${path}: ${describeCause(error)}.`, hint);
     }
   }
 
@@ -52,12 +52,12 @@ export class AcceptedFindings {
     for (const id of ids.map((rawId) => rawId.toLowerCase())) {
       if (this.#reasons.has(id)) continue;
       const entry = candidates.find((finding) => finding.id === id);
-      const hint = 'Give --accept an id from a review of the same code, with the same flags.';
+      const hint = 'Take the id from a review of the same code, with the same options.';
       if (!entry) throw invalidInput(`This review has no finding ${id}.`, hint);
       this.#document.addIn(['accepted'], entry);
       this.#reasons.set(entry.id, reason);
     }
-    writeAtomically('--accepted', this.#path, this.#document.toString({ lineWidth: 0 }));
+    writeAtomically('The file of accepted findings', this.#path, this.#document.toString({ lineWidth: 0 }));
   }
 
   applyTo(review: Review): Review {

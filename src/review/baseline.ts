@@ -29,7 +29,7 @@ function readSavedReports(path: string): Baseline[] {
     });
   } catch (error) {
     const hint = 'Name the old skill, or the output of `sandbox review --json` for it, saved as UTF-8.';
-    throw invalidInput(`--against cannot use ${path}: ${describeCause(error)}.`, hint);
+    throw invalidInput(`The old version cannot be read from ${path}: ${describeCause(error)}.`, hint);
   }
 }
 
@@ -64,8 +64,8 @@ export async function openBaselines(
     return { load: async () => saved, [Symbol.asyncDispose]: async () => {} };
   }
   if (request.mode === 'live') {
-    const message = '--live would run the old version too, with real effects.';
-    throw invalidInput(message, 'Give --against a report that was saved as JSON.');
+    const message = 'A live review would run the old version too, with real effects.';
+    throw invalidInput(message, 'Compare with a report that was saved as JSON.');
   }
   const oldRequest = { ...request, options: { ...request.options, outDir: undefined, root: undefined } };
   await using cleanup = new AsyncDisposableStack();

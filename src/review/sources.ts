@@ -47,6 +47,17 @@ export async function openSource(source: string, options: SourceOptions): Promis
   return { targets, isSingleSkill: targets[0]?.path === root, [Symbol.asyncDispose]: () => kept.disposeAsync() };
 }
 
+/** A skill that several of the sources hold is listed once. */
+export async function openSources(sources: string[], options: SourceOptions): Promise<ReviewSource> {
+  await using copies = new AsyncDisposableStack();
+  const opened: ReviewSource[] = [];
+  for (const source of sources) opened.push(copies.use(await openSource(source, options)));
+  const byPath = new Map(opened.flatMap(({ targets }) => targets).map((target) => [target.path, target]));
+  const isSingleSkill = opened.length === 1 && opened.every((source) => source.isSingleSkill);
+  const kept = copies.move();
+  return { targets: [...byPath.values()], isSingleSkill, [Symbol.asyncDispose]: () => kept.disposeAsync() };
+}
+
 /** Reviews the target, and reports it at its `location`, so that the report names no temporary folder. */
 export async function reviewTarget(target: ReviewTarget, request: ReviewRequest): Promise<ReviewResult> {
   const { path, location, revision } = target;

@@ -44,7 +44,7 @@ const canceledError = (reason: string) =>
     `The call was canceled: ${reason}.`,
     'If the skill had started, it may have done part of its work.',
   );
-const closedError = () =>
+export const closedError = () =>
   new SandboxError('BACKEND_UNAVAILABLE', 'This sandbox has been closed.', 'Make another with createSandbox().');
 
 interface RuntimeOptions extends Omit<PoolOptions, 'size'> {

@@ -33,7 +33,7 @@ export interface SandboxOptions {
 
 export const DEFAULT_WORKERS = Math.max(8, 2 * availableParallelism());
 
-const functionSchema = z.custom((value) => typeof value === 'function');
+export const functionSchema = z.custom((value) => typeof value === 'function');
 const optionSchemas = {
   policy: z.unknown(),
   skills: z.array(z.string()),

@@ -113,7 +113,7 @@ test('--yes accepts no dangerous skill, and then installs none of the others', a
   });
   assert.match(
     (await user.sh(`sandbox install ${source} --all ${QUICKLY}`, 1)).output,
-    /DANGEROUS +thief.*does not accept a dangerous skill: thief/s,
+    /DANGEROUS +thief.*is not installed unasked: thief/s,
   );
   assert.deepEqual([listTree(user.project), (await user.json('sandbox list')).skills], [{}, []]);
 

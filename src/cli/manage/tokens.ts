@@ -1,5 +1,4 @@
 /** Implements the `sandbox token` commands. */
-import { createToken, revokeTokens } from '../../operations/tokens.ts';
 import { ROLES, type Token } from '../../store/tokens.ts';
 import { parseChoice } from '../flags.ts';
 import { formatTable } from '../terminal.ts';
@@ -15,14 +14,14 @@ function formatTokens(tokens: Token[]): string {
 }
 
 export const TOKEN_ACTIONS = {
-  async 'token create'(_sandbox, [name = ''], { role, only, secret, expires, by }, { store }) {
+  async 'token create'({ tokens }, [name = ''], { role, only, secret, expires, by }) {
     const options = { role: parseChoice('--role', role, ROLES), only, secrets: secret, expires, by };
-    return toResult(createToken(store, name, options), ({ token, ...created }) => {
+    return toResult(await tokens.create(name, options), ({ token, ...created }) => {
       process.stderr.write(`${formatTokens([created])}Save this token now. It cannot be shown again.\n`);
       return `${token}\n`;
     });
   },
-  'token list': async (_sandbox, _args, { all = false }, { store }) => toResult(store.tokens.list(all), formatTokens),
-  'token revoke': async (_sandbox, [idOrName = ''], { by }, { store }) =>
-    toResult(revokeTokens(store, idOrName, { by }), formatTokens),
+  'token list': async ({ tokens }, _args, { all }) => toResult(await tokens.list({ all }), formatTokens),
+  'token revoke': async ({ tokens }, [idOrName = ''], { by }) =>
+    toResult(await tokens.revoke(idOrName, { by }), formatTokens),
 } satisfies Record<string, Action>;

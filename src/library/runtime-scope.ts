@@ -1,0 +1,56 @@
+/** Runs the library's long operations, such as a review, so that closing the sandbox cancels them and waits for them. */
+import type { SandboxEvent } from '../broker/events.ts';
+import { SandboxError } from '../errors.ts';
+import { closedError, Runtime } from '../runtime/runtime.ts';
+import type { SandboxOptions } from '../runtime/sandbox-options.ts';
+
+export class RuntimeScope {
+  readonly #runtime: Runtime;
+  readonly #options: SandboxOptions;
+  readonly #closing = new AbortController();
+  readonly #running = new Set<Promise<unknown>>();
+
+  constructor(runtime: Runtime, options: SandboxOptions) {
+    this.#runtime = runtime;
+    // A relative path must keep its meaning if the program changes its working directory.
+    this.#options = { ...options, state: runtime.services.store.dir };
+  }
+
+  get hasPolicy(): boolean {
+    return this.#options.policy !== undefined;
+  }
+
+  /** For the events that belong to no call. As in a call, a listener that throws changes nothing. */
+  readonly onEvent = (event: SandboxEvent): void =>
+    void Promise.try(() => this.#options.onEvent?.(event)).catch(() => {});
+
+  /** With `overrides`, the operation gets a runtime of its own, on the same state. */
+  async run<Result>(
+    overrides: SandboxOptions | undefined,
+    callerSignal: AbortSignal | undefined,
+    operation: (runtime: Runtime, signal: AbortSignal) => Promise<Result>,
+  ): Promise<Result> {
+    if (this.#closing.signal.aborted) throw closedError();
+    const signal = AbortSignal.any([this.#closing.signal, callerSignal ?? []].flat());
+    const running = (async () => {
+      signal.throwIfAborted();
+      await using own = overrides && new Runtime({ ...this.#options, ...overrides }, { isLongLived: false });
+      return await operation(own ?? this.#runtime, signal);
+    })();
+    this.#running.add(running);
+    try {
+      return await running;
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      throw new SandboxError('CANCELED', 'The operation was canceled.', 'Start it again to finish it.');
+    } finally {
+      this.#running.delete(running);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await Promise.allSettled([...this.#running, this.#runtime.cancelAll('the sandbox was closed')]);
+    await this.#runtime.close();
+  }
+}
