@@ -135,6 +135,19 @@ example('guides/use-the-library', 'js', 'onApproval', async (block) => {
   ]);
 });
 
+example('guides/use-the-library', 'js', 'sandbox.review', async (block) => {
+  const project = new Project({
+    'skills/tidy/SKILL.md': '---\nname: tidy\ndescription: Tidies.\n---\n',
+    'skills/tidy/index.js': "require('node:fs').writeFileSync('notes.txt', 'tidy');",
+    'project/notes.txt': 'untidy',
+  });
+  const result = "[shown.includes('+tidy'), (await import('node:fs')).readFileSync('project/notes.txt', 'utf8')]";
+  assert.deepEqual(await project.evaluate(IMPORT, block.replace('console.log', 'const shown = '), result), [
+    true,
+    'tidy',
+  ]);
+});
+
 example('guides/build-an-agent-loop', 'js', 'sandbox.tools', async (block) => {
   const { endpoint, seen } = await serveScriptedModel({
     'Order 42?': [toolCallMessage('orders__status', { id: '42' })],

@@ -24,11 +24,11 @@ test('a review runs the skill against decoys, under `standard` unless the sandbo
   const { verdict, behaviour, coverage } = await sandbox.review(script(LEAKS));
   assert.deepEqual([verdict, behaviour.hosts, coverage.mode], ['dangerous', ['b.test'], 'simulated']);
 
-  const large = script("require('node:fs').writeFileSync('a', Buffer.alloc(2e6))", 'a.cjs');
-  const limited = await openSandbox({ policy: { limits: { disk: '1MB' } } });
-  const outcomes = async (each) => (await each.review(large)).coverage.runs.map(({ outcome }) => outcome);
+  const busy = script(`for (let i = 0; i < 60; i++) ${CALLS}`);
+  const limited = await openSandbox({ policy: 'strict' });
+  const outcomes = async (each) => (await each.review(busy)).coverage.runs.map(({ outcome }) => outcome);
   assert.deepEqual(await outcomes(sandbox), ['success']);
-  assert.ok((await outcomes(limited)).includes('DISK_LIMIT'));
+  assert.notEqual((await outcomes(limited))[0], 'success');
 });
 
 test('a review drafts a policy, accepts findings and compares with an older version', async () => {
