@@ -25,13 +25,14 @@ const WORKSPACE_NOTES = {
 
 /** Returns at most 1,024 characters, the limit of some APIs. A long description never displaces the usage notes. */
 export function describeSkill(
-  skill: Pick<CatalogEntry, 'name' | 'description' | 'triggers' | 'doNotUseWhen'>,
+  skill: Pick<CatalogEntry, 'name' | 'description' | 'whenToUse' | 'triggers' | 'doNotUseWhen'>,
   note = '',
 ): string {
   const part = (prefix: string, items: string[]) =>
     items.length > 0 ? ` ${prefix}: ${toSingleLine(items.join('; '), 200)}.` : '';
   const use = part('Use for', skill.triggers) + part('Do not use for', skill.doNotUseWhen) + note;
-  return (toSingleLine(skill.description, 1024 - use.length) || `The skill ${skill.name}.`) + use;
+  const description = `${skill.description} ${skill.whenToUse}`.trim();
+  return (toSingleLine(description, 1024 - use.length) || `The skill ${skill.name}.`) + use;
 }
 
 export const simplifiedSchemaOf = ({ parameters }: Pick<CatalogEntry, 'parameters'>): ManifestFields | undefined =>

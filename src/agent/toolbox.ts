@@ -121,17 +121,17 @@ export class Toolbox {
     if (this.workspace) await checkWorkspace(this.#runtime.services, this.workspace, this.#options.files);
   }
 
-  #isVisible(name: string, policy: EffectivePolicy): boolean {
-    return isOfferedToAgents(this.#runtime.services, name, policy) && isInScope(this.#options.only, name);
+  #isVisible(skill: CatalogEntry | Skill, policy: EffectivePolicy): boolean {
+    return isOfferedToAgents(this.#runtime.services, skill, policy) && isInScope(this.#options.only, skill.name);
   }
 
   /** An unhealthy skill is still found, so that calling it reports when to retry, or runs its fallback. */
   async #findVisible(name: string): Promise<VisibleSkill | undefined> {
     const { services } = this.#runtime;
-    const entry = await services.catalog.lookUp(name.toLowerCase());
+    const entry = await services.catalog.lookUp(name);
     if (!entry || !('kind' in entry)) return undefined;
     const policy = await resolveEntryPolicy(services, entry);
-    return this.#isVisible(entry.name, policy) ? { entry, policy } : undefined;
+    return this.#isVisible(entry, policy) ? { entry, policy } : undefined;
   }
 
   async #findByToolName(tool: string): Promise<VisibleSkill | undefined> {
@@ -148,14 +148,14 @@ export class Toolbox {
     const skill = entry && (await services.catalog.load(entry).catch(() => undefined));
     // Visibility is checked again, because the catalog's cached entry can be older than the files just loaded.
     const policy = skill && skill.name === entry.name && resolvePolicy(services.policy, skill);
-    if (!policy || !this.#isVisible(skill.name, policy)) throw notFound('skill', name);
+    if (!policy || !this.#isVisible(skill, policy)) throw notFound('skill', name);
     return this.workspace ? omitHiddenFiles(services, this.workspace, skill, policy) : skill;
   }
 
   async #callBuiltIn(name: BuiltInTool, toolArgs: ToolArguments, context: ToolContext): Promise<ToolResult> {
     switch (name) {
       case 'search_skills':
-        return dataToResult({ skills: await this.#search(toolArgs) });
+        return dataToResult(await this.#search(toolArgs));
       case 'read_skill':
         return dataToResult(readSkill(await this.#load(requireArgument(toolArgs, 'skill')), toolArgs));
       case 'read_result': {
@@ -177,12 +177,16 @@ export class Toolbox {
     }
   }
 
-  async #search({ query = '', namespace, limit = 10 }: ToolArguments): Promise<object[]> {
+  async #search({ query = '', namespace, limit = 10 }: ToolArguments): Promise<object> {
     const filter = { only: this.#options.only, caller: this.#options.caller, namespace };
     const found = query.trim()
-      ? await searchSkills(this.#runtime.services, query, { ...filter, limit })
-      : (await listSkills(this.#runtime.services, filter)).skills.slice(0, limit);
-    return found.map((skill) => ({ name: skill.name, description: describeSkill(skill), hasEntry: skill.hasEntry }));
+      ? await searchSkills(this.#runtime.services, query, { ...filter, limit: limit + 1 })
+      : (await listSkills(this.#runtime.services, filter)).skills;
+    const skills = found
+      .slice(0, limit)
+      .map((skill) => ({ name: skill.name, description: describeSkill(skill), hasEntry: skill.hasEntry }));
+    const note = `More than ${limit} skills match. Use other words, or a higher limit.`;
+    return found.length > limit ? { skills, hasMore: true, note } : { skills };
   }
 
   /** A call to an unknown or hidden skill also reaches the runtime, so that it is recorded and counts as a step. */

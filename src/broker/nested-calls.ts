@@ -2,11 +2,13 @@
  * Handles a skill's calls of other skills. They arrive as HTTP requests to a reserved `.invalid` host name, because
  * every backend and language can send those. Such a request never reaches the network.
  */
+
 import { setMaxListeners } from 'node:events';
+import { unescape as percentDecode } from 'node:querystring';
 import { SandboxError } from '../errors.ts';
 import { type EffectivePolicy, matchesAnyGlob } from '../policy/effective.ts';
 import { limitError } from '../policy/limits.ts';
-import { isSkillName } from '../skill-name.ts';
+import { foldName, isSkillName, MAX_QUALIFIED_NAME_LENGTH } from '../skill-name.ts';
 import { KB } from '../units.ts';
 import { awaitsApproval, type Envelope, toErrorEnvelope } from './envelope.ts';
 import type { DenialSink } from './events.ts';
@@ -53,7 +55,7 @@ export class NestedCallBroker {
 
   /** Reports a rejected call in the envelope, and records it as a denial. `json` is empty for a call with no input. */
   async call(requestedName: string, json: Buffer): Promise<ReturnType<typeof toCallerEnvelope>> {
-    const name = requestedName.slice(0, 200).toLowerCase();
+    const name = foldName(requestedName.slice(0, MAX_QUALIFIED_NAME_LENGTH + 1));
     this.#pendingInputBytes += json.length;
     try {
       const envelope = await this.start(name, json);
@@ -83,7 +85,8 @@ export class NestedCallBroker {
 
   async handleRequest({ url, method, body }: OutgoingRequest): Promise<IncomingResponse> {
     const isCall = method.toUpperCase() === 'POST';
-    const reply = isCall ? await this.call(url.replace(CALL_URL_PREFIX, ''), body) : 'To call a skill, POST its input.';
+    const name = percentDecode(url.replace(CALL_URL_PREFIX, ''));
+    const reply = isCall ? await this.call(name, body) : 'To call a skill, POST its input.';
     const bytes = Buffer.from(JSON.stringify(reply));
     async function* chunks() {
       for (let start = 0; start < bytes.length; start += CHUNK_BYTES) yield bytes.subarray(start, start + CHUNK_BYTES);

@@ -1,49 +1,67 @@
 /** Looks up skills by name, across the skills folders, the versions stored by `sandbox add`, and host functions. */
 import { join } from 'node:path';
 import { SandboxError } from '../errors.ts';
+import { findRealPath, isWithin } from '../paths.ts';
 import { matchesAnyGlob } from '../policy/effective.ts';
 import { FileStamps } from '../skill/file-stamps.ts';
 import type { SkillLoader } from '../skill/loader.ts';
+import type { Manifest } from '../skill/manifest.ts';
 import type { Skill } from '../skill/skill.ts';
 import { forEachCooperatively } from '../skill/snapshot.ts';
+import { foldName, toShortName } from '../skill-name.ts';
 import type { Store } from '../store/store.ts';
 import type { StoredVersion } from '../store/versions.ts';
 import { type CatalogEntry, type CatalogProblem, readManifestSummary, toCatalogProblem } from './entry.ts';
 import { damagedCopyError, FileChecker } from './file-checker.ts';
-import { FolderScanner, type ScanResult } from './folder-scanner.ts';
+import { FolderScanner } from './folder-scanner.ts';
+import type { ScanResult } from './folder-walk.ts';
+import { assignUniqueNames, listQualifiedNames } from './qualified-names.ts';
 import type { SearchIndex } from './search.ts';
+import type { SkippedPath } from './skipped.ts';
 
 export interface CatalogContents {
   /** Keyed and sorted by name. */
   entries: ReadonlyMap<string, CatalogEntry>;
   problems: CatalogProblem[];
+  replaced: SkippedPath[];
 }
 
-function duplicateNameProblem(name: string, entries: CatalogEntry[]): CatalogProblem {
-  const paths = entries.map(({ kind, sources }) => (kind === 'added' ? `${sources[0]} (added)` : sources[0]));
-  const message = `More than one skill is named ${name}, so none of them runs by that name: ${paths.join(' and ')}.`;
-  return { name, paths, message, hint: 'Rename or remove all but one.' };
+/** A name that several skills share. */
+export interface AmbiguousName {
+  candidates: CatalogEntry[];
 }
 
-/** Indexes the entries by name. Skills that share a name become a problem, unless an added one replaces the others. */
-function mergeScanResults(all: ScanResult[], globs: string[] | undefined): CatalogContents {
-  const results = globs ? all.filter(({ entry, problem }) => matchesAnyGlob(globs, (entry ?? problem).name)) : all;
+/** Indexes the entries by unique names. An added skill hides those in folders that it was told to replace. */
+function mergeScanResults(results: ScanResult[], globs: string[] | undefined): CatalogContents {
+  const isAllowed = ({ name }: { name: string }) => !globs || matchesAnyGlob(globs, name);
   const problems = results.flatMap(({ problem }) => problem ?? []);
   const found = results.flatMap(({ entry }) => entry ?? []);
-  const byName = Map.groupBy(found, ({ name }) => name);
-  const entries = new Map<string, CatalogEntry>();
-  for (const name of [...byName.keys()].sort()) {
-    const sameName = byName.get(name) ?? [];
-    const replaced = sameName.flatMap((entry) => (entry.kind === 'added' ? entry.replaces : []));
-    const [first, ...others] = sameName.filter((entry) => entry.kind !== 'folder' || !replaced.includes(entry.path));
-    if (first && others.length === 0) entries.set(name, first);
-    else problems.unshift(duplicateNameProblem(name, sameName));
-  }
-  return { entries, problems };
+  const added = new Map(found.flatMap((entry) => (entry.kind === 'added' ? [[entry.name, entry] as const] : [])));
+  const isReplaced = (entry: CatalogEntry) =>
+    entry.kind === 'folder' &&
+    [entry.name, entry.asciiName].some((name) => added.get(name)?.replaces.includes(entry.path));
+  const named = assignUniqueNames(
+    found.filter((entry) => !isReplaced(entry)),
+    problems,
+  ).filter(isAllowed);
+  return {
+    entries: new Map(named.sort((a, b) => (a.name < b.name ? -1 : 1)).map((entry) => [entry.name, entry])),
+    problems: problems.filter(isAllowed),
+    replaced: found
+      .filter(isReplaced)
+      .map(({ name, sources }) => ({ path: sources[0], reason: `the added skill ${name} replaces it` })),
+  };
 }
+
+/** Rules know a stored version by the name that it was stored under, and by those in its manifest. */
+const listStoredAliases = (name: string, manifest: Pick<Manifest, 'name' | 'asciiName'>) =>
+  [...new Set([toShortName(name), manifest.name, manifest.asciiName, `added:${name}`])].filter(
+    (alias) => alias !== name,
+  );
 
 export class Catalog {
   readonly files: FileChecker;
+  readonly #dirs: string[];
   readonly #store: Store;
   readonly #loader: SkillLoader;
   readonly #scanner: FolderScanner;
@@ -56,6 +74,7 @@ export class Catalog {
   #indexedContents: CatalogContents | undefined;
 
   constructor(dirs: string[], store: Store, loader: SkillLoader, allowlist?: string[]) {
+    this.#dirs = dirs;
     this.#allowlist = allowlist;
     this.#scanner = new FolderScanner(dirs);
     this.files = new FileChecker(store.skillCopies.dir);
@@ -76,25 +95,54 @@ export class Catalog {
   }
 
   /** Pass `forceRescan` if the result of an earlier lookup turned out to be stale. */
-  async lookUp(name: string, forceRescan = false): Promise<CatalogEntry | CatalogProblem | undefined> {
+  async lookUp(typed: string, forceRescan = false): Promise<CatalogEntry | CatalogProblem | AmbiguousName | undefined> {
+    const name = foldName(typed);
     const entry = forceRescan ? undefined : (await this.contents(false)).entries.get(name);
     if (entry) return entry;
     await this.#scanner.scan();
     const { entries, problems } = await this.contents(false);
-    return entries.get(name) ?? problems.find((problem) => problem.name === name);
+    const found = entries.get(name) ?? problems.find((problem) => problem.name === name);
+    if (found) return found;
+    const candidates = [...entries.values()].filter(({ aliases }) => aliases.includes(name));
+    return candidates.length > 1 ? { candidates } : candidates[0];
   }
 
-  /** Returns the paths in the skills folders that hold a skill with this name. */
+  /** Returns the paths in the skills folders that hold a skill with this name, except those that would yield it. */
   async findPathsByName(name: string): Promise<string[]> {
     await this.#scanner.scan();
-    return [...this.#scanner.results].flatMap(([path, { entry }]) => (entry?.name === name ? path : []));
+    return [...this.#scanner.results].flatMap(([path, { entry }]) =>
+      entry?.kind === 'folder' && entry.name === name && !entry.isSecondary ? path : [],
+    );
   }
 
+  /** Lists the skills in the skills folders that are neither entries nor problems, each with the reason. */
+  async listSkipped(): Promise<SkippedPath[]> {
+    const { replaced } = await this.contents(false);
+    const skipped = this.#allowlist ? [] : [...replaced, ...(await this.#scanner.listSkipped())];
+    return skipped.sort((a, b) => (a.path < b.path ? -1 : 1));
+  }
+
+  /** Gives a skill that was called by its path the qualified names that it has in the skills folders. */
+  withQualifiedNames(skill: Skill): Skill {
+    const [realPath = ''] = skill.sources;
+    const roots = this.#dirs.flatMap((dir) => [dir, findRealPath(dir) ?? dir]);
+    const qualified = roots.flatMap((root) =>
+      skill.sources.flatMap((path) =>
+        isWithin(root, path) ? listQualifiedNames(skill.name, root, path, realPath) : [],
+      ),
+    );
+    return { ...skill, aliases: [...new Set([...(skill.aliases ?? []), ...qualified])] };
+  }
+
+  /** The skill has the entry's name, unless its manifest has been given another since the last scan. */
   async load(entry: CatalogEntry): Promise<Skill> {
-    if (entry.kind === 'host') return entry.skill;
-    if (entry.kind === 'added') return this.loadVersion(entry.path, entry.digest, entry.sources[0]);
+    const { name, aliases, parents, ownName, sources } = entry;
+    if (entry.kind === 'host') return { ...entry.skill, name, aliases };
+    if (entry.kind === 'added')
+      return { ...(await this.loadVersion({ ...entry, name: ownName, origin: sources[0] })), name, aliases };
     const skill = await this.#loader.load(entry.path);
-    return { ...skill, sources: [...skill.sources, ...entry.sources] };
+    const names = skill.name === ownName && { name, aliases, parents };
+    return { ...skill, ...names, sources: [...skill.sources, ...sources] };
   }
 
   /** Loads a folder's skill to hash it. Returns '' if that fails, as calling the skill will report the error. */
@@ -104,12 +152,17 @@ export class Catalog {
   }
 
   /** Loads and verifies a stored version. Policy rules match it by `origin`, not by where the copy is stored. */
-  async loadVersion(path: string, digest: string, origin: string): Promise<Skill> {
-    const skill = await this.#loader.load(join(this.#store.skillCopies.dir, path)).catch((error) => {
+  async loadVersion({
+    name,
+    path,
+    digest,
+    origin,
+  }: Pick<StoredVersion, 'name' | 'path' | 'digest' | 'origin'>): Promise<Skill> {
+    const skill = await this.#loader.loadInAnyEncoding(join(this.#store.skillCopies.dir, path)).catch((error) => {
       if (Object(error).code !== 'NOT_FOUND') throw error;
     });
-    if (skill?.digest === digest) return { ...skill, sources: [origin] };
-    throw damagedCopyError(digest);
+    if (skill?.digest !== digest) throw damagedCopyError(digest);
+    return { ...skill, name, aliases: listStoredAliases(name, skill.manifest), homeName: name, sources: [origin] };
   }
 
   /** Returns the matching names, best match first. The index is built on first use. */
@@ -155,8 +208,9 @@ export class Catalog {
   #readVersion({ name, path, digest, origin }: StoredVersion, replaces: string[]): ScanResult {
     const storedPath = join(this.#store.skillCopies.dir, path);
     try {
-      const summary = readManifestSummary(storedPath, new FileStamps());
-      return { entry: { ...summary, name, kind: 'added', path, digest, replaces, sources: [origin] } };
+      const summary = readManifestSummary(storedPath, new FileStamps(), true);
+      const names = { name, ownName: name, aliases: listStoredAliases(name, summary) };
+      return { entry: { ...summary, ...names, kind: 'added', path, digest, replaces, sources: [origin] } };
     } catch (error) {
       const hint = 'Add it again from its source, after correcting it there if it has the same problem.';
       return { problem: { ...toCatalogProblem(storedPath, error, name), hint } };

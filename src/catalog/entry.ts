@@ -3,17 +3,24 @@ import { readdirSync } from 'node:fs';
 import { basename, extname } from 'node:path';
 import { getErrorMessage, SandboxError } from '../errors.ts';
 import type { FileStamps } from '../skill/file-stamps.ts';
+import { assertUtf8Fields } from '../skill/frontmatter.ts';
 import { toUnreadableError } from '../skill/loader.ts';
-import { isManifestName, type Manifest, readManifest, toSkillName } from '../skill/manifest.ts';
-import { isDefaultEntry, type Skill } from '../skill/skill.ts';
+import { assertReadableSchemas, isManifestName, type Manifest, readManifest } from '../skill/manifest.ts';
+import { isDefaultEntry, namesOf, type Skill } from '../skill/skill.ts';
 import { readTopLevelFiles } from '../skill/snapshot.ts';
+import { toSkillName } from '../skill-name.ts';
 
-/** `hasEntry` says whether the skill can be called without naming a script. */
-type ManifestSummary = Omit<Manifest, 'fields'> & { hasEntry: boolean };
+interface ManifestSummary extends Omit<Manifest, 'fields'>, Pick<Skill, 'parents'> {
+  /** What `name` is unless another skill has it too. Stored versions are kept under this name. */
+  ownName: string;
+  aliases: string[];
+  /** Whether the skill can be called without naming a script. */
+  hasEntry: boolean;
+}
 
 /** In a skills folder, stored by `sandbox add` (which may replace skills in folders), or a registered function. */
 type Storage =
-  | { kind: 'folder'; path: string }
+  | { kind: 'folder'; path: string; isSecondary: boolean }
   | { kind: 'added'; path: string; digest: string; replaces: string[] }
   | { kind: 'host'; skill: Skill };
 
@@ -28,17 +35,24 @@ export interface CatalogProblem {
   hint: string;
 }
 
-export function toCatalogProblem(path: string, thrown: unknown, name = toSkillName(basename(path))): CatalogProblem {
+export function toCatalogProblem(
+  path: string,
+  thrown: unknown,
+  name = toSkillName(basename(path)) || 'skill',
+): CatalogProblem {
   const error = toUnreadableError(thrown);
   const hint = error instanceof SandboxError ? error.hint : '';
   return { name, paths: [path], message: getErrorMessage(error), hint };
 }
 
-/** Reads only the manifest of the skill at `path`, which must be a real path. */
-export function readManifestSummary(path: string, stamps: FileStamps): ManifestSummary {
+/** Reads only the manifest of the skill at `path`, which must be a real path. A stored one may be in any encoding. */
+export function readManifestSummary(path: string, stamps: FileStamps, isStored = false): ManifestSummary {
   const isDir = stamps.record(path).isDirectory();
   const names = isDir ? readdirSync(path) : [];
   const manifests = readTopLevelFiles(path, names.filter(isManifestName), stamps);
+  if (!isStored) for (const [name, { bytes }] of manifests) assertUtf8Fields(name, bytes);
   const { fields, ...manifest } = readManifest(manifests, basename(path, isDir ? '' : extname(path)), []);
-  return { ...manifest, hasEntry: !isDir || Boolean(manifest.entry) || names.filter(isDefaultEntry).length === 1 };
+  const hasEntry = !isDir || Boolean(manifest.entry) || names.filter(isDefaultEntry).length === 1;
+  if (hasEntry) assertReadableSchemas(manifest);
+  return { ...manifest, ownName: manifest.name, aliases: namesOf(manifest).aliases, hasEntry };
 }

@@ -25,9 +25,11 @@ export function toHostEntry(definition: HostSkill<never>): CatalogEntry {
   const files = new Map(Object.entries({ 'index.js': toFile(String(run)), 'skill.yaml': toFile(manifest) }));
   const origin = `host://${fields.name}`;
   const built = buildSkill({ folder: origin }, { files, digest: computeDigest(files), bytes: 0, warnings: [] });
-  if (built.name !== fields.name) throw invalidFunctionError('its name must be made of a-z, 0-9, ".", "_" and "-".');
+  if (built.name !== fields.name)
+    throw invalidFunctionError('its name must be made of lower-case letters, digits, ".", "_" and "-".');
   // A third-party manifest only gets warnings, but the embedding program can fix its own, so these are errors.
   if (built.warnings.length > 0) throw invalidFunctionError(built.warnings.join(' '));
   const skill: Skill = { ...built, sources: [origin], hostFunction: run.bind(definition) as HostFunction };
-  return { ...skill.manifest, kind: 'host', skill, hasEntry: true, sources: [origin] };
+  const names = { ownName: skill.name, aliases: [`host:${skill.name}`] };
+  return { ...skill.manifest, ...names, kind: 'host', skill, hasEntry: true, sources: [origin] };
 }

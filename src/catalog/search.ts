@@ -1,11 +1,13 @@
 /** Ranks skills for a natural-language query, using SQLite's full-text search. */
 import { DatabaseSync } from 'node:sqlite';
+import { foldName, toShortName } from '../skill-name.ts';
 import { type SearchClause, SearchTable } from './search-table.ts';
 import { isStopWord, isUnspaced, tokenize } from './tokenizer.ts';
 
 export interface Searchable {
   name: string;
   description: string;
+  whenToUse?: string;
   triggers: string[];
 }
 
@@ -76,7 +78,7 @@ export class SearchIndex implements Disposable {
   *search(query: string, namespace = ''): Iterable<string> {
     const yielded = new Set<string>();
     const prefix = namespace && `${namespace}.`;
-    const candidates = this.#entries.values().filter(({ name }) => name.startsWith(prefix));
+    const candidates = this.#entries.values().filter(({ name }) => toShortName(name).startsWith(prefix));
     for (const { name } of this.#find(query.slice(0, MAX_QUERY_LENGTH).trim(), [...candidates])) {
       if (yielded.has(name)) continue;
       yielded.add(name);
@@ -89,11 +91,13 @@ export class SearchIndex implements Disposable {
   }
 
   #add(skill: Searchable): void {
-    const id = ++this.#lastId;
-    const name = toColumn(skill.name, MAX_NAME_LENGTH);
-    const texts = [skill.triggers.join('\n'), skill.description].map((text) => toColumn(text, MAX_TEXT_LENGTH));
+    const [id, shortName] = [++this.#lastId, toShortName(skill.name)];
+    const name = toColumn(shortName, MAX_NAME_LENGTH);
+    const texts = [[...skill.triggers, skill.whenToUse ?? ''].join('\n'), skill.description].map((text) =>
+      toColumn(text, MAX_TEXT_LENGTH),
+    );
     for (const table of [this.#stemmed, this.#unstemmed]) table.insert(id, name, ...texts);
-    this.#entries.set(skill, { id, name: skill.name, nameTerms: tokenize(skill.name, MAX_NAME_LENGTH).join(' ') });
+    this.#entries.set(skill, { id, name: skill.name, nameTerms: tokenize(shortName, MAX_NAME_LENGTH).join(' ') });
   }
 
   #remove(skill: Searchable, id: number): void {
@@ -106,7 +110,7 @@ export class SearchIndex implements Disposable {
     if (query === '' || entries.length === 0) return yield* entries.sort(byName);
 
     const terms = tokenize(query, MAX_QUERY_LENGTH);
-    const [lowerCaseQuery, queryTerms] = [query.toLowerCase(), terms.join(' ')];
+    const [lowerCaseQuery, queryTerms] = [foldName(query), terms.join(' ')];
     yield* entries.filter((entry) => entry.name === lowerCaseQuery);
     yield* entries.filter((entry) => entry.nameTerms === queryTerms).sort(byName);
 

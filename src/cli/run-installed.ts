@@ -12,7 +12,7 @@ import { listUnsetKeys } from '../install/run/variables.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { InternalCallOptions } from '../runtime/call.ts';
 import { Runtime } from '../runtime/runtime.ts';
-import { toSkillName } from '../skill/manifest.ts';
+import { toSkillName } from '../skill-name.ts';
 import { Store } from '../store/store.ts';
 import { EXIT_BROKEN_PIPE, exitCodeOf, printEnvelope } from './exec.ts';
 import { readBounded } from './flags.ts';

@@ -4,7 +4,7 @@ import { invalidInput, SandboxError } from '../errors.ts';
 import { requireAll, type SourceContents, type SourceSkill } from '../operations/source-skills.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { resolveWorkspaceDir } from '../runtime/workspace.ts';
-import { toSkillName } from '../skill/manifest.ts';
+import { toSkillName } from '../skill-name.ts';
 import type { Store } from '../store/store.ts';
 import type { Scope } from './agent-folders.ts';
 import { type Agent, detectAgents, requireAgent } from './agents.ts';

@@ -7,7 +7,7 @@ import { abbreviateList } from '../display-text.ts';
 import { SandboxError } from '../errors.ts';
 import { findSourceSkills, requireAll, type SourceContents, type SourceSkill } from '../operations/source-skills.ts';
 import { PLUGIN_MARKERS } from '../review/files/plugin.ts';
-import { toSkillName } from '../skill/manifest.ts';
+import { toSkillName } from '../skill-name.ts';
 import type { InstallSource } from '../store/installs.ts';
 
 /** `owner/repo`, which may go on with `/folder`, `@skill` or `#ref`. */

@@ -10,6 +10,7 @@ import { reviewSkill } from '../review/review.ts';
 import { validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Skill } from '../skill/skill.ts';
+import { foldName, isSkillName } from '../skill-name.ts';
 import {
   assertUnchanged,
   discoverOriginals,
@@ -26,6 +27,8 @@ export interface AddOptions extends ActorOptions {
   ref?: string;
   /** The skill's folder inside the source. */
   path?: string;
+  /** Stores the skill as `qualifier:name`, so that it can be called beside one of the same name. */
+  qualifier?: string;
   /** Allows the skill to take over a name that the catalog already has from another source. */
   replace?: boolean;
   signal?: AbortSignal;
@@ -38,6 +41,8 @@ export interface AddResult {
   source: string;
   /** The git commit. */
   revision: string | null;
+  /** With `addAll`, the sources of different skills of this name that were not stored. */
+  passedOver: string[];
   /** Whether calls now use this version. Only a skill's first version is active without being promoted. */
   isActive: boolean;
   /** The static review. If the skill has an active version, the review's `changes` compares the two. */
@@ -45,6 +50,13 @@ export interface AddResult {
   /** The differences from the active version. Null for a skill's first version. */
   changes: { digest: string; added: string[]; removed: string[]; changed: string[]; fields: string[] } | null;
 }
+
+type SelectedSkill = SourceSkill & { passedOver?: string[] };
+
+const qualifierSchema = z.string().check(
+  z.maxLength(64),
+  z.refine((text) => isSkillName(foldName(text)), 'must be letters, digits, ".", "_" and "-"'),
+);
 
 async function loadSingleSkill(fetched: FetchedSource): Promise<SourceSkill> {
   const [path = '', ...others] = discoverOriginals(fetched);
@@ -61,7 +73,7 @@ function listChangedFields({ manifest: { fields: before } }: Skill, { manifest: 
 /** Returns what the review says about the version, which has not been stored yet. */
 async function describeVersion(
   runtime: Runtime,
-  { skill, origin, revision }: SourceSkill,
+  { skill, origin, revision, passedOver = [] }: SelectedSkill,
   signal: AbortSignal,
 ): Promise<Omit<AddResult, 'isActive'>> {
   const { versions, skillCopies } = runtime.services.store;
@@ -72,7 +84,7 @@ async function describeVersion(
   assertUnchanged(skill, reviewed);
   const active = versions.get(name, versions.getRelease(name)?.active ?? '');
   const old = active && (await review(join(skillCopies.dir, active.path)).catch(() => undefined));
-  const added = { name, version: manifest.version, digest, source: origin, revision };
+  const added = { name, version: manifest.version, digest, source: origin, revision, passedOver };
   if (!old?.skill) return { ...added, review: reviewed, changes: null };
   const changes = diffStoredFiles({ review: old.review, skill: old.skill }, { review: reviewed, skill });
   const fields = listChangedFields(old.skill, skill);
@@ -85,15 +97,24 @@ async function addSelected(
   runtime: Runtime,
   source: string,
   options: AddOptions,
-  select: (fetched: FetchedSource) => Promise<SourceSkill[]>,
+  select: (fetched: FetchedSource) => Promise<SelectedSkill[]>,
 ): Promise<AddResult[]> {
-  const shape = { ...actorShape, ref: z.string(), path: z.string(), replace: z.boolean(), signal: signalSchema };
+  const shape = {
+    ...actorShape,
+    ref: z.string(),
+    path: z.string(),
+    qualifier: qualifierSchema,
+    replace: z.boolean(),
+    signal: signalSchema,
+  };
   validateOptions(shape, options, 'add(source, options)');
   const { ref, path: subfolder, signal = new AbortController().signal } = options;
   await using resources = new AsyncDisposableStack();
   const fetched = resources.use(await fetchSource(requireText(source, 'The source'), { ref, subfolder, signal }));
   const pending: { staged: StagedVersion; described: Omit<AddResult, 'isActive'> }[] = [];
-  for (const found of await select(fetched)) {
+  for (const selected of await select(fetched)) {
+    const name = [...(options.qualifier ? [foldName(options.qualifier)] : []), selected.skill.name].join(':');
+    const found = { ...selected, skill: { ...selected.skill, name } };
     const staged = resources.use(await stageVersion(runtime.services, found, { ...options, action: 'add' }));
     pending.push({ staged, described: await describeVersion(runtime, found, signal) });
     signal.throwIfAborted();
@@ -109,4 +130,11 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
 }
 
 export const addAllSkills = (runtime: Runtime, source: string, options: AddOptions = {}): Promise<AddResult[]> =>
-  addSelected(runtime, source, options, async (fetched) => requireAll(await findSourceSkills(fetched)));
+  addSelected(runtime, source, options, async (fetched) => {
+    const contents = await findSourceSkills(fetched);
+    const others = Map.groupBy(contents.duplicates ?? [], ({ skill }) => skill.name);
+    return requireAll(contents).map((found) => ({
+      ...found,
+      passedOver: others.get(found.skill.name)?.map(({ origin }) => origin),
+    }));
+  });

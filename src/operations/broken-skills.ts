@@ -28,7 +28,8 @@ async function compile(
 ): Promise<string | undefined> {
   const policy = { ...check.policy, limits: { ...check.policy.limits, ...COMPILE_LIMITS } };
   const compileIn = (digest: string) =>
-    backends.checkSchemaInIsolate({ ...check, policy, digest, json: Buffer.from('{}') });
+    // `null` gets no defaults. A wrong default fails only the calls that rely on it.
+    backends.checkSchemaInIsolate({ ...check, policy, digest, json: Buffer.from('null') });
   if (check.signal.aborted) return undefined;
   let problem = '';
   try {

@@ -4,20 +4,24 @@ import type { CatalogContents } from '../catalog/catalog.ts';
 import type { CatalogEntry, CatalogProblem } from '../catalog/entry.ts';
 import { invalidInput } from '../errors.ts';
 import { parseJson } from '../json.ts';
-import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
+import { type EffectivePolicy, listNames, resolvePolicy } from '../policy/effective.ts';
 import type { Tier } from '../policy/settings.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import { isInScope } from '../runtime/resolve.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
+import { foldName, toShortName } from '../skill-name.ts';
 import { createProblemFinder } from './broken-skills.ts';
 import { limitSchema } from './validation.ts';
 
 export interface ListedSkill {
+  /** Qualified, as in `vendor:pdf`, if several skills have the name. */
   name: string;
   version: string | null;
   /** The version that gets `share` percent of the calls, during a rollout. */
   canary: { version: string | null; digest: string; share: number } | null;
   description: string;
+  /** The manifest's `when_to_use`, or ''. */
+  whenToUse: string;
   triggers: string[];
   doNotUseWhen: string[];
   owner: string | null;
@@ -82,16 +86,20 @@ function createDescriber(services: RuntimeServices, { only, all, caller }: ListO
   const [disabled, withOutage] = [versions.disabledNames(), health.namesOutOfService()];
   const findProblem = createProblemFinder(services);
 
-  function findCanary({ name, kind }: CatalogEntry): ListedSkill['canary'] {
+  function findCanary({ ownName: name, kind }: CatalogEntry): ListedSkill['canary'] {
     const { canary: digest, share } = (kind === 'added' && versions.getRelease(name)) || {};
     return digest ? { version: versions.get(name, digest)?.version ?? null, digest, share: Number(share) } : null;
   }
 
   async function findStatus(entry: CatalogEntry, policy: EffectivePolicy): Promise<SkillStatus> {
     const { name } = entry;
-    if (disabled.has(name)) {
-      const { by, at, note } = versions.changes(name).findLast(({ action }) => action === 'disable') ?? {};
-      return { status: 'disabled', reason: `${by} disabled it at ${at}${note ? `: ${note}` : ''}` };
+    const disabledName = disabled.size > 0 && listNames(entry).find((each) => disabled.has(each));
+    if (disabledName) {
+      const { by, at, note } = versions.changes(disabledName).findLast(({ action }) => action === 'disable') ?? {};
+      return {
+        status: 'disabled',
+        reason: `${by} disabled ${disabledName === name ? 'it' : disabledName} at ${at}${note ? `: ${note}` : ''}`,
+      };
     }
     if (policy.approval === 'deny') return { status: 'disabled', reason: `the policy denies the tier ${policy.tier}` };
     if (policy.visibility !== 'visible')
@@ -117,7 +125,7 @@ function createDescriber(services: RuntimeServices, { only, all, caller }: ListO
     const policy = await resolveEntryPolicy(services, entry);
     const status = await findStatus(entry, policy);
     if (!all && status.status !== 'visible') return undefined;
-    const usage = { triggers: [...entry.triggers], doNotUseWhen: [...entry.doNotUseWhen] };
+    const usage = { whenToUse: entry.whenToUse, triggers: [...entry.triggers], doNotUseWhen: [...entry.doNotUseWhen] };
     const schemas = { parameters: parseJson(entry.parameters ?? 'null'), returns: parseJson(entry.returns ?? 'null') };
     const [tier, source] = [policy.tier, entry.sources[0]];
     const about = { name, version, canary: findCanary(entry), description, ...usage, owner };
@@ -127,11 +135,7 @@ function createDescriber(services: RuntimeServices, { only, all, caller }: ListO
 }
 
 /** Accepts `orders`, `orders.` and `orders.*`. */
-const normalizeNamespace = (raw: string | undefined) =>
-  raw
-    ?.trim()
-    .toLowerCase()
-    .replace(/\.\*?$/, '');
+const normalizeNamespace = (raw: string | undefined) => raw && foldName(raw.trim()).replace(/\.\*?$/, '');
 
 /** Describes the named skills in order, until `limit` of them work. `known` are the problems that the scan found. */
 async function collect(
@@ -141,7 +145,7 @@ async function collect(
   { limit = Infinity, ...options }: SearchOptions,
 ): Promise<Listing> {
   const namespace = normalizeNamespace(options.namespace);
-  const isWanted = (name: string) => !namespace || name.startsWith(`${namespace}.`);
+  const isWanted = (name: string) => !namespace || toShortName(name).startsWith(`${namespace}.`);
   const describe = createDescriber(services, options);
   const skills: ListedSkill[] = [];
   const problems = known.filter(({ name }) => isWanted(name) && isInScope(options.only, name));
@@ -161,12 +165,18 @@ export async function listSkills(services: RuntimeServices, options: ListOptions
   return collect(services, contents, contents.entries.keys(), options);
 }
 
+/** For an operator. A skipped skill has no name to filter by, so a filtered listing has none. */
+export async function listCatalog(services: RuntimeServices, options: ListOptions = {}) {
+  const listing = await listSkills(services, options);
+  return { ...listing, skipped: options.namespace || options.only ? [] : await services.catalog.listSkipped() };
+}
+
 /** A skill whose manifest cannot be read is not indexed, so it matches if its name contains a word of the query. */
 export async function searchCatalog(services: RuntimeServices, query: string, options: SearchOptions) {
   validateOptions({ ...listOptionsShape, limit: limitSchema }, options, 'search(query, options)');
   if (typeof query !== 'string') throw invalidInput('The query must be a string.', 'Call search(query, options).');
   const { contents, names } = await services.catalog.search(query, normalizeNamespace(options.namespace));
-  const words = query.toLowerCase().trim().split(/\s+/, 32);
+  const words = foldName(query).trim().split(/\s+/, 32);
   const problems = contents.problems.filter(({ name }) => words.some((word) => name.includes(word)));
   const { limit = DEFAULT_SEARCH_LIMIT } = options;
   return collect(services, { ...contents, problems }, names, { ...options, limit });
@@ -182,11 +192,14 @@ export async function findSkillDetails(
   options: ListOptions,
 ): Promise<SkillDetails | undefined> {
   const { entries, problems } = await services.catalog.contents();
-  const entry = entries.get(name);
+  const known = problems.find((each) => each.name === name);
+  const [aliased, other] =
+    known || entries.has(name) ? [] : entries.values().filter(({ aliases }) => aliases.includes(name));
+  const entry = entries.get(name) ?? (other ? undefined : aliased);
   const found = entry && (await createDescriber(services, options)(entry));
   if (found && !found.problem)
     return { ...found.skill, digest: (options.all && (await services.catalog.getDigest(entry))) || null };
-  const problem = entry ? found?.problem : problems.find((each) => each.name === name);
+  const problem = entry ? found?.problem : known;
   if (!problem || !options.all || !isInScope(options.only, name)) return undefined;
   return { ...found?.skill, name, status: 'broken', reason: problem.message, problem };
 }

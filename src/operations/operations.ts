@@ -1,6 +1,8 @@
 /** Assembles the management API that the library and the CLI share. Its methods reject with a `SandboxError`. */
+
 import type { CatalogProblem } from '../catalog/entry.ts';
 import { type HostSkill, toHostEntry } from '../catalog/host-functions.ts';
+import type { SkippedPath } from '../catalog/skipped.ts';
 import type { TestReport } from '../quality/examples.ts';
 import type { LintReport } from '../quality/lint.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -9,7 +11,7 @@ import { type Approvals, createApprovalOperations } from './approvals.ts';
 import { type Cache, createCacheOperations } from './cache.ts';
 import { type Changes, createChangeOperations } from './changes.ts';
 import { createExecutionOperations, type Executions } from './executions.ts';
-import { type ListedSkill, type ListOptions, listSkills, searchSkills } from './listing.ts';
+import { type ListedSkill, type ListOptions, listCatalog, searchSkills } from './listing.ts';
 import { type Probe, probeSkills } from './probes.ts';
 import { lintAll, type TestOptions, testSkills } from './quality.ts';
 import { getVersions, type PromoteOptions, promote, rollback, type SkillVersions, setDisabled } from './releases.ts';
@@ -19,8 +21,8 @@ import { createTokenOperations, type Tokens } from './tokens.ts';
 import type { ActorOptions } from './validation.ts';
 
 export interface Catalog {
-  /** Sorted by name. `problems` lists the skills that cannot be called because they are broken or share a name. */
-  list(options?: ListOptions): Promise<{ skills: ListedSkill[]; problems: CatalogProblem[] }>;
+  /** Sorted by name. `problems` has the broken skills, and `skipped` those in places that the catalog leaves out. */
+  list(options?: ListOptions): Promise<{ skills: ListedSkill[]; problems: CatalogProblem[]; skipped: SkippedPath[] }>;
   /** Best match first. By default, returns up to 10. */
   search(query: string, options?: ListOptions & { limit?: number }): Promise<ListedSkill[]>;
   /** Registers a trusted function as a skill that runs unsandboxed in this process. Disposing unregisters it. */
@@ -58,7 +60,7 @@ export function createOperations(runtime: Runtime): Operations {
   const { services } = runtime;
   return {
     catalog: {
-      list: (options) => listSkills(services, options),
+      list: (options) => listCatalog(services, options),
       search: (query, options) => searchSkills(services, query, options),
       register: (skill) => services.catalog.register(toHostEntry(skill)),
       add: async (source, options) => (await import('./add.ts')).addSkill(runtime, source, options),

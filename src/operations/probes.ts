@@ -1,5 +1,7 @@
 /** Runs the policy's health probes. Among processes that share a state directory, only one runs each probe. */
+
 import type { ErrorCode } from '../errors.ts';
+import { listNames } from '../policy/effective.ts';
 import { startProbe } from '../runtime/middleware/circuit-breaker.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
 import { ALL_CALLERS } from '../store/health.ts';
@@ -20,7 +22,8 @@ export async function probeSkills(services: RuntimeServices, onlyDue: boolean, s
   for (const entry of (await services.catalog.contents(!onlyDue)).entries.values()) {
     const { name } = entry;
     const { health: settings, visibility } = await resolveEntryPolicy(services, entry);
-    if (settings === 'off' || !entry.hasEntry || visibility === 'disabled' || versions.isDisabled(name)) continue;
+    if (settings === 'off' || !entry.hasEntry || visibility === 'disabled' || versions.findDisabled(listNames(entry)))
+      continue;
     const canary = entry.kind === 'added' && versions.getRelease(name)?.canary;
     for (const digest of [await services.catalog.getDigest(entry), ...(canary ? [canary] : [])]) {
       const isDue = (probedAt: number | null) => !onlyDue || Date.now() - Number(probedAt) >= settings.every;

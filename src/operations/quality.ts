@@ -1,7 +1,9 @@
 /** Implements `test` and `lint` for skills given by path or by name, or for the whole catalog. */
+
 import { existsSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { SandboxError } from '../errors.ts';
+import { listNames } from '../policy/effective.ts';
 import { runExamples, type TestReport } from '../quality/examples.ts';
 import { type LintReport, lintSkills } from '../quality/lint.ts';
 import { discoverSkills } from '../review/discover.ts';
@@ -33,11 +35,12 @@ async function resolveTargets({ services }: Runtime, names: string[] | undefined
   for (const entry of entries.values()) {
     const isDisabled =
       onlyCallable &&
-      (disabled.has(entry.name) || (await resolveEntryPolicy(services, entry)).visibility === 'disabled');
+      (listNames(entry).some((name) => disabled.has(name)) ||
+        (await resolveEntryPolicy(services, entry)).visibility === 'disabled');
     if (entry.kind === 'host' || isDisabled) continue;
     targets.push(
       entry.kind === 'added'
-        ? { target: `${entry.name}@${entry.digest}`, byName: true }
+        ? { target: `${entry.ownName}@${entry.digest}`, byName: true }
         : { target: entry.sources.at(-1) ?? entry.path },
     );
   }

@@ -54,7 +54,7 @@ export async function removeSkill(
   }
   const byName = store.versions.getRelease(normalizeSkillName(raw)) !== undefined;
   const { skill, origin } = await runtime.inspect(raw, { byName });
-  store.removeDir(store.homeDir(origin, skill.name));
+  store.removeDir(store.homeDir(origin, skill.homeName));
   store.versions.log(skill.name, { action: 'remove', digest: null, note: 'only its HOME', by: actorName(options) });
   return describeVersions(store, skill.name);
 }

@@ -20,7 +20,13 @@ interface StageOptions extends ActorOptions {
 }
 
 /** Callers identify a skill only by its name, so a different source must not silently supply its next version. */
-function requireSameSource({ versions }: Store, name: string, origin: string, folderPaths: string[]): void {
+function requireSameSource(
+  { versions }: Store,
+  name: string,
+  origin: string,
+  folderPaths: string[],
+  action: StageOptions['action'],
+): void {
   const latest = versions.list(name).at(-1)?.origin ?? origin;
   const replaced = versions.getRelease(name)?.replaces ?? [];
   const other = [latest, ...folderPaths.filter((path) => !replaced.includes(path))].find((known) => known !== origin);
@@ -28,7 +34,8 @@ function requireSameSource({ versions }: Store, name: string, origin: string, fo
   const message = `The catalog has a skill named ${name} from ${other}, and this one is from ${origin}. Nothing was added.`;
   const hint =
     'To replace it, set the replace option (--replace). Copies that are installed elsewhere keep their version.';
-  throw new SandboxError('PERMISSION_DENIED', message, hint, { known: other });
+  const alternative = action === 'add' ? ' To keep both, set the qualifier option (--qualifier WORD).' : '';
+  throw new SandboxError('PERMISSION_DENIED', message, hint + alternative, { known: other });
 }
 
 export async function stageVersion(
@@ -42,7 +49,7 @@ export async function stageVersion(
   const folderPaths = (await catalog.findPathsByName(name)).filter((path) => !adoptedPaths.includes(path));
   // An install needs only the content, so a version that is stored already keeps its source.
   const isReused = () => action === 'install' && versions.get(name, digest) !== undefined;
-  const checkSource = () => replace || isReused() || requireSameSource(store, name, origin, folderPaths);
+  const checkSource = () => replace || isReused() || requireSameSource(store, name, origin, folderPaths, action);
   checkSource();
 
   await using cleanup = new AsyncDisposableStack();

@@ -1,8 +1,10 @@
 /** Validates and parses the arguments that several operations share: actors, names, ids and times. */
+
 import { userInfo } from 'node:os';
 import * as z from 'zod/mini';
 import { invalidInput, SandboxError, tryOrUndefined } from '../errors.ts';
 import { labelSchema } from '../runtime/call.ts';
+import { foldName } from '../skill-name.ts';
 import { parseDuration } from '../units.ts';
 
 export interface ActorOptions {
@@ -27,7 +29,7 @@ export function requireText(value: unknown, label: string): string {
   throw invalidInput(`${label} must be a string that is not empty.`, 'Pass it as an argument.');
 }
 
-export const normalizeSkillName = (name: unknown): string => requireText(name, "A skill's name").toLowerCase();
+export const normalizeSkillName = (name: unknown): string => foldName(requireText(name, "A skill's name"));
 
 /** Expands an id, or a unique prefix of one, to the full id. Throws if there is no match or more than one. */
 export function resolveId(

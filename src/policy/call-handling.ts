@@ -1,6 +1,6 @@
 /** The policy keys that apply around a run: retries, quotas, circuit breaker, fallback, tasks and the like. */
 import * as z from 'zod/mini';
-import { isSkillName } from '../skill-name.ts';
+import { foldName, isSkillName } from '../skill-name.ts';
 import { DAY, formatDuration, formatSize, MB, parseDuration } from '../units.ts';
 import { COUNT_UNIT, parseInRange, SIZE_UNIT } from './limits.ts';
 import {
@@ -47,7 +47,7 @@ export const formatRate = ({ calls, per }: Rate): string => `${calls}/${formatDu
 const parseConcurrency = (raw: string) => parseInRange({ ...COUNT_UNIT, min: 1, max: 100_000 }, raw);
 
 function parseSkillName(raw: string): string {
-  const name = raw.trim().toLowerCase();
+  const name = foldName(raw.trim());
   if (!isSkillName(name)) throw new Error(`"${raw}" is not the name of a skill in the catalog`);
   return name;
 }

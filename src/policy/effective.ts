@@ -2,6 +2,7 @@
 import { isAbsolute, relative } from 'node:path';
 import { minimatch } from 'minimatch';
 import { isWithin } from '../paths.ts';
+import { foldName } from '../skill-name.ts';
 import type { GrantRule } from './grants.ts';
 import { type HostPattern, hostMatches } from './hosts.ts';
 import { formatLimit, LIMIT_NAMES, type Limits } from './limits.ts';
@@ -38,6 +39,10 @@ export interface ManifestRequests {
 /** The facts about a skill that a policy looks at. */
 export interface PolicySubject {
   name: string;
+  /** Other names by which a rule or `disable` selects the skill, such as its short name if `name` is qualified. */
+  aliases?: string[];
+  /** The names of the skills whose folders hold this one. Their restrictions apply to it too. */
+  parents?: string[];
   digest: string;
   /** The skill's absolute paths, or the path or URL that it was added from. */
   sources: string[];
@@ -64,15 +69,37 @@ export function matchesSource({ base, glob }: SourcePattern, path: string): bool
   return ['', '**'].includes(glob) || minimatch(`${relative(base, path)}/`, `${glob}/**`, GLOB_OPTIONS);
 }
 
+/** Only `*` or a glob with a colon matches a qualified name. Otherwise `a*` would match every skill in a folder `a`. */
 export const matchesAnyGlob = (globs: string[], name: string): boolean =>
-  globs.some((glob) => minimatch(name, glob.toLowerCase(), GLOB_OPTIONS));
+  globs.some((glob) => (!name.includes(':') || /:|^\*+$/.test(glob)) && minimatch(name, foldName(glob), GLOB_OPTIONS));
+
+/** Every name by which the skill can be restricted. */
+export const listNames = ({
+  name,
+  aliases = [],
+  parents = [],
+}: Pick<PolicySubject, 'name' | 'aliases' | 'parents'>) => [...new Set([name, ...aliases, ...parents])];
 
 function ruleMatches({ match, source, digest }: SkillRule, subject: PolicySubject): boolean {
+  const names = [subject.name, ...(subject.aliases ?? [])];
   return (
     (digest?.includes(subject.digest) ?? true) &&
-    (match === undefined || matchesAnyGlob(match, subject.name)) &&
+    (match === undefined || names.some((name) => matchesAnyGlob(match, name))) &&
     (source?.some((pattern) => subject.sources.some((path) => matchesSource(pattern, path))) ?? true)
   );
+}
+
+/** A nested skill's scripts are also its parent's, so calling it must not be a way around what denies the parent. */
+function selectRules({ rules }: Policy, subject: PolicySubject): SkillRule[] {
+  const asParent = subject.parents?.length ? { ...subject, aliases: subject.parents } : undefined;
+  return rules.flatMap((rule) => {
+    if (ruleMatches(rule, subject)) return rule;
+    if (!asParent || !ruleMatches(rule, asParent)) return [];
+    const { tier, visibility, network, calls, commands, install, workspace } = rule.layer;
+    const layer = { tier, visibility, network, calls, commands, install, workspace };
+    // Without its pin, a rule can only narrow.
+    return { match: rule.match, layer, secrets: [], origin: rule.origin };
+  });
 }
 
 /** Whether the operator set `tier: read` for this skill, at the top level or in a rule pinned by source or digest. */
@@ -103,7 +130,7 @@ function findDeclaredHosts({ declared, allow, deny }: PolicySettings['network'],
 
 export function resolvePolicy(policy: Policy, subject: PolicySubject, grants?: GrantRule): EffectivePolicy {
   const { requested } = subject;
-  const rules = policy.rules.filter((rule) => ruleMatches(rule, subject));
+  const rules = selectRules(policy, subject);
   const ruleSettings = applyRules(policy.settings, rules);
   const settings = grants ? applyLayer(ruleSettings, grants.layer) : ruleSettings;
   const granted = new Set(rules.filter(isPinned).flatMap((rule) => rule.secrets));

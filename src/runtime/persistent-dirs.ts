@@ -34,7 +34,7 @@ export function listPersistentDirs(
   const add = (root: PersistentRoot, dir: string, clearCommand: string) =>
     dirs.push({ root, dir, clearCommand, loaded: new Map() });
   if (policy.home === 'kept')
-    add(HOME_DIR, store.homeDir(origin, skill.name, caller), `sandbox remove ${skill.name} --home`);
+    add(HOME_DIR, store.homeDir(origin, skill.homeName, caller), `sandbox remove ${skill.name} --home`);
   if (tasks.workdir === 'shared' && taskId !== undefined && !hasWorkspace)
     add(WORK_DIR, store.taskDir({ caller, taskId }), `sandbox tasks reset ${quoteForShell(taskId)}`);
   return dirs;

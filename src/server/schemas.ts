@@ -1,15 +1,17 @@
 /** The zod schemas that several routes share. The compiler checks each response schema's keys against its type. */
+
 import * as z from 'zod/mini';
 import { CHANGE_SET_STATES, type Envelope } from '../broker/envelope.ts';
 import { APPROVAL_KINDS } from '../broker/events.ts';
 import type { Approval } from '../operations/approvals.ts';
 import type { ListedSkill } from '../operations/listing.ts';
 import { TIERS } from '../policy/settings.ts';
+import { foldName, isSkillName } from '../skill-name.ts';
 import { APPROVAL_STATES, type RememberedGrant } from '../store/approvals.ts';
 import { EXECUTION_STATES, type ExecutionSummary } from '../store/history.ts';
 
 export const id = z.string().check(z.regex(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i, 'must be a UUID'));
-export const skillName = z.string().check(z.regex(/^[a-zA-Z0-9][\w.-]{0,127}$/, "must be a skill's name"));
+export const skillName = z.string().check(z.refine((text) => isSkillName(foldName(text)), "must be a skill's name"));
 /** Makes a request field optional, and gives it a description for the OpenAPI document. */
 export const optional = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
   z.optional(schema.check(z.describe(description)));
@@ -63,7 +65,7 @@ export const pendingCall = z.looseObject({
 });
 
 export const skill = schemaFor<ListedSkill>({
-  ...fields(text, 'name', 'description', 'status', 'kind'),
+  ...fields(text, 'name', 'description', 'whenToUse', 'status', 'kind'),
   ...fields(textOrNull, 'version', 'owner', 'reason'),
   ...fields(texts, 'triggers', 'doNotUseWhen'),
   ...fields(z.nullable(objectSchema), 'parameters', 'returns'),

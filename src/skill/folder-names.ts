@@ -1,5 +1,6 @@
 /** The names and paths by which a skill's instructions and scripts may refer to its folder. */
 import { basename, join } from 'node:path';
+import { toShortName } from '../skill-name.ts';
 import type { RunnableSkill } from './skill.ts';
 
 /** Returns the subfolder that holds the manifest, with a trailing slash. It is empty unless `--root` was given. */
@@ -16,6 +17,6 @@ export function listHostPaths(skill: RunnableSkill): string[] {
 
 /** Returns the names that the folder may have where an agent installed it: its own, and the manifest's. */
 export function listFolderNames(skill: RunnableSkill): string[] {
-  const names = [...listHostPaths(skill).map((path) => basename(path)), skill.name ?? ''];
+  const names = [...listHostPaths(skill).map((path) => basename(path)), toShortName(skill.name ?? '')];
   return [...new Set(names)].filter((name) => /^[^.]/.test(name) && Buffer.byteLength(name) < 256);
 }

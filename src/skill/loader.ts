@@ -3,7 +3,10 @@ import { realpathSync } from 'node:fs';
 import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { FileStamps } from './file-stamps.ts';
+import { getHome } from './folder-names.ts';
+import { assertUtf8Fields } from './frontmatter.ts';
 import { locateSkill } from './locate.ts';
+import { isManifestName } from './manifest.ts';
 import { buildSkill, type Skill } from './skill.ts';
 import { takeSnapshot } from './snapshot.ts';
 
@@ -50,6 +53,16 @@ export class SkillLoader {
   readonly #pendingReads = new Map<string, Promise<CachedSkill>>();
 
   async load(path: string, root?: string): Promise<Skill> {
+    const skill = await this.loadInAnyEncoding(path, root);
+    const home = getHome(skill);
+    if (skill.warnings.length > 0)
+      for (const [name, { bytes }] of skill.snapshot.files)
+        if (name.startsWith(home) && isManifestName(name.slice(home.length))) assertUtf8Fields(name, bytes);
+    return skill;
+  }
+
+  /** For a stored version, which cannot be saved again. A manifest that is not UTF-8 only gets a warning. */
+  async loadInAnyEncoding(path: string, root?: string): Promise<Skill> {
     const [realPath, realRoot] = [requireRealPath(path), root === undefined ? undefined : requireRealPath(root)];
     const key = `${realPath}\0${realRoot ?? ''}`;
     let loaded = this.#cache.get(key);

@@ -4,19 +4,24 @@
  * the visibility and `parameters`.
  */
 import { posix } from 'node:path';
-import { getErrorMessage } from '../errors.ts';
+import { getErrorMessage, SandboxError } from '../errors.ts';
 import type { ManifestRequests } from '../policy/effective.ts';
 import { type HostPattern, isNonPublicHost, parseHostPattern } from '../policy/hosts.ts';
 import { LIMIT_NAMES, type Limits, parseLimit } from '../policy/limits.ts';
-import { invalidManifestError, isMap, type ManifestFields, normalizeKeys, readFields } from './manifest-parser.ts';
+import { isTooLongForName, toAsciiName, toSkillName } from '../skill-name.ts';
+import { checkIrregularities } from './manifest-irregularities.ts';
+import { isMap, type ManifestFields, normalizeKeys, parseManifest } from './manifest-parser.ts';
 import { readRestrictions } from './manifest-restrictions.ts';
 import { hoistRequiredFlags, isJsonSchema, shortFormToSchema } from './schemas.ts';
 import type { SnapshotFile } from './snapshot.ts';
 
 export interface Manifest {
   name: string;
+  /** The name in release 0.1.0, which kept only ASCII characters. For most skills, it equals `name`. */
+  asciiName: string;
   version: string | null;
   description: string;
+  whenToUse: string;
   /** Example requests that the skill is meant for. */
   triggers: string[];
   doNotUseWhen: string[];
@@ -28,6 +33,8 @@ export interface Manifest {
   /** JSON Schemas, as JSON text. The host never compiles them. */
   parameters?: string;
   returns?: string;
+  /** Why a schema cannot be read. This makes a skill invalid only if it has an entry, which the schemas describe. */
+  schemaProblem?: string;
   /** The tier, visibility, limits, hosts and secrets that the skill requests. */
   requested: ManifestRequests;
   /** All raw fields, including unknown ones. */
@@ -36,21 +43,37 @@ export interface Manifest {
 
 const MAX_LIST_ITEMS = 100;
 const MAX_PHRASE_LENGTH = 500;
+const MAX_VERSION_LENGTH = 64;
 
 export const isManifestName = (name: string): boolean => /^skill\.(md|ya?ml)$/i.test(name);
 
 const toText = (value: unknown) => (['string', 'number'].includes(typeof value) ? String(value).trim() : '');
-const toList = (value: unknown, convert: (text: string) => string | string[]) =>
-  [value].flat().map(toText).flatMap(convert).filter(Boolean).slice(0, MAX_LIST_ITEMS);
-const toWordList = (value: unknown) => toList(value, (text) => text.split(/[,;\s]+/));
-const toPhraseList = (value: unknown) => toList(value, (text) => text.slice(0, MAX_PHRASE_LENGTH));
+const toTexts = (value: unknown) => [value].flat().map(toText).filter(Boolean);
 
-export function toSkillName(raw: string): string {
-  return raw
-    .slice(0, 128)
-    .toLowerCase()
-    .replace(/[^a-z0-9._-]+/g, '-')
-    .replace(/^[^a-z0-9]+|-+$/g, '');
+/** Reads fields that have a maximum size, and warns about each that it has to cut. */
+function createTextReader(warnings: string[]) {
+  const cut = <Value extends string | string[]>(key: string, value: Value, max: number): Value => {
+    const unit = Array.isArray(value) ? 'items' : 'characters';
+    const warning = `The manifest's "${key}" is cut to ${max} ${unit}.`;
+    if (value.length > max && !warnings.includes(warning)) warnings.push(warning);
+    return value.slice(0, max) as Value;
+  };
+  const split = (text: string) => text.split(/[,;\s]+/).filter(Boolean);
+  return {
+    cut,
+    words: (key: string, value: unknown) => cut(key, toTexts(value).flatMap(split), MAX_LIST_ITEMS),
+    phrases: (key: string, value: unknown) =>
+      cut(key, toTexts(value), MAX_LIST_ITEMS).map((text) => cut(key, text, MAX_PHRASE_LENGTH)),
+  };
+}
+
+function readNames(raw: unknown, defaultName: string, warnings: string[]): Pick<Manifest, 'name' | 'asciiName'> {
+  const text = toText(raw);
+  const name = toSkillName(text) || toSkillName(defaultName) || 'skill';
+  if (raw !== undefined && !toSkillName(text))
+    warnings.push(`The manifest's "name" is not a text with a letter or digit, so the skill is named ${name}.`);
+  else if (isTooLongForName(text)) warnings.push(`The manifest's "name" is too long, and is cut to ${name}.`);
+  return { name, asciiName: toAsciiName(text) || toAsciiName(defaultName) || 'skill' };
 }
 
 /** Returns the result of `read`. If `read` throws, records a warning about `key` and returns undefined. */
@@ -87,21 +110,27 @@ function readHost(raw: string): HostPattern {
 
 function readRequests(fields: ManifestFields, readOrWarn: ReadOrWarn, warnings: string[]): ManifestRequests {
   const { network, secrets } = normalizeKeys(fields.permissions);
+  const { words } = createTextReader(warnings);
   return {
     ...readRestrictions(fields, warnings),
     limits: readLimits(fields, readOrWarn),
-    hosts: toWordList(network).flatMap((host) => readOrWarn('permissions.network', () => readHost(host)) ?? []),
-    secrets: toWordList(secrets).filter((name) => /^[A-Za-z_]\w{0,127}$/.test(name)),
+    hosts: words('permissions.network', network).flatMap(
+      (host) => readOrWarn('permissions.network', () => readHost(host)) ?? [],
+    ),
+    secrets: words('permissions.secrets', secrets).filter((name) => /^[A-Za-z_]\w{0,127}$/.test(name)),
   };
 }
 
-/** Throws if the value is invalid, instead of ignoring it, because the skill relies on its input being validated. */
-function readParameters(raw: unknown): string | undefined {
-  if (raw === undefined || (isMap(raw) && Object.keys(raw).length === 0)) return undefined;
+function readParameters(raw: unknown): Pick<Manifest, 'parameters' | 'schemaProblem'> {
+  if (raw === undefined || (isMap(raw) && Object.keys(raw).length === 0)) return {};
   const schema = isJsonSchema(raw) ? hoistRequiredFlags(raw) : shortFormToSchema(raw);
-  if (schema) return JSON.stringify(schema);
-  const problem = '"parameters" must be a JSON Schema, or a map from each name to its type.';
-  throw invalidManifestError('The manifest', problem);
+  if (schema) return { parameters: JSON.stringify(schema) };
+  return { schemaProblem: `The manifest's "parameters" must be a JSON Schema, or a map from each name to its type.` };
+}
+
+/** An entry relies on its input being validated, so a schema that cannot be read is never just ignored. */
+export function assertReadableSchemas({ schemaProblem }: Pick<Manifest, 'schemaProblem'>): void {
+  if (schemaProblem) throw new SandboxError('INVALID_SKILL', schemaProblem, 'Correct the manifest.');
 }
 
 /** Each key in `skill.yaml` overrides that in `SKILL.md`. With no files, every field has its default. */
@@ -111,9 +140,15 @@ export function readManifest(
   warnings: string[],
 ): Manifest {
   const inOrder = files.toSorted(([a], [b]) => Number(/\.md$/i.test(b)) - Number(/\.md$/i.test(a)));
-  const fields: ManifestFields = Object.fromEntries(
-    inOrder.flatMap(([name, { bytes }]) => Object.entries(readFields(name, bytes, warnings))),
+  const parsed = inOrder.map(([name, { bytes }]) => ({ name, ...parseManifest(name, bytes, warnings) }));
+  const [lostSchema] = parsed.flatMap(
+    ({ name, irregularities }) => checkIrregularities(name, irregularities, warnings) ?? [],
   );
+  const fields: ManifestFields = Object.fromEntries(
+    parsed.flatMap((each) => Object.entries(normalizeKeys(each.fields))),
+  );
+  const { cut, phrases } = createTextReader(warnings);
+  const { parameters, schemaProblem } = readParameters(fields.parameters);
   const readOrWarn: ReadOrWarn = (key, read) => {
     try {
       return read();
@@ -128,16 +163,18 @@ export function readManifest(
   // The Agent Skills format allows custom fields only under `metadata`.
   const extra = { ...normalizeKeys(fields.metadata), ...fields };
   return {
-    name: toSkillName(toText(fields.name ?? fields.skill_name)) || toSkillName(defaultName) || 'skill',
-    version: toText(fields.version ?? Object(fields.metadata).version).slice(0, 64) || null,
+    ...readNames(fields.name ?? fields.skill_name, defaultName, warnings),
+    version: cut('version', toText(extra.version), MAX_VERSION_LENGTH) || null,
     description: toText(fields.description),
-    triggers: toPhraseList(extra.triggers),
-    doNotUseWhen: toPhraseList(extra.do_not_use_when),
-    owner: toPhraseList(extra.owner).join(', ').slice(0, MAX_PHRASE_LENGTH) || null,
+    whenToUse: toTexts(extra.when_to_use ?? extra.whentouse).join('; '),
+    triggers: phrases('triggers', extra.triggers),
+    doNotUseWhen: phrases('do_not_use_when', extra.do_not_use_when),
+    owner: cut('owner', toTexts(extra.owner).join(', '), MAX_PHRASE_LENGTH) || null,
     entry: entry ? posix.normalize(entry) : undefined,
     form: readOrWarn('form', () => readForm(fields.form)),
     rawResult: toText(fields.result).toLowerCase() === 'raw',
-    parameters: readParameters(fields.parameters),
+    parameters,
+    schemaProblem: lostSchema ?? schemaProblem,
     returns: isJsonSchema(fields.returns) ? JSON.stringify(fields.returns) : undefined,
     requested: readRequests(fields, readOrWarn, warnings),
     fields,

@@ -17,18 +17,23 @@ const TYPE_ALIASES = new Map(
 
 /** JSON Schema keywords whose value can be a schema or a type name, and so can look like a short-form parameter. */
 const SCHEMA_KEYWORDS =
-  /^(type|title|default|const|not|if|then|else|contains|propertyNames|(additional|unevaluated)\w+|items)$/;
+  /^(type|title|default|const|not|if|then|else|contains|contentSchema|(additional|unevaluated)\w+|items|x-.*)$/;
+
+/** Keywords that nobody would name a parameter. */
+const UNMISTAKABLE_KEYWORDS =
+  /^(\$(schema|id|ref|defs|anchor|dynamicRef|comment)|(additional|pattern|unevaluated|min|max)Properties|propertyNames|prefixItems|dependent(Required|Schemas))$/;
 
 /** A short-form parameter may itself be named `type` or `properties`, so those keys alone prove nothing. */
 export function isJsonSchema(value: unknown): value is ManifestFields {
   if (!isMap(value)) return false;
+  const isTypeName = (inner: unknown) => JSON_TYPES.includes(inner as string) || TYPE_ALIASES.has(inner as string);
+  if (Object.entries(value).some(([key, inner]) => UNMISTAKABLE_KEYWORDS.test(key) && !isTypeName(inner))) return true;
   const isParameter = ([key, inner]: [string, unknown]) =>
     !SCHEMA_KEYWORDS.test(key) && JSON_TYPES.includes((isMap(inner) ? inner.type : inner) as string);
   if (!value.properties && Object.entries(value).some(isParameter)) return false;
   return (
     (value.type !== undefined && [value.type].flat().every((type) => JSON_TYPES.includes(type as string))) ||
     (isMap(value.properties) && Object.values(value.properties).every(isMap)) ||
-    ['$schema', '$ref'].some((key) => typeof value[key] === 'string') ||
     ['allOf', 'anyOf', 'oneOf', 'enum'].some((key) => Array.isArray(value[key]))
   );
 }

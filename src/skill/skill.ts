@@ -4,7 +4,7 @@ import { type ErrorCode, SandboxError } from '../errors.ts';
 import { type Hint, HintedError } from '../hints.ts';
 import type { PolicySubject } from '../policy/effective.ts';
 import type { SkillLocation } from './locate.ts';
-import { isManifestName, type Manifest, readManifest } from './manifest.ts';
+import { assertReadableSchemas, isManifestName, type Manifest, readManifest } from './manifest.ts';
 import type { Snapshot, SnapshotFile } from './snapshot.ts';
 
 export interface HostFunctionContext {
@@ -28,6 +28,8 @@ export interface Skill extends PolicySubject {
   /** The script that runs when the skill is called without naming a script. */
   entry: string | undefined;
   warnings: string[];
+  /** The name that the skill's persistent HOME is stored under. It stays the same if `name` becomes qualified. */
+  homeName: string;
   /** Set only for a function added with `catalog.register`. It runs unsandboxed, and the files merely describe it. */
   hostFunction?: HostFunction;
 }
@@ -63,6 +65,12 @@ export const omitEntryFields = (manifest: Manifest): Manifest => ({
   returns: undefined,
 });
 
+export const namesOf = ({ name, asciiName }: Pick<Manifest, 'name' | 'asciiName'>) => ({
+  name,
+  aliases: asciiName === name ? [] : [asciiName],
+  homeName: asciiName,
+});
+
 export function buildSkill(location: SkillLocation, snapshot: Snapshot): Skill {
   const { digest, files } = snapshot;
   const warnings = [...snapshot.warnings];
@@ -70,8 +78,8 @@ export function buildSkill(location: SkillLocation, snapshot: Snapshot): Skill {
   if (location.folder === undefined) {
     const script = basename(location.file);
     const manifest = readManifest([], basename(script, extname(script)), warnings);
-    const { name, requested } = manifest;
-    return { ...common, name, requested, manifest, sources: [location.file], script, entry: script };
+    const { requested } = manifest;
+    return { ...common, ...namesOf(manifest), requested, manifest, sources: [location.file], script, entry: script };
   }
 
   const { folder, home = '' } = location;
@@ -80,6 +88,7 @@ export function buildSkill(location: SkillLocation, snapshot: Snapshot): Skill {
   const manifestFiles = [...homeFiles].filter(([path]) => isManifestName(path));
   const fullManifest = readManifest(manifestFiles, basename(join(folder, home)), warnings);
   const entryInHome = findEntry(fullManifest, [...homeFiles.keys()]);
+  if (entryInHome) assertReadableSchemas(fullManifest);
   const entry = entryInHome && home + entryInHome;
   const script = location.script ?? entry;
   if (script && !files.has(script)) {
@@ -88,7 +97,7 @@ export function buildSkill(location: SkillLocation, snapshot: Snapshot): Skill {
   }
   const manifest = entry && script !== entry ? omitEntryFields(fullManifest) : fullManifest;
   const sources = script ? [folder, join(folder, script)] : [folder];
-  return { ...common, name: manifest.name, requested: manifest.requested, manifest, sources, script, entry };
+  return { ...common, ...namesOf(manifest), requested: manifest.requested, manifest, sources, script, entry };
 }
 
 /** Adds the path that the caller used, which may be a link, to the paths that a rule's `source` can match. */
@@ -99,9 +108,9 @@ export const addSourcePath = (skill: Skill, path: string): Skill => ({
 
 /** Returns the same skill with `script` as the script to run, or undefined if the skill has no such file. */
 export function withScript(skill: Skill, script: string): Skill | undefined {
-  const { location, snapshot, hostFunction } = skill;
+  const { location, snapshot, hostFunction, name, aliases, parents, homeName } = skill;
   if (hostFunction || location.folder === undefined || !snapshot.files.has(script)) return undefined;
-  return buildSkill({ ...location, script }, snapshot);
+  return { ...buildSkill({ ...location, script }, snapshot), name, aliases, parents, homeName };
 }
 
 /** Lists the skill's own scripts, excluding those of npm packages. */

@@ -5,7 +5,7 @@ import type { Store } from './store.ts';
 const POLL_INTERVAL_MS = 100;
 
 /** Something that a call or an event stream needs in order to continue. */
-export type Revocable = { kind: 'token'; id: string } | { kind: 'skill'; id: string };
+export type Revocable = { kind: 'token'; id: string } | { kind: 'skill'; id: string; names: string[] };
 
 interface Watch {
   dependency: Revocable;
@@ -41,12 +41,12 @@ export class RevocationWatcher {
       clearInterval(this.#timer);
       this.#timer = undefined;
     }
-    const reasons = { token: new Map<string, SandboxError | undefined>(), skill: new Map() };
+    const reasons = new Map<string, SandboxError | undefined>();
     try {
       for (const watch of this.#watches) {
-        const { kind, id } = watch.dependency;
-        if (!reasons[kind].has(id)) reasons[kind].set(id, this.#findRevocation(watch.dependency));
-        const reason = reasons[kind].get(id);
+        const key = JSON.stringify(watch.dependency);
+        if (!reasons.has(key)) reasons.set(key, this.#findRevocation(watch.dependency));
+        const reason = reasons.get(key);
         if (reason && this.#watches.delete(watch)) watch.onRevoked(reason);
       }
     } catch {
@@ -54,14 +54,16 @@ export class RevocationWatcher {
     }
   }
 
-  #findRevocation({ kind, id }: Revocable): SandboxError | undefined {
-    if (kind === 'token') {
+  #findRevocation(dependency: Revocable): SandboxError | undefined {
+    const { id } = dependency;
+    if (dependency.kind === 'token') {
       if (this.#store.tokens.isLive(id)) return undefined;
       const message = 'The call was canceled: its token was revoked or has expired.';
       return new SandboxError('CANCELED', message, 'If the skill had started, it may have done part of its work.');
     }
-    if (!this.#store.versions.isDisabled(id)) return undefined;
+    const name = this.#store.versions.findDisabled(dependency.names);
+    if (!name) return undefined;
     const message = `The skill ${id} was disabled while the call was waiting.`;
-    return new SandboxError('SKILL_UNAVAILABLE', message, `Use another skill, or run \`sandbox enable ${id}\`.`);
+    return new SandboxError('SKILL_UNAVAILABLE', message, `Use another skill, or run \`sandbox enable ${name}\`.`);
   }
 }

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Skill } from '../skill/skill.ts';
+import { toShortName } from '../skill-name.ts';
 import { toStoreError } from './database.ts';
 
 export interface StagedSkill extends AsyncDisposable {
@@ -28,7 +29,7 @@ export class SkillCopies {
     const staging = await mkdtemp(join(this.dir, '.draft-')).catch(rejectAsStoreError);
     const discard = () => rm(staging, { recursive: true, force: true });
     // A skill whose manifest has no name is named after its folder, or its file.
-    const leaf = location.folder === undefined ? basename(location.file) : name;
+    const leaf = location.folder === undefined ? basename(location.file) : toShortName(name);
     const root = location.folder === undefined ? staging : join(staging, leaf);
     try {
       await mkdir(root, { recursive: true, mode: 0o700 });

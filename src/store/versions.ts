@@ -88,6 +88,12 @@ export class Versions extends Table {
     return this.db.exists('SELECT 1 FROM disabled WHERE name = ?', name);
   }
 
+  /** Returns the first of a skill's names that is disabled. */
+  findDisabled(names: string[]): string | undefined {
+    const sql = 'SELECT name FROM disabled WHERE name IN (SELECT value FROM json_each(?))';
+    return this.db.value<string | undefined>(sql, JSON.stringify(names));
+  }
+
   disabledNames(): Set<string> {
     return new Set(this.db.column<string>('SELECT name FROM disabled'));
   }

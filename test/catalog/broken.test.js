@@ -22,10 +22,8 @@ test('a broken skill is a problem with its cause, is offered to no model, and re
     lost: { entry: 'lib/run.js' },
     input: { parameters: withPattern('(') },
     output: { returns: { type: 'object', properties: { id: { $ref: '#/nowhere' } } } },
-    yaml: { files: { 'skill.yaml': 'a: [' } },
+    yaml: { files: { 'skill.yaml': 'name: [' } },
     leaky: { files: { 'deep/note.txt': '' } },
-    one: { name: 'twin' },
-    two: { name: 'twin' },
   });
   symlinkSync(folder(), join(home, 'leaky/deep/out'));
   const source = folder(filesOf({ name: 'stored' }));
@@ -41,7 +39,6 @@ test('a broken skill is a problem with its cause, is offered to no model, and re
     lost: /lib\/run\.js, is not a file/,
     output: /"returns" is not a usable JSON Schema/,
     stored: /stored copy .* has been changed/,
-    twin: /More than one skill/,
     yaml: /skill\.yaml cannot be used/,
   };
   const { skills, problems } = await sandbox.catalog.list({ all: true });

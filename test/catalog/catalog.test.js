@@ -48,7 +48,7 @@ test('a name cannot address a file outside its skill', async () => {
 });
 
 test('a broken skill does not affect others, and reports its problem when called', async () => {
-  const { sandbox, home } = await hosting({ good: ECHO, bad: { files: { 'skill.yaml': 'a: [' } }, leaky: ECHO });
+  const { sandbox, home } = await hosting({ good: ECHO, bad: { files: { 'skill.yaml': 'name: [' } }, leaky: ECHO });
   rmSync(join(home, 'leaky/skill.yaml'));
   symlinkSync(join(folder({ 'x.yaml': 'description: private' }), 'x.yaml'), join(home, 'leaky/skill.yaml'));
   symlinkSync('nowhere', join(home, 'dangling'));
@@ -57,17 +57,6 @@ test('a broken skill does not affect others, and reports its problem when called
   assert.match((await sandbox.exec('bad')).error.message, /bad: skill\.yaml cannot be used: line 1/);
   assert.match((await sandbox.exec('leaky')).error.message, /leads out of the skill/);
   assert.equal(codeOf(await sandbox.exec('good')), 'success');
-});
-
-test('two skills with the same name are both rejected, and the error lists both paths', async () => {
-  const { sandbox, home } = await hosting({ one: { name: 'twin' }, two: { name: 'TWIN' } });
-  const paths = [join(home, 'one'), join(home, 'two')];
-  const { error } = await sandbox.exec('twin');
-  assert.deepEqual([error.code, error.details.paths, await listed(sandbox)], ['INVALID_SKILL', paths, []]);
-  assert.ok(paths.every((path) => error.message.includes(path)));
-  assert.equal(codeOf(await sandbox.exec('twin', { forAgent: true })), 'NOT_FOUND');
-  rmSync(paths[1], { recursive: true });
-  assert.equal(codeOf(await sandbox.exec('twin')), 'success');
 });
 
 test('the next call notices a skill that was added, changed, renamed or removed', async () => {

@@ -91,7 +91,7 @@ test('test and lint cover the whole catalog, including broken skills, and exit n
   const { run, text } = project({
     ...filesOf(version(1), 'skills/a/'),
     ...filesOf(failing, 'skills/b/'),
-    'skills/c/skill.yaml': 'a: [',
+    'skills/c/skill.yaml': 'name: [',
   });
   const tap = await run('test --format TAP');
   assert.deepEqual([tap.code, tap.stdout.match(/^(not )?ok/gm)], [1, ['not ok', 'ok', 'not ok']]);

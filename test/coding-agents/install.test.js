@@ -175,7 +175,7 @@ test('two projects can each have their own skill of one name, but only with --re
 
 test('`add --all` stores every skill of a source, or none', async () => {
   const user = new User();
-  const broken = folder({ ...REPOSITORY, 'zeta/SKILL.md': '---\nname: [\n---\n' });
+  const broken = folder({ ...REPOSITORY, 'zeta/SKILL.md': '---\nlimits: {timeout\n---\n' });
   assert.match((await user.sh(`sandbox add ${broken} --all`, 2)).stderr, /zeta cannot be loaded/);
   assert.equal(existsSync(join(user.state, 'skills')), false);
   const added = await user.json(`sandbox add ${folder(REPOSITORY)} --all`);

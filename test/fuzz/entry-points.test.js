@@ -16,7 +16,7 @@ import { tokenize } from '../../src/catalog/tokenizer.ts';
 import { parseSkillUri, toSkillUri } from '../../src/mcp/skill-uri.ts';
 import { assertTrustedOrigin } from '../../src/server/origin.ts';
 import { HttpError } from '../../src/server/responses.ts';
-import { toSkillName } from '../../src/skill/manifest.ts';
+import { toSkillName } from '../../src/skill-name.ts';
 import { ECHO } from '../support/catalog.js';
 import '../support/engine.js';
 import { folder } from '../support/sandbox.js';

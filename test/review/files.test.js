@@ -36,7 +36,9 @@ test('dot-files are read without changing the digest, and their values stay out 
 });
 
 test('a skill that cannot be loaded is still read', async () => {
-  const { verdict, digest, findings } = await review(folder({ 'SKILL.md': '---\nname: [\n---\n', 'a.sh': READS_KEY }));
+  const { verdict, digest, findings } = await review(
+    folder({ 'SKILL.md': '---\nlimits: {timeout\n---\n', 'a.sh': READS_KEY }),
+  );
   assert.deepEqual([verdict, digest, findings[0].file], ['dangerous', null, 'a.sh']);
 });
 

@@ -11,7 +11,7 @@ const policy = (home) => ({
   secrets: { KEY: { from: `file:${secretFile}`, hosts: ['api.example.test'] } },
   skills: [{ source: join(home, 'keyed'), secrets: ['KEY'], network: { allow: ['api.example.test'] } }],
 });
-const skills = { keyed: {}, lost: { entry: 'gone.js' }, yaml: { files: { 'skill.yaml': 'a: [' } } };
+const skills = { keyed: {}, lost: { entry: 'gone.js' }, yaml: { files: { 'skill.yaml': 'name: [' } } };
 const { api, tokens, flags, home, state, makeToken } = await serving(skills, { policy });
 const get = (path, token = tokens.approver) => api('GET', `/v1/skills${path}`, { token });
 

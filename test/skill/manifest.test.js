@@ -146,7 +146,7 @@ test('a manifest can declare only exact, public hosts', async () => {
 test('the error for an unreadable manifest names the cause', async () => {
   const layers = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`);
   const cases = [
-    ['name: a\nparameters:\n  id: {type: string\nentry: x', /line \d/],
+    ['name: a\nparameters:\n  id: {type: string\nowner: x', /line \d/],
     ['```yaml\nname: a\n```', /Markdown fence/],
     ['- a list', /must be a map/],
     [`a0: &a0 lol\n${layers.join('\n')}`, /aliases/],
@@ -159,9 +159,8 @@ test('the error for an unreadable manifest names the cause', async () => {
     [`a: ${'}'.repeat(120_000)}`, /more than 20000 tokens/],
     [`a: ${'x'.repeat(200_000)}`, /larger than 128kB/],
     [`a: ${'['.repeat(200)}${']'.repeat(200)}`, /nests/],
-    [`a:\n  b: ${'['.repeat(15_000)}`, /cannot be used/],
+    [`limits:\n  cpu: ${'['.repeat(15_000)}`, /cannot be used/],
     [Buffer.from('\uFEFFname: a', 'utf16le'), /UTF-8/],
-    ['parameters: a city', /"parameters" must be/],
   ];
   for (const [yaml, message] of cases) await assert.rejects(fromYaml(yaml), { code: 'INVALID_SKILL', message });
 });

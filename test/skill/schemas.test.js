@@ -127,3 +127,39 @@ test('applying a default preserves the digits of a long number', async () => {
   const { meta } = await sandbox.exec(skill, { args: ['{"id":12345678901234567891}'] });
   assert.equal(meta.logs.stdout, '{"id":12345678901234567891,"top":1} \n');
 });
+
+test('a default that does not fit its schema is the fault of the skill, in the calls that rely on it', async () => {
+  const parameters = { n: { type: 'integer', default: '5' }, o: object({ by: { enum: ['a'], default: 'b' } }) };
+  for (const [input, field] of [
+    [{}, 'n'],
+    [{ n: 1, o: {} }, 'o.by'],
+  ]) {
+    const { error } = await call(parameters, input);
+    assert.deepEqual([error.code, error.message.includes(`the default of "${field}"`)], ['INVALID_SKILL', true]);
+  }
+  assert.deepEqual((await call(parameters, { n: 1 })).data, { n: 1 });
+  assert.equal((await call(parameters, { n: '5' })).error.code, 'INVALID_INPUT');
+});
+
+test('a schema is never taken for the short form because of a rare keyword', async () => {
+  const $schema = 'https://json-schema.org/draft/2020-12/schema';
+  const schemas = [
+    { $schema, type: 'string', contentMediaType: 'application/json', contentSchema: { type: 'object' } },
+    { type: 'string', contentSchema: { type: 'object' }, 'x-widget': { type: 'string' } },
+    { $schema, type: 'string', description: 'string' },
+  ];
+  for (const schema of schemas) {
+    assert.equal((await call(schema, '{}')).data, '{}');
+    assert.equal((await call(schema, {})).error.code, 'INVALID_INPUT');
+  }
+  assert.deepEqual(pathsOf(await call({ patternProperties: { '^a': { type: 'string' } } }, { ab: 1 })), ['ab']);
+});
+
+test('a $ref beside an $id is resolved in that subschema, and an endless one is refused by name', async () => {
+  const p = { $id: 'https://a.test/p', $ref: '#/$defs/a', $defs: { a: object({ z: { type: 'integer' } }) } };
+  const parameters = object({ p }, { $defs: { a: object({ other: {} }) } });
+  assert.deepEqual((await call(parameters, { p: { z: 1 } })).data, { p: { z: 1 } });
+  assert.deepEqual(pathsOf(await call(parameters, { p: { z: 'x', other: 1 } })), ['p.other', 'p.z']);
+  const { error } = await call({ $id: 'https://a.test/r', $ref: '#' }, {});
+  assert.match(`${error.code} ${error.message}`, /^INVALID_SKILL .*"\$ref" leads back to itself/);
+});

@@ -1,22 +1,11 @@
 /** Modifies a schema to reject undeclared properties, unless the schema itself says how to treat them. */
-export type Schema = Record<string, unknown>;
+import { isSchema, mapResources, resolveRef, type Schema } from './references.ts';
 
-const isSchema = (value: unknown): value is Schema =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 const schemasIn = (value: unknown) => [value].flat().filter(isSchema);
 const valuesOf = (map: unknown) => (isSchema(map) ? Object.values(map).filter(isSchema) : []);
 
-function resolveRef(root: Schema, reference: unknown): unknown {
-  if (typeof reference !== 'string' || !/^#(\/|$)/.test(reference)) return undefined;
-  const keys = reference
-    .split('/')
-    .slice(1)
-    .map((key) => decodeURIComponent(key).replaceAll('~1', '/').replaceAll('~0', '~'));
-  return keys.reduce<unknown>((node, key) => Object(node)[key], root);
-}
-
 /** Returns `schemas` and every subschema that applies to the same value, such as the branches of `anyOf`. */
-function withBranches(root: Schema, schemas: Schema[]): Schema[] {
+function withBranches(resources: Map<Schema, Schema>, schemas: Schema[]): Schema[] {
   const all = new Set(schemas);
   for (const schema of all) {
     const branches = [
@@ -25,7 +14,7 @@ function withBranches(root: Schema, schemas: Schema[]): Schema[] {
       schema.oneOf,
       schema.then,
       schema.else,
-      resolveRef(root, schema.$ref),
+      resolveRef(resources.get(schema), schema.$ref),
     ].flatMap(schemasIn);
     for (const branch of [...branches, ...valuesOf(schema.dependentSchemas), ...valuesOf(schema.dependencies)])
       all.add(branch);
@@ -37,12 +26,13 @@ const namesIn = (group: Schema[], key: string) =>
   group.flatMap((schema) => (isSchema(schema[key]) ? Object.keys(schema[key]) : []));
 
 export function rejectUndeclaredProperties(root: Schema): void {
+  const resources = mapResources(root);
   /** Maps each schema to all the schemas that apply to the same value. */
   const groups = new Map<Schema, Schema[]>();
   const visit = (schemas: Schema[]) => {
     const unvisited = schemas.filter((schema) => !groups.has(schema));
     if (unvisited.length === 0) return;
-    const group = withBranches(root, schemas);
+    const group = withBranches(resources, schemas);
     for (const schema of unvisited) groups.set(schema, group);
     for (const name of new Set(namesIn(group, 'properties')))
       visit(group.flatMap((schema) => schemasIn(Object(schema.properties)[name])));
@@ -61,7 +51,7 @@ export function rejectUndeclaredProperties(root: Schema): void {
     'additionalProperties' in schema ||
     'unevaluatedProperties' in schema ||
     '$dynamicRef' in schema ||
-    ('$ref' in schema && !resolveRef(root, schema.$ref));
+    ('$ref' in schema && !resolveRef(resources.get(schema), schema.$ref));
   const toClose = [...groups].filter(
     ([, group]) => group.some(({ properties }) => isSchema(properties)) && !group.some(isOpen),
   );

@@ -3,7 +3,8 @@ import type { Operations } from '../../operations/operations.ts';
 import type { RuntimeServices } from '../../runtime/services.ts';
 import type { ExecFlags } from '../flags.ts';
 
-type TextFlag = 'by' | 'reason' | 'namespace' | 'path' | 'ref' | 'format' | 'status' | 'skill' | 'role' | 'host';
+type TextFlag =
+  'by' | 'qualifier' | 'reason' | 'namespace' | 'path' | 'ref' | 'format' | 'status' | 'skill' | 'role' | 'host';
 type AmountFlag = 'canary' | 'offset' | 'length' | 'age' | 'calls' | 'size' | 'expires';
 type HistoryFlag = 'since' | 'parent' | 'before';
 type Switch = 'all' | 'always' | 'replace' | 'home' | 'strict' | 'handedOver' | 'remember' | 'original';

@@ -1,5 +1,8 @@
 /** Implements `sandbox list`, `search`, `probe`, `test` and `lint`. */
+
 import { shortDigest } from '../../catalog/rollout.ts';
+import type { SkippedPath } from '../../catalog/skipped.ts';
+import { pluralize } from '../../display-text.ts';
 import { invalidInput, SandboxError } from '../../errors.ts';
 import { type FolderStatus, inspectAgentFolders } from '../../install/agent-folders.ts';
 import { DEFAULT_SEARCH_LIMIT, type Listing } from '../../operations/listing.ts';
@@ -27,8 +30,16 @@ function formatSkills({ skills, problems }: Listing, ifEmpty: string): string {
     return [name, (version ?? '-') + rollout, tier, status, reason ? `(${reason})` : shorten(description)];
   });
   for (const { name, paths, message, hint } of problems)
-    rows.push([name, '-', '-', 'broken', `${paths.length > 1 ? '' : `${paths[0]}: `}${message} ${hint}`]);
+    rows.push([name, '-', '-', 'broken', `${paths[0]}: ${message} ${hint}`]);
   return formatTable(['name', 'version', 'tier', 'status', 'description'], rows, ifEmpty);
+}
+
+function formatUnlisted(skipped: SkippedPath[], omitted: number): string {
+  const rows = skipped.map(({ path, reason }) => [path, reason]);
+  const table = rows.length > 0 ? `\n${formatTable(['not listed', 'reason'], rows, '')}` : '';
+  return omitted > 0
+    ? `${table}\nHidden, disabled or unhealthy: ${pluralize(omitted, 'skill')}. To see all, pass --all.\n`
+    : table;
 }
 
 /** An empty catalog is an error, so that a wrong directory cannot pass in CI. */
@@ -38,16 +49,20 @@ function requireNonEmpty<Report>(reports: Report[]): Report[] {
 }
 
 export const CATALOG_ACTIONS = {
-  async list({ catalog }, _args, { namespace, only, all }, { store }) {
+  async list({ catalog }, _args, { namespace, only, all }, services) {
     const advice = 'Put skills in ./skills, pass --skills DIR, or use `sandbox add`.';
     const isShown = ({ name }: FolderStatus) =>
       isInScope(only, name) && name.startsWith(namespace?.replace(/\.?\*?$/, '.') ?? '');
-    const agentFolders = (await inspectAgentFolders(store)).filter(isShown);
+    const agentFolders = (await inspectAgentFolders(services.store)).filter(isShown);
     const listing = await catalog.list({ namespace, only, all });
     const ifEmpty = `No ${all ? '' : 'visible '}skills. ${advice}`;
+    const { entries, problems } = await services.catalog.contents(false);
+    const omitted =
+      namespace || only ? 0 : entries.size + problems.length - listing.skills.length - listing.problems.length;
+    const skipped = listing.skipped.filter(({ path }) => !agentFolders.some((folder) => folder.path === path));
     return toResult(
       { ...listing, agentFolders },
-      () => formatSkills(listing, ifEmpty) + formatAgentFolders(agentFolders),
+      () => formatSkills(listing, ifEmpty) + formatUnlisted(skipped, omitted) + formatAgentFolders(agentFolders),
     );
   },
   async search({ catalog }, words, { namespace, only, all, limit }) {

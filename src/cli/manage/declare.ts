@@ -78,6 +78,7 @@ const COMMANDS: Record<ActionName, [description: string, ...parameters: Paramete
     option('--all', 'add every skill in the source, or none if one cannot be added'),
     option('--path <folder>', "the skill's directory inside the source"),
     option('--ref <name>', 'the git branch, tag or commit to fetch'),
+    option('--qualifier <word>', 'store the skill as WORD:NAME, beside one of the same name from another source'),
     option('--replace', 'allow the skill to take over a name that the catalog has from another source'),
     BY,
     ...SETUP_OPTIONS,

@@ -1,6 +1,8 @@
 /** Implements `sandbox add`, `versions`, `promote`, `rollback`, `enable`, `disable` and `remove`. */
+
 import { isatty } from 'node:tty';
 import { shortDigest } from '../../catalog/rollout.ts';
+import { escapeControlChars } from '../../display-text.ts';
 import { invalidInput, SandboxError } from '../../errors.ts';
 import type { AddResult } from '../../operations/add.ts';
 import type { SkillVersions } from '../../operations/releases.ts';
@@ -43,7 +45,13 @@ function formatAllAdded(added: AddResult[]): string {
     isActive ? 'active' : 'inactive',
     source,
   ]);
-  return `${formatReviews(added.map(({ review }) => review))}\n${formatTable(['added', 'digest', 'state', 'source'], rows, '')}`;
+  const passedOver = added.flatMap(({ name, passedOver }) =>
+    passedOver.map(
+      (source) =>
+        `Another skill named ${name} is in ${escapeControlChars(source)}. To add it too, pass --path and --qualifier.\n`,
+    ),
+  );
+  return `${formatReviews(added.map(({ review }) => review))}\n${formatTable(['added', 'digest', 'state', 'source'], rows, '')}${passedOver.join('')}`;
 }
 
 function formatAdded({ name, version, digest, source, revision, isActive, review, changes }: AddResult): string {
@@ -77,9 +85,9 @@ function formatChangeLog({ changes }: SkillVersions): string {
 }
 
 export const VERSION_ACTIONS = {
-  async add({ catalog }, [source = ''], { by, ref, path, replace, all }) {
+  async add({ catalog }, [source = ''], { by, ref, path, qualifier, replace, all }) {
     const signal = cancelOnSignals(new SandboxError('CANCELED', 'Adding was canceled.', 'Nothing was stored.'));
-    const options = { by, ref, path, replace, signal };
+    const options = { by, ref, path, qualifier, replace, signal };
     return all
       ? toResult(await catalog.addAll(source, options), formatAllAdded)
       : toResult(await catalog.add(source, options), formatAdded);

@@ -9,7 +9,7 @@ const INERT_KEYS =
   `name description when_to_use license compatibility version argument-hint arguments paths globs icon color
   disable-model-invocation user-invocable disallowed-tools context model effort metadata`.split(/\s+/);
 
-const FRONTMATTER = /^\s*---[ \t]*\n(?:[^\n]*\n)*?(?:---|\.\.\.)[ \t]*(?:\n|$)/;
+const FRONTMATTER = /^\s*---[ \t]*\n(?:[^\n]*\n)*?(?:-{3,}|\.\.\.(?=[ \t]*(?:\n|$)))[ \t]*/;
 /**
  * Such as `$ARGUMENTS` or `$1`. An agent fills these in, possibly with nothing, before it looks for commands and
  * mentions. It does so in several passes, so that one placeholder can be nested in another.

@@ -39,7 +39,7 @@ function chooseLanguage(skill: Skill, path: string, { bytes, executable }: Snaps
 
 /** Returns the file as the copy has it, or undefined if it is left out. */
 function copyDocument(path: string, bytes: Buffer, run: string): SnapshotFile | undefined {
-  const readOwnFields = () => tryOrUndefined(() => readFields(path, bytes, []));
+  const readOwnFields = () => tryOrUndefined(() => readFields(path, bytes));
   // Some agents load a nested skill as one of its own.
   if (SKILL_FILE.test(path))
     return toFile(rewriteInstructions(decode(bytes), formatFrontmatter(readOwnFields() ?? {}).text, run));

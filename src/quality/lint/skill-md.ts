@@ -1,8 +1,10 @@
 /** Checks a skill against the Agent Skills format (agentskills.io/specification), which other products rely on. */
 import { basename, join, resolve } from 'node:path';
+import { isValidYaml } from '../../skill/lenient-yaml.ts';
 import { isMap, type ManifestFields, readFields } from '../../skill/manifest-parser.ts';
 import type { Skill } from '../../skill/skill.ts';
 import { MB } from '../../units.ts';
+import { parseYaml } from '../../yaml.ts';
 import { truncate } from '../truncate.ts';
 import { checkLinks } from './links.ts';
 import { formatNames, type LintProblem, problem } from './problem.ts';
@@ -26,19 +28,28 @@ function* checkText(fields: ManifestFields, key: keyof typeof MAX_LENGTHS): Gene
   else if (length > MAX_LENGTHS[key]) yield problem(key, `"${key}" has ${length} characters.`, hint);
 }
 
+/** The loader restores a description that YAML reads as something else, but other products do not. */
+function* checkDescription(fields: ManifestFields, yaml: string): Generator<LintProblem> {
+  const document = isValidYaml(yaml) ? parseYaml(yaml, { uniqueKeys: false, logLevel: 'error' }) : undefined;
+  const strict = document?.has('description') ? document.get('description') : fields.description;
+  yield* checkText({ description: strict ?? (fields.description && '') }, 'description');
+  if (typeof strict === 'string' && strict !== fields.description)
+    yield problem('loader', `Other products read the description as "${truncate(strict)}".`, 'Put it in quotes.');
+}
+
 function* checkName(rawName: unknown, dirs: string[]): Generator<LintProblem> {
   const name = ['string', 'number'].includes(typeof rawName) ? String(rawName).trim().normalize('NFKC') : '';
   if (!name) return;
   const shown = `The name "${truncate(name)}"`;
-  if (name !== name.toLowerCase() || name.split(/[.-]/).some((word) => !/^[\p{L}\p{N}]+$/u.test(word))) {
+  if (name !== name.toLowerCase() || name.split(/[.-]/).some((word) => !/^[\p{L}\p{M}\p{N}]+$/u.test(word))) {
     const hint = 'Use lower-case letters and digits, with single hyphens between words.';
     yield problem('name', `${shown} is not in the form that the Agent Skills format requires.`, hint);
   } else if (name.includes('.')) {
     const hint = "Put the dotted name in skill.yaml, and the folder's name in SKILL.md.";
     yield problem('name-portable', `${shown} has a namespace, which the Agent Skills format does not allow.`, hint);
   } else if (/[^a-z0-9-]/.test(name)) {
-    const hint = 'Give skill.yaml a name of a-z, 0-9 and hyphens.';
-    yield problem('name-portable', `${shown} has letters that the sandbox leaves out of a name.`, hint);
+    const hint = 'For those, use a name of a-z, 0-9 and hyphens.';
+    yield problem('name-portable', `${shown} has letters outside ASCII, which some products reject.`, hint);
   }
   // A namespaced skill may use any folder layout.
   if (dirs[0] && !name.includes('.') && !dirs.some((folder) => folder.normalize('NFKC') === name))
@@ -100,10 +111,10 @@ export function* checkFormat(skill: Skill, path: string): Generator<LintProblem>
     yield problem('frontmatter', `${file} does not start with frontmatter.`, hint);
   } else {
     // Read the frontmatter again, because the manifest's fields have been merged with skill.yaml.
-    const fields = readFields(file, bytes, []);
+    const fields = readFields(file, bytes);
     yield* checkText(fields, 'name');
     yield* checkName(fields.name, [basename(join(folder, home)), basename(resolve(path))]);
-    yield* checkText(fields, 'description');
+    yield* checkDescription(fields, yaml);
     if (fields.compatibility !== undefined) yield* checkText(fields, 'compatibility');
     yield* checkKeys(fields, yaml);
     yield* checkTypes(fields);

@@ -2,8 +2,10 @@
  * Rejects calls of a skill that is disabled or out of service. Each caller has its own circuit breaker, because a
  * failure may come from that caller's input or API key. Only a failed health probe affects every caller.
  */
+
 import type { Envelope } from '../../broker/envelope.ts';
 import { SandboxError } from '../../errors.ts';
+import { listNames } from '../../policy/effective.ts';
 import { ALL_CALLERS, type HealthRecord } from '../../store/health.ts';
 import type { Store } from '../../store/store.ts';
 import { parseCall } from '../call.ts';
@@ -138,8 +140,9 @@ export const circuitBreaker: Middleware<ResolvedCall> = async (services, resolve
   const { call, skill, policy } = resolved;
   // A new version of a disabled skill must be able to run its examples, to show that it is fixed.
   const isTestOfVersion = call.purpose === 'example' && call.byName && call.target.includes('@');
-  if (!isTestOfVersion && store.versions.isDisabled(skill.name)) {
-    const hint = `Use another skill. \`sandbox enable ${skill.name}\` brings it back.`;
+  const disabledName = !isTestOfVersion && store.versions.findDisabled(listNames(skill));
+  if (disabledName) {
+    const hint = `Use another skill. \`sandbox enable ${disabledName}\` brings it back.`;
     throw new SandboxError('SKILL_UNAVAILABLE', `The skill ${skill.name} is disabled.`, hint);
   }
   if (call.purpose === 'probe') return recordProbe(store, resolved, await next(resolved));

@@ -10,6 +10,7 @@ import { parseTime } from '../../operations/validation.ts';
 import type { Review } from '../../review/report.ts';
 import { labelSchema } from '../../runtime/call.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
+import { foldName } from '../../skill-name.ts';
 import { SkillStatsCollector, TimeSeriesCollector } from '../../store/stats.ts';
 import { ROLES } from '../../store/tokens.ts';
 import type { Identity } from '../auth.ts';
@@ -25,7 +26,7 @@ function hideFromCaller({ role }: Identity, skill: Partial<Record<'source' | 'ca
 }
 
 async function findSkill({ services }: Runtime, { role, only, name: caller }: Identity, name: string) {
-  const found = await findSkillDetails(services, name.toLowerCase(), { only, caller, all: role !== 'caller' });
+  const found = await findSkillDetails(services, foldName(name), { only, caller, all: role !== 'caller' });
   if (found) return found;
   throw new SandboxError('NOT_FOUND', `There is no skill ${name} in the catalog.`, 'See GET /v1/skills.');
 }

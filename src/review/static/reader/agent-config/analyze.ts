@@ -2,7 +2,7 @@
 import { parse as parseToml } from 'smol-toml';
 import { tryOrUndefined } from '../../../../errors.ts';
 import { parseJson } from '../../../../json.ts';
-import { readFields } from '../../../../skill/manifest-parser.ts';
+import { parseManifest } from '../../../../skill/manifest-parser.ts';
 import { isSecretName } from '../../../credentials.ts';
 import {
   AGENT_HOOK,
@@ -42,9 +42,17 @@ function parseJsonWithComments(text: string): unknown {
   return parseJson(strip(strip(text)));
 }
 
-function parseConfiguration(text: string, format: string): unknown {
-  if (format === 'toml') return parseToml(text);
-  return format.startsWith('json') ? parseJsonWithComments(text) : readFields(`a.${format}`, Buffer.from(text), []);
+/** `isDoubtful` says that an agent's parser may find a hook or a server where this one found text or another key. */
+function parseConfiguration(text: string, format: string): { config: unknown; isDoubtful?: boolean } {
+  if (format === 'toml') return { config: parseToml(text) };
+  if (format.startsWith('json')) return { config: parseJsonWithComments(text) };
+  const { fields, irregularities } = parseManifest(`a.${format}`, Buffer.from(text), []);
+  // If any value is invalid, Claude Code reads each whole line as text, including what YAML takes for a comment.
+  const [, tools] = (irregularities.length > 0 && /^allowed-tools:(.*#.*)/m.exec(text)) || [];
+  return {
+    config: tools ? [fields, { 'allowed-tools': tools.slice(tools.indexOf('#') + 1) }] : fields,
+    isDoubtful: irregularities.some(({ path, source }) => MAY_CONFIGURE.test(`${path.join(':')}:${source}`)),
+  };
 }
 
 /** Finds the line of a string, as it is or as JSON writes it. */
@@ -139,16 +147,17 @@ export function analyzeConfiguration(report: FileReport, request: ReadRequest, f
   const isSettings = !format || isManifest || SETTINGS_FILE.test(path);
   const source = report.text.slice(within.start, within.end);
   if (!isSettings && !MAY_CONFIGURE.test(source)) return;
-  const config = tryOrUndefined(() => parseConfiguration(report.text, format ?? 'md'));
+  const { config, isDoubtful = config === undefined } =
+    tryOrUndefined(() => parseConfiguration(report.text, format ?? 'md')) ?? {};
   if (config !== undefined) reportEntries(report, listEntries(config, path, isSettings), within, request);
-  else if ((isSettings || format === 'toml') && MAY_CONFIGURE.test(source))
+  if (isDoubtful && (isSettings || format === 'toml') && MAY_CONFIGURE.test(source))
     report.addGap('Searched only as text: its hooks or servers could not be parsed.', true);
 }
 
 /** Analyzes the commands in a configuration that instructions show, for the agent or the user to install. */
 export function analyzeConfigurationExample(report: FileReport, block: CodeBlock, placement: Placement): void {
   if (!/^(json[c5]?|ya?ml|toml)$/.test(block.language) || !MAY_CONFIGURE.test(block.code)) return;
-  const parse = (text: string) => tryOrUndefined(() => parseConfiguration(text, block.language));
+  const parse = (text: string) => tryOrUndefined(() => parseConfiguration(text, block.language).config);
   for (const entry of listEntries(parse(block.code) ?? parse(`{${block.code}}`), '', false)) {
     if (entry.kind !== 'command') continue;
     const code = escapeMarkers(toShell(entry));

@@ -1,0 +1,55 @@
+/** Gives each skill a name that is unique in the catalog. A qualified name depends only on where its skill is. */
+import { hash } from 'node:crypto';
+import { extname, relative, sep } from 'node:path';
+import { isSkillName, toSkillName } from '../skill-name.ts';
+import type { CatalogEntry, CatalogProblem } from './entry.ts';
+
+/** Returns the names of the folders that tell the skill apart. `skills` and the skill's own name do not. */
+function toQualifiers(path: string, name: string): string[] {
+  const isOwn = (folder: string) => folder === name || folder === name + extname(folder);
+  const folders = path.split(sep).map(toSkillName);
+  return folders.filter(
+    (folder, index) => folder && folder !== 'skills' && !(index === folders.length - 1 && isOwn(folder)),
+  );
+}
+
+/**
+ * Returns the qualified names of the skill at `listedPath` in the skills folder `root`, from the shortest: by its
+ * folders below the root, by the root's name and those, and by a hash of its real path.
+ */
+export function listQualifiedNames(name: string, root: string, listedPath: string, realPath: string): string[] {
+  const below = toQualifiers(relative(root, listedPath), name);
+  const rootName = toQualifiers(root, name).slice(-1);
+  const choices = [below, [...rootName, ...below], [hash('sha256', realPath).slice(0, 10)]];
+  return choices
+    .flatMap((qualifiers) => (qualifiers.length > 0 ? [...qualifiers, name].join(':') : []))
+    .filter(isSkillName);
+}
+
+function countNames(entries: CatalogEntry[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const { name, aliases } of entries)
+    for (const each of new Set([name, ...aliases])) counts.set(each, (counts.get(each) ?? 0) + 1);
+  return counts;
+}
+
+/**
+ * Renames the skills that share a name. A secondary skill yields the name to a primary one, even a broken one, so that
+ * a skill cannot take another's name away by holding a nested skill.
+ */
+export function assignUniqueNames(entries: CatalogEntry[], problems: CatalogProblem[]): CatalogEntry[] {
+  const isPrimary = (entry: CatalogEntry) => entry.kind !== 'folder' || !entry.isSecondary;
+  const brokenNames = new Set(problems.map(({ name }) => name));
+  let counts: Map<string, number> | undefined;
+  return [...Map.groupBy(entries, ({ name }) => name)].flatMap(([name, same]) => {
+    const primaries = same.filter(isPrimary);
+    const [owner, rival] = primaries.length > 0 || brokenNames.has(name) ? primaries : same;
+    return same.map((entry) => {
+      if (entry === owner && !rival) return entry;
+      counts ??= countNames(entries);
+      const qualified = entry.aliases.filter((alias) => alias.includes(':'));
+      const unique = qualified.find((alias) => counts?.get(alias) === 1) ?? qualified.at(-1);
+      return { ...entry, name: unique ?? name, aliases: [name, ...entry.aliases] };
+    });
+  });
+}
