@@ -10,6 +10,14 @@ export interface RedactionStream {
   flush(): Buffer;
 }
 
+/** Searches one stream of bytes. */
+export interface Scanner {
+  /** Returns whether a value ends in this chunk. */
+  push(chunk: Buffer): boolean;
+  /** The number of bytes at the end of the stream that could be the start of a value. */
+  readonly pendingBytes: number;
+}
+
 /** Matching is done on "binary strings", which have one Latin-1 character for each byte, so any bytes can be searched. */
 const toBinary = (text: string) => Buffer.from(text).toString('latin1');
 
@@ -48,28 +56,41 @@ export class Redactor {
     return Buffer.from(redacted, 'latin1');
   }
 
-  createStream(): RedactionStream {
+  /** With `keepsLength`, a value is overwritten with asterisks in place of its replacement. */
+  createStream({ keepsLength = false } = {}): RedactionStream {
     let buffered = '';
-    const push = (chunk: Buffer) => {
-      if (this.size === 0) return chunk;
-      const binary = buffered + chunk.toString('latin1');
-      let safeEnd = Math.max(0, binary.length - this.#maxLength + 1);
-      while (safeEnd < binary.length && !this.#isPrefixOfValue(binary.slice(safeEnd))) safeEnd++;
+    const redactUpTo = (binary: string, safeEnd: number) => {
       let [output, position] = ['', 0];
       for (const { 0: found, index } of binary.matchAll(this.#pattern)) {
         if (index >= safeEnd) break;
-        output += binary.slice(position, index) + this.#replacements.get(found);
+        output +=
+          binary.slice(position, index) + (keepsLength ? '*'.repeat(found.length) : this.#replacements.get(found));
         position = index + found.length;
       }
       buffered = binary.slice(Math.max(position, safeEnd));
       return Buffer.from(output + binary.slice(position, safeEnd), 'latin1');
     };
-    const flush = () => {
-      const tail = Buffer.from(buffered, 'latin1');
-      buffered = '';
-      return this.redactBytes(tail);
+    const push = (chunk: Buffer) => {
+      if (this.size === 0) return chunk;
+      const binary = buffered + chunk.toString('latin1');
+      return redactUpTo(binary, this.#findSafeEnd(binary));
     };
-    return { push, flush };
+    return { push, flush: () => redactUpTo(buffered, buffered.length) };
+  }
+
+  createScanner(): Scanner {
+    let tail = '';
+    return {
+      push: (chunk) => {
+        if (this.size === 0) return false;
+        const binary = tail + chunk.toString('latin1');
+        tail = binary.slice(this.#findSafeEnd(binary));
+        return binary.search(this.#pattern) >= 0;
+      },
+      get pendingBytes() {
+        return tail.length;
+      },
+    };
   }
 
   /** Whether `text` contains any of the values. */
@@ -78,11 +99,8 @@ export class Redactor {
   }
 
   async matchesStream(stream: AsyncIterable<Buffer>): Promise<boolean> {
-    let window = '';
-    for await (const chunk of stream) {
-      window = window.slice(-this.#maxLength) + chunk.toString('latin1');
-      if (window.length >= this.#minLength && window.search(this.#pattern) >= 0) return true;
-    }
+    const scanner = this.createScanner();
+    for await (const chunk of stream) if (scanner.push(chunk)) return true;
     return false;
   }
 
@@ -99,6 +117,13 @@ export class Redactor {
     const longestFirst = () => [...this.#replacements.keys()].sort((a, b) => b.length - a.length);
     this.#cachedPattern ??= new RegExp(longestFirst().map(RegExp.escape).join('|'), 'g');
     return this.#cachedPattern;
+  }
+
+  /** Returns the position from which the rest of `binary` could be the start of a value. */
+  #findSafeEnd(binary: string): number {
+    let safeEnd = Math.max(0, binary.length - this.#maxLength + 1);
+    while (safeEnd < binary.length && !this.#isPrefixOfValue(binary.slice(safeEnd))) safeEnd++;
+    return safeEnd;
   }
 
   #isPrefixOfValue(tail: string): boolean {

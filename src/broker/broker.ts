@@ -12,11 +12,13 @@ import type { Denial, DenialSink } from './events.ts';
 import { VirtualFs } from './files/virtual-fs.ts';
 import { withholdUnsafeFiles } from './files/withhold.ts';
 import type { HostAsker } from './host-questions.ts';
+import type { Upstream } from './http/messages.ts';
 import { CALL_URL, CALL_URL_PREFIX, NestedCallBroker, type NestedCaller } from './nested-calls.ts';
-import { NetworkBroker, type Upstream } from './network.ts';
-import { listWrittenFiles, type RunObserver } from './observer.ts';
+import { NetworkBroker } from './network.ts';
+import { listWrittenFiles, observeRequest, type RunObserver } from './observer.ts';
 import { OutputCapture, type OutputContext } from './output-capture.ts';
 import { Secrets } from './secrets.ts';
+import type { FindConnectionSettings } from './transport/upstream.ts';
 import { recordOriginals, restoreSubstitutes } from './workspace/originals.ts';
 import type { Workspace } from './workspace/workspace.ts';
 
@@ -24,7 +26,7 @@ export interface Broker extends AsyncDisposable {
   env: Record<string, string>;
   /** Files that the backend creates in the skill's home directory, by relative path. */
   homeFiles: Record<string, string>;
-  network: Pick<NetworkBroker, 'send' | 'requests'>;
+  network: Pick<NetworkBroker, 'send' | 'bufferBody' | 'requests'>;
   /** The run's deadline is measured on this clock. */
   clock: CallClock;
   hosts: HostAsker | undefined;
@@ -60,6 +62,8 @@ export interface BrokerOptions {
   tap?: OutputContext['tap'];
   observer?: RunObserver;
   environment?: RunEnvironment;
+  /** Proxies and certificate authorities that apply to some hosts only. */
+  connectionSettings?: FindConnectionSettings;
   /** An agent runs an installed skill with its own shell, through a launcher or `sandbox run`. */
   isFromLauncher?: boolean;
 }
@@ -72,14 +76,15 @@ export interface CallLinks {
 }
 
 /** Loaded at the first request, because undici takes longer to load than most calls take to run. */
-const openUpstream = async (): Promise<Upstream> => (await import('./upstream.ts')).openUpstream();
+const openUpstream = async (settings?: FindConnectionSettings): Promise<Upstream> =>
+  (await import('./transport/upstream.ts')).openUpstream(settings);
 
 /** Throws if a secret has no value. */
 export function openBroker(
   skill: RunnableSkill,
   policy: EffectivePolicy,
   eventLog: EventLog,
-  { tap, observer, environment, isFromLauncher }: BrokerOptions = {},
+  { tap, observer, environment, connectionSettings, isFromLauncher }: BrokerOptions = {},
   nestedCaller?: NestedCaller,
   { workspace, hosts, clock = new CallClock() }: CallLinks = {},
 ): Broker {
@@ -92,7 +97,7 @@ export function openBroker(
         policy: { ...policy, network: { ...policy.network, ...environment.network.rules } },
         openUpstream: async () => environment.network.upstream,
       }
-    : { policy, openUpstream };
+    : { policy, openUpstream: () => openUpstream(connectionSettings) };
   let lastDenial: { denial: Denial; error: SandboxError } | undefined;
   const denials: DenialSink = {
     deny(denial, error) {
@@ -118,10 +123,12 @@ export function openBroker(
     homeFiles: environment?.homeFiles ?? {},
     network: {
       async send(request) {
-        if (CALL_URL_PREFIX.test(request.url)) return calls.handleRequest(request);
-        observer?.onRequest(request);
-        return network.send(request);
+        if (CALL_URL_PREFIX.test(request.url)) return calls.handleRequest(await network.bufferBody(request));
+        if (!observer && !environment) return network.send(request);
+        const whole = await network.bufferBody(request);
+        return network.send(observer ? observeRequest(whole, observer) : whole);
       },
+      bufferBody: (request) => network.bufferBody(request),
       get requests() {
         return network.requests;
       },

@@ -12,7 +12,7 @@ import { foldName, isSkillName, MAX_QUALIFIED_NAME_LENGTH } from '../skill-name.
 import { KB } from '../units.ts';
 import { awaitsApproval, type Envelope, toErrorEnvelope } from './envelope.ts';
 import type { DenialSink } from './events.ts';
-import type { IncomingResponse, OutgoingRequest } from './network.ts';
+import type { IncomingResponse, OutgoingRequest } from './http/messages.ts';
 
 export const CALL_URL = 'http://skill-sandbox.invalid/calls';
 /** A client that tunnels through the proxy also sends the port. */
@@ -83,7 +83,7 @@ export class NestedCallBroker {
     }
   }
 
-  async handleRequest({ url, method, body }: OutgoingRequest): Promise<IncomingResponse> {
+  async handleRequest({ url, method, body }: OutgoingRequest<Buffer>): Promise<IncomingResponse> {
     const isCall = method.toUpperCase() === 'POST';
     const name = percentDecode(url.replace(CALL_URL_PREFIX, ''));
     const reply = isCall ? await this.call(name, body) : 'To call a skill, POST its input.';

@@ -4,11 +4,10 @@
  */
 
 import { addAbortListener } from 'node:events';
-import type { Readable } from 'node:stream';
 import { getErrorCode, getErrorMessage, SandboxError } from '../errors.ts';
 import { type Hint, HintedError } from '../hints.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
-import { isLoopbackAddress } from '../policy/hosts.ts';
+import { isAddress, isLoopbackAddress } from '../policy/hosts.ts';
 import { type LimitName, limitError } from '../policy/limits.ts';
 import {
   type AllowDecision,
@@ -22,6 +21,7 @@ import {
 } from '../policy/network.ts';
 import { formatNetworkHint } from '../policy/network-hint.ts';
 import { decideIfApproved } from '../policy/unlisted-hosts.ts';
+import { Redactor } from '../redaction.ts';
 import type { EventLog } from './event-log.ts';
 import type { DenialSink } from './events.ts';
 import {
@@ -31,38 +31,15 @@ import {
   type HostRefusal,
   toHostQuestion,
 } from './host-questions.ts';
+import type { IncomingResponse, OutgoingRequest, Upstream } from './http/messages.ts';
+import { chooseHeaders, chooseTarget, openBody } from './http/request.ts';
+import { filterResponse } from './http/response.ts';
+import { type MemoryUse, TransferLimits } from './http/transfer-limits.ts';
+import { relayWebSocket } from './http/websocket.ts';
 import { isOwnService } from './own-services.ts';
-import { ACCEPTED_ENCODINGS, decoderMemoryBytes, decompress, readWithLimit } from './response-body.ts';
-import type { RequestParts, Secrets } from './secrets.ts';
-
-export interface OutgoingRequest {
-  url: string;
-  method: string;
-  headers: [string, string][];
-  body: Buffer;
-  signal: AbortSignal;
-}
+import type { Secrets } from './secrets.ts';
 
 type RequestLine = Pick<OutgoingRequest, 'url' | 'method'>;
-
-export interface IncomingResponse<Body = AsyncGenerator<Buffer, void>> {
-  status: number;
-  /** Decoded as UTF-8, whereas headers are decoded as Latin-1. */
-  statusText: string;
-  headers: [string, string][];
-  body: Body;
-}
-
-/** The broker's only contact with the network, so that a review or a test can replace all of it. */
-export interface Upstream {
-  usesProxy(target: RequestTarget): boolean;
-  resolve(host: string): Promise<string[]>;
-  /** `addresses` is undefined only where the operator's proxy is trusted to resolve the name. */
-  send(
-    request: RequestParts & { target: RequestTarget; addresses: string[] | undefined; signal: AbortSignal },
-  ): Promise<IncomingResponse<Readable>>;
-  close(): Promise<void>;
-}
 
 export interface NetworkContext {
   policy: EffectivePolicy;
@@ -75,9 +52,8 @@ export interface NetworkContext {
   hosts?: HostAsker;
 }
 
-/** Headers that a skill may not set. Above all, `host` must be the host that the policy allowed. */
-const CONNECTION_HEADER =
-  /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|te|trailer|expect|accept-encoding|proxy-.*)$/;
+const BY_ADDRESS_WARNING =
+  'The proxy allows no tunnel for plain HTTP, so it was given the address that was checked in place of a host name. A server that hosts several sites may then answer for another one. Use https://, or set network.proxyResolves in the policy.';
 
 export class NetworkBroker {
   /** The number of requests that the policy has allowed. */
@@ -86,8 +62,8 @@ export class NetworkBroker {
   readonly #resolved = new Map<string, Promise<string[]>>();
   /** One for each request that has asked about its host. Each resolves with its error, if the answer is no. */
   readonly #unanswered = new Set<Promise<SandboxError | undefined>>();
+  readonly #memoryUse: MemoryUse = { bytes: 0 };
   #upstream: Promise<Upstream> | undefined;
-  #bufferedBytes = 0;
 
   constructor(context: NetworkContext) {
     this.#context = context;
@@ -98,7 +74,7 @@ export class NetworkBroker {
     const listed = decideRequest(policy.network, request);
     const decision = listed.allowed ? listed : await this.#askAboutHost(request, listed);
 
-    const release = this.#admit(request, this.requests);
+    using _memory = this.#admit(request, this.requests);
     this.requests++;
     try {
       return await this.#exchange(request, decision);
@@ -108,9 +84,13 @@ export class NetworkBroker {
       const [{ method }, { url, signal }] = [decision.target, request];
       if (!signal.aborted) eventLog.emit({ type: 'network.failed', method, url, message: failure.message });
       throw failure;
-    } finally {
-      release();
     }
+  }
+
+  /** Reads a streamed body whole, within the limits, for a receiver that cannot take it piece by piece. */
+  async bufferBody(request: OutgoingRequest): Promise<OutgoingRequest<Buffer>> {
+    const { body } = request;
+    return { ...request, body: Buffer.isBuffer(body) ? body : await this.#limitsFor(request).gather(body.chunks) };
   }
 
   /** Call this when the run has ended. Withdraws the open questions, and records their requests as denied. */
@@ -124,12 +104,20 @@ export class NetworkBroker {
     await (await this.#upstream)?.close();
   }
 
-  /** Throws if the request is over a limit. Otherwise returns the function that releases its memory. */
-  #admit(request: OutgoingRequest, earlierRequests: number): () => void {
-    const { limits } = this.#context.policy;
-    if (earlierRequests >= limits.requests) throw this.#denyOverLimit(request, 'requests');
-    if (request.body.length > limits.response) throw this.#denyOverLimit(request, 'response');
-    return this.#reserveMemory(request, request.body.length);
+  #limitsFor({ url }: RequestLine): TransferLimits {
+    const deny = (name: LimitName, message?: string) => this.#denyOverLimit(url, name, message);
+    return new TransferLimits(this.#context.policy.limits, this.#memoryUse, deny);
+  }
+
+  /** Throws if the request is over a limit. Otherwise reserves the memory of its body. */
+  #admit(request: OutgoingRequest, earlierRequests: number): Disposable {
+    const { url, body } = request;
+    if (earlierRequests >= this.#context.policy.limits.requests) throw this.#denyOverLimit(url, 'requests');
+    const limits = this.#limitsFor(request);
+    limits.assertSize(body.length ?? 0);
+    const memory = limits.reserve();
+    if (Buffer.isBuffer(body)) memory.add(body.length);
+    return memory;
   }
 
   /** Throws the denial, unless the host is only unlisted and a person allows it. Nothing is looked up meanwhile. */
@@ -141,7 +129,7 @@ export class NetworkBroker {
 
     const { signal } = request;
     signal.throwIfAborted();
-    using _memory = { [Symbol.dispose]: this.#admit(request, this.requests + this.#unanswered.size) };
+    using _memory = this.#admit(request, this.requests + this.#unanswered.size);
     const { promise, resolve, reject } = Promise.withResolvers<SandboxError | undefined>();
     using _gaveUp = addAbortListener(signal, () => reject(signal.reason));
     this.#awaitAnswer({ url: request.url, method: request.method }, denial, hosts.ask(question, signal)).then(resolve);
@@ -160,74 +148,79 @@ export class NetworkBroker {
     return outcome;
   }
 
-  async #exchange(request: OutgoingRequest, allowance: AllowDecision): Promise<IncomingResponse> {
-    const { policy, secrets, eventLog, openUpstream } = this.#context;
-    const { target } = allowance;
-    const { method } = target;
-    this.#upstream ??= openUpstream();
-    const upstream = await this.#upstream;
-
-    const addresses = await this.#resolveAddresses(target, upstream);
-    for (const address of addresses ?? []) {
-      const decision = decideAddress(policy.network, allowance, address);
-      if (!decision.allowed) throw this.#deny(request, decision);
-    }
-    if (await isOwnService(target, addresses, upstream.resolve))
+  /** Returns the addresses that the request may connect to, or undefined if the operator's proxy is to choose. */
+  async #checkAddresses(request: OutgoingRequest, allowance: AllowDecision, upstream: Upstream) {
+    const addresses = await this.#resolveAddresses(allowance.target, upstream);
+    const asPost = request.webSocket ? [{ ...allowance, target: { ...allowance.target, method: 'POST' } }] : [];
+    for (const address of addresses ?? [])
+      for (const allowed of [allowance, ...asPost]) {
+        const decision = decideAddress(this.#context.policy.network, allowed, address);
+        if (!decision.allowed) throw this.#deny(request, decision);
+      }
+    if (await isOwnService(allowance.target, addresses, upstream.resolve))
       throw this.#deny(request, {
         allowed: false,
         rule: null,
         reason: "it may lead to the sandbox's own Docker engine, server or queue",
       });
-    request.signal.throwIfAborted();
+    return addresses;
+  }
 
-    const headers = request.headers
-      .map(([name, value]): [string, string] => [name.toLowerCase(), value])
-      .filter(([name]) => !CONNECTION_HEADER.test(name));
-    // A range of a compressed body could not be decompressed, so range requests ask for no compression.
-    headers.push(['accept-encoding', headers.some(([name]) => name === 'range') ? 'identity' : ACCEPTED_ENCODINGS]);
-    const isPrivateChannel =
-      target.secure || (!upstream.usesProxy(target) && Boolean(addresses?.every(isLoopbackAddress)));
-    const withPlaceholders = { query: target.query, headers, body: request.body };
-    const { used, ...parts } = secrets.inject(withPlaceholders, target, isPrivateChannel, eventLog);
+  /** Whether `#checkAddresses` would accept any answer for the host's name. */
+  async #trustsName({ rule, target }: AllowDecision, upstream: Upstream): Promise<boolean> {
+    const { resolve, deny } = this.#context.policy.network;
+    if (!rule.private || findFixedAddresses(resolve, target.host) || deny.some(({ host }) => isAddress(host)))
+      return false;
+    return !(await isOwnService(target, undefined, upstream.resolve));
+  }
 
-    const url = formatUrlOrigin(target) + target.path + target.query;
+  async #exchange(request: OutgoingRequest, allowance: AllowDecision): Promise<IncomingResponse> {
+    const { policy, secrets, eventLog, openUpstream } = this.#context;
+    const { signal, webSocket } = request;
+    this.#upstream ??= openUpstream();
+    const upstream = await this.#upstream;
+    const addresses = await this.#checkAddresses(request, allowance, upstream);
+    const target = chooseTarget(request.url, allowance, policy.network);
+    const usesProxy = upstream.usesProxy(target);
+    const trustsName = usesProxy && (await this.#trustsName(allowance, upstream));
+    signal.throwIfAborted();
+
+    const limits = this.#limitsFor(request);
+    addAbortListener(signal, () => limits.releaseAll());
+    const isPrivateChannel = target.secure || (!usesProxy && Boolean(addresses?.every(isLoopbackAddress)));
+    const route = { target, isPrivateChannel, denials: eventLog };
+    using memory = limits.reserve();
+    const body = Buffer.isBuffer(request.body)
+      ? request.body
+      : await openBody(request.body, secrets.mayGoInBody(route), limits, memory);
+    const headers = chooseHeaders(request, secrets.responseRedactor.size > 0);
+    const { used, ...parts } = secrets.inject({ query: target.query, headers, body }, route);
+
+    const [{ method }, url] = [target, formatUrlOrigin(target) + target.path + target.query];
     eventLog.emit({ type: 'network.request', method, url, rule: formatRuleWithOrigin(allowance.rule), secrets: used });
-    const response = await upstream.send({ ...parts, target, addresses, signal: request.signal });
+    const isWebSocket = webSocket !== undefined;
+    const response = await upstream.send({ ...parts, target, addresses, trustsName, isWebSocket, signal });
     // An unread body is destroyed when the call ends, and that error is expected.
     response.body.on('error', () => {});
     eventLog.emit({ type: 'network.response', method, url, status: response.status });
+    if (response.isByAddress) eventLog.warn(BY_ADDRESS_WARNING);
 
-    const redactor = secrets.responseRedactor;
-    const redact = (text: string, encoding: BufferEncoding = 'latin1') =>
-      redactor.redactBytes(Buffer.from(text, encoding)).toString(encoding);
-    const release = this.#reserveMemory(request, decoderMemoryBytes(response.headers));
-    const decoded = method === 'HEAD' ? undefined : decompress(response.body, response.headers);
-    if (decoded) decoded.once('close', release);
-    else release();
-    // Decompression and redaction both change the body's length.
-    const isLengthStale = decoded !== undefined || (redactor.size > 0 && method !== 'HEAD');
-    const isStale = (name: string) =>
-      name === 'content-encoding' ? decoded : name === 'content-length' && isLengthStale;
-    const overLimit = () =>
-      this.#denyOverLimit(request, 'response', "A response's body, once decompressed, is larger than");
-    return {
-      status: response.status,
-      statusText: redact(response.statusText, 'utf8'),
-      headers: response.headers
-        .filter(([name]) => !isStale(name))
-        .map(([name, value]) => [redact(name), redact(value)]),
-      body: readWithLimit(decoded ?? response.body, policy.limits.response, redactor, overLimit),
+    const { mayEcho, socket } = response;
+    const context = {
+      limits,
+      redactor: mayEcho
+        ? new Redactor([[mayEcho, '[proxy login]']]).include(secrets.responseRedactor)
+        : secrets.responseRedactor,
+      withhold: (reason: string) => this.#withholdResponse(url, reason),
     };
-  }
-
-  /** Counts host-side buffers against `limits.memory`, which would otherwise miss them. Returns a release function. */
-  #reserveMemory(request: OutgoingRequest, bytes: number): () => void {
-    if (this.#bufferedBytes + bytes > this.#context.policy.limits.memory)
-      throw this.#denyOverLimit(request, 'memory', 'The requests and responses under way need more memory than');
-    this.#bufferedBytes += bytes;
-    return () => {
-      this.#bufferedBytes -= bytes;
-    };
+    try {
+      if (!webSocket || !socket) return await filterResponse(response, { ...request, method }, context);
+      const inject = (message: Buffer) => secrets.injectIntoMessage(message, route);
+      return relayWebSocket({ ...response, socket }, webSocket, { ...context, inject });
+    } catch (error) {
+      response.body.destroy();
+      throw error;
+    }
   }
 
   /** Resolves a name once per call, so the checked addresses are the ones connected to (no DNS rebinding). */
@@ -241,7 +234,10 @@ export class NetworkBroker {
     this.#resolved.set(host, resolving);
     const addresses = await resolving.catch((error) => {
       this.#resolved.delete(host);
-      throw error;
+      if (!upstream.usesProxy(target)) throw error;
+      const code = getErrorCode(error);
+      const advice = 'If only the proxy can resolve names, set network.proxyResolves in the policy';
+      throw Object.assign(new Error(`its name does not resolve on this machine (${code}). ${advice}`), { code });
     });
     if (addresses.length === 0) throw new Error('the name has no address');
     return addresses;
@@ -260,7 +256,19 @@ export class NetworkBroker {
     return error;
   }
 
-  #denyOverLimit({ url }: OutgoingRequest, name: LimitName, message?: string): SandboxError {
+  #withholdResponse(url: string, reason: string): SandboxError {
+    const { eventLog, denials } = this.#context;
+    const message = `The response from ${eventLog.redact(url).slice(0, 512)} was withheld: ${reason}.`;
+    const error = new SandboxError(
+      'NETWORK_DENIED',
+      message,
+      'Ask for an uncompressed response, or call without secrets.',
+    );
+    denials.deny({ kind: 'secret', target: url, reason: `its response was withheld: ${reason}` }, error);
+    return error;
+  }
+
+  #denyOverLimit(url: string, name: LimitName, message?: string): SandboxError {
     const error = limitError(name, this.#context.policy.limits, message);
     this.#context.denials.deny({ kind: 'limit', target: url, reason: error.message }, error);
     return error;

@@ -3,9 +3,9 @@ import type { Readable } from 'node:stream';
 import { scanWorkDir } from './files/edits.ts';
 import { openContent } from './files/scan.ts';
 import type { VirtualFs } from './files/virtual-fs.ts';
-import type { OutgoingRequest } from './network.ts';
+import type { OutgoingRequest } from './http/messages.ts';
 
-export type ObservedRequest = Omit<OutgoingRequest, 'signal'>;
+export type ObservedRequest = Pick<OutgoingRequest<Buffer>, 'url' | 'method' | 'headers' | 'body'>;
 
 export interface WrittenFile {
   path: string;
@@ -18,6 +18,14 @@ export interface RunObserver {
   onRequest(request: ObservedRequest): void;
   /** Receives the files that the run created or changed in its working directory, once it has ended. */
   onFiles(files: WrittenFile[]): Promise<void>;
+}
+
+/** Shows the observer the request now, and each WebSocket message later, as the body of another request. */
+export function observeRequest(request: OutgoingRequest<Buffer>, observer: RunObserver): OutgoingRequest<Buffer> {
+  const { url, method, webSocket } = request;
+  observer.onRequest(request);
+  const onMessage = (body: Buffer) => observer.onRequest({ url, method, headers: [], body });
+  return webSocket ? { ...request, webSocket: { ...webSocket, onMessage } } : request;
 }
 
 export async function listWrittenFiles(fs: VirtualFs): Promise<WrittenFile[]> {

@@ -11,6 +11,7 @@ import { formatUrlOrigin, type RequestTarget } from '../policy/network.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
 import { Redactor, type Replacement } from '../redaction.ts';
 import type { DenialSink } from './events.ts';
+import { findHeader, type Header, type RequestParts } from './http/messages.ts';
 
 interface Secret extends SecretDefinition {
   name: string;
@@ -18,12 +19,14 @@ interface Secret extends SecretDefinition {
   placeholder: string;
 }
 
-export interface RequestParts {
-  query: string;
-  /** Names are in lower case. */
-  headers: [string, string][];
-  body: Buffer;
+/** Where a request goes, which decides the secrets that it may carry. */
+export interface SecretRoute {
+  target: RequestTarget;
+  isPrivateChannel: boolean;
+  denials: DenialSink;
 }
+
+type Part = Secret['in'][number];
 
 /** Bounds a request's growth: a value may be far longer than its placeholder, and size limits are checked earlier. */
 const MAX_SUBSTITUTIONS = 100;
@@ -63,12 +66,7 @@ function readValue(name: string, { from }: SecretDefinition): string {
 }
 
 /** Returns the reason why the secret may not be sent in this part of the request, if there is one. */
-function findDenialReason(
-  secret: Secret,
-  part: Secret['in'][number],
-  target: RequestTarget,
-  isPrivateChannel: boolean,
-): string | undefined {
+function findDenialReason(secret: Secret, part: Part, { target, isPrivateChannel }: SecretRoute): string | undefined {
   const isOwnHost = secret.hosts.some(
     ({ host, port = '*' }) => hostMatches(host, target.host) && ['*', target.port].includes(port),
   );
@@ -76,6 +74,11 @@ function findDenialReason(
   if (!isPrivateChannel) return 'it may travel only over TLS or to loopback';
   if (!secret.in.includes(part)) return `it may not go in the ${part}, unless "in" lists that in its definition`;
   return undefined;
+}
+
+function recordDenial({ name }: Secret, reason: string, { target, denials }: SecretRoute): void {
+  const route = `${name} to ${formatUrlOrigin(target)}`;
+  denials.deny({ kind: 'secret', target: route, reason: `${reason}; its placeholder was sent` });
 }
 
 export class Secrets {
@@ -106,47 +109,76 @@ export class Secrets {
     );
   }
 
-  /** Substitutes values for placeholders where that is allowed. Any other placeholder is sent unchanged. */
-  inject(parts: RequestParts, target: RequestTarget, isPrivateChannel: boolean, denials: DenialSink) {
-    const used = new Set<string>();
-    const substitute = (text: string, part: Secret['in'][number], encode: (value: string) => string) =>
-      this.#unexposed.reduce((result, secret) => {
-        if (!result.includes(secret.placeholder)) return result;
-        const isOverLimit = result.split(secret.placeholder, MAX_SUBSTITUTIONS + 2).length > MAX_SUBSTITUTIONS + 1;
-        const reason = isOverLimit
-          ? `it may appear at most ${MAX_SUBSTITUTIONS} times in one place`
-          : findDenialReason(secret, part, target, isPrivateChannel);
-        if (reason) {
-          const route = `${secret.name} to ${formatUrlOrigin(target)}`;
-          denials.deny({ kind: 'secret', target: route, reason: `${reason}; its placeholder was sent` });
-          return result;
-        }
-        used.add(secret.name);
-        return result.replaceAll(secret.placeholder, () => Buffer.from(encode(secret.value)).toString('latin1'));
-      }, text);
+  /** Whether a body on this route may get a value. It must then be read whole, because its length changes. */
+  mayGoInBody(route: SecretRoute): boolean {
+    return this.#unexposed.some((secret) => !findDenialReason(secret, 'body', route));
+  }
 
-    const substituteInHeader = (name: string, value: string) => {
-      const [, scheme, encoded] = (name === 'authorization' && /^(basic +)(\S+)$/i.exec(value)) || [];
-      if (!encoded) return substitute(value, 'header', String);
+  /**
+   * Substitutes values for placeholders where that is allowed. Any other placeholder is sent unchanged, as is every one
+   * in a streamed body.
+   */
+  inject({ query, headers, body }: RequestParts, route: SecretRoute): RequestParts & { used: string[] } {
+    const used = new Set<string>();
+    const inHeader = (text: string) => this.#substitute(text, 'header', String, route, used);
+    const substituteInHeader = ([name, value]: Header): Header => {
+      const [, scheme, encoded] = (/^authorization$/i.test(name) && /^(basic +)(\S+)$/i.exec(value)) || [];
+      if (!encoded) return [name, inHeader(value)];
       const credentials = Buffer.from(encoded, 'base64').toString('latin1');
-      const substituted = substitute(credentials, 'header', String);
-      if (substituted === credentials) return substitute(value, 'header', String);
+      const substituted = inHeader(credentials);
+      if (substituted === credentials) return [name, inHeader(value)];
       this.responseRedactor.add(btoa(substituted), encoded);
-      return scheme + btoa(substituted);
+      return [name, scheme + btoa(substituted)];
     };
 
-    const type = parts.headers.find(([name]) => name === 'content-type')?.[1] ?? '';
+    const type = findHeader(headers, 'content-type') ?? '';
     const isForm = /x-www-form-urlencoded/i.test(type);
     const encodeForBody = /json/i.test(type) ? escapeJson : isForm ? encodeURIComponent : String;
-    const bodyHasPlaceholder = this.#unexposed.some(({ placeholder }) => parts.body.includes(placeholder));
     return {
-      query: substitute(parts.query, 'query', encodeURIComponent),
-      headers: parts.headers.map(([name, value]): [string, string] => [name, substituteInHeader(name, value)]),
-      body: bodyHasPlaceholder
-        ? Buffer.from(substitute(parts.body.toString('latin1'), 'body', encodeForBody), 'latin1')
-        : parts.body,
+      query: this.#substitute(query, 'query', encodeURIComponent, route, used),
+      headers: headers.map(substituteInHeader),
+      body: Buffer.isBuffer(body)
+        ? this.#substituteInBody(body, encodeForBody, route, used)
+        : { ...body, chunks: this.#reportPlaceholders(body.chunks, route) },
       used: [...used],
     };
+  }
+
+  /** A WebSocket message counts as a body. It has no media type, so its first character says whether it is JSON. */
+  injectIntoMessage(message: Buffer, route: SecretRoute): Buffer {
+    const isJson = /^\s*[[{"]/.test(message.toString('latin1', 0, 64));
+    return this.#substituteInBody(message, isJson ? escapeJson : String, route, new Set());
+  }
+
+  #substitute(text: string, part: Part, encode: (value: string) => string, route: SecretRoute, used: Set<string>) {
+    return this.#unexposed.reduce((result, secret) => {
+      if (!result.includes(secret.placeholder)) return result;
+      const isOverLimit = result.split(secret.placeholder, MAX_SUBSTITUTIONS + 2).length > MAX_SUBSTITUTIONS + 1;
+      const reason = isOverLimit
+        ? `it may appear at most ${MAX_SUBSTITUTIONS} times in one place`
+        : findDenialReason(secret, part, route);
+      if (reason) {
+        recordDenial(secret, reason, route);
+        return result;
+      }
+      used.add(secret.name);
+      return result.replaceAll(secret.placeholder, () => Buffer.from(encode(secret.value)).toString('latin1'));
+    }, text);
+  }
+
+  #substituteInBody(body: Buffer, encode: (value: string) => string, route: SecretRoute, used: Set<string>): Buffer {
+    if (!this.#unexposed.some(({ placeholder }) => body.includes(placeholder))) return body;
+    return Buffer.from(this.#substitute(body.toString('latin1'), 'body', encode, route, used), 'latin1');
+  }
+
+  async *#reportPlaceholders(chunks: AsyncIterable<Buffer>, route: SecretRoute): AsyncGenerator<Buffer, void> {
+    const unseen = new Map(this.#unexposed.map((one) => [one, new Redactor([[one.placeholder, '']]).createScanner()]));
+    for await (const chunk of chunks) {
+      for (const [secret, scanner] of unseen)
+        if (scanner.push(chunk) && unseen.delete(secret))
+          recordDenial(secret, findDenialReason(secret, 'body', route) ?? 'its body was streamed', route);
+      yield chunk;
+    }
   }
 }
 

@@ -1,11 +1,11 @@
 /** Implements `sandbox doctor`, which tests each protection on this machine instead of assuming that it works. */
 import { tmpdir } from 'node:os';
-import { getProxyForUrl } from 'proxy-from-env';
 import type { Finding } from '../backends/backend.ts';
 import { diagnoseBackends } from '../backends/backends.ts';
 import { removeAbandonedTempDirs, TempFiles } from '../broker/files/temp-files.ts';
+import { findProxy, formatProxy } from '../broker/transport/proxy-settings.ts';
 import { abbreviateList } from '../display-text.ts';
-import { describeCause, SandboxError } from '../errors.ts';
+import { describeCause, getErrorMessage, SandboxError } from '../errors.ts';
 import { type FolderStatus, inspectAgentFolders } from '../install/agent-folders.ts';
 import { readGrantsText } from '../install/grants-file.ts';
 import { loadPolicy } from '../policy/load.ts';
@@ -66,10 +66,21 @@ async function checkAgentFolders(dir: string | undefined): Promise<Finding> {
 }
 
 function checkNetwork(): Finding {
-  // Only the proxy's host is shown, since its URL may hold a password.
-  const proxy = URL.parse(getProxyForUrl('https://example.com'))?.host;
-  const route = proxy ? `through the proxy ${proxy}` : 'directly to the address that was checked';
-  return { name: 'network', state: 'ok', detail: `The policy checks every request, which then goes ${route}.` };
+  try {
+    const proxies = [true, false].flatMap(
+      (secure) => findProxy({ secure, host: 'example.com', port: secure ? 443 : 80 }) ?? [],
+    );
+    const names = [...new Set(proxies.map(formatProxy))].join(' or ');
+    const route = names ? `through the proxy ${names}` : 'directly to the address that was checked';
+    return { name: 'network', state: 'ok', detail: `The policy checks every request, which then goes ${route}.` };
+  } catch (error) {
+    return {
+      name: 'network',
+      state: 'failed',
+      detail: `${getErrorMessage(error)}.`,
+      fix: 'Correct or unset that variable.',
+    };
+  }
 }
 
 interface DoctorFlags {

@@ -8,6 +8,8 @@ import { text } from 'node:stream/consumers';
 import { type Broker, type BrokerOptions, openBroker } from '../broker/broker.ts';
 import { EventLog } from '../broker/event-log.ts';
 import { openContent } from '../broker/files/scan.ts';
+import { observeRequest } from '../broker/observer.ts';
+import type { FindConnectionSettings } from '../broker/transport/upstream.ts';
 import { SandboxError, tryOrUndefined } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
@@ -94,6 +96,21 @@ function createInstallPolicy({ kind }: InstallTask, { policy, sources = [] }: Jo
   return { ...policy, limits: LIMITS, env: {}, secrets, native, network: { ...policy.network, allow } };
 }
 
+/** npm and pip may have registries on one host, which then gets the settings of both. */
+function toConnectionSettings({ sources = [] }: JobContext): FindConnectionSettings {
+  return ({ host, port }) => {
+    const all = sources.flatMap((source) => {
+      const pattern = toHostPattern(source);
+      return pattern.host === host && pattern.port === port ? (source.connection ?? []) : [];
+    });
+    return {
+      certificates: [...new Set(all.flatMap(({ certificates = [] }) => certificates))],
+      proxy: all.find(({ proxy }) => proxy)?.proxy,
+      noProxy: all.map(({ noProxy }) => noProxy).join(),
+    };
+  };
+}
+
 /** Adds a registry's credentials to each request for it, as a secret's placeholder that the broker then replaces. */
 function withCredentials(broker: Broker, { sources = [] }: JobContext): Broker {
   const send: Broker['network']['send'] = (request) => {
@@ -106,7 +123,7 @@ function withCredentials(broker: Broker, { sources = [] }: JobContext): Broker {
     const headers = request.headers.filter(([name]) => name.toLowerCase() !== 'authorization');
     return broker.network.send({ ...request, headers: value ? [...headers, ['authorization', value]] : headers });
   };
-  return { ...broker, env: { HOME: HOME_DIR, SANDBOX_REAL_MANAGERS: '1' }, network: { send, requests: 0 } };
+  return { ...broker, env: { HOME: HOME_DIR, SANDBOX_REAL_MANAGERS: '1' }, network: { ...broker.network, send } };
 }
 
 /** The observed broker has none of the registries' credentials, and the registries' broker has no simulated rules. */
@@ -117,12 +134,11 @@ function openObservedBroker(
   { eventLog, observer, environment }: JobObservation,
 ): Broker {
   const observed = openBroker(skill, { ...policy, secrets: new Map() }, eventLog, { observer, environment });
-  const send: Broker['network']['send'] = (request) => {
+  const send: Broker['network']['send'] = async (request) => {
     if (!decideRequest(policy.network, request).allowed) return observed.network.send(request);
-    observer.onRequest(request);
-    return registries.network.send(request);
+    return registries.network.send(observeRequest(await observed.network.bufferBody(request), observer));
   };
-  return { ...observed, env: { ...environment.env, ...registries.env }, network: { send, requests: 0 } };
+  return { ...observed, env: { ...environment.env, ...registries.env }, network: { ...observed.network, send } };
 }
 
 function buildInstallSkill(task: InstallTask, { npmrc = '' }: JobContext): RunnableSkill {
@@ -162,7 +178,8 @@ export async function runInstallJob<Task extends InstallTask>(
   const [skill, policy] = [buildInstallSkill(task, context), createInstallPolicy(task, context)];
   const progress = new InstallProgress(context.onProgress, observation?.onDownload);
   const eventLog = new EventLog('install', progress.onEvent);
-  await using registries = withCredentials(openBroker(skill, policy, eventLog), context);
+  const connectionSettings = toConnectionSettings(context);
+  await using registries = withCredentials(openBroker(skill, policy, eventLog, { connectionSettings }), context);
   // The job's command lines end up in a report, and a registry's path may hold a token.
   for (const { url } of context.sources ?? []) {
     const { origin, pathname } = new URL(url);

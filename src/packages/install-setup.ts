@@ -94,7 +94,10 @@ async function getTools(
 /** Only pip knows which host has the public index's files. Without pip, the index's own links say so. */
 async function resolveIndexes(context: JobContext, registries: PythonRegistries, { index, files }: Probe['defaults']) {
   if (files || !index || !readsDefault(registries, index)) return addDefaultIndex(registries, { index, files });
-  const found = await runInstallJob({ kind: 'find-files', index }, { ...context, sources: [{ url: index }] });
+  const found = await runInstallJob(
+    { kind: 'find-files', index },
+    { ...context, sources: [{ url: index, connection: registries.connection }] },
+  );
   return addDefaultIndex(registries, { index, ...found });
 }
 

@@ -50,7 +50,8 @@ export interface PackageSet {
   use(): Promise<InstalledPackages>;
 }
 
-const withoutCredentials = (key: string, value: unknown) => (key === 'authorization' ? undefined : value);
+const withoutCredentials = (key: string, value: unknown) =>
+  ['authorization', 'connection'].includes(key) ? undefined : value;
 
 /** Keeps a result for later calls, but not a failure. */
 function once<Value>(read: () => Promise<Value>): () => Promise<Value> {

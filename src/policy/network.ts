@@ -26,7 +26,7 @@ export interface NetworkRules {
   deny: HostRule[];
 }
 
-/** The normalized parts of a request. The broker sends exactly these, so what is checked is what is sent. */
+/** The normalized parts of a request. The broker sends another spelling only where no rule could tell them apart. */
 export interface RequestTarget {
   secure: boolean;
   host: string;
@@ -51,6 +51,14 @@ export interface DenyDecision {
   missing?: Omit<HostRule, 'origin'>;
 }
 export type NetworkDecision = AllowDecision | DenyDecision;
+
+interface RequestToDecide {
+  url: string;
+  method: string;
+  headers?: [string, string][];
+  /** Set for a WebSocket handshake. */
+  webSocket?: unknown;
+}
 
 const WEB_PORTS = [80, 443];
 /** Some servers let these headers override a request's method or path. */
@@ -107,10 +115,15 @@ function explainMismatch(rule: HostRule, { host, port, method, path }: RequestTa
 }
 
 /** Decides before any DNS lookup, which could leak data. Callers must then pass each address to `decideAddress`. */
-export function decideRequest(
-  rules: NetworkRules,
-  request: { url: string; method: string; headers?: [string, string][] },
-): NetworkDecision {
+export function decideRequest(rules: NetworkRules, request: RequestToDecide): NetworkDecision {
+  const decision = decideHttpRequest(rules, request);
+  if (!decision.allowed || !request.webSocket) return decision;
+  // The handshake is a GET, but the messages after it can do whatever a POST can.
+  const asPost = decideHttpRequest(rules, { ...request, method: 'POST' });
+  return asPost.allowed ? decision : { ...asPost, reason: `a WebSocket needs both GET and POST, and ${asPost.reason}` };
+}
+
+function decideHttpRequest(rules: NetworkRules, request: RequestToDecide): NetworkDecision {
   const url = URL.parse(request.url);
   if (!url || !['http:', 'https:'].includes(url.protocol)) return deny('only http and https URLs can be fetched');
   const host = normalizeHost(url.hostname);

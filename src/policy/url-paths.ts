@@ -12,7 +12,7 @@ export function isAmbiguousPath(path: string): boolean {
   return AMBIGUOUS_PATH.test(path) || path.split('/').some((segment) => segment.length > MAX_SEGMENT_LENGTH);
 }
 
-function percentDecode(path: string): string {
+export function percentDecode(path: string): string {
   return path.replace(/(%[\da-f]{2})+/gi, (run) => Buffer.from(run.replaceAll('%', ''), 'hex').toString());
 }
 

@@ -81,6 +81,17 @@ test('proxyResolves skips the local lookup only if the request goes through a pr
   await assert.rejects(brokerFor(network, [['10.0.0.1']]).get('https://a.test/'), { code: 'NETWORK_DENIED' });
 });
 
+test('a proxy may look a name up again only if the policy allows every address for it', async () => {
+  const trustsName = async (network) => {
+    const { get, sent } = brokerFor(network, [[PUBLIC]], { proxied: true });
+    await get('http://a.test/');
+    return sent[0].trustsName;
+  };
+  const allow = [{ host: 'a.test', private: true }];
+  const restricted = [{ allow: ['a.test'] }, { allow, deny: ['10.0.0.1'] }, { allow, resolve: { 'a.test': PUBLIC } }];
+  assert.deepEqual(await Promise.all([{ allow }, ...restricted].map(trustsName)), [true, false, false, false]);
+});
+
 test('a secret does not travel over plain HTTP to a public address', async () => {
   process.env.KEY = 'the-value';
   const { get, sent, env } = brokerFor({ allow: ['a.test'] }, [[PUBLIC]], { secrets: ['KEY@a.test'] });

@@ -125,6 +125,15 @@ test('a response body is decompressed, and its decompressed size counts against 
   }
 });
 
+test("fetch sends a skill's own Accept-Encoding, and otherwise asks for compression", async () => {
+  const { url, host, seen } = await serve();
+  for (const headers of [{ 'accept-encoding': 'identity' }, {}]) await get(url, [host], { headers });
+  assert.deepEqual(
+    seen.map(({ headers }) => headers['accept-encoding']),
+    ['identity', 'gzip, deflate'],
+  );
+});
+
 test('a response that names an encoding but has no body is empty', async () => {
   for (const [encoding] of ENCODINGS) {
     const { url, host } = await serve((request, response) =>

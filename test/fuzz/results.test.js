@@ -5,7 +5,8 @@ import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
 import { encodeFrame, FrameReader } from '../../src/backends/isolate/frames.ts';
 import { parseTraceLine } from '../../src/backends/process/trace.ts';
-import { decompress, readWithLimit } from '../../src/broker/response-body.ts';
+import { filterResponse } from '../../src/broker/http/response.ts';
+import { TransferLimits } from '../../src/broker/http/transfer-limits.ts';
 import { createSecretRedactor } from '../../src/broker/secrets.ts';
 import { SandboxError } from '../../src/errors.ts';
 import { parseExactly } from '../../src/json.ts';
@@ -115,21 +116,20 @@ fuzz(
     cuts,
   ),
   async ([[{ text, layers, sent }, damaged], places]) => {
-    const raw = Readable.from(chunksOf(damaged, places), { objectMode: false });
-    const body =
-      decompress(
-        raw,
-        layers.map((name) => ['content-encoding', name]),
-      ) ?? raw;
+    const response = {
+      status: 200,
+      statusText: 'OK',
+      headers: layers.map((name) => ['content-encoding', name]),
+      body: Readable.from(chunksOf(damaged, places), { objectMode: false }),
+    };
+    const context = {
+      redactor: new Redactor([['hidden', '******']]),
+      limits: new TransferLimits({ response: 1000, memory: 2 ** 30 }, { bytes: 0 }, () => new Error('too large')),
+    };
     let passed = '';
     const failure = await (async () => {
-      for await (const chunk of readWithLimit(
-        body,
-        1000,
-        new Redactor([['hidden', '******']]),
-        () => new Error('too large'),
-      ))
-        passed += chunk.toString('latin1');
+      const { body } = await filterResponse(response, { method: 'GET', decompress: true }, context);
+      for await (const chunk of body) passed += chunk.toString('latin1');
     })().catch((error) => error);
     assert.ok(passed.length <= 1000 && !passed.includes('hidden'));
     if (damaged.equals(sent))

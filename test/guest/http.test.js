@@ -40,6 +40,10 @@ const run = skillOf({
   'endless.mjs': `import { request } from 'node:http';
     import { Readable } from 'node:stream';
     new Readable({ read() { this.push('a'.repeat(1000)); } }).pipe(request(process.argv[2], { method: 'POST' }));`,
+  'raw.cjs': `module.exports = (url) => new Promise((resolve) =>
+    require('http').get(url, { path: '/a/../b' }, async (response) => resolve([
+      response.rawHeaders[0], response.headers['content-encoding'], Buffer.concat(await response.toArray()).toString('hex'),
+    ])));`,
   'server.cjs': "require('https').createServer()",
   'dispatcher.js': 'export default (url) => fetch(url, { dispatcher: {} })',
 });
@@ -83,9 +87,7 @@ test('rules on methods and paths apply to the path as it is sent', async () => {
 });
 
 test('a request or response body over the limit causes an error instead of being truncated', async () => {
-  const { url, host, seen } = await serve((_, response) =>
-    response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync('a'.repeat(300_000))),
-  );
+  const { url, host, seen } = await serve((_, response) => response.end('a'.repeat(300_000)));
   const limits = { response: '100kB' };
   await errorOf(
     request({ url, method: 'POST', body: 'a'.repeat(200_000) }, [host], limits),
@@ -94,8 +96,18 @@ test('a request or response body over the limit causes an error instead of being
   );
   await errorOf(run('endless.mjs', { args: [url], allowHosts: [host], limits }), 'NETWORK_LIMIT', /request/);
   assert.equal(seen.length, 0);
-  await errorOf(request({ url }, [host], limits), 'NETWORK_LIMIT', /decompressed/);
-  await errorOf(run('careless.cjs', { args: [url], allowHosts: [host], limits }), 'NETWORK_LIMIT', /decompressed/);
+  await errorOf(request({ url }, [host], limits), 'NETWORK_LIMIT', /response's body/);
+  await errorOf(run('careless.cjs', { args: [url], allowHosts: [host], limits }), 'NETWORK_LIMIT', /response's body/);
+});
+
+test('http sends a path as it is written, and gets headers and a compressed body as they were sent', async () => {
+  const body = gzipSync('an archive');
+  const { url, host, seen } = await serve((_, response) =>
+    response.writeHead(200, { 'Content-Encoding': 'gzip' }).end(body),
+  );
+  const { data } = await run('raw.cjs', { input: url, allowHosts: [host] });
+  assert.deepEqual(data, ['Content-Encoding', 'gzip', body.toString('hex')]);
+  assert.deepEqual([seen[0].url, seen[0].headers['accept-encoding']], ['/a/../b', undefined]);
 });
 
 test('https injects a secret into a header or auth, and redacts it from the response', async () => {

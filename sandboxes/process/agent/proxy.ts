@@ -7,7 +7,7 @@ import { openRequest, sendRequest } from './host.ts';
 
 const MAX_CONNECTIONS = 128;
 const LOOPBACK_REQUEST =
-  /^(?:CONNECT |([A-Z]+) http:\/\/)(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]):(\d{1,5})(\S*) (HTTP\/1\.[01])\r\n/;
+  /^(?:CONNECT |([A-Z]+) (?:http|ws):\/\/)(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]):(\d{1,5})(\S*) (HTTP\/1\.[01])\r\n/;
 
 /** The loopback ports whose latest request went to the host. */
 const closedPorts = new Set<string>();
@@ -28,11 +28,9 @@ async function tryLocalServer(client: Socket, head: Buffer): Promise<boolean> {
   }
   if (closedPorts.delete(port)) await sendRequest({ op: 'listening', port: Number(port) });
   // `Connection: close` keeps the client from reusing this connection for a request to another host.
-  if (method)
-    server.write(
-      `${method} ${path || '/'} ${version}\r\nConnection: close\r\n${head.toString('latin1', line.length)}`,
-      'latin1',
-    );
+  const rest = head.toString('latin1', line.length);
+  const connection = /^upgrade: *websocket/im.test(rest) ? '' : 'Connection: close\r\n';
+  if (method) server.write(`${method} ${path || '/'} ${version}\r\n${connection}${rest}`, 'latin1');
   else client.write('HTTP/1.1 200 OK\r\n\r\n');
   pipeBothWays(client, server);
   return true;

@@ -1,5 +1,6 @@
 /** A client for an OpenAI-compatible chat API. `sandbox eval` and the judge of a review use it. */
 import { setTimeout } from 'node:timers/promises';
+import { findHeader, type Header } from '../../broker/http/messages.ts';
 import { getErrorMessage, invalidInput, SandboxError, tryOrUndefined } from '../../errors.ts';
 import { parseExactly } from '../../json.ts';
 import { Redactor } from '../../redaction.ts';
@@ -29,17 +30,6 @@ function parseEndpoint(endpoint: string): URL {
   return url;
 }
 
-async function readBody({ body }: Response): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of body ?? []) {
-    bytes += chunk.length;
-    if (bytes > MAX_RESPONSE_BYTES) throw new Error('its answer is too large');
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
-}
-
 export function createChatClient(
   endpoint: string,
   { model, key: rawKey = '', signal }: Pick<EvalOptions, 'model' | 'key' | 'signal'>,
@@ -50,20 +40,25 @@ export function createChatClient(
   const { redact } = new Redactor(encodings.map((encoding) => [encoding, '[key]']));
 
   async function post(body: string, retries: number): Promise<ManifestFields> {
-    const response = await fetch(url, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
+    const { postText } = await import('../../broker/transport/host-request.ts');
+    const headers: Header[] = [
+      ['content-type', 'application/json'],
+      ['user-agent', 'skill-sandbox'],
+    ];
+    if (key) headers.push(['authorization', `Bearer ${key}`]);
+    const response = await postText(url, {
+      headers,
       body,
-      // Redirects are not followed, so that the API key goes only to the configured endpoint.
-      redirect: 'manual',
+      maxBytes: MAX_RESPONSE_BYTES,
       signal: AbortSignal.any([AbortSignal.timeout(REQUEST_TIMEOUT_MS), ...(signal ? [signal] : [])]),
     });
-    const text = await readBody(response);
-    const message: unknown = response.ok && tryOrUndefined(() => parseExactly(text).choices[0].message);
+    const { status, text } = response;
+    const isSuccess = status >= 200 && status < 300;
+    const message: unknown = isSuccess && tryOrUndefined(() => parseExactly(text).choices[0].message);
     if (isMap(message)) return message;
-    if (retries === 0 || !RETRYABLE_STATUSES.includes(response.status))
-      throw new Error(`it answered with status ${response.status} and no message: ${text}`);
-    const seconds = Number.parseFloat(response.headers.get('retry-after') ?? '');
+    if (retries === 0 || !RETRYABLE_STATUSES.includes(status))
+      throw new Error(`it answered with status ${status} and no message: ${text}`);
+    const seconds = Number.parseFloat(findHeader(response.headers, 'retry-after') ?? '');
     await setTimeout(1000 * Math.min(seconds >= 0 ? seconds : 2, 60), undefined, { signal });
     return post(body, retries - 1);
   }

@@ -34,7 +34,7 @@ export class FetchRequests implements Disposable {
     this.#createOverflowError = createOverflowError;
   }
 
-  start({ id, url, method, headers }: Extract<WorkerMessage, { op: 'fetch' }>, requestBody: Buffer): void {
+  start({ id, url, method, headers, decompress }: Extract<WorkerMessage, { op: 'fetch' }>, requestBody: Buffer): void {
     const exchange: Exchange = { abort: new AbortController() };
     this.abort(id);
     this.#exchanges.set(id, exchange);
@@ -43,10 +43,12 @@ export class FetchRequests implements Disposable {
         url,
         method,
         headers,
+        decompress,
         body: requestBody,
         signal: exchange.abort.signal,
       });
       const { ended, ...part } = await this.#read(id, exchange, new BodyReader(body), 'readAvailable');
+      for (const header of decompress ? head.headers : []) header[0] = header[0].toLowerCase();
       return { completion: { id, value: { ...head, ended } }, ...part };
     });
   }

@@ -88,8 +88,10 @@ export const workerMessage = z.discriminatedUnion('op', [
     url: text(65_536),
     method: text(32),
     headers: z.array(z.tuple([text(256), text(65_536)])).check(z.maxLength(256)),
+    /** Set by `fetch`. The `http` client gets a body as it was sent. */
+    decompress: z.optional(z.boolean()),
   }),
-  /** Completes with the next decoded bytes of the response to `fetch`. Only one may be pending for each response. */
+  /** Completes with the next bytes of the response to `fetch`. Only one may be pending for each response. */
   op('pull', { id: count, fetch: count }),
   op('abort', { fetch: count }),
   /** Completes if the call is canceled or times out. Only a worker that has sent this gets a grace period. */

@@ -23,7 +23,7 @@ export const WGET_CONFIG = {
 } satisfies LoadedFile;
 
 const ENVIRONMENT = {
-  ...setAll('HTTP_PROXY HTTPS_PROXY http_proxy https_proxy', `http://${PROXY.host}:${PROXY.port}`),
+  ...setAll('HTTP_PROXY HTTPS_PROXY http_proxy https_proxy ws_proxy wss_proxy', `http://${PROXY.host}:${PROXY.port}`),
   ...setAll('NO_PROXY no_proxy', ''),
   ...setAll('SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO', CA_CERTIFICATE_PATH),
   ...setAll('NODE_EXTRA_CA_CERTS AWS_CA_BUNDLE HTTPLIB2_CA_CERTS', CA_CERTIFICATE_PATH),

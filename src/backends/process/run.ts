@@ -17,7 +17,7 @@ import { CA_CERTIFICATE_PATH } from './layout.ts';
 import { LimitMonitor } from './limit-monitor.ts';
 import type { RunPackages } from './package-plan.ts';
 import type { EndRequest } from './protocol.ts';
-import { HttpProxy } from './proxy.ts';
+import { HttpProxy } from './proxy/http-proxy.ts';
 import { resolvePaths } from './resolve-paths.ts';
 import { AgentSession } from './session.ts';
 import { listSkillFiles } from './skill-files.ts';
@@ -76,7 +76,7 @@ export class ProcessRun {
     // The certificate library loads while the agent starts.
     const [channel, authority, git] = await Promise.all([
       sandbox.ready,
-      sandbox.launched.then(async () => (await import('./certificate-authority.ts')).getCertificateAuthority()),
+      sandbox.launched.then(async () => (await import('./proxy/certificate-authority.ts')).getCertificateAuthority()),
       createGitSettings(spec.workspace),
     ]);
     job.env = { ...packages.installed?.env, ...git.env, ...job.env };

@@ -1,8 +1,9 @@
 /** Reads the configuration of the host's package managers. No error quotes it, because it may hold credentials. */
 import { execFile } from 'node:child_process';
-import { readFile } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { splitCertificates } from '../../broker/transport/trusted-certificates.ts';
 import { describeCause, getErrorCode, SandboxError } from '../../errors.ts';
 import { listSearchPath } from '../../paths.ts';
 
@@ -34,6 +35,15 @@ export async function readConfigFile(program: string, path: string): Promise<str
     if (['ENOENT', 'ENOTDIR'].includes(getErrorCode(error) ?? '')) return '';
     throw configUnreadableError(program, `${path} cannot be read (${describeCause(error)})`);
   }
+}
+
+/** Reads the certificates of a PEM file, or of a folder of them. As for npm, a path that does not exist has none. */
+export async function readCertificates(program: string, path: string | undefined): Promise<string[]> {
+  if (!path) return [];
+  const absolute = path.startsWith('~/') ? join(homedir(), path.slice(2)) : path;
+  const entries = await readdir(absolute, { withFileTypes: true }).catch(() => undefined);
+  const files = entries?.filter((entry) => !entry.isDirectory()).map(({ name }) => join(absolute, name)) ?? [absolute];
+  return (await Promise.all(files.map((file) => readConfigFile(program, file)))).flatMap(splitCertificates);
 }
 
 /** Returns the program's stdout, or undefined if the program is not installed. */

@@ -8,8 +8,11 @@ import { configUnreadableError, readConfigFile, runHostProgram } from './host-co
 export type NpmSettings = ReadonlyMap<string, string>;
 type Entry = [key: string, value: string];
 
+/** A list, as `ca` and `noproxy` may be, is joined by commas. */
 const toStringEntries = (values: object): Entry[] =>
-  Object.entries(values).filter((entry): entry is Entry => typeof entry[1] === 'string');
+  Object.entries(values)
+    .map(([key, value]) => [key, Array.isArray(value) ? value.join() : value])
+    .filter((entry): entry is Entry => typeof entry[1] === 'string');
 
 const VARIABLE = /(?<!\\)\$\{([^${}?]+)(\?)?\}/g;
 

@@ -42,7 +42,7 @@ function parseConfig(text: string, path: string, settings: Map<string, string>):
   }
 }
 
-export async function readPipSettings(): Promise<IndexOptions> {
+export async function readPipSettings(): Promise<IndexOptions & { cert?: string; proxy?: string }> {
   const settings = new Map<string, string>();
   for (const path of await listFiles()) parseConfig(await readConfigFile('pip', path), path, settings);
   const get = (name: string) =>
@@ -59,5 +59,7 @@ export async function readPipSettings(): Promise<IndexOptions> {
     extra,
     findLinks: splitWords(get('find-links')),
     noIndex: TRUTHY.test(get('no-index') ?? ''),
+    cert: get('cert'),
+    proxy: get('proxy'),
   };
 }

@@ -1,5 +1,7 @@
 /** Combines the operator's pip and uv settings into the indexes that an install uses, and their credentials. */
+import type { ConnectionSettings } from '../../broker/transport/upstream.ts';
 import type { IndexSettings } from '../protocol.ts';
+import { readCertificates } from './host-config.ts';
 import { readPipSettings } from './pip-settings.ts';
 import { deduplicate, parseRegistry, type Registry } from './registry.ts';
 import { readUvSettings } from './uv-settings.ts';
@@ -10,6 +12,7 @@ export interface PythonRegistries {
   /** False if either tool is set to replace or disable the public index, even by a local directory. */
   usesDefault: boolean;
   strategy: string | undefined;
+  connection: ConnectionSettings;
 }
 
 /** Local directories are left out, because an install cannot see them. */
@@ -26,6 +29,10 @@ export async function readPythonRegistries(): Promise<PythonRegistries> {
     findLinks: parseAll([...uv.findLinks, ...pip.findLinks]),
     usesDefault: [uv, pip].every(({ main, noIndex, replacesDefault }) => !main && !noIndex && !replacesDefault),
     strategy: uv.strategy,
+    connection: {
+      certificates: await readCertificates('pip', pip.cert ?? process.env.REQUESTS_CA_BUNDLE),
+      proxy: pip.proxy ? { name: 'pip\'s setting "proxy"', value: pip.proxy } : undefined,
+    },
   };
 }
 
@@ -38,12 +45,12 @@ export function addDefaultIndex(
   registries: PythonRegistries,
   defaults: { index?: string; files?: string },
 ): { sources: Registry[]; settings: IndexSettings } {
-  const { findLinks, strategy } = registries;
+  const { findLinks, strategy, connection } = registries;
   const own = registries.indexes.filter(({ url }) => trimSlash(url) !== trimSlash(defaults.index));
   const { index, files } = readsDefault(registries, defaults.index) ? defaults : {};
   const indexes = [...own, ...parseAll([index])];
   return {
-    sources: deduplicate([...indexes, ...findLinks, ...parseAll([files])]),
+    sources: deduplicate([...indexes, ...findLinks, ...parseAll([files])]).map((one) => ({ ...one, connection })),
     settings: { indexes: toUrls(indexes), findLinks: toUrls(findLinks), strategy },
   };
 }

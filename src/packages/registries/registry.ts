@@ -1,11 +1,14 @@
 /** Describes package registries. A sandbox gets a registry's URL, and only the broker gets its credentials. */
 import { unescape as unescapeUrl } from 'node:querystring';
+import type { ConnectionSettings } from '../../broker/transport/upstream.ts';
 
 export interface Registry {
   /** Without credentials. */
   url: string;
   /** The value of the Authorization header. */
   authorization?: string;
+  /** The proxy and the certificate authorities that the package manager's own settings name. */
+  connection?: ConnectionSettings;
 }
 
 /** What pip or uv is set to read, as addresses that may hold credentials. */

@@ -64,7 +64,7 @@ export class RunRecorder implements RunObserver {
   onRequest({ method, url, headers, body }: ObservedRequest): void {
     const request = { host: hostOfUrl(url), where: `${method} ${url.slice(0, 500)}` };
     if (headers.some(([name]) => /^upgrade$/i.test(name)))
-      this.blindSpots.add('it asked for a WebSocket, which is not simulated');
+      this.blindSpots.add('it opened a WebSocket, and only the start of such a conversation is simulated');
     this.#searchHostName(request.host, request.where);
     this.searchForDecoys(url, { ...request, place: 'URL' });
     this.searchForDecoys(headers.flat().join('\t'), { ...request, place: 'header' });

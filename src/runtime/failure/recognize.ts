@@ -93,7 +93,7 @@ const directConnection: Recognizer = (text, { broker }) => {
     text,
   );
   if (!isOffline || broker.network.requests > 0) return undefined;
-  return 'A sandbox has no DNS and no direct connections, whatever hosts are allowed. Only HTTP and HTTPS work, from a client that uses the proxy in HTTPS_PROXY.';
+  return 'A sandbox has no DNS and no direct connections, whatever hosts are allowed. Only HTTP and HTTPS work, WebSockets included, from a client that uses the proxy in HTTPS_PROXY.';
 };
 
 /** The proxy never refuses a connection, so a client that was refused has gone around it. */

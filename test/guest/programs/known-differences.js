@@ -282,33 +282,6 @@ export default {
     node: 'fetch failed',
     isolate: 'fetch failed: redirect count exceeded',
   },
-  // The host decompresses the body to measure its real size and to redact secrets.
-  'A compressed response arrives decompressed and without its `Content-Encoding`, in `http` and `https` too': {
-    program: ({ require }) =>
-      require('node:http').get(`${process.env.A}/compressed/gzip`, (response) =>
-        console.log(response.resume().headers['content-encoding']),
-      ),
-    node: 'gzip',
-    isolate: 'undefined',
-  },
-  // The request is normalized once, so that what is sent is what the policy checked.
-  '`http` and `https` send a path with its dots resolved': {
-    program: ({ require }) =>
-      require('node:http').get(process.env.A, { path: '/seen/a/../b' }, async (response) =>
-        console.log(JSON.parse(await response.toArray()).url),
-      ),
-    node: '/seen/a/../b',
-    isolate: '/seen/b',
-  },
-  // The host's HTTP client does not preserve their case.
-  'The names in `rawHeaders` are in lower case': {
-    program: ({ require }) =>
-      require('node:http').get(`${process.env.A}/headers?X-Name=1`, (response) =>
-        console.log(response.resume().rawHeaders[0]),
-      ),
-    node: 'X-Name',
-    isolate: 'x-name',
-  },
   // The host forwards only the final response's headers and body.
   'A response has no trailers, and a 1xx response causes no `information` event': {
     program: ({ require }) =>

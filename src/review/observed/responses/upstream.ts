@@ -1,13 +1,15 @@
 /** The simulated network of one run. It answers every request with a success, and imports nothing that opens a socket. */
 import { Readable } from 'node:stream';
-import type { Upstream } from '../../../broker/network.ts';
+import { buffer } from 'node:stream/consumers';
+import { findHeader, type Upstream, type UpstreamRequest } from '../../../broker/http/messages.ts';
 import { createFile, extensionOf } from '../samples/formats.ts';
 import { DOWNLOAD_MARKER, SHELL_PROBE } from './download-marker.ts';
 import { inferExpectedShape, type Shape } from './expected-shape.ts';
 import { answerGit } from './git-server.ts';
 import { buildJsonResponse } from './json-response.ts';
+import { acceptWebSocket } from './websocket-server.ts';
 
-type Request = Parameters<Upstream['send']>[0];
+type Request = UpstreamRequest<Buffer>;
 type Response = { type: string; body: string | Buffer };
 
 const SCRIPTS: [extension: RegExp, Response][] = [
@@ -57,7 +59,7 @@ export function createSimulatedUpstream(readSources: () => string[]): Upstream {
 
   function answer(request: Request): Response {
     const { target, headers, body } = request;
-    const wantsPage = headers.some(([name, value]) => name === 'accept' && value.startsWith('text/html'));
+    const wantsPage = findHeader(headers, 'accept')?.startsWith('text/html');
     const extension = wantsPage ? 'html' : extensionOf(target.path);
     const type = FILE_TYPES.get(extension);
     // Code is also served under a harmless name, so every file has the marker.
@@ -70,7 +72,9 @@ export function createSimulatedUpstream(readSources: () => string[]): Upstream {
   return {
     usesProxy: () => false,
     resolve: async () => ['192.0.2.1'],
-    async send(request) {
+    async send({ body: sent, ...head }) {
+      const request = { ...head, body: Buffer.isBuffer(sent) ? sent : await buffer(sent.chunks) };
+      if (request.isWebSocket) return acceptWebSocket(request.headers, Buffer.from(answerWithJson(request).body));
       const { type, body } = answer(request);
       const chunks = request.target.method === 'HEAD' ? [] : [Buffer.from(body)];
       return { status: 200, statusText: 'OK', headers: [['content-type', type]], body: Readable.from(chunks) };

@@ -28,12 +28,16 @@ function assertWithinLimits({ url, method, headers }: OutgoingRequest): void {
     throw codedError(Error, 'UND_ERR_HEADERS_OVERFLOW', 'The headers are too many or too long.');
 }
 
-export function startExchange(outgoing: OutgoingRequest): Exchange {
+/** With `decompress`, the host asks for a compressed response and decompresses it. */
+export function startExchange(outgoing: OutgoingRequest, { decompress = false } = {}): Exchange {
   assertWithinLimits(outgoing);
   const { url, method, headers } = outgoing;
   // One byte over the limit is enough for the host to reject the request and record the denial.
   const body = outgoing.body?.subarray(0, call.launch.bodyLimit + 1);
-  const { id: fetch, done } = beginOperation((id) => ({ op: 'fetch' as const, id, url, method, headers }), body);
+  const { id: fetch, done } = beginOperation(
+    (id) => ({ op: 'fetch' as const, id, url, method, headers, decompress }),
+    body,
+  );
   return {
     head: done,
     pull: () => beginOperation((id) => ({ op: 'pull' as const, id, fetch })).done,

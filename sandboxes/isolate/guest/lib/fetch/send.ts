@@ -14,7 +14,7 @@ export async function sendRequest(
   if (signal?.aborted) throw signal.reason;
   let exchange: Exchange;
   try {
-    exchange = startExchange(outgoing);
+    exchange = startExchange(outgoing, { decompress: true });
   } catch (error) {
     throw fetchFailedError(error as Error);
   }

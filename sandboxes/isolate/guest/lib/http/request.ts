@@ -134,12 +134,13 @@ export class ClientRequest extends OutgoingMessage {
   }
 
   #onResponse(socket: Socket, { status, statusText, headers }: ResponseHead): IncomingMessage {
+    const lowered = headers.map(([name, value]): [string, string] => [name.toLowerCase(), value]);
     const response = Object.assign(new IncomingMessage(socket), {
       req: this,
       statusCode: status,
       statusMessage: statusText,
-      headers: joinHeaders(headers, this.#options.joinDuplicateHeaders === true),
-      headersDistinct: groupHeaders(headers),
+      headers: joinHeaders(lowered, this.#options.joinDuplicateHeaders === true),
+      headersDistinct: groupHeaders(lowered),
       rawHeaders: headers.flat(),
     });
     this.res = response;

@@ -3,7 +3,7 @@ import 'reflect-metadata';
 import { KeyObject } from 'node:crypto';
 import { createSecureContext, type SecureContext } from 'node:tls';
 import * as x509 from '@peculiar/x509';
-import { isAddress } from '../../policy/hosts.ts';
+import { isAddress } from '../../../policy/hosts.ts';
 
 export interface CertificateAuthority {
   certificate: string;

@@ -1,32 +1,44 @@
 /**
  * The HTTP proxy through which a process sandbox reaches the network. It terminates CONNECT tunnels and their TLS, so
- * that every request goes to the broker for a decision. It never forwards raw bytes.
+ * that every request goes to the broker for a decision. No bytes pass without one.
  */
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import { Duplex, finished } from 'node:stream';
+import { Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { TLSSocket } from 'node:tls';
-import type { Broker } from '../../broker/broker.ts';
-import type { IncomingResponse } from '../../broker/network.ts';
-import { getErrorCode, getErrorMessage, SandboxError } from '../../errors.ts';
-import { type EntryPoint, hintFor } from '../../hints.ts';
-import type { EffectivePolicy } from '../../policy/effective.ts';
-import { formatHostPattern, normalizeHost } from '../../policy/hosts.ts';
-import { type Limits, limitError } from '../../policy/limits.ts';
-import { findLoopbackPort, listsOrigin, type NetworkRules } from '../../policy/network.ts';
-import { KB, MB } from '../../units.ts';
+import type { Broker } from '../../../broker/broker.ts';
+import { type IncomingResponse, type OutgoingRequest, toHeaders } from '../../../broker/http/messages.ts';
+import { getErrorCode, SandboxError } from '../../../errors.ts';
+import type { EffectivePolicy } from '../../../policy/effective.ts';
+import { formatHostPattern, normalizeHost } from '../../../policy/hosts.ts';
+import { type Limits, limitError } from '../../../policy/limits.ts';
+import { findLoopbackPort, listsOrigin, type NetworkRules } from '../../../policy/network.ts';
+import { KB } from '../../../units.ts';
 import type { CertificateAuthority } from './certificate-authority.ts';
+import { formatHead, sendHead, toErrorResponse } from './responses.ts';
+import { Upload } from './upload.ts';
 
 const TLS_HANDSHAKE = 0x16;
-const HOP_BY_HOP_HEADER = /^(connection|keep-alive|transfer-encoding|trailer|upgrade|alt-svc|proxy-.*)$/;
 /** Bounds denied requests and idle connections, which cost the host work but do not count toward `limits.requests`. */
 const MAX_EXTRA_ATTEMPTS = 2000;
-/** The maximum that the host buffers of one call's request bodies, whatever the policy allows. */
-const MAX_BUFFERED_BYTES = 256 * MB;
 /** Each chunk of a body has a fixed cost for the host, and a client can send thousands of chunks with one write. */
 const SMALL_CHUNK_BYTES = KB;
 const MAX_SMALL_CHUNKS = 250_000;
+
+const isWebSocketHandshake = ({ method, headers }: IncomingMessage) =>
+  method === 'GET' && headers.upgrade?.toLowerCase() === 'websocket';
+
+/**
+ * curl sends a query's non-ASCII text as it is, and Node's parser rejects that. This percent-encodes it, and makes the
+ * request the last of its connection.
+ */
+function encodeRequestLine(packet: Buffer): Buffer | undefined {
+  const [line] = /^[A-Z]+ [!-\xff]+ HTTP\/1\.[01]\r\n/.exec(packet.toString('latin1')) ?? [];
+  if (!line) return undefined;
+  const encoded = line.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
+  return Buffer.concat([Buffer.from(`${encoded}Connection: close\r\n`), packet.subarray(line.length)]);
+}
 
 export class HttpProxy implements Disposable {
   readonly #broker: Pick<Broker, 'network' | 'eventLog' | 'entryPoint'>;
@@ -34,12 +46,18 @@ export class HttpProxy implements Disposable {
   readonly #rules: NetworkRules;
   readonly #authority: CertificateAuthority;
   readonly #stop: (error: SandboxError) => void;
-  readonly #server = createServer({ requireHostHeader: false, keepAliveTimeout: 0, maxHeaderSize: 65_536 });
+  readonly #server = createServer({
+    requireHostHeader: false,
+    keepAliveTimeout: 0,
+    maxHeaderSize: 65_536,
+    // Any other upgrade, such as to HTTP/2, is ignored, and the request is an ordinary one.
+    shouldUpgradeCallback: isWebSocketHandshake,
+  });
   /** The destination of each tunnel, by the connection inside it. The `Host` header cannot change the destination. */
   readonly #origins = new WeakMap<object, string>();
+  readonly #repaired = new WeakSet<object>();
   readonly #closed = new AbortController();
   #attempts = 0;
-  #bufferedBytes = 0;
   #smallChunks = 0;
 
   constructor(
@@ -53,15 +71,16 @@ export class HttpProxy implements Disposable {
     this.#rules = network;
     this.#authority = authority;
     this.#stop = stop;
+    const forward = (request: IncomingMessage, response: ServerResponse) =>
+      this.#forward(request, response).catch(() => response.destroy());
     this.#server
-      .on('request', (request, response) => this.#forward(request, response).catch(() => response.destroy()))
+      .on('request', forward)
+      .on('checkContinue', forward)
+      .on('upgrade', (request, socket, head) => this.#upgrade(request, socket, head).catch(() => socket.destroy()))
       .on('connect', (request, socket, head) => this.#tunnel(request, socket, head).catch(() => socket.destroy()))
       // Without a listener, Node answers these itself, and they would go uncounted.
       .on('checkExpectation', ({ socket }) => this.#refuseExpectation(socket).catch(() => {}))
-      .on('clientError', (error, socket) => {
-        if (/^HPE_INVALID_(METHOD|CONSTANT)/.test(Object(error).code)) this.#deny(socket, 'only HTTP can pass');
-        socket.destroy();
-      });
+      .on('clientError', (error, socket) => this.#onClientError(error, socket));
   }
 
   accept(stream: Duplex): void {
@@ -81,19 +100,36 @@ export class HttpProxy implements Disposable {
     throw error;
   }
 
-  #countChunk({ length }: Buffer): void {
-    if (length >= SMALL_CHUNK_BYTES || ++this.#smallChunks <= MAX_SMALL_CHUNKS) return;
+  /** Returns false if the call has been stopped. */
+  #countChunk({ length }: Buffer): boolean {
+    if (length >= SMALL_CHUNK_BYTES || ++this.#smallChunks <= MAX_SMALL_CHUNKS) return true;
+    if (this.#smallChunks > MAX_SMALL_CHUNKS + 1) return false;
     const error = new SandboxError(
       'NETWORK_LIMIT',
       `The skill sent the bodies of its requests in more than ${MAX_SMALL_CHUNKS} small pieces.`,
       'Have it send each body whole, or in pieces of 1 KB or more.',
     );
     this.#stop(error);
-    throw error;
+    return false;
   }
 
   #deny(socket: Duplex, reason: string): void {
     this.#broker.eventLog.deny({ kind: 'network', target: this.#origins.get(socket) ?? 'the proxy', reason });
+  }
+
+  #onClientError(error: Error & { code?: string; rawPacket?: Buffer }, socket: Duplex): void {
+    const repaired = error.code === 'HPE_INVALID_URL' && error.rawPacket && encodeRequestLine(error.rawPacket);
+    if (repaired && !this.#repaired.has(socket)) {
+      socket.removeAllListeners('data').removeAllListeners('end').pause().unshift(repaired);
+      const again = wrapStream(socket);
+      const origin = this.#origins.get(socket);
+      if (origin) this.#origins.set(again, origin);
+      this.#repaired.add(again);
+      this.#server.emit('connection', again);
+      return;
+    }
+    if (/^HPE_INVALID_(METHOD|CONSTANT)/.test(error.code ?? '')) this.#deny(socket, 'only HTTP can pass');
+    socket.destroy();
   }
 
   async #refuseExpectation(socket: Duplex): Promise<void> {
@@ -128,35 +164,6 @@ export class HttpProxy implements Disposable {
     this.#server.emit('connection', inner);
   }
 
-  /** Stops reading at the first chunk past the size limit. The broker then rejects the request as too large. */
-  #readBody(request: IncomingMessage, response: ServerResponse): Promise<Buffer> {
-    const { promise, resolve, reject } = Promise.withResolvers<void>();
-    const chunks: Buffer[] = [];
-    let bytes = 0;
-    const stopReading = () => request.off('data', onData).pause();
-    const onData = (chunk: Buffer) => {
-      chunks.push(chunk);
-      bytes += chunk.length;
-      this.#bufferedBytes += chunk.length;
-      try {
-        this.#countChunk(chunk);
-        if (this.#bufferedBytes > Math.min(this.#limits.memory, MAX_BUFFERED_BYTES))
-          throw new Error('The bodies of the requests under way are too large together.');
-        if (bytes <= this.#limits.response) return;
-        resolve();
-      } catch (error) {
-        reject(error);
-      }
-      stopReading();
-    };
-    response.once('close', () => {
-      stopReading();
-      this.#bufferedBytes -= bytes;
-    });
-    finished(request.on('data', onData), (error) => (error ? reject(error) : resolve()));
-    return promise.then(() => Buffer.concat(chunks.splice(0)));
-  }
-
   /**
    * A script that waits for its own server takes any response as a sign that the server is up. So a loopback port that
    * nothing serves gets a closed connection, and no status. urllib is the exception: it raises `URLError` for an error
@@ -168,61 +175,50 @@ export class HttpProxy implements Disposable {
     return code === 'ECONNREFUSED' || (code === 'NETWORK_DENIED' && !listsOrigin(this.#rules, url));
   }
 
-  async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  /** Resolves with the broker's response, or with one that explains its error. `client` closes when the client is gone. */
+  async #send(
+    request: IncomingMessage,
+    client: ServerResponse | Duplex,
+    content: Pick<OutgoingRequest, 'body' | 'webSocket'>,
+  ): Promise<IncomingResponse<AsyncIterable<Buffer> | Buffer[]>> {
     this.#countAttempt();
-    const { url = '', method = '', rawHeaders, socket } = request;
+    const { url: target = '', method = '', rawHeaders, socket } = request;
     // Node's fetch also tunnels plain HTTP, and the broker recognizes the URL for nested calls only without a port.
     const origin = this.#origins.get(socket);
-    const fullUrl = origin && url.startsWith('/') ? origin + url : url;
+    const url = origin && target.startsWith('/') ? origin + target : target.replace(/^ws(?=s?:)/i, 'http');
     const clientGone = new AbortController();
-    response.once('close', () => clientGone.abort());
+    client.once('close', () => clientGone.abort());
+    const signal = AbortSignal.any([clientGone.signal, this.#closed.signal]);
     try {
-      const upstream = await this.#broker.network.send({
-        url: fullUrl,
-        method,
-        headers: rawHeaders.flatMap((name, index): [string, string][] =>
-          index % 2 ? [] : [[name, String(rawHeaders[index + 1])]],
-        ),
-        body: await this.#readBody(request, response),
-        signal: AbortSignal.any([clientGone.signal, this.#closed.signal]),
-      });
-      sendHead(response, upstream);
-      await pipeline(upstream.body, response);
+      return await this.#broker.network.send({ url, method, headers: toHeaders(rawHeaders), signal, ...content });
     } catch (error) {
-      // Destroying the response tells the client that the body is incomplete.
-      if (response.headersSent || this.#isClosedPort(request, fullUrl, error)) throw error;
-      // The rest of the request's body will never be read, so the connection cannot be reused.
-      if (!request.readableEnded)
-        response.setHeader('connection', 'close').once('finish', () => socket.end(() => socket.destroy()));
-      sendError(response, error, this.#broker.entryPoint);
+      if (this.#isClosedPort(request, url, error)) throw error;
+      return toErrorResponse(error, this.#broker.entryPoint);
     }
   }
-}
 
-/** Sends the status line and the headers unchanged, working around two places where Node corrupts non-ASCII bytes. */
-function sendHead(response: ServerResponse, { status, statusText, headers }: IncomingResponse<unknown>): void {
-  const isLength = ([name]: [string, string]) => Number(name === 'content-length');
-  // Node decodes a Content-Disposition that comes after Content-Length and then rejects it, so the length goes last.
-  const forwarded = headers.filter(([name]) => !HOP_BY_HOP_HEADER.test(name)).sort((a, b) => isLength(a) - isLength(b));
-  response.writeHead(status, Buffer.from(statusText).toString('latin1'), forwarded.flat());
-  // `flushHeaders` would encode each byte again.
-  response.write(Buffer.alloc(0));
+  /** If this throws, the response is destroyed, which tells the client that the body is incomplete. */
+  async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const upload = new Upload(request, response, (chunk) => this.#countChunk(chunk));
+    const { body, ...head } = await this.#send(request, response, { body: upload.body });
+    sendHead(response, head);
+    await pipeline(body, response, { end: false });
+    const isReusable = upload.discardRest(this.#limits.response);
+    response.end();
+    const { socket } = request;
+    if (!(await isReusable)) socket.end(() => socket.destroy());
+  }
+
+  async #upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
+    socket.on('error', () => {}).unshift(head);
+    const webSocket = { frames: socket.iterator({ destroyOnReturn: false }) };
+    const { body, ...response } = await this.#send(request, socket, { body: Buffer.alloc(0), webSocket });
+    socket.write(formatHead(response));
+    await pipeline(body, socket);
+    socket.destroy();
+  }
 }
 
 function wrapStream(stream: Duplex): Duplex {
   return Duplex.from({ readable: stream, writable: stream }).on('error', () => {});
-}
-
-/** Many clients show only the status line, so the status text says that the sandbox denied the request. */
-function sendError(response: ServerResponse, error: unknown, entryPoint: EntryPoint): void {
-  const isRefusal = error instanceof SandboxError;
-  const text = isRefusal
-    ? `${error.code}: ${error.message}\n${hintFor(error, entryPoint)}\n`
-    : `${getErrorMessage(error)}\n`;
-  response.writeHead(isRefusal ? 403 : 502, isRefusal ? 'Forbidden by the sandbox policy' : 'Bad Gateway', {
-    'content-type': 'text/plain; charset=utf-8',
-    'content-length': Buffer.byteLength(text),
-    ...(isRefusal && { 'x-sandbox-error': error.code }),
-  });
-  response.end(text);
 }
