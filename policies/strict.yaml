@@ -42,7 +42,7 @@ isolate:
   reuse: skill # a worker process serves one skill for one caller; each call still gets a new isolate
   jail: auto # seccomp, inside bubblewrap where that works; without either, another backend or an error
 
-container: { image: "skill-sandbox:1", runtime: runc }
+container: { image: "skill-sandbox:1" }
 
 tier: read # the risk level, which selects an approval under "tiers"
 visibility: visible

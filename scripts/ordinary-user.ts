@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, chownSync, mkdirSync, mkdtempDisposableSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-const NOBODY_ID = 65534;
+export const NOBODY_ID = 65534;
 /**
  * The repository and Node may be in root's home, so a private mount namespace shows them where any user can go. There,
  * root's home is empty: a Node from conda-forge does not start if it is forbidden to look for its OpenSSL settings.
@@ -13,7 +13,7 @@ mount -t tmpfs -o mode=755 none /root &&
 exec setpriv --reuid ${NOBODY_ID} --regid ${NOBODY_ID} --clear-groups node "$@"`;
 
 /** Returns Node's exit code. */
-export function runAsOrdinaryUser(nodeArgs: string[]): number {
+export function runAsOrdinaryUser(nodeArgs: string[], variables: Record<string, string> = {}): number {
   // Node is mounted in a native sandbox at its own path, and the tests expect an empty /tmp there.
   using folder = mkdtempDisposableSync('/var/tmp/sandbox-user-');
   const at = (name: string) => join(folder.path, name);
@@ -24,6 +24,7 @@ export function runAsOrdinaryUser(nodeArgs: string[]): number {
     HOME: at('home'),
     PATH: `${at('node/bin')}:/usr/local/bin:/usr/bin:/bin`,
     CI: process.env.CI,
+    ...variables,
   };
   const sources = [process.cwd(), dirname(dirname(process.execPath))];
   const args = ['--mount', '/bin/sh', '-c', SCRIPT, 'sh', ...sources, ...nodeArgs];

@@ -1,6 +1,6 @@
 # The image that containers run. `sandbox image build` builds it from a context that also holds the bundled agent.
 # The base needs apt and Node 24.5 or later, the first release whose fetch and https both use a proxy.
-ARG BASE=node:24-slim
+ARG BASE=docker.io/library/node:24-slim
 FROM ${BASE}
 USER root
 

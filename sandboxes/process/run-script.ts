@@ -41,30 +41,6 @@ function describeThrown(thrown: unknown): RunnerReport {
   };
 }
 
-/** Skills written for tsx or Bun leave an extension out, or say `.js` for a `.ts` file. */
-const resolve: Module.ResolveHookSync = (specifier, context, next) => {
-  const suffixes = specifier.startsWith('.') ? ['.ts', '.js', '/index.ts', '/index.js'] : [];
-  try {
-    return next(specifier, context);
-  } catch (error) {
-    for (const suffix of suffixes) {
-      try {
-        return next(specifier.replace(/\.js$/, '') + suffix, context);
-      } catch {}
-    }
-    throw error;
-  }
-};
-
-/** Node's type stripping keeps an import of a type that is not marked `type`, and then fails to resolve it. */
-const load: Module.LoadHookSync = (url, context, next) => {
-  const loaded = next(url, context);
-  const [source, format] = [String(loaded.source), /^(\w+)-typescript$/.exec(loaded.format ?? '')?.[1]];
-  if (format !== 'module' || /\bnamespace\s+\w+\s*\{/.test(source)) return loaded;
-  const { stripTypes }: typeof import('./strip-types.ts') = Module.createRequire(runner)('./strip-types.js');
-  return { format, source: stripTypes(source) };
-};
-
 /** `fetch` times out after five minutes, and a nested call may take longer. */
 const sendWithoutTimeout: Send = (path, { method, body }) =>
   new Promise((resolve, reject) => {
@@ -176,7 +152,6 @@ async function start(): Promise<void> {
 
 // Without this, Node drops the output that a full pipe has not yet accepted when a script calls `process.exit`.
 for (const stream of [process.stdout, process.stderr]) Object(stream)._handle?.setBlocking(true);
-if (/\.[mc]?ts$/i.test(script)) Module.registerHooks({ resolve, load });
 process.on(
   'uncaughtExceptionMonitor',
   (error) => process.listenerCount('uncaughtException') || report(describeThrown(error)),

@@ -112,7 +112,7 @@ const bundles: BuildOptions[] = [
       managers: 'sandboxes/process/managers/main.ts',
       install: 'sandboxes/process/install/main.ts',
       'run-script': 'sandboxes/process/run-script.ts',
-      'strip-types': 'sandboxes/process/strip-types.ts',
+      typescript: 'sandboxes/process/typescript.ts',
       'watch-node': 'sandboxes/process/trace-hooks/node.ts',
     },
     entryNames: 'container/runtime/[name]',

@@ -17,7 +17,9 @@ function toFingerprint(
   const { rules, warnings, hostsToApprove, network, totalRate, totalConcurrency, isContainerConfigured, ...rest } =
     policy;
   const [allow, deny] = [network.allow, network.deny].map((list) => list.map(({ origin, ...entry }) => entry));
-  return hashValue([subject, rest, { ...network, allow, deny }]);
+  // Those hashes were made with this name for the engine's default runtime.
+  const container = { runtime: 'runc', ...rest.container };
+  return hashValue([subject, { ...rest, container }, { ...network, allow, deny }]);
 }
 
 export class CallApproval {

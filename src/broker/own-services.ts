@@ -4,6 +4,8 @@
  * every call.
  */
 import { networkInterfaces } from 'node:os';
+import { findConfiguredEngine } from '../engine-address.ts';
+import { tryOrUndefined } from '../errors.ts';
 import { isLoopbackAddress, isNonPublicHost, isPublicAddress, normalizeHost } from '../policy/hosts.ts';
 import { findFixedAddresses, type RequestTarget } from '../policy/network.ts';
 
@@ -44,11 +46,11 @@ export const listOwnListeners = (): Listener[] =>
 
 /** Returns undefined if the engine is not reached over TCP, as no request can then address it. */
 function dockerEndpoint(): Endpoint | undefined {
-  const dockerHost = process.env.DOCKER_HOST;
-  if (!dockerHost || /^(unix|npipe|ssh):/.test(dockerHost)) return undefined;
-  const url = URL.parse(`tcp://${dockerHost.replace(/^\w+:\/\//, '')}`);
-  const host = url && normalizeHost(url.hostname);
-  return host ? { host, ports: url.port ? [Number(url.port)] : [80, 443, 2375, 2376] } : undefined;
+  const address = tryOrUndefined(findConfiguredEngine);
+  if (address?.kind !== 'tcp') return undefined;
+  const host = normalizeHost(address.hostname);
+  // An engine on the usual port for plain HTTP may have the one for TLS open too.
+  return host ? { host, ports: address.port === 2375 ? [2375, 2376] : [address.port] } : undefined;
 }
 
 function listensOn({ addresses }: Listener, address: string): boolean {

@@ -75,7 +75,7 @@ function toLayer({ network, ...rest }: ParsedLayer, keyPath: KeyPath, context: F
   const findOrigin = (key: string, index: number) => context.originOf([...keyPath, 'network', key, index]);
   const list = (key: 'allow' | 'only' | 'deny') =>
     network?.[key]?.map((entry, index) => ({ ...entry, origin: findOrigin(key, index) }));
-  // The presets name the default image and runtime, which does not ask for a container.
+  // The presets name the default image, which does not ask for a container.
   const isContainerConfigured = !context.isPreset && Boolean(rest.container?.image ?? rest.container?.runtime);
   return {
     ...rest,

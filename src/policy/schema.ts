@@ -163,7 +163,10 @@ const isolate = z.strictObject({
 
 const container = z.strictObject({
   image: optionalKey('The image to run, as built by `sandbox image build`. Default: skill-sandbox:1.', nonEmptyString),
-  runtime: optionalKey('The OCI runtime to use, such as `runsc` for gVisor. Default: runc.', nonEmptyString),
+  runtime: optionalKey(
+    "The OCI runtime to use, such as `runsc` for gVisor. Default: the engine's own default.",
+    nonEmptyString,
+  ),
 });
 
 const native = z.strictObject({

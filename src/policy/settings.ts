@@ -43,7 +43,8 @@ export interface PolicySettings extends CallHandling {
   workspace?: WorkspaceSettings;
   idempotent: boolean;
   isolate: { reuse: 'never' | 'skill'; jail: 'auto' | 'required' | 'off' };
-  container: { image: string; runtime: string };
+  /** Without `runtime`, the engine's default is used. */
+  container: { image: string; runtime?: string };
   /** Present if the operator set `container`, even to its default. Calls then never run natively instead. */
   isContainerConfigured?: true;
   /** Absent unless a layer sets it. */

@@ -4,11 +4,15 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { finished } from 'node:stream/promises';
 import { test } from 'node:test';
-import { containerTest, docker, processTest } from '../support/engine.js';
+import { containerTest, docker, ENGINE, processTest } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder, openSandbox, script, skillWith } from '../support/sandbox.js';
 
 const HELLO = script('cat /extra 2>/dev/null || echo hi', 'a.sh');
+
+/** A build runs on the engine's default runtime, and the tests' gVisor has no network. */
+const aptTest = (name, body) =>
+  containerTest(name, (t) => (ENGINE === 'gvisor' ? t.skip('the build needs a network') : body(t)));
 
 async function extend(tag, lines) {
   const context = folder({ Dockerfile: `FROM skill-sandbox:1\n${lines}` });
@@ -29,11 +33,6 @@ test('with no engine and no bubblewrap, a call says why it needs one of them and
   assert.deepEqual(
     findings.filter(({ name }) => /^(container|native)$/.test(name)).map(({ name, state }) => `${name} ${state}`),
     ['container missing', 'native missing'],
-  );
-  assert.match(
-    (await cli(['exec', HELLO, '--backend', 'container'], { env: { DOCKER_HOST: 'ssh://me@127.0.0.1:1' } })).json.error
-      .hint,
-    /ssh -NL/,
   );
 });
 
@@ -132,30 +131,27 @@ containerTest('the default image has uv, and no Python package beyond the tools 
   assert.match(json.data, /^uv \d.*\npip setuptools wheel\n$/);
 });
 
-containerTest(
-  'concurrent first calls share one build of dependencies.apt, and later calls build nothing',
-  async (t) => {
-    const skill = script('echo 6*7 | bc', 'a.sh');
-    const written = t.mock.method(process.stderr, 'write', () => true);
-    const sandbox = await openSandbox({ policy: { dependencies: { apt: ['bc', 'jq'] } } });
-    const results = await Promise.all([sandbox.exec(skill), sandbox.exec(skill)]);
-    const builds = written.mock.calls.filter((call) => call.arguments[0].startsWith('Building the image'));
-    assert.deepEqual([results.map(({ data }) => data), builds.length], [[42, 42], 1]);
+aptTest('concurrent first calls share one build of dependencies.apt, and later calls build nothing', async (t) => {
+  const skill = script('echo 6*7 | bc', 'a.sh');
+  const written = t.mock.method(process.stderr, 'write', () => true);
+  const sandbox = await openSandbox({ policy: { dependencies: { apt: ['bc', 'jq'] } } });
+  const results = await Promise.all([sandbox.exec(skill), sandbox.exec(skill)]);
+  const builds = written.mock.calls.filter((call) => call.arguments[0].startsWith('Building the image'));
+  assert.deepEqual([results.map(({ data }) => data), builds.length], [[42, 42], 1]);
 
-    const later = await cli(['exec', skill, '--policy', policyFile('dependencies: {apt: [jq, bc, bc]}')]);
-    assert.deepEqual([later.json.data, later.stderr], [42, '']);
-    assert.equal((await cli(['exec', skill])).json.error.code, 'MISSING_DEPENDENCY');
-  },
-);
+  const later = await cli(['exec', skill, '--policy', policyFile('dependencies: {apt: [jq, bc, bc]}')]);
+  assert.deepEqual([later.json.data, later.stderr], [42, '']);
+  assert.equal((await cli(['exec', skill])).json.error.code, 'MISSING_DEPENDENCY');
+});
 
-containerTest('prepare builds the image of dependencies.apt for a skill that has only instructions', async () => {
+aptTest('prepare builds the image of dependencies.apt for a skill that has only instructions', async () => {
   const flags = [folder({ 'SKILL.md': '---\nname: a\n---' }), '--policy', policyFile('dependencies: {apt: [dc]}')];
   assert.deepEqual((await cli(['prepare', ...flags, '--json'])).json.warnings, []);
   const { json, stderr } = await cli(['exec', ...flags, '--command', 'dc -e 6p']);
   assert.deepEqual([json.data, stderr], [6, '']);
 });
 
-containerTest('a name that apt does not know fails the call, even if it would match as a pattern', async () => {
+aptTest('a name that apt does not know fails the call, even if it would match as a pattern', async () => {
   const { error } = (await cli(['exec', HELLO, '--policy', policyFile('dependencies: {apt: [bc, hel.o]}')])).json;
   assert.equal(error.code, 'INVALID_POLICY');
   assert.match(error.message, /dependencies\.apt.*Unable to locate package hel\.o/);

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { containersWith, docker, shell, containerTest as test } from '../support/engine.js';
+import { containersWith, docker, ENGINE, shell, containerTest as test } from '../support/engine.js';
 import { descendants } from '../support/processes.js';
 import { cli, openSandbox, script, startCli, until } from '../support/sandbox.js';
 
@@ -16,7 +16,8 @@ test('a container has no privilege, no interface and no mount of the host', asyn
   const lines = (await shell(code, { limits: { processes: 70 } })).data.trim().split('\n');
   assert.deepEqual(lines, [
     '2001',
-    '0000000000000000',
+    // On Podman the init process starts with CAP_CHOWN, which no process can gain again.
+    ENGINE === 'podman' ? '0000000000000001' : '0000000000000000',
     '1',
     '2',
     'lo',

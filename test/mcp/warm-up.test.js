@@ -62,7 +62,7 @@ test('where no process backend works, the warm-up logs nothing', async () => {
 test('among a thousand skills, the warm-up prepares only those that need a container', async (t) => {
   const [socket, seen] = [join(folder(), 'engine'), []];
   const engine = createServer(({ url }, response) =>
-    response.writeHead(seen.push(url) && url === '/_ping' ? 200 : 500).end('{}'),
+    response.writeHead(seen.push(url) && ['/_ping', '/info'].includes(url) ? 200 : 500).end('{}'),
   );
   t.after(() => engine.close().closeAllConnections());
   engine.listen(socket);
@@ -74,6 +74,6 @@ test('among a thousand skills, the warm-up prepares only those that need a conta
   assert.match(log(), /^greeter could not be prepared: .*\n$/);
   assert.deepEqual(
     seen.map((url) => url.split('/')[1]),
-    ['_ping', '_ping', 'images'],
+    ['_ping', 'info', '_ping', 'images'],
   );
 });

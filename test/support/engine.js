@@ -8,6 +8,8 @@ import { openSandbox, script } from './sandbox.js';
 
 /** Set by `npm run test:engine`. Tests use no other engine: they build images on it, and list all of its containers. */
 export const BASE = process.env.SANDBOX_TEST_BASE;
+/** `docker`, `podman` or `gvisor`. */
+export const ENGINE = process.env.SANDBOX_TEST_ENGINE;
 export const NO_ENGINE = { DOCKER_HOST: 'unix:///no-engine/docker.sock' };
 if (!BASE) Object.assign(process.env, NO_ENGINE);
 
@@ -37,6 +39,9 @@ export const TEST_BY_BACKEND = {
 export const containerTest = (name, body) =>
   test(`${name} [container]`, { skip: !BASE && 'needs a Docker engine: run `npm run test:engine`' }, body);
 
+const readTaskLimit = (host) =>
+  ENGINE === 'gvisor' ? host?.Ulimits.find(({ Name }) => Name === 'nproc').Hard : host?.PidsLimit;
+
 /**
  * Returns the ids of the containers whose process limit is `processes`. A test uses an unusual limit to recognize its
  * own.
@@ -51,7 +56,7 @@ export async function containersWith(processes) {
         .catch(() => undefined),
     ),
   );
-  return details.filter((detail) => detail?.HostConfig.PidsLimit === processes + 24).map(({ Id }) => Id);
+  return details.filter((detail) => readTaskLimit(detail?.HostConfig) === processes + 24).map(({ Id }) => Id);
 }
 
 let shared;

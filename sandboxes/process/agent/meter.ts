@@ -2,7 +2,7 @@
  * Measures the skill's use of resources from inside the sandbox, frequently and without the agent's own share. This can
  * only make a limit stricter: the kernel and the host also enforce each limit, with some margin.
  */
-import { existsSync, readFileSync, statfsSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statfsSync } from 'node:fs';
 import { LOADED_DIRS, WRITABLE_DIRS } from '../../../src/backends/process/layout.ts';
 import { type ProcessUsage, ProcessUsageReader } from '../../../src/backends/process/process-usage.ts';
 import type { AgentJob, MeteredLimit, Usage } from '../../../src/backends/process/protocol.ts';
@@ -58,16 +58,45 @@ function readCgroupWithoutAgent(writableDirs: string[]): ProcessUsage {
   };
 }
 
-/** A container shows the agent its cgroup. A native sandbox has none, so its processes are measured one by one. */
-const HAS_CGROUP = existsSync(CGROUP);
+/**
+ * A container shows the agent its cgroup. A native sandbox has none, and gVisor imitates only parts of one, so there
+ * the processes are measured one by one.
+ */
+const HAS_CGROUP = existsSync(`${CGROUP}/${COUNTERS.memory[0]}`);
+/** gVisor does not tell a process's own memory from the files that it has mapped, and counts no inodes. */
+const IS_GVISOR = !HAS_CGROUP && !readFileSync('/proc/self/status', 'latin1').includes('RssAnon:');
+
+/** gVisor's figure for the whole sandbox includes the files in a tmpfs, which count as disk. */
+function readGvisorMemory(writableDirs: string[]): number {
+  const mounts = [...writableDirs, ...LOADED_DIRS];
+  const [before, text, after] = [
+    sumMountedBytes(mounts),
+    readFileSync('/proc/meminfo', 'latin1'),
+    sumMountedBytes(mounts),
+  ];
+  return Number(/^AnonPages:\s*(\d+)/m.exec(text)?.[1] ?? 0) * 1024 - Math.max(before, after);
+}
+
+/** Leaves out a folder that cannot be listed, and the mounts below `dir`, which are counted on their own. */
+function countEntries(dir: string, mounts: string[]): number {
+  try {
+    const entries = readdirSync(dir, { withFileTypes: true });
+    const folders = entries.filter((entry) => entry.isDirectory()).map(({ name }) => `${dir}/${name}`);
+    const unmounted = folders.filter((path) => !mounts.includes(path));
+    return unmounted.reduce((sum, path) => sum + countEntries(path, mounts), entries.length);
+  } catch {
+    return 0;
+  }
+}
 
 export const readTotalCpuMs = async (): Promise<number> =>
   HAS_CGROUP ? readCounter('cpuMs') : (await new ProcessUsageReader('', Infinity).read()).cpuMs;
 
-function readDisk(path: string) {
+function readDisk(path: string, _index: number, mounts: string[]) {
   const { bsize, blocks, bfree, files, ffree } = statfsSync(path);
   const exhausted = files > 0 && ffree === 0 ? 'files' : bfree === 0 ? 'disk' : undefined;
-  return { blockSize: bsize, blocks: blocks - bfree, entries: Math.max(0, files - ffree - 1), exhausted } as const;
+  const entries = IS_GVISOR ? countEntries(path, mounts) : Math.max(0, files - ffree - 1);
+  return { blockSize: bsize, blocks: blocks - bfree, entries, exhausted } as const;
 }
 
 export class Meter {
@@ -89,12 +118,15 @@ export class Meter {
     this.#writableDirs = [...WRITABLE_DIRS, ...workspaceRoots];
     this.#diskBaselines = workspaceRoots.length > 0 ? this.#writableDirs.map(readDisk) : [];
     this.#baseline = HAS_CGROUP ? readCgroupWithoutAgent(this.#writableDirs) : { cpuMs: 0, memory: 0, tasks: 1 };
+    // A container's init is two processes.
+    if (IS_GVISOR) this.#baseline = { cpuMs: 0, memory: readGvisorMemory(this.#writableDirs), tasks: 2 };
     if (!HAS_CGROUP) this.#processes = new ProcessUsageReader('', limits.memory, process.pid);
   }
 
   /** Returns the limit that has been exceeded, if any. */
   async measure(): Promise<MeteredLimit | undefined> {
     const now = (await this.#processes?.read()) ?? readCgroupWithoutAgent(this.#writableDirs);
+    if (IS_GVISOR) now.memory = readGvisorMemory(this.#writableDirs);
     const [baseline, limits, usage] = [this.#baseline, this.#limits, this.usage];
     usage.cpuMs = Math.max(usage.cpuMs, Math.round(now.cpuMs - baseline.cpuMs));
     usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes, now.memory - baseline.memory);

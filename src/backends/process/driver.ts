@@ -89,7 +89,7 @@ export interface DriverSandbox {
   /** Throws if no skill may run here, given whether the agent found itself under a seccomp filter. */
   assertConfined(hasSeccomp: boolean): void;
   /** Measures the whole sandbox from outside, at least once a second. */
-  sampleUsage(signal: AbortSignal, warn: (message: string) => void): AsyncIterable<UsageSample>;
+  sampleUsage(signal: AbortSignal): AsyncIterable<UsageSample>;
   interruptedError(cause: string): SandboxError;
   /** Kills every process, and ignores whatever the agent still sends. It may be called more than once. */
   remove(): void;

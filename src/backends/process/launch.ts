@@ -8,7 +8,7 @@ import type { Invocation, Program, RunSpec } from '../backend.ts';
 import { detectLanguage, parseShebang } from '../language.ts';
 import { listTempDirs } from '../temp-dirs.ts';
 import type { LoadedFile } from './driver.ts';
-import { CA_CERTIFICATE_PATH, CALL_DIR, PROXY, PYTHON_PACKAGES_DIR, RUNTIME_DIR } from './layout.ts';
+import { CA_CERTIFICATE_PATH, CALL_DIR, PROXY, PYTHON_PACKAGES_DIR, RUNTIME_DIR, TYPESCRIPT_FLAGS } from './layout.ts';
 import type { AgentJob } from './protocol.ts';
 import { addTraceHooks, STRACE } from './trace.ts';
 
@@ -37,7 +37,6 @@ const ENVIRONMENT = {
   USER: 'skill',
 };
 const NODE = ['node', '--disable-warning=MODULE_TYPELESS_PACKAGE_JSON'];
-const TYPESCRIPT_FLAGS = ['--experimental-transform-types', '--disable-warning=ExperimentalWarning'];
 
 function buildCommandLine(
   skill: RunSpec['skill'],

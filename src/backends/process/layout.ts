@@ -3,6 +3,8 @@ import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 
 /** The agent and the other programs of `sandboxes/process`. */
 export const RUNTIME_DIR = '/opt/skill-sandbox';
+/** With these, every release of Node runs TypeScript. */
+export const TYPESCRIPT_FLAGS = [`--require=${RUNTIME_DIR}/typescript.js`, '--disable-warning=ExperimentalWarning'];
 /** What the host loads for one call, apart from the skill. */
 export const CALL_DIR = '/run/sandbox';
 export const CA_CERTIFICATE_PATH = `${CALL_DIR}/ca.pem`;

@@ -19,24 +19,16 @@ export class LimitMonitor implements Disposable {
   readonly #limits: Limits;
   readonly #clock: CallClock;
   readonly #stop: (error: SandboxError) => void;
-  readonly #warn: (message: string) => void;
   readonly #ended = new AbortController();
   #deadline: Disposable | undefined;
   #watchdog: NodeJS.Timeout | undefined;
   #secondsWithoutSample = 0;
 
-  constructor(
-    sandbox: DriverSandbox,
-    limits: Limits,
-    stop: (error: SandboxError) => void,
-    warn: (message: string) => void,
-    clock = new CallClock(),
-  ) {
+  constructor(sandbox: DriverSandbox, limits: Limits, stop: (error: SandboxError) => void, clock = new CallClock()) {
     this.#sandbox = sandbox;
     this.#limits = limits;
     this.#clock = clock;
     this.#stop = stop;
-    this.#warn = warn;
     this.allowForSetup([]);
   }
 
@@ -74,7 +66,7 @@ export class LimitMonitor implements Disposable {
   async #checkSamples(baselineCpuMs: number): Promise<void> {
     const { signal } = this.#ended;
     const [usage, limits, startedAt] = [this.usage, this.#limits, performance.now()];
-    for await (const { cpuMs, memoryBytes, files = 0 } of this.#sandbox.sampleUsage(signal, this.#warn)) {
+    for await (const { cpuMs, memoryBytes, files = 0 } of this.#sandbox.sampleUsage(signal)) {
       signal.throwIfAborted();
       this.#secondsWithoutSample = 0;
       usage.cpuMs = Math.max(usage.cpuMs, Math.round(cpuMs - baselineCpuMs));

@@ -53,8 +53,7 @@ export class ProcessRun {
     const { spec, broker } = this.#context;
     using resources = this.#resources;
     resources.use(addAbortListener(spec.signal, () => this.#stop(spec.signal.reason)));
-    const warn = (warning: string) => broker.eventLog.warn(warning);
-    const monitor = resources.use(new LimitMonitor(this.#sandbox, spec.policy.limits, this.#stop, warn, broker.clock));
+    const monitor = resources.use(new LimitMonitor(this.#sandbox, spec.policy.limits, this.#stop, broker.clock));
     this.#start(monitor).catch(this.#ended.reject);
 
     const agentEnd = await this.#ended.promise;

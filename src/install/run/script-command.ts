@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, isAbsolute, join, posix, relative, resolve } from 'node:path';
 import { detectLanguage, parseShebang } from '../../backends/language.ts';
+import { TYPESCRIPT_FLAGS } from '../../backends/process/layout.ts';
 import { quoteForShell } from '../../display-text.ts';
 import { findRealPath, isWithin } from '../../paths.ts';
 import { HOME_DIR, SKILL_DIR } from '../../sandbox-paths.ts';
@@ -31,7 +32,7 @@ function chooseInterpreter(skill: Skill, script: string): string {
   if (mentions(/\bbun\b/)) return 'bun';
   if (mentions(/\b(tsx|ts-node) /) || named === 'tsx') return 'npx -y tsx';
   if (named === 'deno') return '';
-  return isTypeScript ? 'node --experimental-transform-types --no-warnings' : 'node';
+  return isTypeScript ? `node ${TYPESCRIPT_FLAGS.join(' ')} --no-warnings` : 'node';
 }
 
 /** The script's arguments are the command's `$1`, `$2` and so on, which no shell reads as code. */

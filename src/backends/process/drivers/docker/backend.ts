@@ -1,5 +1,7 @@
 /** The container backend: the process backend with Docker as its driver, which is loaded on first use. */
 import { SandboxError } from '../../../../errors.ts';
+import { defaultStateDir } from '../../../../paths.ts';
+import type { PolicySettings } from '../../../../policy/settings.ts';
 import type { Diagnosis, RemoteWorkers, RunSpec, Support } from '../../../backend.ts';
 import { ProcessBackend } from '../../backend.ts';
 import type { Driver, ProcessOptions } from '../../driver.ts';
@@ -36,7 +38,8 @@ export class ContainerBackend extends ProcessBackend {
       return { isSupported: true };
     } catch (error) {
       if (!(error instanceof SandboxError)) throw error;
-      return { isSupported: false, reason: 'no Docker engine answers', hint: `To use a container: ${error.hint}` };
+      const reason = error.details.cannotLimit ? 'the Docker engine cannot enforce limits' : 'no Docker engine answers';
+      return { isSupported: false, reason, hint: `To use a container: ${error.hint}` };
     }
   }
 
@@ -44,7 +47,12 @@ export class ContainerBackend extends ProcessBackend {
     return (await import('./driver.ts')).createDockerDriver(isLongLived);
   }
 
-  static async diagnose(hasFallback: boolean): Promise<Diagnosis> {
-    return (await import('./diagnose.ts')).diagnoseEngine(hasFallback);
+  static async diagnose(hasFallback: boolean, settings: PolicySettings): Promise<Diagnosis> {
+    const backend = new ContainerBackend({ size: 1, isLongLived: false, state: defaultStateDir() });
+    try {
+      return await (await import('./diagnose.ts')).diagnoseEngine(backend, hasFallback, settings);
+    } finally {
+      await backend.close();
+    }
   }
 }

@@ -1,11 +1,11 @@
 /** Builds images from this project's two Dockerfiles. The engine's output goes to stderr, as progress. */
-import { cpSync, mkdtempDisposableSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { getCACertificates } from 'node:tls';
 import { stripVTControlCharacters } from 'node:util';
 import type Docker from 'dockerode';
+import { createTempDir } from '../../../../broker/files/temp-files.ts';
 import { SandboxError } from '../../../../errors.ts';
 import { parseJson } from '../../../../json.ts';
 import { readPipSettings } from '../../../../packages/registries/pip-settings.ts';
@@ -52,13 +52,15 @@ export function getRuntimeVersion(): string {
 async function runBuild(docker: Docker, request: BuildRequest): Promise<BuildFailure | undefined> {
   const { tag, dockerfile, args, signal } = request;
   process.stderr.write(`Building the image ${tag}.\n`);
-  using context = mkdtempDisposableSync(join(tmpdir(), 'sandbox-image-'));
-  cpSync(BUILD_CONTEXT, context.path, { recursive: true });
+  const context = createTempDir();
+  using cleanup = new DisposableStack();
+  cleanup.defer(() => rmSync(context, { recursive: true, force: true }));
+  cpSync(BUILD_CONTEXT, context, { recursive: true });
   const certificates = [...getCACertificates('default'), ...getCACertificates('system')];
-  writeFileSync(join(context.path, 'host-certificates.pem'), certificates.join('\n'));
+  writeFileSync(join(context, 'host-certificates.pem'), certificates.join('\n'));
   const proxies = Object.entries(process.env).filter(([name]) => PROXY_VARIABLE.test(name));
   const progress = await docker.buildImage(
-    { context: context.path, src: readdirSync(context.path) },
+    { context, src: readdirSync(context) },
     {
       t: tag,
       dockerfile,
@@ -81,7 +83,9 @@ async function runBuild(docker: Docker, request: BuildRequest): Promise<BuildFai
     }: BuildProgress = parseJson(line || '{}');
     if (error) {
       const printed = stripVTControlCharacters(output).match(/(?<=^(E|ERROR): ).*/gm);
-      return { exitCode: errorDetail?.code, reason: printed?.slice(-5).join('; ') ?? error };
+      // Podman gives the exit code only in its message.
+      const exitCode = errorDetail?.code ?? Number(/exit status (\d+)\s*$/.exec(error)?.[1]);
+      return { exitCode, reason: printed?.slice(-5).join('; ') ?? error };
     }
     output = (output + (stream ?? '')).slice(-OUTPUT_TAIL_LENGTH);
     process.stderr.write(stream ?? (status && !progressDetail ? `${status}\n` : ''));

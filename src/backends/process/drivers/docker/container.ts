@@ -1,6 +1,6 @@
 /**
  * One container, which serves one call. The host holds two connections to it: one to the init process, which loads
- * files and exits when the host goes away, and one to the agent, which runs the skill.
+ * files, measures the container and exits when the host goes away, and one to the agent, which runs the skill.
  */
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
@@ -13,19 +13,23 @@ import { type AgentChannel, acceptAgent, PROTOCOL_VIOLATION } from '../../agent-
 import type { DriverSandbox, LoadedFile, UsageSample } from '../../driver.ts';
 import { RUNTIME_DIR } from '../../layout.ts';
 import { packFiles } from './archive.ts';
-import { assertSeccomp, type ContainerConfig, MAX_CORES, SKILL_USER, toContainerOptions } from './container-options.ts';
-import { getHttpStatus, requestEngine, throwEngineError, unavailableError, withTimeout } from './engine.ts';
+import { assertLimited, assertRuntime, assertSeccomp, refusalError, startupError } from './confinement.ts';
+import { explainConnectionError } from './connection.ts';
+import { type ContainerConfig, MAX_CORES, SKILL_USER, toContainerOptions } from './container-options.ts';
+import { getHttpStatus, requestEngine, withTimeout } from './engine.ts';
+import { PODMAN_API } from './engine-info.ts';
+import { InitProcess } from './init.ts';
+import { toPodmanSpec } from './podman-spec.ts';
 import { parseStats } from './stats.ts';
 import { demultiplexStdio } from './stdio.ts';
 
 /** `unknown` means that the engine never answered the request to create the container, so there is no id to remove. */
 export type RemovalResult = 'done' | 'failed' | 'unknown';
 
-/** The init process exits after a minute without input. */
-const HEARTBEAT_INTERVAL_MS = 10_000;
 const START_TIMEOUT_MS = 60_000;
-/** The engine measures once a second, so asking it is wasted on a very short call. */
+/** Measuring is wasted on a very short call. */
 const FIRST_SAMPLE_DELAY_MS = 300;
+const SAMPLE_INTERVAL_MS = 1000;
 
 async function removeFromEngine(container: Docker.Container): Promise<void> {
   try {
@@ -48,34 +52,33 @@ export class Container implements DriverSandbox {
   readonly ready: Promise<AgentChannel>;
   warnings: string[] = [];
 
-  readonly #runtime: string;
+  readonly #config: ContainerConfig;
   readonly #closed = new AbortController();
   readonly #sockets: Socket[] = [];
   readonly #created: Promise<Docker.Container>;
-  /** A heartbeat in the middle of an archive would corrupt it. */
-  readonly #heartbeat = setInterval(() => this.#isLoading || this.#init?.write('\n'), HEARTBEAT_INTERVAL_MS).unref();
-  #init: Duplex | undefined;
-  #isLoading = false;
+  #init: InitProcess | undefined;
+  #starting: Promise<unknown> = Promise.resolve();
   #stderrTail = '';
   #removal: Promise<RemovalResult> | undefined;
 
   constructor(docker: Docker, config: ContainerConfig, owner: string) {
-    this.#runtime = config.runtime;
-    // dockerode's own method drops the warnings, which is where the engine says that it will ignore a limit.
-    const created = requestEngine<{ Id: string; Warnings: string[] | null }>(docker, 'POST', '/containers/create', {
-      body: toContainerOptions(config, owner),
-    });
+    this.#config = config;
+    const [prefix, body] = config.engine.isPodman
+      ? [PODMAN_API, toPodmanSpec(config, owner)]
+      : ['', toContainerOptions(config, owner)];
+    const path = `${prefix}/containers/create`;
+    // dockerode's own method drops the warnings.
+    const created = requestEngine<{ Id: string; Warnings: string[] | null }>(docker, 'POST', path, { body });
     this.#created = created.then(({ Id }) => docker.getContainer(Id));
     const started = Promise.all([this.#created, created]).then(([container, { Warnings }]) =>
-      this.#start(container, Warnings ?? []),
+      this.#start(docker, container, Warnings ?? []),
     );
     const timer = setTimeout(() => this.#disconnect('took too long'), START_TIMEOUT_MS);
     const failed = this.lost.then((cause) => {
-      const message = `The container ${cause} as it started. ${this.#stderrTail}`.trim();
-      throw unavailableError(message, 'Run `sandbox image build`, and then `sandbox doctor`.');
+      throw startupError(config, cause, this.#stderrTail);
     });
     this.ready = Promise.race([started, failed])
-      .catch(throwEngineError)
+      .catch((error) => Promise.reject(refusalError(config, error)))
       .finally(() => clearTimeout(timer));
     this.ready.catch(() => this.remove());
   }
@@ -88,27 +91,24 @@ export class Container implements DriverSandbox {
   async load(files: LoadedFile[], dependencies: Archive | undefined): Promise<number> {
     const skill = await packFiles(files);
     const startedAt = performance.now();
-    const init = this.#init as Duplex;
-    const loaded = new Promise((resolve) => init.once('data', resolve));
-    const send = (chunk: Buffer) => new Promise((resolve) => init.write(chunk, resolve));
-    this.#isLoading = true;
-    init.write(`\nload ${dependencies?.bytes ?? 0} ${skill.bytes}\n`);
-    for (const { chunks } of dependencies ? [dependencies, skill] : [skill]) {
-      for await (const chunk of chunks) if (this.isUsable) await send(chunk);
-    }
-    this.#isLoading = false;
-    await loaded;
+    await this.#init?.load(dependencies, skill);
     return (performance.now() - startedAt) * MAX_CORES;
   }
 
   assertConfined(hasSeccomp: boolean): void {
-    assertSeccomp(hasSeccomp, this.#runtime);
+    assertSeccomp(hasSeccomp, this.#config);
   }
 
-  async *sampleUsage(signal: AbortSignal, warn: (message: string) => void): AsyncGenerator<UsageSample> {
+  async *sampleUsage(signal: AbortSignal): AsyncGenerator<UsageSample> {
     await sleep(FIRST_SAMPLE_DELAY_MS, undefined, { signal });
+    // gVisor's cgroup is on the outside, where only the engine sees it.
     const options = { stream: true, abortSignal: signal } as const;
-    yield* parseStats(await (await this.#created).stats(options), warn);
+    if (this.#config.isGvisor) return yield* parseStats(await (await this.#created).stats(options));
+    for (; ; await sleep(SAMPLE_INTERVAL_MS, undefined, { signal })) {
+      const { cpuMs, memoryBytes } = await (this.#init as InitProcess).measure();
+      // A running container has used some of each, so zero means that the value is missing.
+      if (cpuMs && memoryBytes) yield { cpuMs, memoryBytes };
+    }
   }
 
   interruptedError(cause: string): SandboxError {
@@ -132,33 +132,32 @@ export class Container implements DriverSandbox {
           },
         ),
       // If the engine refused the request, or never received it, no container exists.
-      (error) => (getHttpStatus(error) || Object(error).syscall === 'connect' ? 'done' : 'unknown'),
+      (error) => (getHttpStatus(error) || explainConnectionError(error) ? 'done' : 'unknown'),
     );
     return this.#removal;
   }
 
   #disconnect(cause: string): void {
     this.#lost.resolve(cause);
-    clearInterval(this.#heartbeat);
     this.#closed.abort();
     for (const socket of this.#sockets) socket.destroy();
   }
 
-  async #start(container: Docker.Container, engineWarnings: string[]): Promise<AgentChannel> {
-    // The engine reports an ignored limit only in these words.
-    const ignoredLimit = engineWarnings.find((warning) => /discard/i.test(warning));
-    if (ignoredLimit)
-      throw unavailableError(
-        `The Docker engine cannot enforce a limit: ${ignoredLimit}`,
-        'Use an engine with cgroups for memory, CPU and processes. A rootless one needs cgroup v2.',
-      );
+  async #start(docker: Docker, container: Docker.Container, engineWarnings: string[]): Promise<AgentChannel> {
+    if (this.#config.engine.isPodman) {
+      const path = `${PODMAN_API}/containers/${container.id}/json`;
+      assertRuntime((await requestEngine<{ OCIRuntime: string }>(docker, 'GET', path)).OCIRuntime, this.#config);
+    }
     this.warnings = engineWarnings.map((warning) => `The Docker engine says: ${warning}`);
 
     // dockerode never ends a request that is to carry stdin, so without a signal a refused request would stay open.
     const abortSignal = this.#closed.signal;
     const streams = { stream: true, stdin: true, stdout: true, stderr: true };
-    this.#init = this.#connect(await container.attach({ ...streams, hijack: true, abortSignal }));
-    await container.start({ abortSignal });
+    const attached = this.#connect(await container.attach({ ...streams, hijack: true, abortSignal }));
+    this.#starting = container.start({ abortSignal });
+    await this.#starting;
+    this.#init = new InitProcess(attached);
+    assertLimited(await this.#init.measure(), this.#config);
     const agent = await container.exec({
       Cmd: ['bash', `${RUNTIME_DIR}/start-agent.sh`],
       User: SKILL_USER,
@@ -181,6 +180,7 @@ export class Container implements DriverSandbox {
     });
     this.#sockets.push(socket);
     if (!this.isUsable) socket.destroy();
-    return stdio.on('close', () => this.#disconnect('ended'));
+    // An engine that cannot start a container closes the stream first, and then answers with the reason.
+    return stdio.on('close', () => this.#starting.then(() => this.#disconnect('ended')).catch(() => {}));
   }
 }

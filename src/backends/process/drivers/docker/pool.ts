@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { Container } from './container.ts';
 import type { ContainerConfig } from './container-options.ts';
+import { getEngineAddress } from './engine.ts';
 import { spawnReaper } from './reaper.ts';
 
 const SPARES_PER_CONFIG = 2;
@@ -71,7 +72,7 @@ export class ContainerPool {
   }
 
   #start(config: ContainerConfig): Container {
-    this.#reaper ??= spawnReaper(this.#owner);
+    this.#reaper ??= spawnReaper(this.#owner, getEngineAddress(this.#docker));
     const container = new Container(this.#docker, config, this.#owner);
     this.#all.add(container);
     container.lost.then(() => this.#discard(container));

@@ -6,13 +6,17 @@
 import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
+import type { EngineAddress } from '../../../../engine-address.ts';
 import { PACKAGE_ROOT } from '../../../../paths.ts';
 
-export function spawnReaper(owner: string) {
+export function spawnReaper(owner: string, address: EngineAddress | undefined) {
+  // The user may switch contexts, or start another engine, before the reaper runs.
+  const engine = address?.context ? { DOCKER_CONTEXT: address.context } : { DOCKER_HOST: address?.host };
   const command = [process.execPath, join(PACKAGE_ROOT, 'dist/reaper.cjs'), owner];
   const shell = spawn('/bin/sh', ['-c', 'read -r _ || exec "$@"', 'skill-sandbox-reaper', ...command], {
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: true,
+    env: { ...process.env, ...engine },
   });
   const exited = new Promise<void>((resolve) => shell.on('error', () => resolve()).on('exit', () => resolve()));
   shell.unref();
