@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { SandboxError } from '../errors.ts';
 import { findRealPath, isWithin } from '../paths.ts';
 import { matchesAnyGlob } from '../policy/effective.ts';
+import type { Policy } from '../policy/policy.ts';
 import { FileStamps } from '../skill/file-stamps.ts';
 import type { SkillLoader } from '../skill/loader.ts';
 import type { Manifest } from '../skill/manifest.ts';
@@ -149,6 +150,13 @@ export class Catalog {
   async getDigest(entry: CatalogEntry): Promise<string> {
     if (entry.kind === 'added') return entry.digest;
     return (await this.load(entry).catch(() => undefined))?.digest ?? '';
+  }
+
+  /** Hashes the skills whose folders hold this one, if some rule of the policy selects by digest. */
+  async getParentDigests(entry: CatalogEntry, { rules }: Policy): Promise<string[]> {
+    const paths = entry.kind === 'folder' && rules.some((rule) => rule.digest) ? entry.parentPaths : [];
+    const parents = await Promise.all(paths.map((path) => this.#loader.load(path).catch(() => undefined)));
+    return parents.flatMap((skill) => skill?.digest ?? []);
   }
 
   /** Loads and verifies a stored version. Policy rules match it by `origin`, not by where the copy is stored. */

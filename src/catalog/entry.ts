@@ -20,7 +20,7 @@ interface ManifestSummary extends Omit<Manifest, 'fields'>, Pick<Skill, 'parents
 
 /** In a skills folder, stored by `sandbox add` (which may replace skills in folders), or a registered function. */
 type Storage =
-  | { kind: 'folder'; path: string; isSecondary: boolean }
+  | { kind: 'folder'; path: string; isSecondary: boolean; parentPaths: string[] }
   | { kind: 'added'; path: string; digest: string; replaces: string[] }
   | { kind: 'host'; skill: Skill };
 

@@ -37,7 +37,9 @@ interface Place {
   depth: number;
   /** In another skill, in a dot-folder or deeper than `PRIMARY_DEPTH`. There, only a manifest makes a skill. */
   isSecondary: boolean;
+  /** The names and the real paths of the skills above. */
   parents: string[];
+  parentPaths: string[];
 }
 
 const PRIMARY_DEPTH = 6;
@@ -68,11 +70,26 @@ function* searchSkill(folder: string, stamps: FileStamps): Generator<void, Conte
   return contents;
 }
 
-function readSkill(path: string, { root, listedPath, isSecondary, parents }: Place, stamps: FileStamps): ScanResult {
+function readSkill(
+  path: string,
+  { root, listedPath, isSecondary, parents, parentPaths }: Place,
+  stamps: FileStamps,
+): ScanResult {
   try {
     const summary = readManifestSummary(path, stamps);
     const aliases = [...summary.aliases, ...listQualifiedNames(summary.name, root, listedPath, path)];
-    return { entry: { ...summary, aliases, parents, kind: 'folder', path, isSecondary, sources: [path, listedPath] } };
+    return {
+      entry: {
+        ...summary,
+        aliases,
+        parents,
+        parentPaths,
+        kind: 'folder',
+        path,
+        isSecondary,
+        sources: [path, listedPath],
+      },
+    };
   } catch (error) {
     return { problem: toCatalogProblem(path, error) };
   }
@@ -105,7 +122,7 @@ export class FolderWalk {
   *run(previous: ReadonlyMap<string, CachedScanResult>): Generator<void> {
     this.#previous = previous;
     for (const root of this.#roots)
-      yield* this.#visit({ root, listedPath: root, depth: 0, isSecondary: false, parents: [] });
+      yield* this.#visit({ root, listedPath: root, depth: 0, isSecondary: false, parents: [], parentPaths: [] });
     for (const place of this.#secondaryPlaces) yield* this.#visit(place);
     this.#previous = new Map();
   }
@@ -197,9 +214,17 @@ export class FolderWalk {
     this.results.set(path, result);
     if (result.nested.length === 0) return;
     const parents = listNames(result.entry ?? { name: result.problem.name, parents: place.parents });
+    const parentPaths = [...place.parentPaths, path];
     for (const nested of result.nested) {
       const paths = { listedPath: join(place.listedPath, nested), realPath: join(path, nested) };
-      this.#secondaryPlaces.push({ root: place.root, ...paths, depth: place.depth + 1, isSecondary: true, parents });
+      this.#secondaryPlaces.push({
+        root: place.root,
+        ...paths,
+        depth: place.depth + 1,
+        isSecondary: true,
+        parents,
+        parentPaths,
+      });
     }
   }
 }

@@ -1,4 +1,5 @@
 /** Queries the call history, and cancels calls in any process that shares the state directory. */
+
 import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import { getErrorMessage, invalidInput, SandboxError } from '../errors.ts';
@@ -7,6 +8,7 @@ import { labelSchema, validateOptions } from '../runtime/call.ts';
 import { decodeWholeCharacters, isContinuationByte } from '../runtime/middleware/preview.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { forEachCooperatively } from '../skill/snapshot.ts';
+import { foldName } from '../skill-name.ts';
 import { type ExecutionRecord, type ExecutionSummary, type HistoryFilter, STATE_FILTERS } from '../store/history.ts';
 import { getRetention, type Retention, setRetention } from '../store/retention.ts';
 import { type SkillStats, SkillStatsCollector } from '../store/stats.ts';
@@ -102,7 +104,7 @@ function queryHistory(runtime: Runtime, filter: ExecutionFilter, canSee: Visibil
   const [before, parentId] = [filter.before, filter.parentId].map((id) => id && resolveId(id, 'execution', history));
   const since = filter.since === undefined ? undefined : parseTime(filter.since);
   const limit = filter.limit ?? defaultLimit;
-  const query = { ...filter, skill: filter.skill?.toLowerCase(), before, parentId, since };
+  const query = { ...filter, skill: filter.skill && foldName(filter.skill), before, parentId, since };
   return history.list(query, Math.max(limit, 50)).filter(canSee).take(limit);
 }
 
@@ -117,7 +119,7 @@ export async function scanExecutions(
 }
 
 /** A call whose skill is not resolved yet has only its target: `name`, `name@version` or `name/script`. */
-const skillNameOf = (skill: string | null, target: string) => skill ?? target.replace(/[@/].*/s, '').toLowerCase();
+const skillNameOf = (skill: string | null, target: string) => skill ?? foldName(target.replace(/[@/].*/s, ''));
 
 /** Calls for which `canSee` returns false are treated as if they did not exist. */
 export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCheck = () => true): Executions {
@@ -143,7 +145,7 @@ export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCh
     },
     async cancelAll(filter) {
       validateOptions({ ...actorShape, caller: labelSchema, skill: labelSchema }, filter, 'cancelAll({caller, skill})');
-      const [{ caller }, skill, actor] = [filter, filter.skill?.trim().toLowerCase(), actorName(filter)];
+      const [{ caller }, skill, actor] = [filter, filter.skill && foldName(filter.skill.trim()), actorName(filter)];
       if (caller === undefined && skill === undefined)
         throw invalidInput('No calls were named to cancel.', 'Give a caller, a skill, or both.');
       const matches = (ofCaller: string, ofSkill: string) =>

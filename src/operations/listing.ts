@@ -74,7 +74,8 @@ export const DEFAULT_SEARCH_LIMIT = 10;
 
 /** Computing a digest reads all of a skill's files, so it is skipped unless some policy rule matches by digest. */
 export async function toPolicySubject({ policy, catalog }: RuntimeServices, entry: CatalogEntry) {
-  return { ...entry, digest: policy.rules.some((rule) => rule.digest) ? await catalog.getDigest(entry) : '' };
+  const digest = policy.rules.some((rule) => rule.digest) ? await catalog.getDigest(entry) : '';
+  return { ...entry, digest, parentDigests: await catalog.getParentDigests(entry, policy) };
 }
 
 export const resolveEntryPolicy = async (services: RuntimeServices, entry: CatalogEntry): Promise<EffectivePolicy> =>

@@ -43,6 +43,8 @@ export interface PolicySubject {
   aliases?: string[];
   /** The names of the skills whose folders hold this one. Their restrictions apply to it too. */
   parents?: string[];
+  /** Needed only if a rule selects by digest. */
+  parentDigests?: string[];
   digest: string;
   /** The skill's absolute paths, or the path or URL that it was added from. */
   sources: string[];
@@ -91,10 +93,12 @@ function ruleMatches({ match, source, digest }: SkillRule, subject: PolicySubjec
 
 /** A nested skill's scripts are also its parent's, so calling it must not be a way around what denies the parent. */
 function selectRules({ rules }: Policy, subject: PolicySubject): SkillRule[] {
-  const asParent = subject.parents?.length ? { ...subject, aliases: subject.parents } : undefined;
+  const { parents = [], parentDigests = [] } = subject;
+  const digests = parents.length > 0 ? [subject.digest, ...parentDigests] : [];
+  const asParents = digests.map((digest) => ({ ...subject, aliases: parents, digest }));
   return rules.flatMap((rule) => {
     if (ruleMatches(rule, subject)) return rule;
-    if (!asParent || !ruleMatches(rule, asParent)) return [];
+    if (!asParents.some((parent) => ruleMatches(rule, parent))) return [];
     const { tier, visibility, network, calls, commands, install, workspace } = rule.layer;
     const layer = { tier, visibility, network, calls, commands, install, workspace };
     // Without its pin, a rule can only narrow.

@@ -98,7 +98,8 @@ async function findInCatalog(
   }
   if (entry && entry.kind !== 'added') {
     const skill = await catalog.load(entry).catch((error) => (isSecondTry ? Promise.reject(error) : undefined));
-    if (skill?.name === entry.name) return { skill, origin: entry.sources[0] };
+    const parentDigests = await catalog.getParentDigests(entry, services.policy);
+    if (skill?.name === entry.name) return { skill: { ...skill, parentDigests }, origin: entry.sources[0] };
     if (isSecondTry) throw notFoundError(call);
     // The skill has changed on disk since the catalog was scanned, so scan again.
     return findInCatalog(services, call, name, version, true);
@@ -175,7 +176,8 @@ export async function isKnownToAgents(
   const entry = await services.catalog.lookUp(name);
   if (!entry || !('kind' in entry) || !isInScope(only, entry.name)) return false;
   const digest = await services.catalog.getDigest(entry);
-  return isOfferedToAgents(services, entry, resolvePolicy(services.policy, { ...entry, digest }));
+  const parentDigests = await services.catalog.getParentDigests(entry, services.policy);
+  return isOfferedToAgents(services, entry, resolvePolicy(services.policy, { ...entry, digest, parentDigests }));
 }
 
 /** Like `findSkill`, but reports a skill that the caller may not see as missing. Any other error would reveal it. */

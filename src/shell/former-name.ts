@@ -1,6 +1,6 @@
 /** Finds the name that a skill's instructions use for its folder, which may have been renamed since they were written. */
 import { getHome } from '../skill/folder-names.ts';
-import type { RunnableSkill } from '../skill/skill.ts';
+import { findInstructionsPath, type RunnableSkill } from '../skill/skill.ts';
 import type { Snapshot } from '../skill/snapshot.ts';
 import { KB } from '../units.ts';
 
@@ -13,7 +13,7 @@ const cache = new WeakMap<Snapshot, string[]>();
 
 function search(skill: RunnableSkill): string[] {
   const [{ files }, home] = [skill.snapshot, getHome(skill)];
-  const text = files.get(`${home}SKILL.md`)?.bytes?.toString('utf8', 0, MAX_SEARCHED_BYTES) ?? '';
+  const text = files.get(findInstructionsPath(skill, home) ?? '')?.bytes?.toString('utf8', 0, MAX_SEARCHED_BYTES) ?? '';
   const names = new Set<string>();
   const otherDirs = new Set<string>();
   for (const [, path = ''] of text.matchAll(SCRIPT_IN_COMMAND).take(200)) {

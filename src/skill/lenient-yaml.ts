@@ -166,6 +166,7 @@ class Quoter {
     const count = this.irregularities.length;
     let nested: string[] | undefined;
     if (/^[|>][-+]?\s*$/.test(value)) nested = [`${head} ${value}`, ...children];
+    else if (/^["'[{]/.test(value)) nested = [`${head} ${value}`, ...children.map((line) => `${indent} ${line}`)];
     else if (isText || keys.length > MAX_DEPTH) nested = undefined;
     else if (hasChildren) nested = [head, ...this.rewrite({ lines: children, firstLine: firstLine + 1, path: keys })];
     else if (item && parseKey(value)) {

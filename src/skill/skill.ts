@@ -108,9 +108,9 @@ export const addSourcePath = (skill: Skill, path: string): Skill => ({
 
 /** Returns the same skill with `script` as the script to run, or undefined if the skill has no such file. */
 export function withScript(skill: Skill, script: string): Skill | undefined {
-  const { location, snapshot, hostFunction, name, aliases, parents, homeName } = skill;
+  const { location, snapshot, hostFunction, name, aliases, parents, parentDigests, homeName } = skill;
   if (hostFunction || location.folder === undefined || !snapshot.files.has(script)) return undefined;
-  return { ...buildSkill({ ...location, script }, snapshot), name, aliases, parents, homeName };
+  return { ...buildSkill({ ...location, script }, snapshot), name, aliases, parents, parentDigests, homeName };
 }
 
 /** Lists the skill's own scripts, excluding those of npm packages. */
@@ -133,9 +133,11 @@ export function requireScript(skill: Skill): string {
   throw new HintedError('INVALID_SKILL', `The skill ${name} has no entry.`, hint, { scripts });
 }
 
-/** Returns the path of the skill's `SKILL.md`, in whatever letter case it has. */
-export const findInstructionsPath = ({ snapshot }: RunnableSkill): string | undefined =>
-  snapshot.files.keys().find((path) => /^skill\.md$/i.test(path));
+/** Returns the path of the `SKILL.md` in `home`, in whatever letter case it has. */
+export function findInstructionsPath({ snapshot: { files } }: RunnableSkill, home = ''): string | undefined {
+  if (files.has(`${home}SKILL.md`)) return `${home}SKILL.md`;
+  return files.keys().find((path) => path.startsWith(home) && /^skill\.md$/i.test(path.slice(home.length)));
+}
 
 /** Returns '' if the skill has no such file. */
 export const readText = ({ snapshot }: RunnableSkill, path: string | undefined): string =>

@@ -202,6 +202,17 @@ test("a nested skill is listed, yields its name to others, and is restricted by 
   assert.deepEqual(await results(sandbox, ['inner', 'pdf']), ['SKILL_UNAVAILABLE', 'INVALID_SKILL']);
 });
 
+test('a rule that selects a skill by digest restricts the skills in it, and grants them nothing', async () => {
+  const { sandbox, another } = await hosting({
+    pack: {},
+    'pack/sub': 'export default () => process.env.WORD ?? "none"',
+  });
+  const { digest } = (await sandbox.exec('pack')).meta;
+  const pinned = await another({ policy: { skills: [{ digest, visibility: 'hidden', env: { WORD: 'granted' } }] } });
+  assert.deepEqual([await listed(pinned), await results(pinned, ['sub'], AGENT)], [[], ['NOT_FOUND']]);
+  assert.equal((await pinned.exec('sub')).data, 'none');
+});
+
 test('a listing accounts for every SKILL.md', async () => {
   const paths = [
     ...[

@@ -1,5 +1,6 @@
 /** Tests what the catalog's routes tell each role. */
 import assert from 'node:assert/strict';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { filesOf, namesOf } from '../support/catalog.js';
@@ -54,4 +55,22 @@ test('a rollout shows in lists, except to a caller, and a list says when it is c
     assert.deepEqual([second.skills, second.hasMore], [[all.skills[1]], all.skills.length > 2]);
   }
   assert.match((await cli(['search', 'tool', 'keyed', '--limit', '1', ...flags])).stdout, /More than 1 match/);
+});
+
+test('a name in any script, and a qualified name, work in every route', async () => {
+  for (const [path, name] of [
+    ['a', 'pdf'],
+    ['b', 'pdf'],
+    ['c', '天气'],
+  ]) {
+    mkdirSync(join(home, path));
+    for (const [file, text] of Object.entries(filesOf({ name }))) writeFileSync(join(home, path, file), text);
+  }
+  const call = (name) => api('POST', `/v1/skills/${encodeURIComponent(name)}/executions`, { body: {} });
+  for (const name of ['天气', 'b:pdf']) {
+    assert.equal((await call(name)).json.meta.skill, name);
+    for (const part of ['', '/access', '/versions'])
+      assert.equal((await get(`/${encodeURIComponent(name)}${part}`)).status, 200);
+  }
+  assert.deepEqual((await call('pdf')).json.error.details.names, ['a:pdf', 'b:pdf']);
 });

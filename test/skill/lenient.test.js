@@ -45,6 +45,7 @@ test('a description on several lines is read whole', () => {
     ['\n  - one\n  - two', '- one - two'],
     [' Posts to #a\n  and to\n  #b', 'Posts to #a and to #b'],
     [' Posts to\n  #b', 'Posts to #b'],
+    [' "One\nand two"', 'One and two'],
     [' One\nand two', 'One and two'],
     ['\n\tOne: a\n\tand two', 'One: a and two'],
     [' >-\nOne\nand two', 'One and two'],

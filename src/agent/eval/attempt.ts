@@ -1,6 +1,8 @@
 /** Runs one evaluation case: gives its request to the built-in search or to a model, and records the chosen skill. */
+
 import { randomUUID } from 'node:crypto';
 import type { ListedSkill } from '../../operations/listing.ts';
+import { foldName } from '../../skill-name.ts';
 import { buildSystemPrompt } from '../system-prompt.ts';
 import { toToolName } from '../tool-names.ts';
 import { errorToResult } from '../tool-result.ts';
@@ -45,7 +47,7 @@ async function findCalledSkill(skills: ListedSkill[], name: string, args: () => 
   if (name !== 'run_skill' && name !== 'read_skill')
     return skills.find((skill) => skill.hasEntry && toToolName(skill.name) === name);
   const { skill: raw } = Object(await Promise.try(args).catch(() => undefined));
-  return skills.find((skill) => typeof raw === 'string' && skill.name === raw.toLowerCase().split('/')[0]);
+  return skills.find((skill) => typeof raw === 'string' && skill.name === foldName(raw).split('/')[0]);
 }
 
 /** Runs a tool-calling loop, as an agent would, until the model answers or runs out of turns. */

@@ -1,8 +1,10 @@
 /** Parses the YAML file of evaluation cases, and reports each problem with its line number. */
+
 import { readFileSync, statSync } from 'node:fs';
 import { closest } from 'fastest-levenshtein';
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter } from 'yaml';
 import { describeCause, getErrorMessage, invalidInput } from '../../errors.ts';
+import { foldName } from '../../skill-name.ts';
 import { formatSize, MB } from '../../units.ts';
 import { describeYamlError, keepExactNumbers, parseYaml, toBoundedValue } from '../../yaml.ts';
 import { toSingleLine } from '../sanitize.ts';
@@ -74,7 +76,7 @@ function readStrings(source: CaseFile, node: unknown, key: string): string[] {
 }
 
 function readExpectedSkills(source: CaseFile, node: unknown, skills: string[]): string[] {
-  const names = readStrings(source, node, 'skill').map((name) => name.toLowerCase());
+  const names = readStrings(source, node, 'skill').map(foldName);
   const unknown = names.filter((name) => !skills.includes(name));
   if (names.length === 1 && unknown.some((name) => NO_SKILL.includes(name))) return [];
   for (const name of unknown.map((name) => toSingleLine(name, 128))) {

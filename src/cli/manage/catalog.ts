@@ -11,6 +11,7 @@ import { formatTestsAsJunit } from '../../quality/formats/junit.ts';
 import { formatTestsAsTap } from '../../quality/formats/tap.ts';
 import { formatLintAsText, formatTestsAsText } from '../../quality/formats/text.ts';
 import { isInScope } from '../../runtime/resolve.ts';
+import { foldName } from '../../skill-name.ts';
 import { parseApprovalKinds, parseChoice, parseCount, toGrants } from '../flags.ts';
 import { formatAgentFolders } from '../format-install.ts';
 import { cancelOnSignals } from '../signals.ts';
@@ -52,7 +53,7 @@ export const CATALOG_ACTIONS = {
   async list({ catalog }, _args, { namespace, only, all }, services) {
     const advice = 'Put skills in ./skills, pass --skills DIR, or use `sandbox add`.';
     const isShown = ({ name }: FolderStatus) =>
-      isInScope(only, name) && name.startsWith(namespace?.replace(/\.?\*?$/, '.') ?? '');
+      isInScope(only, name) && name.startsWith(foldName(namespace?.replace(/\.?\*?$/, '.') ?? ''));
     const agentFolders = (await inspectAgentFolders(services.store)).filter(isShown);
     const listing = await catalog.list({ namespace, only, all });
     const ifEmpty = `No ${all ? '' : 'visible '}skills. ${advice}`;

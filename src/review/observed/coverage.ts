@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { abbreviateList } from '../../display-text.ts';
 import { SKILL_DIR } from '../../sandbox-paths.ts';
-import type { Skill } from '../../skill/skill.ts';
+import { findInstructionsPath, type Skill } from '../../skill/skill.ts';
 import type { CoverageGap } from '../report.ts';
 import { hasMissingModule, type Run } from './call-runner.ts';
 import { listAccessedPaths } from './events.ts';
@@ -39,12 +39,14 @@ export function markRepeatedHelp(runs: Run[]): void {
 }
 
 /** Whether another script seems to import `script`, and SKILL.md does not mention it. The isolate reports no imports. */
-function looksImported({ snapshot }: Skill, script: string, scripts: Iterable<string>): boolean {
-  const contains = (path: string, text: string) => snapshot.files.get(path)?.bytes.includes(text);
+function looksImported(skill: Skill, script: string, scripts: Iterable<string>): boolean {
+  const contains = (path: string, text: string) => skill.snapshot.files.get(path)?.bytes.includes(text);
   const { name, base } = posix.parse(script);
   const texts = [`/${name}.`, `/${name}'`, `/${name}"`, `import ${name}`, `${name} import `];
   const isImporter = (other: string) => other !== script && texts.some((text) => contains(other, text));
-  return name === '__init__' || (!contains('SKILL.md', base) && Array.from(scripts).some(isImporter));
+  return (
+    name === '__init__' || (!contains(findInstructionsPath(skill) ?? '', base) && Array.from(scripts).some(isImporter))
+  );
 }
 
 /** Explains the attempt that got furthest. */

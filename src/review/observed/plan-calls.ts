@@ -7,7 +7,7 @@ import type { ExecOptions } from '../../runtime/call.ts';
 import { parseShell } from '../../shell/parse.ts';
 import { rewriteCommand } from '../../shell/rewrite.ts';
 import { listExamples, parseExample } from '../../skill/examples.ts';
-import { listScripts, type Skill } from '../../skill/skill.ts';
+import { findInstructionsPath, listScripts, type Skill } from '../../skill/skill.ts';
 import type { CoverageGap, RunRecord } from '../report.ts';
 import type { DocumentedCommand, FilledCommand } from './commands/command.ts';
 import type { SampleRequest } from './samples/samples.ts';
@@ -162,7 +162,8 @@ function planDocumentedCalls(documented: DocumentedCommand[], gaps: CoverageGap[
 /** Whether an agent is meant to run the script, unlike a test, a template or an example that nothing mentions. */
 export function isOffered(skill: Skill, script: string): boolean {
   const isMentioned =
-    skill.snapshot.files.get('SKILL.md')?.bytes.includes(script) && !/(^|\/)(assets|templates?)\//.test(script);
+    skill.snapshot.files.get(findInstructionsPath(skill) ?? '')?.bytes.includes(script) &&
+    !/(^|\/)(assets|templates?)\//.test(script);
   return script === skill.script || isToolScript(skill, script) || !/\.\w+$/.test(script) || isMentioned === true;
 }
 

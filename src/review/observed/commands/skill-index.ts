@@ -8,7 +8,7 @@ import { FileSet } from '../../../packages/inference/files.ts';
 import { SKILL_DIR } from '../../../sandbox-paths.ts';
 import { listAliases } from '../../../shell/folder-aliases.ts';
 import { getHome, listFolderNames } from '../../../skill/folder-names.ts';
-import { SCRIPT_EXTENSION, type Skill } from '../../../skill/skill.ts';
+import { findInstructionsPath, SCRIPT_EXTENSION, type Skill } from '../../../skill/skill.ts';
 import { KB } from '../../../units.ts';
 import type { StaticAnalysis } from '../../static/analyze.ts';
 import { ExampleTexts } from './example-text.ts';
@@ -107,7 +107,10 @@ export class SkillIndex {
   getTraits(script: string): ScriptTraits {
     const known = this.#traits.get(script);
     if (known) return known;
-    const [source, instructions] = [this.read(script), this.read(`${getHome(this.skill)}SKILL.md`)];
+    const [source, instructions] = [
+      this.read(script),
+      this.read(findInstructionsPath(this.skill, getHome(this.skill)) ?? ''),
+    ];
     const traits = { ...readTraits(source), exampleUrl: findExampleUrl(`${instructions}\n${source}`, this.skill.name) };
     // A script may leave its reading to a module. The instructions name other Markdown files for other reasons.
     if (source) traits.format ??= findReadFormat(instructions.replaceAll('.md', ''));
