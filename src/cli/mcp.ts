@@ -25,6 +25,7 @@ interface McpFlags extends SetupFlags {
   workspace?: string;
   maxTools?: string;
   caller: string;
+  requireEnv?: string[];
   /** A client's name, or true if the flag has no value. */
   printConfig?: string | true;
 }
@@ -50,6 +51,11 @@ export async function mcpCommand(flags: McpFlags): Promise<number> {
   validateFlag('--caller', caller, labelSchema, 'my-agent');
   validateFlag('--files', files, z.string().check(z.minLength(1)), './agent-files');
   validateFlag('--workspace', workspace, z.string().check(z.minLength(1)), '.');
+  const unset = flags.requireEnv?.find((name) => !process.env[name]?.trim());
+  if (unset !== undefined) {
+    const hint = 'Start the MCP client where it is set, or give its value in the configuration of the client.';
+    throw invalidInput(`The environment variable ${unset} is not set, and --require-env names it.`, hint);
+  }
   const options = { only, caller, files, workspace, maxTools: parseCount('--max-tools', flags.maxTools, 0) };
   const client = typeof printConfig === 'string' ? requireClient(printConfig) : printConfig && GENERIC_CLIENT;
   const setup = toSandboxOptions(flags);

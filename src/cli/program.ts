@@ -137,6 +137,7 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
       option('--files <dir>', "the directory for calls' input and output files, outside any workspace (default: none)"),
       MAX_TOOLS,
       option('--caller <name>', "the caller name under which the agent's calls are recorded").default('mcp'),
+      repeatable('--require-env <name>', 'refuse to start if this environment variable is unset or empty'),
       option(
         '--print-config [client]',
         'print the configuration that starts this server in claude-code, codex, cursor, gemini-cli or vscode, and exit (default: a plain mcpServers entry)',

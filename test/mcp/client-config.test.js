@@ -80,6 +80,15 @@ test("Codex gets TOML with the operator's registry, and forwards the token that 
   assert.deepEqual(await (await fromConfig({ mcpServers: { 'skill-sandbox': server } })).tools(), ['echo']);
 });
 
+test("a server that does not get a private registry's secret URL refuses to start", async () => {
+  const env = { PIP_INDEX_URL: 'https://me:hunter2@a.test/' };
+  const { args } = (await cli(['mcp', '--print-config', 'cursor'], { env })).json.mcpServers['skill-sandbox'];
+  const start = (env) => cli(args.slice(1), { env });
+  const [given, unset] = await Promise.all([start(env), start({ PIP_INDEX_URL: '' })]);
+  assert.deepEqual([given.code, unset.code], [0, 2]);
+  assert.match(unset.stderr, /PIP_INDEX_URL is not set/);
+});
+
 const COMMAND = { command: '/node', args: ['mcp'] };
 const ENTRY = { ...COMMAND, env: { A: 'a' }, secrets: ['KEY', 'npm_config_//c.test/:_authToken'] };
 const serverWith = (KEY, more) => ({ 'skill-sandbox': { ...COMMAND, env: { A: 'a', KEY }, ...more } });

@@ -3,6 +3,7 @@ import { stringify as toToml } from 'smol-toml';
 import manifest from '../../../package.json' with { type: 'json' };
 import { invalidInput } from '../../errors.ts';
 import { DAY } from '../../units.ts';
+import { namesRegistry } from './environment.ts';
 import type { ServerEntry } from './server-entry.ts';
 
 export interface Client {
@@ -124,5 +125,10 @@ export function formatForClient(client: Client, entry: ServerEntry): { config: s
     forwarded.length > 0 && `${client.title} ${source} these secret variables: ${forwarded.join(', ')}.`,
     manual.length > 0 && `Add these secret variables to "env" yourself: ${manual.join(', ')}.`,
   ];
-  return { config: client.format({ ...entry, secrets: forwarded }), notes: notes.filter((note) => note !== false) };
+  // A client that was started from a desktop often lacks the shell's variables, and passes on nothing without a word.
+  const args = [...entry.args, ...forwarded.filter(namesRegistry).flatMap((name) => ['--require-env', name])];
+  return {
+    config: client.format({ ...entry, args, secrets: forwarded }),
+    notes: notes.filter((note) => note !== false),
+  };
 }

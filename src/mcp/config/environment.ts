@@ -7,12 +7,15 @@ const PATH_VARIABLE = anyOf(`TMPDIR XDG_(CACHE_HOME|CONFIG_HOME|STATE_HOME|RUNTI
   DOCKER_(CONFIG|CERT_PATH) GIT_CONFIG_(GLOBAL|SYSTEM) (CONDA|MAMBA)RC
   NODE_EXTRA_CA_CERTS SSL_CERT_FILE (CURL|REQUESTS)_CA_BUNDLE PIP_CERT
   (PIP|UV)_CONFIG_FILE npm_config_(cafile|userconfig|globalconfig)`);
-/** Without those of the registries, the server would ask the public ones for the operator's private packages. */
-const URL_VARIABLE = anyOf(`(DOCKER|CONTAINER)_HOST (https?|all)_proxy (CONDA|MAMBA)_CHANNEL_ALIAS
-  (PIP|UV)_(\\w*INDEX\\w*|FIND_LINKS) npm_config_(@.+:)?registry`);
-const OTHER_VARIABLE = anyOf(`PATH SANDBOX_(NODE|NO_DOWNLOAD) XDG_CONFIG_DIRS SSL_CERT_DIR no_proxy UV_NO_CONFIG
+const SERVICE_VARIABLE = anyOf('(DOCKER|CONTAINER)_HOST (https?|all)_proxy (CONDA|MAMBA)_CHANNEL_ALIAS');
+const REGISTRY_VARIABLE = anyOf('(PIP|UV)_(\\w*INDEX(_URL)?|FIND_LINKS) npm_config_(@.+:)?registry');
+const OTHER_VARIABLE =
+  anyOf(`PATH SANDBOX_(NODE|NO_DOWNLOAD) XDG_CONFIG_DIRS SSL_CERT_DIR no_proxy UV_(NO_CONFIG|INDEX_STRATEGY)
   DOCKER_(CONTEXT|TLS|TLS_VERIFY) EMAIL GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL) GIT_CONFIG_NOSYSTEM npm_config_ca`);
 const CREDENTIAL_VARIABLE = anyOf('UV_INDEX_\\w+_(USERNAME|PASSWORD) npm_config_//.+');
+
+/** Without such a variable, the server would ask the public registries for the operator's private packages. */
+export const namesRegistry = (name: string): boolean => REGISTRY_VARIABLE.test(name);
 
 /** A URL can have a password, a token in its query, or, at some hosted registries, one as a segment of its path. */
 const mayHoldCredential = (urls: string): boolean =>
@@ -35,9 +38,9 @@ export function selectEnvironment(env: NodeJS.ProcessEnv, knownSecrets: string[]
   const values: Record<string, string> = {};
   for (const [name, value] of Object.entries(env)) {
     if (!value || secrets.has(name)) continue;
-    if (CREDENTIAL_VARIABLE.test(name) || (URL_VARIABLE.test(name) && mayHoldCredential(value))) secrets.add(name);
-    else if ([PATH_VARIABLE, URL_VARIABLE, OTHER_VARIABLE].some((pattern) => pattern.test(name)))
-      values[name] = toAbsolute(name, value);
+    const isUrl = SERVICE_VARIABLE.test(name) || namesRegistry(name);
+    if (CREDENTIAL_VARIABLE.test(name) || (isUrl && mayHoldCredential(value))) secrets.add(name);
+    else if (isUrl || PATH_VARIABLE.test(name) || OTHER_VARIABLE.test(name)) values[name] = toAbsolute(name, value);
   }
   return { values, secrets: [...secrets] };
 }
