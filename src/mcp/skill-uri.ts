@@ -7,21 +7,21 @@ import { isSkillName } from '../skill-name.ts';
  * qualifier. The full name comes first (`orders.status/status`), so that it cannot be confused with a subdirectory of
  * `orders`.
  */
-export function skillRoot(skill: string): string {
-  const last = skill.split(/[.:]/).at(-1) ?? '';
-  return (last === skill ? [skill] : [skill, last]).map(encodeURIComponent).join('/');
-}
+export const skillRoot = (skill: string): string =>
+  /[.:]/.test(skill) ? `${skill}/${skill.split(/[.:]/).at(-1)}` : skill;
 
-/** Escapes only the characters that a URL cannot contain, to match the URIs that the SDK generates. */
-export const toSkillUri = (skill: string, path: string): string =>
-  new URL(`skill://${skillRoot(skill)}/${path.replace(/[%?#\\\s\p{Cc}]/gu, encodeURIComponent)}`).href;
+/** In the path, escapes only the characters that a URL cannot contain, to match the URIs that the SDK generates. */
+export function toSkillUri(skill: string, path: string): string {
+  const root = skillRoot(skill).split('/').map(encodeURIComponent).join('/');
+  return new URL(`skill://${root}/${path.replace(/[%?#\\\s\p{Cc}]/gu, encodeURIComponent)}`).href;
+}
 
 /** `path` is empty for the skill's root. It is only compared with snapshot paths, and never used on the disk. */
 export function parseSkillUri(uri: string): { skill: string; path: string } | undefined {
   return tryOrUndefined(() => {
     // A client may escape a URI differently, or not at all, so it is compared in its decoded form.
     const [, skill = '', rest = ''] = /^skill:\/\/([^/]+)(.*)$/s.exec(decodeURIComponent(uri)) ?? [];
-    const root = `${decodeURIComponent(skillRoot(skill))}/`;
+    const root = `${skillRoot(skill)}/`;
     if (!isSkillName(skill) || !`${skill}${rest}/`.startsWith(root)) return undefined;
     return { skill, path: (skill + rest).slice(root.length) };
   });

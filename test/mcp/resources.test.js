@@ -3,7 +3,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { SkillsClient } from '@modelcontextprotocol/client/ext/skills';
-import { ECHO, namesOf } from '../support/catalog.js';
+import { ECHO, namesOf, skillsFolder } from '../support/catalog.js';
 import { folder } from '../support/sandbox.js';
 import { inEachRevision, serving } from './support.js';
 
@@ -71,4 +71,31 @@ test('a large catalog is paginated, and removing a skill between pages skips no 
   rmSync(join(home, names[0]), { recursive: true });
   assert.deepEqual(namesOf((await page(nextCursor)).resources), names.slice(100, 200));
   await assert.rejects(page('7'), /cursor/);
+});
+
+test('a skill with a name in any script, or a qualified one, has a valid tool and readable resources', async () => {
+  const source = (names) => skillsFolder(Object.fromEntries(names.map((name) => [name, agentSkill(name)])));
+  const sources = [source(['pdf', '天气查询', '汇率换算', 'résumé']), source(['pdf'])];
+  const { client, call } = await serving({}, { flags: sources.flatMap((dir) => ['--skills', dir]) });
+  const { skills } = (await call('search_skills')).data;
+  const [{ tools }, { resources }] = [await client.listTools(), await client.listResources()];
+  assert.equal(skills.length, 5);
+  for (const { name: skill } of skills) {
+    const { name } = tools.find(({ description }) => description.endsWith(`This is the skill ${skill}.`));
+    assert.match(name, /^S_[\w-]{1,42}$/);
+    assert.equal((await call(name, { input: 1 })).meta.skill, skill);
+    assert.equal((await call('run_skill', { skill, input: 2 })).meta.skill, skill);
+    assert.equal((await call('read_skill', { skill })).data.name, skill);
+    const { uri } = resources.find(({ name }) => name === skill);
+    assert.match(uri, /^skill:\/\/[\w%./-]+$/);
+    for (const spelling of [uri, decodeURI(uri)])
+      assert.equal(
+        (await client.readResource({ uri: spelling })).contents[0].text,
+        instructions(skill.split(':').at(-1)),
+      );
+  }
+  const extension = new SkillsClient(client);
+  const entries = (await extension.list()).skills.filter(({ frontmatter }) => frontmatter.name === 'pdf');
+  assert.equal(entries.length, 2);
+  for (const entry of entries) assert.equal((await extension.read(entry, entry.uri)).verified, true);
 });
