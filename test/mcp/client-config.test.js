@@ -1,6 +1,7 @@
 /** Tests `sandbox mcp --print-config`. test/coding-agents/clients.test.js gives its output to the real Gemini CLI. */
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the clients' own variable references
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { test } from 'node:test';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
@@ -8,7 +9,7 @@ import { parse as parseToml } from 'smol-toml';
 import { formatForClient, requireClient } from '../../src/mcp/config/clients.ts';
 import { selectEnvironment } from '../../src/mcp/config/environment.ts';
 import { ECHO, filesOf } from '../support/catalog.js';
-import { cli, folder } from '../support/sandbox.js';
+import { cli, folder, ROOT } from '../support/sandbox.js';
 import { connect } from './support.js';
 
 const elsewhere = () => folder(filesOf(ECHO, 'skills/stranger/'));
@@ -60,6 +61,7 @@ test('registries, proxies, certificates and the engine are kept, and every kind 
     UV_DEFAULT_INDEX: 'https://f.test/aB3dE6gH9jK2mN5p/team/simple',
     UV_INDEX_B_PASSWORD: 'hunter2',
     'npm_config_//c.test/:_authToken': 'hunter2',
+    PIP_PROXY: 'http://me:hunter2@proxy.test',
     https_proxy: 'me:hunter2@proxy.test:3128',
   };
   assert.deepEqual(selectEnvironment({ ...kept, ...secret, PIP_CERT: 'ca.pem', OTHER: 'x' }, ['KEY']), {
@@ -119,4 +121,15 @@ test("a client's name can be typed as it is written, and an unknown one is refus
   assert.deepEqual(titles, ['VS Code', 'VS Code', 'Claude Code', 'Gemini CLI']);
   for (const typed of ['', 'constructor', 'zed'])
     assert.throws(() => requireClient(typed), { hint: /claude-code, codex/ });
+});
+
+test('every variable that the reference lists is kept, unless it does not apply to an MCP server', () => {
+  const [read] = readFileSync(join(ROOT, 'docs/reference/environment.md'), 'utf8').split('## Variables that a skill');
+  const names = read.match(/(?<=`)([A-Z]+(_[A-Z]+)+|TMPDIR|npm_config_\w+)(?=`)/g);
+  const { values } = selectEnvironment(Object.fromEntries(names.map((name) => [name, '/a'])), []);
+  // The state is passed as a flag, and the others belong to other commands.
+  assert.deepEqual(
+    names.filter((name) => !values[name]),
+    ['SANDBOX_STATE', 'SANDBOX_TOKEN', 'SANDBOX_FLEET_KEY', 'SANDBOX_REDIS_PASSWORD', 'SANDBOX_MODEL_KEY'],
+  );
 });

@@ -7,11 +7,12 @@ const PATH_VARIABLE = anyOf(`TMPDIR XDG_(CACHE_HOME|CONFIG_HOME|STATE_HOME|RUNTI
   DOCKER_(CONFIG|CERT_PATH) GIT_CONFIG_(GLOBAL|SYSTEM) (CONDA|MAMBA)RC
   NODE_EXTRA_CA_CERTS SSL_CERT_FILE (CURL|REQUESTS)_CA_BUNDLE PIP_CERT
   (PIP|UV)_CONFIG_FILE npm_config_(cafile|userconfig|globalconfig)`);
-const SERVICE_VARIABLE = anyOf('(DOCKER|CONTAINER)_HOST (https?|all)_proxy (CONDA|MAMBA)_CHANNEL_ALIAS');
+const SERVICE_VARIABLE = anyOf(`(DOCKER|CONTAINER)_HOST (CONDA|MAMBA)_CHANNEL_ALIAS
+  (https?|all|PIP)_proxy npm_config_(https_)?proxy`);
 const REGISTRY_VARIABLE = anyOf('(PIP|UV)_(\\w*INDEX(_URL)?|FIND_LINKS) npm_config_(@.+:)?registry');
 const OTHER_VARIABLE =
   anyOf(`PATH SANDBOX_(NODE|NO_DOWNLOAD) XDG_CONFIG_DIRS SSL_CERT_DIR no_proxy UV_(NO_CONFIG|INDEX_STRATEGY)
-  DOCKER_(CONTEXT|TLS|TLS_VERIFY) EMAIL GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL) GIT_CONFIG_NOSYSTEM npm_config_ca`);
+  DOCKER_(CONTEXT|TLS|TLS_VERIFY) EMAIL GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL) GIT_CONFIG_NOSYSTEM npm_config_(ca|noproxy)`);
 const CREDENTIAL_VARIABLE = anyOf('UV_INDEX_\\w+_(USERNAME|PASSWORD) npm_config_//.+');
 
 /** Without such a variable, the server would ask the public registries for the operator's private packages. */
