@@ -46,5 +46,7 @@ RUN set -eu; \
 ENV LANG=C.UTF-8 \
     PATH=/run/sandbox/deps/python/bin:/run/sandbox/deps/node_modules/.bin:${PATH}:/home/skill/.local/bin
 
+# Podman shows a container without a network the image's own file, which would name the base's DNS servers.
+COPY resolv.conf /etc/
 COPY runtime /opt/skill-sandbox
 RUN chmod -R a+rX /opt/skill-sandbox

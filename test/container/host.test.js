@@ -12,6 +12,7 @@ import {
 } from '../../src/backends/process/drivers/docker/engine-info.ts';
 import { toPodmanSpec } from '../../src/backends/process/drivers/docker/podman-spec.ts';
 import { parseStats } from '../../src/backends/process/drivers/docker/stats.ts';
+import { demultiplexStdio } from '../../src/backends/process/drivers/docker/stdio.ts';
 import { LimitMonitor } from '../../src/backends/process/limit-monitor.ts';
 import { AgentSession } from '../../src/backends/process/session.ts';
 import { EventLog } from '../../src/broker/event-log.ts';
@@ -61,6 +62,20 @@ test('a call is interrupted if the statistics have no CPU time', async (t) => {
   await send({ ...STATS, cpu_stats: undefined });
   t.mock.timers.tick(6000);
   assert.deepEqual(errors, ['INTERRUPTED']);
+});
+
+test("a container's output is read ahead by a whole HTTP/2 window, and by far less if it comes in tiny pieces", () => {
+  function countAccepted(size) {
+    const socket = new PassThrough();
+    demultiplexStdio(socket, assert.fail);
+    const frame = Buffer.alloc(8 + size, 1);
+    frame.writeUInt32BE(size, 4);
+    let bytes = 0;
+    for (; !socket.isPaused() && bytes < 2 ** 26; bytes += size) socket.emit('data', frame);
+    return bytes;
+  }
+  const [large, tiny] = [countAccepted(8192), countAccepted(1)];
+  assert.ok(large > 2 ** 24 && large < 2 ** 25 && tiny < 2 ** 17, `${large} and ${tiny} bytes`);
 });
 
 test('a rootless engine must limit memory and processes, and can do without a limit on cores', () => {

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { PROCESS_BACKEND, processTest } from '../support/engine.js';
+import { ENGINE, PROCESS_BACKEND, processTest } from '../support/engine.js';
 import { cli, folder, openSandbox, script } from '../support/sandbox.js';
 
 const policy = script('{version: 1, native: {overlay: false}}', 'policy.yaml');
@@ -65,7 +65,9 @@ processTest('the limits count what a call writes, and not the project', async (b
   const unmetered = (code) => shell(`kill -STOP $PPID; ${code}`, options);
   const full = await unmetered('cp large c; stat -c %s c; rm c; kill -CONT $PPID');
   assert.ok(full.data <= 2 ** 20, JSON.stringify(full));
-  const flood = await unmetered('touch c{1..20} && sleep 60; kill -CONT $PPID; exit 1');
+  // Podman and gVisor have no quota on inodes, so there the files are counted once the agent goes on.
+  const wait = ['podman', 'gvisor'].includes(ENGINE) ? 'true' : 'sleep 60';
+  const flood = await unmetered(`touch c{1..20} && ${wait}; kill -CONT $PPID; exit 1`);
   assert.equal(flood.error.details.limit, 'files');
   assert.ok(!existsSync(join(workspace, 'c1')));
 });

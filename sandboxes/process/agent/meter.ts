@@ -132,7 +132,8 @@ export class Meter {
     usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes, now.memory - baseline.memory);
     if (usage.peakMemoryBytes > limits.memory || readCounter('kills') > 0) return 'memory';
     if (now.tasks - baseline.tasks > limits.processes || readCounter('refusals') > 0) return 'processes';
-    return usage.cpuMs > limits.cpu ? 'cpu' : this.#measureDisks();
+    // gVisor counts the time in which a process waits for a core of the host, so there the host's figure decides.
+    return usage.cpuMs > limits.cpu && !IS_GVISOR ? 'cpu' : this.#measureDisks();
   }
 
   /** Each writable mount is as large as the whole quota, so their sum is checked here. */

@@ -56,6 +56,8 @@ export function toPodmanSpec(config: ContainerConfig, owner: string): object {
     use_image_hosts: true,
     mask: ['/run/secrets'],
     netns: { nsmode: 'none' },
+    // As on Docker, the agent of a traced run can then answer DNS queries on loopback.
+    sysctl: { 'net.ipv4.ip_unprivileged_port_start': '0' },
     ipcns: { nsmode: 'private' },
     pidns: { nsmode: 'private' },
     utsns: { nsmode: 'private' },
