@@ -1,27 +1,20 @@
 /** Formats what `install`, `update`, `uninstall` and `list` say about agents' folders. */
-import { homedir } from 'node:os';
-import { relative } from 'node:path';
 import { shortDigest } from '../catalog/rollout.ts';
 import { abbreviateList, formatPairs } from '../display-text.ts';
-import type { FolderState, FolderStatus } from '../install/agent-folders.ts';
+import type { FolderStatus } from '../install/agent-folders.ts';
 import type { SandboxCommand } from '../install/copy/launchers.ts';
+import { describeFolder, listFixes, shortenPath } from '../install/describe-folders.ts';
 import { type KeyGrant, listSettings } from '../install/grants-file.ts';
 import type { InstallResult } from '../install/install.ts';
 import type { Proposal } from '../install/proposal.ts';
 import type { UninstallResult } from '../install/uninstall.ts';
 import type { SourceContents } from '../operations/source-skills.ts';
 import { describeDownload } from '../packages/downloads.ts';
-import { isWithin } from '../paths.ts';
 import { toBriefText } from '../review/formats/text.ts';
 import { RULES } from '../review/rules.ts';
 import { formatColumns, formatTable, indent, type Row, shorten, toSingleLine } from './terminal.ts';
 
 const MAX_LISTED = 4;
-
-function shortenPath(path: string): string {
-  if (isWithin(process.cwd(), path) && process.cwd() !== homedir()) return relative('.', path);
-  return isWithin(homedir(), path) ? `~/${relative(homedir(), path)}` : path;
-}
 
 const orNone = (items: string[], none = 'none') => (items.length > 0 ? items : none);
 const formatKey = ({ name, hosts }: KeyGrant) => `${name}, sent only to ${hosts.join(', ')}`;
@@ -116,24 +109,6 @@ export const formatUninstalled = (results: UninstallResult[]): string =>
       ];
     }),
   );
-
-const FIXES: Record<Exclude<FolderState, 'contained'>, string> = {
-  altered: 'An altered copy may run code outside the sandbox. Delete it, and run `sandbox update`.',
-  missing: 'To write a missing copy again, run `sandbox update`. To forget it, run `sandbox uninstall NAME`.',
-  replaced: 'A replaced copy runs with all of your rights. To contain it again, run `sandbox install --adopt`.',
-  foreign:
-    'A foreign copy was not installed by you, and may hold anything. Install the skill from its source, or delete it.',
-  uncontained: 'An uncontained skill runs with all of your rights. To contain it, run `sandbox install --adopt`.',
-};
-
-export const listFixes = (folders: FolderStatus[]): string[] => [
-  ...new Set(folders.flatMap(({ state }) => (state === 'contained' ? [] : FIXES[state]))),
-];
-
-export function describeFolder({ path, state, source, alteredFiles }: FolderStatus): string {
-  const note = state === 'foreign' && source ? `it claims to be from ${source}` : abbreviateList(alteredFiles, 3);
-  return shortenPath(path) + (note && ` (${note})`);
-}
 
 export function formatAgentFolders(folders: FolderStatus[]): string {
   if (folders.length === 0) return '';

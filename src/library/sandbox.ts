@@ -15,6 +15,7 @@ import { type ExecOptions, execOptionSchemas, validateOptions } from '../runtime
 import { Runtime } from '../runtime/runtime.ts';
 import { functionSchema, type SandboxOptions } from '../runtime/sandbox-options.ts';
 import { resolveWorkspaceDir } from '../runtime/workspace.ts';
+import type { DoctorReport } from './doctor.ts';
 import { createInstalls, type Installs } from './installs.ts';
 import type { ReviewOptions } from './review.ts';
 import { RuntimeScope } from './runtime-scope.ts';
@@ -38,6 +39,8 @@ export interface Sandbox extends Operations, AsyncDisposable {
   prepare(skill: string, options?: PrepareOptions): Promise<Preparation>;
   /** Returns a skill's effective policy, without running anything. The default is a skill that no rule matches. */
   explainPolicy(skill?: string, options?: ExplainOptions): Promise<PolicyExplanation>;
+  /** Starts a real sandbox on each backend, and reports what works on this machine and how to fix the rest. */
+  doctor(): Promise<DoctorReport>;
   /** Scores whether the requests in a file of cases reach the right skills. No skill runs unless `run` is set. */
   eval(casesFile: string, options?: EvalOptions): Promise<EvalReport>;
   /** Cancels the running calls, reviews and installs, and stops every worker. */
@@ -91,6 +94,10 @@ export async function createSandbox(options: SandboxOptions = {}): Promise<Sandb
     installs: createInstalls(scope),
     prepare: (skill, prepareOptions) => prepareSkill(scope, skill, prepareOptions),
     explainPolicy: (skill, explainOptions) => explain(scope, skill, explainOptions),
+    doctor: () =>
+      scope.run(undefined, undefined, async ({ services: { policy, store } }) =>
+        (await import('./doctor.ts')).doctor(policy.settings, store.dir),
+      ),
     eval: async (file, evalOptions) => (await import('../agent/eval/evaluate.ts')).evaluate(runtime, file, evalOptions),
     close,
     [Symbol.asyncDispose]: close,

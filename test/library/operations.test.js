@@ -10,7 +10,7 @@ const sandbox = await openSandbox({ policy: { network: { allow: ['a.test'] } } }
 const manifest = (name) => `---\nname: ${name}\ndescription: A test.\n---\n`;
 
 test('every command has a method, except those that only make sense as a process', () => {
-  const PROCESS_ONLY = ['serve', 'worker', 'mcp', 'run', 'launch', 'init', 'image build', 'doctor'];
+  const PROCESS_ONLY = ['serve', 'worker', 'mcp', 'run', 'launch', 'init', 'image build'];
   const RENAMED = {
     'policy check': library.checkPolicy,
     'policy explain': sandbox.explainPolicy,
@@ -59,6 +59,12 @@ test('tokens and the package cache are managed as on the command line', async ()
 
   assert.deepEqual(await sandbox.cache.limit('2GB'), (await cli(['cache', 'limit', '--json'])).json);
   assert.equal((await sandbox.cache.clear()).bytes, 0);
+});
+
+test('doctor reports on the isolate and the state', async () => {
+  const { ok, findings } = await sandbox.doctor();
+  const stateOf = (name) => findings.find((finding) => finding.name === name).state;
+  assert.deepEqual([ok, stateOf('isolate'), stateOf('state')], [true, 'ok', 'ok']);
 });
 
 test('prepare reports a skill that needs nothing', async () => {
