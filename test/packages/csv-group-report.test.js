@@ -2,10 +2,11 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { test } from 'node:test';
 import { inflateRawSync } from 'node:zlib';
 import { runExamples } from '../../src/quality/examples.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
-import { containerTest as test } from '../support/engine.js';
+import '../support/engine.js';
 import { folder, openSandbox, ROOT } from '../support/sandbox.js';
 
 const SKILL = join(ROOT, 'skills/csv-group-report');

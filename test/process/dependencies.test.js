@@ -107,7 +107,7 @@ nativeTest('prepare warns if neither the skill nor the policy declares a package
   assert.deepEqual([installed, warnings], [['pip: greet'], []]);
 });
 
-test('a failed install reports its cause, and caches nothing', async () => {
+nativeTest('a failed install reports its cause, and caches nothing', async () => {
   const { env } = await serveRegistry();
   const skill = pipSkill({ 'requirements.txt': 'nonesuch' });
   const { code, stderr } = await cli(['prepare', skill], { env });

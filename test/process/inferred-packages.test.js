@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { Store } from '../../src/store/store.ts';
-import { PROCESS_BACKEND, processTest } from '../support/engine.js';
+import { nativeTest, PROCESS_BACKEND, processTest } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder, ROOT, script } from '../support/sandbox.js';
 import { serving } from '../support/serving.js';
@@ -82,7 +82,7 @@ test('a guessed name is installed only after a person has seen it', async () => 
   assert.equal((await exec(skill, ...ALLOW)).data, 'hello\n');
 });
 
-processTest('a call that works without an install asks nothing and downloads nothing', async () => {
+nativeTest('a call that works without an install asks nothing and downloads nothing', async () => {
   const { exec, seen } = await setUp();
   const skill = skillWith({
     'lazy.py': 'import sys\nif sys.argv[1:]:\n    import slugify, greet\nprint(1)',

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { containerTest, processTest as test } from '../support/engine.js';
+import { containerTest, nativeTest, processTest as test } from '../support/engine.js';
 import { folder, openSandbox } from '../support/sandbox.js';
 import { buildPythonPackage, serveRegistry } from './registry.js';
 
@@ -119,7 +119,7 @@ test('a virtual environment has the prepared packages, and is not output', async
   );
 });
 
-test('a file that a command writes into its virtual environment is saved', async () => {
+nativeTest('a file that a command writes into its virtual environment is saved', async () => {
   const command = 'python3 -m venv out && echo 1 > out/result.txt';
   const { meta } = await sandbox.exec(skill, { command, outDir: folder() });
   assert.deepEqual(
@@ -138,7 +138,7 @@ test('npm, npx and bun work with what was prepared, without the network', () =>
     'cd /skill && bun install && npx -y bun install && bunx shouter d': 'shout d',
   }));
 
-test('a package that was not prepared fails the command, and is named', async () => {
+nativeTest('a package that was not prepared fails the command, and is named', async () => {
   for (const [command, missing] of Object.entries({
     'pip install greet late': 'late',
     'python3 /skill/scripts/self.py greet==2': 'greet==2',
@@ -158,13 +158,14 @@ test('a package that was not prepared fails the command, and is named', async ()
   }
 });
 
-test('a file or a requirement that cannot be read is named, and the command fails', () =>
+nativeTest('a file or a requirement that cannot be read is named, and the command fails', () =>
   assertPrints({
     'pip install -r none.txt 2>&1 | grep -c none.txt': '1',
     'pip install "greet>>1" 2>&1; echo $?': 'sandbox: "greet>>1" is not a valid requirement.\n1',
     'printf "[project]\\ndependencies = 3" > pyproject.toml; uv sync 2>&1 | grep -o "must be a list"': 'must be a list',
     'echo { > package.json; npm install 2>&1 | grep -o "package.json cannot be read"': 'package.json cannot be read',
-  }));
+  }),
+);
 
 test('the managers work where Python has no pip', async () => {
   // Without the site module, an interpreter has no pip, and only the packages on PYTHONPATH.
@@ -175,12 +176,12 @@ test('the managers work where Python has no pip', async () => {
   });
 });
 
-test('a skill gets links in its folder only if it mentions them', async () => {
+nativeTest('a skill gets links in its folder only if it mentions them', async () => {
   const plain = folder({ 'SKILL.md': '---\nname: plain\n---', 'package.json': '{}' });
   assert.equal((await sandbox.exec(plain, { command: 'ls -A /skill' })).data, 'SKILL.md\npackage.json\n');
 });
 
-test("npm install in the user's project records the package, and says what it did not save", async () => {
+nativeTest("npm install in the user's project records the package, and says what it did not save", async () => {
   const [project, out] = [folder({ 'package.json': '{\n\t"dependencies": {"greet": "1"}\n}' }), folder()];
   const command = 'npm install -D shouter && node_modules/.bin/shout a';
   const { data, meta } = await sandbox.exec(skill, { command, files: [join(project, 'package.json')], outDir: out });
@@ -191,7 +192,7 @@ test("npm install in the user's project records the package, and says what it di
   assert.equal(readFileSync(join(out, 'package.json'), 'utf8'), `${JSON.stringify(saved, null, '\t')}\n`);
 });
 
-test('the real managers install from local files, and from a registry that the policy allows', async () => {
+nativeTest('the real managers install from local files, and from a registry that the policy allows', async () => {
   const [name, bytes] = buildPythonPackage({ name: 'local', files: { 'local.py': 'print("local")' } });
   const files = [join(folder({ [name]: bytes }), name)];
   const local = await sandbox.exec(skill, { command: `pip install -q ./${name} && python3 -m local`, files });

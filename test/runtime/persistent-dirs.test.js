@@ -7,7 +7,7 @@ import { describe, test as isolateTest } from 'node:test';
 import { toHostEntry } from '../../src/catalog/host-functions.ts';
 import { lockDir } from '../../src/dir-lock.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
-import { processTest, TEST_BY_BACKEND } from '../support/engine.js';
+import { nativeTest, processTest, TEST_BY_BACKEND } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder, script, skillWith } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
@@ -348,7 +348,8 @@ function testTaskApproval(test, backend) {
   });
 }
 
-for (const [backend, test] of Object.entries(TEST_BY_BACKEND)) {
+// A container gets these directories from the same agent, and the last test covers it.
+for (const [backend, test] of Object.entries({ isolate: TEST_BY_BACKEND.isolate, native: nativeTest })) {
   describe(`${backend}: a kept HOME`, () => {
     testEitherDir(test, backend, HOME);
     if (backend !== 'isolate') return;
