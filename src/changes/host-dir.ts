@@ -104,7 +104,9 @@ export class HostDir {
 
   isEmpty(): boolean {
     if (this.kindOf('') !== 'directory') return true;
-    using dir = ignoreAccessDenied(() => opendirSync(this.root), undefined);
+    const dir = ignoreAccessDenied(() => opendirSync(this.root), undefined);
+    // In Node 24.0, a `Dir` is not disposable.
+    using _close = { [Symbol.dispose]: () => dir?.closeSync() };
     for (let entry = dir?.readSync(); entry; entry = dir?.readSync()) if (!isStagingName(entry.name)) return false;
     return true;
   }
