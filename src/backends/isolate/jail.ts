@@ -15,13 +15,12 @@ const NO_JAIL_HINT =
   'For skills that you trust, the operator can run without a jail: pass --no-jail, or set "isolate: {jail: off}" in the policy.';
 
 export const REINSTALL_HINT = 'Install the package again, with the Node that runs it.';
-/** By what Node or the dynamic linker prints. No jail is the cause of these, so no weaker one is tried. */
+const NO_MESSAGE = 'it exited with no message';
+/** A Node that cannot create its threads waits for them forever, and the kernel kills one in silence for memory. */
+const NO_MESSAGE_HINT = `It may be short of threads or memory. ${TASK_LIMIT.fix} Check a memory limit too.`;
+/** By what bubblewrap, Node or the dynamic linker prints. No jail is the cause of these, so no weaker one is tried. */
 const START_HINTS: [stderr: RegExp, hint: string][] = [
   [TASK_LIMIT.stderr, TASK_LIMIT.fix],
-  [
-    /virtual memory|out of memory|\bOOM\b/i,
-    'V8 reserves far more address space than it uses. Remove `ulimit -v`, or LimitAS.',
-  ],
   [/failed to map segment/, 'Install the package on a file system that is not mounted with noexec.'],
   [
     /GLIBC\w*_[\d.]+' not found/,
@@ -66,7 +65,7 @@ export function requireConfined({ jail }: JailedProcess, pid: number): void {
 }
 
 export const describeStartFailure = ({ stderr }: JailedProcess): string =>
-  stderr().trim().split('\n').slice(0, 6).join(' ') || 'it exited with no message';
+  stderr().trim().split('\n').slice(0, 6).join(' ') || NO_MESSAGE;
 
 export class JailSelector {
   /** Why bubblewrap cannot be used here, once that is known. */
@@ -114,6 +113,9 @@ export class JailSelector {
         cause: `seccomp does not work: ${cause}`,
         fix: 'Use a kernel with CONFIG_SECCOMP_FILTER. In a container, its profile must allow the seccomp system call.',
       };
-    else throw new SandboxError('BACKEND_UNAVAILABLE', `A worker could not start: ${cause}`, hint ?? REINSTALL_HINT);
+    else {
+      const fix = hint ?? (cause === NO_MESSAGE ? NO_MESSAGE_HINT : REINSTALL_HINT);
+      throw new SandboxError('BACKEND_UNAVAILABLE', `A worker could not start: ${cause}`, fix);
+    }
   }
 }
