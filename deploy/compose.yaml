@@ -13,9 +13,8 @@ x-member: &member
   # Longer than --drain.
   stop_grace_period: 45s
   cap_drop: [ALL]
-  # Bubblewrap makes a user namespace and mounts in it, which Docker's own profiles forbid. A worker's own seccomp
-  # filter works under them: to keep them, drop both `unconfined` options, and set `jail: auto` in policy.yaml.
-  security_opt: [no-new-privileges:true, seccomp=unconfined, apparmor=unconfined]
+  # The engine's own seccomp, AppArmor and SELinux rules stay on. They forbid bubblewrap, but not the jail's seccomp filter.
+  security_opt: [no-new-privileges:true]
 
 x-worker: &worker
   <<: *member
@@ -42,7 +41,8 @@ services:
       <<: *keys
       SANDBOX_TOKEN: ${SANDBOX_TOKEN:?make one with openssl rand -hex 32}
     ports: ["127.0.0.1:7878:7878"]
-    volumes: ["state:/state", "${SKILLS:-../skills}:/skills:ro", "./policy.yaml:/policy.yaml:ro"]
+    # With SELinux, `z` labels the files so that a container may read them. Elsewhere it does nothing.
+    volumes: ["state:/state", "${SKILLS:-../skills}:/skills:ro,z", "./policy.yaml:/policy.yaml:ro,z"]
     networks: [queue, front]
 
   worker:
@@ -50,12 +50,18 @@ services:
     command: [worker, --redis, "redis://redis", --backend, isolate]
     deploy: { replicas: 2 }
 
-  # Runs Python and shell under bubblewrap, which must mount a /proc of its own. Docker's masked paths forbid that.
+  # Runs Python and shell under bubblewrap, which makes namespaces and mounts a /proc of its own.
   native-worker:
     <<: *worker
     profiles: [native]
     command: [worker, --redis, "redis://redis", --backend, native]
-    security_opt: [no-new-privileges:true, seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+    security_opt:
+      - no-new-privileges:true
+      - seccomp=unconfined
+      - systempaths=unconfined
+      - label=disable
+      # On Ubuntu 24.04 and later, load ./apparmor-profile and set APPARMOR_PROFILE=skill-sandbox.
+      - apparmor=${APPARMOR_PROFILE:-unconfined}
     volumes: ["native-dependencies:/state"]
 
   # Whoever holds the engine's socket is root on its machine, so this one starts only when it is asked for.
@@ -64,6 +70,8 @@ services:
     profiles: [containers]
     command: [worker, --redis, "redis://redis", --backend, container]
     volumes: ["dependencies:/state", "${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock"]
+    # SELinux keeps a labelled container from the socket, and the socket must not be relabelled.
+    security_opt: [no-new-privileges:true, label=disable]
     group_add: ["${DOCKER_GID:-0}"]
 
 networks:
