@@ -4,8 +4,9 @@ import { Redis, type RedisOptions } from 'ioredis';
 import packageJson from '../../package.json' with { type: 'json' };
 import { guardEndpoint } from '../broker/own-services.ts';
 import { EncryptionKey } from '../encryption.ts';
-import { getErrorCode, getErrorMessage, invalidInput } from '../errors.ts';
+import { invalidInput } from '../errors.ts';
 import { isAddress } from '../policy/hosts.ts';
+import { describeRedisError, isFromReplica, type Refusal, toRefusal } from './redis-errors.ts';
 import type { FleetSettings, Log } from './settings.ts';
 
 const PING_INTERVAL_MS = 1000;
@@ -18,9 +19,8 @@ const FAIL_FAST_OPTIONS: RedisOptions = {
   maxRetriesPerRequest: 0,
   socketTimeout: REDIS_TIMEOUT_MS,
 };
-const ACCESS_ERROR = /^(NOAUTH|WRONGPASS|NOPERM|DENIED|ERR DB index)/;
 
-export class RedisBus extends EventEmitter<{ change: []; refused: [reason: string] }> implements Disposable {
+export class RedisBus extends EventEmitter<{ change: []; refused: [Refusal] }> implements Disposable {
   /**
    * Derived from the fleet key and the release, so that no worker gets a policy with a key that it does not know and
    * would ignore. Its name is part of every queue and channel name, so members with another key or release never meet.
@@ -44,7 +44,8 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [reason: strin
     this.log = log;
     // The database number is included because all databases of a Redis server share their pub/sub channels.
     this.key = new EncryptionKey(Buffer.from(key), packageJson.name, packageJson.version, String(redis.db));
-    this.prefix = `${packageJson.name}:${this.key.id}`;
+    // The braces put all keys in one hash slot, which BullMQ's scripts need on a Redis that is sharded.
+    this.prefix = `${packageJson.name}:{${this.key.id}}`;
     [this.commands, this.#subscriber] = [this.#connect(), this.#connect()];
     this.#subscriber
       .on('messageBuffer', (channel, message) => this.#handlers.get(String(channel))?.(message))
@@ -59,7 +60,8 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [reason: strin
     const tls = isSecure ? { servername: isAddress(address.host) ? undefined : address.host } : undefined;
     const retryStrategy = (attempt: number) => Math.min(50 * attempt, 500);
     const timeouts = { connectTimeout: REDIS_TIMEOUT_MS, disconnectTimeout: 0 };
-    return new Redis({ ...address, tls, retryStrategy, ...timeouts, ...options });
+    // The ready check needs INFO, which a limited user may not run.
+    return new Redis({ ...address, tls, retryStrategy, enableReadyCheck: false, ...timeouts, ...options });
   }
 
   /** Subscribes to a channel. Call this before `start`. */
@@ -67,14 +69,12 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [reason: strin
     this.#handlers.set(`${this.prefix}:${channel}`, handler);
   }
 
-  /** Throws if Redis rejects the credentials or the database. If Redis is only down, retries in the background. */
+  /** Throws if Redis rejects the credentials or the database, or TLS fails. If Redis is only down, retries in the background. */
   async start(): Promise<void> {
     const signal = AbortSignal.timeout(REDIS_TIMEOUT_MS);
     const firstEvent = Promise.race(['change', 'refused'].map((name) => once(this, name, { signal })));
-    const [reason] = await firstEvent.catch(() => []);
-    if (!reason) return;
-    const hint = "Give its password in the URL or in SANDBOX_REDIS_PASSWORD, and check the URL's user and database.";
-    throw invalidInput(`Redis refuses this connection: ${reason}`, hint);
+    const [refusal]: Refusal[] = await firstEvent.catch(() => []);
+    if (refusal) throw invalidInput(`Redis cannot be used: ${refusal.reason}`, refusal.hint);
   }
 
   /** Resolves with the number of subscribers that received the message, or with undefined if publishing failed. */
@@ -107,17 +107,28 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [reason: strin
     }
   }
 
-  /** An idle connection cannot notice that Redis has stopped responding, so both are pinged regularly. */
+  /**
+   * An idle connection cannot notice that Redis has stopped responding, or has become a replica in a failover. Deleting
+   * a key that does not exist tests for both, and works even if Redis is full.
+   */
   #ping(): void {
-    for (const connection of [this.commands, this.#subscriber]) connection.ping().catch(() => {});
+    this.commands.del(`${this.prefix}:ping`).catch((error) => isFromReplica(error) && this.#reconnect(error));
+    this.#subscriber.ping().catch(() => {});
     if (this.#subscriber.status === 'ready' && !this.#isSubscribed) this.#subscribe();
   }
 
+  /** A replica keeps its connections open, while its name already leads to the new primary. */
+  #reconnect(cause: unknown): void {
+    this.#reportError(cause);
+    for (const connection of [this.commands, this.#subscriber])
+      if (connection.status === 'ready') connection.disconnect(true);
+  }
+
   #reportError(error: unknown): void {
-    const cause = getErrorCode(error) ?? getErrorMessage(error);
-    const isHandled = ACCESS_ERROR.test(cause) && this.emit('refused', cause);
+    const [cause, refusal] = [describeRedisError(error), toRefusal(error)];
+    const isHandled = refusal && this.emit('refused', refusal);
     if (cause !== this.#lastError && !isHandled && !this.#resources.disposed)
-      this.log('error', 'Redis cannot be reached', { cause });
+      this.log('error', 'Redis cannot be reached', { cause, hint: refusal?.hint });
     this.#lastError = cause;
   }
 

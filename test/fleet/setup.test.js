@@ -42,9 +42,9 @@ fleetTest('a misconfigured worker reports the problem, and does not start', asyn
   const cases = [
     [[], right, 2, /--redis/],
     [['--redis', redis.url], {}, 2, /SANDBOX_FLEET_KEY/],
-    [['--redis', redis.url], env, 2, /Redis refuses.*NOAUTH/],
-    [['--redis', redis.url], { ...env, SANDBOX_REDIS_PASSWORD: 'hunter3' }, 2, /Redis refuses.*WRONGPASS/],
-    [['--redis', `${redis.url}/99`], right, 2, /Redis refuses.*DB index/],
+    [['--redis', redis.url], env, 2, /Redis cannot be used.*NOAUTH/],
+    [['--redis', redis.url], { ...env, SANDBOX_REDIS_PASSWORD: 'hunter3' }, 2, /Redis cannot be used.*WRONGPASS/],
+    [['--redis', `${redis.url}/99`], right, 2, /Redis cannot be used.*DB index/],
     [['--redis', redis.url, '--workers', '0'], right, 2, /--workers/],
     [['--redis', redis.url, '--backend', 'container'], right, 1, /no backend. No Docker engine answers/],
   ];

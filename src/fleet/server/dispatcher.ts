@@ -21,7 +21,7 @@ import { WorkerRegistry } from './worker-registry.ts';
 const CHECK_INTERVAL_MS = 1000;
 /** Long enough for a worker to be restarted. */
 const MAX_CHECKS_WITHOUT_WORKER = 10;
-/** A ticket is queued again in case Redis has lost it. BullMQ ignores a second job with the same id. */
+/** A ticket is queued again if Redis has lost it, by a restart or by evicting one of BullMQ's keys. */
 const CHECKS_BETWEEN_ENQUEUES = 5;
 
 export interface DispatchRequest {
@@ -37,6 +37,11 @@ interface Lane {
   queue: Queue<{ ticket: string }>;
   slots: FairSemaphore;
   running: Set<Claim>;
+}
+
+/** BullMQ ignores a job whose id still has data, even if the list that it waited in has been evicted. */
+async function removeIfUnlisted(queue: Queue, id: string): Promise<void> {
+  if ((await queue.getJobState(id)) === 'unknown') await queue.remove(id);
 }
 
 export class Dispatcher implements AsyncDisposable {
@@ -89,13 +94,13 @@ export class Dispatcher implements AsyncDisposable {
     this.#waiting.set(id, claim);
 
     let [checks, checksWithoutWorker] = [0, 0];
-    let enqueue: (() => void) | undefined;
+    let restore: (() => void) | undefined;
     using _cancel = addAbortListener(signal, () => this.#withdraw(id, signal.reason));
     using _checks = setInterval(() => {
       checksWithoutWorker = this.workers.count(backend) === 0 ? checksWithoutWorker + 1 : 0;
       if (checksWithoutWorker >= MAX_CHECKS_WITHOUT_WORKER) this.#withdraw(id, noWorkerError(backend));
       else if (++checks * CHECK_INTERVAL_MS >= NOTICE_TTL_MS) this.#withdraw(id, unclaimedError());
-      else if (checks % CHECKS_BETWEEN_ENQUEUES === 0) enqueue?.();
+      else if (checks % CHECKS_BETWEEN_ENQUEUES === 0) restore?.();
     }, CHECK_INTERVAL_MS);
 
     using resources = new DisposableStack();
@@ -105,11 +110,12 @@ export class Dispatcher implements AsyncDisposable {
     const ticket = encryptNotice(key, { id, server: this.#multiplexer.id, digest });
     // Tickets can still queue up if two servers share the workers. Prioritize the caller that holds the fewest slots.
     const priority = slots.heldBy(caller) - 1;
-    enqueue = () =>
-      queue
-        .add('run', { ticket }, { jobId: id, priority, removeOnComplete: true, removeOnFail: true })
-        .catch((error) => this.#withdraw(id, queueUnavailableError(getErrorMessage(error).split(/[.\n]/)[0])));
-    enqueue();
+    const options = { jobId: id, priority, removeOnComplete: true, removeOnFail: true };
+    const enqueue = async () => this.#waiting.has(id) && queue.add('run', { ticket }, options);
+    const giveUp = (error: unknown) =>
+      this.#withdraw(id, queueUnavailableError(getErrorMessage(error).split(/[.\n]/)[0]));
+    restore = () => removeIfUnlisted(queue, id).then(enqueue).catch(giveUp);
+    enqueue().catch(giveUp);
 
     const claimed = await claim.promise.catch((error) => {
       // If the removal fails, the server rejects any later claim of the ticket.

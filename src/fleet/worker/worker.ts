@@ -17,6 +17,10 @@ import { SnapshotCache } from './snapshot-cache.ts';
 
 const HEARTBEAT_INTERVAL_MS = 1000;
 
+/** Includes the fix, because a worker that cannot start may be in a container that nobody can run `doctor` in. */
+const describeProblem = (error: unknown) =>
+  error instanceof SandboxError ? `${error.message} ${error.hint}` : getErrorMessage(error);
+
 export interface WorkerOptions {
   name: string;
   /** The backends that this worker may use. */
@@ -102,7 +106,7 @@ export class FleetWorker implements AsyncDisposable {
     if (this.#isProbing || this.#isDraining) return;
     this.#isProbing = true;
     const probe = async (backend: SandboxBackendName) => {
-      const problem = await this.#backends.probe(backend).then(() => undefined, getErrorMessage);
+      const problem = await this.#backends.probe(backend).then(() => undefined, describeProblem);
       if (!this.#problems.has(backend) || !problem !== !this.#problems.get(backend))
         this.#bus.log(problem ? 'warn' : 'info', problem ? 'backend lacking' : 'backend ready', { backend, problem });
       this.#problems.set(backend, problem);
