@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { cpSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { backup, DatabaseSync } from 'node:sqlite';
+import { test } from 'node:test';
 import { parse } from 'yaml';
 import { startRedis } from '../../scripts/engine/redis.ts';
 import { codeOf, skillsFolder } from '../support/catalog.js';
@@ -46,6 +47,15 @@ fleetTest('a backup of a running server has its tokens, versions and history', a
     codeOf((await restored.api('GET', `/v1/executions/${meta.executionId}`, { token })).json),
     'INTERRUPTED',
   );
+});
+
+test("the Compose file's mounts are labelled for SELinux, and only the native worker leaves AppArmor's default", () => {
+  const { services } = parse(readFileSync(join(ROOT, 'deploy/compose.yaml'), 'utf8'), { merge: true });
+  for (const [name, { volumes = [], security_opt: options = [] }] of Object.entries(services)) {
+    const unlabelled = volumes.filter((volume) => /^[.$]/.test(volume) && !volume.endsWith(',z'));
+    assert.ok(unlabelled.length === 0 || options.includes('label=disable'), name);
+    assert.equal(/apparmor=|seccomp=/.test(options.join()), name === 'native-worker', name);
+  }
 });
 
 fleetTest("the Compose file's commands, variables and policy start a working fleet", async (own) => {

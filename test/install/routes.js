@@ -86,6 +86,11 @@ describe('a clone, on Node 20', () => {
     assert.deepEqual([JSON.parse(stdout).status, builtAt()], ['success', first]);
   });
 
+  test('runs on an early Node 24, whose node:sqlite binds differently, with nothing on stderr', () => {
+    node20(work, 'micromamba create -qy -p ./node24.1 -c conda-forge nodejs=24.1');
+    assertAdded(shellWith(join(work, 'node24.1/bin'))(project('early'), `node "${clone}/bin/sandbox.js" ${ADD} 2>&1`));
+  });
+
   test('runs tests', () => {
     assert.match(node20(clone, 'npm test -- test/setup/prepare.test.js'), /pass [1-9]/);
   });

@@ -6,6 +6,8 @@ import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSyn
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { JailSelector } from '../../src/backends/isolate/jail.ts';
+import { openProcessStats } from '../../src/backends/isolate/process-stats.ts';
 import { findKoffi, keepHostAlive, killJailed, spawnJailed, workerProgram } from '../../src/backends/isolate/spawn.ts';
 import { Worker } from '../../src/backends/isolate/worker.ts';
 import { policyFile } from '../support/policy.js';
@@ -153,6 +155,36 @@ test('the host rejects a worker that reports ready but has no seccomp filter', {
   const worker = new Worker({ ...spawned, jail: 'seccomp' });
   t.after(() => worker.kill());
   await assert.rejects(worker.ready(), /not under a seccomp filter/);
+});
+
+test("the jail shows the files that a distribution's Node loads at startup, and none beside them", async (t) => {
+  const [modules, icu] = [folder({ 'undici.js': 'built in', 'other.js': '' }), folder({ 'icudt.dat': '' })];
+  const defines = ['NODE_OPENSSL_CERT_STORE', `NODE_SHARED_BUILTIN_UNDICI_UNDICI_PATH=${modules}/undici.js`];
+  t.mock.property(process, 'config', { target_defaults: { defines }, variables: { icu_default_data: icu } });
+  const spawned = spawnJailed(workerProgram(), 'bubblewrap');
+  keepHostAlive(spawned);
+  const worker = new Worker(spawned);
+  t.after(() => worker.kill());
+  await worker.ready();
+  const root = `/proc/${await spawned.pid}/root`;
+  assert.deepEqual([readdirSync(root + modules), readdirSync(root + icu)], [['undici.js'], ['icudt.dat']]);
+});
+
+test('a process of a user in a thousand groups can be measured', { skip: process.getuid() !== 0 }, async (t) => {
+  const groups = Array.from({ length: 1000 }, (_, index) => 1e9 + index);
+  const child = spawn('setpriv', ['--groups', groups.join(), 'sh', '-c', 'echo; read _']);
+  t.after(() => child.kill());
+  await once(child.stdout, 'data');
+  const stats = openProcessStats(child.pid);
+  assert.ok(stats.memory().residentBytes > 0);
+  stats.close();
+});
+
+test('a limit on threads is not taken for a broken bubblewrap, which would weaken the jail from then on', () => {
+  const jails = new JailSelector();
+  const cause = 'bwrap: Creating new namespace failed: Resource temporarily unavailable';
+  assert.throws(() => jails.recordFailure({ jail: 'bubblewrap', child: {} }, cause), { hint: /ulimit -u/ });
+  assert.equal(jails.choose('auto'), 'bubblewrap');
 });
 
 /** With no engine and no bubblewrap, no other backend can take the call. test/process/no-jail.test.js has one. */

@@ -7,6 +7,7 @@ import { test } from 'node:test';
 import { syscallNumber } from '../../src/backends/seccomp.ts';
 import { ECHO } from '../support/catalog.js';
 import { NO_ENGINE } from '../support/engine.js';
+import { policyFile } from '../support/policy.js';
 import { cli, folder, openSandbox, ROOT, script, until } from '../support/sandbox.js';
 import { ALLOW, underFilter } from '../support/seccomp.js';
 import { serving } from '../support/serving.js';
@@ -97,6 +98,28 @@ test('a review downloads strace where it is too old, and an ordinary call does n
   const { findings, coverage } = (await cli(['review', skill, '--json'], { env })).json;
   assert.deepEqual([asked(), coverage.gaps], ['strace>=5.15\n', []]);
   assert.ok(findings.some(({ rule, source }) => rule === 'writes-start-up-file' && source === 'observed'));
+});
+
+test('doctor runs a Python skill, and so finds an interpreter that works only outside a sandbox', async () => {
+  const prefix = folder({ 'bin/python3': '' });
+  const python = join(prefix, 'bin/python3');
+  const description = JSON.stringify({ executable: python, prefix, version: '3.12', packageDirs: [] });
+  const needed = join(folder({ 'libpython.so': '' }), 'libpython.so');
+  writeFileSync(python, `#!/bin/sh\ncat ${needed} && echo '${description}'`);
+  chmodSync(python, 0o755);
+  const env = { PATH: `${prefix}/bin:${process.env.PATH}`, ...NO_ENGINE };
+  const { findings } = (await cli(['doctor', '--json'], { env })).json;
+  const [native, found] = ['native', 'python'].map((wanted) => findings.find(({ name }) => name === wanted));
+  assert.deepEqual([native.state, found.state], ['ok', 'missing']);
+  assert.match(`${found.detail} ${found.fix}`, /libpython\.so.*native\.mounts/);
+});
+
+test("doctor --policy runs its test skills with that policy's jail and mounts", async () => {
+  const policy = policyFile(`{isolate: {jail: "off"}, native: {mounts: [${folder()}/gone]}}`);
+  const { findings } = (await cli(['doctor', '--json', '--policy', policy], { env: NO_ENGINE })).json;
+  const detailOf = (wanted) => findings.find(({ name }) => name === wanted).detail;
+  assert.match(detailOf('jail'), /turns the jail off/);
+  assert.match(detailOf('native'), /gone.*cannot be opened/);
 });
 
 /** Each prefix changes only namespaces of its own. */

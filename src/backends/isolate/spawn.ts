@@ -64,8 +64,8 @@ function findLibraries(): string[] {
  * Returns the files that a distribution's Node reads as it starts, which other builds have compiled in: Debian's and
  * Fedora's load some built-in modules from disk, and Fedora's and Alpine's their ICU data.
  */
-export function findStartupFiles(config: object = process.config): string[] {
-  const { target_defaults, variables }: BuildConfig = config;
+function findStartupFiles(): string[] {
+  const { target_defaults, variables }: BuildConfig = process.config as object;
   const modules = target_defaults?.defines?.flatMap(
     (define) => /^NODE_SHARED_BUILTIN_\w+=(.+)/.exec(define)?.[1] ?? [],
   );
