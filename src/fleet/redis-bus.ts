@@ -1,8 +1,10 @@
 /** Manages a fleet member's two Redis connections, for commands and pub/sub. Commands fail fast if Redis is down. */
 import { EventEmitter, once } from 'node:events';
+import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import { Redis, type RedisOptions } from 'ioredis';
 import packageJson from '../../package.json' with { type: 'json' };
 import { guardEndpoint } from '../broker/own-services.ts';
+import { listTrustedCertificates } from '../broker/transport/trusted-certificates.ts';
 import { EncryptionKey } from '../encryption.ts';
 import { invalidInput } from '../errors.ts';
 import { isAddress } from '../policy/hosts.ts';
@@ -20,6 +22,11 @@ const FAIL_FAST_OPTIONS: RedisOptions = {
   socketTimeout: REDIS_TIMEOUT_MS,
 };
 
+const createTlsOptions = (host: string): ConnectionOptions => ({
+  servername: isAddress(host) ? undefined : host,
+  secureContext: createSecureContext({ ca: listTrustedCertificates() }),
+});
+
 export class RedisBus extends EventEmitter<{ change: []; refused: [Refusal] }> implements Disposable {
   /**
    * Derived from the fleet key and the release, so that no worker gets a policy with a key that it does not know and
@@ -31,6 +38,7 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [Refusal] }> i
   readonly commands: Redis;
   isUp = false;
   readonly #settings: FleetSettings;
+  readonly #tls: ConnectionOptions | undefined;
   readonly #subscriber: Redis;
   readonly #handlers = new Map<string, (message: Buffer) => void>();
   readonly #resources = new DisposableStack();
@@ -41,6 +49,7 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [Refusal] }> i
     super();
     const { redis, key, log } = settings;
     this.#settings = settings;
+    this.#tls = redis.isSecure ? createTlsOptions(redis.host) : undefined;
     this.log = log;
     // The database number is included because all databases of a Redis server share their pub/sub channels.
     this.key = new EncryptionKey(Buffer.from(key), packageJson.name, packageJson.version, String(redis.db));
@@ -56,8 +65,7 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [Refusal] }> i
 
   /** Opens an additional connection, which the caller must close. */
   openConnection(options: RedisOptions): Redis {
-    const { isSecure, ...address } = this.#settings.redis;
-    const tls = isSecure ? { servername: isAddress(address.host) ? undefined : address.host } : undefined;
+    const [{ isSecure: _, ...address }, tls] = [this.#settings.redis, this.#tls];
     const retryStrategy = (attempt: number) => Math.min(50 * attempt, 500);
     const timeouts = { connectTimeout: REDIS_TIMEOUT_MS, disconnectTimeout: 0 };
     // The ready check needs INFO, which a limited user may not run.

@@ -56,7 +56,8 @@ fleetTest('TLS works with a private CA, a limited user and a database, and each 
   await client.config('SET', 'port', '0');
   await client.config('SET', 'tls-port', String(redis.port));
   const url = `rediss://fleet:hunter2@localhost:${redis.port}/3`;
-  const trust = trusting(IDENTITY);
+  // Node by itself would not read this variable.
+  const trust = { SSL_CERT_FILE: join(files, 'cert') };
   const refusal = async (address, env) => {
     const args = ['worker', '--backend', 'isolate', '--redis', address];
     const { code, stderr } = await cli(args, { env: { SANDBOX_FLEET_KEY: KEY, ...env } });

@@ -87,8 +87,8 @@ describe('a clone, on Node 20', () => {
   });
 
   test('runs on an early Node 24, whose node:sqlite binds differently, with nothing on stderr', () => {
-    node20(work, 'micromamba create -qy -p ./node24.1 -c conda-forge nodejs=24.1');
-    assertAdded(shellWith(join(work, 'node24.1/bin'))(project('early'), `node "${clone}/bin/sandbox.js" ${ADD} 2>&1`));
+    node20(work, 'micromamba create -qy -p ./node24.3 -c conda-forge nodejs=24.3');
+    assertAdded(shellWith(join(work, 'node24.3/bin'))(project('early'), `node "${clone}/bin/sandbox.js" ${ADD} 2>&1`));
   });
 
   test('runs tests', () => {
