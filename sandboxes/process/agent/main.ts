@@ -16,7 +16,7 @@ import { findDiscardedFiles } from './discarded-files.ts';
 import { startDnsServer } from './dns.ts';
 import { openRequest, sendRequest } from './host.ts';
 import { copySkill, receiveInputs } from './inputs.ts';
-import { Meter, readTotalCpuMs } from './meter.ts';
+import { IS_GVISOR, Meter, readTotalCpuMs } from './meter.ts';
 import { Overlay } from './overlay/overlay.ts';
 import { listOtherProcesses } from './processes.ts';
 import { startProxyListener } from './proxy.ts';
@@ -29,6 +29,8 @@ const TRACED_DRAIN_TIMEOUT_MS = 3000;
 const SPARE_AFTER_MS = 100;
 /** The share of one core that measuring may take. The host allows the agent a little more, and counts the rest. */
 const MAX_METER_SHARE = 0.04;
+/** An estimate, since gVisor's own figure can be a hundred times too high on a busy machine. */
+const GVISOR_METER_COST_MS = 5;
 
 const hasSeccomp = /^Seccomp:\s*2/m.test(readFileSync('/proc/self/status', 'latin1'));
 
@@ -70,7 +72,7 @@ async function run(job: AgentJob): Promise<void> {
       const before = process.cpuUsage();
       const found = isRunning ? await meter.measure() : undefined;
       const { user, system } = process.cpuUsage(before);
-      costMs = (user + system) / 1000;
+      costMs = IS_GVISOR ? GVISOR_METER_COST_MS : (user + system) / 1000;
       if (isRunning) exceeded = found;
     }
     if (exceeded) killOtherProcesses();

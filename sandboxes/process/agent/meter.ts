@@ -64,7 +64,7 @@ function readCgroupWithoutAgent(writableDirs: string[]): ProcessUsage {
  */
 const HAS_CGROUP = existsSync(`${CGROUP}/${COUNTERS.memory[0]}`);
 /** gVisor does not tell a process's own memory from the files that it has mapped, and counts no inodes. */
-const IS_GVISOR = !HAS_CGROUP && !readFileSync('/proc/self/status', 'latin1').includes('RssAnon:');
+export const IS_GVISOR = !HAS_CGROUP && !readFileSync('/proc/self/status', 'latin1').includes('RssAnon:');
 
 /** gVisor's figure for the whole sandbox includes the files in a tmpfs, which count as disk. */
 function readGvisorMemory(writableDirs: string[]): number {
@@ -125,8 +125,8 @@ export class Meter {
 
   /** Returns the limit that has been exceeded, if any. */
   async measure(): Promise<MeteredLimit | undefined> {
-    const now = (await this.#processes?.read()) ?? readCgroupWithoutAgent(this.#writableDirs);
-    if (IS_GVISOR) now.memory = readGvisorMemory(this.#writableDirs);
+    const memory = IS_GVISOR ? readGvisorMemory(this.#writableDirs) : undefined;
+    const now = (await this.#processes?.read(memory)) ?? readCgroupWithoutAgent(this.#writableDirs);
     const [baseline, limits, usage] = [this.#baseline, this.#limits, this.usage];
     usage.cpuMs = Math.max(usage.cpuMs, Math.round(now.cpuMs - baseline.cpuMs));
     usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes, now.memory - baseline.memory);

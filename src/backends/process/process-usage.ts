@@ -55,8 +55,8 @@ export class ProcessUsageReader {
     this.#ignoredPid = ignoredPid;
   }
 
-  /** Throws once the sandbox is gone. */
-  async read(): Promise<ProcessUsage> {
+  /** Throws once the sandbox is gone. A caller that knows the `memory` already saves most of the work. */
+  async read(memory?: number): Promise<ProcessUsage> {
     // Parents are read first, so that a child that is reaped meanwhile is not counted twice.
     const pids = readdirSync(`${this.#root}/proc`).map(Number).filter(Boolean);
     const all = pids.sort((a, b) => a - b).flatMap((pid) => this.#readStat(pid) ?? []);
@@ -67,7 +67,7 @@ export class ProcessUsageReader {
       !child.isSleeping && child.ownCpuMs === 0 && child.virtualBytes === sizes.get(child.parentPid);
     return {
       cpuMs: this.#sumCpu(all, counted),
-      memory: await this.#sumMemory(counted.filter((stat) => !sharesParentMemory(stat))),
+      memory: memory ?? (await this.#sumMemory(counted.filter((stat) => !sharesParentMemory(stat)))),
       tasks: sum(counted, ({ threads }) => threads),
     };
   }
