@@ -67,6 +67,7 @@ const LARGE_PACKAGES = [
   'fastify',
   'ioredis',
   'prom-client',
+  'socks',
   'tar-stream',
   'unbash',
   'undici',

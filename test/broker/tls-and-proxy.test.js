@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { connect } from 'node:net';
 import { test } from 'node:test';
+import { openUpstream } from '../../src/broker/transport/upstream.ts';
 import { policyFile } from '../support/policy.js';
 import { cli } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
@@ -73,6 +74,22 @@ test("a proxy that speaks TLS must have a certificate for its own name, and not 
   }
   assert.deepEqual(await through(identityOf('localhost')), ['success', [`api.test:${port}`]]);
   assert.deepEqual(await through(identityOf('api.test')), ['error', []]);
+});
+
+test('a request that waits for a silent proxy can be aborted', async (t) => {
+  const [proxy, abort] = [await serve(), new AbortController()];
+  proxy.server.on('connect', () => abort.abort(new Error('gave up')));
+  const upstream = openUpstream(() => ({ proxy: { name: 'a setting', value: proxy.url } }));
+  t.after(() => upstream.close());
+  const target = { secure: false, host: '127.0.0.1', port: proxy.port };
+  await assert.rejects(upstream.send({ target, addresses: [target.host], signal: abort.signal }), /gave up/);
+});
+
+test("a proxy's error page cannot show a skill the proxy's password", async () => {
+  const proxy = await serve(({ headers }, response) => response.writeHead(403).end(headers['proxy-authorization']));
+  const env = { HTTP_PROXY: `http://me:hunter2@${proxy.host}` };
+  const { data } = await fetchBy('api.test', proxy.port, env, { scheme: 'http' });
+  assert.deepEqual([data.code, data.text], [403, 'Basic [proxy login]']);
 });
 
 test('a secret is not sent through a proxy over plain HTTP', async () => {

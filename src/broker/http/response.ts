@@ -131,7 +131,7 @@ async function hasSecret(chunks: Buffer[], layers: string[], context: ResponseCo
 async function filterContent({ headers, body }: Response, decompress: boolean, context: ResponseContext) {
   const { layers, isKnown, isOpaque } = parseContentEncoding(headers);
   const { redactor, limits } = context;
-  if (decompress && isKnown && layers.length > 0) return rewrite(headers, body, layers, context);
+  if (decompress && isKnown && (layers.length > 0 || redactor.size > 0)) return rewrite(headers, body, layers, context);
   const raw = limits.limit(body, TOO_LARGE);
   if (redactor.size === 0) return { headers, body: raw };
   if (isOpaque) throw context.withhold('its Content-Encoding is one that cannot be searched for secrets');

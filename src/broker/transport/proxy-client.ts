@@ -11,6 +11,9 @@ import type { ProxyServer } from './proxy-settings.ts';
 /** An HTTP proxy was reached, and opened no tunnel. It may still accept a plain request. */
 export class TunnelRefusal extends Error {}
 
+/** Trying again with another address would only add failed logins, which can lock an account. */
+class LoginError extends Error {}
+
 const PROXY_AUTHENTICATION_REQUIRED = 407;
 
 export class ProxyClient {
@@ -49,7 +52,7 @@ export class ProxyClient {
       return await (isSocks ? this.#askSocks(socket, host, port) : this.#askHttp(socket, host, port));
     } catch (error) {
       socket.on('error', () => {}).destroy();
-      if (others.length === 0) throw error;
+      if (others.length === 0 || error instanceof LoginError) throw error;
       return this.openTunnel(others, port);
     }
   }
@@ -81,7 +84,7 @@ export class ProxyClient {
   }
 
   async #askSocks(socket: Socket, host: string, port: number): Promise<Socket> {
-    const { SocksClient } = await import('socks');
+    const { SocksClient } = (await import('socks')).default;
     const { scheme, credentials } = this.#server;
     const login = { userId: credentials?.user, password: credentials?.password };
     await SocksClient.createConnection({
@@ -101,6 +104,6 @@ export class ProxyClient {
       offered.length > 0 && !offered.some((challenge) => /\bbasic\b/i.test(challenge))
         ? 'it does not offer Basic authentication, which is the only kind that is supported'
         : `it ${this.token ? 'did not accept the' : 'needs a'} user name and password in ${this.#server.setting}`;
-    return new Error(`the proxy refused the connection with status ${PROXY_AUTHENTICATION_REQUIRED}: ${cause}`);
+    return new LoginError(`the proxy refused the connection with status ${PROXY_AUTHENTICATION_REQUIRED}: ${cause}`);
   }
 }
