@@ -69,7 +69,9 @@ export class FleetWorker implements AsyncDisposable {
   }
 
   async start(): Promise<void> {
-    await Promise.all([this.#bus.start(), this.#probe(), removeAbandonedTempDirs()]);
+    // On a busy machine, a probe can block for so long that Redis's refusal would be taken for an outage.
+    await this.#bus.start();
+    await Promise.all([this.#probe(), removeAbandonedTempDirs()]);
     if (this.backends.length === 0) {
       const message = `This worker has no backend. ${[...this.#problems.values()].join(' ')}`;
       throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Run `sandbox doctor`.');
