@@ -1,8 +1,8 @@
 /** What differs between engines and runtimes. `npm run test:engine -- --also=podman,gvisor` runs this file on each. */
 import assert from 'node:assert/strict';
+import { ContainerBackend } from '../../src/backends/process/drivers/docker/backend.ts';
+import { loadPolicy } from '../../src/policy/load.ts';
 import { ENGINE, shell, containerTest as test } from '../support/engine.js';
-import { policyFile } from '../support/policy.js';
-import { cli } from '../support/sandbox.js';
 
 test("a skill owns its directories, can write nowhere else, and has no capability and none of the host's names", async () => {
   const code = `grep -E '^Cap(Prm|Eff):' /proc/self/status /proc/1/status | cut -f2 | sort -u
@@ -25,9 +25,8 @@ for (const [limit, value, code] of [
 }
 
 test('a runtime that the engine lacks is not replaced by its default, and doctor says where to add it', async () => {
-  const flags = ['--policy', policyFile('container: {runtime: runsc-absent}')];
-  const { findings } = (await cli(['doctor', '--json', ...flags])).json;
-  const { state, fix } = findings.find(({ name }) => name === 'container');
+  const { settings } = loadPolicy({ container: { runtime: 'runsc-absent' } });
+  const [{ state, fix }] = (await ContainerBackend.diagnose(true, settings)).findings;
   assert.equal(state, 'missing');
   assert.match(fix, ENGINE === 'podman' ? /runsc-absent.*containers\.conf/ : /runsc-absent.*daemon\.json/);
 });

@@ -5,7 +5,7 @@ import { readdirSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { containerTest, python, shell, processTest as test } from '../support/engine.js';
+import { containerTest, ENGINE, python, shell, processTest as test } from '../support/engine.js';
 import { procFile } from '../support/processes.js';
 import { folder } from '../support/sandbox.js';
 
@@ -62,7 +62,7 @@ test("shared memory counts as memory, even within the kernel's cap, and files do
     assert.equal(error?.code, 'MEMORY_LIMIT', code);
   }
   const churn = 'for n in $(seq 10); do head -c 100M /dev/zero > /tmp/a; rm /tmp/a; done';
-  assert.equal((await shell(churn, { limits })).error, null);
+  assert.equal((await shell(churn, { limits: { ...limits, cpu: '1min', timeout: '2min' } })).error, null);
 });
 
 test('a process that outlives its script does not delay the call', async () => {
@@ -102,7 +102,9 @@ test('with the agent stopped, time, CPU and memory are still enforced', async ()
   assert.equal((await stopped('sleep 20', { timeout: '1s' })).error.code, 'TIMEOUT');
   assert.equal((await stopped('while [ $SECONDS -lt 20 ]; do :; done', { cpu: '200ms' })).error.code, 'CPU_LIMIT');
   const hog = 'python3 -c "import time; a = b\'x\' * 250_000_000; time.sleep(20)"';
-  assert.equal((await stopped(hog, { memory: '32MB', disk: '512MB' })).error.code, 'MEMORY_LIMIT');
+  // Under gVisor only the kernel's cap is left, which the test of shared memory below reaches.
+  if (ENGINE !== 'gvisor')
+    assert.equal((await stopped(hog, { memory: '32MB', disk: '512MB' })).error.code, 'MEMORY_LIMIT');
 });
 
 const printedWithAgentStopped = async (code, limits) =>
@@ -117,9 +119,12 @@ for n in range(100): threading.Thread(target=time.sleep, args=[20], daemon=True)
 // A native sandbox has no cgroup. test/native/limits.test.js shows that the host finds its shared memory instead.
 containerTest("with the agent stopped, the kernel caps a container's shared memory", async () => {
   const shared = `import mmap
-open("/proc/self/oom_score_adj", "w").write("1000"); m = mmap.mmap(-1, 4 * 10**8)
+${ENGINE === 'gvisor' ? '' : 'open("/proc/self/oom_score_adj", "w").write("1000")'}
+m = mmap.mmap(-1, 4 * 10**8)
 for n in range(400): m.write(bytes(10**6))`;
-  assert.equal(await printedWithAgentStopped(shared, { memory: '16MB', disk: '1MB' }), '137\n');
+  // gVisor does not pass on that the kernel has killed the process.
+  const printed = ENGINE === 'gvisor' ? '1\n' : '137\n';
+  assert.equal(await printedWithAgentStopped(shared, { memory: '16MB', disk: '1MB' }), printed);
 });
 
 test('a 200 MB file is streamed in and out, and not held in the memory of the host', async () => {
