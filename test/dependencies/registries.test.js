@@ -22,11 +22,14 @@ function useEnvironment(env) {
   Object.assign(process.env, env);
 }
 
+/** test/process/company-network/ tests the settings for proxies and certificates, with real installs. */
+const withoutConnections = (result) => ({ ...result, sources: result.sources.map(({ connection, ...rest }) => rest) });
+
 async function python(files, env) {
   const home = folder(files);
   const dirs = { HOME: home, XDG_CONFIG_HOME: join(home, 'user'), XDG_CONFIG_DIRS: join(home, 'system') };
   useEnvironment({ ...dirs, PATH: folder(), ...env });
-  return addDefaultIndex(await readPythonRegistries(), DEFAULTS);
+  return withoutConnections(addDefaultIndex(await readPythonRegistries(), DEFAULTS));
 }
 const pip = (config, env) => python({ 'user/pip/pip.conf': config }, env);
 const indexesOf = async (result) => (await result).settings.indexes;
@@ -35,7 +38,7 @@ function npm({ user = '', global = '' }, env, defaultRegistry) {
   const home = folder({ user, global });
   const [npm_config_userconfig, npm_config_globalconfig] = [join(home, 'user'), join(home, 'global')];
   useEnvironment({ npm_config_userconfig, npm_config_globalconfig, npm_config_cache: home, ...env });
-  return readNpmRegistries(defaultRegistry);
+  return readNpmRegistries(defaultRegistry).then(withoutConnections);
 }
 
 test('with no index configured, the default index and its file host are used', async () => {
