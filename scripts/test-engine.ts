@@ -38,7 +38,9 @@ function runSuiteAsUser(folder: string, { socket }: Daemon, env: Record<string, 
   chmodSync(folder, 0o711);
   chownSync(socket, 0, NOBODY_ID);
   chmodSync(socket, 0o660);
-  if (runAsOrdinaryUser(SUITE, env) !== 0) throw new Error('The tests failed for an ordinary user.');
+  // The openssl beside a Node from conda-forge would look for its settings in root's home.
+  const variables = { ...env, OPENSSL_CONF: '/etc/ssl/openssl.cnf' };
+  if (runAsOrdinaryUser(SUITE, variables) !== 0) throw new Error('The tests failed for an ordinary user.');
 }
 
 /** `dockerFolder` belongs to a Docker engine that has the image, and is not running. */
