@@ -175,7 +175,10 @@ for (const [backend, test] of Object.entries(TEST_BY_BACKEND)) {
 
     test('exceeding each limit gives its own error code, and the next call still works', async () => {
       const bomb = await serve((_, response) =>
-        response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(Buffer.alloc(2e6))),
+        // A process gets a body as it was sent, and decompresses it within its own memory limit.
+        backend === 'isolate'
+          ? response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(Buffer.alloc(2e6)))
+          : response.end(Buffer.alloc(2e6)),
       );
       const cases = [
         ['TIMEOUT', { timeout: '1s' }, 'setInterval(() => {}, 100)'],
