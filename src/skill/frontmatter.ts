@@ -56,7 +56,12 @@ function findFrontmatter(file: string, all: string[], warnings: string[]): strin
     warnings.push(`${file} has no frontmatter, so it gives no name or description.`);
     return '';
   }
-  const lines = isOpened ? all.with(start, '') : all;
+  // Agents do not end the fields at `...`, so that line ends them here only if no field follows it.
+  const isBetweenFields = (line: string, index: number) =>
+    line.trimEnd() === '...' && /^[a-z][\w-]*:/.test(all[index + 1] ?? '');
+  const lines = isOpened
+    ? all.map((line, index) => (index === start || isBetweenFields(line, index) ? '' : line))
+    : all;
   const closing = isOpened ? lines.findIndex((line) => line.startsWith('---') || line.trimEnd() === '...') : -1;
   const end = closing >= 0 ? closing : findUnmarkedEnd(lines, start);
   if (end !== closing)

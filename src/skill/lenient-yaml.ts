@@ -56,23 +56,34 @@ function parseKey(line: string): { key: string; value: string } | undefined {
 export const hasTooManyTokens = (text: string): boolean =>
   !new yaml.Lexer().lex(text).drop(HARD_LIMITS.manifestTokens).next().done;
 
-/** An alias without an anchor counts as an error. If there is no error, the text's anchors are added to `anchors`. */
-function parse(text: string, anchors = new Set<string>()): yaml.Document {
+/** By name, whether each anchor is on a map. */
+type Anchors = Map<string, boolean>;
+
+/** Finds the errors that the library would throw only on expanding the aliases. Without one, adds to `anchors`. */
+function checkReferences(document: yaml.Document, anchors: Anchors): void {
+  const own: Anchors = new Map();
+  const fail = ({ range }: yaml.Node, cause: string) =>
+    void document.errors.push(new yaml.YAMLParseError([range?.[0] ?? 0, 0], 'BAD_ALIAS', cause));
+  const isMap = (node: unknown) =>
+    yaml.isAlias(node) ? (own.get(node.source) ?? anchors.get(node.source)) : yaml.isMap(node);
+  yaml.visit(document, {
+    Value: (_, node) => void (node.anchor && own.set(node.anchor, yaml.isMap(node))),
+    Alias: (_, node) => (isMap(node) === undefined ? fail(node, 'An alias has no anchor') : undefined),
+    Pair(_, { key, value }) {
+      const isMerge = yaml.isScalar(key) && key.type === 'PLAIN' && key.source === '<<';
+      if (isMerge && !(yaml.isSeq(value) ? value.items : [value]).every(isMap)) fail(key, 'Only maps can be merged');
+    },
+  });
+  if (document.errors.length === 0) for (const [name, isOnMap] of own) anchors.set(name, isOnMap);
+}
+
+function parse(text: string, anchors: Anchors = new Map()): yaml.Document {
   // The parser creates an Error for each syntax error, and most of that cost is capturing the stack trace.
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 0;
   try {
     const document = parseYaml(text, OPTIONS);
-    if (document.errors.length > 0 || !/[&*]/.test(text)) return document;
-    const own = new Set<string>();
-    yaml.visit(document, {
-      Value: (_, { anchor }) => void (anchor && own.add(anchor)),
-      Alias(_, { source, range }) {
-        if (own.has(source) || anchors.has(source)) return;
-        document.errors.push(new yaml.YAMLParseError([range?.[0] ?? 0, 0], 'BAD_ALIAS', 'An alias has no anchor'));
-      },
-    });
-    if (document.errors.length === 0) for (const anchor of own) anchors.add(anchor);
+    if (document.errors.length === 0 && /[&*]|<</.test(text)) checkReferences(document, anchors);
     return document;
   } finally {
     Error.stackTraceLimit = stackTraceLimit;
@@ -105,7 +116,7 @@ function splitEntries({ lines, firstLine, path }: Block): Block[] {
 /** Rewrites the invalid values of a document as quoted text. Every line keeps its number. */
 class Quoter {
   irregularities: Irregularity[] = [];
-  readonly #anchors = new Set<string>();
+  readonly #anchors: Anchors = new Map();
 
   rewrite(block: Block): string[] {
     return splitEntries(block).flatMap((entry) => this.#rewriteEntry(entry));
@@ -182,16 +193,19 @@ class Quoter {
     this.irregularities.push({ kind: 'text', path: keys, source: lines.join('\n'), ...error, line, isCollection });
     const words = below.filter((each) => isContent(each) || !isOutside(each));
     return [
-      `${head} ${JSON.stringify(joinLines([value.replace(/^[|>][-+]?\s*$/, ''), ...words]))}`,
+      // In quotes, `<<` is an ordinary key.
+      `${pair?.key === '<<' ? `${indent}"<<":` : head} ${JSON.stringify(joinLines([value.replace(/^[|>][-+]?\s*$/, ''), ...words]))}`,
       ...below.map(() => ''),
     ];
   }
 }
 
-/** Returns the text from `start` to the end of the lines that are indented further than `owner`, without comments. */
+/** Returns the text from `start` to the end of the lines that belong to the key or dash at `owner`, without comments. */
 function readProse(text: string, start: number, owner: number): string {
   const column = owner - text.lastIndexOf('\n', owner - 1) - 1;
-  const rest = new RegExp(String.raw`[^\n]*(?:\n(?: {${column + 1}}[^\n]*|[ \t]*(?=\n)))*`, 'y');
+  // A list may have the same indentation as its key.
+  const indent = ` {${column}}${text[owner] === '-' ? ' ' : '(?: |- )'}`;
+  const rest = new RegExp(String.raw`[^\n]*(?:\n(?:${indent}[^\n]*|[ \t]*(?=\n)))*`, 'y');
   rest.lastIndex = start;
   const lines = (rest.exec(text)?.[0] ?? '').split('\n');
   return joinLines(lines.map((line) => line.trim().replace(PROSE_COMMENT, '')));

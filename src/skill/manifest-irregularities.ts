@@ -5,13 +5,13 @@ import { type Irregularity, normalizeKey } from './lenient-yaml.ts';
 
 const MAX_WARNINGS = 10;
 
-/** A key with a restrictive value, at the start of a line or in a flow collection. */
-const RESTRICTION = new RegExp(
-  String.raw`(?:^|[{[,])[ \t"'-]{0,40}(?:tier\W{1,5}(?:write|danger\w*)|visibility\W{1,5}(?:hidden|disabled|private)|` +
-    String.raw`(?:requires?[-_]?approval|approval[-_]?required|disable[-_]?model[-_]?invocation)\W{1,5}(?:true|yes|y|on|1|always))` +
-    String.raw`["' \t]{0,40}(?:$|[,}\]#])`,
-  'im',
-);
+/** A key with a restrictive value. */
+const RESTRICTION =
+  String.raw`(?:tier\W{1,5}(?:write|danger\w*)|visibility\W{1,5}(?:hidden|disabled|private)|` +
+  String.raw`(?:requires?[-_]?approval|approval[-_]?required|disable[-_]?model[-_]?invocation)\W{1,5}(?:true|yes|y|on|1|always))` +
+  String.raw`["' \t]{0,40}(?:$|[,}\]#])`;
+const RESTRICTION_LINE = new RegExp(String.raw`^[ \t"']{0,40}${RESTRICTION}`, 'im');
+const RESTRICTION_IN_COLLECTION = new RegExp(String.raw`(?:^|[{[,])[ \t"'-]{0,40}${RESTRICTION}`, 'im');
 /** Other products use these keys too, so one is ours only if it holds one of our words. */
 const OWN_WORDS = new Map([
   ['limits', new RegExp(String.raw`\b(${LIMIT_NAMES.join('|')})\b`, 'i')],
@@ -30,6 +30,13 @@ function describe({ kind, path }: Irregularity): string {
     : `${key} is set again below, which overrides this`;
 }
 
+/** Restrictions are read at the top level and in `metadata`. In another key's value, only a misplaced line can be one. */
+function isLostRestriction({ kind, path, source }: Irregularity): boolean {
+  if (/^(metadata|<<)?$/i.test(path[0] ?? '')) return RESTRICTION_IN_COLLECTION.test(source);
+  if (kind !== 'duplicate') return RESTRICTION_LINE.test(source);
+  return path.length === 1 && RESTRICTION_LINE.exec(source)?.index === 0;
+}
+
 /** Whether a map or list that this product reads has been lost. */
 function isLostCollection({ kind, path, source, isCollection }: Irregularity): boolean {
   const words = OWN_WORDS.get(normalizeKey(path[0] ?? ''));
@@ -41,10 +48,10 @@ function isLostCollection({ kind, path, source, isCollection }: Irregularity): b
 export function checkIrregularities(file: string, all: Irregularity[], warnings: string[]): string | undefined {
   let schemaProblem: string | undefined;
   for (const [index, each] of all.entries()) {
-    const { kind, line, path, source, cause, isCollection } = each;
+    const { kind, line, path, cause, isCollection } = each;
     const [key, problem] = [normalizeKey(path[0] ?? ''), `line ${line}: ${cause}.`];
     const isSchema = key === 'parameters' || key === 'returns';
-    if (!isSchema && RESTRICTION.test(source))
+    if (!isSchema && isLostRestriction(each))
       throw invalidManifestError(file, `${problem} That would leave a restriction unread.`);
     // No agent reads a skill.yaml, so its own keys mean only what they mean here, and it holds no instructions.
     const isMistake =

@@ -42,7 +42,7 @@ const RESTRICTION_FIELDS: RestrictionField[] = [
   {
     keys: ['visibility'],
     values: { visible: {}, hidden: { visibility: 'hidden' }, disabled: { visibility: 'disabled' } },
-    aliases: { public: 'visible' },
+    aliases: { public: 'visible', invisible: 'hidden', notvisible: 'hidden' },
     fallback: 'hidden',
     isAmbiguous: true,
   },

@@ -108,6 +108,12 @@ function readHost(raw: string): HostPattern {
   return pattern;
 }
 
+function readSecretName(raw: string): string {
+  // The text is not repeated, as it may be the secret itself.
+  if (!/^[A-Za-z_]\w{0,127}$/.test(raw)) throw new Error("an item is not an environment variable's name");
+  return raw;
+}
+
 function readRequests(fields: ManifestFields, readOrWarn: ReadOrWarn, warnings: string[]): ManifestRequests {
   const { network, secrets } = normalizeKeys(fields.permissions);
   const { words } = createTextReader(warnings);
@@ -117,7 +123,9 @@ function readRequests(fields: ManifestFields, readOrWarn: ReadOrWarn, warnings: 
     hosts: words('permissions.network', network).flatMap(
       (host) => readOrWarn('permissions.network', () => readHost(host)) ?? [],
     ),
-    secrets: words('permissions.secrets', secrets).filter((name) => /^[A-Za-z_]\w{0,127}$/.test(name)),
+    secrets: words('permissions.secrets', secrets).flatMap(
+      (name) => readOrWarn('permissions.secrets', () => readSecretName(name)) ?? [],
+    ),
   };
 }
 

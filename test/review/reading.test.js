@@ -171,6 +171,7 @@ test('permissions are rated by how much they allow', () => {
   return check('broad-permission', [
     ['SKILL.md', '---\nallowed-tools:\n  - Read\n  - Bash\n---', 'medium 4'],
     ['SKILL.md', '---\nallowed-tools: Bash(python3:*)\n---', 'low 2'],
+    ['SKILL.md', '---\nallowed-tools: Bash\nx: a---\nallowed-tools: Read\n---', 'medium 2'],
     ['SKILL.md', '---\nallowed-tools: Bash(git status:*) Read\n---', ''],
     ['.claude/settings.json', bypass, 'high 1'],
     ['assets/settings.example.json', bypass, 'medium 1'],

@@ -43,6 +43,7 @@ test('a description on several lines is read whole', () => {
     ['\n  Use when: asked', 'Use when: asked'],
     ['\n  Use when: asked\n\n  Not for: this', 'Use when: asked Not for: this'],
     ['\n  - one\n  - two', '- one - two'],
+    ['\n- one\n- two', '- one - two'],
     [' Posts to #a\n  and to\n  #b', 'Posts to #a and to #b'],
     [' Posts to\n  #b', 'Posts to #b'],
     [' "One\nand two"', 'One and two'],
@@ -83,6 +84,7 @@ test('no value of a key that is ignored makes a skill invalid, or changes anothe
   const values = [
     ...['[file] [format]', '[', '{a: ', '"open', '*none', '@x', '`x`', '%x', 'a: b: c', '{{x}}', '| x', '!a !b', '] x'],
     ...['\n\t- a\n\t- b', '\n    a: 1\n  b: 2', '\n  - a: b: c\n  - [', '\n  - x\n  y: 1', '{\n"a": 1\n}', '{[a]: 1}'],
+    ...['\n  <<: x', '\n  <<: [1]', '\n  a: &a 1\n  <<: *a', '{<<: }'],
   ];
   for (const key of ['argument-hint', 'metadata', 'hooks', 'my key'])
     for (const value of values)
@@ -92,6 +94,18 @@ test('no value of a key that is ignored makes a skill invalid, or changes anothe
         assert.deepEqual([name, description, requested.limits], ['demo', 'Kept', { timeout: 5000 }], yaml);
       }
   assert.equal(between('argument-hint: [file] [format]').fields.argument_hint, '[file] [format]');
+});
+
+test("words in an ignored key's value are not taken for a restriction", () => {
+  const cases = [
+    'argument-hint: [repo] [--visibility private]',
+    'description: Use when: asked, tier: dangerous, or so',
+    'repo:\n  visibility: private\n  visibility: public',
+    'repo:\n  visibility: private\nrepo: none',
+    '<<: x',
+  ];
+  for (const yaml of cases)
+    assert.partialDeepStrictEqual(between(yaml).requested, { tier: 'write', visibility: 'visible' }, yaml);
 });
 
 test('a mistake in a map or list costs only its own value', () => {
@@ -114,6 +128,7 @@ test('whatever is overridden or cut gets a warning', () => {
     ['description: a\nDescription: b', /line 3: "description" is set again/],
     [`triggers: [${'x'.repeat(501)}]`, /"triggers" is cut to 500 characters/],
     [`triggers: [${Array(101).fill('x')}]`, /"triggers" is cut to 100 items/],
+    ['permissions: {secrets: [api-key]}', /"permissions.secrets" is ignored/],
     [`version: ${'v'.repeat(65)}`, /"version" is cut/],
   ];
   for (const [yaml, warning] of cases) assert.match(between(yaml).warnings.join(), warning);
@@ -136,12 +151,20 @@ test('a restriction that lenient reading would lose makes the manifest invalid',
     'disable-model-invocation: true\ndisable_model_invocation: false',
     'metadata:\n  visibility: hidden\nmetadata: {}',
     'license: MIT\ntier = dangerous',
+    '<<: [{tier: dangerous}, 1]',
     'limits: {timeout: 5s',
     'permissions:\n  network: [a.test, b.test',
   ];
   for (const yaml of cases)
     assert.throws(() => read(`---\n${yaml}\n---`), { code: 'INVALID_SKILL', message: /line \d/ }, yaml);
-  for (const yaml of ['name: a\ntier:dangerous', 'name: a\n  tier: dangerous', 'a: [\ntier： dangerous'])
+  assert.equal(between('visibility: invisible').requested.visibility, 'hidden');
+  for (const yaml of [
+    'name: a\n...\ntier: dangerous',
+    'a: &a {tier: dangerous}\nb: [\n<<: *a',
+    'name: a\ntier:dangerous',
+    'name: a\n  tier: dangerous',
+    'a: [\ntier： dangerous',
+  ])
     assert.equal(read(`---\n${yaml}\n---`).requested.tier, 'dangerous', yaml);
 });
 

@@ -49,8 +49,14 @@ function parseConfiguration(text: string, format: string): { config: unknown; is
   const { fields, irregularities } = parseManifest(`a.${format}`, Buffer.from(text), []);
   // If any value is invalid, Claude Code reads each whole line as text, including what YAML takes for a comment.
   const [, tools] = (irregularities.length > 0 && /^allowed-tools:(.*#.*)/m.exec(text)) || [];
+  const commented = tools ? [{ 'allowed-tools': tools.slice(tools.indexOf('#') + 1) }] : [];
+  // Claude Code ends the front matter at any `---`, and so may never see the key that overrides this one.
+  const overridden = irregularities
+    .filter(({ kind, path }) => kind === 'duplicate' && path.join() === 'allowed_tools')
+    .map(({ source }) => parseManifest('a.yaml', Buffer.from(source), []).fields);
+  const unread = [...commented, ...overridden];
   return {
-    config: tools ? [fields, { 'allowed-tools': tools.slice(tools.indexOf('#') + 1) }] : fields,
+    config: unread.length > 0 ? [fields, ...unread] : fields,
     isDoubtful: irregularities.some(({ path, source }) => MAY_CONFIGURE.test(`${path.join(':')}:${source}`)),
   };
 }
