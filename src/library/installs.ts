@@ -13,7 +13,7 @@ import type { Review } from '../review/report.ts';
 import { execOptionSchemas, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { functionSchema } from '../runtime/sandbox-options.ts';
-import type { RuntimeScope } from './runtime-scope.ts';
+import { askToConfirm, type RuntimeScope } from './runtime-scope.ts';
 
 /** What installing one skill would do. */
 export interface InstallProposal {
@@ -71,7 +71,11 @@ const adoptShape = { ...updateShape, skills: names, all: z.boolean(), replace: z
 /** Most programs install nothing, and this code includes the whole review. */
 const load = () => import('../install/operations.ts');
 
-async function decide(proposals: Proposal[], confirm: ConsentOptions['confirm']): Promise<Acceptance[]> {
+async function decide(
+  proposals: Proposal[],
+  confirm: ConsentOptions['confirm'],
+  signal: AbortSignal,
+): Promise<Acceptance[]> {
   const operations = await load();
   if (!confirm) return operations.acceptInAdvance(proposals, 'Pass `confirm`, which is given the review to decide on.');
   const accepted: Acceptance[] = [];
@@ -79,9 +83,8 @@ async function decide(proposals: Proposal[], confirm: ConsentOptions['confirm'])
     const { review, granted: grants } = proposal;
     const packages = proposal.packages.missing.map(({ name }) => name);
     const paths = proposal.targets.map(({ path }) => path);
-    // A copy, so that the listener cannot change what is granted.
-    const answer = await confirm(structuredClone({ review, grants, packages, paths }));
-    if (answer === true) accepted.push(operations.toPlainAcceptance(proposal));
+    if (await askToConfirm(confirm, { review, grants, packages, paths }, signal))
+      accepted.push(operations.toPlainAcceptance(proposal));
   }
   return accepted;
 }
@@ -104,7 +107,7 @@ export function createInstalls(scope: RuntimeScope): Installs {
         isInteractive: false,
         onEvent: scope.onEvent,
         onProgress() {},
-        decide: (proposals) => decide(proposals, confirm),
+        decide: (proposals) => decide(proposals, confirm, signal),
       }),
     );
   }

@@ -1,8 +1,21 @@
 /** Runs the library's long operations, such as a review, so that closing the sandbox cancels them and waits for them. */
+import { addAbortListener } from 'node:events';
 import type { SandboxEvent } from '../broker/events.ts';
 import { SandboxError } from '../errors.ts';
 import { closedError, Runtime } from '../runtime/runtime.ts';
-import type { SandboxOptions } from '../runtime/sandbox-options.ts';
+import { parseSandboxOptions, type SandboxOptions } from '../runtime/sandbox-options.ts';
+
+/** Calls a program's `confirm` with a copy, which it may change. A question that is still open does not delay a cancellation. */
+export async function askToConfirm<Subject>(
+  confirm: ((subject: Subject) => boolean | Promise<boolean>) | undefined,
+  subject: Subject,
+  signal: AbortSignal,
+): Promise<boolean> {
+  signal.throwIfAborted();
+  const canceled = Promise.withResolvers<never>();
+  using _listener = addAbortListener(signal, () => canceled.reject(signal.reason));
+  return (await Promise.race([canceled.promise, Promise.try(() => confirm?.(structuredClone(subject)))])) === true;
+}
 
 export class RuntimeScope {
   readonly #runtime: Runtime;
@@ -13,7 +26,7 @@ export class RuntimeScope {
   constructor(runtime: Runtime, options: SandboxOptions) {
     this.#runtime = runtime;
     // A relative path must keep its meaning if the program changes its working directory.
-    this.#options = { ...options, state: runtime.services.store.dir };
+    this.#options = { ...options, state: runtime.services.store.dir, skills: parseSandboxOptions(options).skills };
   }
 
   get hasPolicy(): boolean {

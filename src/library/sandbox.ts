@@ -18,7 +18,7 @@ import { resolveWorkspaceDir } from '../runtime/workspace.ts';
 import type { DoctorReport } from './doctor.ts';
 import { createInstalls, type Installs } from './installs.ts';
 import type { ReviewOptions } from './review.ts';
-import { RuntimeScope } from './runtime-scope.ts';
+import { askToConfirm, RuntimeScope } from './runtime-scope.ts';
 
 export interface PrepareOptions extends Pick<ExecOptions, 'root' | 'command' | 'backend' | 'signal'> {
   /** Shows a person the names that were only guessed from imports. Unless it returns `true`, those are left out. */
@@ -57,10 +57,10 @@ const explainShape = {
 async function prepareSkill(scope: RuntimeScope, skill: string, options: PrepareOptions = {}): Promise<Preparation> {
   validateOptions(prepareShape, options, 'prepare(skill, options)');
   const { prepare } = await import('../operations/prepare.ts');
-  const confirm = async (guessed: RequestedPackage[]) => (await options.confirm?.(structuredClone(guessed))) === true;
-  return scope.run(undefined, options.signal, ({ services }, signal) =>
-    prepare(services, requireText(skill, 'The skill'), { ...options, confirm, signal, onEvent: scope.onEvent }),
-  );
+  return scope.run(undefined, options.signal, ({ services }, signal) => {
+    const confirm = (guessed: RequestedPackage[]) => askToConfirm(options.confirm, guessed, signal);
+    return prepare(services, requireText(skill, 'The skill'), { ...options, confirm, signal, onEvent: scope.onEvent });
+  });
 }
 
 async function explain(scope: RuntimeScope, skill?: string, options: ExplainOptions = {}): Promise<PolicyExplanation> {

@@ -96,5 +96,14 @@ test('a skill is installed, updated and uninstalled, and a dangerous one only wi
   assert.equal((await installs.list()).find(({ name }) => name === 'notes').state, 'contained');
   assert.deepEqual(outcomes(await installs.update('notes', { static: true })), ['notes unchanged']);
   assert.deepEqual(outcomes(await installs.uninstall('notes')), ['notes removed']);
+
+  const asked = Promise.withResolvers();
+  const closing = await openSandbox();
+  const unanswered = closing.installs.install(source, {
+    ...options,
+    all: true,
+    confirm: () => new Promise(() => asked.resolve()),
+  });
+  await Promise.all([assert.rejects(unanswered, { code: 'CANCELED' }), asked.promise.then(closing.close)]);
   assert.equal(isInstalled('notes'), false);
 });
