@@ -1,5 +1,6 @@
 /** The types of the server's responses. */
 import type { CatalogProblem } from '../src/catalog/entry.ts';
+import type { SkippedPath } from '../src/catalog/skipped.ts';
 import type { Approval } from '../src/operations/approvals.ts';
 import type { Listing as CatalogListing, ListedSkill, SkillDetails } from '../src/operations/listing.ts';
 import type { SkillStats, TimeSeriesCollector } from '../src/store/stats.ts';
@@ -26,6 +27,8 @@ export interface ApprovalList {
   approvals: Approval[];
   total: number;
 }
+
+export type Skipped = { skipped: SkippedPath[] };
 
 export type Listing = CatalogListing & { hasMore: boolean };
 

@@ -6,11 +6,11 @@ import { SearchField } from '../components/filters.tsx';
 import { Button, renderList, Section } from '../components/layout.tsx';
 import { Row, SplitView, useKeepFocusedItem } from '../components/split-view.tsx';
 import { Empty, Loaded } from '../components/status.tsx';
-import { Text } from '../components/text.tsx';
+import { Code, Text } from '../components/text.tsx';
 import { formatCount, formatPercent } from '../format.ts';
 import { POLL_INTERVAL_MS, useResource } from '../resource.ts';
 import { type Route, updateQuery } from '../route.ts';
-import type { CatalogProblem, ListedSkill, Listing, Me, SkillStats, Stats } from '../types.ts';
+import type { CatalogProblem, ListedSkill, Listing, Me, SkillStats, Skipped, Stats } from '../types.ts';
 import { Activity, statsPath, total } from './activity.tsx';
 import { renderProblem, Skill } from './skill.tsx';
 
@@ -71,6 +71,8 @@ export function Catalog({ me, route }: { me: Me; route: Route }) {
   // The first matches stay while the rest load, so that the list keeps its scroll position.
   const listing = whole.data || whole.failure ? whole : first;
   const stats = useResource<Stats>(seesAll ? statsPath(query.since) : undefined, POLL_INTERVAL_MS.slow);
+  // Loaded once, because finding these means searching folders such as node_modules.
+  const skipped = useResource<Skipped>(seesAll && !id ? buildPath(['skipped-skills']) : undefined, 0);
   return (
     <SplitView
       title="Catalog"
@@ -102,6 +104,13 @@ export function Catalog({ me, route }: { me: Me; route: Route }) {
           <Activity stats={stats} since={query.since} />
           <Section title="Skills that cannot be loaded">
             {renderList(listing.data?.problems ?? [], renderProblem)}
+          </Section>
+          <Section title="Skills that are not listed">
+            {renderList(skipped.data?.skipped ?? [], ({ path, reason }) => (
+              <>
+                <Code of={path} />: <Text of={reason} />
+              </>
+            ))}
           </Section>
         </article>
       ) : (

@@ -60,7 +60,7 @@ function toOperation({ method, path, summary, roles, params = {}, query = {}, bo
 function toSkillPath({ name, description, parameters }: ListedSkill, genericCall: ReturnType<typeof toOperation>) {
   const body = toJsonSchema(z.strictObject(CALL_FIELDS));
   // The `$id` makes references in the skill's schema resolve within that schema, not against this document.
-  const input = parameters ? { ...parameters, $id: `urn:skill:${name}` } : {};
+  const input = parameters ? { ...parameters, $id: `urn:skill:${encodeURI(name)}` } : {};
   const requestBody = { content: jsonContent({ ...body, properties: { ...body.properties, input } }) };
   const summary = description.slice(0, 300);
   return { post: { ...genericCall, operationId: `call:${name}`, summary, parameters: [], requestBody } };
@@ -79,7 +79,8 @@ export function openApiRoute(routes: Route[]): Route {
       const { skills } = await listSkills(runtime.services, { only: identity.only, caller: identity.name });
       const callable = skills.filter(({ hasEntry }) => hasEntry);
       if (genericCall && callable.length <= MAX_SKILL_PATHS)
-        for (const skill of callable) paths[`/v1/skills/${skill.name}/executions`] = toSkillPath(skill, genericCall);
+        for (const skill of callable)
+          paths[`/v1/skills/${encodeURI(skill.name)}/executions`] = toSkillPath(skill, genericCall);
       const schemas = Object.entries(COMPONENT_SCHEMAS).map(([name, schema]) => [name, toJsonSchema(schema)]);
       return {
         openapi: '3.1.0',

@@ -212,5 +212,11 @@ test('a thousand skills are listed as four tools and their namespaces', async (t
   assert.ok(length < 1600);
   assert.equal((await toolbox.call('search_skills', { query: 'job777' })).data.skills[0].name, 'team17.job777');
   assert.equal((await toolbox.call('search_skills', { namespace: 'team3', limit: 50 })).data.skills.length, 50);
+  const search = async (limit) => (await toolbox.call('search_skills', { namespace: 'team3', limit })).data;
+  assert.partialDeepStrictEqual(await search(49), {
+    hasMore: true,
+    note: 'More than 49 skills match. Use other words, or a higher limit.',
+  });
+  assert.deepEqual(Object.keys(await search(50)), ['skills']);
   assert.equal((await toolbox.call('team17__job777', { input: 1 })).data, 1);
 });

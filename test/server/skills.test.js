@@ -74,3 +74,18 @@ test('a name in any script, and a qualified name, work in every route', async ()
   }
   assert.deepEqual((await call('pdf')).json.error.details.names, ['a:pdf', 'b:pdf']);
 });
+
+test('an added skill has its versions while it is listed under a qualified name', async () => {
+  writeFileSync(join(home, 'tool.js'), '');
+  assert.equal((await get('/added:tool/versions')).json.versions.length, 2);
+  assert.equal((await get('/added:tool/access?version=2.0.0')).status, 200);
+});
+
+test('only an operator without a scope sees which folders are skipped', async () => {
+  mkdirSync(join(home, '.old'));
+  writeFileSync(join(home, '.old/SKILL.md'), '');
+  const list = (token) => api('GET', '/v1/skipped-skills', { token });
+  assert.match((await list(tokens.approver)).json.skipped[0].reason, /dot-folder \.old/);
+  assert.deepEqual((await list(await makeToken('narrow', { role: 'approver', only: ['a'] }))).json, { skipped: [] });
+  assert.equal((await list(tokens.caller)).status, 403);
+});

@@ -33,10 +33,17 @@ async function findSkill({ services }: Runtime, { role, only, name: caller }: Id
 
 const versionQuery = { version: optional('A stored version, or its digest. Default: the active one.', labelSchema) };
 
+/** An added skill's versions are stored under its own name, even while it is listed as `added:NAME`. */
+async function findStoredName(runtime: Runtime, identity: Identity, typed: string): Promise<string> {
+  const { name } = await findSkill(runtime, identity, typed);
+  const entry = (await runtime.services.catalog.contents(false)).entries.get(name);
+  return entry?.kind === 'added' ? entry.ownName : name;
+}
+
 /** Names a stored version by its digest, because a bare name could select the canary. */
 async function findVersion({ runtime, identity, params, query }: RouteRequest<{ name: string }, { version?: string }>) {
   const { store } = runtime.services;
-  const { name } = await findSkill(runtime, identity, params.name);
+  const name = await findStoredName(runtime, identity, params.name);
   const digest = query.version
     ? requireVersion(store, name, query.version).digest
     : store.versions.getRelease(name)?.active;
@@ -96,6 +103,16 @@ export const SKILL_ROUTES = [
       };
     },
   }),
+  defineRoute('GET', '/v1/skipped-skills', {
+    summary:
+      "List the skills' folders that the catalog leaves out, each with the reason. Empty for a token with a scope.",
+    roles: OPERATOR_ROLES,
+    responses: { 200: z.object({ skipped: z.array(z.object({ path: z.string(), reason: z.string() })) }) },
+    // A skipped skill has no name that a scope could be checked against.
+    handle: async ({ runtime, identity }) => ({
+      skipped: identity.only ? [] : await runtime.services.catalog.listSkipped(),
+    }),
+  }),
   defineRoute('GET', '/v1/skills/{name}', {
     summary: "Get a skill's description, status and schemas.",
     roles: ROLES,
@@ -110,7 +127,7 @@ export const SKILL_ROUTES = [
     params: { name: skillName },
     responses: { 200: objectSchema },
     handle: async ({ runtime, identity, params }) =>
-      getVersions(runtime.services, (await findSkill(runtime, identity, params.name)).name),
+      getVersions(runtime.services, await findStoredName(runtime, identity, params.name)),
   }),
   defineRoute('GET', '/v1/skills/{name}/review', {
     summary: 'Get a static review of one version of a skill. The skill is not run.',
