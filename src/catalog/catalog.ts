@@ -137,13 +137,13 @@ export class Catalog {
 
   /** The skill has the entry's name, unless its manifest has been given another since the last scan. */
   async load(entry: CatalogEntry): Promise<Skill> {
-    const { name, aliases, parents, ownName, sources } = entry;
-    if (entry.kind === 'host') return { ...entry.skill, name, aliases };
+    const { name, aliases, parents, namesakes, ownName, sources } = entry;
+    const names = { name, aliases, parents, namesakes };
+    if (entry.kind === 'host') return { ...entry.skill, ...names };
     if (entry.kind === 'added')
-      return { ...(await this.loadVersion({ ...entry, name: ownName, origin: sources[0] })), name, aliases };
+      return { ...(await this.loadVersion({ ...entry, name: ownName, origin: sources[0] })), ...names };
     const skill = await this.#loader.load(entry.path);
-    const names = skill.name === ownName && { name, aliases, parents };
-    return { ...skill, ...names, sources: [...skill.sources, ...sources] };
+    return { ...skill, ...(skill.name === ownName && names), sources: [...skill.sources, ...sources] };
   }
 
   /** Loads a folder's skill to hash it. Returns '' if that fails, as calling the skill will report the error. */

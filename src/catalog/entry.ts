@@ -10,7 +10,7 @@ import { isDefaultEntry, namesOf, type Skill } from '../skill/skill.ts';
 import { readTopLevelFiles } from '../skill/snapshot.ts';
 import { toSkillName } from '../skill-name.ts';
 
-interface ManifestSummary extends Omit<Manifest, 'fields'>, Pick<Skill, 'parents'> {
+interface ManifestSummary extends Omit<Manifest, 'fields'>, Pick<Skill, 'parents' | 'namesakes'> {
   /** What `name` is unless another skill has it too. Stored versions are kept under this name. */
   ownName: string;
   aliases: string[];

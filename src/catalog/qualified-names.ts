@@ -26,11 +26,14 @@ export function listQualifiedNames(name: string, root: string, listedPath: strin
     .filter(isSkillName);
 }
 
-function countNames(entries: CatalogEntry[]): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const { name, aliases } of entries)
-    for (const each of new Set([name, ...aliases])) counts.set(each, (counts.get(each) ?? 0) + 1);
-  return counts;
+function groupSourcesByName(entries: CatalogEntry[]): Map<string, string[][]> {
+  const groups = new Map<string, string[][]>();
+  for (const { name, aliases, sources } of entries)
+    for (const each of new Set([name, ...aliases])) {
+      if (!groups.has(each)) groups.set(each, []);
+      groups.get(each)?.push(sources);
+    }
+  return groups;
 }
 
 /**
@@ -40,16 +43,16 @@ function countNames(entries: CatalogEntry[]): Map<string, number> {
 export function assignUniqueNames(entries: CatalogEntry[], problems: CatalogProblem[]): CatalogEntry[] {
   const isPrimary = (entry: CatalogEntry) => entry.kind !== 'folder' || !entry.isSecondary;
   const brokenNames = new Set(problems.map(({ name }) => name));
-  let counts: Map<string, number> | undefined;
+  const namesakes = groupSourcesByName(entries);
+  const isUnique = (alias: string) => namesakes.get(alias)?.length === 1;
   return [...Map.groupBy(entries, ({ name }) => name)].flatMap(([name, same]) => {
     const primaries = same.filter(isPrimary);
     const [owner, rival] = primaries.length > 0 || brokenNames.has(name) ? primaries : same;
     return same.map((entry) => {
-      if (entry === owner && !rival) return entry;
-      counts ??= countNames(entries);
+      if (entry === owner && !rival) return entry.aliases.every(isUnique) ? entry : { ...entry, namesakes };
       const qualified = entry.aliases.filter((alias) => alias.includes(':'));
-      const unique = qualified.find((alias) => counts?.get(alias) === 1) ?? qualified.at(-1);
-      return { ...entry, name: unique ?? name, aliases: [name, ...entry.aliases] };
+      const unique = qualified.find(isUnique) ?? qualified.at(-1);
+      return { ...entry, name: unique ?? name, aliases: [name, ...entry.aliases], namesakes };
     });
   });
 }

@@ -6,6 +6,7 @@ import type { ApprovalRequest, ApproverAnswer } from '../approvals/request.ts';
 import { tryOrUndefined } from '../errors.ts';
 import { approvalSummaryRows, hostSummaryRows, summarizeChanges } from '../operations/approval-summary.ts';
 import { describeDownload, type RequestedPackage } from '../packages/downloads.ts';
+import { foldName } from '../skill-name.ts';
 import { holdRawOutput } from './raw-output.ts';
 import { formatColumns } from './terminal.ts';
 
@@ -63,7 +64,7 @@ async function ask(request: ApprovalRequest): Promise<ApproverAnswer> {
   const answer = await readAnswer(question, signal);
   if (host && ['a', 'always'].includes(answer)) return 'always';
   if (host && ['o', 'once'].includes(answer)) return 'once';
-  return kind === 'dangerous' ? answer === skill : isYes(answer);
+  return kind === 'dangerous' ? foldName(answer) === skill : isYes(answer);
 }
 
 let previousPrompt: Promise<unknown> = Promise.resolve();

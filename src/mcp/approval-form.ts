@@ -4,6 +4,7 @@ import type { ApprovalRequest } from '../approvals/request.ts';
 import { formatColumns, toSingleLine } from '../display-text.ts';
 import { approvalSummaryRows, hostSummaryRows, summarizeChanges } from '../operations/approval-summary.ts';
 import type { Approval } from '../operations/approvals.ts';
+import { foldName } from '../skill-name.ts';
 
 /** A longer message would not fit in a dialog, and a user must not approve what they cannot read. */
 const MAX_MESSAGE_LENGTH = 20_000;
@@ -97,5 +98,5 @@ export function parseAnswer({ name }: Partial<ApprovalQuestion>, response: Input
   if (response.kind !== 'elicit' || response.action !== 'accept') return undefined;
   const { approve, deny, name: typed } = response.content ?? {};
   if (approve === false || deny === true) return false;
-  return (name ? typeof typed === 'string' && typed.trim().toLowerCase() === name : approve === true) || undefined;
+  return (name ? typeof typed === 'string' && foldName(typed.trim()) === name : approve === true) || undefined;
 }

@@ -250,10 +250,16 @@ export function createApprovalOperations(services: RuntimeServices): Approvals {
     },
     async forget(skillOrDigest, options = {}) {
       validateOptions({ host: z.string() }, options, 'forget(skill, options)');
-      const owner = normalizeSkillName(skillOrDigest);
+      const name = normalizeSkillName(skillOrDigest);
       const hosts = options.host === undefined ? undefined : listHostSpellings(options.host);
+      // A grant is stored with the name that its skill had then, which may have been qualified or not.
+      const found = await services.catalog.lookUp(name);
+      const entries = !found ? [] : 'candidates' in found ? found.candidates : 'kind' in found ? [found] : [];
+      const digests = await Promise.all(entries.map((entry) => services.catalog.getDigest(entry)));
+      const forget = (owner: string) =>
+        hosts?.map((host) => approvals.forgetHost(owner, host)) ?? approvals.forget(owner);
       return database.urgentTransaction(() =>
-        hosts ? hosts.reduce((count, host) => count + approvals.forgetHost(owner, host), 0) : approvals.forget(owner),
+        [name, ...digests].flatMap(forget).reduce((sum, count) => sum + count, 0),
       );
     },
   };

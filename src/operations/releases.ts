@@ -2,6 +2,7 @@
 import * as z from 'zod/mini';
 import { requireVersion, shortDigest } from '../catalog/rollout.ts';
 import { invalidInput, SandboxError } from '../errors.ts';
+import { listNames } from '../policy/effective.ts';
 import type { TestReport } from '../quality/examples.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -144,6 +145,14 @@ export async function rollback(
   return describeVersions(store, name);
 }
 
+/** Enabling one name would seem to succeed while a shared name, or the skill that holds this one, keeps it disabled. */
+async function assertEnablingHelps({ catalog, store: { versions } }: RuntimeServices, name: string): Promise<void> {
+  const entry = versions.findDisabled([name]) ? undefined : await catalog.lookUp(name);
+  const other = entry && 'kind' in entry && versions.findDisabled(listNames(entry));
+  if (other)
+    throw new SandboxError('INVALID_INPUT', `${name} is disabled because ${other} is.`, `Enable ${other} instead.`);
+}
+
 /** Enabling a skill also resets its circuit breakers. */
 export async function setDisabled(
   services: RuntimeServices,
@@ -155,6 +164,7 @@ export async function setDisabled(
   validateOptions({ ...actorShape, reason: labelSchema }, options, `${action}(name, options)`);
   const { store } = services;
   const name = await requireKnown(services, raw);
+  if (!isDisabled) await assertEnablingHelps(services, name);
   store.database.urgentTransaction(() => {
     store.versions.setDisabled(name, isDisabled);
     if (!isDisabled) store.health.clear(name);

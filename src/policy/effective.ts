@@ -45,6 +45,8 @@ export interface PolicySubject {
   parents?: string[];
   /** Needed only if a rule selects by digest. */
   parentDigests?: string[];
+  /** If another skill has one of the aliases too: by name or alias, the `sources` of each skill that has it. */
+  namesakes?: ReadonlyMap<string, string[][]>;
   digest: string;
   /** The skill's absolute paths, or the path or URL that it was added from. */
   sources: string[];
@@ -82,14 +84,30 @@ export const listNames = ({
   parents = [],
 }: Pick<PolicySubject, 'name' | 'aliases' | 'parents'>) => [...new Set([name, ...aliases, ...parents])];
 
-function ruleMatches({ match, source, digest }: SkillRule, subject: PolicySubject): boolean {
+const selectsSource = ({ source }: SkillRule, paths: string[]): boolean =>
+  source?.some((pattern) => paths.some((path) => matchesSource(pattern, path))) ?? true;
+
+function ruleMatches(rule: SkillRule, subject: PolicySubject): boolean {
+  const { match, digest } = rule;
   const names = [subject.name, ...(subject.aliases ?? [])];
   return (
     (digest?.includes(subject.digest) ?? true) &&
     (match === undefined || names.some((name) => matchesAnyGlob(match, name))) &&
-    (source?.some((pattern) => subject.sources.some((path) => matchesSource(pattern, path))) ?? true)
+    selectsSource(rule, subject.sources)
   );
 }
+
+/** Whether a rule that matches the skill does so only by aliases that another skill in its `source` has too. */
+function isAmbiguous(rule: SkillRule, { name, aliases = [], namesakes }: PolicySubject): boolean {
+  const { match, source, digest } = rule;
+  if (!match || !source || digest || !namesakes || matchesAnyGlob(match, name)) return false;
+  const isShared = (alias: string) =>
+    (namesakes.get(alias) ?? []).filter((paths) => selectsSource(rule, paths)).length > 1;
+  return aliases.filter((alias) => matchesAnyGlob(match, alias)).every(isShared);
+}
+
+/** Without its pin, a rule can only narrow. */
+const unpin = ({ match, layer, origin }: SkillRule): SkillRule => ({ match, layer, secrets: [], origin });
 
 /** A nested skill's scripts are also its parent's, so calling it must not be a way around what denies the parent. */
 function selectRules({ rules }: Policy, subject: PolicySubject): SkillRule[] {
@@ -97,19 +115,17 @@ function selectRules({ rules }: Policy, subject: PolicySubject): SkillRule[] {
   const digests = parents.length > 0 ? [subject.digest, ...parentDigests] : [];
   const asParents = digests.map((digest) => ({ ...subject, aliases: parents, digest }));
   return rules.flatMap((rule) => {
-    if (ruleMatches(rule, subject)) return rule;
+    if (ruleMatches(rule, subject)) return isAmbiguous(rule, subject) ? unpin(rule) : rule;
     if (!asParents.some((parent) => ruleMatches(rule, parent))) return [];
-    const { tier, visibility, network, calls, commands, install, workspace } = rule.layer;
-    const layer = { tier, visibility, network, calls, commands, install, workspace };
-    // Without its pin, a rule can only narrow.
-    return { match: rule.match, layer, secrets: [], origin: rule.origin };
+    // A health probe's input and a fallback describe only the parent's own entry.
+    return unpin({ ...rule, layer: { ...rule.layer, health: undefined, fallback: undefined } });
   });
 }
 
 /** Whether the operator set `tier: read` for this skill, at the top level or in a rule pinned by source or digest. */
-export const isExplicitReadTier = ({ hasExplicitReadTier, rules }: Policy, subject: PolicySubject): boolean =>
-  hasExplicitReadTier ||
-  rules.some((rule) => isPinned(rule) && rule.layer.tier === 'read' && ruleMatches(rule, subject));
+export const isExplicitReadTier = (policy: Policy, subject: PolicySubject): boolean =>
+  policy.hasExplicitReadTier ||
+  selectRules(policy, subject).some((rule) => isPinned(rule) && rule.layer.tier === 'read');
 
 function applyRules(base: PolicySettings, rules: SkillRule[]): PolicySettings {
   const settings = rules.reduce(
@@ -141,6 +157,10 @@ export function resolvePolicy(policy: Policy, subject: PolicySubject, grants?: G
   const secrets = new Map([...[...policy.secrets].filter(([name]) => granted.has(name)), ...(grants?.secrets ?? [])]);
 
   const warnings: string[] = [];
+  if (policy.rules.some((rule) => subject.namesakes && ruleMatches(rule, subject) && isAmbiguous(rule, subject)))
+    warnings.push(
+      `A rule grants ${subject.name} nothing, because it fits several skills of one name. Put the listed name in its "match".`,
+    );
   const limits = { ...settings.limits };
   for (const name of LIMIT_NAMES) {
     const wanted = requested.limits[name] ?? limits[name];

@@ -110,7 +110,8 @@ async function findInCatalog(
       : requireVersion(store, name, version);
   if (!stored) throw notFoundError(call);
   const skill = await catalog.loadVersion(stored);
-  const names = entry && { name: entry.name, aliases: [...new Set([...entry.aliases, ...(skill.aliases ?? [])])] };
+  const aliases = [...new Set([...(entry?.aliases ?? []), ...(skill.aliases ?? [])])];
+  const names = entry && { name: entry.name, aliases, namesakes: entry.namesakes };
   return { skill: { ...skill, ...names }, origin: stored.origin };
 }
 

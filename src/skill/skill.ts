@@ -108,9 +108,9 @@ export const addSourcePath = (skill: Skill, path: string): Skill => ({
 
 /** Returns the same skill with `script` as the script to run, or undefined if the skill has no such file. */
 export function withScript(skill: Skill, script: string): Skill | undefined {
-  const { location, snapshot, hostFunction, name, aliases, parents, parentDigests, homeName } = skill;
+  const { location, snapshot, hostFunction, name, aliases, homeName } = skill;
   if (hostFunction || location.folder === undefined || !snapshot.files.has(script)) return undefined;
-  return { ...buildSkill({ ...location, script }, snapshot), name, aliases, parents, parentDigests, homeName };
+  return { ...skill, ...buildSkill({ ...location, script }, snapshot), name, aliases, homeName };
 }
 
 /** Lists the skill's own scripts, excluding those of npm packages. */

@@ -153,6 +153,39 @@ test('a restriction of a shared name covers every skill that has it, and a permi
   ]);
   await sandbox.catalog.disable('xls');
   assert.equal(codeOf(await sandbox.exec('b:xls')), 'SKILL_UNAVAILABLE');
+  await assert.rejects(sandbox.catalog.enable('b:xls'), { hint: 'Enable xls instead.' });
+});
+
+test("a skill that shares another's name, or its ASCII name, does not get its grants", async () => {
+  const code = 'export default () => process.env.WORD ?? "none"';
+  const skills = { pdf: code, 'pack/pdf': code, pack: {}, pdfé: code, 'a/doc': code, 'b/doc': code, résumé: code };
+  const { home, another } = await hosting(skills);
+  const env = { WORD: 'granted' };
+  const rules = [
+    { match: ['pdf', 'r-sum', 'doc'], source: home, env },
+    { match: 'doc', source: join(home, 'a'), env },
+  ];
+  const sandbox = await another({ policy: { skills: rules } });
+  const [granted, others] = [
+    ['pdf', 'résumé', 'a:doc'],
+    ['pack:pdf', 'pack:pdf/index.js', 'pdfé', 'b:doc'],
+  ];
+  assert.deepEqual(await results(sandbox, [...granted, ...others], AGENT), [
+    ...granted.map(() => 'granted'),
+    ...others.map(() => 'none'),
+  ]);
+  assert.match((await sandbox.exec('b:doc')).meta.warnings.join(), /grants b:doc nothing/);
+});
+
+test('forgetting a skill removes the grants that were remembered under an earlier name', async () => {
+  const { sandbox, state } = await hosting({ 'a/pdf': says(1), 'b/pdf': says(2) });
+  const store = new Store(state);
+  for (const name of ['a:pdf', 'b:pdf']) {
+    const { digest } = await sandbox.explainPolicy(name);
+    store.approvals.remember({ skill: 'pdf', digest, kind: 'host', by: 'a' }, ['api.example.test']);
+  }
+  await store.close();
+  assert.deepEqual([await sandbox.approvals.forget('a:pdf'), await sandbox.approvals.forget('pdf')], [1, 1]);
 });
 
 test('a persistent HOME stays with its skill when another skill of that name appears', async () => {
@@ -208,7 +241,10 @@ test('a rule that selects a skill by digest restricts the skills in it, and gran
     'pack/sub': 'export default () => process.env.WORD ?? "none"',
   });
   const { digest } = (await sandbox.exec('pack')).meta;
-  const pinned = await another({ policy: { skills: [{ digest, visibility: 'hidden', env: { WORD: 'granted' } }] } });
+  const pinned = await another({
+    policy: { skills: [{ digest, visibility: 'hidden', limits: { timeout: '7s' }, env: { WORD: 'granted' } }] },
+  });
+  assert.equal((await pinned.explainPolicy('sub')).limits.timeout, (await pinned.explainPolicy('pack')).limits.timeout);
   assert.deepEqual([await listed(pinned), await results(pinned, ['sub'], AGENT)], [[], ['NOT_FOUND']]);
   assert.equal((await pinned.exec('sub')).data, 'none');
 });
