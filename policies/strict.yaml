@@ -15,7 +15,7 @@ limits:
   output: 1MB # the size of the result, and of stdout and stderr each
   processes: 64
   requests: 50 # HTTP requests
-  response: 10MB # one HTTP body, after decompression
+  response: 10MB # one HTTP body
 
 network:
   declared: deny # ignore the hosts that a skill's manifest asks for

@@ -91,7 +91,8 @@ const LIMIT_DESCRIPTIONS: Record<LimitName, string> = {
   output: 'Maximum size of the result. The stdout and stderr logs are each truncated at this size. Default: 1MB.',
   processes: 'Maximum number of processes and threads. An isolate can start none. Default: 64.',
   requests: 'Maximum number of HTTP requests in a run. Each redirect counts as a request. Default: 50.',
-  response: 'Maximum size of one HTTP response body after decompression, and of one request body. Default: 10MB.',
+  response:
+    'Maximum size of one HTTP request or response body. A body that the broker decompresses counts at its full size. Default: 10MB.',
 };
 const limitField = (name: LimitName) => optionalKey(LIMIT_DESCRIPTIONS[name], valueInRange(LIMITS[name]));
 type LimitFields = Record<LimitName, ReturnType<typeof limitField>>;
