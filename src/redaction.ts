@@ -14,18 +14,23 @@ export interface RedactionStream {
 export interface Scanner {
   /** Returns whether a value ends in this chunk. */
   push(chunk: Buffer): boolean;
-  /** The number of bytes at the end of the stream that could be the start of a value. */
+  /** The number of bytes at the end of the stream that could be the start of a value, judged as with `hidesPrefixes`. */
   readonly pendingBytes: number;
 }
 
 /** Matching is done on "binary strings", which have one Latin-1 character for each byte, so any bytes can be searched. */
 const toBinary = (text: string) => Buffer.from(text).toString('latin1');
 
+/** From narrow to wide: the characters of a token, of a word, and of a line. Each pattern matches any other one. */
+const DELIMITERS = [/[^\w%+./:=~-]/, /[^!-~]/, /\n/];
+
 /** Replaces a set of known values. Where two values start at the same position, the longer one is replaced. */
 export class Redactor {
   /** Keys and values are binary strings. */
   readonly #replacements = new Map<string, string>();
   #cachedPattern: RegExp | undefined;
+  /** Those that no value contains. */
+  #delimiters = DELIMITERS;
   #minLength = Number.POSITIVE_INFINITY;
   #maxLength = 0;
 
@@ -56,8 +61,13 @@ export class Redactor {
     return Buffer.from(redacted, 'latin1');
   }
 
-  /** With `keepsLength`, a value is overwritten with asterisks in place of its replacement. */
-  createStream({ keepsLength = false } = {}): RedactionStream {
+  /**
+   * With `keepsLength`, a value is overwritten with asterisks in place of its replacement.
+   *
+   * `hidesPrefixes` is for a reader who may also choose the input. If only a value's real start were buffered, that
+   * reader could guess the value one byte at a time. So the last token is buffered, whatever it is.
+   */
+  createStream({ keepsLength = false, hidesPrefixes = false } = {}): RedactionStream {
     let buffered = '';
     const redactUpTo = (binary: string, safeEnd: number) => {
       let [output, position] = ['', 0];
@@ -73,7 +83,7 @@ export class Redactor {
     const push = (chunk: Buffer) => {
       if (this.size === 0) return chunk;
       const binary = buffered + chunk.toString('latin1');
-      return redactUpTo(binary, this.#findSafeEnd(binary));
+      return redactUpTo(binary, hidesPrefixes ? this.#findLastToken(binary) : this.#findSafeEnd(binary));
     };
     return { push, flush: () => redactUpTo(buffered, buffered.length) };
   }
@@ -84,7 +94,7 @@ export class Redactor {
       push: (chunk) => {
         if (this.size === 0) return false;
         const binary = tail + chunk.toString('latin1');
-        tail = binary.slice(this.#findSafeEnd(binary));
+        tail = binary.slice(this.#findLastToken(binary));
         return binary.search(this.#pattern) >= 0;
       },
       get pendingBytes() {
@@ -109,6 +119,7 @@ export class Redactor {
     if (value === '') return;
     if (!this.#replacements.has(value)) this.#cachedPattern = undefined;
     this.#replacements.set(value, replacement);
+    this.#delimiters = this.#delimiters.filter((delimiter) => !delimiter.test(value));
     this.#minLength = Math.min(this.#minLength, value.length);
     this.#maxLength = Math.max(this.#maxLength, value.length);
   }
@@ -124,6 +135,15 @@ export class Redactor {
     let safeEnd = Math.max(0, binary.length - this.#maxLength + 1);
     while (safeEnd < binary.length && !this.#isPrefixOfValue(binary.slice(safeEnd))) safeEnd++;
     return safeEnd;
+  }
+
+  /** Like `findSafeEnd`, but it depends only on the longest value's length and on the kinds of characters in the values. */
+  #findLastToken(binary: string): number {
+    const [delimiter] = this.#delimiters;
+    const earliest = Math.max(0, binary.length - this.#maxLength + 1);
+    let start = binary.length;
+    while (start > earliest && !delimiter?.test(binary.charAt(start - 1))) start--;
+    return start;
   }
 
   #isPrefixOfValue(tail: string): boolean {

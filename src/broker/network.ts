@@ -151,12 +151,10 @@ export class NetworkBroker {
   /** Returns the addresses that the request may connect to, or undefined if the operator's proxy is to choose. */
   async #checkAddresses(request: OutgoingRequest, allowance: AllowDecision, upstream: Upstream) {
     const addresses = await this.#resolveAddresses(allowance.target, upstream);
-    const asPost = request.webSocket ? [{ ...allowance, target: { ...allowance.target, method: 'POST' } }] : [];
-    for (const address of addresses ?? [])
-      for (const allowed of [allowance, ...asPost]) {
-        const decision = decideAddress(this.#context.policy.network, allowed, address);
-        if (!decision.allowed) throw this.#deny(request, decision);
-      }
+    for (const address of addresses ?? []) {
+      const decision = decideAddress(this.#context.policy.network, allowance, address);
+      if (!decision.allowed) throw this.#deny(request, decision);
+    }
     if (await isOwnService(allowance.target, addresses, upstream.resolve))
       throw this.#deny(request, {
         allowed: false,
@@ -205,11 +203,11 @@ export class NetworkBroker {
     eventLog.emit({ type: 'network.response', method, url, status: response.status });
     if (response.isByAddress) eventLog.warn(BY_ADDRESS_WARNING);
 
-    const { mayEcho, socket } = response;
+    const { loginRedactor, socket } = response;
     const context = {
       limits,
-      redactor: mayEcho
-        ? new Redactor([[mayEcho, '[proxy login]']]).include(secrets.responseRedactor)
+      redactor: loginRedactor
+        ? new Redactor().include(loginRedactor).include(secrets.responseRedactor)
         : secrets.responseRedactor,
       withhold: (reason: string) => this.#withholdResponse(url, reason),
     };

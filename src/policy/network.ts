@@ -41,6 +41,8 @@ export interface AllowDecision {
   rule: HostRule;
   reason: string;
   target: RequestTarget;
+  /** For a WebSocket, the decision that allows a POST. Another entry may have made it, and its conditions apply too. */
+  asPost?: AllowDecision;
 }
 export interface DenyDecision {
   allowed: false;
@@ -120,7 +122,8 @@ export function decideRequest(rules: NetworkRules, request: RequestToDecide): Ne
   if (!decision.allowed || !request.webSocket) return decision;
   // The handshake is a GET, but the messages after it can do whatever a POST can.
   const asPost = decideHttpRequest(rules, { ...request, method: 'POST' });
-  return asPost.allowed ? decision : { ...asPost, reason: `a WebSocket needs both GET and POST, and ${asPost.reason}` };
+  if (asPost.allowed) return { ...decision, asPost };
+  return { ...asPost, reason: `a WebSocket needs both GET and POST, and ${asPost.reason}` };
 }
 
 function decideHttpRequest(rules: NetworkRules, request: RequestToDecide): NetworkDecision {
@@ -183,6 +186,8 @@ export function decideAddress(rules: NetworkRules, allowance: AllowDecision, res
   if (!address || !isAddress(address)) return deny(`${target.host} resolves to something that is not a plain address`);
   const denied = findDenyMatch(rules, target, address);
   if (denied) return denied;
+  const asPost = allowance.asPost && decideAddress(rules, allowance.asPost, address);
+  if (asPost && !asPost.allowed) return asPost;
 
   const isLocalhostRule = rule.host === target.host && !isAddress(target.host) && isNonPublicHost(target.host);
   const granted =

@@ -26,8 +26,15 @@ function brokerFor(network, answers, { secrets, proxied = false, requested, host
     denials: context.eventLog,
     openUpstream: async () => upstream,
   });
-  const get = (url, headers = []) =>
-    broker.send({ url, method: 'GET', headers, body: Buffer.alloc(0), signal: new AbortController().signal });
+  const get = (url, headers = [], webSocket = undefined) =>
+    broker.send({
+      url,
+      method: 'GET',
+      headers,
+      webSocket,
+      body: Buffer.alloc(0),
+      signal: new AbortController().signal,
+    });
   return { get, resolved, sent, env: context.secrets.environment() };
 }
 
@@ -99,5 +106,19 @@ test('a secret does not travel over plain HTTP to a public address', async () =>
   assert.deepEqual(
     sent.map(({ headers }) => headers[0][1]),
     [env.KEY, 'the-value'],
+  );
+});
+
+test('a WebSocket is held to the paths and addresses of the entry that allows POST', async () => {
+  const allow = [
+    { host: '*.test', methods: ['GET'], private: true },
+    { host: '*.test', methods: ['POST'], paths: ['/chat'] },
+  ];
+  const { get, sent } = brokerFor({ allow }, [[PUBLIC], ['10.0.0.1']]);
+  await get('https://a.test/admin/../chat', [], {});
+  await assert.rejects(get('https://b.test/chat', [], {}), /non-public address/);
+  assert.deepEqual(
+    sent.map(({ target }) => target.path),
+    ['/chat'],
   );
 });

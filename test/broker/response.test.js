@@ -18,15 +18,20 @@ const CODECS = {
 };
 
 /** With `isLate`, the body arrives byte by byte, and only after the headers have been passed on. */
-async function receive(headers, bytes, { isLate = false, secrets = [[SECRET, '<key>']] } = {}) {
+async function receive(
+  headers,
+  bytes,
+  { isLate = false, secrets = [[SECRET, '<key>']], isCutOff = false, memory = 2 ** 28 } = {},
+) {
   const headSent = Promise.withResolvers();
   async function* chunks() {
     if (isLate) await headSent.promise;
     yield* isLate ? Array.from(bytes, (byte) => Buffer.of(byte)) : [bytes];
+    if (isCutOff) throw new Error('cut off');
   }
   const use = { bytes: 0 };
   const limits = new TransferLimits(
-    { response: 100_000, memory: 2 ** 28 },
+    { response: 100_000, memory },
     use,
     (name) => new SandboxError('NETWORK_LIMIT', name, ''),
   );
@@ -93,4 +98,38 @@ test('the search of a compressed response stops at the size limit', async () => 
   await assert.rejects(receive({ 'content-encoding': 'gzip' }, zlib.gzipSync(Buffer.alloc(200_000))), {
     message: 'response',
   });
+});
+
+test('the size limit applies between two encodings too', async () => {
+  const emptyBlocks = Buffer.alloc(200_000, Buffer.of(0, 0, 0, 0xff, 0xff));
+  await assert.rejects(receive({ 'content-encoding': 'deflate, gzip' }, zlib.gzipSync(emptyBlocks)), {
+    message: 'response',
+  });
+});
+
+test('a right and a wrong guess at the start of a secret are held back alike', async () => {
+  const forms = [
+    [{}, Buffer.from],
+    [{ 'content-length': '99' }, Buffer.from],
+    [{ 'content-encoding': 'gzip' }, (text) => zlib.gzipSync(text, { level: 0, finishFlush: Z_SYNC_FLUSH })],
+  ];
+  for (const [headers, encode] of forms) {
+    const [right, wrong] = await Promise.all(
+      ['sk-01', 'sk-02'].map((guess) => receive(headers, encode(`is it ${guess}`), { isCutOff: true })),
+    );
+    assert.deepEqual(right.bytes, wrong.bytes);
+  }
+});
+
+test('a finished line of a stream is not held back', async () => {
+  for (const value of [SECRET, 'p@$$', 'two wörds']) {
+    const { bytes } = await receive({}, Buffer.from('data: sk-01\n\n'), { isCutOff: true, secrets: [[value, '']] });
+    assert.equal(String(bytes), 'data: sk-01\n\n');
+  }
+});
+
+test('a compressed response that always has a part held back keeps only that part in memory', async () => {
+  const bytes = zlib.gzipSync('a'.repeat(200), { level: 0 });
+  const got = await receive({ 'content-encoding': 'gzip' }, bytes, { isLate: true, memory: 20_000 });
+  assert.deepEqual([got.bytes, got.error], [bytes, undefined]);
 });

@@ -138,12 +138,13 @@ test('a secret with no value fails the call before the run, and the error names 
 });
 
 test('a value is redacted from a stream wherever its chunks are split', () => {
-  const text = (options) => fc.string({ unit: fc.constantFrom('a', 'b', 'é'), ...options });
+  const text = (options) => fc.string({ unit: fc.constantFrom('a', 'a', 'b', 'é', '!', '\n'), ...options });
   const property = fc.property(
     fc.array(text({ minLength: 1, maxLength: 4 }), { minLength: 1 }),
     fc.array(text()),
-    (needles, chunks) => {
-      const stream = new Redactor(needles.map((needle) => [needle, '#'])).createStream();
+    fc.boolean(),
+    (needles, chunks, hidesPrefixes) => {
+      const stream = new Redactor(needles.map((needle) => [needle, '#'])).createStream({ hidesPrefixes });
       const streamed = Buffer.concat([...chunks.map((chunk) => stream.push(Buffer.from(chunk))), stream.flush()]);
       const pattern = new RegExp(needles.toSorted((a, b) => b.length - a.length).join('|'), 'g');
       assert.equal(String(streamed), chunks.join('').replace(pattern, '#'));

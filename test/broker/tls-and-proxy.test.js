@@ -1,6 +1,7 @@
 /** Tests TLS checks and the operator's proxy. It uses the CLI, because Node reads NODE_EXTRA_CA_CERTS only at start. */
 import assert from 'node:assert/strict';
 import { connect } from 'node:net';
+import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { openUpstream } from '../../src/broker/transport/upstream.ts';
 import { policyFile } from '../support/policy.js';
@@ -92,6 +93,40 @@ test("a proxy's error page cannot show a skill the proxy's password", async () =
   assert.deepEqual([data.code, data.text], [403, 'Basic [proxy login]']);
 });
 
+/** Sends a GET to a server of this test, and through it too if `proxy` is given. */
+async function sendTo(t, { port }, request, proxy) {
+  const upstream = openUpstream(() => (proxy ? { proxy: { name: 'a setting', value: proxy } } : { noProxy: '*' }));
+  t.after(() => upstream.close());
+  const target = { secure: false, host: '127.0.0.1', port, method: 'GET', path: '/' };
+  const empty = { query: '', headers: [], body: Buffer.alloc(0) };
+  return upstream.send({ target, addresses: [target.host], ...empty, signal: t.signal, ...request });
+}
+
+test("the proxy's login is redacted under any status, and however a page escapes it", async (t) => {
+  const proxy = await serve(({ headers }, response) =>
+    response.end(encodeURIComponent(headers['proxy-authorization'])),
+  );
+  const headers = [['Accept-Encoding', 'zstd, gzip']];
+  const { body, loginRedactor } = await sendTo(t, proxy, { headers }, `me:hunter2@${proxy.host}`);
+  assert.equal(loginRedactor.redact(await text(body)), 'Basic%20[proxy login]%3D%3D');
+  assert.equal(proxy.seen[0].headers['accept-encoding'], 'gzip');
+});
+
+test('a login that is too long for SOCKS is an error that names its setting', async (t) => {
+  const proxy = await serve();
+  await assert.rejects(
+    sendTo(t, proxy, {}, `socks5://me:${'é'.repeat(128)}@${proxy.host}`),
+    /a setting must each be at most 255 bytes/,
+  );
+});
+
+test('a server cannot switch to a protocol or a transfer encoding that was not asked for', async (t) => {
+  const answering = (head) => serve(({ socket }) => socket.end(`HTTP/1.1 ${head}\r\n\r\n`));
+  const upgrading = await answering('101 OK\r\nConnection: upgrade\r\nUpgrade: tcp');
+  await assert.rejects(sendTo(t, upgrading, { isWebSocket: true }), /other than WebSocket/);
+  await assert.rejects(sendTo(t, await answering('200 OK\r\nTransfer-Encoding: gzip, chunked')), /other than chunked/);
+});
+
 test('a secret is not sent through a proxy over plain HTTP', async () => {
   const { port, seen } = await serve();
   const { url } = await serveProxy(port);
@@ -100,4 +135,21 @@ test('a secret is not sent through a proxy over plain HTTP', async () => {
     'secret',
   );
   assert.match(seen[0].headers['x-key'], /^sandbox_secret_/);
+});
+
+test('a whole response reaches a slow reader, although the server has closed the connection', async (t) => {
+  const content = 'a'.repeat(65_536);
+  for (const rest of [
+    `Content-Length: 65536\r\n\r\n${content}`,
+    `Transfer-Encoding: chunked\r\n\r\n10000\r\n${content}\r\n0\r\n\r\n`,
+    `\r\n${content}`,
+  ]) {
+    const ended = Promise.withResolvers();
+    const server = await serve(({ socket }) => socket.end(`HTTP/1.1 200 OK\r\n${rest}`, ended.resolve));
+    const { body } = await sendTo(t, server);
+    await ended.promise;
+    // Another exchange gives the client the time to see the end of the first connection.
+    await text((await sendTo(t, await serve())).body);
+    assert.equal((await text(body)).length, content.length);
+  }
 });

@@ -3,6 +3,7 @@ import type { Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import { MB } from '../../units.ts';
 import { findHeader, type Header } from './messages.ts';
+import type { Reservation, TransferLimits } from './transfer-limits.ts';
 
 const OPTIONS = { chunkSize: 65_536 };
 /** Each of these gives all the output that its input so far determines. The search for secrets depends on that. */
@@ -18,6 +19,7 @@ const OPAQUE_ENCODING = /^((x-)?compress|zstd|dc[bz]|aes128gcm|exi|pack200-gzip)
 /** Each decoder holds a window in the host's memory, and the server chooses how many encodings to stack. */
 const MAX_ENCODINGS = 3;
 const BROTLI_WINDOW = 16 * MB;
+const TOO_LARGE = "A response's body, once decompressed, is larger than";
 
 /** Brotli is decoded but not requested, because a few bytes of it can make the decoder allocate `BROTLI_WINDOW`. */
 export const DEFAULT_ACCEPT_ENCODING = 'gzip, deflate';
@@ -41,8 +43,7 @@ export function parseContentEncoding(headers: Header[]): ContentEncoding {
   return { layers, isKnown: !isOpaque && layers.length === names.length, isOpaque };
 }
 
-/** Removes the encodings that cannot be decoded from the value of an Accept-Encoding header. */
-export function keepDecodable(acceptEncoding: string): string {
+function keepDecodable(acceptEncoding: string): string {
   const isDecodable = (item: string) => {
     const name = item.replace(/;.*/s, '').trim().toLowerCase();
     return name === 'identity' || DECODERS.has(name);
@@ -50,9 +51,13 @@ export function keepDecodable(acceptEncoding: string): string {
   return acceptEncoding.split(',').filter(isDecodable).join().trim() || 'identity';
 }
 
-/** Returns the memory that decompression may need. Only Brotli's is large enough to count. */
-export const decoderMemoryBytes = (layers: string[]): number =>
-  layers.filter((name) => name === 'br').length * BROTLI_WINDOW;
+/** Makes a request's Accept-Encoding name only what can be decoded. A range of a compressed body cannot be. */
+export function acceptOnlyDecodable(headers: Header[]): Header[] {
+  const isRange = findHeader(headers, 'range') !== undefined;
+  return headers.map(([name, value]) =>
+    /^accept-encoding$/i.test(name) ? [name, isRange ? 'identity' : keepDecodable(value)] : [name, value],
+  );
+}
 
 /** Yields all the output for one chunk, and produces it only as fast as it is taken. */
 async function* feed(stream: Transform, chunk: Buffer): AsyncGenerator<Buffer, void> {
@@ -77,13 +82,22 @@ async function* feed(stream: Transform, chunk: Buffer): AsyncGenerator<Buffer, v
   stream.off('readable', onProgress).off('close', onProgress);
 }
 
-/** A body that lacks its compression trailer is read as far as it goes, as browsers do. */
+/**
+ * Works only as fast as it is read, and applies the size limit to the output of every layer, so a decompression bomb
+ * costs the host no more than that. A body that lacks its compression trailer is read as far as it goes, as browsers do.
+ */
 export class Decoder implements Disposable {
   readonly #layers: string[];
   readonly #streams: Transform[] = [];
+  readonly #counters: ((output: Buffer) => void)[];
+  readonly #memory: Reservation;
 
-  constructor(layers: string[]) {
+  /** Reserves its memory at once, and so may throw. Only Brotli's is large enough to count. */
+  constructor(layers: string[], limits: TransferLimits) {
     this.#layers = layers;
+    this.#counters = layers.map(() => limits.createCounter(TOO_LARGE));
+    this.#memory = limits.reserve();
+    this.#memory.add(layers.filter((name) => name === 'br').length * BROTLI_WINDOW);
   }
 
   async *push(chunk: Buffer, depth = 0): AsyncGenerator<Buffer, void> {
@@ -91,10 +105,14 @@ export class Decoder implements Disposable {
     if (!create) return yield chunk;
     if (chunk.length === 0) return;
     this.#streams[depth] ??= create(chunk).on('error', () => {});
-    for await (const output of feed(this.#streams[depth], chunk)) yield* this.push(output, depth + 1);
+    for await (const output of feed(this.#streams[depth], chunk)) {
+      this.#counters[depth]?.(output);
+      yield* this.push(output, depth + 1);
+    }
   }
 
   [Symbol.dispose](): void {
     for (const stream of this.#streams) stream.destroy();
+    this.#memory[Symbol.dispose]();
   }
 }

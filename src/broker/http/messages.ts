@@ -1,6 +1,7 @@
 /** The requests and responses that pass between a sandbox, the broker and the network. */
 import type { Duplex, Readable } from 'node:stream';
 import type { RequestTarget } from '../../policy/network.ts';
+import type { Redactor } from '../../redaction.ts';
 
 /** A name keeps its letter case. Both parts are decoded as Latin-1. */
 export type Header = [name: string, value: string];
@@ -58,8 +59,8 @@ export interface UpstreamResponse extends IncomingResponse<Readable> {
   socket?: Duplex;
   /** A proxy forwarded the request to an address in place of its name, and may have changed the Host header to match. */
   isByAddress?: boolean;
-  /** A credential of the host's own that the response may contain. */
-  mayEcho?: string;
+  /** Set if the request carried the login of the operator's proxy, which a page of that proxy may quote. */
+  loginRedactor?: Redactor;
 }
 
 /** The broker's only contact with the network, so that a review or a test can replace all of it. */

@@ -3,8 +3,8 @@
  * no secret keeps its bytes, unless the client has asked the broker to decompress it.
  */
 import { SandboxError } from '../../errors.ts';
-import type { RedactionStream, Redactor } from '../../redaction.ts';
-import { Decoder, decoderMemoryBytes, parseContentEncoding } from './content-encoding.ts';
+import type { Redactor } from '../../redaction.ts';
+import { Decoder, parseContentEncoding } from './content-encoding.ts';
 import { findHeader, type Header, type IncomingResponse, omitHeaders } from './messages.ts';
 import type { TransferLimits } from './transfer-limits.ts';
 
@@ -20,37 +20,16 @@ type Response = IncomingResponse<Chunks>;
 type Content = Pick<IncomingResponse, 'headers' | 'body'>;
 
 const TOO_LARGE = "A response's body is larger than";
-const TOO_LARGE_DECODED = "A response's body, once decompressed, is larger than";
 /** How long the start of a body is held back, to learn whether its length and encoding can stay. */
 const PREVIEW_MS = 500;
 
-/** Reserves the decoder's memory at once, and so may throw. */
-function openDecoder(layers: string[], { limits }: ResponseContext) {
-  const memory = limits.reserve();
-  memory.add(decoderMemoryBytes(layers));
-  const decoder = new Decoder(layers);
-  const count = limits.createCounter(layers.length > 0 ? TOO_LARGE_DECODED : TOO_LARGE);
-  return {
-    /** Works only as fast as it is read, so a decompression bomb costs the host no more than the limit. */
-    async *push(chunk: Buffer) {
-      for await (const output of decoder.push(chunk)) {
-        count(output);
-        yield output;
-      }
-    },
-    [Symbol.dispose]() {
-      decoder[Symbol.dispose]();
-      memory[Symbol.dispose]();
-    },
-  };
-}
-
-async function* decode(chunks: Chunks, opened: ReturnType<typeof openDecoder>) {
+async function* decode(chunks: Chunks, opened: Decoder) {
   using decoder = opened;
   for await (const chunk of chunks) yield* decoder.push(chunk);
 }
 
-async function* redact(chunks: Chunks, redaction: RedactionStream): AsyncGenerator<Buffer, void> {
+async function* redact(chunks: Chunks, redactor: Redactor, { keepsLength = false } = {}): AsyncGenerator<Buffer, void> {
+  const redaction = redactor.createStream({ keepsLength, hidesPrefixes: true });
   for await (const chunk of chunks) {
     const clean = redaction.push(chunk);
     if (clean.length > 0) yield clean;
@@ -62,14 +41,14 @@ async function* redact(chunks: Chunks, redaction: RedactionStream): AsyncGenerat
 /** Decompression and redaction both change the body's length. */
 function rewrite(headers: Header[], body: Chunks, layers: string[], context: ResponseContext): Content {
   const stale = layers.length > 0 ? /^content-(length|encoding)$/i : /^content-length$/i;
-  const decoded = decode(body, openDecoder(layers, context));
-  return { headers: omitHeaders(headers, stale), body: redact(decoded, context.redactor.createStream()) };
+  const decoded = decode(body, new Decoder(layers, context.limits));
+  return { headers: omitHeaders(headers, stale), body: redact(decoded, context.redactor) };
 }
 
 /** Passes on each compressed chunk once all that it decodes to is known to be no part of a secret. */
 async function* passUntilSecret(chunks: Chunks, layers: string[], context: ResponseContext) {
   const scanner = context.redactor.createScanner();
-  using decoder = openDecoder(layers, context);
+  using decoder = new Decoder(layers, context.limits);
   using memory = context.limits.reserve();
   /** `end` is the number of decoded bytes at the chunk's end. */
   const held: { chunk: Buffer; end: number }[] = [];
@@ -82,8 +61,10 @@ async function* passUntilSecret(chunks: Chunks, layers: string[], context: Respo
     memory.addPiece(chunk);
     held.push({ chunk, end });
     const firstUnclear = held.findIndex((entry) => entry.end > end - scanner.pendingBytes);
+    if (firstUnclear === 0) continue;
     for (const entry of held.splice(0, firstUnclear < 0 ? held.length : firstUnclear)) yield entry.chunk;
-    if (held.length === 0) memory[Symbol.dispose]();
+    memory[Symbol.dispose]();
+    for (const entry of held) memory.addPiece(entry.chunk);
   }
   for (const entry of held) yield entry.chunk;
 }
@@ -118,7 +99,7 @@ async function preview(chunks: AsyncGenerator<Buffer, void>, { limits }: Respons
 
 async function hasSecret(chunks: Buffer[], layers: string[], context: ResponseContext): Promise<boolean> {
   const scanner = context.redactor.createScanner();
-  using decoder = openDecoder(layers, context);
+  using decoder = new Decoder(layers, context.limits);
   try {
     for (const chunk of chunks) for await (const output of decoder.push(chunk)) if (scanner.push(output)) return true;
     return false;
@@ -131,8 +112,8 @@ async function hasSecret(chunks: Buffer[], layers: string[], context: ResponseCo
 async function filterContent({ headers, body }: Response, decompress: boolean, context: ResponseContext) {
   const { layers, isKnown, isOpaque } = parseContentEncoding(headers);
   const { redactor, limits } = context;
-  if (decompress && isKnown && (layers.length > 0 || redactor.size > 0)) return rewrite(headers, body, layers, context);
   const raw = limits.limit(body, TOO_LARGE);
+  if (decompress && isKnown && (layers.length > 0 || redactor.size > 0)) return rewrite(headers, raw, layers, context);
   if (redactor.size === 0) return { headers, body: raw };
   if (isOpaque) throw context.withhold('its Content-Encoding is one that cannot be searched for secrets');
 
@@ -144,7 +125,7 @@ async function filterContent({ headers, body }: Response, decompress: boolean, c
   if (await hasSecret(previewed.start, layers, context)) return rewrite(headers, previewed.body, layers, context);
   // The headers now promise this length and encoding, so a later secret cannot become its placeholder.
   const checked = layers.length > 0 ? passUntilSecret(previewed.body, layers, context) : previewed.body;
-  return { headers, body: redact(checked, redactor.createStream({ keepsLength: true })) };
+  return { headers, body: redact(checked, redactor, { keepsLength: true }) };
 }
 
 export function redactHead({ status, statusText, headers }: IncomingResponse<unknown>, redactor: Redactor) {
@@ -165,6 +146,6 @@ export async function filterResponse(
   const hasBody = method !== 'HEAD' && ![204, 304].includes(response.status);
   const { headers, body }: Content = hasBody
     ? await filterContent(response, decompress, context)
-    : { ...response, body: redact(context.limits.limit(response.body, TOO_LARGE), context.redactor.createStream()) };
+    : { ...response, body: redact(context.limits.limit(response.body, TOO_LARGE), context.redactor) };
   return { ...redactHead({ ...response, headers }, context.redactor), body };
 }

@@ -2,7 +2,10 @@
 import { addAbortListener } from 'node:events';
 import { Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
-import { toHeaders, type UpstreamResponse } from '../http/messages.ts';
+import { findHeader, toHeaders, type UpstreamResponse } from '../http/messages.ts';
+
+/** No other transfer encoding is ever asked for. undici would not undo it, so it would hide a secret from the search. */
+const PLAIN_TRANSFER = /^(chunked|identity|[\s,])*$/i;
 
 const readRawHeaders = ({ rawHeaders }: Dispatcher.DispatchController) =>
   toHeaders((rawHeaders as Buffer[]).map((part) => part.toString('latin1')));
@@ -14,6 +17,7 @@ export function dispatch(
 ): Promise<UpstreamResponse> {
   const { promise, resolve, reject } = Promise.withResolvers<UpstreamResponse>();
   let controller: Dispatcher.DispatchController | undefined;
+  let remainingBytes = Number.NaN;
   const body = new Readable({
     highWaterMark: 65_536,
     read: () => controller?.resume(),
@@ -35,13 +39,23 @@ export function dispatch(
       socket.on('error', () => {}).once('close', () => body.destroy());
       body.once('close', () => socket.destroy());
       if (body.destroyed) socket.destroy();
-      resolve({ status, statusText: 'Switching Protocols', headers: readRawHeaders(upgraded), body: socket, socket });
+      const headers = readRawHeaders(upgraded);
+      if (findHeader(headers, 'upgrade')?.trim().toLowerCase() === options.upgrade)
+        resolve({ status, statusText: 'Switching Protocols', headers, body: socket, socket });
+      else body.destroy(new Error('it switched to a protocol other than WebSocket'));
     },
     onResponseStart(started, status, _headers, statusText = '') {
-      if (status >= 200) resolve({ status, statusText, headers: readRawHeaders(started), body });
+      if (status < 200) return;
+      const headers = readRawHeaders(started);
+      remainingBytes = Number(findHeader(headers, 'content-length'));
+      if (PLAIN_TRANSFER.test(findHeader(headers, 'transfer-encoding') ?? ''))
+        resolve({ status, statusText, headers, body });
+      else body.destroy(new Error('it answered with a Transfer-Encoding other than chunked'));
     },
     onResponseData(started, chunk) {
-      if (!body.push(chunk)) started.pause();
+      remainingBytes -= chunk.length;
+      // Paused at the last byte, undici would take the end of the connection for a truncated response.
+      if (!body.push(chunk) && remainingBytes !== 0) started.pause();
     },
     onResponseEnd() {
       controller = undefined;

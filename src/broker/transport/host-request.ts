@@ -34,8 +34,8 @@ export async function postText(url: URL, { headers, body, maxBytes, signal }: Po
       chunks.push(chunk);
     }
     const text = Buffer.concat(chunks).toString();
-    const { status, mayEcho } = response;
-    return { status, headers: response.headers, text: mayEcho ? text.replaceAll(mayEcho, '[proxy login]') : text };
+    const { status, loginRedactor } = response;
+    return { status, headers: response.headers, text: loginRedactor?.redact(text) ?? text };
   } finally {
     await upstream.close();
   }

@@ -4,6 +4,7 @@ import type { Socket } from 'node:net';
 import { Client } from 'undici';
 import { getErrorCode, getErrorMessage } from '../../errors.ts';
 import { formatHostPattern } from '../../policy/hosts.ts';
+import { Redactor } from '../../redaction.ts';
 import { findHeader, type Header } from '../http/messages.ts';
 import { type Connect, createConnect, toConnector } from './connectors.ts';
 import type { ProxyServer } from './proxy-settings.ts';
@@ -15,10 +16,18 @@ export class TunnelRefusal extends Error {}
 class LoginError extends Error {}
 
 const PROXY_AUTHENTICATION_REQUIRED = 407;
+/** A shorter piece of a login could occur in unrelated text. */
+const MIN_PIECE_LENGTH = 8;
+
+/** A page may escape the punctuation of Base64 in any way, as Squid does in a link, so the pieces around it count too. */
+function createLoginRedactor(token: string): Redactor {
+  const pieces = token.split(/[+/=]/).filter(({ length }) => length >= MIN_PIECE_LENGTH);
+  return new Redactor([token, ...pieces].map((form) => [form, '[proxy login]']));
+}
 
 export class ProxyClient {
-  /** The encoded credentials of Basic authentication, if there are any. */
-  readonly token: string | undefined;
+  /** Undefined if the proxy has no login. */
+  readonly loginRedactor: Redactor | undefined;
   readonly headers: Header[];
   readonly #server: ProxyServer;
   readonly #name: string;
@@ -27,8 +36,9 @@ export class ProxyClient {
 
   constructor(server: ProxyServer, certificates: string[], signal: AbortSignal) {
     const { credentials, scheme, setting } = server;
-    this.token = credentials && Buffer.from(`${credentials.user}:${credentials.password}`).toString('base64');
-    this.headers = this.token ? [['proxy-authorization', `Basic ${this.token}`]] : [];
+    const token = credentials && Buffer.from(`${credentials.user}:${credentials.password}`).toString('base64');
+    this.headers = token ? [['proxy-authorization', `Basic ${token}`]] : [];
+    this.loginRedactor = token ? createLoginRedactor(token) : undefined;
     this.#server = server;
     this.#name = `the proxy in ${setting}`;
     this.#connect = createConnect({ ...server, secure: scheme === 'https' }, certificates);
@@ -103,7 +113,7 @@ export class ProxyClient {
     const cause =
       offered.length > 0 && !offered.some((challenge) => /\bbasic\b/i.test(challenge))
         ? 'it does not offer Basic authentication, which is the only kind that is supported'
-        : `it ${this.token ? 'did not accept the' : 'needs a'} user name and password in ${this.#server.setting}`;
+        : `it ${this.#server.credentials ? 'did not accept the' : 'needs a'} user name and password in ${this.#server.setting}`;
     return new LoginError(`the proxy refused the connection with status ${PROXY_AUTHENTICATION_REQUIRED}: ${cause}`);
   }
 }

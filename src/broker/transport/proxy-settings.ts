@@ -7,6 +7,8 @@ import type { RequestTarget } from '../../policy/network.ts';
 const SCHEMES = ['http', 'https', 'socks4', 'socks4a', 'socks5', 'socks5h'] as const;
 /** curl's default, also for an HTTP proxy. */
 const DEFAULT_PORT = 1080;
+/** The protocol has one byte for each length. */
+const MAX_SOCKS5_LOGIN_BYTES = 255;
 
 export interface ProxyServer {
   scheme: (typeof SCHEMES)[number];
@@ -53,6 +55,11 @@ function parseProxy({ name, value }: ProxySetting): ProxyServer {
       `${name} is not a URL like http://user:password@host:3128. Percent-encode a / ? or # in a password`,
     );
   const credentials = { user: unescapeUrl(url.username), password: unescapeUrl(url.password) };
+  if (
+    scheme.startsWith('socks5') &&
+    Object.values(credentials).some((part) => Buffer.byteLength(part) > MAX_SOCKS5_LOGIN_BYTES)
+  )
+    throw new Error(`the user name and the password in ${name} must each be at most ${MAX_SOCKS5_LOGIN_BYTES} bytes`);
   return {
     scheme,
     host,

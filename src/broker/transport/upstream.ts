@@ -4,6 +4,7 @@ import { addAbortListener, setMaxListeners } from 'node:events';
 import { isIPv4, type Socket } from 'node:net';
 import { type Dispatcher, Pool } from 'undici';
 import { formatUrlOrigin, type RequestTarget } from '../../policy/network.ts';
+import { acceptOnlyDecodable } from '../http/content-encoding.ts';
 import type { Upstream, UpstreamRequest } from '../http/messages.ts';
 import { createConnect, toConnector } from './connectors.ts';
 import { dispatch } from './dispatch.ts';
@@ -110,27 +111,23 @@ export function openUpstream(settingsFor: FindConnectionSettings = () => ({})): 
     async send(request) {
       const { target, signal } = request;
       const { pool, forwarding } = await unlessAborted(getRoute(request), signal);
-      const options = toDispatchOptions(request);
-      if (!forwarding) return dispatch(pool, options, signal);
+      if (!forwarding) return dispatch(pool, toDispatchOptions(request), signal);
 
       const { proxy, refusal } = forwarding;
       if (request.isWebSocket) throw new Error(`${refusal.message}. A WebSocket needs a tunnel, so use wss://`);
       const host = chooseForwardedHost(request);
+      const { loginRedactor } = proxy;
+      const headers = loginRedactor ? [...acceptOnlyDecodable(request.headers), ...proxy.headers] : request.headers;
+      const options = toDispatchOptions({ ...request, headers });
       const path = formatUrlOrigin({ ...target, host }) + options.path;
-      const headers = [...(options.headers as string[]), ...proxy.headers.flat()];
-      const response = await dispatch(pool, { ...options, path, headers }, signal);
+      const response = await dispatch(pool, { ...options, path }, signal);
       try {
         proxy.assertFromServer(response.status, response.headers);
       } catch (error) {
         response.body.destroy();
         throw error;
       }
-      // Any proxy's error page may quote the request.
-      return {
-        ...response,
-        isByAddress: host !== target.host,
-        mayEcho: response.status >= 400 ? proxy.token : undefined,
-      };
+      return { ...response, isByAddress: host !== target.host, loginRedactor };
     },
 
     async close() {
