@@ -5,20 +5,7 @@
 import * as yaml from 'yaml';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { describeYamlError, parseYaml } from '../yaml.ts';
-
-/** A place where another parser may read something else. */
-export interface Irregularity {
-  /** A value that was read as text, lines that belong to no key, or a key that a later one overrides. */
-  kind: 'text' | 'stray' | 'duplicate';
-  line: number;
-  /** The keys that lead to the place. */
-  path: string[];
-  /** The lines as they were written. */
-  source: string;
-  cause: string;
-  /** Whether the value seems to have been meant as a map or a list. */
-  isCollection?: boolean;
-}
+import type { Irregularity } from './irregularity.ts';
 
 interface Block {
   lines: string[];

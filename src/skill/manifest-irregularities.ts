@@ -1,7 +1,8 @@
 /** Decides whether a part of a manifest that was read leniently needs a warning, or makes the manifest invalid. */
 import { LIMIT_NAMES } from '../policy/limits.ts';
 import { invalidManifestError } from './frontmatter.ts';
-import { type Irregularity, normalizeKey } from './lenient-yaml.ts';
+import type { Irregularity } from './irregularity.ts';
+import { normalizeKey } from './lenient-yaml.ts';
 
 const MAX_WARNINGS = 10;
 

@@ -7,7 +7,8 @@ import { isNestedTooDeeply } from '../json-depth.ts';
 import { formatSize } from '../units.ts';
 import { describeYamlError, keepExactNumbers, toBoundedValue } from '../yaml.ts';
 import { extractYaml, invalidManifestError } from './frontmatter.ts';
-import { hasTooManyTokens, type Irregularity, normalizeKey, parseLeniently } from './lenient-yaml.ts';
+import type { Irregularity } from './irregularity.ts';
+import { hasTooManyTokens, normalizeKey, parseLeniently } from './lenient-yaml.ts';
 
 export type ManifestFields = Record<string, unknown>;
 
