@@ -15,6 +15,8 @@ const DETAIL_LEVELS = [
   { depth: 3, maxDescription: 100 },
   { depth: 1, maxDescription: 0 },
 ];
+/** Below a level's depth, items and branches are still copied. Without them, a tool would state a wrong type. */
+const EXTRA_TYPE_DEPTH = 4;
 const TYPES: unknown[] = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'];
 const FORMATS: unknown[] = 'date-time date time duration email hostname ipv4 ipv6 uri uuid'.split(' ');
 export const BRANCH_KEYWORDS = ['anyOf', 'oneOf', 'allOf'];
@@ -107,10 +109,21 @@ function copySchema(
     if (summary) simplified.description = summary;
     // OpenAI's API rejects an array schema without `items`.
     if ([simplified.type].flat().includes('array')) simplified.items = {};
-    if (level === depth || patternProperties) delete simplified.additionalProperties;
-    if (level === depth) return simplified;
+    if (level >= depth || patternProperties) delete simplified.additionalProperties;
+    if (level === depth + EXTRA_TYPE_DEPTH) return simplified;
 
     const visitChild = (child: unknown) => visit(child, level + 1);
+    // A tuple becomes an array of any of its items' types.
+    const [item, ...moreItems] = [prefixItems, items].flat().filter(isMap);
+    if (item) simplified.items = visitChild(moreItems.length > 0 ? { anyOf: [item, ...moreItems] } : item);
+    for (const key of BRANCH_KEYWORDS) {
+      const branches = schema[key];
+      // `oneOf` becomes `anyOf`, because branches that have lost a keyword may now overlap.
+      if (Array.isArray(branches) && branches.length > 0)
+        simplified[key === 'allOf' ? key : 'anyOf'] = branches.map(visitChild);
+    }
+    if (level >= depth) return simplified;
+
     if (isMap(properties)) {
       const all = Object.entries(properties).map(([name, child]) => [name, withType(visitChild(child))] as const);
       simplified.properties = Object.fromEntries(all.filter(([name]) => isPropertyName(name)));
@@ -123,15 +136,8 @@ function copySchema(
       }
     }
     if (required.some(isPropertyName)) simplified.required = [...new Set(required.filter(isPropertyName))];
-    if (isMap(items) && !prefixItems) simplified.items = visitChild(items);
     if (isMap(additionalProperties) && !patternProperties)
       simplified.additionalProperties = visitChild(additionalProperties);
-    for (const key of BRANCH_KEYWORDS) {
-      const branches = schema[key];
-      // `oneOf` becomes `anyOf`, because branches that have lost a keyword may now overlap.
-      if (Array.isArray(branches) && branches.length > 0)
-        simplified[key === 'allOf' ? key : 'anyOf'] = branches.map(visitChild);
-    }
     return simplified;
   }
   const simplified = visit(root, 0);

@@ -127,6 +127,11 @@ test('a tool shows one type for each value, describes the rest, and still takes 
       { type: 'array', description: also('string'), items: { type: 'string' } },
       '[1]',
     ],
+    point: [
+      { type: 'array', prefixItems: [{ type: 'number' }, { type: 'number' }] },
+      { type: 'array', items: { type: 'number' } },
+      [1, 2],
+    ],
     anything: [{}, { type: 'object', description: also('any JSON value') }, [1]],
     both: [{ allOf: [ID, { required: ['other'] }] }, { ...ID, description: 'Requires: other.' }, { id: '1', other: 2 }],
     shape: [
@@ -152,6 +157,14 @@ test('a tool shows one type for each value, describes the rest, and still takes 
   assert.deepEqual((await toolbox.call('a', input)).data, input);
   for (const wrong of [{ level: 3 }, { ratio: 0 }, { shape: { kind: 'circle', side: 1 } }])
     assert.equal(codeOf(await toolbox.call('a', wrong)), 'INVALID_INPUT');
+});
+
+test('a schema that is shortened to its first level keeps the types of items and of optional values', () => {
+  const wide = { properties: Object.fromEntries(Array.from({ length: 400 }, (_, n) => [`p${n}`, { type: 'string' }])) };
+  const grid = { type: 'array', items: { type: 'array', items: { type: 'number' } } };
+  const properties = { wide, grid, count: { anyOf: [{ type: 'integer' }, { type: 'null' }] } };
+  const shown = toPortableSchema(simplifySchema({ type: 'object', properties })).properties;
+  assert.deepEqual([shown.wide.properties, shown.grid, shown.count], [undefined, grid, { type: 'integer' }]);
 });
 
 test('a skill with a long name has a short tool name, whose description gives the full one', async () => {
