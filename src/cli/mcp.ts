@@ -64,7 +64,8 @@ export async function mcpCommand(flags: McpFlags): Promise<number> {
   if (workspace) await checkWorkspace(runtime.services, workspace, files && resolve(files));
   if (files) await ensureFilesDir(runtime.services, files);
   if (client) {
-    const { config, notes } = formatForClient(client, await buildServerEntry(runtime.services, setup, options));
+    const { entry, secretAddresses } = await buildServerEntry(runtime.services, setup, options, flags.requireEnv);
+    const { config, notes } = formatForClient(client, entry, secretAddresses);
     process.stdout.write(typeof config === 'string' ? config : formatJson(config));
     notes.forEach(log);
     return 0;

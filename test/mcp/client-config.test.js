@@ -50,7 +50,8 @@ test('registries, proxies, certificates and the engine are kept, and every kind 
     no_proxy: 'corp.test',
     SSL_CERT_FILE: '/ca.pem',
     DOCKER_CONTEXT: 'colima',
-    CONTAINER_HOST: 'unix:///run/podman.sock',
+    DOCKER_HOST: 'ssh://me@engine.test:2222',
+    UV_FIND_LINKS: '/home/me/Python-3.12-wheels',
     XDG_RUNTIME_DIR: '/run/user/1000',
     SANDBOX_NO_DOWNLOAD: '1',
     GIT_AUTHOR_EMAIL: 'me@a.test',
@@ -70,23 +71,40 @@ test('registries, proxies, certificates and the engine are kept, and every kind 
   });
 });
 
-test("Codex gets TOML with the operator's registry, and forwards the token that .npmrc refers to", async () => {
+test("a token in a URL's path is withheld in any alphabet, and an engine's address only if it has a password", () => {
+  const isWithheld = (name) => (value) => selectEnvironment({ [name]: value }, []).secrets.includes(name);
+  const tokens = ['eyJhbGci.eyJzdWIi.c2lnbmF0', 'qwertyuiopasdfgh', 'aB3dE6gH%2B9jK2mN5p', 'aB3dE6gH9jK2mN5p,/wheels'];
+  const urls = tokens.map((token) => `https://a.test/${token}`);
+  assert.deepEqual(urls.filter(isWithheld('UV_FIND_LINKS')), urls);
+  const hosts = ['unix:///tmp/Engine-0123456789/docker.sock', 'ssh://me@a.test/run/a.sock', 'ssh://me:hunter2@a.test'];
+  assert.deepEqual(hosts.filter(isWithheld('DOCKER_HOST')), hosts.slice(2));
+});
+
+test("Codex gets TOML with the operator's registry, and forwards the token of .npmrc and the engine's SSH agent", async () => {
   const cwd = folder({ npmrc: '//c.test/:_authToken=${NPM_TOKEN}', ...filesOf(ECHO, 'a "b\\ $c/echo/') });
   const env = { npm_config_userconfig: join(cwd, 'npmrc'), NPM_TOKEN: 'hunter2', PIP_INDEX_URL: 'https://a.test/' };
+  Object.assign(env, { DOCKER_HOST: 'ssh://me@engine.test', SSH_AUTH_SOCK: '/agent' });
   const { stdout, stderr } = await cli(['mcp', '--print-config', 'codex', '--skills', 'a "b\\ $c'], { cwd, env });
   const server = parseToml(stdout).mcp_servers['skill-sandbox'];
-  assert.partialDeepStrictEqual(server, { env_vars: ['NPM_TOKEN'], tool_timeout_sec: 86_400 });
+  assert.partialDeepStrictEqual(server, { env_vars: ['NPM_TOKEN', 'SSH_AUTH_SOCK'], tool_timeout_sec: 86_400 });
   assert.equal(server.env.PIP_INDEX_URL, env.PIP_INDEX_URL);
   assert.doesNotMatch(stdout + stderr, /hunter2/);
-  assert.match(stderr, /~\/\.codex\/config\.toml.*\n.*started with these secret variables: NPM_TOKEN\./);
+  assert.match(stderr, /~\/\.codex\/config\.toml.*\n.*started with these secret variables: NPM_TOKEN, SSH/);
+  server.env.DOCKER_HOST = `unix://${cwd}/absent`;
   assert.deepEqual(await (await fromConfig({ mcpServers: { 'skill-sandbox': server } })).tools(), ['echo']);
 });
 
-test("a server that does not get a private registry's secret URL refuses to start", async () => {
-  const env = { PIP_INDEX_URL: 'https://me:hunter2@a.test/' };
-  const { args } = (await cli(['mcp', '--print-config', 'cursor'], { env })).json.mcpServers['skill-sandbox'];
+test('a server that does not get the secret address of a registry or a proxy refuses to start', async () => {
+  const cwd = folder({ npmrc: '@a:registry=${TEAM_REGISTRY}\n//c.test/:_authToken=${NPM_TOKEN}' });
+  const url = 'https://me:hunter2@a.test/';
+  const required = { MINE: 'a', PIP_INDEX_URL: url, 'npm_config_@b:registry': url, ALL_PROXY: url, TEAM_REGISTRY: url };
+  const env = { ...required, NPM_TOKEN: 'hunter2', npm_config_userconfig: join(cwd, 'npmrc') };
+  const { json } = await cli(['mcp', '--print-config', 'cursor', '--require-env', 'MINE'], { env });
+  const { args } = json.mcpServers['skill-sandbox'];
+  const named = args.filter((_, index) => args[index - 1] === '--require-env');
+  assert.deepEqual(named.sort(), Object.keys(required).sort());
   const start = (env) => cli(args.slice(1), { env });
-  const [given, unset] = await Promise.all([start(env), start({ PIP_INDEX_URL: '' })]);
+  const [given, unset] = await Promise.all([start(env), start({ ...env, PIP_INDEX_URL: '' })]);
   assert.deepEqual([given.code, unset.code], [0, 2]);
   assert.match(unset.stderr, /PIP_INDEX_URL is not set/);
 });

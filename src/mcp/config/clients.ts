@@ -3,7 +3,6 @@ import { stringify as toToml } from 'smol-toml';
 import manifest from '../../../package.json' with { type: 'json' };
 import { invalidInput } from '../../errors.ts';
 import { DAY } from '../../units.ts';
-import { namesRegistry } from './environment.ts';
 import type { ServerEntry } from './server-entry.ts';
 
 export interface Client {
@@ -110,15 +109,21 @@ export function requireClient(typed: string): Client {
 }
 
 /** `notes` tell the user what to do with the configuration. */
-export function formatForClient(client: Client, entry: ServerEntry): { config: string | object; notes: string[] } {
+export function formatForClient(
+  client: Client,
+  entry: ServerEntry,
+  secretAddresses: string[] = [],
+): { config: string | object; notes: string[] } {
   for (const text of [entry.command, ...entry.args, ...Object.values(entry.env)]) {
     const [variable] = client.expands?.exec(text) ?? [];
     if (!variable) continue;
     const message = `${client.title} would replace ${variable} in ${text} with a variable's value.`;
     throw invalidInput(message, 'Use a path or a value without it.');
   }
-  const forwarded = entry.secrets.filter(client.canForward);
-  const manual = entry.secrets.filter((name) => !forwarded.includes(name));
+  // Nobody could type the path of the SSH agent's socket, and VS Code passes its own on.
+  const secrets = entry.secrets.filter((name) => !(client === VS_CODE && name === 'SSH_AUTH_SOCK'));
+  const forwarded = secrets.filter(client.canForward);
+  const manual = secrets.filter((name) => !forwarded.includes(name));
   const source = client.promptsForSecrets ? 'will ask you for' : 'must be started with';
   const notes = [
     client !== GENERIC_CLIENT && `For ${client.title}, add this to ${client.location}.`,
@@ -126,7 +131,8 @@ export function formatForClient(client: Client, entry: ServerEntry): { config: s
     manual.length > 0 && `Add these secret variables to "env" yourself: ${manual.join(', ')}.`,
   ];
   // A client that was started from a desktop often lacks the shell's variables, and passes on nothing without a word.
-  const args = [...entry.args, ...forwarded.filter(namesRegistry).flatMap((name) => ['--require-env', name])];
+  const required = client === GENERIC_CLIENT ? [] : secretAddresses;
+  const args = [...entry.args, ...required.flatMap((name) => ['--require-env', name])];
   return {
     config: client.format({ ...entry, args, secrets: forwarded }),
     notes: notes.filter((note) => note !== false),

@@ -57,9 +57,12 @@ export async function readNpmSettings(defaultRegistry?: string): Promise<NpmSett
   return new Map([...reported, ...expandEntries([...(await readFromFiles(reported)), ...readFromEnvironment()])]);
 }
 
-/** Returns the variables that npm's files take a registry or its credentials from, such as `NPM_TOKEN`. */
-export async function listNpmrcVariables(): Promise<string[]> {
+/** Returns the variables that npm's files take an address, certificates or credentials from, such as `NPM_TOKEN`. */
+export async function listNpmrcVariables(): Promise<{ name: string; isAddress: boolean }[]> {
   const entries = await readFromFiles(new Map(await readFromNpm()));
-  const text = entries.filter(([key]) => /^\/\/|(^|:)registry$/.test(key)).join('\n');
-  return Array.from(text.matchAll(VARIABLE), ([, name = '']) => name);
+  return entries.flatMap(([key, value]) => {
+    const isAddress = /^((@.+:)?registry|(https-)?proxy)$/.test(key);
+    if (!isAddress && !/^(\/\/.*|ca|cafile|noproxy)$/.test(key)) return [];
+    return Array.from(`${key} ${value}`.matchAll(VARIABLE), ([, name = '']) => ({ name, isAddress }));
+  });
 }
