@@ -55,6 +55,14 @@ test('a call is interrupted if usage statistics stop, but not if they are only l
   assert.deepEqual(errors, ['INTERRUPTED']);
 });
 
+test("a sandbox that is too slow to start is not reported as the skill's timeout", async (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const errors = [];
+  using _monitor = new LimitMonitor({}, LIMITS, (error) => errors.push(`${error.code}: ${error.message}`));
+  t.mock.timers.tick(61_000);
+  assert.deepEqual(errors, ['BACKEND_UNAVAILABLE: The sandbox did not start within 60 s. Nothing was run.']);
+});
+
 test('a call is interrupted if the statistics have no CPU time', async (t) => {
   t.mock.timers.enable({ apis: ['setInterval'] });
   const { send, errors } = await startMonitor(t);

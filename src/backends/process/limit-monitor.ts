@@ -3,7 +3,7 @@
  * measurements. The agent measures more precisely, but the skill can stop the agent.
  */
 import { CallClock } from '../../broker/clock.ts';
-import type { SandboxError } from '../../errors.ts';
+import { SandboxError } from '../../errors.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import type { Usage } from '../backend.ts';
 import { AGENT_BYTES, type DriverSandbox } from './driver.ts';
@@ -35,12 +35,15 @@ export class LimitMonitor implements Disposable {
   /** Starting the sandbox and copying files in are not the skill's time. They get a minute, plus 1 s per 5 MB or 500 files. */
   allowForSetup(copies: WritableMount[]): void {
     const copyMs = copies.reduce((sum, { bytes, entries }) => sum + bytes / 5000 + 2 * entries, 0);
-    this.#setDeadline(60_000 + this.#limits.disk / 5000 + copyMs);
+    const ms = 60_000 + this.#limits.disk / 5000 + copyMs;
+    const message = `The sandbox did not start within ${Math.round(ms / 1000)} s. Nothing was run.`;
+    const hint = 'Call again when the machine is less busy. If this repeats, run `sandbox doctor`.';
+    this.#setDeadline(ms, () => new SandboxError('BACKEND_UNAVAILABLE', message, hint));
   }
 
   /** Starts the skill's clock. `baselineCpuMs` is what the sandbox has used so far. */
   start(baselineCpuMs: number): void {
-    this.#setDeadline(this.#limits.timeout);
+    this.#setDeadline(this.#limits.timeout, () => limitError('timeout', this.#limits));
     // Ticks are counted instead of elapsed time, so that a pause of the host process does not stop the call.
     this.#watchdog = setInterval(() => {
       if (++this.#secondsWithoutSample > MAX_SECONDS_WITHOUT_SAMPLE)
@@ -58,9 +61,9 @@ export class LimitMonitor implements Disposable {
     this.#ended.abort();
   }
 
-  #setDeadline(ms: number): void {
+  #setDeadline(ms: number, toError: () => SandboxError): void {
     this.#deadline?.[Symbol.dispose]();
-    this.#deadline = this.#clock.setDeadline(ms, () => this.#stop(limitError('timeout', this.#limits)));
+    this.#deadline = this.#clock.setDeadline(ms, () => this.#stop(toError()));
   }
 
   async #checkSamples(baselineCpuMs: number): Promise<void> {
