@@ -1,8 +1,8 @@
 /** Works out where the container engine is, from the same variables and files as the `docker` command. */
 import { hash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
-import { homedir, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { isAbsolute, join } from 'node:path';
 import { describeCause, getErrorCode, SandboxError, tryOrUndefined } from './errors.ts';
 import { decodeUtf8, parseJson } from './json.ts';
 
@@ -74,9 +74,12 @@ function readContext(configDir: string, name: string) {
 export const suggestOtherContext = ({ variable }: Pick<EngineAddress, 'variable'>): string =>
   variable ? 'unset DOCKER_CONTEXT, or set it to another context' : 'run `docker context use default`';
 
+export const getDockerConfigDir = (env: NodeJS.ProcessEnv = process.env): string =>
+  env.DOCKER_CONFIG || join(env.HOME || homedir(), '.docker');
+
 /** Returns undefined if nothing names an engine, and throws if what names it is wrong. */
 export function findConfiguredEngine(env: NodeJS.ProcessEnv = process.env): EngineAddress | undefined {
-  const configDir = env.DOCKER_CONFIG || join(env.HOME || homedir(), '.docker');
+  const configDir = getDockerConfigDir(env);
   // `docker` goes on without a configuration file that it cannot read.
   const readCurrent = () => tryOrUndefined(() => readJson(join(configDir, 'config.json')).currentContext);
   const context = env.DOCKER_HOST ? 'default' : String(env.DOCKER_CONTEXT || readCurrent() || 'default');
@@ -90,24 +93,32 @@ export function findConfiguredEngine(env: NodeJS.ProcessEnv = process.env): Engi
   const dir = env.DOCKER_CERT_PATH || configDir;
   const tls = verifies || env.DOCKER_TLS ? { dir, needsCa: true, verifies } : undefined;
   const host = env.DOCKER_HOST?.trim() || (tls && 'tcp://localhost:2376');
-  return host ? { ...toAddress(host, tls, 'DOCKER_HOST'), variable: 'DOCKER_HOST' } : undefined;
+  if (host) return { ...toAddress(host, tls, 'DOCKER_HOST'), variable: 'DOCKER_HOST' };
+  // Set to `default`, the variable names Docker's own socket, so no other is tried.
+  if (!env.DOCKER_CONTEXT) return undefined;
+  return { kind: 'unix', path: DEFAULT_SOCKET, host: `unix://${DEFAULT_SOCKET}`, variable: 'DOCKER_CONTEXT', context };
+}
+
+/** Whoever can put a socket in the folder would be sent every skill, with its input and files. */
+function isTrustedDir(dir: string): boolean {
+  const stats = isAbsolute(dir) && tryOrUndefined(() => statSync(dir));
+  return Boolean(stats && [0, process.getuid?.()].includes(stats.uid) && !(stats.mode & 0o002));
 }
 
 /** Where to look if nothing names an engine: Docker's own socket, rootless Docker, Desktop, Colima and Podman. */
 export function listUsualSockets(env: NodeJS.ProcessEnv = process.env): string[] {
   const home = env.HOME || homedir();
   const runtimeDir = env.XDG_RUNTIME_DIR || `/run/user/${process.getuid?.()}`;
-  const configHome = env.XDG_CONFIG_HOME || join(home, '.config');
+  const within = (dir: string, ...paths: string[]) => (isTrustedDir(dir) ? paths.map((path) => join(dir, path)) : []);
   return [
     DEFAULT_SOCKET,
-    join(runtimeDir, 'docker.sock'),
-    join(home, '.docker/run/docker.sock'),
-    join(home, '.docker/desktop/docker.sock'),
-    join(home, '.colima/default/docker.sock'),
-    join(configHome, 'colima/default/docker.sock'),
-    join(runtimeDir, 'podman/podman.sock'),
+    ...within(runtimeDir, 'docker.sock'),
+    ...within(home, '.docker/run/docker.sock', '.docker/desktop/docker.sock', '.colima/default/docker.sock'),
+    ...(env.XDG_CONFIG_HOME
+      ? within(env.XDG_CONFIG_HOME, 'colima/default/docker.sock')
+      : within(home, '.config/colima/default/docker.sock')),
+    ...within(runtimeDir, 'podman/podman.sock'),
     '/run/podman/podman.sock',
-    // Elsewhere the temporary folder is shared, so that any user could put a socket there.
-    ...(process.platform === 'darwin' && env.TMPDIR ? [join(tmpdir(), 'podman/podman-machine-default-api.sock')] : []),
+    ...(process.platform === 'darwin' ? within(env.TMPDIR ?? '', 'podman/podman-machine-default-api.sock') : []),
   ];
 }

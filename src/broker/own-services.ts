@@ -4,7 +4,7 @@
  * every call.
  */
 import { networkInterfaces } from 'node:os';
-import { findConfiguredEngine } from '../engine-address.ts';
+import { type EngineAddress, findConfiguredEngine } from '../engine-address.ts';
 import { tryOrUndefined } from '../errors.ts';
 import { isLoopbackAddress, isNonPublicHost, isPublicAddress, normalizeHost } from '../policy/hosts.ts';
 import { findFixedAddresses, type RequestTarget } from '../policy/network.ts';
@@ -45,12 +45,17 @@ export const listOwnListeners = (): Listener[] =>
   Array.from(listeners, ({ port }) => ({ port, addresses: localAddresses() }));
 
 /** Returns undefined if the engine is not reached over TCP, as no request can then address it. */
-function dockerEndpoint(): Endpoint | undefined {
-  const address = tryOrUndefined(findConfiguredEngine);
+function toEndpoint(address: EngineAddress | undefined): Endpoint | undefined {
   if (address?.kind !== 'tcp') return undefined;
   const host = normalizeHost(address.hostname);
   // An engine on the usual port for plain HTTP may have the one for TLS open too.
   return host ? { host, ports: address.port === 2375 ? [2375, 2376] : [address.port] } : undefined;
+}
+
+/** Blocks the engine that this process uses, even once the user has switched to another context. */
+export function guardEngine(address: EngineAddress | undefined): Disposable | undefined {
+  const endpoint = toEndpoint(address);
+  return endpoint && register(endpoints, endpoint);
 }
 
 function listensOn({ addresses }: Listener, address: string): boolean {
@@ -82,7 +87,7 @@ export async function isOwnService(
   for (const listener of listeners)
     if (listener.port === target.port && (addresses?.some((address) => listensOn(listener, address)) ?? true))
       return true;
-  for (const endpoint of [dockerEndpoint(), ...endpoints])
+  for (const endpoint of [toEndpoint(tryOrUndefined(findConfiguredEngine)), ...endpoints])
     if (endpoint?.ports.includes(target.port) && (await mayReachEndpoint(endpoint, target, addresses ?? [], resolve)))
       return true;
   return false;

@@ -4,6 +4,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { minimatch } from 'minimatch';
 import { collectAncestors, parentOf } from '../broker/files/fs-entry.ts';
 import { timeSliced } from '../concurrency.ts';
+import { getDockerConfigDir } from '../engine-address.ts';
 import { isStagingName, listSearchPath, PACKAGE_ROOT, resolveRealPath } from '../paths.ts';
 import { type Change, hasEffect } from './change-set.ts';
 import { findConfiguredPaths, findGitDirs } from './git.ts';
@@ -47,10 +48,11 @@ export async function findReservedChanges(
   return found;
 }
 
-/** The folders from which the host itself runs programs, such as git and Node, and loads its packages. */
+/** The folders from which the host runs programs, such as git and Node, loads its packages, and learns its engine. */
 const listHostCodeDirs = (): string[] => [
   ...listSearchPath(),
   dirname(process.execPath),
+  resolve(getDockerConfigDir()),
   ...(createRequire(join(PACKAGE_ROOT, 'package.json')).resolve.paths('any-package') ?? []),
 ];
 

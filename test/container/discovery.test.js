@@ -2,12 +2,13 @@
 import assert from 'node:assert/strict';
 import { execFile, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { chmodSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { EngineAgent } from '../../src/backends/process/drivers/docker/connection.ts';
+import { createDockerDriver } from '../../src/backends/process/drivers/docker/driver.ts';
 import { createDockerClient, requestEngine, toEngineError } from '../../src/backends/process/drivers/docker/engine.ts';
 import { isOwnService } from '../../src/broker/own-services.ts';
 import { findConfiguredEngine, listUsualSockets } from '../../src/engine-address.ts';
@@ -61,7 +62,7 @@ test('DOCKER_HOST, DOCKER_CONTEXT and the current context choose the engine as f
   for (const host of [`127.0.0.1:${port}`, ` tcp://127.0.0.1:${port} `, `tcp://:${port}`])
     await assertSameEngine({ ...env, DOCKER_HOST: host, DOCKER_CERT_PATH: folder() }, 'tcp');
   await assertSameEngine({ ...env, DOCKER_HOST: `http://127.0.0.1:${port}` }, undefined);
-  assert.equal(findConfiguredEngine({ ...env, DOCKER_CONTEXT: 'default' }), undefined);
+  assert.equal(findConfiguredEngine({ ...env, DOCKER_CONTEXT: 'default' }).path, '/var/run/docker.sock');
 
   writeFileSync(join(env.HOME, '.docker/config.json'), '\uFEFF{"currentContext": "named"}\r\n');
   assert.equal(await ask(env), 'named');
@@ -139,4 +140,26 @@ test('where nothing names an engine, the first usual socket that answers is used
     agent.destroy();
     assert.deepEqual([await askAgent(new EngineAgent(undefined, own)), await askAgent(agent)], [name, 'podman']);
   }
+});
+
+test('no socket is looked for in a folder that another user could write to or create', () => {
+  const shared = folder();
+  chmodSync(shared, 0o1777);
+  for (const dir of [shared, join(shared, 'absent'), '.'])
+    assert.deepEqual(listUsualSockets({ HOME: dir, XDG_RUNTIME_DIR: dir, XDG_CONFIG_HOME: dir, TMPDIR: dir }), [
+      '/var/run/docker.sock',
+      '/run/podman/podman.sock',
+    ]);
+});
+
+test('the engine that a host uses stays closed to skills after the settings name another', async (t) => {
+  const { env } = process;
+  t.after(() => Object.assign(process, { env }));
+  process.env = { DOCKER_HOST: 'tcp://engine.test:2376' };
+  const driver = createDockerDriver(false);
+  process.env = { DOCKER_HOST: 'tcp://other.test:9' };
+  const isClosed = () => isOwnService({ host: 'engine.test', port: 2376 }, [], async () => []);
+  assert.equal(await isClosed(), true);
+  await driver.close();
+  assert.equal(await isClosed(), false);
 });

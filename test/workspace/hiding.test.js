@@ -125,6 +125,16 @@ test('in a project that has the sandbox installed, the packages that the sandbox
   assert.deepEqual(await findProtectedChanges(preview, changes, [], []), changes.slice(0, 1));
 });
 
+test("Docker's settings are protected wherever DOCKER_CONFIG puts them, since they choose the engine", async (t) => {
+  const [project, { env }] = [fs.realpathSync(folder()), process];
+  t.after(() => Object.assign(process, { env }));
+  process.env = { ...env, DOCKER_CONFIG: join(project, 'engine') };
+  const after = { kind: 'file', bytes: 0, sha256: '', mode: 0o644 };
+  const changes = ['engine/config.json', 'other/config.json'].map((path) => ({ path, after }));
+  const preview = new DirPreview(new HostDir({ folder: project }), changes);
+  assert.deepEqual(await findProtectedChanges(preview, changes, [], []), changes.slice(0, 1));
+});
+
 test("git's files take a bounded amount of memory, and a warning names those that are hidden for their size", async () => {
   const dir = folder({ '.git/config': '#'.repeat(2 ** 20 + 1) });
   sh(dir, 'for n in 1 2 3 4 5; do mkdir -p $n/.git; truncate -s 60M $n/.git/index; done');

@@ -1,8 +1,9 @@
 /** The Docker driver: each sandbox is a container that serves one call. */
+import { guardEngine } from '../../../../broker/own-services.ts';
 import type { PolicySettings } from '../../../../policy/settings.ts';
 import type { Driver } from '../../driver.ts';
 import { toContainerConfig } from './container-options.ts';
-import { createDockerClient, getHttpStatus, throwEngineError } from './engine.ts';
+import { createDockerClient, getEngineAddress, getHttpStatus, throwEngineError } from './engine.ts';
 import { assertCanLimit, type EngineInfo, pingEngine, readEngineInfo } from './engine-info.ts';
 import { ImageResolver } from './image.ts';
 import { ContainerPool } from './pool.ts';
@@ -10,6 +11,7 @@ import { CONTAINER_WORDING } from './wording.ts';
 
 export function createDockerDriver(isLongLived: boolean): Driver {
   const docker = createDockerClient();
+  const guard = guardEngine(getEngineAddress(docker));
   const closed = new AbortController();
   const images = new ImageResolver(docker, closed.signal);
   const pool = new ContainerPool(docker, isLongLived);
@@ -32,7 +34,7 @@ export function createDockerDriver(isLongLived: boolean): Driver {
     probe: (signal) => checkEngine(signal).catch((error) => void (getHttpStatus(error) || throwEngineError(error))),
     close() {
       closed.abort();
-      return pool.close();
+      return pool.close().finally(() => guard?.[Symbol.dispose]());
     },
   };
 }
