@@ -1,6 +1,6 @@
 /** Builds the package when npm installs, links or packs it. */
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
 const SOURCE_DIRS = ['console', 'sandboxes', 'scripts', 'src'];
@@ -24,7 +24,7 @@ function isBuildCurrent() {
   const below = SOURCE_DIRS.flatMap((dir) =>
     readdirSync(dir, { recursive: true, encoding: 'utf8' }).map((path) => join(dir, path)),
   );
-  return [...CONFIG_FILES, ...SOURCE_DIRS, ...below].every((path) => statSync(path).ctimeMs < builtAt);
+  return [...CONFIG_FILES, ...SOURCE_DIRS, ...below].every((path) => lstatSync(path).ctimeMs < builtAt);
 }
 
 /** @param {string} command */
