@@ -1,6 +1,6 @@
 /**
- * Runs the named suites on the existing build, three at a time: `node scripts/test-all.ts SUITE...`. One suite then uses
- * the CPU while another waits, or runs its last file. Each suite's output is printed when it ends. After a failure no
+ * Runs the named suites on the existing build, two at a time: `node scripts/test-all.ts SUITE...`. One suite then uses
+ * the CPU while the other waits, or runs its last file. Each suite's output is printed when it ends. After a failure no
  * other suite starts, and the failed suite's output comes last.
  */
 import { spawn } from 'node:child_process';
@@ -9,15 +9,14 @@ import { closeSync, mkdtempDisposableSync, openSync, readFileSync } from 'node:f
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-const SUITES_AT_ONCE = 3;
-
 interface SuiteResult {
   hasPassed: boolean;
   report: string;
 }
 
 function commandOf(suite: string): string[] {
-  if (suite === 'engine') return ['scripts/test-engine.ts', '--also=podman,gvisor'];
+  if (suite === 'engine') return ['scripts/test-engine.ts', '--brief', '--also=podman,gvisor'];
+  // Two suites together run as many files at once as the core suite does alone.
   const concurrency = `--test-concurrency=${availableParallelism()}`;
   return ['scripts/test.ts', concurrency, ...(suite === 'core' ? [] : [`--suite=${suite}`])];
 }
@@ -49,6 +48,6 @@ async function runWaitingSuites(): Promise<void> {
   }
 }
 
-await Promise.all(Array.from({ length: SUITES_AT_ONCE }, runWaitingSuites));
+await Promise.all([runWaitingSuites(), runWaitingSuites()]);
 for (const report of failures) console.log(report);
 if (failures.length > 0) process.exitCode = 1;

@@ -2,6 +2,7 @@
  * `npm run test:engine -- [OPTION]... [COMMAND]...` starts a private engine, builds the image without a registry, and
  * runs the container tests, or else the command.
  *   --engine=NAME      docker (the default), containerd, gvisor or podman
+ *   --brief            leaves out the tests of code that the native backend shares
  *   --user             runs the tests as an ordinary user who is in the socket's group
  *   --also=NAME,NAME   afterwards runs a few tests on gvisor or podman, with the same image
  */
@@ -14,8 +15,12 @@ import { buildImage, copyImage, run, toTestVariables } from './engine/image.ts';
 import { NOBODY_ID, runAsOrdinaryUser } from './ordinary-user.ts';
 import { reportFailure } from './report-failure.ts';
 
-const OPTIONS = { engine: { type: 'string' }, also: { type: 'string' }, user: { type: 'boolean' } } as const;
-const SUITE = ['scripts/test.ts', '--suite=engine'];
+const OPTIONS = {
+  engine: { type: 'string' },
+  also: { type: 'string' },
+  user: { type: 'boolean' },
+  brief: { type: 'boolean' },
+} as const;
 const createFolder = () => mkdtempDisposableSync(join(tmpdir(), 'engine-'));
 
 function toEngine(name: string): Engine {
@@ -34,13 +39,13 @@ async function startWithImage(folder: string, engine: Engine): Promise<Daemon> {
   return startDaemon(folder, engine);
 }
 
-function runSuiteAsUser(folder: string, { socket }: Daemon, env: Record<string, string>): void {
+function runSuiteAsUser(suite: string[], folder: string, { socket }: Daemon, env: Record<string, string>): void {
   chmodSync(folder, 0o711);
   chownSync(socket, 0, NOBODY_ID);
   chmodSync(socket, 0o660);
   // The openssl beside a Node from conda-forge would look for its settings in root's home.
   const variables = { ...env, OPENSSL_CONF: '/etc/ssl/openssl.cnf' };
-  if (runAsOrdinaryUser(SUITE, variables) !== 0) throw new Error('The tests failed for an ordinary user.');
+  if (runAsOrdinaryUser(suite, variables) !== 0) throw new Error('The tests failed for an ordinary user.');
 }
 
 /** `dockerFolder` belongs to a Docker engine that has the image, and is not running. */
@@ -63,13 +68,14 @@ async function main(args: string[]): Promise<void> {
   const others = values.also?.split(',').map(toEngine) ?? [];
   if (others.length > 0 && engine !== 'docker') throw new Error('--also needs the default engine.');
   if (values.user && command.length > 0) throw new Error('--user takes no command.');
+  const suite = ['scripts/test.ts', `--suite=engine${values.brief ? '-brief' : ''}`];
 
   using folder = createFolder();
   {
     await using daemon = await startWithImage(folder.path, engine);
     const env = toTestVariables(daemon, engine);
-    if (values.user) runSuiteAsUser(folder.path, daemon, env);
-    else await run(command.length > 0 ? command : [process.execPath, ...SUITE], env);
+    if (values.user) runSuiteAsUser(suite, folder.path, daemon, env);
+    else await run(command.length > 0 ? command : [process.execPath, ...suite], env);
   }
   if (command.length === 0 && engine === 'docker')
     await run([process.execPath, 'scripts/test.ts', 'test/container/restarts.js'], {

@@ -34,6 +34,13 @@ const SEPARATE_SUITES: Record<string, string> = {
 const USER_FILES =
   'test/{backends,native/{confinement,limits,mounts,overlay},process/faults,workspace/workspace,isolate/{hostile,separation}}.test.js';
 
+/** Tests of code that both drivers share. Each also runs natively, so the suite `engine-brief` does not repeat them. */
+const SAME_ON_BOTH_DRIVERS = [
+  'test/{function-end,changes/{git,property},fleet/inferred-packages,mcp/warm-up,runtime/*,values/*,workspace/git}.test.js',
+  'test/process/{approvals,callers,calls,commands,inferred-packages,project-commands}.test.js',
+  'test/{packages/*,review/{responses,runs}}.test.js',
+];
+
 /** Whether a test file, or a file of tests that it includes with a bare `import`, defines a tagged test. */
 function hasTaggedTests(file: string): boolean {
   const text = readFileSync(file, 'utf8');
@@ -48,6 +55,7 @@ function selectTests(suite: string | undefined): string[][] {
   const coreFiles = globSync(ALL_FILES, { exclude: Object.values(SEPARATE_SUITES) });
   if (suite === undefined) return [[`--test-skip-pattern=${CONTAINER_TAG}|${NATIVE_TAG}`, ...coreFiles]];
   if (suite === 'engine') return [only(CONTAINER_TAG, globSync(ALL_FILES))];
+  if (suite === 'engine-brief') return [only(CONTAINER_TAG, globSync(ALL_FILES, { exclude: SAME_ON_BOTH_DRIVERS }))];
   const pattern = suite === 'user' ? USER_FILES : SEPARATE_SUITES[suite];
   if (!pattern) throw new Error(`There is no test suite named "${suite}".`);
   const ownTests = [`--test-skip-pattern=${CONTAINER_TAG}`, pattern];

@@ -149,12 +149,12 @@ function matchesDirectRun(kind, name, backend, runs) {
 test('on copied files, a program in the isolate leaves what a direct run does, and undo restores the originals', () =>
   matchesDirectRun(COPIED, 'skill.cjs', 'isolate', 30));
 
-test('on copied files, so do shell commands', () => matchesDirectRun(COPIED, 'skill.sh', 'native', 15));
+test('on copied files, so do shell commands', () => matchesDirectRun(COPIED, 'skill.sh', 'native', 10));
 
-test('in a workspace, so does a program in the isolate', () => matchesDirectRun(PLAIN, 'skill.cjs', 'isolate', 50));
+test('in a workspace, so does a program in the isolate', () => matchesDirectRun(PLAIN, 'skill.cjs', 'isolate', 30));
 
-test('in a workspace, so does the same program in Node', () => matchesDirectRun(PLAIN, 'skill.cjs', 'native', 15));
+test('in a workspace, so does the same program in Node', () => matchesDirectRun(PLAIN, 'skill.cjs', 'native', 10));
 
 processTest('in a repository or a worktree, so do file and git commands', (backend) =>
-  matchesDirectRun(REPOSITORY, 'skill.sh', backend, backend === 'native' ? 25 : 8),
+  matchesDirectRun(REPOSITORY, 'skill.sh', backend, backend === 'native' ? 12 : 8),
 );

@@ -1,6 +1,7 @@
 /** Python's requests library, from the real registry. It has its own certificates and its own proxy handling. */
 import assert from 'node:assert/strict';
-import { containerTest as test } from '../support/engine.js';
+import { test } from 'node:test';
+import '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder } from '../support/sandbox.js';
 import { serveTls, TRUST } from '../support/tls.js';

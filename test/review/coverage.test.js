@@ -59,7 +59,7 @@ test('a skill that could not be run is incomplete, and says why', async () => {
   symlinkSync(folder(), join(leadingOut, 'out'));
   const js = (code, manifest) => skillOf({ 'index.js': code }, manifest);
   const cases = [
-    [skillOf({ 'main.py': 'print(1)' }), /main\.py: .*BACKEND_UNAVAILABLE.*bubblewrap.*Docker/],
+    [skillOf({ 'main.py': 'print(1)' }), /main\.py: .*BACKEND_UNAVAILABLE.*bubblewrap.*To use a container/],
     [js('process.exit(3)'), /index\.js: .*SKILL_ERROR.*--input/],
     [js('import "left-pad"'), /MISSING_DEPENDENCY/, { env: NO_ENGINE }],
     [js('if (process.argv[2]) console.log(1); else setInterval(() => {}, 9)', { timeout: '1s' }), /early, as TIMEOUT/],
