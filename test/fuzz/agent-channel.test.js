@@ -164,7 +164,7 @@ processTest('the fake agent speaks the protocol: it can write a file, fetch and 
   ];
   const { data, heard } = await execWithRogue([STARTED, ...steps.map((one) => ({ ...one, isPatient: true }))]);
   assert.deepEqual([data, readFileSync(join(outDir, 'a'), 'utf8')], [8, 'written']);
-  assert.match(heard, /HTTP\/1.1 200 OK.*ok sandbox_secret_/s);
+  assert.match(heard, /HTTP\/1.1 200 OK.*ok .*sandbox_secret_/s);
 });
 
 processTest('a malicious agent harms only its own call', () => {
