@@ -44,7 +44,7 @@ async function assertOnlyText(page, places, expected = SHOWN) {
 
 consoleTest('hostile text is rendered as text in every view, with invisible characters escaped', async (open) => {
   const server = await serving(
-    { nasty, [MILD]: { files: { 'skill.yaml': `a: [${HOSTILE}` } } },
+    { nasty, [MILD]: { files: { 'skill.yaml': `entry: [${HOSTILE}` } } },
     { policy: { env: { NOTE: HOSTILE } } },
   );
   const { admin } = server.tokens;

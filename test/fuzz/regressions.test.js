@@ -14,15 +14,17 @@ import { envelopeResponse } from '../../src/server/responses.ts';
 import { readManifest } from '../../src/skill/manifest.ts';
 import { policyFile } from '../support/policy.js';
 
-const manifestOf = (text) =>
-  readManifest([['skill.yaml', { bytes: Buffer.from(text), executable: false }]], 'demo', []);
+const manifestOf = (text, warnings = []) =>
+  readManifest([['skill.yaml', { bytes: Buffer.from(text), executable: false }]], 'demo', warnings);
 /** Valid JSON on which `String()` throws. */
 const UNPRINTABLE = { toString: null };
 
-test('YAML that nests deeper than the parser supports is rejected in every kind of file', () => {
+test('YAML that nests deeper than the parser supports is text in a manifest, and is rejected in other files', () => {
   const text = `a:\n${'- '.repeat(4500)}a\nb: c\n`;
   const file = policyFile(text);
-  assert.throws(() => manifestOf(text), { code: 'INVALID_SKILL', message: /nests too deeply/ });
+  const warnings = [];
+  manifestOf(text, warnings);
+  assert.match(warnings[0], /read as plain text/);
   assert.throws(() => loadPolicy(file), { code: 'INVALID_POLICY', message: /nests too deeply/ });
   assert.throws(() => readCases(file, []), { code: 'INVALID_INPUT', message: /nests too deeply/ });
 });

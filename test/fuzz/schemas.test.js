@@ -64,8 +64,10 @@ fuzz(
     try {
       answer = check('input', schema, json);
     } catch (error) {
-      // The worker attributes an exception to the schema. That is right only if the simplest value triggers it too.
-      if (!(error instanceof RangeError)) assert.throws(() => check('input', schema, 'null'), undefined, error.stack);
+      // The worker attributes an exception to the schema. That is right only for a wrong default, or if the simplest
+      // value triggers it too.
+      if (!(error instanceof RangeError) && !error.message.startsWith('the default of'))
+        assert.throws(() => check('input', schema, 'null'), undefined, error.stack);
       return false;
     }
     const [outcome, filled] = JSON.parse(answer);
