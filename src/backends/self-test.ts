@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { openBroker } from '../broker/broker.ts';
 import { EventLog } from '../broker/event-log.ts';
 import { SandboxError } from '../errors.ts';
-import { resolvePolicy } from '../policy/effective.ts';
+import { ANY_SKILL, resolvePolicy } from '../policy/effective.ts';
 import { loadPolicy } from '../policy/load.ts';
 import type { PolicySettings } from '../policy/settings.ts';
 import { computeDigest } from '../skill/snapshot.ts';
@@ -36,12 +36,7 @@ export async function runTestSkill(
   const digest = computeDigest(files);
   const snapshot = { files, digest, bytes: SCRIPTS[script].length, warnings: [] };
   const skill = { digest, snapshot, location: { file: script } };
-  const strict = resolvePolicy(loadPolicy('strict'), {
-    name: 'doctor',
-    digest,
-    sources: [],
-    requested: { tier: 'read', visibility: 'visible', limits: {}, hosts: [], secrets: [] },
-  });
+  const strict = resolvePolicy(loadPolicy('strict'), { ...ANY_SKILL, name: 'doctor', digest });
   const policy = { ...strict, isolate, native, container };
   const spec = { skill, script, policy, signal: new AbortController().signal };
   const eventLog = new EventLog(randomUUID());

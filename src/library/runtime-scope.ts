@@ -1,5 +1,5 @@
 /** Runs the library's long operations, such as a review, so that closing the sandbox cancels them and waits for them. */
-import { addAbortListener } from 'node:events';
+import { unlessAborted } from '../abort.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import { SandboxError } from '../errors.ts';
 import { closedError, Runtime } from '../runtime/runtime.ts';
@@ -12,9 +12,11 @@ export async function askToConfirm<Subject>(
   signal: AbortSignal,
 ): Promise<boolean> {
   signal.throwIfAborted();
-  const canceled = Promise.withResolvers<never>();
-  using _listener = addAbortListener(signal, () => canceled.reject(signal.reason));
-  return (await Promise.race([canceled.promise, Promise.try(() => confirm?.(structuredClone(subject)))])) === true;
+  const asking = Promise.try(() => confirm?.(structuredClone(subject)));
+  const answer = await unlessAborted(asking, signal);
+  // `confirm` itself may have aborted the signal.
+  signal.throwIfAborted();
+  return answer === true;
 }
 
 export class RuntimeScope {

@@ -4,7 +4,7 @@ import { findDependencies, readSkillDependencies } from '../packages/dependencie
 import { type Download, listDownloads } from '../packages/downloads.ts';
 import { findInferredPackages } from '../packages/infer-lazily.ts';
 import { describeHandling } from '../policy/call-handling.ts';
-import { type EffectivePolicy, type PolicySubject, resolvePolicy } from '../policy/effective.ts';
+import { ANY_SKILL, type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import { type Grants, parseGrants } from '../policy/grants.ts';
 import { formatHostPattern } from '../policy/hosts.ts';
 import { decideAddress, decideRequest, findFixedAddresses, formatRuleWithOrigin } from '../policy/network.ts';
@@ -23,13 +23,6 @@ export interface ExplainOptions extends Grants, Pick<ExecOptions, 'root' | 'comm
   method?: string;
 }
 
-/** Stands in for a skill when none is named, to show the policy's defaults. */
-const ANY_SKILL: PolicySubject = {
-  name: '',
-  digest: '',
-  sources: [],
-  requested: { tier: 'read', visibility: 'visible', limits: {}, hosts: [], secrets: [] },
-};
 export const isUrl = (text: string) => /^[a-z]+:\/\//i.test(text);
 
 function explainUrl(policy: EffectivePolicy, remembered: string[], raw: string, method: string, digest?: string) {

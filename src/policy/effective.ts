@@ -73,6 +73,14 @@ export function matchesSource({ base, glob }: SourcePattern, path: string): bool
   return ['', '**'].includes(glob) || minimatch(`${relative(base, path)}/`, `${glob}/**`, GLOB_OPTIONS);
 }
 
+/** Stands in for a skill that asks for nothing, to get a policy's defaults. */
+export const ANY_SKILL: PolicySubject = {
+  name: '',
+  digest: '',
+  sources: [],
+  requested: { tier: 'read', visibility: 'visible', limits: {}, hosts: [], secrets: [] },
+};
+
 /** Only `*` or a glob with a colon matches a qualified name. Otherwise `a*` would match every skill in a folder `a`. */
 export const matchesAnyGlob = (globs: string[], name: string): boolean =>
   globs.some((glob) => (!name.includes(':') || /:|^\*+$/.test(glob)) && minimatch(name, foldName(glob), GLOB_OPTIONS));

@@ -1,5 +1,6 @@
 /** Gets a run what it needs from a driver: an image, installed packages, a turn in the queue, and a sandbox. */
 import { addAbortListener } from 'node:events';
+import { unlessAborted } from '../../abort.ts';
 import type { Broker } from '../../broker/broker.ts';
 import type { EventLog } from '../../broker/event-log.ts';
 import type { Workspace } from '../../broker/workspace/workspace.ts';
@@ -116,8 +117,6 @@ export class SandboxManager {
   /** A canceled call stops waiting, but a build of the image goes on for the other calls. */
   async #resolveImage(settings: PolicySettings, signal: AbortSignal): Promise<string> {
     signal.throwIfAborted();
-    const { promise: canceled, reject } = Promise.withResolvers<never>();
-    using _listener = addAbortListener(signal, () => reject(signal.reason));
-    return await Promise.race([this.driver.resolveImage(settings), canceled]);
+    return unlessAborted(this.driver.resolveImage(settings), signal);
   }
 }

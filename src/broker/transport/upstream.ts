@@ -1,8 +1,9 @@
 /** Sends requests to the real network. It connects, or has the proxy connect, only to addresses that were checked. */
 import { lookup } from 'node:dns/promises';
-import { addAbortListener, setMaxListeners } from 'node:events';
+import { setMaxListeners } from 'node:events';
 import { isIPv4, type Socket } from 'node:net';
 import { type Dispatcher, Pool } from 'undici';
+import { unlessAborted } from '../../abort.ts';
 import { formatUrlOrigin, type RequestTarget } from '../../policy/network.ts';
 import { acceptOnlyDecodable } from '../http/content-encoding.ts';
 import type { Upstream, UpstreamRequest } from '../http/messages.ts';
@@ -34,13 +35,6 @@ const CALL_ENDED = new Error('the call has ended');
 function startingWith(first: Socket, connect: () => Promise<Socket>): () => Promise<Socket> {
   const unused = [first];
   return async () => unused.splice(0).find((socket) => !socket.destroyed) ?? connect();
-}
-
-/** Requests share the opening of a route, so one that is aborted stops waiting for it without canceling it. */
-async function unlessAborted(route: Promise<Route>, signal: AbortSignal): Promise<Route> {
-  const { promise, reject } = Promise.withResolvers<never>();
-  using _listener = addAbortListener(signal, () => reject(signal.reason));
-  return await Promise.race([route, promise]);
 }
 
 /** A proxy that is given a name looks it up again, and a second answer could be an address that was never checked. */
