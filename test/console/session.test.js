@@ -96,8 +96,9 @@ consoleTest('the console polls only while visible and not paused, and reports an
   await page.keyboard.press('p');
   await sees(page, 'Paused');
   assert.equal(await requestsInAMinute(), 0);
+  // Resuming polls at once. No poll follows while that one is unanswered, however far the page's clock runs.
   await page.keyboard.press('p');
-  assert.ok((await requestsInAMinute()) > 0);
+  await page.waitForFunction(() => requests > 0);
 
   await server.stop();
   await sees(page.getByRole('alert'), /Last updated at .+ The server does not answer/);
