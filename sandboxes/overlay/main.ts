@@ -5,9 +5,9 @@
  */
 import { constants, fstatSync, mkdirSync, openSync, readFileSync, readlinkSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { AT_FDCWD, Kernel } from '../../src/backends/kernel.ts';
 import * as layout from '../../src/backends/process/overlay-layout.ts';
 import { parseJson } from '../../src/json.ts';
-import { AT_FDCWD, Kernel } from '../jail/kernel.ts';
 import { openIdMapping } from './id-mapping.ts';
 import { buildMask, copyAttributes } from './mask.ts';
 import { SyscallListener } from './syscall-listener.ts';

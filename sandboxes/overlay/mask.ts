@@ -2,8 +2,8 @@
 import { isUtf8 } from 'node:buffer';
 import * as fs from 'node:fs';
 import { basename, dirname } from 'node:path';
+import { AT_FDCWD, type Kernel } from '../../src/backends/kernel.ts';
 import type { Mask } from '../../src/backends/process/overlay-layout.ts';
-import { AT_FDCWD, type Kernel } from '../jail/kernel.ts';
 
 /** Only root can copy the owner. For any other user, all that the overlay can change is that user's own. */
 export function copyAttributes(from: string, to: string, copiesOwner: boolean): void {

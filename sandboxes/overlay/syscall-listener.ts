@@ -1,7 +1,7 @@
 /** Intercepts chosen system calls of this thread and of the processes that it starts, as in seccomp_unotify(2). */
 import { constants } from 'node:os';
+import type { Kernel } from '../../src/backends/kernel.ts';
 import { allow, assembleFilter, type Syscall, syscallNumber, type Verdict } from '../../src/backends/seccomp.ts';
-import type { Kernel } from '../jail/kernel.ts';
 
 /** With the second flag, a signal does not interrupt a system call that is being handled, so none is done twice. */
 const [NEW_LISTENER, WAIT_KILLABLE_RECV] = [1 << 3, 1 << 5];

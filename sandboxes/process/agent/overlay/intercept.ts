@@ -5,9 +5,9 @@
 import { closeSync, openSync, readSync, realpathSync, statfsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { basename, dirname } from 'node:path';
+import { AT_FDCWD, type Kernel } from '../../../../src/backends/kernel.ts';
 import type { UnmovableFolder } from '../../../../src/backends/process/protocol.ts';
 import { allow, byArgument, notify, type Syscall, type Verdict } from '../../../../src/backends/seccomp.ts';
-import { AT_FDCWD, type Kernel } from '../../../jail/kernel.ts';
 import { type InterceptedCall, SyscallListener } from '../../../overlay/syscall-listener.ts';
 import { fromText, lstat, toBytes } from './byte-paths.ts';
 import { copyUpFolder, findExceededLimit } from './copy-up.ts';

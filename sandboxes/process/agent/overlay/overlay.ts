@@ -1,8 +1,8 @@
 /** The agent's view of a workspace that is an overlay. Its changes are in the upper layer, so the project is never walked. */
 import type { Stats } from 'node:fs';
 import { createRequire } from 'node:module';
+import { Kernel } from '../../../../src/backends/kernel.ts';
 import * as layout from '../../../../src/backends/process/overlay-layout.ts';
-import { Kernel } from '../../../jail/kernel.ts';
 import { listIfAllowed } from './byte-paths.ts';
 import { Interceptor } from './intercept.ts';
 

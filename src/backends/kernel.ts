@@ -1,6 +1,6 @@
 /** Makes the Linux system calls that Node has no function for, through koffi. */
 import { getSystemErrorName } from 'node:util';
-import { ARCHITECTURES, type Architecture, type Syscall, syscallNumber } from '../../src/backends/seccomp.ts';
+import { ARCHITECTURES, type Architecture, type Syscall, syscallNumber } from './seccomp.ts';
 
 interface ForeignFunction {
   (...args: unknown[]): number;
