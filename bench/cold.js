@@ -3,10 +3,10 @@ import { copyFileSync, mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { commandsIn } from './command.js';
-import { PINNED, peerFile } from './peers.js';
+import { PINNED, peerFile, sandlockAround } from './peers.js';
 import { dataOf, SANDBOX } from './product.js';
 import { race } from './race.js';
-import { median, target, timings } from './report.js';
+import { figure, median, target, timings } from './report.js';
 
 const PLAN = { warmUps: 3, rounds: 30, pauseMs: 20 };
 const NODE = process.execPath;
@@ -27,13 +27,16 @@ export async function cold() {
       // The binary itself: the package's own command would start a Node first.
       command(`deno run ${PINNED.deno}`, [peerFile('deno/deno'), 'run', '--no-remote', '--no-npm', 'skill.js']),
       command(`srt ${PINNED['@anthropic-ai/sandbox-runtime']} around node`, [NODE, SRT, NODE, 'skill.js']),
+      sandlockAround(command, [NODE, 'skill.js']),
     ],
     PLAN,
   );
-  const [node, ours, , srt] = results;
+  const [node, ours, , srt, sandlock] = results;
+  const { table, notes } = timings(results);
   return {
     title: `A cold command (${PLAN.rounds} each)`,
-    ...timings(results),
+    table,
+    notes: [...notes, `sandbox exec / sandlock: ${figure(median(ours) / median(sandlock))}`],
     targets: [
       target('sandbox exec / node', median(ours) / median(node), 'at most', 2),
       target('sandbox exec / srt', median(ours) / median(srt), 'below', 0.5),
