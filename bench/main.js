@@ -10,6 +10,7 @@ import { fetching } from './fetching.js';
 import { fleet, queueing } from './fleet.js';
 import { fleetFlood, flood } from './flood.js';
 import { history } from './history.js';
+import { largeSkill, stalls } from './large-skill.js';
 import { launchers } from './launchers/results.js';
 import { launcherStart } from './launchers/start.js';
 import { installPeers } from './peers.js';
@@ -19,6 +20,7 @@ import { detection } from './review/detection.js';
 import { drafts } from './review/drafts.js';
 import { publicReviews } from './review/public.js';
 import { review } from './review.js';
+import { saving } from './saving.js';
 import { soak } from './soak.js';
 import { throughput } from './throughput.js';
 import { turns } from './turns.js';
@@ -40,6 +42,9 @@ const PARTS = new Map(
     container,
     native,
     workspace,
+    saving,
+    'large-skill': largeSkill,
+    stalls,
     'launcher-start': launcherStart,
     review,
     detection,
