@@ -16,7 +16,9 @@ const LAYOUTS = { '20 folders': 20, 'one folder': 0 };
 export async function saving() {
   using root = mkdtempDisposableSync(join(tmpdir(), 'sandbox-bench-'));
   const sandbox = await createSandbox();
-  const table = [['Files in', 'Saved to', '`cp -r`, ms', 'Call that saves nothing, ms', 'Whole call, ms', 'Saving, ms']];
+  const table = [
+    ['Files in', 'Saved to', '`cp -r`, ms', 'Call that saves nothing, ms', 'Whole call, ms', 'Saving, ms'],
+  ];
   const [notes, targets] = [/** @type {string[]} */ ([]), /** @type {import('./report.js').Target[]} */ ([])];
   let made = 0;
   const nameDir = () => join(root.path, String(made++));

@@ -11,15 +11,27 @@ export async function forEachInBatches<Item>(items: Item[], work: (item: Item) =
       if (result.status === 'rejected') throw result.reason;
 }
 
-const TIME_SLICE_MS = 10;
+/** A call takes about ten turns of the event loop, and may wait for one slice in each. */
+const TIME_SLICE_MS = 1;
 
-/** Yields the items, and returns to the event loop every few milliseconds so that other calls can run. */
-export async function* timeSliced<Item>(items: Iterable<Item>): AsyncGenerator<Item> {
+/** Yields the items, and returns to the event loop after each time slice so that other calls can run. */
+export async function* timeSliced<Item>(items: Iterable<Item>, signal?: AbortSignal): AsyncGenerator<Item> {
   let sliceStart = performance.now();
+  signal?.throwIfAborted();
   for (const item of items) {
     yield item;
     if (performance.now() - sliceStart < TIME_SLICE_MS) continue;
     await setImmediate();
+    signal?.throwIfAborted();
     sliceStart = performance.now();
   }
+}
+
+/** Visits the items in time slices, so that `visit` can use synchronous I/O, which is faster for small files. */
+export async function forEachCooperatively<Item>(
+  items: Iterable<Item>,
+  visit: (item: Item) => void,
+  signal?: AbortSignal,
+): Promise<void> {
+  for await (const item of timeSliced(items, signal)) visit(item);
 }

@@ -1,7 +1,8 @@
 /** Applies the seccomp filter to this process, which needs no privilege, and verifies that the filter works. */
 import { writeSync } from 'node:fs';
-import { Kernel, type Koffi } from '../../src/backends/kernel.ts';
+import { Kernel } from '../../src/backends/kernel.ts';
 import { EPERM, type Syscall } from '../../src/backends/seccomp.ts';
+import type { Koffi } from '../../src/koffi.ts';
 import { buildFilter } from './seccomp-filter.ts';
 
 const [PR_SET_PDEATHSIG, SIGKILL, RLIMIT_CORE] = [1, 9, 4];

@@ -1,19 +1,7 @@
 /** Makes the Linux system calls that Node has no function for, through koffi. */
 import { getSystemErrorName } from 'node:util';
+import type { ForeignFunction, Koffi } from '../koffi.ts';
 import { ARCHITECTURES, type Architecture, type Syscall, syscallNumber } from './seccomp.ts';
-
-interface ForeignFunction {
-  (...args: unknown[]): number;
-  /** The last argument is a callback. */
-  async(...args: unknown[]): void;
-}
-
-/** The part of koffi's native module that is used here. */
-export interface Koffi {
-  load(library: null): { func(name: string, result: string, parameters: string[]): ForeignFunction };
-  address(bytes: Buffer): bigint;
-  errno(): number;
-}
 
 /** A buffer is passed by its address, and so is a string, with a final NUL. */
 type Argument = number | bigint | Buffer | string;

@@ -1,5 +1,6 @@
 /** Looks up skills by name, across the skills folders, the versions stored by `sandbox add`, and host functions. */
 import { join } from 'node:path';
+import { forEachCooperatively } from '../concurrency.ts';
 import { SandboxError } from '../errors.ts';
 import { findRealPath, isWithin } from '../paths.ts';
 import { matchesAnyGlob } from '../policy/effective.ts';
@@ -8,7 +9,6 @@ import { FileStamps } from '../skill/file-stamps.ts';
 import type { SkillLoader } from '../skill/loader.ts';
 import type { Manifest } from '../skill/manifest.ts';
 import type { Skill } from '../skill/skill.ts';
-import { forEachCooperatively } from '../skill/snapshot.ts';
 import { foldName, toShortName } from '../skill-name.ts';
 import type { Store } from '../store/store.ts';
 import type { StoredVersion } from '../store/versions.ts';
@@ -166,7 +166,7 @@ export class Catalog {
     digest,
     origin,
   }: Pick<StoredVersion, 'name' | 'path' | 'digest' | 'origin'>): Promise<Skill> {
-    const skill = await this.#loader.loadInAnyEncoding(join(this.#store.skillCopies.dir, path)).catch((error) => {
+    const skill = await this.#loader.loadStored(join(this.#store.skillCopies.dir, path), digest).catch((error) => {
       if (Object(error).code !== 'NOT_FOUND') throw error;
     });
     if (skill?.digest !== digest) throw damagedCopyError(digest);
@@ -197,7 +197,7 @@ export class Catalog {
   }
 
   async close(): Promise<void> {
-    this.#scanner.close();
+    await this.#scanner.close();
     (await this.#index)?.[Symbol.dispose]();
   }
 

@@ -2,10 +2,11 @@
 import { accessSync, constants } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { forEachCooperatively } from '../concurrency.ts';
 import { SandboxError } from '../errors.ts';
 import { FileStamps } from '../skill/file-stamps.ts';
 import { findEntry } from '../skill/skill.ts';
-import { forEachCooperatively, listFiles, takeSnapshot } from '../skill/snapshot.ts';
+import { listFiles, takeSnapshot } from '../skill/snapshot.ts';
 import { type CatalogEntry, type CatalogProblem, toCatalogProblem } from './entry.ts';
 
 type FileEntry = Exclude<CatalogEntry, { kind: 'host' }>;

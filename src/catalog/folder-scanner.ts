@@ -1,5 +1,5 @@
 /** Keeps the list of the skills in the skills folders current, by rescanning the folders. */
-import { forEachCooperatively } from '../skill/snapshot.ts';
+import { forEachCooperatively, timeSliced } from '../concurrency.ts';
 import { type CachedScanResult, FolderWalk } from './folder-walk.ts';
 import type { SkippedPath } from './skipped.ts';
 
@@ -44,15 +44,20 @@ export class FolderScanner {
     return this.#lastWalk?.listSkipped() ?? [];
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.#isClosed = true;
     clearTimeout(this.#timer);
+    await Promise.all(this.results.values().map(({ stamps }) => stamps.close()));
   }
 
   async #scan(): Promise<void> {
     const [walk, previous] = [new FolderWalk(this.#roots), this.results];
-    await forEachCooperatively(walk.run(previous), () => {});
+    const unchanged = new Map<string, CachedScanResult>();
+    for await (const [path, cached] of timeSliced(previous))
+      if (await cached.stamps.areUnchangedAsync()) unchanged.set(path, cached);
+    await forEachCooperatively(walk.run(unchanged), () => {});
     const { results } = walk;
+    for (const [path, cached] of previous) if (results.get(path) !== cached) void cached.stamps.close();
     const isUnchanged =
       results.size === previous.size && results.entries().every(([path, cached]) => previous.get(path) === cached);
     if (!isUnchanged) this.results = results;

@@ -118,7 +118,10 @@ export class FolderWalk {
     return this.#stamps.areUnchanged() && !this.#missingRoots.some(existsSync);
   }
 
-  /** Yields often, so that the event loop can run. A skill that a link also leads to counts in its primary place. */
+  /**
+   * Yields often, so that the event loop can run. `previous` has the earlier results whose files are unchanged. A skill
+   * that a link also leads to counts in its primary place.
+   */
   *run(previous: ReadonlyMap<string, CachedScanResult>): Generator<void> {
     this.#previous = previous;
     for (const root of this.#roots)
@@ -152,7 +155,7 @@ export class FolderWalk {
       path = realPath ?? realpathSync.native(listedPath);
       const key = JSON.stringify(place);
       const cached = this.#previous.get(path);
-      const isCached = cached?.key === key && cached.stamps.areUnchanged();
+      const isCached = cached?.key === key;
       const stats = isCached && !isLink ? undefined : statSync(path);
       if (isLink && stats?.isDirectory()) this.#links.push({ path: listedPath, target: path });
       if (this.#visited.has(path)) return;
@@ -169,7 +172,7 @@ export class FolderWalk {
         ? depth > 0 && entries.some(({ name }) => isDefaultEntry(name))
         : depth <= 1 && stats?.isFile() && SCRIPT_EXTENSION.test(path);
       if ((hasEntry && !isSecondary) || (entries && hasManifest(entries))) {
-        const stamps = new FileStamps();
+        const stamps = new FileStamps({ mayWatch: true });
         const result = readSkill(path, place, stamps);
         const contents = entries ? yield* searchSkill(path, stamps) : { nested: [], unsearched: [] };
         return yield this.#add(path, place, { ...result, ...contents, stamps, key });

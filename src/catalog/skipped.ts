@@ -1,9 +1,9 @@
 /** Decides which folders the catalog does not search, and finds the manifests in them, to say why those are not listed. */
 import { type Dirent, existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { forEachCooperatively } from '../concurrency.ts';
 import { tryOrUndefined } from '../errors.ts';
 import { isManifestName } from '../skill/manifest.ts';
-import { forEachCooperatively } from '../skill/snapshot.ts';
 
 export interface SkippedPath {
   /** A skill's folder, or a folder that may hold skills. */

@@ -2,12 +2,12 @@
 
 import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod/mini';
+import { forEachCooperatively } from '../concurrency.ts';
 import { getErrorMessage, invalidInput, SandboxError } from '../errors.ts';
 import { COUNT_UNIT, DURATION_UNIT, parseInRange, SIZE_UNIT, type ValueRange } from '../policy/limits.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import { decodeWholeCharacters, isContinuationByte } from '../runtime/middleware/preview.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { forEachCooperatively } from '../skill/snapshot.ts';
 import { foldName } from '../skill-name.ts';
 import { type ExecutionRecord, type ExecutionSummary, type HistoryFilter, STATE_FILTERS } from '../store/history.ts';
 import { getRetention, type Retention, setRetention } from '../store/retention.ts';

@@ -157,8 +157,8 @@ export class Runtime {
       this.sync();
       this.#recorder?.stop();
       await this.#startupCleanup;
-      const { backends, catalog, changes, store } = this.services;
-      await Promise.all([backends.close(), catalog.close(), changes.records.close(), store.close()]);
+      const { backends, catalog, changes, loader, store } = this.services;
+      await Promise.all([backends.close(), catalog.close(), loader.close(), changes.records.close(), store.close()]);
     })();
     return this.#closing;
   }

@@ -15,6 +15,8 @@ const MAX_CACHED_SKILLS = 1000;
 interface CachedSkill {
   skill: Skill;
   stamps: FileStamps;
+  /** Whether the manifest has been found to be UTF-8. */
+  isUtf8?: boolean;
 }
 
 export function skillNotFoundError(path: string, cause = 'no such file or directory'): SandboxError {
@@ -37,8 +39,8 @@ export function toUnreadableError(error: unknown): unknown {
   return new SandboxError('INVALID_SKILL', `The skill's files cannot be read: ${describeCause(error)}.`, hint);
 }
 
-async function readSkill(path: string, root: string | undefined): Promise<CachedSkill> {
-  const stamps = new FileStamps();
+async function readSkill(path: string, root: string | undefined, mayWatch: boolean): Promise<CachedSkill> {
+  const stamps = new FileStamps({ mayWatch });
   try {
     const location = locateSkill(path, root, stamps);
     return { skill: buildSkill(location, await takeSnapshot(location.folder ?? location.file, stamps)), stamps };
@@ -53,39 +55,66 @@ export class SkillLoader {
   readonly #pendingReads = new Map<string, Promise<CachedSkill>>();
 
   async load(path: string, root?: string): Promise<Skill> {
-    const skill = await this.loadInAnyEncoding(path, root);
+    const loaded = await this.#load(path, root);
+    const { skill } = loaded;
     const home = getHome(skill);
-    if (skill.warnings.length > 0)
+    if (skill.warnings.length > 0 && !loaded.isUtf8)
       for (const [name, { bytes }] of skill.snapshot.files)
         if (name.startsWith(home) && isManifestName(name.slice(home.length))) assertUtf8Fields(name, bytes);
+    loaded.isUtf8 = true;
     return skill;
   }
 
-  /** For a stored version, which cannot be saved again. A manifest that is not UTF-8 only gets a warning. */
-  async loadInAnyEncoding(path: string, root?: string): Promise<Skill> {
-    const [realPath, realRoot] = [requireRealPath(path), root === undefined ? undefined : requireRealPath(root)];
-    const key = `${realPath}\0${realRoot ?? ''}`;
-    let loaded = this.#cache.get(key);
-    const isCurrent = loaded && (await loaded.stamps.areUnchangedAsync());
-    this.#cache.delete(key);
-    if (!loaded || !isCurrent) {
-      // Concurrent calls share one read, and therefore one copy of the files in memory.
-      const pendingRead =
-        this.#pendingReads.get(key) ?? readSkill(realPath, realRoot).finally(() => this.#pendingReads.delete(key));
-      this.#pendingReads.set(key, pendingRead);
-      loaded = await pendingRead;
-      this.#evict(loaded.skill.snapshot.bytes);
-    }
-    this.#cache.set(key, loaded);
-    return loaded.skill;
+  /**
+   * Loads a stored version, whose digest the caller must compare. It cannot be saved again, so a manifest that is not
+   * UTF-8 only gets a warning.
+   */
+  async loadStored(path: string, digest: string): Promise<Skill> {
+    return (await this.#load(path, undefined, digest)).skill;
   }
 
-  #evict(neededBytes: number): void {
-    let bytes = this.#cache.values().reduce((sum, { skill }) => sum + skill.snapshot.bytes, neededBytes);
+  async close(): Promise<void> {
+    await Promise.all([...this.#cache.keys()].map((key) => this.#remove(key)));
+  }
+
+  async #load(path: string, root: string | undefined, storedDigest?: string): Promise<CachedSkill> {
+    const [realPath, realRoot] = [requireRealPath(path), root === undefined ? undefined : requireRealPath(root)];
+    const key = `${realPath}\0${realRoot ?? ''}`;
+    const cached = this.#cache.get(key);
+    // Calls run the copy in memory, so once that has a stored version's digest, the files on disk no longer matter.
+    // A small version is checked anyway, which costs nothing and reports damage early.
+    const isVerified = cached?.stamps.isLarge && cached.skill.digest === storedDigest;
+    if (cached && (isVerified || (await cached.stamps.areUnchangedAsync()))) {
+      if (this.#cache.get(key) === cached && this.#cache.delete(key)) this.#cache.set(key, cached);
+      return cached;
+    }
+    void this.#remove(key);
+    // Concurrent calls share one read, and therefore one copy of the files in memory.
+    const pendingRead =
+      this.#pendingReads.get(key) ??
+      readSkill(realPath, realRoot, storedDigest === undefined)
+        .then((loaded) => this.#add(key, loaded))
+        .finally(() => this.#pendingReads.delete(key));
+    this.#pendingReads.set(key, pendingRead);
+    return pendingRead;
+  }
+
+  #add(newKey: string, loaded: CachedSkill): CachedSkill {
+    let bytes = this.#cache
+      .values()
+      .reduce((sum, { skill }) => sum + skill.snapshot.bytes, loaded.skill.snapshot.bytes);
     for (const [key, { skill }] of this.#cache) {
-      if (bytes <= HARD_LIMITS.skillBytes && this.#cache.size < MAX_CACHED_SKILLS) return;
-      this.#cache.delete(key);
+      if (bytes <= HARD_LIMITS.skillBytes && this.#cache.size < MAX_CACHED_SKILLS) break;
+      void this.#remove(key);
       bytes -= skill.snapshot.bytes;
     }
+    this.#cache.set(newKey, loaded);
+    return loaded;
+  }
+
+  async #remove(key: string): Promise<void> {
+    const cached = this.#cache.get(key);
+    this.#cache.delete(key);
+    await cached?.stamps.close();
   }
 }

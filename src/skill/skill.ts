@@ -106,11 +106,17 @@ export const addSourcePath = (skill: Skill, path: string): Skill => ({
   sources: [...skill.sources, resolve(path)],
 });
 
+/** Building a skill takes time in proportion to its files. Keyed by its location and script. */
+const builtBySnapshot = new WeakMap<Snapshot, Map<string, Skill>>();
+
 /** Returns the same skill with `script` as the script to run, or undefined if the skill has no such file. */
 export function withScript(skill: Skill, script: string): Skill | undefined {
   const { location, snapshot, hostFunction, name, aliases, homeName } = skill;
   if (hostFunction || location.folder === undefined || !snapshot.files.has(script)) return undefined;
-  return { ...skill, ...buildSkill({ ...location, script }, snapshot), name, aliases, homeName };
+  const [known, key] = [builtBySnapshot.get(snapshot) ?? new Map<string, Skill>(), JSON.stringify([location, script])];
+  const built = known.get(key) ?? buildSkill({ ...location, script }, snapshot);
+  builtBySnapshot.set(snapshot, known.set(key, built));
+  return { ...skill, ...built, name, aliases, homeName };
 }
 
 /** Lists the skill's own scripts, excluding those of npm packages. */

@@ -1,12 +1,13 @@
 /** Reads a skill's files into memory and hashes them. Calls run this copy, so what runs always matches the digest. */
-import { hash } from 'node:crypto';
+import { createHash, hash } from 'node:crypto';
 import fs, { type Stats } from 'node:fs';
 import { basename, join, relative, sep } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { forEachCooperatively, timeSliced } from '../concurrency.ts';
 import { SandboxError, tryOrUndefined } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { isWithin } from '../paths.ts';
-import { formatSize } from '../units.ts';
+import { formatSize, MB } from '../units.ts';
 import type { FileStamps } from './file-stamps.ts';
 
 export interface SnapshotFile {
@@ -27,6 +28,9 @@ interface WalkEntry {
   realPath: string;
   stats: Stats;
 }
+
+/** Hashing this much takes about a millisecond. */
+const CHUNK_BYTES = MB;
 
 /** Dot-files are excluded from a skill, because they often hold credentials, as `.env` and `.git` do. */
 export const isIncludedName = (name: string): boolean => !name.startsWith('.') || name === '.env.example';
@@ -75,7 +79,7 @@ function* walk(
 }
 
 /** Verifies that this is still the file that the walk found, in case it was replaced by a link or a pipe. */
-export function readEntry({ path, realPath, stats }: WalkEntry): SnapshotFile {
+function openEntry({ path, realPath, stats }: WalkEntry): Disposable & { descriptor: number; executable: boolean } {
   const descriptor = fs.openSync(realPath, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
   try {
     const now = fs.fstatSync(descriptor);
@@ -83,27 +87,30 @@ export function readEntry({ path, realPath, stats }: WalkEntry): SnapshotFile {
       const hint = 'Call again once nothing is writing to the skill.';
       throw new SandboxError('INVALID_SKILL', `${path} changed while the skill was being read.`, hint);
     }
-    return { bytes: fs.readFileSync(descriptor), executable: (now.mode & 0o100) !== 0 };
-  } finally {
+    return { descriptor, executable: (now.mode & 0o100) !== 0, [Symbol.dispose]: () => fs.closeSync(descriptor) };
+  } catch (error) {
     fs.closeSync(descriptor);
+    throw error;
   }
+}
+
+export function readEntry(entry: WalkEntry): SnapshotFile {
+  using file = openEntry(entry);
+  return { bytes: fs.readFileSync(file.descriptor), executable: file.executable };
+}
+
+/** Reads and hashes a large file without blocking the event loop. */
+async function readLargeEntry(entry: WalkEntry): Promise<[SnapshotFile, sha256: string]> {
+  using file = openEntry(entry);
+  const [bytes, digest] = [await promisify(fs.readFile)(file.descriptor), createHash('sha256')];
+  const starts = Array.from({ length: Math.ceil(bytes.length / CHUNK_BYTES) }, (_, index) => index * CHUNK_BYTES);
+  await forEachCooperatively(starts, (start) => digest.update(bytes.subarray(start, start + CHUNK_BYTES)));
+  return [{ bytes, executable: file.executable }, digest.digest('hex')];
 }
 
 /** Policies pin digests, so this format must never change. NUL is a safe separator, as no path can contain it. */
-const formatDigestLine = (path: string, { executable, bytes }: SnapshotFile) =>
-  `${path}\0${executable ? 'x' : '-'}\0${hash('sha256', bytes)}\0`;
-const hashDigestLines = (lines: string[]) => `sha256:${hash('sha256', lines.join(''))}`;
-
-/** Yields to the event loop every 5 ms, so that `visit` can use synchronous I/O, which is faster for small files. */
-export async function forEachCooperatively<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
-  let sliceStart = performance.now();
-  for (const item of items) {
-    visit(item);
-    if (performance.now() - sliceStart < 5) continue;
-    await setImmediate();
-    sliceStart = performance.now();
-  }
-}
+const formatDigestLine = (path: string, { executable, bytes }: SnapshotFile, sha256 = hash('sha256', bytes)) =>
+  `${path}\0${executable ? 'x' : '-'}\0${sha256}\0`;
 
 /** Reads the named files directly inside `folder`, with the same checks as a full snapshot. */
 export function readTopLevelFiles(folder: string, names: string[], stamps: FileStamps): [string, SnapshotFile][] {
@@ -118,13 +125,13 @@ export function readTopLevelFiles(folder: string, names: string[], stamps: FileS
 }
 
 export function computeDigest(files: Iterable<[path: string, file: SnapshotFile]>): string {
-  return hashDigestLines(Array.from(files, ([path, file]) => formatDigestLine(path, file)));
+  return `sha256:${hash('sha256', Array.from(files, ([path, file]) => formatDigestLine(path, file)).join(''))}`;
 }
 
 /** Lists the files that a snapshot would hold, and checks their links and sizes, without reading them. */
 export async function listFiles(path: string, stamps: FileStamps, warnings: string[]) {
   const stats = stamps.record(path);
-  const found: WalkEntry[] = [];
+  const found: (WalkEntry & { sortKey: string })[] = [];
   let entries = 0;
   let bytes = 0;
   const items = stats.isDirectory() ? walk(path, stamps, warnings) : [{ path: basename(path), realPath: path, stats }];
@@ -133,7 +140,8 @@ export async function listFiles(path: string, stamps: FileStamps, warnings: stri
     if (item.stats.isDirectory()) return;
     bytes += item.stats.size;
     if (bytes > HARD_LIMITS.skillBytes) throw tooLargeError(`${formatSize(HARD_LIMITS.skillBytes)} of files`);
-    found.push(item);
+    // The digest lists the paths in the order of their UTF-8 bytes.
+    found.push({ ...item, sortKey: Buffer.from(item.path).toString('latin1') });
   });
   return { files: found, bytes };
 }
@@ -143,12 +151,12 @@ export async function takeSnapshot(path: string, stamps: FileStamps): Promise<Sn
   const warnings: string[] = [];
   const { files: found, bytes } = await listFiles(path, stamps, warnings);
   const files = new Map<string, SnapshotFile>();
-  const digestLines: string[] = [];
-  found.sort((a, b) => Buffer.compare(Buffer.from(a.path), Buffer.from(b.path)));
-  await forEachCooperatively(found, (item) => {
-    const file = readEntry(item);
+  const digest = createHash('sha256');
+  found.sort((a, b) => (a.sortKey < b.sortKey ? -1 : 1));
+  for await (const item of timeSliced(found)) {
+    const [file, sha256] = item.stats.size > CHUNK_BYTES ? await readLargeEntry(item) : [readEntry(item)];
     files.set(item.path, file);
-    digestLines.push(formatDigestLine(item.path, file));
-  });
-  return { files, digest: hashDigestLines(digestLines), bytes, warnings };
+    digest.update(formatDigestLine(item.path, file, sha256));
+  }
+  return { files, digest: `sha256:${digest.digest('hex')}`, bytes, warnings };
 }

@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { forEachInBatches } from '../concurrency.ts';
 import type { Skill } from '../skill/skill.ts';
 import { toShortName } from '../skill-name.ts';
 import { toStoreError } from './database.ts';
@@ -33,10 +34,10 @@ export class SkillCopies {
     const root = location.folder === undefined ? staging : join(staging, leaf);
     try {
       await mkdir(root, { recursive: true, mode: 0o700 });
-      for (const [path, { bytes, executable }] of snapshot.files) {
+      await forEachInBatches([...snapshot.files], async ([path, { bytes, executable }]) => {
         await mkdir(dirname(join(root, path)), { recursive: true, mode: 0o700 });
         await writeFile(join(root, path), bytes, { flag: 'wx', mode: executable ? 0o500 : 0o400, flush: true });
-      }
+      });
     } catch (error) {
       await discard();
       throw toStoreError(dirname(this.dir), error);

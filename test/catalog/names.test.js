@@ -73,7 +73,7 @@ test('a version that was stored under an ASCII name, or in another encoding, sti
   const { state, another } = await hosting({});
   const manifest = Buffer.concat([Buffer.from('name: résumé\n'), Buffer.from('owner: José', 'latin1')]);
   const origin = folder(filesOf(says('r', { files: { 'skill.yaml': manifest } })));
-  const skill = { ...(await new SkillLoader().loadInAnyEncoding(origin)), name: 'r-sum' };
+  const skill = { ...(await new SkillLoader().loadStored(origin, '')), name: 'r-sum' };
   const [store, { name, digest }] = [new Store(state), skill];
   await using draft = await store.skillCopies.stage(skill);
   draft.commit();

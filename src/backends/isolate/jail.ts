@@ -1,12 +1,13 @@
 /** Chooses the jail for a process that handles untrusted code, and remembers which jails work on this machine. */
 import { readFileSync } from 'node:fs';
 import { SandboxError } from '../../errors.ts';
+import { findKoffi } from '../../koffi.ts';
 import { describeInstall } from '../../packages/system-packages.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import { explainBubblewrapFailure, findBubblewrap } from '../bubblewrap.ts';
 import { TASK_LIMIT } from '../bubblewrap-causes.ts';
 import type { JailFailedExitCode } from './protocol.ts';
-import { findKoffi, type Jail, type JailedProcess } from './spawn.ts';
+import type { Jail, JailedProcess } from './spawn.ts';
 
 export type JailSetting = PolicySettings['isolate']['jail'];
 

@@ -1,10 +1,10 @@
 /** Starts and kills jailed processes. It has few imports, so the CLI can start a worker before it loads the rest. */
 import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { dirname, isAbsolute, join, normalize } from 'node:path';
 import { SandboxError } from '../../errors.ts';
+import { findKoffi } from '../../koffi.ts';
 import { PACKAGE_ROOT } from '../../paths.ts';
 import { findBubblewrap } from '../bubblewrap.ts';
 import { findAddon } from './addon.ts';
@@ -40,14 +40,6 @@ interface BuildConfig {
 const NOBODY_ID = '65534';
 const SYSTEM_ICU_DIR = '/usr/share/icu';
 let libraries: string[] | undefined;
-
-/** Returns the directory of koffi's prebuilt binary, which a process uses to make the system calls that jail it. */
-export function findKoffi(): string | undefined {
-  const name = `@koromix/koffi-${process.platform}-${process.arch}`;
-  // Avoids `resolve`, which would cache a failed lookup even after the launcher has installed the package.
-  const dirs = createRequire(import.meta.filename).resolve.paths(name) ?? [];
-  return dirs.map((dir) => join(dir, name)).find(existsSync);
-}
 
 /** Returns the shared libraries that this Node has loaded, which are the ones that a worker needs. */
 function findLibraries(): string[] {

@@ -1,11 +1,12 @@
 /** Reads files from a folder for a review, within limits, and without following a link out of the folder. */
 import fs from 'node:fs';
 import { basename, join, relative, sep } from 'node:path';
+import { forEachCooperatively } from '../../concurrency.ts';
 import { describeCause } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { isWithin } from '../../paths.ts';
 import { SCRIPT_EXTENSION } from '../../skill/skill.ts';
-import { forEachCooperatively, readEntry } from '../../skill/snapshot.ts';
+import { readEntry } from '../../skill/snapshot.ts';
 import { formatSize } from '../../units.ts';
 import { READER_LIMITS } from '../static/limits.ts';
 import { hideValues } from './private-files.ts';
