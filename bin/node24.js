@@ -30,4 +30,7 @@ async function findNode24(reason) {
   return result.path;
 }
 
-module.exports = { isRecent: isSupportedVersion, findNode24 };
+/** @param {string} node */
+const isDownloaded = (node) => node === findDownloaded(NODE_24);
+
+module.exports = { isDownloaded, isRecent: isSupportedVersion, findNode24 };

@@ -128,6 +128,8 @@ const bundles: BuildOptions[] = [
       reaper: 'src/backends/process/drivers/docker/reaper-main.ts',
     },
     outExtension: { '.js': '.cjs' },
+    // `import()` would start the ES module loader, and bypass the command's code cache.
+    supported: { 'dynamic-import': false },
     plugins: [separateLargePackages],
   },
   {

@@ -1,5 +1,6 @@
 /** Finds the host paths that no call may write, because a file there would change what a later call runs or may do. */
 import { readdirSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { FileSource, ImportRequest } from '../broker/files/import-files.ts';
 import { tryOrUndefined } from '../errors.ts';
@@ -62,13 +63,21 @@ export const listPrivatePaths = ({ policy, store }: SandboxSetup): string[] => [
   ...[...policy.secrets.values()].flatMap(({ from }) => (from.kind === 'file' ? [from.path] : [])),
 ];
 
+/** The command runs the programs and the compiled code in these. A user with no home folder has neither. */
+function listCacheDirs(): string[] {
+  const cache: Record<'cacheDir' | 'codeCacheDir', () => string> = createRequire(import.meta.filename)(
+    join(PACKAGE_ROOT, 'bin/cache.js'),
+  );
+  return [cache.cacheDir, cache.codeCacheDir].flatMap((find) => tryOrUndefined(find) ?? []);
+}
+
 /** Matches the state, the secrets, the skill directories, the policy and the sandbox's own code. */
 function findSandboxPaths(setup: SandboxSetup, extraPaths: string[] = []): Promise<ReservedPaths> {
   const { policy, skillDirs } = setup;
   const code = ['bin', 'dist', 'policies', 'node_modules', 'package.json'].map((name) => join(PACKAGE_ROOT, name));
   const sources = policy.rules.flatMap(({ source = [] }) => source);
   return createPathMatcher(
-    [...listPrivatePaths(setup), ...skillDirs, ...code, ...policy.files, ...extraPaths],
+    [...listPrivatePaths(setup), ...skillDirs, ...code, ...listCacheDirs(), ...policy.files, ...extraPaths],
     sources,
   );
 }

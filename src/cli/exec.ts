@@ -23,6 +23,9 @@ import { EXIT_USAGE, formatJson } from './terminal.ts';
 export const EXIT_BROKEN_PIPE = 141;
 const ASKING_NETWORK = { unlisted: 'ask' as const, allow: [], deny: [], resolve: {} };
 
+/** The backends that this process's calls have run on. */
+export const usedBackends = new Set<string>();
+
 /** The last lines of a result: what has changed, and the command that undoes or applies it. */
 function formatEnding({ error, meta }: Envelope, { workspace, dryRun, raw }: ExecFlags, runtime: Runtime | undefined) {
   // After a failure or Ctrl-C, the user most wants to know whether the project is untouched.
@@ -37,6 +40,7 @@ function formatEnding({ error, meta }: Envelope, { workspace, dryRun, raw }: Exe
 export async function printEnvelope(envelope: Envelope, flags: ExecFlags, runtime: Runtime | undefined): Promise<void> {
   const { raw, json, workspace } = flags;
   const { data, error, meta } = envelope;
+  if (meta.backend) usedBackends.add(meta.backend);
   const ending = formatEnding(envelope, flags, runtime);
   if (!raw) {
     process.stdout.write(json || !isatty(1) ? formatJson(envelope) : formatEnvelope(envelope) + ending);

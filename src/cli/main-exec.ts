@@ -4,6 +4,8 @@ import { declareRun } from './declare-run.ts';
 import { declareExec } from './exec.ts';
 import { runProgram } from './run-program.ts';
 
+export { usedBackends } from './exec.ts';
+
 export const main = (prestarted: JailedProcess | undefined): Promise<void> =>
   runProgram((program) => {
     declareExec(program, prestarted);

@@ -1,5 +1,4 @@
 /** The CLI's entry point. It is a small bundle, so that a worker can start while the larger bundles load. */
-import { createRequire } from 'node:module';
 import { findBubblewrap } from '../backends/bubblewrap.ts';
 import { type JailedProcess, spawnJailed, workerProgram } from '../backends/isolate/spawn.ts';
 
@@ -29,7 +28,11 @@ process.removeAllListeners('warning').on('warning', (warning) => {
 });
 
 const prestarted = prestartWorker();
-const { main }: typeof import('./main-all.ts') = createRequire(import.meta.filename)(
-  ['exec', 'run', 'launch'].includes(process.argv[2] ?? '') ? './cli-exec.cjs' : './cli-all.cjs',
-);
+const command = /^[a-z]+$/.exec(process.argv[2] ?? '')?.[0] ?? '';
+const bundle = ['exec', 'run', 'launch'].includes(command) ? './cli-exec.cjs' : './cli-all.cjs';
+// This is the `require` of bin/code-cache.js.
+const { main, usedBackends }: typeof import('./main-all.ts') = require(bundle);
 main(prestarted);
+
+/** Names the kind of this run in one word, for the code cache. */
+export const describeRun = (): string => [command, ...usedBackends].join(':');

@@ -195,6 +195,7 @@ test('the state, a policy, a secret and a skill are never written, whatever is a
   const attempts = [
     ...['policy.yaml', 'key', 'state/state.db', 'mine/extra.js', 'SKILLS/evil/index.js', '.agents/skills/a/SKILL.md'],
     ...['known/lib/a.js', 'loose/skill.yaml', 'vendor/deep/t/a.js', '.sandbox-staging-1/new/a'],
+    ...['state-cache/skill-sandbox/node24/bin/node', 'state-compiled/code/a'],
   ].map((path) => `put('${path}')`);
   const others = [
     `fs.rmSync('policy.yaml')`,
@@ -212,7 +213,12 @@ test('the state, a policy, a secret and a skill are never written, whatever is a
     });
     symlinkSync('policy.yaml', join(cwd, 'linked.yaml'));
     const outsideState = () => Object.entries(snapshot(cwd)).filter(([path]) => !path.startsWith('state'));
-    const [before, setting] = [outsideState(), { cwd, env: { SANDBOX_STATE: join(cwd, 'state') } }];
+    const env = {
+      SANDBOX_STATE: join(cwd, 'state'),
+      XDG_CACHE_HOME: join(cwd, 'state-cache'),
+      ...(attempt.includes('state-compiled') && { NODE_COMPILE_CACHE: join(cwd, 'state-compiled') }),
+    };
+    const [before, setting] = [outsideState(), { cwd, env }];
     const { json } = await cli(
       ['exec', 'mine', '--policy', 'linked.yaml', '--file', '.', '--out', '.', '--approve', 'files'],
       setting,

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
@@ -54,11 +54,11 @@ async function finish(child) {
 const withNode24 = { env: { SANDBOX_NODE: process.execPath } };
 
 describe('finding Node 24', () => {
-  test('on Node 24 the CLI runs in the same process, with its compile cache in the user cache', async (t) => {
+  test('on Node 24 the CLI runs in the same process, with its code cache in the user cache', async (t) => {
     const { run, cache } = machine(t, { old: false });
     const { stdout, stderr, pid } = await run('report');
     assert.deepEqual([JSON.parse(stdout).pid, stderr], [pid, '']);
-    assert.ok(existsSync(join(cache, 'compiled')));
+    assert.ok(existsSync(join(cache, 'code')));
   });
 
   test('a relative XDG_CACHE_HOME is ignored', async (t) => {
@@ -118,6 +118,15 @@ describe('finding Node 24', () => {
     const { status, stderr } = await run('report');
     assert.equal(status, 0);
     assert.match(stderr, /Fetching/);
+  });
+
+  test('a download starts from a snapshot, unless others could have written that', async (t) => {
+    const { run } = machine(t, { tools: { conda: FETCH_NODE } });
+    const readFlags = async () => JSON.parse((await run('report')).stdout).flags;
+    const [flag, snapshot] = await readFlags();
+    assert.equal(flag, '--snapshot-blob');
+    chmodSync(snapshot, 0o666);
+    assert.deepEqual(await readFlags(), []);
   });
 
   test('a download that was deleted is fetched again', async (t) => {

@@ -3,7 +3,10 @@ const { readFileSync } = require('node:fs');
 
 const [command, ...args] = process.argv.slice(2);
 
-if (command === 'report') console.log(JSON.stringify({ pid: process.pid, node: process.versions.node, args }));
+exports.describeRun = () => command;
+
+if (command === 'report')
+  console.log(JSON.stringify({ pid: process.pid, node: process.versions.node, flags: process.execArgv, args }));
 if (command === 'addon') console.log(require('isolated-vm/package.json').version);
 if (command === 'die') process.kill(process.pid, 'SIGKILL');
 if (command === 'echo') {
