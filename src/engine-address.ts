@@ -28,6 +28,12 @@ export type EngineAddress = Transport & {
 };
 
 const DEFAULT_SOCKET = '/var/run/docker.sock';
+export const INSTALL_HINT =
+  "Install and start Docker, or start Podman's socket with `systemctl --user enable --now podman.socket`. For an engine elsewhere, set DOCKER_HOST.";
+
+export const noEngineError = (): SandboxError =>
+  new SandboxError('BACKEND_UNAVAILABLE', 'No Docker engine answers at a usual socket.', INSTALL_HINT);
+
 const readJson = (path: string) => parseJson(decodeUtf8(readFileSync(path)));
 
 /** Returns undefined for an address that `docker` rejects too. */

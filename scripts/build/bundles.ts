@@ -61,7 +61,6 @@ const withoutUnusedTransports: Plugin = {
 
 /** Most commands need none of these, so each is a separate file that is loaded on first use. */
 const LARGE_PACKAGES = [
-  '@peculiar/x509',
   'bullmq',
   'dockerode',
   'fastify',
@@ -148,7 +147,14 @@ const bundles: BuildOptions[] = [
     entryPoints: ['sandboxes/jail/main.ts', 'sandboxes/jail/orphan-watch.ts'],
     entryNames: 'jail/[name]',
   },
-  { ...nodeCommonJs, entryPoints: { 'mount-overlay': 'sandboxes/overlay/main.ts' }, outExtension: { '.js': '.cjs' } },
+  {
+    ...nodeCommonJs,
+    entryPoints: {
+      'mount-overlay': 'sandboxes/overlay/main.ts',
+      'agent-snapshot': 'sandboxes/process/agent-snapshot.ts',
+    },
+    outExtension: { '.js': '.cjs' },
+  },
   {
     ...nodeCommonJs,
     entryPoints: ['main', 'parsers/javascript', 'parsers/python', 'parsers/shell'].map(

@@ -1,12 +1,11 @@
 /** Finds a program that a backend needs on the host. Where it is missing or unfit, it is downloaded from conda-forge. */
-import { execFile } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { SandboxError } from '../errors.ts';
 import { type CondaPackage, loadCondaForge } from '../packages/conda-forge.ts';
 import { describeInstall } from '../packages/system-packages.ts';
 import { listSearchPath } from '../paths.ts';
+import { describeProgram } from './program-cache.ts';
 
 export interface RequiredProgram {
   /** The name of its package, on conda-forge and in Linux distributions. */
@@ -33,14 +32,17 @@ export const findOnPath = ({ command }: RequiredProgram): string | undefined =>
 export const findDownloaded = (program: RequiredProgram): string | undefined =>
   loadCondaForge().findDownloaded(toCondaPackage(program));
 
+/** `localeCompare` could do without this, but its first call takes 10 ms. */
+const toSortable = (version: string) => version.replace(/\d+/g, (digits) => digits.padStart(9, '0'));
+
 /** Returns why the installed program cannot be used, if it cannot. */
 async function findDefect({ name, minVersion }: RequiredProgram, path: string): Promise<string | undefined> {
   // bubblewrap then refuses to limit the size of a tmpfs.
   if (statSync(path).mode & SETUID) return `${name} must not be setuid, and ${path} is.`;
   // A program that tells no version is tried anyway, and then its own error is reported.
-  const { stdout } = await promisify(execFile)(path, ['--version'], { env: {} }).catch(() => ({ stdout: '' }));
+  const stdout = await describeProgram(path, ['--version'], {}).catch(() => '');
   const [version] = /\d+(\.\d+)+/.exec(stdout) ?? [];
-  const isOld = version && version.localeCompare(minVersion, 'en', { numeric: true }) < 0;
+  const isOld = version && toSortable(version) < toSortable(minVersion);
   return isOld ? `${name} ${minVersion} or later is needed, and ${path} is ${version}.` : undefined;
 }
 

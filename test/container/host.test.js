@@ -72,7 +72,7 @@ test('a call is interrupted if the statistics have no CPU time', async (t) => {
   assert.deepEqual(errors, ['INTERRUPTED']);
 });
 
-test("a container's output is read ahead by a whole HTTP/2 window, and by far less if it comes in tiny pieces", () => {
+test("a container's output is not read far ahead of its use", () => {
   function countAccepted(size) {
     const socket = new PassThrough();
     demultiplexStdio(socket, assert.fail);
@@ -83,7 +83,7 @@ test("a container's output is read ahead by a whole HTTP/2 window, and by far le
     return bytes;
   }
   const [large, tiny] = [countAccepted(8192), countAccepted(1)];
-  assert.ok(large > 2 ** 24 && large < 2 ** 25 && tiny < 2 ** 17, `${large} and ${tiny} bytes`);
+  assert.ok(large < 2 ** 18 && tiny < 2 ** 18, `${large} and ${tiny} bytes`);
 });
 
 test('a rootless engine must limit memory and processes, and can do without a limit on cores', () => {
@@ -109,7 +109,7 @@ test('no skill starts in a container without seccomp, except under gVisor', asyn
       const sandbox = { assertConfined: (has) => assertSeccomp(has, configure(engine, runtime)) };
       const listeners = { onStart: () => resolve('started'), stop: (error) => resolve(error.code) };
       const session = new AgentSession({ sandbox, broker: {}, inputs: { folders: [], files: [] }, ...listeners });
-      session.serve({ op: 'started', cpuMs: 0, hasSeccomp }, Object.assign(new PassThrough(), { respond() {} }));
+      session.serve({ op: 'started', cpuMs: 0, hasSeccomp }, new PassThrough());
     });
   assert.equal(await outcomeOf(false, 'runc'), 'BACKEND_UNAVAILABLE');
   assert.equal(await outcomeOf(true, 'runc'), 'started');

@@ -27,8 +27,9 @@ test('a container has no privilege, no interface and no mount of the host', asyn
     '/tmp',
     'init is out of reach',
   ]);
-  const [spare] = await until(async () => (await containersWith(70)).length === 2 && containersWith(70));
-  const { Mounts, HostConfig } = await docker.getContainer(spare).inspect();
+  // The call's own container may still be listed, and be gone a moment later.
+  const inspectOne = async () => docker.getContainer((await containersWith(70))[0] ?? 'none').inspect();
+  const { Mounts, HostConfig } = await until(() => inspectOne().catch(() => undefined));
   assert.deepEqual([Mounts, HostConfig.ReadonlyRootfs], [[], true]);
 });
 

@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { encodeFrame } from '../../src/backends/isolate/frames.ts';
+import { FRAME } from '../../src/backends/process/multiplexer.ts';
 import { BASE, processTest } from '../support/engine.js';
 import { script } from '../support/sandbox.js';
 import { HOSTS, KNOWN_SECRET, openFuzzHost, SECRET, URLS } from './fuzz-host.js';
@@ -21,7 +22,7 @@ import {
   reshaped,
   weighted,
 } from './generators.js';
-import { FRAME, playAgent } from './rogue-agent.js';
+import { playAgent } from './rogue-agent.js';
 import { fuzzChannel } from './support.js';
 
 const { agent } = await import(BASE ? './intercepted-engine.js' : './intercepted-bubblewrap.js');
@@ -109,28 +110,22 @@ const word = among(0, 1, 2, 8, 2 ** 31 - 1, 2 ** 32 - 1).map((value) =>
   Buffer.from(value.toString(16).padStart(8, '0'), 'hex'),
 );
 const back = fc.nat(3);
-const frameOf = (type, fields) => fc.record({ type: among(type), flags: among(0), back, ...fields });
+const frameOf = (type, fields) => fc.record({ type: among(type), back, ...fields });
 const lawful = fc.oneof(
-  frameOf(FRAME.reset, { payload: word }),
-  frameOf(FRAME.data, { flags: among(0, 1), payload: among('', '\r\n', ' more ') }),
-  frameOf(FRAME.settings, {
-    back: among(null),
-    payload: fc.tuple(fc.nat(9), word).map(([id, value]) => Buffer.from([0, id, ...value])),
-  }),
-  frameOf(FRAME.ping, { back: among(null), flags: among(0, 1), payload: among('12345678') }),
+  frameOf(FRAME.reset, {}),
+  frameOf(FRAME.credit, { payload: word }),
   fc.record({ stderr: bytes(20) }).filter(({ stderr }) => stderr.length > 0),
 );
 const broken = fc.oneof(
   streamOf(fc.oneof(unwanted, reshaped(end))),
   streamOf(op('changes'), fc.oneof(text, toFrames(fc.oneof(op('removed', { path }), reshaped(files))))),
   fc.record({
-    type: fc.nat(12),
-    flags: among(0, 1, 4, 5, 8, 0x2d),
+    type: fc.nat(6),
     back: fc.option(back),
     payload: fc.oneof(word, bytes(12)),
   }),
-  frameOf(FRAME.goAway, { back: among(null), payload: fc.tuple(word, word).map((two) => Buffer.concat(two)) }),
-  fc.record({ bytes: fc.oneof(bytes(40), corrupted(among(Buffer.from('000004080000000000000000ff', 'hex')))) }),
+  frameOf(FRAME.data, { payload: among('', '\r\n', ' more ') }),
+  fc.record({ bytes: fc.oneof(bytes(40), corrupted(among(Buffer.from('030000000100000004000000ff', 'hex')))) }),
 );
 const step = weighted(
   [6, streamOf(op('changes'), toFrames(weighted([6, files], [1, given])))],

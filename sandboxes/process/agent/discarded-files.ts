@@ -4,7 +4,7 @@ import { type DirEntry, type DiscardedFile, listDiscardedFiles } from '../../../
 import type { AgentJob } from '../../../src/backends/process/protocol.ts';
 import { SKILL_DIR } from '../../../src/sandbox-paths.ts';
 
-/** The list travels in a request's header, which holds 64 KB. */
+/** The list travels in a request, which holds 64 KB. */
 const MAX_ENCODED_BYTES = 16_000;
 
 const exists = (path: string) => lstatSync(path, { throwIfNoEntry: false }) !== undefined;

@@ -9,6 +9,8 @@ import { sendRequest } from './host.ts';
 const HEADER_BYTES = 12;
 const TYPE_A = 1;
 const indexByName = new Map<string, number>();
+/** Names are reported one at a time, because the host refuses requests while too many are open. */
+let lastReport: Promise<unknown> = Promise.resolve();
 
 async function answerQuery(query: Buffer): Promise<Buffer> {
   const labels: string[] = [];
@@ -20,7 +22,10 @@ async function answerQuery(query: Buffer): Promise<Buffer> {
   if (isNew) indexByName.set(name, indexByName.size + 1);
   // 198.18.0.0/15 is reserved for tests.
   const address = [198, 18, (Number(indexByName.get(name)) >> 8) & 255, Number(indexByName.get(name)) & 255];
-  if (isNew) await sendRequest({ op: 'lookup', name, address: address.join('.') });
+  if (isNew) {
+    lastReport = lastReport.then(() => sendRequest({ op: 'lookup', name, address: address.join('.') }));
+    await lastReport;
+  }
 
   const record =
     query.readUInt16BE(offset + 1) === TYPE_A ? [0xc0, HEADER_BYTES, 0, 1, 0, 1, 0, 0, 0, 60, 0, 4, ...address] : [];

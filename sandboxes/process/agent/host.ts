@@ -1,35 +1,29 @@
-/** The agent's connection to the host: an HTTP/2 client on stdin and stdout, with one stream for each request. */
-import { once } from 'node:events';
-import { type ClientHttp2Stream, connect } from 'node:http2';
+/** The agent's connection to the host, on stdin and stdout, with one stream for each request. */
 import { Socket } from 'node:net';
-import { Duplex, Writable } from 'node:stream';
+import type { Duplex } from 'node:stream';
+import { joinPipes } from '../../../src/backends/process/join-pipes.ts';
+import { Multiplexer } from '../../../src/backends/process/multiplexer.ts';
 import type { AgentRequest } from '../../../src/backends/process/protocol.ts';
+import { parseJson } from '../../../src/json.ts';
 
-const WINDOW_BYTES = 2 ** 20;
+// `process.stdout` would block on a full pipe.
+const connection = joinPipes(new Socket({ fd: 0, writable: false }), new Socket({ fd: 1, readable: false }));
+const multiplexer = new Multiplexer(connection, { onClose: () => process.exit() });
 
-// `process.stdout` blocks on a full pipe, and HTTP/2 stops reading while a write is pending. Either could deadlock with
-// the host. So every write completes at once, and HTTP/2's flow control limits how much is queued here.
-const stdout = new Socket({ fd: 1, readable: false }).on('error', () => process.exit());
-const toHost = new Writable({
-  write(chunk: Buffer, _encoding, done) {
-    stdout.write(Buffer.from(chunk));
-    done();
-  },
-});
-
-const session = connect('http://host', {
-  createConnection: () => Duplex.from({ readable: process.stdin, writable: toHost }),
-  settings: { initialWindowSize: WINDOW_BYTES, maxFrameSize: WINDOW_BYTES },
-  maxSessionMemory: 256,
-});
-session.on('connect', () => session.setLocalWindowSize(16 * WINDOW_BYTES)).on('close', () => process.exit());
-
-export function openRequest(request: AgentRequest): ClientHttp2Stream {
-  const stream = session.request({ ':method': 'POST', request: encodeURIComponent(JSON.stringify(request)) });
-  return stream.on('error', () => {});
-}
+export const openRequest = (request: AgentRequest): Duplex => multiplexer.open(JSON.stringify(request));
 
 /** Resolves once the host has finished with a request. */
-export const waitForClose = (stream: ClientHttp2Stream): Promise<unknown> => once(stream.resume(), 'close');
+export const waitForClose = (stream: Duplex): Promise<unknown> =>
+  new Promise((resolve) => stream.resume().on('close', resolve));
 
 export const sendRequest = (request: AgentRequest): Promise<unknown> => waitForClose(openRequest(request).end());
+
+export async function readAnswer<Answer>(request: AgentRequest): Promise<Answer> {
+  const chunks: Buffer[] = [];
+  await waitForClose(
+    openRequest(request)
+      .on('data', (chunk) => chunks.push(chunk))
+      .end(),
+  );
+  return parseJson(String(Buffer.concat(chunks)));
+}

@@ -5,19 +5,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { PassThrough, pipeline, Readable } from 'node:stream';
-import { json } from 'node:stream/consumers';
+import { pipeline, Readable } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import type { AgentJob, MeteredLimit } from '../../../src/backends/process/protocol.ts';
 import { offerChromium } from './browsers.ts';
 import { sendChanges } from './changes.ts';
 import { startChild } from './child.ts';
 import { findDiscardedFiles } from './discarded-files.ts';
-import { startDnsServer } from './dns.ts';
-import { openRequest, sendRequest } from './host.ts';
+import { readAnswer, sendRequest } from './host.ts';
 import { copySkill, receiveInputs } from './inputs.ts';
 import { IS_GVISOR, Meter, readTotalCpuMs } from './meter.ts';
-import { Overlay } from './overlay/overlay.ts';
 import { listOtherProcesses } from './processes.ts';
 import { startProxyListener } from './proxy.ts';
 
@@ -42,7 +39,7 @@ function killOtherProcesses(): void {
 }
 
 async function run(job: AgentJob): Promise<void> {
-  if (job.isTraced) await startDnsServer();
+  if (job.isTraced) await (await import('./dns.ts')).startDnsServer();
   // The skill can suspend the agent, so the host must start its clock before the skill starts.
   await sendRequest({ op: 'started', cpuMs: Math.ceil(await readTotalCpuMs()), hasSeccomp });
   // The skill and its packages are loaded only now.
@@ -52,7 +49,9 @@ async function run(job: AgentJob): Promise<void> {
   } catch {
     // The disk may be too small, or a kept file in the way. The script then reports what it lacks.
   }
-  const overlay = job.workspace?.isOverlay ? new Overlay(job.workspace.roots, job.limits.files) : undefined;
+  const overlay = job.workspace?.isOverlay
+    ? new (await import('./overlay/overlay.ts')).Overlay(job.workspace.roots, job.limits.files)
+    : undefined;
   const meter = new Meter(job.limits, job.workspace?.roots, overlay);
   const { exitCode, drained, kill } = startChild(job);
   let isStopped = false;
@@ -61,7 +60,7 @@ async function run(job: AgentJob): Promise<void> {
     isStopped = true;
     kill(cause === 'timeout' ? 'SIGALRM' : 'SIGTERM');
   };
-  if (job.hasRunner) json(openRequest({ op: 'await-stop' }).end()).then(stop, () => {});
+  if (job.hasRunner) readAnswer({ op: 'await-stop' }).then(stop, () => {});
   let exceeded: MeteredLimit | undefined;
   let isRunning = true;
   const monitor = async () => {
@@ -101,13 +100,14 @@ async function warmUp(): Promise<void> {
   await new Meter({ memory: 0, cpu: 0, processes: 0, disk: 0, files: 0 }).measure();
   const child = spawn('/bin/cat', [], { env: { ...process.env }, detached: true });
   pipeline(Readable.from(['{}']), child.stdin, () => {});
-  await Promise.all([json(child.stdout.pipe(new PassThrough())), once(child, 'close')]);
+  child.stdout.resume();
+  await once(child, 'close');
   await sendChanges({ savedDirs: [] }, hasSeccomp);
 }
 
 async function main(): Promise<void> {
   await startProxyListener();
-  const pendingJob = json(openRequest({ op: 'job' }).end()) as Promise<AgentJob>;
+  const pendingJob = readAnswer<AgentJob>({ op: 'job' });
   if (!(await Promise.race([pendingJob, setTimeout(SPARE_AFTER_MS)]))) await warmUp();
   const job = await pendingJob;
   try {

@@ -57,7 +57,7 @@ export abstract class ProcessBackend implements Backend {
 
   async close(): Promise<void> {
     const manager = await this.#manager?.catch(() => undefined);
-    await manager?.driver.close();
+    await manager?.close();
   }
 
   protected load(): Promise<SandboxManager> {

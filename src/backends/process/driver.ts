@@ -32,16 +32,32 @@ export interface Driver {
   readonly bindsPackages?: boolean;
   /** Whether the driver takes `SandboxConfig.overlayOf`. */
   readonly mountsOverlays?: boolean;
+  /** How many spare sandboxes of one kind a long-lived host keeps. */
+  readonly sparesPerKey: number;
   /** Returns an id for the programs and libraries that a sandbox would have. Installed packages are cached under it. */
   resolveImage(settings: PolicySettings): Promise<string>;
   /** The host's files and folders that a sandbox gets its programs from. A copy of a workspace must not skip them. */
   listHostPaths?(settings: PolicySettings): Promise<string[]>;
-  /** Returns an unused sandbox, which may still be starting. `willRecur` means that similar calls may follow. */
-  take(config: SandboxConfig, willRecur: boolean): DriverSandbox;
-  warm?(config: SandboxConfig): void;
+  createTemplate(config: SandboxConfig): Promise<SandboxTemplate>;
+  /** Puts a skill's files in a form that any number of sandboxes can be given without handling each file. */
+  storeSkill(files: Iterable<LoadedFile>): Promise<StoredSkill>;
   probe(signal?: AbortSignal): Promise<void>;
   /** Resolves once every sandbox is gone. */
   close(): Promise<void>;
+}
+
+export interface SandboxTemplate {
+  /** Sandboxes with equal keys are interchangeable. Without a key, one cannot be started in advance. */
+  key: string | undefined;
+  /** Returns a new sandbox, which is still starting. A failure rejects its `ready`. */
+  start(): DriverSandbox;
+}
+
+/** It has either `dir`, for `SandboxConfig.skillDir`, or `archive`, for `load`. */
+export interface StoredSkill {
+  dir?: string;
+  archive?: Archive;
+  remove?(): void;
 }
 
 /** The parts of error messages that depend on the driver. */
@@ -60,6 +76,8 @@ export interface SandboxConfig {
   loadBytes: number;
   /** A directory on the host, to mount read-only. Any user may read it, but not its parents. */
   packagesDir?: string;
+  /** A stored skill's directory, to mount in the same way. */
+  skillDir?: string;
   /** Whether a review will trace the run. */
   isTraced?: boolean;
   /** The workspace's roots, at their paths on the host. They are mounted last, over whatever is there. */
@@ -85,12 +103,14 @@ export interface DriverSandbox {
   /** Once it is ready: where its programs are installed outside the usual directories. A review ignores reads there. */
   readonly installationPaths?: string[];
   /** Puts the files where the skill cannot change them. Returns an upper bound on the CPU time that this took. */
-  load(files: LoadedFile[], dependencies: Archive | undefined): Promise<number>;
+  load(files: Iterable<LoadedFile>, archives: { dependencies?: Archive; skill?: Archive }): Promise<number>;
   /** Throws if no skill may run here, given whether the agent found itself under a seccomp filter. */
   assertConfined(hasSeccomp: boolean): void;
   /** Measures the whole sandbox from outside, at least once a second. */
   sampleUsage(signal: AbortSignal): AsyncIterable<UsageSample>;
   interruptedError(cause: string): SandboxError;
+  /** A spare must not keep the host's process alive. A sandbox that never does so needs no such method. */
+  setSpare?(isSpare: boolean): void;
   /** Kills every process, and ignores whatever the agent still sends. It may be called more than once. */
   remove(): void;
 }

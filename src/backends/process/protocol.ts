@@ -1,7 +1,7 @@
 /**
- * The messages between the host and the agent, the program that starts a skill inside a process sandbox. The agent is
- * an HTTP/2 client: each request is a stream, whose `request` header holds an `AgentRequest` as JSON. The host
- * validates every request, because the skill can take control of the agent.
+ * The messages between the host and the agent, the program that starts a skill inside a process sandbox. Each
+ * request is a stream of `multiplexer.ts`, which the agent opens with an `AgentRequest` as JSON. The host validates
+ * every request, because the skill can take control of the agent.
  */
 import * as z from 'zod/mini';
 import type { TempDirs } from '../discarded-files.ts';

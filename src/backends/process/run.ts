@@ -1,13 +1,14 @@
 /** Runs one program in one sandbox: loads the skill, sends the agent its job, and serves the agent until the end. */
 import { addAbortListener } from 'node:events';
 import type { Broker } from '../../broker/broker.ts';
-import { listInputs } from '../../broker/files/transfer.ts';
+import type { InputListing } from '../../broker/files/transfer.ts';
 import { SandboxError } from '../../errors.ts';
 import { WORKSPACE_LINK } from '../../sandbox-paths.ts';
+import { listPluginLinks } from '../../skill/folder-variables.ts';
 import type { Invocation, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
 import { STOP_GRACE_MS, toStopCause } from '../function-end.ts';
 import { findLastError } from '../last-error.ts';
-import type { Driver, DriverSandbox } from './driver.ts';
+import type { Driver, DriverSandbox, LoadedFile, StoredSkill } from './driver.ts';
 import { describeKilledProcesses, toRunExit } from './exit.ts';
 import { findLikelyCause } from './failure/likely-cause.ts';
 import { explainForeignOwner, unmovableFolderError } from './failure/overlay.ts';
@@ -17,8 +18,9 @@ import { CA_CERTIFICATE_PATH } from './layout.ts';
 import { LimitMonitor } from './limit-monitor.ts';
 import type { RunPackages } from './package-plan.ts';
 import type { EndRequest } from './protocol.ts';
-import { HttpProxy } from './proxy/http-proxy.ts';
-import { resolvePaths } from './resolve-paths.ts';
+import { getCertificateAuthority } from './proxy/certificate-authority.ts';
+import type { HttpProxy } from './proxy/http-proxy.ts';
+import type { ResolvedProgram } from './resolve-paths.ts';
 import { AgentSession } from './session.ts';
 import { listSkillFiles } from './skill-files.ts';
 import type { WorkspaceCopy } from './workspace-copy/plan.ts';
@@ -27,6 +29,10 @@ interface RunContext {
   spec: RunSpec;
   broker: Broker;
   invocation: Invocation;
+  inputs: InputListing;
+  resolved: ResolvedProgram;
+  /** Set if the driver already has the skill's files. */
+  stored?: StoredSkill;
   packages: RunPackages;
   /** Set if the sandbox gets a copy of the workspace. */
   copy?: WorkspaceCopy;
@@ -65,32 +71,37 @@ export class ProcessRun {
   }
 
   async #start(monitor: LimitMonitor): Promise<void> {
-    const { spec, broker, invocation, packages, copy, onStart } = this.#context;
+    const { spec, broker, invocation, inputs, resolved, stored, packages, copy, onStart } = this.#context;
     const sandbox = this.#sandbox;
     if (copy) monitor.allowForSetup(copy.mounts);
-    const inputs = listInputs(broker.files);
-    const { program, rewrittenScripts, warnings } = await resolvePaths(spec, inputs);
-    const job = createAgentJob(spec, program, broker, invocation, inputs);
+    const job = createAgentJob(spec, resolved.program, broker, invocation, inputs);
     if (job.workspace) job.workspace.isOverlay = !copy;
-    // The certificate library loads while the agent starts.
-    const [channel, authority, git] = await Promise.all([
-      sandbox.ready,
-      sandbox.launched.then(async () => (await import('./proxy/certificate-authority.ts')).getCertificateAuthority()),
+    // The host does its own part while the agent starts.
+    const [git] = await Promise.all([
       createGitSettings(spec.workspace),
+      Promise.race([sandbox.launched, sandbox.ready]),
     ]);
+    const authority = getCertificateAuthority();
     job.env = { ...packages.installed?.env, ...git.env, ...job.env };
+    function* listFiles(): Generator<LoadedFile> {
+      yield { path: CA_CERTIFICATE_PATH, bytes: Buffer.from(authority.certificate), mode: 0o444 };
+      yield* [...git.files, WGET_CONFIG, ...listPluginLinks(spec.skill)];
+      if (spec.workspace) yield { path: WORKSPACE_LINK, target: spec.workspace.dir };
+      if (!stored) yield* listSkillFiles(spec.skill, resolved.rewrittenScripts);
+    }
+    const loading = sandbox.load(listFiles(), { dependencies: packages.installed?.archive, skill: stored?.archive });
+    // If the sandbox cannot start, loading fails too, and only `ready` tells the cause.
+    loading.catch(() => {});
+    const channel = await sandbox.ready;
     sandbox.lost.then((cause) => this.#stop(sandbox.interruptedError(cause)));
-    for (const warning of [...sandbox.warnings, ...(copy?.warnings ?? []), ...warnings]) broker.eventLog.warn(warning);
-    const proxy = this.#resources.use(new HttpProxy(broker, spec.policy, authority, this.#stop));
-    const certificate = { path: CA_CERTIFICATE_PATH, bytes: Buffer.from(authority.certificate), mode: 0o444 };
-    const files = [
-      certificate,
-      ...git.files,
-      WGET_CONFIG,
-      ...listSkillFiles(spec.skill, rewrittenScripts),
-      ...(spec.workspace ? [{ path: WORKSPACE_LINK, target: spec.workspace.dir }] : []),
-    ];
-    const loading = sandbox.load(files, packages.installed?.archive);
+    for (const warning of [...sandbox.warnings, ...(copy?.warnings ?? []), ...resolved.warnings])
+      broker.eventLog.warn(warning);
+    // Most scripts make no request, and need not load Node's HTTP and TLS modules.
+    let proxy: Promise<HttpProxy> | undefined;
+    const openProxy = async () => {
+      const { HttpProxy } = await import('./proxy/http-proxy.ts');
+      return this.#resources.use(new HttpProxy(broker, spec.policy, authority, this.#stop));
+    };
     const assertNotEnded = () => {
       if (this.#resources.disposed) throw sandbox.interruptedError('was stopped');
     };
@@ -109,7 +120,10 @@ export class ProcessRun {
         assertNotEnded();
         monitor.start(agentCpuMs + loadingCpuMs);
       },
-      onProxy: (stream) => proxy.accept(stream),
+      async onProxy(stream) {
+        proxy ??= openProxy();
+        (await proxy).accept(stream);
+      },
       onEnd: this.#ended.resolve,
       stop: this.#stop,
     });

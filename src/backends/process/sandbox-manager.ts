@@ -3,30 +3,35 @@ import { addAbortListener } from 'node:events';
 import { unlessAborted } from '../../abort.ts';
 import type { Broker } from '../../broker/broker.ts';
 import type { EventLog } from '../../broker/event-log.ts';
+import { listInputs } from '../../broker/files/transfer.ts';
 import type { Workspace } from '../../broker/workspace/workspace.ts';
 import type { RunInstallScript } from '../../packages/install-job.ts';
 import { Installer } from '../../packages/installer.ts';
-import { PAGE_BYTES } from '../../page-size.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
-import { KB } from '../../units.ts';
 import { execOnce, NO_INPUT, type PreparedRun, type RunSpec, type Sandbox } from '../backend.ts';
 import { Lanes, type SlotRequest } from '../lanes.ts';
 import type { Driver, DriverSandbox, ProcessOptions, SandboxConfig } from './driver.ts';
 import { RUNTIME_DIR } from './layout.ts';
 import { planPackages, type RunPackages } from './package-plan.ts';
+import { resolvePaths } from './resolve-paths.ts';
 import { ProcessRun } from './run.ts';
+import { countLoadBytes } from './skill-files.ts';
+import { SparePool } from './spares.ts';
+import { isLarge, StoredSkills } from './stored-skills.ts';
 import { planCopy, type WorkspaceCopy } from './workspace-copy/plan.ts';
-
-/** A file in a tmpfs takes whole pages, and its directories take a little more. */
-const FILE_OVERHEAD_BYTES = PAGE_BYTES + 2 * KB;
 
 export class SandboxManager {
   readonly driver: Driver;
   readonly #lanes: Lanes;
   readonly #installer: Installer;
+  readonly #spares: SparePool;
+  /** A host that makes one call would gain nothing by storing its skill. */
+  readonly #skills: StoredSkills | undefined;
 
-  constructor(driver: Driver, { size, reserve, state }: ProcessOptions) {
+  constructor(driver: Driver, { size, reserve, state, isLongLived }: ProcessOptions) {
     this.driver = driver;
+    this.#spares = new SparePool(isLongLived ? driver.sparesPerKey : 0);
+    this.#skills = isLongLived ? new StoredSkills(driver) : undefined;
     this.#lanes = new Lanes({ size, reserve });
     this.#installer = new Installer(state, driver.bindsPackages ? 'directory' : 'archive');
   }
@@ -55,7 +60,14 @@ export class SandboxManager {
 
   /** Starts spare sandboxes for small skills under the policy's default limits. */
   async warm(settings: PolicySettings): Promise<void> {
-    this.driver.warm?.({ image: await this.driver.resolveImage(settings), settings, loadBytes: 0 });
+    const config = { image: await this.driver.resolveImage(settings), settings, loadBytes: 0 };
+    this.#spares.fill(await this.driver.createTemplate(config), this.driver.sparesPerKey);
+  }
+
+  close(): Promise<void> {
+    this.#spares.close();
+    this.#skills?.close();
+    return this.driver.close();
   }
 
   async #open(
@@ -66,23 +78,37 @@ export class SandboxManager {
     queue: SlotRequest,
   ): Promise<Sandbox> {
     const { installed } = packages;
-    const { bytes, files } = spec.skill.snapshot;
-    const loadBytes = bytes + (files.size + 1) * FILE_OVERHEAD_BYTES + (installed?.archive?.unpackedBytes ?? 0);
+    const { skill, policy, signal, workspace } = spec;
     using resources = new DisposableStack();
     resources.use(installed);
-    resources.use(await this.#lanes.acquire({ ...queue, caller: spec.caller }, spec.signal));
-    const config = { image, settings: spec.policy, loadBytes, packagesDir: installed?.dir, isTraced: broker.tracing };
-    const { sandbox, copy } = spec.workspace
-      ? await this.#takeWithWorkspace(config, spec.workspace, spec.signal)
-      : { sandbox: this.driver.take(config, queue.lane !== 'install'), copy: undefined };
+    resources.use(await this.#lanes.acquire({ ...queue, caller: spec.caller }, signal));
+    const inputs = listInputs(broker.files);
+    const resolved = await resolvePaths(spec, inputs);
+    const stored = isLarge(skill.snapshot)
+      ? await this.#skills?.use(skill, resolved.rewrittenScripts, resources, signal)
+      : undefined;
+    const config = {
+      image,
+      settings: policy,
+      loadBytes: countLoadBytes(skill.snapshot) + (installed?.archive?.unpackedBytes ?? 0),
+      packagesDir: installed?.dir,
+      skillDir: stored?.dir,
+      isTraced: broker.tracing,
+    };
+    const { sandbox, copy } = workspace
+      ? await this.#takeWithWorkspace(config, workspace, signal)
+      : { sandbox: await this.#take(config, signal, queue.lane !== 'install'), copy: undefined };
     resources.defer(() => sandbox.remove());
     const held = resources.move();
-    const { wording } = this.driver;
+    const context = { spec, broker, inputs, resolved, stored, packages, copy, wording: this.driver.wording };
     return {
-      exec: (invocation, onStart) =>
-        new ProcessRun(sandbox, { spec, broker, invocation, packages, copy, wording, onStart }).execute(),
+      exec: (invocation, onStart) => new ProcessRun(sandbox, { ...context, invocation, onStart }).execute(),
       close: () => held.dispose(),
     };
+  }
+
+  async #take(config: SandboxConfig, signal: AbortSignal, willRecur = false): Promise<DriverSandbox> {
+    return this.#spares.take(await unlessAborted(this.driver.createTemplate(config), signal), willRecur);
   }
 
   /** Tries an overlay first, and otherwise plans a copy. */
@@ -94,7 +120,7 @@ export class SandboxManager {
     let overlayRefusal: string | undefined;
     if (this.driver.mountsOverlays) {
       signal.throwIfAborted();
-      const sandbox = this.driver.take({ ...config, overlayOf: workspace }, false);
+      const sandbox = await this.#take({ ...config, overlayOf: workspace }, signal);
       using _listener = addAbortListener(signal, () => sandbox.remove());
       overlayRefusal = await sandbox.overlayRefusal;
       signal.throwIfAborted();
@@ -102,7 +128,7 @@ export class SandboxManager {
     }
     const needed = await this.driver.listHostPaths?.(config.settings);
     const copy = await planCopy(workspace, signal, { needed, overlayRefusal });
-    return { sandbox: this.driver.take({ ...config, workspace: copy.mounts }, false), copy };
+    return { sandbox: await this.#take({ ...config, workspace: copy.mounts }, signal), copy };
   }
 
   #createInstallRunner(image: string, caller: string | undefined): RunInstallScript {

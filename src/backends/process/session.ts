@@ -1,6 +1,5 @@
 /** Serves an agent's requests from the call's broker, and stops the run if the agent breaks the protocol. */
-import type { ServerHttp2Stream } from 'node:http2';
-import { Readable } from 'node:stream';
+import { type Duplex, Readable } from 'node:stream';
 import type { Broker } from '../../broker/broker.ts';
 import { QuotaError } from '../../broker/files/errors.ts';
 import * as transfer from '../../broker/files/transfer.ts';
@@ -27,7 +26,7 @@ export interface SessionContext {
   assertNotEnded(): void;
   /** The agent starts the skill once this has resolved. */
   onStart(agentCpuMs: number): Promise<void>;
-  onProxy(stream: ServerHttp2Stream): void;
+  onProxy(stream: Duplex): Promise<void>;
   onEnd(end: EndRequest): void;
   stop(error: SandboxError): void;
 }
@@ -72,15 +71,14 @@ export class AgentSession {
     this.#seen.add(op);
   }
 
-  async #serve(request: AgentRequest, stream: ServerHttp2Stream): Promise<void> {
+  async #serve(request: AgentRequest, stream: Duplex): Promise<void> {
     const { sandbox, broker, invocation, inputs, copy, limits, assertNotEnded, onStart, onProxy, onEnd, stop } =
       this.#context;
     const { files, eventLog } = broker;
     this.#assertInOrder(request.op);
-    stream.respond();
     const reply = (content: Buffer | Readable) => {
-      const source = content instanceof Readable ? content : Readable.from([content]);
-      source.on('error', () => stream.destroy()).pipe(stream.resume().on('close', () => source.destroy()));
+      if (!(content instanceof Readable)) return void stream.resume().end(content);
+      content.on('error', () => stream.destroy()).pipe(stream.resume().on('close', () => content.destroy()));
     };
     switch (request.op) {
       case 'inputs':

@@ -2,11 +2,12 @@
  * Lists the skill's files as a process sandbox gets them. A zip file, a checkout on Windows or the author's own machine
  * can leave a script unable to start, so scripts are repaired here. The snapshot, and so the digest, stay as they are.
  */
+
+import { PAGE_BYTES } from '../../page-size.ts';
 import { SKILL_DIR } from '../../sandbox-paths.ts';
-import { listPluginLinks } from '../../skill/folder-variables.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';
-import type { SnapshotFile } from '../../skill/snapshot.ts';
-import { MB } from '../../units.ts';
+import type { Snapshot, SnapshotFile } from '../../skill/snapshot.ts';
+import { KB, MB } from '../../units.ts';
 import { detectLanguage, parseShebang } from '../language.ts';
 import type { LoadedFile } from './driver.ts';
 import { listPackageLinks } from './package-links.ts';
@@ -15,6 +16,8 @@ import { listPackageLinks } from './package-links.ts';
 const DATA_DIR = /(^|\/)(assets|templates|fixtures|testdata|node_modules)\//;
 /** Anything larger is an installer with an archive inside. */
 const MAX_SCRIPT_BYTES = 16 * MB;
+/** A file in a tmpfs takes whole pages, and its directories take a little more. */
+const FILE_OVERHEAD_BYTES = PAGE_BYTES + 2 * KB;
 const BOM = /^\xEF\xBB\xBF/;
 /** Where these are installed differs between machines, so the sandbox's PATH decides. */
 const PORTABLE_INTERPRETER = /^(bash|zsh|python3|node|bun|deno|uv|npx|tsx|perl|ruby|php|Rscript|pwsh)$/;
@@ -54,12 +57,14 @@ export function getRepairedFile(skill: RunnableSkill, path: string, file: Snapsh
   return repaired;
 }
 
-/** `rewritten` has the content of the shell scripts whose paths were rewritten for this call. */
-export function listSkillFiles(skill: RunnableSkill, rewritten: Map<string, Buffer>): LoadedFile[] {
-  const files = Array.from(skill.snapshot.files, ([path, file]) => {
+/** Lists what goes in `SKILL_DIR`. `rewritten` has the shell scripts whose paths were rewritten for this call. */
+export function* listSkillFiles(skill: RunnableSkill, rewritten: Map<string, Buffer>): Generator<LoadedFile> {
+  for (const [path, file] of skill.snapshot.files) {
     const { bytes, executable } = getRepairedFile(skill, path, file);
     // The sandbox cannot change these files, so the write bit only affects a copy, which a script may want to edit.
-    return { path: `${SKILL_DIR}/${path}`, bytes: rewritten.get(path) ?? bytes, mode: executable ? 0o755 : 0o644 };
-  });
-  return [...files, ...listPluginLinks(skill), ...listPackageLinks(skill.snapshot)];
+    yield { path: `${SKILL_DIR}/${path}`, bytes: rewritten.get(path) ?? bytes, mode: executable ? 0o755 : 0o644 };
+  }
+  yield* listPackageLinks(skill.snapshot);
 }
+
+export const countLoadBytes = ({ bytes, files }: Snapshot): number => bytes + (files.size + 1) * FILE_OVERHEAD_BYTES;

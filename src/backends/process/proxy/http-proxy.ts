@@ -85,8 +85,7 @@ export class HttpProxy implements Disposable {
 
   accept(stream: Duplex): void {
     this.#countAttempt();
-    // Wrapped, so that neither the HTTP parser nor TLS takes over the native handle of an HTTP/2 stream.
-    this.#server.emit('connection', wrapStream(stream));
+    this.#server.emit('connection', stream);
   }
 
   [Symbol.dispose](): void {
@@ -154,7 +153,7 @@ export class HttpProxy implements Disposable {
     const inner = isSecure
       ? new TLSSocket(wrapStream(plain), {
           isServer: true,
-          secureContext: await this.#authority.getSecureContext(host),
+          secureContext: this.#authority.getSecureContext(host),
           ALPNProtocols: ['http/1.1'],
         })
       : wrapStream(plain);

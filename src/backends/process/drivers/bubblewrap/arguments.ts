@@ -2,8 +2,9 @@
 import type { Limits } from '../../../../policy/limits.ts';
 import { HOME_DIR, WORK_DIR } from '../../../../sandbox-paths.ts';
 import { AGENT_TASKS } from '../../driver.ts';
-import { PACKAGES_DIR, RUNTIME_DIR, WRITABLE_DIRS, type WritableMount } from '../../layout.ts';
+import { CALL_DIR, PACKAGES_DIR, RUNTIME_DIR, WRITABLE_DIRS, type WritableMount } from '../../layout.ts';
 import { PROGRAMS_DIR } from './call-files.ts';
+import type { HostView } from './host-view.ts';
 import type { Mount } from './policy-mounts.ts';
 import { SYSTEM_PATH } from './system-paths.ts';
 
@@ -12,6 +13,7 @@ export const [OPTIONS_FD, SECCOMP_FD, INFO_FD] = [3, 4, 5];
 /** The ids that a skill sees as its own. They have no bearing on its rights on the host. */
 export type SandboxUser = { uid: number; gid: number };
 export const DEFAULT_USER: SandboxUser = { uid: 2001, gid: 2001 };
+export const SNAPSHOT_PATH = `${CALL_DIR}/agent.snapshot`;
 const MAX_OPEN_FILES = 4096;
 const DEVICES = ['null', 'zero', 'full', 'random', 'urandom'];
 
@@ -24,20 +26,13 @@ export const createEtcFiles = ({ uid, gid }: SandboxUser) => ({
   'nsswitch.conf': 'passwd: files\ngroup: files\nhosts: files dns\n',
 });
 
-export interface SandboxPlan {
+export interface SandboxPlan extends HostView {
   limits: Limits;
-  /** Read-only, and in this order. */
-  mounts: Mount[];
-  /** Paths in those mounts that the sandbox must not reach. */
-  hiddenDirs: string[];
-  hiddenFiles: string[];
-  /** Mounted after all of those. */
+  /** Mounted after everything else. */
   workspace: WritableMount[];
   /** Writable, and in place of those if the workspace is not copied. */
   overlays: Mount[];
   user: SandboxUser;
-  /** Further directories for PATH. */
-  programDirs: string[];
   isTraced: boolean;
 }
 
@@ -79,14 +74,11 @@ export function toBubblewrapOptions(plan: SandboxPlan): string[] {
 }
 
 /** The process limit is set inside the user namespace, where the kernel counts only the sandbox's own processes. */
-export function toAgentCommand({ processes }: Limits): string[] {
+export function toAgentCommand({ processes }: Limits, hasSnapshot: boolean): string[] {
   // If the limit on open files cannot be set, it is lower already.
   const limits = `ulimit -n ${MAX_OPEN_FILES} 2>&-; ulimit -c 0 -u ${processes + AGENT_TASKS}`;
   // bubblewrap passes on the descriptors that the host has inherited, and one of a folder would lead out of the sandbox.
   const closeInherited = `for path in /proc/self/fd/*; do fd=\${path##*/}; ((fd < 3)) || exec {fd}>&-; done`;
-  return [
-    '/bin/bash',
-    '-c',
-    `${closeInherited}; ${limits} && . ${RUNTIME_DIR}/start-agent.sh ${PROGRAMS_DIR}/bin/node`,
-  ];
+  const node = `${PROGRAMS_DIR}/bin/node${hasSnapshot ? ` --snapshot-blob ${SNAPSHOT_PATH}` : ''}`;
+  return ['/bin/bash', '-c', `${closeInherited}; ${limits} && . ${RUNTIME_DIR}/start-agent.sh ${node}`];
 }

@@ -50,7 +50,7 @@ export class CallFiles {
     return statSync(source).isDirectory() ? this.makeDir(target) : this.write(target, '');
   }
 
-  async writeAll(files: LoadedFile[], signal: AbortSignal): Promise<void> {
+  async writeAll(files: Iterable<LoadedFile>, signal: AbortSignal): Promise<void> {
     for await (const file of timeSliced(files)) {
       signal.throwIfAborted();
       if ('target' in file) symlinkSync(file.target, join(this.makeDir(dirname(file.path)), basename(file.path)));

@@ -37,7 +37,8 @@ async function describePython(backend: Backend, settings: PolicySettings): Promi
 async function describeOverlay(driver: Driver, settings: PolicySettings): Promise<Finding> {
   const dir = realpathSync(createTempDir());
   const overlayOf = new Workspace({ dir, cwd: dir, hide: [], show: [], named: [], privatePaths: [] });
-  const sandbox = driver.take({ image: await driver.resolveImage(settings), settings, loadBytes: 0, overlayOf }, false);
+  const config = { image: await driver.resolveImage(settings), settings, loadBytes: 0, overlayOf };
+  const sandbox = (await driver.createTemplate(config)).start();
   try {
     const refusal = await sandbox.overlayRefusal;
     if (refusal === undefined) await sandbox.ready;

@@ -2,27 +2,16 @@
  * Finds the host's interpreters and tools. One that lives outside the system's directories, as under nvm, pyenv or
  * conda, is mounted with the directories of its installation prefix.
  */
-import { execFile } from 'node:child_process';
 import { hash } from 'node:crypto';
-import {
-  closeSync,
-  existsSync,
-  globSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  readSync,
-  realpathSync,
-  statSync,
-} from 'node:fs';
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { promisify } from 'node:util';
 import { tryOrUndefined } from '../../../../errors.ts';
 import { parseJson } from '../../../../json.ts';
-import { findRealPath, isWithin, listSearchPath } from '../../../../paths.ts';
+import { findRealPath, isAtOrBelow, isWithin, listSearchPath } from '../../../../paths.ts';
+import { describeProgram, isBinary } from '../../../program-cache.ts';
 import { PROGRAM_PACKAGES } from '../../debian-packages.ts';
-import { SUPPORT_FILES, SYSTEM_DIRS } from './system-paths.ts';
+import { listSystemPaths } from './system-paths.ts';
 
 export interface HostPython {
   executable: string;
@@ -49,16 +38,6 @@ const DISTRIBUTION_FILES = ['go.env', 'lib/jvm.cfg', 'program/soffice.bin'];
 const DESCRIBE_PYTHON = `import json, os, site, sys
 print(json.dumps({"executable": os.path.realpath(sys._base_executable), "prefix": os.path.realpath(sys.base_prefix),
   "version": "%d.%d" % sys.version_info[:2], "packageDirs": site.getsitepackages([sys.base_prefix])}))`;
-
-function isBinary(path: string): boolean {
-  const [descriptor, magic] = [openSync(path, 'r'), Buffer.alloc(4)];
-  try {
-    readSync(descriptor, magic);
-    return magic.toString('latin1') === '\x7fELF';
-  } finally {
-    closeSync(descriptor);
-  }
-}
 
 const isProject = (dir: string) => existsSync(join(dir, '.git'));
 
@@ -94,15 +73,24 @@ function leaveVenv(program: string): string[] {
   return base && !isInVenv(base) ? [base] : [];
 }
 
+/** Returns the interpreter that pyenv's shim would run, if one version is chosen by its full name. The shim takes 100 ms. */
+function skipPyenvShim(program: string): string {
+  const root = /^(.*)\/shims\/python3$/.exec(program)?.[1];
+  if (!root || process.env.PYENV_DIR || existsSync('/.python-version')) return program;
+  const chosen = process.env.PYENV_VERSION || tryOrUndefined(() => readFileSync(join(root, 'version'), 'utf8').trim());
+  const interpreter = join(root, 'versions', String(chosen), 'bin/python3');
+  return /^\w[\w.-]*$/.test(chosen ?? '') && existsSync(interpreter) ? interpreter : program;
+}
+
 /** Asks the interpreter, because `python3` is often a version manager's shim. */
 async function findPython(searchPath: string[]): Promise<HostPython | undefined> {
   for (const program of searchPath
     .map((dir) => join(dir, 'python3'))
     .filter(existsSync)
+    .map(skipPyenvShim)
     .flatMap(leaveVenv)) {
-    const options = { cwd: '/', timeout: 30_000 };
-    const python = await promisify(execFile)(program, ['-I', '-S', '-c', DESCRIBE_PYTHON], options)
-      .then(({ stdout }): HostPython => parseJson(stdout))
+    const python = await describeProgram(program, ['-I', '-S', '-c', DESCRIBE_PYTHON])
+      .then((stdout): HostPython => parseJson(stdout))
       .catch(() => undefined);
     if (python && (['/usr', '/usr/local'].includes(python.prefix) || !isPersonal(python.prefix))) return python;
   }
@@ -120,11 +108,11 @@ function findRustToolchain(): string[] {
 export async function findHostPrograms(): Promise<HostPrograms> {
   const searchPath = [...new Set([...findRustToolchain(), ...listSearchPath()])];
   const pendingPython = findPython(searchPath);
-  const mounts = new Set(globSync([...SYSTEM_DIRS, ...SUPPORT_FILES]).filter(existsSync));
+  const mounts = new Set(listSystemPaths());
   const links = new Map<string, string>();
   const add = (name: string, path: string) => {
-    const realPath = realpathSync(path);
-    const isMounted = () => mounts.values().some((mount) => isWithin(mount, realPath));
+    const realPath = realpathSync.native(path);
+    const isMounted = () => mounts.values().some((mount) => isAtOrBelow(mount, realPath));
     if (!isMounted()) for (const mount of findInstallation(realPath)) mounts.add(mount);
     if (isMounted()) links.set(name, realPath);
   };

@@ -1,9 +1,10 @@
 /** Checks the paths of `native.mounts`, and finds what must be hidden inside anything that is mounted. */
-import { readdir, readFile, realpath, stat } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
+import { readdir, realpath, stat } from 'node:fs/promises';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describeCause, SandboxError } from '../../../../errors.ts';
-import { isWithin, resolveRealPath } from '../../../../paths.ts';
+import { findRealPath, isAtOrBelow, isWithin, resolveRealPath } from '../../../../paths.ts';
 import { LOADED_DIRS, RUNTIME_DIR, WRITABLE_DIRS } from '../../layout.ts';
 
 export interface Mount {
@@ -44,14 +45,14 @@ export async function resolvePolicyMount(path: string, stateDir: string, workspa
 
 /** Returns the paths at which the sandbox would see the host's `path`. */
 export const findMountedPaths = (mounts: Mount[], path: string): string[] =>
-  mounts.flatMap(({ source, target }) => (isWithin(source, path) ? target + path.slice(source.length) : []));
+  mounts.flatMap(({ source, target }) => (isAtOrBelow(source, path) ? target + path.slice(source.length) : []));
 
 /**
  * A read-only mount does not stop a process from using a socket or a pipe in it. The directories of programs are too
  * large to search for each call, so their sockets are found in the kernel's list.
  */
 export async function findSockets(mounts: Mount[], mountsToSearch: Mount[]): Promise<string[]> {
-  const listed = (await readFile('/proc/net/unix', 'utf8')).matchAll(/^\w+:(?: +\w+){6} (\/.*)$/gm);
+  const listed = readFileSync('/proc/net/unix', 'utf8').matchAll(/^\w+:(?: +\w+){6} (\/.*)$/gm);
   const paths = new Set(listed.map(([, path = '']) => path));
   for (const { source } of mountsToSearch) {
     const dirs = [source];
@@ -62,6 +63,6 @@ export async function findSockets(mounts: Mount[], mountsToSearch: Mount[]): Pro
       }
     }
   }
-  const existing = await Promise.all(Array.from(paths, (path) => realpath(path).catch(() => [])));
-  return [...new Set(existing.flat())].flatMap((path) => findMountedPaths(mounts, path));
+  const existing = new Set(paths.values().flatMap((path) => [findRealPath(path) ?? []].flat()));
+  return [...existing].flatMap((path) => findMountedPaths(mounts, path));
 }

@@ -3,23 +3,25 @@
  * init. When that one dies, the kernel kills all the others, and it dies with the host.
  */
 import type { ChildProcess } from 'node:child_process';
-import { statfsSync } from 'node:fs';
-import { access, rm } from 'node:fs/promises';
-import { Duplex, type Readable, type Writable } from 'node:stream';
-import { text } from 'node:stream/consumers';
+import { accessSync, statfsSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createTempDir, toTempDirError } from '../../../../broker/files/temp-files.ts';
+import { toTempDirError } from '../../../../broker/files/temp-files.ts';
 import { describeCause, SandboxError, tryOrUndefined } from '../../../../errors.ts';
 import { parseJson } from '../../../../json.ts';
 import { explainBubblewrapFailure } from '../../../bubblewrap.ts';
 import { type AgentChannel, acceptAgent, PROTOCOL_VIOLATION } from '../../agent-channel.ts';
 import type { DriverSandbox, LoadedFile, SandboxConfig, UsageSample } from '../../driver.ts';
+import { joinPipes } from '../../join-pipes.ts';
 import { listWritableMounts, type WritableMount } from '../../layout.ts';
 import { ProcessUsageReader } from '../../process-usage.ts';
 import { INFO_FD } from './arguments.ts';
 import { CallFiles } from './call-files.ts';
+import type { HostView } from './host-view.ts';
 import { Overlay, OverlayRefusal } from './overlay.ts';
 import { type NativeHost, planSandbox, spawnSandbox } from './spawn.ts';
+import { createTempFolder, removeTempFolder } from './temp-folders.ts';
 
 /** No cgroup caps the sandbox's memory, so this interval bounds how far a skill can overshoot its limit. */
 const SAMPLE_INTERVAL_MS = 100;
@@ -34,21 +36,22 @@ export class NativeSandbox implements DriverSandbox {
   readonly removed: Promise<void>;
   readonly overlayRefusal: Promise<string | undefined>;
   readonly warnings: string[] = [];
-  installationPaths: string[] = [];
+  readonly installationPaths: string[];
 
   readonly #config: SandboxConfig;
   readonly #closed = new AbortController();
-  readonly #dir = createTempDir();
-  readonly #files = new CallFiles(this.#dir);
+  #dir: string | undefined;
+  #files: CallFiles | undefined;
   #child: ChildProcess | undefined;
   #exited: Promise<unknown> | undefined;
   #initPid: number | undefined;
   #overlayMounts: WritableMount[] | undefined;
   #stderrTail = '';
 
-  constructor(host: Promise<NativeHost>, config: SandboxConfig) {
+  constructor(host: NativeHost, view: HostView, config: SandboxConfig) {
     this.#config = config;
-    this.ready = host.then((found) => this.#start(found)).catch(throwTempDirError);
+    this.installationPaths = host.programs.mounts.filter((path) => !path.startsWith('/etc/'));
+    this.ready = this.#start(host, view).catch(throwTempDirError);
     this.ready.catch(() => this.remove());
     this.overlayRefusal = Promise.race([this.launched, this.ready]).then(
       () => undefined,
@@ -58,13 +61,12 @@ export class NativeSandbox implements DriverSandbox {
       .then(() => this.ready)
       .catch(() => {})
       .then(() => this.#exited)
-      .then(() => rm(this.#dir, { recursive: true, force: true }))
-      .catch(() => {});
+      .then(async () => void (this.#dir && (await removeTempFolder(this.#dir))));
   }
 
   /** The sandbox already has these directories mounted, read-only, so its own processes spend no time on this. */
-  async load(files: LoadedFile[]): Promise<number> {
-    await this.#files.writeAll(files, this.#closed.signal).catch(throwTempDirError);
+  async load(files: Iterable<LoadedFile>): Promise<number> {
+    await this.#files?.writeAll(files, this.#closed.signal).catch(throwTempDirError);
     return 0;
   }
 
@@ -95,6 +97,11 @@ export class NativeSandbox implements DriverSandbox {
     return new SandboxError('INTERRUPTED', `The sandbox ${cause} before the call was over.`, hint);
   }
 
+  setSpare(isSpare: boolean): void {
+    for (const handle of [this.#child, ...(this.#child?.stdio ?? [])])
+      (handle as Pick<Socket, 'ref' | 'unref'> | undefined)?.[isSpare ? 'unref' : 'ref']();
+  }
+
   remove(): void {
     this.#stop('was removed');
   }
@@ -111,14 +118,14 @@ export class NativeSandbox implements DriverSandbox {
     if (!pid || !tryOrUndefined(() => process.kill(pid, 'SIGKILL'))) child.kill('SIGKILL');
   }
 
-  async #start(host: NativeHost): Promise<AgentChannel> {
+  async #start(host: NativeHost, view: HostView): Promise<AgentChannel> {
     const { signal } = this.#closed;
-    this.installationPaths = host.programs.mounts.filter((path) => !path.startsWith('/etc/'));
+    this.#dir = createTempFolder();
+    const files = new CallFiles(this.#dir);
+    this.#files = files;
     const { overlayOf, settings } = this.#config;
-    const overlay = overlayOf && new Overlay(overlayOf, settings, this.#files);
-    const plan = await planSandbox(host, this.#config, this.#files, overlay);
-    signal.throwIfAborted();
-    const child = spawnSandbox(host, plan, this.#files, overlay);
+    const overlay = overlayOf && new Overlay(overlayOf, settings, files);
+    const child = spawnSandbox(host, planSandbox(host, view, this.#config, files, overlay), files, overlay);
     this.#child = child;
     const appendStderr = (chunk: unknown) => {
       this.#stderrTail = `${this.#stderrTail}${chunk}`.slice(-1000);
@@ -136,35 +143,24 @@ export class NativeSandbox implements DriverSandbox {
   }
 
   async #connect({ stdin, stdout, stdio }: ChildProcess): Promise<AgentChannel> {
-    const info = await text(stdio.at(INFO_FD) as Readable).catch(() => '');
-    this.#initPid = tryOrUndefined(() => parseJson(info)['child-pid']);
+    const info = await (stdio.at(INFO_FD) as Readable).toArray().catch(() => []);
+    this.#initPid = tryOrUndefined(() => parseJson(info.join(''))['child-pid']);
     const stream = joinPipes(stdout as Readable, stdin as Writable);
     // Once the agent's output has ended the process is exiting, and its exit tells the cause.
     const onViolation = () => stdout?.readableEnded || this.#stop(PROTOCOL_VIOLATION);
     const channel = await acceptAgent(stream, this.#closed.signal, onViolation);
-    await access(`/proc/${this.#initPid}/root/proc/1`).catch((error) => {
+    try {
+      accessSync(`/proc/${this.#initPid}/root/proc/1`);
+    } catch (error) {
       const message = `The host cannot measure the sandbox through /proc (${describeCause(error)}), so it could not enforce the limits.`;
       throw new SandboxError(
         'BACKEND_UNAVAILABLE',
         message,
         'Run it as an ordinary user, or as root with CAP_SYS_PTRACE.',
       );
-    });
+    }
     return channel;
   }
-}
-
-/**
- * A failed write is not passed on, because the process's exit tells the cause. Nor is the end of the output: with
- * `Duplex.from`, a process that exits at once fails an assertion in Node's HTTP/2, which crashes the host.
- */
-function joinPipes(output: Readable, input: Writable): Duplex {
-  const joined = new Duplex({
-    read: () => output.resume(),
-    write: (chunk, _encoding, done) => input.write(chunk, () => done()),
-  });
-  output.on('data', (chunk) => joined.push(chunk) || output.pause()).on('close', () => joined.destroy());
-  return joined.on('error', () => {});
 }
 
 function throwTempDirError(error: unknown): never {

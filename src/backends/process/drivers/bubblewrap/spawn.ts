@@ -1,19 +1,21 @@
-/** Decides what one native sandbox can see, and starts bubblewrap with the agent in it. */
+/** Writes the files of one native sandbox, and starts bubblewrap with the agent in it. */
 import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Writable } from 'node:stream';
 import { SandboxError, tryOrUndefined } from '../../../../errors.ts';
-import { isWithin, listSearchPath, PACKAGE_ROOT, resolveRealPath } from '../../../../paths.ts';
+import { isAtOrBelow, isWithin, PACKAGE_ROOT } from '../../../../paths.ts';
+import { SKILL_DIR } from '../../../../sandbox-paths.ts';
 import type { Architecture } from '../../../seccomp.ts';
 import type { SandboxConfig } from '../../driver.ts';
-import { CALL_DIR, LOADED_DIRS, PACKAGES_DIR, RUNTIME_DIR } from '../../layout.ts';
+import { CALL_DIR, PACKAGES_DIR, RUNTIME_DIR } from '../../layout.ts';
 import * as bubblewrap from './arguments.ts';
 import type { CallFiles } from './call-files.ts';
 import { dropRoot } from './drop-root.ts';
 import type { HostPrograms } from './host-programs.ts';
+import { type HostView, listWorkspaceRoots } from './host-view.ts';
 import { OVERLAY_FD, type Overlay } from './overlay.ts';
-import { findMountedPaths, findSockets, type Mount, resolvePolicyMount } from './policy-mounts.ts';
+import type { Mount } from './policy-mounts.ts';
 import { buildNativeFilter } from './seccomp-filter.ts';
 import { SYSTEM_PATH } from './system-paths.ts';
 
@@ -21,9 +23,11 @@ export interface NativeHost {
   /** The path of `bwrap`. */
   bubblewrap: string;
   programs: HostPrograms;
-  stateDir: string;
+  /** The path of the agent's start-up snapshot. */
+  snapshot?: string;
 }
 
+export const RUNTIME_SOURCE = join(PACKAGE_ROOT, 'dist/container/runtime');
 const RELOCATED_DIR = `${CALL_DIR}/node`;
 
 /**
@@ -36,26 +40,15 @@ export function relocateNode(node: string, mounts: string[], roots: string[]): M
   return sources.map((source) => ({ source, target: RELOCATED_DIR + source }));
 }
 
-export async function planSandbox(
-  { programs, stateDir }: NativeHost,
-  { settings, packagesDir, isTraced = false, workspace = [] }: SandboxConfig,
+export function planSandbox(
+  { programs, snapshot }: NativeHost,
+  view: HostView,
+  config: SandboxConfig,
   files: CallFiles,
   overlay: Overlay | undefined,
-): Promise<bubblewrap.SandboxPlan> {
-  const toMount = async (target: string): Promise<Mount> => ({ source: await resolveRealPath(target), target });
-  const overlays = overlay?.writableMounts ?? [];
-  const roots = [...workspace.map(({ path }) => path), ...overlays.map(({ target }) => target)];
-  const requested = await Promise.all(
-    (settings.native?.mounts ?? []).map((path) => resolvePolicyMount(path, stateDir, roots)),
-  );
-  // The workspace covers whatever else would be mounted inside it, and no mount may show a part of it unmasked.
-  const isOutsideWorkspace = (path: string) => !roots.some((root) => isWithin(root, path));
-  const fromHost = [...(await Promise.all(programs.mounts.map(toMount))), ...requested].filter(
-    ({ source, target }) => isOutsideWorkspace(source) && isOutsideWorkspace(target),
-  );
-  // A mount would cover any earlier one below it.
-  fromHost.sort((a, b) => a.target.length - b.target.length);
-
+): bubblewrap.SandboxPlan {
+  const { settings, packagesDir, skillDir, isTraced = false, workspace = [] } = config;
+  const roots = listWorkspaceRoots(config);
   const node = String(programs.links.get('node'));
   const nodeMounts = workspace.some(({ path }) => isWithin(path, node))
     ? relocateNode(node, programs.mounts, roots)
@@ -66,33 +59,28 @@ export async function planSandbox(
   const user = overlay?.user ?? bubblewrap.DEFAULT_USER;
   for (const [name, text] of Object.entries(bubblewrap.createEtcFiles(user))) files.write(`/etc/${name}`, text);
   // The made-up /etc is read-only, so it needs a mount point for each of the host's files that goes in it.
-  for (const mount of fromHost.filter(({ target }) => isWithin('/etc', target))) files.makeMountPoint(mount);
+  for (const mount of view.mounts.filter(({ target }) => isAtOrBelow('/etc', target))) files.makeMountPoint(mount);
   for (const root of roots) if (isWithin('/etc', root)) files.makeDir(root);
   files.makeDir(PACKAGES_DIR);
+  if (snapshot) files.write(bubblewrap.SNAPSHOT_PATH, '');
   const ownMounts = [
-    ...['/etc', ...LOADED_DIRS].map((target) => ({ source: files.makeDir(target), target })),
-    { source: join(PACKAGE_ROOT, 'dist/container/runtime'), target: RUNTIME_DIR },
+    ...['/etc', CALL_DIR].map((target) => ({ source: files.makeDir(target), target })),
+    { source: skillDir ?? files.makeDir(SKILL_DIR), target: SKILL_DIR },
+    { source: RUNTIME_SOURCE, target: RUNTIME_DIR },
+    ...(snapshot ? [{ source: snapshot, target: bubblewrap.SNAPSHOT_PATH }] : []),
     ...nodeMounts,
     ...(packagesDir ? [{ source: packagesDir, target: PACKAGES_DIR }] : []),
     ...(overlay?.readOnlyMounts ?? []),
   ];
-
-  const isRequested = (dir: string) => requested.some(({ target }) => isWithin(target, dir));
-  const requestedBinDirs = requested.map(({ target }) => join(target, 'bin')).filter(existsSync);
-  const pythonDirs = programs.python ? [dirname(programs.python.executable)] : [];
-  const programDirs = [...listSearchPath().filter(isRequested), ...requestedBinDirs, ...pythonDirs];
-  const state = existsSync(stateDir) ? findMountedPaths(fromHost, await resolveRealPath(stateDir)) : [];
-  const otherViews = roots.flatMap((root) => findMountedPaths(fromHost, root)).filter(isOutsideWorkspace);
   return {
+    ...view,
     limits: settings.limits,
-    mounts: [...ownMounts, ...fromHost],
-    hiddenDirs: [...state, ...otherViews],
+    mounts: [...ownMounts, ...view.mounts],
     // The list of keys has the descriptions of the user's own.
-    hiddenFiles: [...['/proc/keys'].filter(existsSync), ...(await findSockets(fromHost, requested))],
+    hiddenFiles: [...['/proc/keys'].filter(existsSync), ...view.hiddenFiles],
     workspace,
-    overlays,
+    overlays: overlay?.writableMounts ?? [],
     user,
-    programDirs: programDirs.filter((dir) => !SYSTEM_PATH.includes(dir)),
     isTraced,
   };
 }
@@ -108,13 +96,17 @@ export function spawnSandbox(
   const [program = '', ...args] = overlay?.wrap(host.bubblewrap, command) ?? command;
   // The skill can read the init process's command line, so the host's paths are not passed there.
   const optionsFromPipe = ['--args', String(bubblewrap.OPTIONS_FD)];
-  const child = spawn(program, [...args, ...optionsFromPipe, ...bubblewrap.toAgentCommand(plan.limits)], {
-    env: { PATH: SYSTEM_PATH.join(':') },
-    cwd: '/',
-    // In its own session, the sandbox does not get a terminal's Ctrl-C before the host has canceled the call.
-    detached: true,
-    stdio: Array((overlay ? OVERLAY_FD : bubblewrap.INFO_FD) + 1).fill('pipe'),
-  });
+  const child = spawn(
+    program,
+    [...args, ...optionsFromPipe, ...bubblewrap.toAgentCommand(plan.limits, Boolean(host.snapshot))],
+    {
+      env: { PATH: SYSTEM_PATH.join(':') },
+      cwd: '/',
+      // In its own session, the sandbox does not get a terminal's Ctrl-C before the host has canceled the call.
+      detached: true,
+      stdio: Array((overlay ? OVERLAY_FD : bubblewrap.INFO_FD) + 1).fill('pipe'),
+    },
+  );
   if (!child.stdio) {
     child.on('error', () => {});
     const message = 'The host has no file descriptors left for a sandbox.';

@@ -1,15 +1,30 @@
-/** Packs the files that are loaded into a container for one call. */
+/** Packs files that are loaded into a container. */
 import { pack } from 'tar-stream';
+import { timeSliced } from '../../../../concurrency.ts';
 import type { Archive } from '../../../../packages/cache.ts';
-import { MB } from '../../../../units.ts';
+import { KB } from '../../../../units.ts';
 import type { LoadedFile } from '../../driver.ts';
 
-/** Returns a tar file that is to be unpacked at the container's root. */
-export async function packFiles(files: LoadedFile[]): Promise<Archive> {
+/** Smaller pieces are joined, because each write to the engine has a fixed cost. A larger one is not copied. */
+const CHUNK_BYTES = 256 * KB;
+
+/** Returns a tar file that is to be unpacked at the container's root. It can be sent any number of times. */
+export async function packFiles(files: Iterable<LoadedFile>): Promise<Archive> {
   const archive = pack();
-  const chunks: Buffer[] = [];
-  const packed = new Promise((resolve) => archive.on('data', (chunk) => chunks.push(chunk)).on('end', resolve));
-  for (const file of files) {
+  const [chunks, pieces]: [Buffer[], Buffer[]] = [[], []];
+  let [bytes, joinedBytes] = [0, 0];
+  function joinPieces(): void {
+    if (pieces.length > 0) chunks.push(Buffer.concat(pieces.splice(0)));
+    joinedBytes = bytes;
+  }
+  archive.on('data', (piece: Buffer) => {
+    bytes += piece.length;
+    if (piece.length < CHUNK_BYTES) pieces.push(piece);
+    if (bytes - joinedBytes >= CHUNK_BYTES) joinPieces();
+    if (piece.length >= CHUNK_BYTES) chunks.push(piece);
+  });
+  const packed = new Promise((resolve) => archive.on('end', resolve));
+  for await (const file of timeSliced(files)) {
     const name = file.path.slice(1);
     await new Promise((resolve) =>
       'target' in file
@@ -19,7 +34,6 @@ export async function packFiles(files: LoadedFile[]): Promise<Archive> {
   }
   archive.finalize();
   await packed;
-  const bytes = chunks.reduce((sum, { length }) => sum + length, 0);
-  // Most skills are small, and for those one write is faster than many.
-  return { bytes, chunks: bytes < MB ? [Buffer.concat(chunks)] : chunks };
+  joinPieces();
+  return { bytes, chunks };
 }

@@ -6,12 +6,15 @@ import { connect, isIP } from 'node:net';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { connect as connectTls } from 'node:tls';
-import { type EngineAddress, suggestOtherContext, type TlsSettings } from '../../../../engine-address.ts';
+import {
+  type EngineAddress,
+  INSTALL_HINT,
+  noEngineError,
+  suggestOtherContext,
+  type TlsSettings,
+} from '../../../../engine-address.ts';
 import { describeCause, getErrorCode, getErrorMessage, SandboxError } from '../../../../errors.ts';
 import { SshConnection } from './ssh.ts';
-
-const INSTALL_HINT =
-  "Install and start Docker, or start Podman's socket with `systemctl --user enable --now podman.socket`. For an engine elsewhere, set DOCKER_HOST.";
 
 /** The errors of connections over which the engine never answered, each with its explanation. */
 const explanations = new WeakMap<object, SandboxError>();
@@ -115,8 +118,6 @@ export class EngineAgent extends Agent {
         if (getErrorCode(error) === 'EACCES' && existsSync(path)) denied ??= error;
       }
     }
-    throw (
-      denied ?? new SandboxError('BACKEND_UNAVAILABLE', 'No Docker engine answers at a usual socket.', INSTALL_HINT)
-    );
+    throw denied ?? noEngineError();
   }
 }

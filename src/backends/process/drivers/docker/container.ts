@@ -7,7 +7,6 @@ import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { SandboxError } from '../../../../errors.ts';
-import type { Archive } from '../../../../packages/cache.ts';
 import { WORK_DIR } from '../../../../sandbox-paths.ts';
 import { type AgentChannel, acceptAgent, PROTOCOL_VIOLATION } from '../../agent-channel.ts';
 import type { DriverSandbox, LoadedFile, UsageSample } from '../../driver.ts';
@@ -83,15 +82,11 @@ export class Container implements DriverSandbox {
     this.ready.catch(() => this.remove());
   }
 
-  get isUsable(): boolean {
-    return !this.#closed.signal.aborted;
-  }
-
   /** The init process unpacks the archives, as a user whose files the skill cannot change. */
-  async load(files: LoadedFile[], dependencies: Archive | undefined): Promise<number> {
-    const skill = await packFiles(files);
+  async load(files: Iterable<LoadedFile>, { dependencies, skill }: Parameters<DriverSandbox['load']>[1]) {
+    const archives = [await packFiles(files), ...(skill ? [skill] : [])];
     const startedAt = performance.now();
-    await this.#init?.load(dependencies, skill);
+    await this.#init?.load(dependencies, archives);
     return (performance.now() - startedAt) * MAX_CORES;
   }
 
@@ -179,7 +174,7 @@ export class Container implements DriverSandbox {
       this.#stderrTail = (this.#stderrTail + bytes.subarray(-1000)).slice(-1000);
     });
     this.#sockets.push(socket);
-    if (!this.isUsable) socket.destroy();
+    if (this.#closed.signal.aborted) socket.destroy();
     // An engine that cannot start a container closes the stream first, and then answers with the reason.
     return stdio.on('close', () => this.#starting.then(() => this.#disconnect('ended')).catch(() => {}));
   }

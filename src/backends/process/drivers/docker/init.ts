@@ -30,11 +30,10 @@ export class InitProcess {
     }, HEARTBEAT_INTERVAL_MS).unref();
   }
 
-  async load(dependencies: Archive | undefined, skill: Archive): Promise<void> {
-    await this.#request(
-      `load ${dependencies?.bytes ?? 0} ${skill.bytes}`,
-      dependencies ? [dependencies, skill] : [skill],
-    );
+  /** `atRoot` is sent as one file, since tar is told to read on after the end of an archive. */
+  async load(dependencies: Archive | undefined, atRoot: Archive[]): Promise<void> {
+    const line = `load ${dependencies?.bytes ?? 0} ${atRoot.reduce((sum, { bytes }) => sum + bytes, 0)}`;
+    await this.#request(line, dependencies ? [dependencies, ...atRoot] : atRoot);
   }
 
   async measure(): Promise<Measurement> {
