@@ -5,10 +5,16 @@ import { setImmediate } from 'node:timers/promises';
 const BATCH_SIZE = 16;
 
 /** Runs `work` on a few items at a time. If it rejects, no work is still running. */
-export async function forEachInBatches<Item>(items: Item[], work: (item: Item) => Promise<unknown>): Promise<void> {
-  for (let start = 0; start < items.length; start += BATCH_SIZE)
+export async function forEachInBatches<Item>(
+  items: Item[],
+  work: (item: Item) => Promise<unknown>,
+  signal?: AbortSignal,
+): Promise<void> {
+  for (let start = 0; start < items.length; start += BATCH_SIZE) {
+    signal?.throwIfAborted();
     for (const result of await Promise.allSettled(items.slice(start, start + BATCH_SIZE).map(work)))
       if (result.status === 'rejected') throw result.reason;
+  }
 }
 
 /** A call takes about ten turns of the event loop, and may wait for one slice in each. */

@@ -43,11 +43,13 @@ export async function resolveRealPath(path: string): Promise<string> {
 
 /** Normalizes a name for comparison. Some file systems ignore case, Unicode form and invisible characters. */
 export const foldFileName = (path: string): string =>
-  path
-    .normalize('NFKC')
-    .replace(/\p{Cf}/gu, '')
-    .toUpperCase()
-    .toLowerCase();
+  /^[ -~]*$/.test(path)
+    ? path.toLowerCase()
+    : path
+        .normalize('NFKC')
+        .replace(/\p{Cf}/gu, '')
+        .toUpperCase()
+        .toLowerCase();
 
 /** The name prefix of the directory in which a change set's files are staged before they are renamed into place. */
 export const STAGING_PREFIX = '.sandbox-staging-';

@@ -30,7 +30,7 @@ export interface Change {
 
 /** Why a change set is held, or was discarded. */
 export type HoldReason =
-  | { kind: 'failed' | 'stopped' | 'no-folder' | 'dry-run' | 'read-only' | 'too-large' }
+  | { kind: 'failed' | 'stopped' | 'interrupted' | 'no-folder' | 'dry-run' | 'read-only' | 'too-large' }
   | {
       kind: 'conflict' | 'overwrite' | 'hidden' | 'hidden-in-git' | 'protected' | 'reserved' | 'link-outside';
       paths: string[];
@@ -83,6 +83,7 @@ export const isDestructive = (change: Change): boolean => change.before !== unde
 const REASON_TEXTS = {
   failed: 'the call failed',
   stopped: 'the run was cut short, so its files may be incomplete',
+  interrupted: 'the call was canceled or timed out while its files were being saved',
   'no-folder': 'the call has no output folder',
   'dry-run': 'the call is a dry run',
   'read-only': 'the policy lets the skill only read the workspace',

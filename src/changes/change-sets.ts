@@ -11,6 +11,12 @@ import { ChangeSetRecords } from './records.ts';
 import type { ContentSource } from './staging.ts';
 import { changeSetBusyError, Transactions } from './transaction.ts';
 
+/** Once `apply` is aborted, changes are held instead of applied. Once `hold` is aborted too, they are discarded. */
+export interface SavingSignals {
+  apply: AbortSignal;
+  hold: AbortSignal;
+}
+
 const listNewFiles = (changes: Change[]): FileEntry[] =>
   changes.flatMap(({ after }) => (after?.kind === 'file' ? after : []));
 
@@ -42,11 +48,16 @@ export class ChangeSets {
    * Records a call's changes, applies those in `saving`, and holds the rest. If they cannot be applied, all are held.
    * It throws only if they cannot be held either, and then leaves nothing behind.
    */
-  async create(draft: NewChangeSet, saving: Change[], source: ContentSource): Promise<ChangeSet> {
+  async create(
+    draft: NewChangeSet,
+    saving: Change[],
+    source: ContentSource,
+    signals?: SavingSignals,
+  ): Promise<ChangeSet> {
     const { records } = this;
     const blobs = records.blobsOf(draft.id);
     const hold = async (changes: Change[], reasons: HoldReason[]) => {
-      await blobs.add(listNewFiles(changes), source);
+      await blobs.add(listNewFiles(changes), source, { signal: signals?.hold });
       return records.save(records.withState({ ...draft, reasons }, 'held'));
     };
     const savingSet = new Set(saving);
@@ -59,13 +70,15 @@ export class ChangeSets {
       if (saving.length > 0) {
         const state = saving.length === draft.changes.length ? 'applied' : 'held';
         set = await this.#transactions
-          .run(set, { direction: 'apply', changes: saving, state, source })
+          .run(set, { direction: 'apply', changes: saving, state, source, signal: signals?.apply })
           .catch((error) => {
             if (error instanceof HalfAppliedError) throw error;
             const reason: HoldReason =
               error instanceof ConflictError
                 ? { kind: 'conflict', paths: error.paths }
-                : { kind: 'write-failed', cause: describeCause(error) };
+                : signals?.apply.aborted && error === signals.apply.reason
+                  ? { kind: 'interrupted' }
+                  : { kind: 'write-failed', cause: describeCause(error) };
             return hold(draft.changes, [reason, ...draft.reasons]);
           });
       }

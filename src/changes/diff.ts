@@ -7,6 +7,7 @@ import { formatPatch, OMIT_HEADERS, structuredPatch } from 'diff';
 import { type FsEntry, hasSameContent } from '../broker/files/fs-entry.ts';
 import { maskCredentials } from '../broker/workspace/git/credentials.ts';
 import type { Workspace } from '../broker/workspace/workspace.ts';
+import { timeSliced } from '../concurrency.ts';
 import { formatSize, MB } from '../units.ts';
 import { type Change, compareGitDataLast, hasEffect } from './change-set.ts';
 import { isPlainGitData } from './git-data.ts';
@@ -46,7 +47,7 @@ async function readText(
   if (entry?.kind !== 'file' || entry.bytes === 0) return { text: '' };
   if (entry.bytes > MAX_FILE_BYTES) return { reason: `it is larger than ${formatSize(MAX_FILE_BYTES)}` };
   const bytes = await Promise.try(stored, entry)
-    .then((source) => readFile(source))
+    .then((content) => (typeof content === 'string' ? readFile(content) : content))
     .catch(async () =>
       hasSameContent((await host.read(path))?.entry, entry) ? readFile(join(host.root, path)) : undefined,
     );
@@ -135,7 +136,7 @@ export async function formatDiff(
   );
   shown.sort((a, b) => Number(!a.restriction) - Number(!b.restriction) || compareGitDataLast(a, b));
   let diff = '';
-  for (const [index, change] of shown.entries()) {
+  for await (const [index, change] of timeSliced(shown.entries())) {
     if (diff.length > MAX_DIFF_LENGTH) return `${diff}${shown.length - index} more changes are not shown.\n`;
     diff += await formatChange(change, { host, stored, workspace, showsOld });
   }

@@ -23,7 +23,7 @@ export async function exportFiles(
   const source = async (entry: FileEntry) => {
     const path = String(paths.get(entry));
     const isOnHost = !blobs.has(entry) && hasSameContent((await host.read(path))?.entry, entry);
-    return isOnHost ? join(set.folder, path) : blobs.pathOf(entry);
+    return isOnHost ? join(set.folder, path) : blobs.read(entry);
   };
   const staging = join(dirname(destination), STAGING_PREFIX + randomUUID());
   await mkdir(dirname(destination), { recursive: true });

@@ -2,7 +2,8 @@
 import { hash } from 'node:crypto';
 import { type BigIntStats, lstatSync, opendirSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { type FsEntry, hashFile, parentOf } from '../broker/files/fs-entry.ts';
+import { hashContent } from '../broker/files/content.ts';
+import { type FsEntry, parentOf } from '../broker/files/fs-entry.ts';
 import { hashStaged, MAX_INDEX_BYTES, mayBeGitIndex, parseIndex } from '../broker/files/git-index.ts';
 import { getErrorCode } from '../errors.ts';
 import { isStagingName } from '../paths.ts';
@@ -120,7 +121,7 @@ export class HostDir {
     if (kind !== 'file') return { stats, entry: undefined };
     try {
       const index = this.readGitIndex(path);
-      if (!index) return { stats, entry: { kind, bytes, sha256: await hashFile(source), mode } };
+      if (!index) return { stats, entry: { kind, bytes, sha256: await hashContent(source), mode } };
       const { content, gitIndex } = index;
       const entry = { kind, bytes: content.length, sha256: hash('sha256', content), mode, gitIndex };
       return { stats, entry, index: content };

@@ -4,11 +4,11 @@
  * New files wait in `STAGING/new` under their own paths, and the files that they replace are moved to `STAGING/old`. No
  * step writes data, and the disk shows whether a step is done, so any process can finish the list after a crash.
  * A rename cannot cross file systems, so a git directory outside the folder has a staging directory of its own.
- * Everything here is synchronous, so no signal handler and no other call in this process sees a partial state.
  */
 import { type BigIntStats, chmodSync, readdirSync, realpathSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parentOf } from '../broker/files/fs-entry.ts';
+import { timeSliced } from '../concurrency.ts';
 import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
 import { HostDir, lstatIfExists, toStamp } from './host-dir.ts';
 import { findGitRoot, type Roots } from './roots.ts';
@@ -63,12 +63,12 @@ function isAsExpected(roots: Roots, stats: BigIntStats | undefined, { path, stam
 }
 
 /** `updates` must be sorted by path. Throws a `ConflictError` if the folder is no longer as they expect. */
-function planRenames(roots: Roots, updates: PathUpdate[]): RenameStep[] {
+async function planRenames(roots: Roots, updates: PathUpdate[]): Promise<RenameStep[]> {
   const host = new HostDir(roots);
   const steps: RenameStep[] = [];
   const [removed, added, conflicts] = [new Set<string>(), new Set<string>(), new Set<string>()];
 
-  for (const { to, ...expected } of updates.toReversed()) {
+  for await (const { to, ...expected } of timeSliced(updates.toReversed())) {
     const { path, stamp } = expected;
     const stats = host.stats(path);
     if (stats?.isDirectory() && stamp === undefined) {
@@ -105,12 +105,12 @@ function planRenames(roots: Roots, updates: PathUpdate[]): RenameStep[] {
  * Renaming a read-only folder, or rewriting a file in it, takes no write permission there, but this journal's renames do.
  * So each of `knownDirs` that is read-only and the user's own is writable while they run.
  */
-export function planSteps(roots: Roots, updates: PathUpdate[], knownDirs: Set<string>): JournalStep[] {
+export async function planSteps(roots: Roots, updates: PathUpdate[], knownDirs: Set<string>): Promise<JournalStep[]> {
   const host = new HostDir(roots);
-  const renames = planRenames(roots, updates);
+  const renames = await planRenames(roots, updates);
   const touched = new Set(renames.flatMap(({ path }) => [parentOf(path), path]));
   const [unlock, lock]: [ChmodStep[], ChmodStep[]] = [[], []];
-  for (const path of touched.intersection(knownDirs)) {
+  for await (const path of timeSliced(touched.intersection(knownDirs))) {
     const stats = host.stats(path);
     if (!stats?.isDirectory() || Number(stats.uid) !== process.getuid?.() || modeOf(stats) & OWNER_WRITE) continue;
     const [readOnly, writable] = [modeOf(stats), modeOf(stats) | OWNER_WRITE];
@@ -181,11 +181,11 @@ export class HalfAppliedError extends SandboxError {
   }
 }
 
-/** Runs every step. If one fails, rolls back those that are done and throws. */
-export function runJournal(journal: Journal): void {
+/** Runs every step. If one fails, rolls back those that are done and throws. A process that exits meanwhile must finish it. */
+export async function runJournal(journal: Journal): Promise<void> {
   const reversals: (() => void)[] = [];
   try {
-    for (const [index, step] of journal.steps.entries()) {
+    for await (const [index, step] of timeSliced(journal.steps.entries())) {
       if (isStepSafe(journal, step)) reversals.push(runStep(journal, step, index));
       // A directory that an earlier step has removed needs no mode.
       else if (step.op !== 'chmod') throw new ConflictError([step.path]);

@@ -64,6 +64,7 @@ export async function planChanges(
   files: ScannedFiles,
   roots: Roots,
   explainUnknown: ExplainUnknown,
+  signal?: AbortSignal,
 ): Promise<ChangePlan> {
   const [host, dir] = [new HostDir(roots), roots.folder];
   const edits = await resolveLinkedEdits(rawEdits, dir);
@@ -96,7 +97,7 @@ export async function planChanges(
     }
   };
 
-  for await (const edit of timeSliced(edits)) await planEdit(edit);
+  for await (const edit of timeSliced(edits, signal)) await planEdit(edit);
   // The parents of a changed file may be unchanged in the sandbox, and yet be missing from the output folder.
   for (const path of collectAncestors(edits.flatMap(({ path, entry }) => (entry ? path : [])))) {
     if (path !== (host.rootOf(path) ?? path) && !planned.has(path) && host.kindOf(path) !== 'directory')

@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { ChangeSetState } from '../broker/envelope.ts';
 import type { FsEntry } from '../broker/files/fs-entry.ts';
 import { TempFiles } from '../broker/files/temp-files.ts';
@@ -26,8 +26,11 @@ export interface PendingTransaction {
   commit: { steps: JournalStep[]; result: ChangeSet } | undefined;
 }
 
-const outputKey = (author: Author, path: string, entry: FsEntry): string =>
-  hash('sha256', JSON.stringify([author, path, entry.kind === 'file' ? entry.sha256 : entry]));
+/** The keys of one folder's files start alike, so that recording them all writes few pages of the database. */
+function outputKey(author: Author, path: string, entry: FsEntry): string {
+  const whole = hash('sha256', JSON.stringify([author, path, entry.kind === 'file' ? entry.sha256 : entry]));
+  return hash('sha256', dirname(path)).slice(0, 8) + whole.slice(8);
+}
 
 export class ChangeSetRecords {
   readonly #store: Store;

@@ -50,9 +50,15 @@ async function createPathMatcher(
   const patterns = [...bases.values().map((base) => ({ base, glob: '' })), ...globs].map(({ base, glob }) => ({
     base: foldFileName(base),
     glob: foldFileName(glob),
+    prefix: base && resolve(foldFileName(base)),
   }));
   return {
-    has: (path) => patterns.some((pattern) => matchesSource(pattern, foldFileName(path))),
+    has(path) {
+      const folded = foldFileName(path);
+      const normalized = resolve(folded);
+      // Comparing the prefix is far cheaper, and rules out almost every path.
+      return patterns.some((pattern) => normalized.startsWith(pattern.prefix) && matchesSource(pattern, folded));
+    },
     hasBelow: (dir) => patterns.some(({ base }) => base !== '' && isWithin(foldFileName(dir), base)),
   };
 }

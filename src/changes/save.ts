@@ -10,11 +10,11 @@ import { SandboxError } from '../errors.ts';
 import { formatPathList } from '../paths.ts';
 import { toStoreError } from '../store/database.ts';
 import { type Author, type Change, type ChangeSet, describeReason, toChangedFiles } from './change-set.ts';
-import type { ChangeSets } from './change-sets.ts';
+import type { ChangeSets, SavingSignals } from './change-sets.ts';
 import { formatDryRunHint, formatHeldHint } from './hints.ts';
 import { decideWhatToHold, type Permissions, type RunStatus } from './hold.ts';
 import { HalfAppliedError } from './journal.ts';
-import { planChanges } from './plan.ts';
+import { type ExplainUnknown, planChanges } from './plan.ts';
 import type { Roots } from './roots.ts';
 import type { ContentSource } from './staging.ts';
 
@@ -36,6 +36,7 @@ export interface SaveContext extends Pick<ChangeSet, 'id' | 'skill' | 'digest' |
   changeSets: ChangeSets;
   stateDir: string;
   eventLog: EventLog;
+  signals: SavingSignals;
 }
 
 interface Destination extends Permissions {
@@ -60,7 +61,7 @@ function createContentSource({ tree, files, edits }: RunOutput): ContentSource {
     const { entry, node } = files.get(path) ?? {};
     if (entry?.kind === 'file' && node) inodes.set(entry.sha256, node.inode);
   }
-  return ({ sha256 }) => tree.tempFiles.pathOf(Number(inodes.get(sha256)));
+  return ({ sha256 }) => tree.tempFiles.contentOf(Number(inodes.get(sha256)));
 }
 
 function markCredentials(changes: Change[], edits: Edit[], workspace: Workspace): void {
@@ -71,15 +72,16 @@ function markCredentials(changes: Change[], edits: Edit[], workspace: Workspace)
     )?.credentials;
 }
 
-/** Returns CHANGES_HELD if the run succeeded and nothing was saved. In the other cases a warning is enough. */
+/** Returns the call's error if the run succeeded and nothing was saved. In the other cases a warning is enough. */
 function reportHeld(context: SaveContext, set: ChangeSet, status: RunStatus, isPartial: boolean) {
   const reasons = set.reasons.map(describeReason).join('; and ');
   const message = `${isPartial ? 'Some' : 'All'} of the call's changes are held, because ${reasons}.`;
   const hint = formatHeldHint(context, set);
-  if (status === 'succeeded' && !isPartial)
+  const isInterrupted = set.reasons.some(({ kind }) => kind === 'interrupted');
+  if (status === 'succeeded' && !isPartial && !isInterrupted)
     return new SandboxError('CHANGES_HELD', message, hint, { changeSetId: set.id });
   context.eventLog.warn(`${message} ${hint}`);
-  return undefined;
+  return isInterrupted ? (context.signals.apply.reason as SandboxError) : undefined;
 }
 
 function summarize({ state, reasons, changes }: ChangeSet, edits: Edit[], outDir: string) {
@@ -95,18 +97,19 @@ function summarize({ state, reasons, changes }: ChangeSet, edits: Edit[], outDir
 }
 
 async function createChangeSet(context: SaveContext, output: RunOutput, target: Destination): Promise<DeliveryResult> {
-  const { changeSets, id, skill, digest, caller, origin, eventLog } = context;
+  const { changeSets, id, skill, digest, caller, origin, eventLog, signals } = context;
   const { edits, files, status } = output;
   const { workspace } = output.tree;
   const { roots } = target;
   const author: Author = [origin, skill, caller];
   await changeSets.recover();
-  const plan = await planChanges(edits, files, roots, (path, entry) => {
+  const explainUnknown: ExplainUnknown = (path, entry) => {
     const absolute = join(roots.folder, path);
     // Even its own output is not replaced here: a skill that appends to a hidden file would drop the earlier content.
     if (workspace?.dir === roots.folder) return workspace.isUnseen(absolute) ? 'hidden' : 'conflict';
     return changeSets.records.isOutputOf(author, absolute, entry) ? 'own-output' : 'overwrite';
-  });
+  };
+  const plan = await planChanges(edits, files, roots, explainUnknown, signals.hold);
   const { changes, preview, isFresh, outsideLinks } = plan;
   if (outsideLinks.length > 0)
     eventLog.warn(`Links that lead out of the folder are never saved: ${formatPathList(outsideLinks)}.`);
@@ -123,7 +126,7 @@ async function createChangeSet(context: SaveContext, output: RunOutput, target: 
     isWorkspace: workspace?.dir === roots.folder,
     author: target.isNamed ? author : undefined,
   };
-  const set = await changeSets.create(draft, toApply, source);
+  const set = await changeSets.create(draft, toApply, source, signals);
 
   const summary = summarize(set, edits, target.outDir);
   if (set.state !== 'held' || status === 'retried') return summary;

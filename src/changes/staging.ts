@@ -1,12 +1,26 @@
 /** Writes a change set's new files to a staging directory, from which renames can put them in place. */
-import { chmod, copyFile, lchown, mkdir, open, stat, symlink, writeFile } from 'node:fs/promises';
+import {
+  chmodSync,
+  closeSync,
+  constants,
+  fsync,
+  lchownSync,
+  mkdirSync,
+  openSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { copyFile, mkdir, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
+import type { Content } from '../broker/files/content.ts';
 import { type FileEntry, type FsEntry, parentOf } from '../broker/files/fs-entry.ts';
-import { forEachInBatches } from '../concurrency.ts';
+import { forEachInBatches, timeSliced } from '../concurrency.ts';
+import { tryOrUndefined } from '../errors.ts';
 import type { Owner } from './change-set.ts';
 
-/** Returns the path of a file that has this entry's content. */
-export type ContentSource = (entry: FileEntry) => string | Promise<string>;
+/** Returns this entry's content. */
+export type ContentSource = (entry: FileEntry) => Content | Promise<Content>;
 
 export interface StagedEntry {
   path: string;
@@ -17,19 +31,24 @@ export interface StagedEntry {
   isNew: boolean;
 }
 
-export async function copyContent(source: ContentSource, entry: FileEntry, destination: string): Promise<void> {
-  if (entry.bytes === 0) await writeFile(destination, '', { mode: 0o600 });
-  else await copyFile(await source(entry), destination);
+/** Only root may change a file's owner. Other users can still keep its group, which the mode was chosen for. */
+function setOwner(path: string, [uid, gid]: Owner): void {
+  try {
+    lchownSync(path, uid, gid);
+  } catch {
+    tryOrUndefined(() => lchownSync(path, -1, gid));
+  }
 }
 
-/** Only root may change a file's owner. Other users can still keep its group, which the mode was chosen for. */
-const setOwner = (path: string, [uid, gid]: Owner): Promise<void> =>
-  lchown(path, uid, gid)
-    .catch(() => lchown(path, -1, gid))
-    .catch(() => {});
+const flush = promisify(fsync);
 
 /** `items` is sorted by path. */
-export async function stage(staging: string, items: StagedEntry[], source: ContentSource): Promise<void> {
+export async function stage(
+  staging: string,
+  items: StagedEntry[],
+  source: ContentSource,
+  signal?: AbortSignal,
+): Promise<void> {
   const newDir = join(staging, 'new');
   await mkdir(staging, { mode: 0o700 });
   // If this process is killed, `git add` must ignore the directory until the next command removes it.
@@ -40,27 +59,39 @@ export async function stage(staging: string, items: StagedEntry[], source: Conte
   const umaskAllows = (await stat(newDir)).mode & 0o777;
 
   const createdDirs = new Set(['']);
-  for (const { path, entry, isNew } of items) {
-    if (!createdDirs.has(parentOf(path))) await mkdir(join(newDir, parentOf(path)), { recursive: true });
+  const unfinished: (StagedEntry & { entry: FileEntry; copyOf?: string })[] = [];
+  for await (const item of timeSliced(items, signal)) {
+    const { path, entry, owner, isNew } = item;
+    const staged = `${newDir}/${path}`;
+    if (!createdDirs.has(parentOf(path))) mkdirSync(join(newDir, parentOf(path)), { recursive: true });
     createdDirs.add(parentOf(path));
-    if (entry.kind !== 'directory') continue;
-    await mkdir(join(newDir, path), { mode: entry.mode | 0o700 });
-    if (!isNew) await chmod(join(newDir, path), entry.mode | 0o700);
-    createdDirs.add(path);
+    if (entry.kind === 'file') {
+      const content = entry.bytes === 0 ? Buffer.alloc(0) : await source(entry);
+      const isFinal = isNew && !owner;
+      if (typeof content === 'string') unfinished.push({ ...item, entry, copyOf: content });
+      else writeFileSync(staged, content, { flag: 'wx', mode: isFinal ? entry.mode : 0o600 });
+      if (typeof content !== 'string' && !isFinal) unfinished.push({ ...item, entry });
+      continue;
+    }
+    if (entry.kind === 'link') symlinkSync(entry.target, staged);
+    else {
+      mkdirSync(staged, { mode: entry.mode | 0o700 });
+      if (!isNew) chmodSync(staged, entry.mode | 0o700);
+      createdDirs.add(path);
+    }
+    if (owner) setOwner(staged, owner);
   }
 
-  await forEachInBatches(items, async ({ path, entry, owner, isNew }) => {
-    const staged = join(newDir, path);
-    if (entry.kind === 'link') await symlink(entry.target, staged);
-    if (entry.kind === 'file') {
-      await copyContent(source, entry, staged);
-      // The old file is about to be replaced, so a power failure must not leave an empty file in its place.
-      if (owner) {
-        await using file = await open(staged);
-        await file.sync();
-      }
-      await chmod(staged, isNew ? entry.mode & umaskAllows : entry.mode);
+  const finish = async ({ path, entry, owner, isNew, copyOf }: (typeof unfinished)[number]) => {
+    const staged = `${newDir}/${path}`;
+    if (copyOf) await copyFile(copyOf, staged, constants.COPYFILE_EXCL);
+    // The old file is about to be replaced, so a power failure must not leave an empty file in its place.
+    if (owner) {
+      const descriptor = openSync(staged, 'r');
+      await flush(descriptor).finally(() => closeSync(descriptor));
     }
-    if (owner) await setOwner(staged, owner);
-  });
+    chmodSync(staged, isNew ? entry.mode & umaskAllows : entry.mode);
+    if (owner) setOwner(staged, owner);
+  };
+  await forEachInBatches(unfinished, finish, signal);
 }

@@ -8,7 +8,7 @@ import type { ChangeSetState } from '../broker/envelope.ts';
 import { type FileEntry, type FsEntry, hasSameContent, isSameEntry, parentOf } from '../broker/files/fs-entry.ts';
 import { timeSliced } from '../concurrency.ts';
 import { lockDir } from '../dir-lock.ts';
-import { SandboxError } from '../errors.ts';
+import { SandboxError, tryOrUndefined } from '../errors.ts';
 import { resolveRealPath, STAGING_PREFIX } from '../paths.ts';
 import { toStoreError } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
@@ -18,6 +18,7 @@ import {
   ConflictError,
   finishJournal,
   HalfAppliedError,
+  type Journal,
   locateStaged,
   type PathUpdate,
   planSteps,
@@ -36,6 +37,8 @@ export interface TransactionRequest {
   state: ChangeSetState;
   /** Default: the contents that are stored with the set. */
   source?: ContentSource;
+  /** It has no effect once the journal is written. */
+  signal?: AbortSignal;
 }
 
 interface CheckedChange {
@@ -44,6 +47,9 @@ interface CheckedChange {
   /** What will be at the path afterwards. */
   target: FsEntry | undefined;
 }
+
+/** The journal that a transaction has committed to. */
+type Progress = { running?: Journal };
 
 export const changeSetBusyError = () =>
   new SandboxError('OVERLOADED', 'Another command is working on this change set.', 'Try again shortly.');
@@ -79,13 +85,16 @@ async function waitUntilGone(lock: string): Promise<boolean> {
 }
 
 /** Throws a `ConflictError` if a path has neither its content from before the change nor its content from after it. */
-async function checkForConflicts(roots: Roots, { direction, changes }: TransactionRequest): Promise<CheckedChange[]> {
+async function checkForConflicts(
+  roots: Roots,
+  { direction, changes, signal }: TransactionRequest,
+): Promise<CheckedChange[]> {
   const host = new HostDir(roots);
   if ((await resolveRealPath(roots.folder)) !== roots.folder) throw new ConflictError(['.']);
   if (roots.gitDir && (await realpath(roots.gitDir).catch(() => undefined)) !== roots.gitDir)
     throw new ConflictError([String(host.gitRoot)]);
   const [checked, conflicts]: [CheckedChange[], string[]] = [[], []];
-  for await (const change of timeSliced(changes)) {
+  for await (const change of timeSliced(changes, signal)) {
     const [from, to] = direction === 'apply' ? [change.before, change.after] : [change.after, change.before];
     if (isSameEntry(from, to)) continue;
     const lock = to?.kind === 'file' && to.gitIndex && `${change.path}.lock`;
@@ -135,10 +144,16 @@ export class Transactions {
 
     const staging = chooseStaging(set, toUpdate);
     if (!this.#records.begin(set, staging)) throw changeSetBusyError();
-    const removeAtExit = () => removeStaging(staging);
-    process.on('exit', removeAtExit);
+    const { signal } = request;
+    const progress: Progress = {};
+    const cleanUpAtExit = () =>
+      tryOrUndefined(() => {
+        if (progress.running) finishJournal(progress.running);
+        removeStaging(staging);
+      });
+    process.on('exit', cleanUpAtExit);
     try {
-      await this.#backUp(set, toUpdate);
+      await this.#backUp(set, toUpdate, signal);
       await mkdir(dirname(staging[0]), { recursive: true });
       const isApply = request.direction === 'apply';
       const items = toUpdate.flatMap(({ change, found, target: entry }) => {
@@ -147,26 +162,27 @@ export class Transactions {
         const [dir, path] = locateStaged(set, staging, change.path);
         return entry ? { dir, path, entry, owner, isNew: isApply && !replaced } : [];
       });
-      const source = request.source ?? this.#records.blobsOf(set.id).pathOf;
+      const source = request.source ?? this.#records.blobsOf(set.id).read;
       for (const dir of staging)
         if (dir)
           await stage(
             dir,
             items.filter((item) => item.dir === dir),
             source,
+            signal,
           );
       const updates = toUpdate.map((item) => ({
         ...toPathUpdate(item),
         mode: !isApply && item.target?.kind === 'directory' ? item.target.mode : undefined,
       }));
-      await this.#commit(result, staging, updates);
+      await this.#commit(result, staging, updates, progress, signal);
       await this.#cleanUp(set.id, staging, result);
       return result;
     } catch (error) {
       if (!(error instanceof HalfAppliedError)) await this.#cleanUp(set.id, staging, undefined);
       throw error;
     } finally {
-      process.off('exit', removeAtExit);
+      process.off('exit', cleanUpAtExit);
     }
   }
 
@@ -192,7 +208,7 @@ export class Transactions {
     return this.#records.withState({ ...set, changes: updated, reasons: state === 'held' ? set.reasons : [] }, state);
   }
 
-  async #backUp({ id, folder }: ChangeSet, toUpdate: CheckedChange[]): Promise<void> {
+  async #backUp({ id, folder }: ChangeSet, toUpdate: CheckedChange[], signal?: AbortSignal): Promise<void> {
     const files = new Map(
       toUpdate.flatMap((item) => (item.found?.entry?.kind === 'file' ? [[item.found.entry, toPathUpdate(item)]] : [])),
     );
@@ -203,22 +219,32 @@ export class Transactions {
     };
     const blobs = this.#records.blobsOf(id);
     try {
-      for (const { found } of toUpdate) if (found?.index) await blobs.addBytes(found.index);
-      await blobs.add([...files.keys()], pathOf, verify);
+      for (const { found: { entry, index } = {} } of toUpdate)
+        if (index && entry?.kind === 'file') await blobs.add([entry], () => index);
+      await blobs.add([...files.keys()], pathOf, { verify, signal });
     } catch (error) {
       throw error instanceof ConflictError ? error : toStoreError(this.#store.dir, error);
     }
   }
 
-  async #commit(result: ChangeSet, staging: StagingDirs, updates: PathUpdate[]): Promise<void> {
-    using _lock = await this.#lock();
+  async #commit(
+    result: ChangeSet,
+    staging: StagingDirs,
+    updates: PathUpdate[],
+    progress: Progress,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    using _lock = await this.#lock(signal);
     this.#finishInterrupted();
     const { id, folder } = result;
-    const steps = planSteps(result, updates, listKnownDirs(result));
+    const steps = await planSteps(result, updates, listKnownDirs(result));
+    signal?.throwIfAborted();
     this.#records.writeJournal(id, { steps, result });
     try {
-      runJournal({ roots: result, staging, steps });
+      progress.running = { roots: result, staging, steps };
+      await runJournal(progress.running);
     } catch (error) {
+      progress.running = undefined;
       if (error instanceof HalfAppliedError) throw error;
       try {
         this.#records.writeJournal(id, undefined);
@@ -260,8 +286,8 @@ export class Transactions {
   }
 
   /** Allows one commit at a time among all processes that share the state folder. */
-  #lock(): Promise<Disposable> {
-    return lockDir(this.#records.dir).catch((error) => {
+  #lock(signal?: AbortSignal): Promise<Disposable> {
+    return lockDir(this.#records.dir, signal).catch((error) => {
       throw toStoreError(this.#store.dir, error);
     });
   }

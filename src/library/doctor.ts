@@ -1,4 +1,5 @@
 /** Tests each protection on this machine instead of assuming that it works. */
+import { writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import type { Finding } from '../backends/backend.ts';
 import { diagnoseBackends } from '../backends/backends.ts';
@@ -15,7 +16,7 @@ import { Store } from '../store/store.ts';
 async function checkTempDir(): Promise<Finding> {
   const files = new TempFiles();
   try {
-    files.write(0, 0, Buffer.from('probe'));
+    await writeFile(files.pathOf(0), 'probe');
     await removeAbandonedTempDirs();
     return { name: 'files', state: 'ok', detail: `Skills' working directories are in ${tmpdir()}, with a quota.` };
   } catch (error) {

@@ -137,7 +137,7 @@ export function createChangeOperations(services: RuntimeServices): Changes {
       const { formatDiff } = await import('../changes/diff.ts');
       return {
         ...summarize(set),
-        diff: await formatDiff(set.changes, new HostDir(set), records.blobsOf(set.id).pathOf),
+        diff: await formatDiff(set.changes, new HostDir(set), records.blobsOf(set.id).read),
       };
     },
     async apply(id, options = {}) {

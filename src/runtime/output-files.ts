@@ -5,17 +5,21 @@ import { deliverFiles } from '../changes/deliver.ts';
 import type { Permissions } from '../changes/hold.ts';
 import { findReservedPaths, isServerFilesDir, NOTHING_RESERVED } from '../changes/reserved-paths.ts';
 import { type DeliveryResult, NO_CHANGES } from '../changes/save.ts';
-import { LIMITS } from '../policy/limits.ts';
+import { LIMITS, type Limits } from '../policy/limits.ts';
 import { WORK_DIR } from '../sandbox-paths.ts';
 import { type Execution, findFailedCall, type ResolvedCall, rootOf } from './execution.ts';
 import { type PersistentDir, savePersistentDirs } from './persistent-dirs.ts';
 import type { RunReport } from './runner.ts';
+import { openSavingDeadline } from './saving-deadline.ts';
 import type { RuntimeServices } from './services.ts';
 
 interface FinishedRun extends Pick<Permissions, 'approveProtected'> {
   report: RunReport;
   tree: VirtualFs;
   persistentDirs: PersistentDir[];
+  /** When the skill started, on the call's clock, and the limits that it ran under. */
+  startedAt: number;
+  limits: Limits;
 }
 
 /** A fallback's envelope has the id of the call that it answers, and so does its change set. */
@@ -27,7 +31,7 @@ function getChangeSetId(execution: Execution): string {
 export async function saveOutputFiles(
   services: RuntimeServices,
   resolved: ResolvedCall,
-  { report, tree, persistentDirs, approveProtected }: FinishedRun,
+  { report, tree, persistentDirs, startedAt, limits, approveProtected }: FinishedRun,
 ): Promise<DeliveryResult> {
   const { changes: changeSets, store } = services;
   const { call, skill, policy, origin, meta, eventLog } = resolved;
@@ -40,9 +44,14 @@ export async function saveOutputFiles(
   // This run's changes replace those of the failed run before it.
   if (meta.attempts > 1 || call.purpose === 'fallback') await changeSets.discardHeld(id);
 
+  if (tree.isUntouched && persistentDirs.length === 0) return NO_CHANGES;
+  using signals = openSavingDeadline(resolved, limits, startedAt);
   const { files, edits } = await scanWorkDir(tree);
-  const persisted = willRunAgain ? [] : await savePersistentDirs(resolved, persistentDirs, { tree, files, isCutShort });
-  if (edits.length === 0) return NO_CHANGES;
+  const persisted = willRunAgain
+    ? []
+    : await savePersistentDirs({ ...resolved, signal: signals.apply }, persistentDirs, { tree, files, isCutShort });
+  const interruption = persisted.length < persistentDirs.length ? signals.apply.reason : undefined;
+  if (edits.length === 0) return { ...NO_CHANGES, error: interruption };
 
   const status = isCutShort ? 'stopped' : willRunAgain ? 'retried' : error ? 'failed' : 'succeeded';
   const reserved = isServerFilesDir(services, call.fileSource)
@@ -50,8 +59,8 @@ export async function saveOutputFiles(
     : await findReservedPaths(services, [skill.location.folder ?? skill.location.file]);
   const author = { skill: skill.name, digest: skill.digest, origin, caller: call.caller };
   const { forAgent = false, isFromLauncher } = rootOf(resolved).call;
-  return deliverFiles(
-    { id, ...author, forAgent, isFromLauncher, changeSets, stateDir: store.dir, eventLog },
+  const delivered = await deliverFiles(
+    { id, ...author, forAgent, isFromLauncher, changeSets, stateDir: store.dir, eventLog, signals },
     { tree, files, edits, status },
     {
       outDir: call.outDir,
@@ -63,7 +72,11 @@ export async function saveOutputFiles(
       isConfined: call.fileSource !== undefined,
       isPersisted: persisted.includes(WORK_DIR),
       reserved,
-      approveProtected,
+      async approveProtected(pending) {
+        using _pause = resolved.clock.pause();
+        return await approveProtected(pending);
+      },
     },
   );
+  return { ...delivered, error: delivered.error ?? interruption };
 }

@@ -75,8 +75,10 @@ export async function runPipeline(
   // 3. Run.
   await downloadPackages(prepared, downloads, eventLog);
   eventLog.emit({ type: 'run.started', skill: skill.name, digest: skill.digest, backend: choice.backend });
+  const runSpec = limitToRemainingTime(spec, resolved);
+  let startedAt: number | undefined;
   const report = await prepared.run({
-    spec: limitToRemainingTime(spec, resolved),
+    spec: runSpec,
     broker,
     invocation,
     rawResult: selectManifest(resolved).rawResult,
@@ -87,7 +89,10 @@ export async function runPipeline(
       // A file may have changed while the call waited for a sandbox, and the approval would not cover that.
       await approval.obtain({ ...planned, files: copiedFiles });
     },
-    onStart: () => startAttempt(services, resolved),
+    onStart() {
+      startAttempt(services, resolved);
+      startedAt = clock.now();
+    },
   });
   Object.assign(meta, { usage: report.usage, exitCode: report.exitCode, logs: report.logs });
 
@@ -101,6 +106,8 @@ export async function runPipeline(
     report: { ...report, result },
     tree: broker.files,
     persistentDirs,
+    startedAt: startedAt ?? clock.now(),
+    limits: runSpec.policy.limits,
     approveProtected: (pending) =>
       approveProtectedChanges(approval.context, { ...planned, files: copiedFiles ?? [] }, pending),
   });

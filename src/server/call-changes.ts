@@ -35,7 +35,7 @@ export async function describeChanges({ changes, store, policy }: RuntimeService
   const { formatDiff } = await import('../changes/diff.ts');
   // A held set may replace a file that the skill could not read.
   const showsOld = ({ saved }: Change) => saved && !set.wasHeld;
-  const stored = changes.records.blobsOf(set.id).pathOf;
+  const stored = changes.records.blobsOf(set.id).read;
   const { redact } = createSecretRedactor([...policy.secrets]);
   const diff = withDiff
     ? redact(await formatDiff(set.changes, new HostDir(set), stored, undefined, showsOld))

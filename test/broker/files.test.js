@@ -81,7 +81,8 @@ test('nothing is saved into a folder that the host keeps skills in', async () =>
 test('a missing temp folder fails only a call that needs it, and is named as the cause', async () => {
   const env = { TMPDIR: join(folder(), 'missing') };
   assert.equal((await cli(['exec', script('console.log(1)')], { env })).json.data, 1);
-  assert.match((await cli(['exec', script(writing('a'))], { env })).json.error.hint, /TMPDIR/);
+  const writingMuch = script('require("fs").writeFileSync("a", Buffer.alloc(1e6))');
+  assert.match((await cli(['exec', writingMuch], { env })).json.error.hint, /TMPDIR/);
 });
 
 test("run from inside the skill's own folder, a call's files are saved elsewhere rather than lost", async () => {

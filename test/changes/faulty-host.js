@@ -43,11 +43,14 @@ for (const name of ['mkdir', 'writeFile', 'copyFile', 'chmod', 'symlink', 'renam
     return real(...args);
   };
 }
-const { renameSync } = fs;
-fs.renameSync = (...args) => {
-  if (args.some(isWatched)) step();
-  return renameSync(...args);
-};
+for (const name of ['mkdirSync', 'writeFileSync', 'chmodSync', 'symlinkSync', 'renameSync']) {
+  const real = fs[name];
+  fs[name] = (...args) => {
+    // A pack is written through a descriptor.
+    if (args.some(isWatched) || typeof args[0] === 'number') step();
+    return real(...args);
+  };
+}
 const { run } = StatementSync.prototype;
 StatementSync.prototype.run = function (...args) {
   if (/change_set/.test(this.sourceSQL)) step();

@@ -92,7 +92,10 @@ test('a large envelope is written to a pipe in full', async () => {
 for (const signal of ['SIGINT', 'SIGTERM']) {
   test(`${signal} cancels the call, and leaves no process or folder`, async () => {
     const env = { TMPDIR: folder() };
-    const { child, done } = startCli(['exec', script('require("fs").writeFileSync("a", "a"); for (;;);')], { env });
+    const { child, done } = startCli(
+      ['exec', script('require("fs").writeFileSync("a", Buffer.alloc(1e6)); for (;;);')],
+      { env },
+    );
     await until(() => readdirSync(env.TMPDIR).length > 0);
     const started = descendants(child.pid);
     child.kill(signal);

@@ -59,6 +59,7 @@ const body = fc.oneof(
 
 const local = fc.oneof(
   ...[op('open', { path, flags, mode: count }), op('open', { path, flags, mode: count }), op('close', { handle })],
+  op('write-file', { path, flags, mode: count, appends: fc.boolean() }),
   ...[op('read', { handle, position: count, length: count }), op('write', { handle, position: fc.option(count) })],
   ...[op('truncate', { handle, length: count }), op('stat', { target }), op('chmod', { target, mode: count })],
   ...[op('utimes', { target, atimeMs: oddNumber, mtimeMs: oddNumber }), op('rename', { from: path, to: path })],

@@ -8,7 +8,7 @@ import { descendants, isRunning, procFile, workersOf } from '../support/processe
 import { cli, folder, openSandbox, script, startCli, until } from '../support/sandbox.js';
 
 const ECHO = script('export default (input) => input');
-const WAIT = script('require("fs").writeFileSync("a", "a"); for (;;);');
+const WAIT = script('require("fs").writeFileSync("a", Buffer.alloc(1e6)); for (;;);');
 
 test('no variable, prototype change or file survives from one call to the next', async () => {
   await using sandbox = await openSandbox({ workers: 1 });

@@ -5,6 +5,7 @@ import type { EventLog } from '../../broker/event-log.ts';
 import { FileError } from '../../broker/files/errors.ts';
 import type { FsNode } from '../../broker/files/nodes.ts';
 import type { PathLocation, VirtualFs } from '../../broker/files/virtual-fs.ts';
+import { getErrorCode, SandboxError } from '../../errors.ts';
 import { isAtOrBelow } from '../../paths.ts';
 import { HOME_DIR, PLUGIN_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { MB } from '../../units.ts';
@@ -57,6 +58,17 @@ export class FileRequests {
     switch (request.op) {
       case 'open':
         return { value: this.#openFile(request.path, request.flags, request.mode) };
+      case 'write-file': {
+        const { handle } = this.#openFile(request.path, request.flags, request.mode);
+        try {
+          return this.serve({ op: 'write', handle, position: request.appends ? null : 0 }, body);
+        } catch (error) {
+          if (error instanceof SandboxError) throw error;
+          return { value: getErrorCode(error) ?? 'EIO' };
+        } finally {
+          this.serve({ op: 'close', handle }, body);
+        }
+      }
       case 'close': {
         const { node } = this.#getOpenFile(request.handle);
         this.#openFiles.delete(request.handle);

@@ -15,6 +15,8 @@ const target = z.union([path, count]);
 
 const fileRequest = z.discriminatedUnion('op', [
   op('open', { path, flags: z.array(openFlag).check(z.maxLength(5)), mode: count }),
+  /** Opens a file, writes the body to it and closes it. A failure of the write is the reply's value. */
+  op('write-file', { path, flags: z.array(openFlag).check(z.maxLength(5)), mode: count, appends: z.boolean() }),
   op('close', { handle: count }),
   /** Replies with at most `length` bytes, and at most 1 MB. */
   op('read', { handle: count, position: count, length: count }),
@@ -142,6 +144,7 @@ export type Completion = { id: number } & Reply;
 /** The type of the reply's value for each request. The others have no value. */
 export interface ReplyValues {
   open: { handle: number; stat: FileStat };
+  'write-file': string | undefined;
   stat: FileStat;
   lstat: FileStat;
   realpath: string;

@@ -65,7 +65,7 @@ export function openSession(
             if (error instanceof SandboxError) throw error;
             // Sends only the code, because the message of a real I/O error would reveal the host's temporary directory.
             const code = getErrorCode(error) ?? 'EIO';
-            if (broker.tracing && request.op === 'open') {
+            if (broker.tracing && 'flags' in request) {
               const type = request.flags.some((flag) => flag !== 'read') ? 'file.write' : 'file.read';
               broker.eventLog.emit({ type, path: posix.resolve(broker.files.cwd, request.path), failed: true });
             }

@@ -1,8 +1,6 @@
 /** Describes files, directories and links, in a sandbox or on the host, so that two states can be compared. */
 import { createHash, hash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
 import type { Readable } from 'node:stream';
-import { MB } from '../../units.ts';
 
 export interface FileEntry {
   kind: 'file';
@@ -52,8 +50,6 @@ export async function hashStream(content: Readable): Promise<string> {
   for await (const chunk of content) digest.update(chunk);
   return digest.digest('hex');
 }
-
-export const hashFile = (path: string): Promise<string> => hashStream(createReadStream(path, { highWaterMark: MB }));
 
 /** Describes a link for a list of files. As in git, the link's content is its target. */
 export const describeLink = (target: string): { bytes: number; sha256: string; link: string } => ({

@@ -76,10 +76,7 @@ export async function importFile(
   for await (const chunk of timeSliced(size > 0 ? readChunks(source, size) : [])) {
     hash.update(chunk);
     if (keepsHead && position === 0) head = Buffer.from(chunk.subarray(0, FILE_HEADS.bytes));
-    if (vfs.importMode === 'contents') {
-      if (chunk.length === size) vfs.tempFiles.store(file.inode, chunk);
-      else vfs.tempFiles.write(file.inode, position, chunk);
-    }
+    if (vfs.importMode === 'contents') vfs.tempFiles.write(file.inode, position, chunk);
     position += chunk.length;
   }
   vfs.setSize(file, path, position);

@@ -3,8 +3,10 @@ import { hash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { posix } from 'node:path';
 import { Readable } from 'node:stream';
+import { timeSliced } from '../../concurrency.ts';
 import { MB } from '../../units.ts';
-import { type FsEntry, hashFile, parentOf } from './fs-entry.ts';
+import { hashContent } from './content.ts';
+import { type FsEntry, parentOf } from './fs-entry.ts';
 import { describeGitIndex } from './git-index.ts';
 import type { DirNode, FileNode, FsNode } from './nodes.ts';
 import type { VirtualFs } from './virtual-fs.ts';
@@ -12,8 +14,11 @@ import type { VirtualFs } from './virtual-fs.ts';
 /** Keyed by relative path. A directory comes before its contents. */
 export type ScannedFiles = Map<string, { entry: FsEntry; node: FsNode }>;
 
-export const openContent = (vfs: VirtualFs, { inode, size }: FileNode): Readable =>
-  size > 0 ? createReadStream(vfs.tempFiles.pathOf(inode), { highWaterMark: MB / 4 }) : Readable.from([]);
+export function openContent(vfs: VirtualFs, { inode, size }: FileNode): Readable {
+  const content = size > 0 ? vfs.tempFiles.contentOf(inode) : undefined;
+  if (typeof content === 'string') return createReadStream(content, { highWaterMark: MB / 4 });
+  return Readable.from(content ?? [], { objectMode: false });
+}
 
 /** Yields each node below `dir`, with its path. A directory that the consumer removes is not entered. */
 export function* walk(dir: DirNode, basePrefix = ''): Generator<{ path: string; node: FsNode; parent: DirNode }> {
@@ -39,7 +44,7 @@ async function describeNode(vfs: VirtualFs, root: string, path: string, node: Fs
   }
   const file = { kind: 'file', bytes: node.size, mode: node.mode } as const;
   if (node.size === 0) return { ...file, sha256: hash('sha256', '') };
-  const sha256 = node.sha256 ?? (await hashFile(vfs.tempFiles.pathOf(node.inode)));
+  const sha256 = node.sha256 ?? (await hashContent(vfs.tempFiles.contentOf(node.inode)));
   const isTransferred = vfs.transferred.get(`${root}/${path}`) === node;
   return {
     ...file,
@@ -58,7 +63,7 @@ export async function scanFiles(vfs: VirtualFs, root: string): Promise<ScannedFi
     if (absolute.startsWith(`${root}/`) && isStillPresent) nodes.set(path, node);
   }
   const files: ScannedFiles = new Map();
-  for (const [path, node] of [...nodes].sort(([a], [b]) => (a < b ? -1 : 1)))
+  for await (const [path, node] of timeSliced([...nodes].sort((a, b) => (a[0] < b[0] ? -1 : 1))))
     files.set(path, { node, entry: await describeNode(vfs, root, path, node) });
   return files;
 }

@@ -1,6 +1,6 @@
 /**
- * Stores the contents of one call's files in a temporary directory on the host. Each file is named by a number, so no
- * name, mode or link that a skill chose ever reaches the host's file system.
+ * Stores the contents of one call's files, in memory or in a temporary directory on the host. Each file is named by a
+ * number, so no name, mode or link that a skill chose ever reaches the host's file system.
  */
 import { closeSync, constants, ftruncateSync, openSync, readlinkSync, readSync, rmSync, writeSync } from 'node:fs';
 import { lstat, readdir, rm } from 'node:fs/promises';
@@ -8,7 +8,8 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describeCause, getErrorCode, SandboxError } from '../../errors.ts';
-import { KB, MB } from '../../units.ts';
+import { MB } from '../../units.ts';
+import { type Content, MAX_SMALL_FILE_BYTES } from './content.ts';
 
 /** A process id means something only within its namespace, and containers can share a temp folder. */
 const pidNamespace = () => (process.platform === 'linux' ? readlinkSync('/proc/self/ns/pid').replace(/\D/g, '') : '0');
@@ -36,30 +37,30 @@ export function toTempDirError(error: unknown): unknown {
   return new SandboxError('BACKEND_UNAVAILABLE', message, 'Free some space there, or set TMPDIR to a larger folder.');
 }
 
-/** Creating and removing a file costs far more than copying a small one, so small input files stay in memory. */
-const IN_MEMORY = { fileBytes: 16 * KB, totalBytes: 64 * MB };
+/** Creating and removing a file costs far more than copying a small one, so small files stay in memory up to this total. */
+const MAX_IN_MEMORY_BYTES = 64 * MB;
 
 export class TempFiles {
+  /** A buffer is replaced and never changed, so one that has been handed out stays as it was. */
   readonly #inMemory = new Map<number, Buffer>();
+  readonly #onDisk = new Set<number>();
   #inMemoryBytes = 0;
   #dir: string | undefined;
   #isRemoved = false;
 
   /** The first use creates the directory. A file that is in memory is written out. */
   pathOf(inode: number): string {
-    if (this.#isRemoved) throw new Error('The call has ended.');
+    this.#requireOpen();
     this.#dir ??= createTempDir();
+    this.#onDisk.add(inode);
     const bytes = this.#takeFromMemory(inode);
     if (bytes) this.write(inode, 0, bytes);
     return join(this.#dir, String(inode));
   }
 
-  /** Sets the whole content of a new file. */
-  store(inode: number, bytes: Buffer): void {
-    const fits = bytes.length <= IN_MEMORY.fileBytes && this.#inMemoryBytes + bytes.length <= IN_MEMORY.totalBytes;
-    if (!fits) return void this.write(inode, 0, bytes);
-    this.#inMemory.set(inode, bytes);
-    this.#inMemoryBytes += bytes.length;
+  /** The file must have been written to. */
+  contentOf(inode: number): Content {
+    return this.#inMemory.get(inode) ?? this.pathOf(inode);
   }
 
   read(inode: number, position: number, length: number): Buffer {
@@ -71,23 +72,43 @@ export class TempFiles {
   }
 
   write(inode: number, position: number, bytes: Buffer): void {
+    const resized = this.#resize(inode, Math.max(this.#inMemory.get(inode)?.length ?? 0, position + bytes.length));
+    if (resized) return void resized.set(bytes, position);
     this.#withFile(inode, (descriptor) => {
       for (let i = 0; i < bytes.length; ) i += writeSync(descriptor, bytes, i, bytes.length - i, position + i);
     });
   }
 
   truncate(inode: number, length: number): void {
-    this.#withFile(inode, (descriptor) => ftruncateSync(descriptor, length));
+    if (!this.#resize(inode, length)) this.#withFile(inode, (descriptor) => ftruncateSync(descriptor, length));
   }
 
   free(inode: number): void {
-    if (!this.#takeFromMemory(inode) && this.#dir) rmSync(this.pathOf(inode), { force: true });
+    this.#takeFromMemory(inode);
+    if (this.#onDisk.has(inode)) rmSync(this.pathOf(inode), { force: true });
+    this.#onDisk.delete(inode);
   }
 
   async remove(): Promise<void> {
     this.#isRemoved = true;
     this.#inMemory.clear();
     if (this.#dir) await rm(this.#dir, { recursive: true, force: true });
+  }
+
+  #requireOpen(): void {
+    if (this.#isRemoved) throw new Error('The call has ended.');
+  }
+
+  /** Replaces the file with a copy of this length in memory. Returns undefined if the file belongs on disk. */
+  #resize(inode: number, length: number): Buffer | undefined {
+    this.#requireOpen();
+    const fits = length <= MAX_SMALL_FILE_BYTES && this.#inMemoryBytes + length <= MAX_IN_MEMORY_BYTES;
+    if (!fits || this.#onDisk.has(inode)) return undefined;
+    const resized = Buffer.alloc(length);
+    this.#takeFromMemory(inode)?.copy(resized);
+    this.#inMemory.set(inode, resized);
+    this.#inMemoryBytes += length;
+    return resized;
   }
 
   #takeFromMemory(inode: number): Buffer | undefined {

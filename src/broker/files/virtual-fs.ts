@@ -110,6 +110,10 @@ export class VirtualFs {
     return [...this.workRoots, ...(this.persistentRoots.has(HOME_DIR) ? [HOME_DIR] : this.sharedRoots)];
   }
 
+  get isUntouched(): boolean {
+    return this.#root === undefined;
+  }
+
   /** Returns undefined if the call never touched a file. The tree is built on first use. */
   getDir(root: string): DirNode | undefined {
     return this.#root && (this.find(root) as DirNode);

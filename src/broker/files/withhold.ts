@@ -1,6 +1,7 @@
 /** Withholds a finished run's files that contain a secret or have an invalid path, so that they are not saved. */
 
 import { posix } from 'node:path';
+import { timeSliced } from '../../concurrency.ts';
 import { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { HintedError, howToSet } from '../../hints.ts';
@@ -35,7 +36,8 @@ export async function withholdUnsafeFiles(
   const leaks: string[] = [];
   for (const root of vfs.savedRoots) {
     const dir = vfs.getDir(root);
-    for (const { path, node, parent } of dir ? walk(dir) : []) {
+    if (!dir) continue;
+    for await (const { path, node, parent } of timeSliced(walk(dir))) {
       const absolute = `${root}/${path}`;
       // Renaming one deep directory into another can create a path that is over the length limit.
       if (isPathTooLong(absolute)) vfs.invalidPaths.push(path);

@@ -1,11 +1,13 @@
 /** The `fs` functions that read, write or copy a whole file. */
+import { request } from '../../core/api.ts';
 import { concat, dataToBytes, toStringOrBuffer } from '../support/bytes.ts';
 import { constants } from './constants.ts';
 import { close, fchmod, ftruncate, open, withOpenFile } from './descriptors.ts';
-import { withSystemErrors } from './errors.ts';
-import { MAX_CHUNK_BYTES, type OpenFile } from './open-files.ts';
-import { parseOptions } from './options.ts';
-import { toAbsolute, toPathString } from './paths.ts';
+import { systemError, withSystemErrors } from './errors.ts';
+import { applyUmask } from './modes.ts';
+import { DEVICES, MAX_CHUNK_BYTES, type OpenFile } from './open-files.ts';
+import { parseFlags, parseOptions } from './options.ts';
+import { toAbsolute, toPathString, withPath } from './paths.ts';
 
 /** Opens and closes a path around `use`. If `file` is already a descriptor, it is left open. */
 function withFile<Result>(file: unknown, flag: unknown, mode: unknown, use: (fd: number) => Result): Result {
@@ -30,9 +32,22 @@ export function readFile(file: unknown, options?: unknown): string | Buffer {
   return toStringOrBuffer(bytes, encoding);
 }
 
+/** Writes a small file with one request to the host, in place of three. Returns false if the file needs more than that. */
+function tryWriteAtOnce(file: unknown, flag: unknown, mode: unknown, bytes: Uint8Array): boolean {
+  if (typeof file === 'number' || bytes.length > MAX_CHUNK_BYTES) return false;
+  const { flags, appends, onlyFolder } = parseFlags(flag);
+  const reply = withPath('open', file, (path, isDir) => {
+    if (isDir || onlyFolder || DEVICES.has(path) || !flags.includes('write')) return undefined;
+    return request({ op: 'write-file', path, flags, mode: applyUmask(mode ?? 0o666), appends }, bytes);
+  });
+  if (reply?.value) throw systemError(reply.value, 'write');
+  return reply !== undefined;
+}
+
 const createWriter = (defaultFlag: string) => (file: unknown, data: unknown, options?: unknown) => {
   const { encoding, flag, mode } = parseOptions(options);
   const bytes = dataToBytes('data', data, encoding);
+  if (tryWriteAtOnce(file, flag ?? defaultFlag, mode, bytes)) return;
   withFile(file, flag ?? defaultFlag, mode, (fd) => withOpenFile('write', fd, (opened) => opened.write(bytes, null)));
 };
 
