@@ -23,7 +23,7 @@ import { review } from './review.js';
 import { saving } from './saving.js';
 import { soak } from './soak.js';
 import { throughput } from './throughput.js';
-import { turns } from './turns.js';
+import { manySkills } from './many-skills.js';
 import { waiting } from './waiting.js';
 import { warm } from './warm.js';
 import { workspace } from './workspace.js';
@@ -36,7 +36,7 @@ const PARTS = new Map(
     dependency,
     computing,
     waiting,
-    turns,
+    'many-skills': manySkills,
     cold,
     soak,
     container,
@@ -71,7 +71,7 @@ if (unknown !== undefined) {
   process.exit(2);
 }
 const chosen = [...PARTS].filter(([name]) => (asked.length === 0 ? !NOT_BY_DEFAULT.test(name) : asked.includes(name)));
-if (chosen.some(([name]) => ['warm', 'fetching', 'cold'].includes(name))) installPeers();
+if (chosen.some(([name]) => ['warm', 'fetching', 'many-skills', 'cold'].includes(name))) installPeers();
 
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${process.platform} ${process.arch}`;
 console.log(`Node ${process.versions.node} on ${machine}, at a load of ${loadavg()[0]?.toFixed(1)}`);

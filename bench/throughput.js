@@ -10,18 +10,18 @@ const CALLS = 400;
 const CALLERS = 2 * availableParallelism();
 
 /**
- * One round is `CALLS` calls, shared among callers that each make one after another.
+ * One round is `calls` calls, shared among callers that each make one after another.
  * @param {import('./race.js').Contender} one
- * @param {number} runners
+ * @param {{ calls: number, callers: number, runners: number }} load
  * @returns {import('./race.js').Contender}
  */
-const inBulk = ({ name, start }, runners) => ({
+export const inBulk = ({ name, start }, { calls, callers, runners }) => ({
   name,
   async start() {
     const all = await Promise.all(Array.from({ length: runners }, start));
     return {
       async add({ a, b }) {
-        let left = CALLS;
+        let left = calls;
         /** @type {(_: unknown, index: number) => Promise<void>} */
         const caller = async (_, index) => {
           while (left-- > 0) {
@@ -30,7 +30,7 @@ const inBulk = ({ name, start }, runners) => ({
             if (sum !== input.a + b) throw new Error(`it gave ${sum}, not ${input.a + b}`);
           }
         };
-        await Promise.all(Array.from({ length: CALLERS }, caller));
+        await Promise.all(Array.from({ length: callers }, caller));
         return { sum: a + b };
       },
       stop: () => Promise.all(all.map(({ stop }) => stop?.())),
@@ -41,11 +41,12 @@ const inBulk = ({ name, start }, runners) => ({
 /** @returns {Promise<import('./report.js').Report>} */
 export async function throughput() {
   const skill = skillFile('add.js');
+  const load = { calls: CALLS, callers: CALLERS, runners: 1 };
   const results = await race(
     [
-      inBulk(contender('Floor: bare new isolates', 'floor.js', skill), CALLERS),
-      inBulk(contender('skill-sandbox, history off', 'library.js', skill, { history: false }), 1),
-      inBulk(contender('skill-sandbox', 'library.js', skill, {}), 1),
+      inBulk(contender('Floor: bare new isolates', 'floor.js', skill), { ...load, runners: CALLERS }),
+      inBulk(contender('skill-sandbox, history off', 'library.js', skill, { history: false }), load),
+      inBulk(contender('skill-sandbox', 'library.js', skill, {}), load),
     ],
     PLAN,
   );

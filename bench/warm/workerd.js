@@ -12,7 +12,16 @@ import { peerFile } from '../peers.js';
  * @param {boolean} [mayFetch]
  * @returns {Promise<import('../race.js').Runner>}
  */
-export async function start(skill, mayFetch) {
+export function start(skill, mayFetch) {
+  const source = readFileSync(skill, 'utf8');
+  return startWith(() => source, mayFetch);
+}
+
+/**
+ * @param {() => string} nextSource
+ * @param {boolean} [mayFetch]
+ */
+export async function startWith(nextSource, mayFetch) {
   const args = ['serve', '--experimental', '--control-fd=1', join(import.meta.dirname, 'workerd/config.capnp')];
   const child = spawn(peerFile('workerd/bin/workerd'), args, { env: {}, stdio: ['ignore', 'pipe', 'pipe'] });
   const ended = Promise.all([text(child.stderr), once(child, 'exit')]);
@@ -22,9 +31,11 @@ export async function start(skill, mayFetch) {
   ]);
   const agent = new Agent({ keepAlive: true });
   const options = { agent, host: '127.0.0.1', port: JSON.parse(listening).port, method: 'POST' };
-  const source = readFileSync(skill, 'utf8');
   return {
+    pid: Number(child.pid),
+    /** @param {unknown} input */
     async add(input) {
+      const source = nextSource();
       const [response] = await once(request(options).end(JSON.stringify({ source, input, mayFetch })), 'response');
       if (response.statusCode !== 200) throw new Error(`HTTP ${response.statusCode}: ${await text(response)}`);
       return json(response);

@@ -1,15 +1,14 @@
 /** Applies the seccomp filter to this process, which needs no privilege, and verifies that the filter works. */
 import { writeSync } from 'node:fs';
-import { Kernel } from '../../src/backends/kernel.ts';
+import type { Kernel } from '../../src/backends/kernel.ts';
 import { EPERM, type Syscall } from '../../src/backends/seccomp.ts';
-import type { Koffi } from '../../src/koffi.ts';
 import { buildFilter } from './seccomp-filter.ts';
 
 const [PR_SET_PDEATHSIG, SIGKILL, RLIMIT_CORE] = [1, 9, 4];
 const SECCOMP_FILTER_FLAG_TSYNC = 1;
 const F_GETFD = 1;
 /** The descriptors that Node opens at startup. Below them are the standard streams and the host's socket. */
-const NODE_DESCRIPTORS = { first: 4, end: 64 };
+export const NODE_DESCRIPTORS = { first: 4, end: 64 };
 /** System calls that the filter must deny. Their arguments make them harmless if it does not. */
 const SELF_TEST_CALLS: [Syscall, ...number[]][] = [
   ['openat'],
@@ -23,8 +22,8 @@ const SELF_TEST_CALLS: [Syscall, ...number[]][] = [
 export class Confinement {
   readonly #kernel: Kernel;
 
-  constructor(koffi: Koffi) {
-    this.#kernel = new Kernel(koffi);
+  constructor(kernel: Kernel) {
+    this.#kernel = kernel;
   }
 
   /**
@@ -48,13 +47,17 @@ export class Confinement {
     });
   }
 
+  /** If the host died before this point, its socket is closed, and the process exits when it reads it. */
+  dieWithParent(): void {
+    this.#kernel.callOrThrow('prctl', PR_SET_PDEATHSIG, SIGKILL);
+  }
+
   /** Applies to every thread, and cannot be undone. */
   apply(): void {
-    // If the host died before this point, its socket is closed, and the process exits when it reads it.
-    this.#kernel.callOrThrow('prctl', PR_SET_PDEATHSIG, SIGKILL);
+    this.dieWithParent();
     // Disables core dumps, which would write a file.
     this.#kernel.callOrThrow('prlimit64', 0, RLIMIT_CORE, Buffer.alloc(16));
-    const filter = buildFilter(this.#kernel.architecture, process.pid);
+    const filter = buildFilter(this.#kernel.architecture, this.#kernel.call('getpid'));
     // With TSYNC, a positive result is the id of a thread that could not be filtered.
     if (this.#kernel.addFilter(filter, SECCOMP_FILTER_FLAG_TSYNC) > 0)
       throw new Error('the filter could not be applied to every thread');

@@ -4,7 +4,7 @@ import * as seccomp from '../../src/backends/seccomp.ts';
 /** None of these takes a path, a network address or another process. The most frequent come first. */
 const ALLOWED: seccomp.Syscall[][] = [
   // Descriptors that are already open.
-  ['read', 'write', 'epoll_pwait', 'writev', 'pread64', 'close'],
+  ['read', 'write', 'epoll_pwait', 'writev', 'pread64'],
   // Memory.
   ['mmap', 'munmap', 'mprotect', 'mremap', 'brk', 'membarrier', 'pkey_mprotect', 'pkey_alloc', 'pkey_free'],
   // The process's own threads and signal handlers.
@@ -17,6 +17,7 @@ const ALLOWED: seccomp.Syscall[][] = [
   ['getcwd'],
 ];
 
+const STDERR = 2;
 const CLONE_THREAD = 0x10000;
 /** `madvise` values that affect only the process's own pages. With others, root could take memory offline. */
 const MEMORY_ADVICE = [0, 1, 2, 3, 4, 8, 10, 14, 15, 16];
@@ -33,6 +34,8 @@ export function buildFilter(architecture: seccomp.Architecture, pid: number): Bu
     ['clone', allowIf(0, [CLONE_THREAD], CLONE_THREAD | seccomp.CLONE_NEW_NAMESPACES)],
     // A filter cannot read its flags, which are behind a pointer. On this error the C library falls back to `clone`.
     ['clone3', seccomp.failWith(seccomp.ENOSYS)],
+    // The host learns of a forked worker's exit from the end of its stderr.
+    ['close', seccomp.byArgument({ argument: 0, values: [STDERR] }, deny, seccomp.allow)],
     // `abort` signals the calling thread.
     ['tgkill', allowIf(0, [pid])],
   ];

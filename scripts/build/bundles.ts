@@ -144,7 +144,7 @@ const bundles: BuildOptions[] = [
   },
   {
     ...nodeCommonJs,
-    entryPoints: ['sandboxes/jail/main.ts', 'sandboxes/jail/orphan-watch.ts'],
+    entryPoints: ['main', 'zygote', 'orphan-watch'].map((name) => `sandboxes/jail/${name}.ts`),
     entryNames: 'jail/[name]',
   },
   {

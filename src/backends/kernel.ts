@@ -15,6 +15,7 @@ const isSupported = (name: string): name is Architecture => Object.hasOwn(ARCHIT
 export class Kernel {
   readonly architecture: Architecture;
   readonly #koffi: Koffi;
+  readonly #library: ReturnType<Koffi['load']>;
   readonly #syscall: ForeignFunction;
   /** Keeps the buffers of a call in progress from being collected. */
   readonly #inUse = new Set<Argument[]>();
@@ -24,7 +25,8 @@ export class Kernel {
     if (!isSupported(arch)) throw new Error(`there is no filter for the ${arch} architecture`);
     this.architecture = arch;
     this.#koffi = koffi;
-    this.#syscall = koffi.load(null).func('syscall', 'long', Array(1 + MAX_ARGUMENTS).fill('long'));
+    this.#library = koffi.load(null);
+    this.#syscall = this.#library.func('syscall', 'long', Array(1 + MAX_ARGUMENTS).fill('long'));
   }
 
   /** Returns the system call's result, or its negated error number. */
@@ -37,6 +39,15 @@ export class Kernel {
     const result = this.call(name, ...args);
     if (result < 0) throw new Error(`the ${name} system call failed with ${getSystemErrorName(result)}`);
     return result;
+  }
+
+  /** Calls a function of the C library, or of another library that Node is linked with. */
+  callFunction(name: string, result: 'int' | 'long', ...args: number[]): number {
+    return this.#library.func(name, result, Array(args.length).fill('long'))(...args);
+  }
+
+  addressOf(bytes: Buffer): bigint {
+    return this.#koffi.address(bytes);
   }
 
   /** Like `call`, on a thread of Node's pool, for a system call that blocks. */

@@ -11,6 +11,21 @@ const readBuffer = Buffer.allocUnsafe(65_536);
 /** How many bytes of the next frame are already in `readBuffer`. */
 let bufferedBytes = 0;
 
+interface Frame {
+  header: string;
+  body: Buffer;
+}
+
+let script: Frame[] | undefined;
+
+/** While `work` runs, it receives `frames` in place of the host's, and what it sends is discarded. */
+export function withScriptedHost(frames: Frame[], work: () => Promise<void>): Promise<void> {
+  script = frames;
+  return work().finally(() => {
+    script = undefined;
+  });
+}
+
 export function send(header: string, body: Uint8Array = EMPTY): void {
   const headerBytes = Buffer.byteLength(header);
   const frame = Buffer.allocUnsafe(8 + headerBytes + body.length);
@@ -18,6 +33,7 @@ export function send(header: string, body: Uint8Array = EMPTY): void {
   frame.writeUInt32LE(body.length, 4);
   frame.write(header, 8);
   frame.set(body, 8 + headerBytes);
+  if (script) return;
   for (let pos = 0; pos < frame.length; ) pos += writeSync(SOCKET_FD, frame, pos);
 }
 
@@ -36,7 +52,8 @@ function readAtLeast(buffer: Buffer, from: number, minBytes: number): number {
   return filled;
 }
 
-export function receive(): { header: string; body: Buffer } {
+export function receive(): Frame {
+  if (script) return script.shift() as Frame;
   const filled = readAtLeast(readBuffer, bufferedBytes, 8);
   const bodyStart = 8 + readBuffer.readUInt32LE(0);
   const frame = Buffer.allocUnsafe(bodyStart + readBuffer.readUInt32LE(4));

@@ -78,6 +78,12 @@ export class CodeCache {
     return entry ? code.text.length + entry.size : code.text.length * COMPILE_COST_FACTOR;
   }
 
+  /** Stores a script's data now, and not on its second use. */
+  fill(isolate: IsolatedVM.Isolate, code: Code): void {
+    this.#recordFirstUse(code);
+    this.compileScript(isolate, code).release();
+  }
+
   compileScript(isolate: IsolatedVM.Isolate, code: Code): IsolatedVM.Script {
     const compile = (options?: Options): IsolatedVM.Script & IsolatedVM.CachedDataResult =>
       isolate.compileScriptSync(code.text, { ...toOrigin(code), ...options });

@@ -8,7 +8,7 @@ declare const bundle: Bundle;
 export const { ivm } = bundle.addon as { ivm: typeof IsolatedVM };
 export const codeCache = new CodeCache(ivm);
 
-export const { read: readBundle, load: loadBundle } = bundle;
+export const { names: bundleNames, read: readBundle, load: loadBundle, fork } = bundle;
 
 const bundles = new Map<string, Code>();
 

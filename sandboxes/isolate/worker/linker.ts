@@ -20,9 +20,13 @@ interface LoadRecord {
 /** No limits apply between calls, so precompiling may cost only this share of the memory limit, up to a maximum. */
 const PRECOMPILE_BUDGET = { share: 1 / 16, maxBytes: 16 * 2 ** 20 };
 
-/** A worker serves only one skill, so these can live as long as the process. */
-let wrappers: Wrappers;
-const lastLoadRecords = new Map<string, LoadRecord>();
+/** What the calls of one skill have in common. */
+interface SkillState {
+  wrappers: Wrappers;
+  lastLoadRecords: Map<string, LoadRecord>;
+}
+
+const skillStates = new WeakMap<Sources, SkillState>();
 
 /** Converts a SyntaxError to a `LoadError`. No skill code runs inside, so the error can only come from V8's parser. */
 function withSyntaxErrors<Value>(compile: () => Value): Value {
@@ -47,6 +51,7 @@ export class Linker {
   readonly #modules = new Map<string | Code, IsolatedVM.Module>();
   readonly #ids = new Map<IsolatedVM.Module, string>();
   #sources!: Sources;
+  #skill!: SkillState;
   /** The remaining budget for precompiling. It is infinite during a call, when the host enforces the limits. */
   #compileBudget = 0;
 
@@ -80,7 +85,7 @@ export class Linker {
     describeStub: (id: string) => {
       const target = id.slice(STUB_PREFIX.length);
       const module = packageNameOf(target) ?? target.slice('node:'.length);
-      return { value: { module, names: wrappers.exportNames(target) } };
+      return { value: { module, names: this.#skill.wrappers.exportNames(target) } };
     },
     readsScriptPath: (path: string) => ({ value: findScriptPathRead(this.#sources.get(path).text) >= 0 }),
     originalColumn: ({ path, line, column }: { path: string; line: number; column: number }) => ({
@@ -92,13 +97,13 @@ export class Linker {
   begin(sources: Sources, entry: string): void {
     this.#setSources(sources);
     this.#compileBudget = Number.POSITIVE_INFINITY;
-    lastLoadRecords.set(entry, this.#loaded);
+    this.#skill.lastLoadRecords.set(entry, this.#loaded);
   }
 
   /** Compiles and links, without running, what the last call of this entry loaded, until the budget is used up. */
   precompile(sources: Sources, entry: string): void {
     this.#setSources(sources);
-    const { scripts = [], roots = [] } = lastLoadRecords.get(entry) ?? {};
+    const { scripts = [], roots = [] } = this.#skill.lastLoadRecords.get(entry) ?? {};
     const memoryLimit = this.#isolate.getHeapStatisticsSync().heap_size_limit;
     this.#compileBudget = Math.min(PRECOMPILE_BUDGET.maxBytes, PRECOMPILE_BUDGET.share * memoryLimit);
     for (const code of scripts)
@@ -108,7 +113,8 @@ export class Linker {
 
   #setSources(sources: Sources): void {
     this.#sources = sources;
-    wrappers ??= new Wrappers(sources);
+    this.#skill = skillStates.get(sources) ?? { wrappers: new Wrappers(sources), lastLoadRecords: new Map() };
+    skillStates.set(sources, this.#skill);
   }
 
   #chargeBudget(code: Code): boolean {
@@ -125,7 +131,7 @@ export class Linker {
 
   #open(path: string): Format {
     const { format } = this.#sources.get(path);
-    const code = format === 'commonjs' && wrappers.commonJs(path);
+    const code = format === 'commonjs' && this.#skill.wrappers.commonJs(path);
     if (code && !this.#loaded.scripts.has(code)) withSyntaxErrors(() => this.#run(code));
     return format;
   }
@@ -150,13 +156,13 @@ export class Linker {
   #link(id: string): IsolatedVM.Module {
     const linked = this.#importers.get(id);
     if (linked) return linked;
-    const importer = this.#compileModule(wrappers.importer(id));
+    const importer = this.#compileModule(this.#skill.wrappers.importer(id));
     const find = (specifier: string, referrer: IsolatedVM.Module) => {
       if (referrer === importer) return this.#getModule(id);
       if (specifier === SELF) return referrer;
       const from = fileOf(String(this.#ids.get(referrer)));
       const target = this.#sources.resolver.resolve(specifier, from, 'import');
-      const facade = target.startsWith('node:') ? wrappers.builtinFor(from, specifier, target) : undefined;
+      const facade = target.startsWith('node:') ? this.#skill.wrappers.builtinFor(from, specifier, target) : undefined;
       return this.#getModule(target, facade);
     };
     const before = this.#modules.size;
@@ -172,10 +178,10 @@ export class Linker {
   }
 
   #getModule(id: string, facade?: Code): IsolatedVM.Module {
-    const key = facade ?? (id.startsWith('node:') ? wrappers.module(id) : id);
+    const key = facade ?? (id.startsWith('node:') ? this.#skill.wrappers.module(id) : id);
     let module = this.#modules.get(key);
     if (!module) {
-      module = this.#compileModule(facade ?? wrappers.module(id));
+      module = this.#compileModule(facade ?? this.#skill.wrappers.module(id));
       this.#modules.set(key, module);
       this.#ids.set(module, id);
     }

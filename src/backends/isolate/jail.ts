@@ -59,9 +59,20 @@ function findSeccompProblem(): JailProblem | undefined {
   };
 }
 
-/** Asks the kernel whether the process is filtered, so that the host need not trust the process's own check. */
-export function requireConfined({ jail }: JailedProcess, pid: number): void {
-  if (jail !== 'none' && !/^Seccomp:\s*2$/m.test(readFileSync(`/proc/${pid}/status`, 'latin1')))
+/** Kernels before 5.9 do not count the filters. */
+function readFilters(pid: number): { isFiltered: boolean; count: number } {
+  const status = readFileSync(`/proc/${pid}/status`, 'latin1');
+  return { isFiltered: /^Seccomp:\s*2$/m.test(status), count: Number(/^Seccomp_filters:\s*(\d+)/m.exec(status)?.[1]) };
+}
+
+/**
+ * Asks the kernel whether the process is filtered, so that the host need not trust the process's own check. The filter
+ * that it inherited from a zygote does not count.
+ */
+export function requireConfined({ jail }: JailedProcess, pid: number, zygotePid?: number): void {
+  if (jail === 'none') return;
+  const { isFiltered, count } = readFilters(pid);
+  if (!isFiltered || (zygotePid && count <= readFilters(zygotePid).count))
     throw new Error('it is not under a seccomp filter');
 }
 
@@ -107,9 +118,9 @@ export class JailSelector {
     if (mayBeTheJail && jail === 'bubblewrap')
       this.bubblewrapProblem = {
         cause: `bubblewrap does not work here (${cause})`,
-        fix: explainBubblewrapFailure(cause, child.spawnfile).hint,
+        fix: explainBubblewrapFailure(cause, child?.spawnfile).hint,
       };
-    else if (mayBeTheJail && child.exitCode === JAIL_FAILED_EXIT_CODE)
+    else if (mayBeTheJail && child?.exitCode === JAIL_FAILED_EXIT_CODE)
       this.#seccompProblem = {
         cause: `seccomp does not work: ${cause}`,
         fix: 'Use a kernel with CONFIG_SECCOMP_FILTER. In a container, its profile must allow the seccomp system call.',

@@ -2,34 +2,26 @@
  * The pool of worker processes. A worker serves only one skill for one caller, so neither an escape from an isolate nor
  * a worker's caches can expose another skill's or another caller's data.
  */
-import { availableParallelism, totalmem } from 'node:os';
-import { getErrorMessage } from '../../errors.ts';
+import { availableParallelism } from 'node:os';
 import { DEFAULT_CALLER, FairSemaphore, type FairSemaphoreOptions } from '../../fair-semaphore.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
-import { GB } from '../../units.ts';
 import { Lanes, type SlotRequest } from '../lanes.ts';
-import { JailSelector } from './jail.ts';
+import { getDefaultBudget, type IdleBudget, IdleWorkers } from './idle-workers.ts';
+import type { JailSelector } from './jail.ts';
 import { lowerPriority } from './priority.ts';
-import { type Jail, type JailedProcess, spawnJailed, workerProgram } from './spawn.ts';
-import { Worker } from './worker.ts';
+import type { Worker } from './worker.ts';
+import { type FactoryOptions, type StartOptions, WorkerFactory } from './worker-factory.ts';
 
 type IsolateSettings = PolicySettings['isolate'];
 
-export interface PoolOptions extends FairSemaphoreOptions {
-  /** The maximum number of busy workers, and of idle workers for each caller. */
+export interface PoolOptions extends FairSemaphoreOptions, FactoryOptions {
+  /** The maximum number of busy workers. */
   size: number;
-  /** More than `size` workers may stay idle only while their total memory is within this limit. */
-  maxIdleBytes?: number;
-  /** Whether more calls are expected. If so, a spare worker is always started in advance. */
-  isLongLived: boolean;
-  /** A worker process that was spawned early, before the rest of the host had loaded. */
-  prespawned?: JailedProcess;
-  /** The operator's --no-jail. */
-  noJail?: boolean;
+  /** Limits the idle workers, whatever `size` is. */
+  idleBudget?: IdleBudget;
 }
 
 const IDLE_TIMEOUT_MS = 60_000;
-const MAX_IDLE_BYTES = Math.min(GB, totalmem() / 8, (process.constrainedMemory() || Infinity) / 8);
 /** Above this many jobs, preparing the next isolates would take CPU time from calls that are still running. */
 const HIGH_LOAD_JOBS = Math.max(8, 2 * availableParallelism());
 const QUIET_PERIOD_MS = 50;
@@ -46,37 +38,27 @@ export class WorkerPool {
   readonly jails: JailSelector;
 
   readonly #isLongLived: boolean;
-  readonly #size: number;
-  readonly #maxIdleBytes: number;
+  readonly #factory: WorkerFactory;
   readonly #lanes: Lanes;
-  readonly #all = new Set<Worker>();
-  /** The idle workers, oldest first. */
-  readonly #idle = new Map<Worker, { since: number; caller: string }>();
+  readonly #idle: IdleWorkers;
   /** Maps each busy worker to its caller. */
   readonly #busy = new Map<Worker, string>();
-  readonly #trimTimer = setInterval(() => this.#trim(), IDLE_TIMEOUT_MS / 4).unref();
+  readonly #trimTimer = setInterval(() => this.#idle.evictUnusedFor(IDLE_TIMEOUT_MS), IDLE_TIMEOUT_MS / 4).unref();
   readonly #spawnLock = new FairSemaphore(1);
   readonly #deprioritized = new WeakSet<Worker>();
   readonly #unprepared = new Set<Worker>();
   readonly #quietTimer = setTimeout(() => this.#prepareIdle(), QUIET_PERIOD_MS).unref();
-  #spare: Worker | undefined;
-  #isClosed = false;
 
-  constructor({ size, maxIdleBytes = MAX_IDLE_BYTES, isLongLived, prespawned, reserve, noJail }: PoolOptions) {
-    this.jails = new JailSelector(noJail);
-    this.#size = size;
-    this.#maxIdleBytes = maxIdleBytes;
-    this.#isLongLived = isLongLived;
-    this.#lanes = new Lanes({ size, reserve });
-    this.#spare = prespawned && this.#adopt(prespawned);
+  constructor(options: PoolOptions) {
+    this.#factory = new WorkerFactory(options);
+    this.jails = this.#factory.jails;
+    this.#isLongLived = options.isLongLived;
+    this.#lanes = new Lanes(options);
+    this.#idle = new IdleWorkers(options.idleBudget ?? getDefaultBudget());
   }
 
-  /** Starts a spare worker if there is none. A failure is ignored here, and reported by the next call. */
   warm(settings: IsolateSettings): void {
-    try {
-      if (this.#isLongLived && !this.#isClosed && !this.#spare?.isUsable)
-        this.#spare = this.#spawn(this.jails.choose(settings.jail));
-    } catch {}
+    this.#factory.warm(settings.jail);
   }
 
   /** Waits for a worker. Disposing of the result returns the worker to the pool. */
@@ -100,8 +82,7 @@ export class WorkerPool {
       this.#busy.delete(worker);
       if (this.#unprepared.size > 0) this.#quietTimer.refresh();
       if (settings.reuse === 'never' && worker.hasRun) worker.kill();
-      if (worker.isUsable) this.#idle.set(worker, { since: performance.now(), caller });
-      this.#trim();
+      if (worker.isUsable) this.#idle.add(worker, caller);
       this.warm(settings);
     });
     return Object.assign(resources.move(), { worker });
@@ -120,20 +101,17 @@ export class WorkerPool {
     return this.#isLongLived && !isUnderLoad;
   }
 
-  async close(): Promise<void> {
-    this.#isClosed = true;
+  close(): Promise<void> {
     clearInterval(this.#trimTimer);
     clearTimeout(this.#quietTimer);
-    for (const worker of this.#all) worker.kill();
-    await Promise.all([...this.#all].map(({ exited }) => exited));
+    return this.#factory.close();
   }
 
   /** A throttled caller prefers a worker with lowered priority. Any other caller takes one only as a last resort. */
   #takeIdle(digest: string, settings: IsolateSettings, caller: string, isThrottled: boolean): Worker | undefined {
     const jail = this.jails.choose(settings.jail);
-    const fits = (worker: Worker) =>
-      worker.digest === digest && worker.spawned.jail === jail && !(settings.reuse === 'never' && worker.hasRun);
-    const own = [...this.#idle].flatMap(([idle, last]) => (last.caller === caller && fits(idle) ? idle : []));
+    const fits = (worker: Worker) => worker.spawned.jail === jail && !(settings.reuse === 'never' && worker.hasRun);
+    const own = this.#idle.find(caller, digest).filter(fits);
     const worker =
       own.findLast((idle) => this.#deprioritized.has(idle) === isThrottled && idle.resetBaseline()) ??
       own.findLast((idle) => idle.resetBaseline());
@@ -142,8 +120,7 @@ export class WorkerPool {
   }
 
   #servesOthersThan(caller: string): boolean {
-    const callers = [...this.#busy.values(), ...this.#idle.values().map((last) => last.caller)];
-    return callers.some((other) => other !== caller);
+    return this.#idle.hasCallerOtherThan(caller) || this.#busy.values().some((other) => other !== caller);
   }
 
   async #deprioritize(worker: Worker): Promise<void> {
@@ -165,38 +142,18 @@ export class WorkerPool {
     const lock = await this.#spawnLock.acquire(caller, signal);
     const startedAt = performance.now();
     const hasBacklog = slots.isWaiting(caller);
-    const starting = this.#start(settings, { mayTakeSpare: false, lowerFirst: hasBacklog });
+    const starting = this.#start(settings, {
+      mayTakeSpare: false,
+      whileStarting: hasBacklog ? (worker) => this.#deprioritize(worker) : undefined,
+    });
     const pauseMs = (hasBacklog ? SPAWN_PAUSE.backlogFactor : SPAWN_PAUSE.factor) * (performance.now() - startedAt);
     setTimeout(() => lock[Symbol.dispose](), Math.min(pauseMs, SPAWN_PAUSE.maxMs));
     return starting;
   }
 
-  async #start(settings: IsolateSettings, { mayTakeSpare = true, lowerFirst = false } = {}): Promise<Worker> {
-    const jail = this.jails.choose(settings.jail);
-    const spare = mayTakeSpare && this.#spare?.isUsable && this.#spare.spawned.jail === jail ? this.#spare : undefined;
-    if (spare) this.#spare = undefined;
-    const worker = spare ?? this.#spawn(jail);
-    try {
-      await Promise.all([worker.ready(), lowerFirst && this.#deprioritize(worker)]);
-      this.jails.recordSuccess(worker.spawned);
-      return worker;
-    } catch (error) {
-      worker.kill();
-      // A spare may have been killed while it waited, which does not mean that the jail is broken.
-      if (!spare) this.jails.recordFailure(worker.spawned, getErrorMessage(error));
-      return this.#start(settings, { mayTakeSpare, lowerFirst });
-    }
-  }
-
-  #spawn(jail: Jail): Worker {
-    return this.#adopt(spawnJailed(workerProgram(), jail));
-  }
-
-  #adopt(spawned: JailedProcess): Worker {
-    const worker = new Worker(spawned);
-    this.#all.add(worker);
+  async #start(settings: IsolateSettings, options?: StartOptions): Promise<Worker> {
+    const worker = await this.#factory.start(settings.jail, options);
     worker.exited.then(() => {
-      this.#all.delete(worker);
       this.#unprepared.delete(worker);
       this.#idle.delete(worker);
     });
@@ -204,22 +161,6 @@ export class WorkerPool {
   }
 
   #prepareIdle(): void {
-    for (const worker of this.#idle.keys()) if (this.#unprepared.delete(worker)) worker.prepare();
-  }
-
-  /** Kills expired idle workers. Then, while too many remain, kills the oldest of the caller that has the most. */
-  #trim(): void {
-    const evict = (worker: Worker) => this.#idle.delete(worker) && worker.kill();
-    for (const [worker, { since }] of this.#idle) {
-      if (performance.now() - since < IDLE_TIMEOUT_MS) break;
-      evict(worker);
-    }
-    while (this.#idle.size > this.#size) {
-      const byCaller = Map.groupBy(this.#idle.keys(), (worker) => this.#idle.get(worker)?.caller);
-      const largest = byCaller.values().reduce((most, next) => (next.length > most.length ? next : most));
-      const bytes = this.#idle.keys().reduce((sum, worker) => sum + worker.privateBytes, 0);
-      if (!largest[0] || (largest.length <= this.#size && bytes <= this.#maxIdleBytes)) return;
-      evict(largest[0]);
-    }
+    for (const worker of this.#unprepared) if (this.#idle.has(worker) && this.#unprepared.delete(worker)) worker.prepare();
   }
 }

@@ -1,6 +1,6 @@
 /** Reads a process's memory and CPU time from the kernel. The worker is untrusted, so it is never asked. */
 import { execFileSync } from 'node:child_process';
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
 import { KB, MB } from '../../units.ts';
 
 export interface MemoryUsage {
@@ -16,6 +16,8 @@ export interface ProcessStats {
   intervalMs: number;
   memory(): MemoryUsage;
   cpuMs(): number;
+  /** The part of `privateBytes` that a forked process no longer shares with its parent. It is slow to measure. */
+  unsharedBytes?(): number;
   close(): void;
 }
 
@@ -49,6 +51,8 @@ function openProcStats(pid: number): ProcessStats {
         .slice(11);
       return (Number(user) + Number(system)) * TICK_MS;
     },
+    unsharedBytes: () =>
+      KB * Number(/\nPrivate_Dirty:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'latin1'))?.[1]),
     close() {
       closeSync(stat);
       closeSync(status);

@@ -209,9 +209,16 @@ export type Job = RunJob | CheckJob | ScanJob | PrepareJob;
 export interface Bundle {
   /** The exports of the native addon that the host named. */
   addon: unknown;
+  /** The paths of the program's files. */
+  names: string[];
   read(name: string): string;
   /** Runs a CommonJS file, once, and returns its exports. */
   load(name: string): unknown;
+  /**
+   * Set in a zygote, which is not jailed, so the program must call this before it reads from the host. It resolves once
+   * in each copy of the process, after that copy is jailed.
+   */
+  fork?(): Promise<void>;
 }
 
 /** The exit code of a process that could not jail itself. The cause is on its stderr. */

@@ -3,6 +3,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { dirname, isAbsolute, join, normalize } from 'node:path';
+import type { Readable } from 'node:stream';
 import { SandboxError } from '../../errors.ts';
 import { findKoffi } from '../../koffi.ts';
 import { PACKAGE_ROOT } from '../../paths.ts';
@@ -19,10 +20,15 @@ export interface JailedProgram {
   nodeFlags: string[];
   /** The path of a native addon to load before the filter is applied. */
   addon?: string;
+  /** Starts a zygote of the program, which takes requests from this socket. */
+  zygoteSocket?: number;
 }
 
 export interface JailedProcess {
-  child: ChildProcess;
+  /** Set if the host spawned the process. */
+  child?: ChildProcess;
+  /** Set if the process was forked. */
+  zygote?: JailedProcess;
   jail: Jail;
   socket: Socket;
   /** The pid of Node itself, which under bubblewrap is a child of `child`. Undefined if it never started. */
@@ -30,6 +36,8 @@ export interface JailedProcess {
   exited: Promise<void>;
   /** Returns the last 8 kB that the process wrote to stderr. */
   stderr: () => string;
+  /** Also keeps the host's event loop alive until the process has exited. */
+  kill(): void;
 }
 
 interface BuildConfig {
@@ -95,24 +103,33 @@ function readJailedPid(info: Socket): Promise<number | undefined> {
   });
 }
 
-function commandLine({ dir, nodeFlags, addon }: JailedProgram, jail: Jail): [string, ...string[]] {
+function commandLine({ dir, nodeFlags, addon, zygoteSocket }: JailedProgram, jail: Jail): [string, ...string[]] {
   const koffi = jail === 'none' ? '' : findKoffi();
   const bubblewrap = jail === 'bubblewrap' ? findBubblewrap() : '';
   if (koffi === undefined || bubblewrap === undefined)
     throw new SandboxError('BACKEND_UNAVAILABLE', 'A part of the jail is not installed.', 'Run `sandbox doctor`.');
   const flags = [...nodeFlags, '--disable-sigusr1'];
   const [entry, code] = [join(PACKAGE_ROOT, 'dist/jail'), join(PACKAGE_ROOT, 'dist', dir)];
-  if (!bubblewrap) return [process.execPath, ...flags, join(entry, 'main.js'), code, koffi, addon ?? ''];
+  const script = zygoteSocket === undefined ? 'main.js' : 'zygote.js';
+  if (!bubblewrap) return [process.execPath, ...flags, join(entry, script), code, koffi, addon ?? '', ''];
   const mounts = { '/jail': entry, [`/${dir}`]: code, '/koffi': koffi, '/addon.node': addon };
-  const inside = ['/jail/main.js', `/${dir}`, '/koffi', addon ? '/addon.node' : ''];
+  const inside = [`/jail/${script}`, `/${dir}`, '/koffi', addon ? '/addon.node' : '', 'namespaces'];
   return [bubblewrap, ...bubblewrapArguments(mounts), process.execPath, ...flags, ...inside];
 }
 
 export const workerProgram = (): JailedProgram => ({
   dir: 'worker',
-  nodeFlags: ['--no-node-snapshot'],
+  nodeFlags: ['--no-node-snapshot', '--no-memory-reducer'],
   addon: findAddon(),
 });
+
+export function collectStderr(stream: Readable | null): () => string {
+  let text = '';
+  stream?.on('data', (chunk) => {
+    text = `${text}${chunk}`.slice(-8192);
+  });
+  return () => text;
+}
 
 export function spawnJailed(program: JailedProgram, jail: Jail): JailedProcess {
   if (process.platform === 'win32') {
@@ -125,40 +142,39 @@ export function spawnJailed(program: JailedProgram, jail: Jail): JailedProcess {
     cwd: '/',
     // In its own session, the worker does not get a terminal's Ctrl-C before the host has canceled the call.
     detached: true,
-    stdio: [jail === 'none' ? 'pipe' : 'ignore', 'ignore', 'pipe', 'pipe', jail === 'bubblewrap' ? 'pipe' : 'ignore'],
+    stdio: [jail === 'none' ? 'pipe' : 'ignore', 'ignore', 'pipe', program.zygoteSocket ?? 'pipe', jail === 'bubblewrap' ? 'pipe' : 'ignore'],
   });
 
-  let stderr = '';
-  const appendStderr = (text: unknown) => {
-    stderr = `${stderr}${text}`.slice(-8192);
-  };
-  const exited = new Promise<void>((resolve) => child.on('error', appendStderr).on('close', () => resolve()));
+  let spawnError = '';
+  const exited = new Promise<void>((resolve) =>
+    child.on('error', (error) => (spawnError = String(error))).on('close', () => resolve()),
+  );
   if (!child.stdio)
     throw new SandboxError(
       'OVERLOADED',
       'The host has no file descriptors left for a worker.',
       'Call again later, or raise `ulimit -n`.',
     );
-  child.stderr?.on('data', appendStderr);
+  const readStderr = collectStderr(child.stderr);
 
   // An idle worker must not keep the host alive. Pipe errors are ignored, because the worker's exit reports them.
   const pipes = child.stdio as (Socket | null)[];
   child.unref();
   for (const pipe of pipes) pipe?.on('error', () => {}).unref();
   const pid = jail === 'bubblewrap' ? readJailedPid(pipes[4] as Socket) : Promise.resolve(child.pid);
-  return { child, jail, socket: pipes[3] as Socket, pid, exited, stderr: () => stderr };
+  const [socket, stderr] = [pipes[3] as Socket, () => spawnError + readStderr()];
+  return { child, jail, socket, pid, exited, stderr, kill: () => killSpawned(child, pid) };
 }
 
 /** Keeps the host's event loop alive until the process has exited. */
-export function keepHostAlive({ child }: JailedProcess): void {
-  child.ref();
-  for (const pipe of child.stdio) (pipe as Socket | null)?.ref();
+export function keepHostAlive({ child }: Pick<JailedProcess, 'child'>): void {
+  child?.ref();
+  for (const pipe of child?.stdio ?? []) (pipe as Socket | null)?.ref();
 }
 
-export function killJailed(spawned: JailedProcess): void {
-  const { child, socket, pid } = spawned;
-  keepHostAlive(spawned);
-  socket.destroy();
+function killSpawned(child: ChildProcess, pid: JailedProcess['pid']): void {
+  keepHostAlive({ child });
+  child.stdio[3]?.destroy();
   // Kills the inner process first, so that bubblewrap reaps it. Under an init that does not reap, it would be a zombie.
   pid
     .then((pid) => pid && child.exitCode === null && child.signalCode === null && process.kill(pid, 'SIGKILL'))

@@ -10,7 +10,7 @@ import { describeStartFailure, requireConfined } from './jail.ts';
 import { LimitMonitor, memoryError, type Sample } from './limit-monitor.ts';
 import { type MemoryUsage, openProcessStats, type ProcessStats } from './process-stats.ts';
 import { type Job, type JobOutcome, type Reply, type WorkerMessage, workerMessage } from './protocol.ts';
-import { type JailedProcess, killJailed } from './spawn.ts';
+import type { JailedProcess } from './spawn.ts';
 
 type WorkerRequest = Exclude<WorkerMessage, { op: 'ready' | 'end' }>;
 export type SendReply = (reply: Reply, body?: Buffer) => void;
@@ -42,6 +42,8 @@ export type JobReport = JobResult & { usage: Usage };
 const START_TIMEOUT_MS = 30_000;
 /** The most memory that a worker may keep from earlier jobs, since a later job could use it without being charged. */
 const MAX_RETAINED_BYTES = 96 * MB;
+/** What the kernel holds for a worker, mostly in page tables. */
+const KERNEL_BYTES = MB;
 const MAX_UNREAD_BYTES = 64 * MB;
 const NOTIFICATIONS: WorkerRequest['op'][] = ['print', 'fetch', 'pull', 'abort', 'await-stop', 'observed'];
 /** How long a stopped function may take to read `ctx.signal`. A caller may cancel on a log line printed just before. */
@@ -70,14 +72,19 @@ export class Worker {
   /** Whether the worker has run any of the skill's code. */
   hasRun = false;
   isUsable = true;
-  /** The worker's private memory when it started, or when its last job ended. */
-  privateBytes = 0;
+  /** Whether the process ended by itself, and not for lack of memory. */
+  hasCrashed = false;
 
   readonly #frames = new FrameReader();
   readonly #started = Promise.withResolvers<void>();
   #stats: ProcessStats | undefined;
   #baseline: Sample | undefined;
   #initialResidentBytes = 0;
+  /** When the worker started, or when its last job ended. */
+  #privateBytes = 0;
+  /** The part of that which is still shared with a zygote. */
+  #sharedBytes = 0;
+  #estimates = 0;
   #current: { options: JobOptions; serve: RequestHandler; settle(result: JobResult): void } | undefined;
   #isAwaitingReply = false;
 
@@ -91,13 +98,14 @@ export class Worker {
   async ready(): Promise<void> {
     if (this.#stats) return;
     const timer = setTimeout(() => this.kill(), START_TIMEOUT_MS);
-    const [, pid] = await Promise.all([this.#started.promise, this.spawned.pid]).finally(() => clearTimeout(timer));
+    const starting = Promise.all([this.#started.promise, this.spawned.pid, this.spawned.zygote?.pid]);
+    const [, pid, zygotePid] = await starting.finally(() => clearTimeout(timer));
     if (!this.isUsable || !pid) throw new Error(describeStartFailure(this.spawned));
-    requireConfined(this.spawned, pid);
+    requireConfined(this.spawned, pid, zygotePid);
     this.#stats = openProcessStats(pid);
     this.#baseline = takeSample(this.#stats);
     this.#initialResidentBytes = this.#baseline.residentBytes;
-    this.privateBytes = this.#baseline.privateBytes;
+    this.#privateBytes = this.#baseline.privateBytes;
   }
 
   /**
@@ -139,7 +147,7 @@ export class Worker {
       // The next call would compile all functions eagerly (see code-cache.ts), which could push it over the limit.
       const isNearLimit = job.type === 'run' && monitor.usage.peakMemoryBytes > limits.memory / 2;
       if (error || result.error || isNearLimit || this.#retainsTooMuch(monitor.last)) this.kill();
-      this.privateBytes = monitor.last.privateBytes;
+      this.#privateBytes = monitor.last.privateBytes;
       resolve(error ? { error } : result);
     };
     const stop = (error: SandboxError) => {
@@ -178,6 +186,16 @@ export class Worker {
     return { ...result, usage: monitor.usage };
   }
 
+  /** Returns how much memory killing the worker would free. */
+  estimateBytes(): number {
+    // Sharing changes most in the first jobs, so it is measured ever more rarely.
+    if (this.spawned.zygote && Math.log2(++this.#estimates) % 3 === 1) {
+      const unshared = tryOrUndefined(() => this.#stats?.unsharedBytes?.());
+      this.#sharedBytes = unshared ? this.#privateBytes - unshared : 0;
+    }
+    return KERNEL_BYTES + this.#privateBytes - this.#sharedBytes;
+  }
+
   /** Tells the worker to create its next isolate. */
   prepare(): void {
     if (this.isUsable) this.spawned.socket.write(encodeFrame({ type: 'prepare' } satisfies Job));
@@ -186,7 +204,7 @@ export class Worker {
   kill(): void {
     if (!this.isUsable) return;
     this.isUsable = false;
-    killJailed(this.spawned);
+    this.spawned.kill();
   }
 
   #retainsTooMuch({ residentBytes }: MemoryUsage): boolean {
@@ -223,11 +241,13 @@ export class Worker {
   };
 
   #onExit(): void {
+    const wasKilled = !this.isUsable;
     this.isUsable = false;
     this.#started.resolve();
     const options = this.#current?.options;
     // V8 aborts the whole process when some allocations fail.
     const outOfMemory = options && OUT_OF_MEMORY.test(this.spawned.stderr());
+    this.hasCrashed = !wasKilled && !outOfMemory;
     this.#current?.settle({
       error: outOfMemory ? memoryError(options.limits, options.label) : interruptedError('died'),
     });

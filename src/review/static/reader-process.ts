@@ -9,7 +9,7 @@ import {
   type JailSetting,
   requireConfined,
 } from '../../backends/isolate/jail.ts';
-import { type JailedProcess, keepHostAlive, killJailed, spawnJailed } from '../../backends/isolate/spawn.ts';
+import { type JailedProcess, keepHostAlive, spawnJailed } from '../../backends/isolate/spawn.ts';
 import { getErrorMessage } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import type { ReaderLimits } from './limits.ts';
@@ -23,7 +23,7 @@ export interface ReaderJail {
 }
 
 async function waitUntilJailed(spawned: JailedProcess): Promise<void> {
-  using _deadline = setTimeout(() => killJailed(spawned), START_TIMEOUT_MS);
+  using _deadline = setTimeout(() => spawned.kill(), START_TIMEOUT_MS);
   const greeting = once(spawned.socket, 'data').catch(() => spawned.exited);
   const [hasGreeted, pid] = await Promise.all([Promise.race([greeting, spawned.exited]), spawned.pid]);
   if (!hasGreeted || !pid) throw new Error(describeStartFailure(spawned));
@@ -54,7 +54,7 @@ export class ReaderProcess implements Disposable {
         jails.recordSuccess(spawned);
         return new ReaderProcess(limits, spawned);
       } catch (error) {
-        killJailed(spawned);
+        spawned.kill();
         jails.recordFailure(spawned, getErrorMessage(error));
       }
     }
@@ -105,7 +105,7 @@ export class ReaderProcess implements Disposable {
   }
 
   #fail(reason: string): void {
-    if (!this.#failure) killJailed(this.#spawned);
+    if (!this.#failure) this.#spawned.kill();
     this.#failure ??= reason;
     this.#current?.end(this.#failure);
   }
