@@ -1,4 +1,5 @@
 /** Looks up skills by name, across the skills folders, the versions stored by `sandbox add`, and host functions. */
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { forEachCooperatively } from '../concurrency.ts';
 import { SandboxError } from '../errors.ts';
@@ -126,7 +127,8 @@ export class Catalog {
   /** Gives a skill that was called by its path the qualified names that it has in the skills folders. */
   withQualifiedNames(skill: Skill): Skill {
     const [realPath = ''] = skill.sources;
-    const roots = this.#dirs.flatMap((dir) => [dir, findRealPath(dir) ?? dir]);
+    // Most default folders do not exist, and a failed `realpath` is slow.
+    const roots = this.#dirs.filter(existsSync).flatMap((dir) => [dir, findRealPath(dir) ?? dir]);
     const qualified = roots.flatMap((root) =>
       skill.sources.flatMap((path) =>
         isWithin(root, path) ? listQualifiedNames(skill.name, root, path, realPath) : [],

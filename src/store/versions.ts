@@ -90,8 +90,7 @@ export class Versions extends Table {
 
   /** Returns the first of a skill's names that is disabled. */
   findDisabled(names: string[]): string | undefined {
-    const sql = 'SELECT name FROM disabled WHERE name IN (SELECT value FROM json_each(?))';
-    return this.db.value<string | undefined>(sql, JSON.stringify(names));
+    return names.find((name) => this.db.exists('SELECT 1 FROM disabled WHERE name = ?', name));
   }
 
   disabledNames(): Set<string> {
