@@ -29,7 +29,8 @@ export function memoryOfTree(root) {
     }
   };
   const sizes = pids.map(
-    (pid) => kilobytes(`/proc/${pid}/smaps_rollup`, /^Pss: +(\d+)/m) + kilobytes(`/proc/${pid}/status`, /^VmPTE:\s+(\d+)/m),
+    (pid) =>
+      kilobytes(`/proc/${pid}/smaps_rollup`, /^Pss: +(\d+)/m) + kilobytes(`/proc/${pid}/status`, /^VmPTE:\s+(\d+)/m),
   );
   return { processes: pids.length, megabytes: sizes.reduce((sum, size) => sum + size, 0) / 1024 };
 }

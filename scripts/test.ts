@@ -32,7 +32,7 @@ const SEPARATE_SUITES: Record<string, string> = {
 };
 /** The tests of confinement, where root and an ordinary user take different paths. The `user` suite repeats them. */
 const USER_FILES =
-  'test/{backends,native/{confinement,limits,mounts,overlay},process/faults,workspace/workspace,isolate/{hostile,separation}}.test.js';
+  'test/{backends,native/{confinement,limits,mounts,overlay},process/faults,workspace/workspace,isolate/{hostile,separation,zygote}}.test.js';
 
 /** Tests of code that both drivers share. Each also runs natively, so the suite `engine-brief` does not repeat them. */
 const SAME_ON_BOTH_DRIVERS = [

@@ -30,7 +30,11 @@ const confinement = new Confinement(kernel);
  * script runs, so it is started again, under a filter that ignores the first and refuses the second.
  */
 function restartForkable(): void {
-  const ignoreDontFork = seccomp.byArgument({ argument: 2, values: [MADV_DONTFORK] }, seccomp.failWith(0), seccomp.allow);
+  const ignoreDontFork = seccomp.byArgument(
+    { argument: 2, values: [MADV_DONTFORK] },
+    seccomp.failWith(0),
+    seccomp.allow,
+  );
   const rules: [seccomp.Syscall, seccomp.Verdict][] = [
     ['madvise', ignoreDontFork],
     ['io_uring_setup', seccomp.failWith(seccomp.ENOSYS)],
@@ -80,7 +84,10 @@ function serveForks(): void {
   for (;;) {
     const descriptors = receiveDescriptors(kernel, HOST_SOCKET);
     if (!descriptors) break;
-    if (fork() === 0) return detach(descriptors, inherited);
+    if (fork() === 0) {
+      detach(descriptors, inherited);
+      return;
+    }
     for (const descriptor of descriptors) kernel.call('close', descriptor);
   }
   // The copies die with the zygote. While SIGCHLD is ignored, this waits for the last of them.
@@ -98,5 +105,7 @@ async function forkJailed(): Promise<void> {
 if (stage === RESTARTED) {
   confinement.dieWithParent();
   confinement.closeDescriptors();
-  createBundle(programDir, readFiles(programDir), { addon: requireFromDisk(addonPath), fork: forkJailed }).load('main.js');
+  createBundle(programDir, readFiles(programDir), { addon: requireFromDisk(addonPath), fork: forkJailed }).load(
+    'main.js',
+  );
 } else restartForkable();

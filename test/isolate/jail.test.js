@@ -8,8 +8,9 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { JailSelector } from '../../src/backends/isolate/jail.ts';
 import { openProcessStats } from '../../src/backends/isolate/process-stats.ts';
-import { keepHostAlive, killJailed, spawnJailed, workerProgram } from '../../src/backends/isolate/spawn.ts';
+import { keepHostAlive, spawnJailed, workerProgram } from '../../src/backends/isolate/spawn.ts';
 import { Worker } from '../../src/backends/isolate/worker.ts';
+import { Zygote } from '../../src/backends/isolate/zygote.ts';
 import { findKoffi } from '../../src/koffi.ts';
 import { policyFile } from '../support/policy.js';
 import { isRunning, procFile, workersOf } from '../support/processes.js';
@@ -20,6 +21,7 @@ import { HEADERS, syscallsIn } from './syscall-numbers.js';
 
 const ECHO = script('export default (input) => input');
 const READER = { dir: 'reader', nodeFlags: [] };
+const PROGRAMS = { worker: workerProgram(), 'forked worker': { ...workerProgram(), isForked: true }, reader: READER };
 const NO_ENGINE = { DOCKER_HOST: `unix://${folder()}/none.sock` };
 const skip = !existsSync(HEADERS[process.arch]) && "the kernel's headers are not installed";
 const numbers = skip ? {} : syscallsIn(readFileSync(HEADERS[process.arch], 'utf8'));
@@ -29,9 +31,11 @@ async function probe(t, program, jail, attempts) {
   const koffiPath = jail === 'bubblewrap' ? '/koffi' : findKoffi();
   const code = `(${installProbe})(${JSON.stringify({ koffiPath, attempts })})`;
   const nodeFlags = [...program.nodeFlags, `--import=data:text/javascript,${encodeURIComponent(code)}`];
-  const spawned = spawnJailed({ ...program, nodeFlags }, jail);
-  keepHostAlive(spawned);
-  t.after(() => killJailed(spawned));
+  const zygote = program.isForked && new Zygote({ ...program, nodeFlags }, jail);
+  const spawned = zygote ? zygote.fork() : spawnJailed({ ...program, nodeFlags }, jail);
+  const root = spawned.zygote ?? spawned;
+  keepHostAlive(root);
+  t.after(() => root.kill());
   await Promise.race([once(spawned.socket, 'data'), spawned.exited]);
   return spawned;
 }
@@ -94,13 +98,14 @@ async function targets(t) {
     unshare: [0],
     prctl: [1, 0],
     seccomp: [1],
+    close: [2],
   };
   const present = Object.entries(calls).filter(([name]) => name in numbers);
   const attempts = Object.fromEntries(present.map(([name, args]) => [name, [numbers[name], ...args]]));
   return { home, file, pid, attempts };
 }
 
-for (const [name, program] of Object.entries({ worker: workerProgram(), reader: READER }))
+for (const [name, program] of Object.entries(PROGRAMS))
   for (const jail of ['seccomp', 'bubblewrap'])
     test(`a ${name} under ${jail} cannot use files, sockets, processes, signals or io_uring`, {
       skip,

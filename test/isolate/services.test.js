@@ -9,7 +9,7 @@ import { cryptoServices } from '../../sandboxes/isolate/worker/services/crypto.t
 import { urlServices } from '../../sandboxes/isolate/worker/services/url.ts';
 import { zlibServices } from '../../sandboxes/isolate/worker/services/zlib.ts';
 import { descendants, isRunning, workersOf } from '../support/processes.js';
-import { folder, openSandbox, script } from '../support/sandbox.js';
+import { folder, openSandbox, script, until } from '../support/sandbox.js';
 
 const MB = 2 ** 20;
 let onLog = () => {};
@@ -112,6 +112,8 @@ describe('the next call of a worker', () => {
     await using own = await openSandbox();
     const skill = skillOf(body);
     const first = await own.exec(skill, { input: 'first' });
+    // The call's worker, the zygote and the spare.
+    await until(() => workersOf().length === 3);
     const workers = descendants();
     const second = await own.exec(skill, { input: 'second' });
     assert.deepEqual(

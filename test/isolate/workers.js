@@ -12,7 +12,15 @@ export async function withWorker(pool, digest, work, { reuse = 'skill', caller }
 export async function adoptAsWorker(child) {
   const socket = child.stdio[3].on('error', () => {});
   const [pid, exited] = [Promise.resolve(child.pid), once(child, 'close')];
-  const worker = new Worker({ child, jail: 'none', socket, pid, exited, stderr: () => '' });
+  const worker = new Worker({
+    child,
+    jail: 'none',
+    socket,
+    pid,
+    exited,
+    stderr: () => '',
+    kill: () => child.kill('SIGKILL'),
+  });
   await worker.ready();
   return worker;
 }

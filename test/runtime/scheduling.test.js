@@ -1,15 +1,17 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, getPriority } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { getDefaultBudget } from '../../src/backends/isolate/idle-workers.ts';
 import { WorkerPool } from '../../src/backends/isolate/pool.ts';
 import { Worker } from '../../src/backends/isolate/worker.ts';
 import { createToken, revokeTokens } from '../../src/operations/tokens.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
 import { withWorker } from '../isolate/workers.js';
 import { codeOf, ECHO, hosting, skillsFolder } from '../support/catalog.js';
-import { folder } from '../support/sandbox.js';
+import { folder, ROOT } from '../support/sandbox.js';
 import { HANG, occupyWorker, untilQueued, untilRunning } from './support.js';
 
 const READ = 'import fs from "node:fs"; export default () => fs.readFileSync("a", "utf8")';
@@ -52,28 +54,32 @@ function createPool(t, options) {
   return (digest, caller) => withWorker(pool, digest, async (worker) => worker, { caller });
 }
 
-test("every caller keeps a warm worker, but no caller keeps more idle workers than the pool's size", async (t) => {
+test("the number of warm workers does not depend on the pool's size", async (t) => {
   const use = createPool(t, { size: 1 });
-  const workers = [await use('a', 'ada'), await use('a', 'bob'), await use('a', 'cy'), await use('b', 'cy')];
-  assert.deepEqual(
-    workers.map(({ isUsable }) => isUsable),
-    [true, true, false, true],
-  );
-  assert.ok((await use('a', 'ada')) === workers[0]);
+  const workers = [await use('a', 'ada'), await use('b', 'ada'), await use('a', 'bob')];
+  assert.ok((await use('a', 'ada')) === workers[0] && (await use('b', 'ada')) === workers[1]);
+  assert.equal(new Set(workers).size, 3);
 });
 
-test("idle workers beyond the pool's size are kept only up to a memory limit", async (t) => {
-  const { privateBytes } = await createPool(t, { size: 1 })('a', 'ada');
-  const use = createPool(t, { size: 1, maxIdleBytes: 2.5 * privateBytes });
-  const workers = [await use('a', 'ada'), await use('a', 'bob'), await use('a', 'cy')];
+test('idle workers are kept within a memory budget, and the least recently used is evicted', async (t) => {
+  const bytes = 2.5 * (await createPool(t, { size: 1 })('a', 'ada')).estimateBytes();
+  const use = createPool(t, { size: 8, idleBudget: { bytes, workers: 100 } });
+  const workers = [await use('a', 'ada'), await use('b', 'ada'), await use('a', 'ada'), await use('c', 'ada')];
   assert.deepEqual(
     workers.map(({ isUsable }) => isUsable),
-    [false, true, true],
+    [true, false, true, true],
   );
+});
+
+test("the default budget follows a cgroup's memory limit, and the limit on open files", (t) => {
+  t.mock.method(process, 'constrainedMemory', () => 2 ** 29);
+  assert.equal(getDefaultBudget().bytes, 2 ** 26);
+  const program = `import('${ROOT}/src/backends/isolate/idle-workers.ts').then((m) => console.log(m.getDefaultBudget().workers))`;
+  assert.equal(Number(execFileSync('prlimit', ['--nofile=200', process.execPath, '-e', program])), 10);
 });
 
 test("a flood of many skills does not evict another caller's warm worker", async (t) => {
-  const use = createPool(t, { size: 2, maxIdleBytes: 0 });
+  const use = createPool(t, { size: 2, idleBudget: { bytes: Infinity, workers: 2 } });
   const warm = await use('own', 'bob');
   for (const digest of ['a', 'b', 'c']) await use(digest, 'ada');
   assert.ok((await use('own', 'bob')) === warm);

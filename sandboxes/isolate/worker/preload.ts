@@ -5,7 +5,7 @@
 import type { CheckJob, RunJob, ScanJob } from '../../../src/backends/isolate/protocol.ts';
 import { withScriptedHost } from './channel.ts';
 import { bundleNames, codeCache, getBundleCode, ivm, loadBundle } from './engine.ts';
-import { DEFAULT_MEMORY_MB as memoryMb, JobRunner } from './jobs.ts';
+import { JobRunner, DEFAULT_MEMORY_MB as memoryMb } from './jobs.ts';
 import { getLibCode } from './wrappers.ts';
 
 const SAMPLE = "import { join } from 'node:path';\nexport default ({ name }) => ({ path: join('/', name) });";
@@ -36,7 +36,8 @@ async function runSampleJobs(): Promise<void> {
     ...{ executionId: '', entry, cwd: '/', form: 'auto', args: [], inputAsArgument: false, env: {} },
     ...{ outputLimit: 1024, bodyLimit: 0, isObserved: false },
   };
-  for (let left = SAMPLE_RUNS - 1; left >= 0; left--) await runJob({ type: 'run', memoryMb, prepareNext: left > 0, launch });
+  for (let left = SAMPLE_RUNS - 1; left >= 0; left--)
+    await runJob({ type: 'run', memoryMb, prepareNext: left > 0, launch });
 }
 
 /** A collection in a copy would write to pages that it shares with the zygote, and the kernel would duplicate them. */

@@ -19,7 +19,13 @@ function createMessage(kernel: Kernel): Buffer {
 /** Returns false if the socket is closed or full. */
 export function sendDescriptors(kernel: Kernel, socket: number, descriptors: [number, number, number]): boolean {
   const message = createMessage(kernel);
-  new Int32Array(message.buffer, CONTROL).set([DESCRIPTORS - CONTROL + 4 * COUNT, 0, SOL_SOCKET, SCM_RIGHTS, ...descriptors]);
+  new Int32Array(message.buffer, CONTROL).set([
+    DESCRIPTORS - CONTROL + 4 * COUNT,
+    0,
+    SOL_SOCKET,
+    SCM_RIGHTS,
+    ...descriptors,
+  ]);
   return kernel.call('sendmsg', socket, message, MSG_NOSIGNAL | MSG_DONTWAIT) === 1;
 }
 

@@ -66,7 +66,7 @@ export class IdleWorkers {
     const group = entry && this.#groups.get(entry.caller);
     if (!group) return;
     this.#entries.delete(worker);
-    const others = this.find(entry.caller, worker.digest).filter((other) => other !== worker);
+    const others = (group.byDigest.get(worker.digest) ?? []).filter((other) => other !== worker);
     if (others.length > 0) group.byDigest.set(worker.digest, others);
     else group.byDigest.delete(worker.digest);
     this.#bytes -= entry.bytes;

@@ -118,7 +118,7 @@ export class JailSelector {
     if (mayBeTheJail && jail === 'bubblewrap')
       this.bubblewrapProblem = {
         cause: `bubblewrap does not work here (${cause})`,
-        fix: explainBubblewrapFailure(cause, child?.spawnfile).hint,
+        fix: explainBubblewrapFailure(cause, String(child?.spawnfile)).hint,
       };
     else if (mayBeTheJail && child?.exitCode === JAIL_FAILED_EXIT_CODE)
       this.#seccompProblem = {

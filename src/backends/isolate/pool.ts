@@ -161,6 +161,7 @@ export class WorkerPool {
   }
 
   #prepareIdle(): void {
-    for (const worker of this.#unprepared) if (this.#idle.has(worker) && this.#unprepared.delete(worker)) worker.prepare();
+    for (const worker of this.#unprepared)
+      if (this.#idle.has(worker) && this.#unprepared.delete(worker)) worker.prepare();
   }
 }

@@ -142,7 +142,13 @@ export function spawnJailed(program: JailedProgram, jail: Jail): JailedProcess {
     cwd: '/',
     // In its own session, the worker does not get a terminal's Ctrl-C before the host has canceled the call.
     detached: true,
-    stdio: [jail === 'none' ? 'pipe' : 'ignore', 'ignore', 'pipe', program.zygoteSocket ?? 'pipe', jail === 'bubblewrap' ? 'pipe' : 'ignore'],
+    stdio: [
+      jail === 'none' ? 'pipe' : 'ignore',
+      'ignore',
+      'pipe',
+      program.zygoteSocket ?? 'pipe',
+      jail === 'bubblewrap' ? 'pipe' : 'ignore',
+    ],
   });
 
   let spawnError = '';

@@ -3,7 +3,7 @@
  * does not work, and for a host's first worker, a new Node is started in the same jail.
  */
 import { getErrorMessage, tryOrUndefined } from '../../errors.ts';
-import { type JailSetting, JailSelector } from './jail.ts';
+import { JailSelector, type JailSetting } from './jail.ts';
 import { type Jail, type JailedProcess, spawnJailed, workerProgram } from './spawn.ts';
 import { Worker } from './worker.ts';
 import { Zygote } from './zygote.ts';
@@ -78,7 +78,9 @@ export class WorkerFactory {
     this.#isClosed = true;
     for (const worker of this.#workers) worker.kill();
     for (const zygote of this.#zygotes) zygote.process.kill();
-    await Promise.all([...this.#workers, ...this.#zygotes.values().map(({ process }) => process)].map(({ exited }) => exited));
+    await Promise.all(
+      [...this.#workers, ...this.#zygotes.values().map(({ process }) => process)].map(({ exited }) => exited),
+    );
   }
 
   #takeSpare(jail: Jail): Worker | undefined {
@@ -89,7 +91,7 @@ export class WorkerFactory {
   }
 
   #create(jail: Jail, mayFork: boolean): Worker {
-    // A zygote takes longer to start than one worker does, and it jails its copies with the same library that forks.
+    // A zygote takes longer to start than one worker does. Without a jail, the library that forks may be missing.
     const shouldFork = mayFork && this.#isLongLived && this.#hasSpawned && jail !== 'none' && this.#canFork !== false;
     const forked = shouldFork ? tryOrUndefined(() => this.#getZygote(jail).fork()) : undefined;
     return this.#adopt(forked ?? spawnJailed(workerProgram(), jail));
@@ -98,7 +100,7 @@ export class WorkerFactory {
   #getZygote(jail: Jail): Zygote {
     if (this.#zygote?.process.jail === jail && !this.#zygote.isRetired) return this.#zygote;
     this.#zygote?.retire();
-    const zygote = new Zygote(jail);
+    const zygote = new Zygote(workerProgram(), jail);
     this.#zygotes.add(zygote);
     zygote.process.exited.then(() => this.#zygotes.delete(zygote));
     this.#zygote = zygote;

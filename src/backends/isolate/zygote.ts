@@ -2,9 +2,11 @@
 import { closeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Socket } from 'node:net';
+import { tryOrUndefined } from '../../errors.ts';
+import { findKoffi } from '../../koffi.ts';
 import { Kernel } from '../kernel.ts';
 import { sendDescriptors } from './descriptor-passing.ts';
-import { collectStderr, findKoffi, type Jail, type JailedProcess, spawnJailed, workerProgram } from './spawn.ts';
+import { collectStderr, type Jail, type JailedProcess, type JailedProgram, spawnJailed } from './spawn.ts';
 
 const [AF_UNIX, SOCK_STREAM, SOCK_CLOEXEC, F_GETOWN] = [1, 1, 0x80000, 9];
 
@@ -32,11 +34,10 @@ export class Zygote {
   /** Undefined once the zygote is retired. */
   #requests: number | undefined;
 
-  constructor(jail: Jail) {
+  constructor(program: JailedProgram, jail: Jail) {
     using resources = new DisposableStack();
     const [own, other] = createSocketPair(resources);
     this.#requests = own;
-    const program = workerProgram();
     try {
       // A fork has none of V8's background threads.
       const nodeFlags = [...program.nodeFlags, '--single-threaded'];
@@ -63,7 +64,10 @@ export class Zygote {
 
     // The worker has made itself the socket's owner before it writes. No skill has run in it by then.
     const { promise: pid, resolve } = Promise.withResolvers<number | undefined>();
-    socket.once('data', () => resolve(socket.destroyed ? undefined : getKernel().call('fcntl', own, F_GETOWN)));
+    socket.once('data', () => {
+      const owner = socket.destroyed ? 0 : getKernel().call('fcntl', own, F_GETOWN);
+      resolve(owner > 0 ? owner : undefined);
+    });
     socket.once('close', () => resolve(undefined));
     return {
       jail: this.process.jail,
@@ -75,9 +79,12 @@ export class Zygote {
       stderr: collectStderr(stderr),
       kill() {
         stderr.ref();
-        // A worker whose id is not known yet exits when it first uses the socket.
         socket.destroy();
-        pid.then((pid) => pid && !stderr.readableEnded && process.kill(pid, 'SIGKILL')).catch(() => {});
+        pid.then((pid) => {
+          // A worker whose id is not known has had no job, and exits when it first uses the socket.
+          if (!pid) stderr.destroy();
+          else if (!stderr.readableEnded) tryOrUndefined(() => process.kill(pid, 'SIGKILL'));
+        });
       },
     };
   }

@@ -1,0 +1,137 @@
+/** Tests that workers forked from a zygote are as separate from each other as workers that were started one by one. */
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync, readlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { findBubblewrap } from '../../src/backends/bubblewrap.ts';
+import { requireConfined } from '../../src/backends/isolate/jail.ts';
+import { WorkerFactory } from '../../src/backends/isolate/worker-factory.ts';
+import { descendants, isRunning, procFile } from '../support/processes.js';
+import { folder, openSandbox, ROOT, script, until } from '../support/sandbox.js';
+
+const PATHS = { bubblewrap: process.env.PATH, seccomp: folder() };
+
+function usePath(t, PATH) {
+  const before = { ...process.env };
+  Object.assign(process.env, { PATH, XDG_CACHE_HOME: folder() });
+  t.after(() => {
+    delete process.env.XDG_CACHE_HOME;
+    Object.assign(process.env, before);
+  });
+}
+
+/** Returns a function that starts a worker. A host's first worker is never forked, so that one is already started. */
+async function openFactory(t, PATH = process.env.PATH) {
+  usePath(t, PATH);
+  const factory = new WorkerFactory({ isLongLived: true });
+  t.after(() => factory.close());
+  await factory.start('auto');
+  return async () => {
+    const worker = await factory.start('auto');
+    const { jail, pid, zygote } = worker.spawned;
+    return { worker, jail, pid: await pid, zygotePid: await zygote?.pid };
+  };
+}
+
+const listDescriptors = (pid) => readdirSync(`/proc/${pid}/fd`).map((name) => readlinkSync(`/proc/${pid}/fd/${name}`));
+const readEventfdIds = (pid) =>
+  readdirSync(`/proc/${pid}/fdinfo`).flatMap((name) => procFile(pid, `fdinfo/${name}`).match(/^eventfd-id.*/m) ?? []);
+
+for (const [jail, PATH] of Object.entries(PATHS)) {
+  test(`under ${jail}, a forked worker shares no descriptor, writable memory or session with another process`, async (t) => {
+    const start = await openFactory(t, PATH);
+    const [first, second] = [await start(), await start()];
+    assert.deepEqual([first.jail, first.zygotePid], [jail, second.zygotePid]);
+    const pids = [first.pid, second.pid, first.zygotePid];
+    const open = pids.flatMap((pid) => [...new Set(listDescriptors(pid)), ...readEventfdIds(pid)]);
+    const identifiable = open.filter((name) => !/^(\/dev\/null|anon_inode:\[event(fd|poll)\])$/.test(name));
+    assert.deepEqual(identifiable, [...new Set(identifiable)]);
+    assert.equal(listDescriptors(first.pid).filter((name) => name.includes('eventpoll')).length, 1);
+    assert.doesNotMatch(procFile(first.pid, 'maps'), / rw.s /);
+    assert.equal(Number(procFile(first.pid, 'stat').split(') ')[1].split(' ')[3]), first.pid);
+    assert.match(procFile(first.pid, 'status'), /CapPrm:\s+0+\nCapEff:\s+0+\n.*NoNewPrivs:\s+1/s);
+  });
+
+  test(`under ${jail}, forked workers do not repeat each other's random numbers`, async (t) => {
+    usePath(t, PATH);
+    await using sandbox = await openSandbox();
+    const values = [];
+    for (let index = 0; index < 4; index++) {
+      const skill = script(`import crypto from 'node:crypto'; // ${index}
+        export default () => [Math.random(), crypto.randomUUID(), crypto.randomBytes(16).toString('hex'),
+          crypto.generateKeyPairSync('ed25519').privateKey.export({ format: 'jwk' }).d]`);
+      values.push(...(await sandbox.exec(skill)).data);
+    }
+    assert.equal(new Set(values).size, 16);
+  });
+
+  test(`under ${jail}, a zygote and its workers die with their killed host`, async () => {
+    const skills = [script('export default () => 1'), script('console.log("busy"); for (;;);')];
+    const program = `const { createSandbox } = await import(${JSON.stringify(join(ROOT, 'dist/index.js'))});
+      const sandbox = await createSandbox({ onEvent: ({ type }) => type === 'log' && console.log('running') });
+      for (const skill of process.argv.slice(1)) await sandbox.exec(skill);`;
+    const env = { ...process.env, PATH, XDG_CACHE_HOME: folder() };
+    const host = spawn(process.execPath, ['--input-type=module', '-e', program, ...skills], { env });
+    await once(host.stdout, 'data');
+    const started = descendants(host.pid);
+    assert.ok(started.filter((pid) => procFile(pid, 'cmdline').includes('zygote.js')).length >= 2);
+    host.kill('SIGKILL');
+    await until(() => !started.some(isRunning));
+  });
+}
+
+test('under bubblewrap, each forked worker has its own namespaces', async (t) => {
+  const start = await openFactory(t);
+  const [first, second] = [await start(), await start()];
+  for (const kind of ['user', 'pid', 'net', 'ipc', 'uts']) {
+    const ids = [first.pid, second.pid, first.zygotePid, 'self'].map((pid) => readlinkSync(`/proc/${pid}/ns/${kind}`));
+    assert.equal(new Set(ids).size, 4, kind);
+  }
+  assert.throws(() => writeFileSync(`/proc/${first.pid}/root/new`, ''), { code: 'EROFS' });
+});
+
+test('where a worker cannot have its own namespaces by forking, it is started in a bubblewrap of its own', async (t) => {
+  const dir = folder();
+  writeFileSync(join(dir, 'bwrap'), `#!/bin/sh\nexec ${findBubblewrap()} --disable-userns "$@"`, { mode: 0o755 });
+  const start = await openFactory(t, dir);
+  for (const { jail, zygotePid } of [await start(), await start()])
+    assert.deepEqual([jail, zygotePid], ['bubblewrap', undefined]);
+});
+
+// A copy has no thread but the one that forked, and isolated-vm would go on handing work to its missing ones.
+test("a zygote has no thread of isolated-vm's, and its own filter does not pass for a jail", async (t) => {
+  const { zygotePid } = await (await openFactory(t))();
+  const names = readdirSync(`/proc/${zygotePid}/task`).map((id) => procFile(zygotePid, `task/${id}/comm`));
+  assert.equal(names.filter((name) => name === names[0]).length, 1, names.join());
+  assert.throws(() => requireConfined({ jail: 'bubblewrap' }, zygotePid, zygotePid), /not under a seccomp filter/);
+});
+
+test("after a worker's crash, new workers come from a new zygote, and the old one ends with its last worker", async (t) => {
+  const start = await openFactory(t);
+  const [stopped, crashed, survivor] = [await start(), await start(), await start()];
+  stopped.worker.kill();
+  await stopped.worker.exited;
+  const next = await start();
+  next.worker.kill();
+  assert.equal(next.zygotePid, survivor.zygotePid);
+
+  process.kill(crashed.pid, 'SIGKILL');
+  await crashed.worker.exited;
+  const { zygotePid } = await start();
+  assert.ok(zygotePid && zygotePid !== survivor.zygotePid);
+  assert.ok(survivor.worker.resetBaseline());
+  survivor.worker.kill();
+  await until(() => !isRunning(survivor.zygotePid));
+});
+
+test('a zygote that was killed is replaced', async (t) => {
+  const start = await openFactory(t);
+  const first = await start();
+  process.kill(first.zygotePid, 'SIGKILL');
+  assert.ok((await start()).worker.isUsable);
+  await first.worker.exited;
+  const { zygotePid } = await start();
+  assert.ok(zygotePid && zygotePid !== first.zygotePid);
+});
