@@ -147,14 +147,7 @@ const bundles: BuildOptions[] = [
     entryPoints: ['main', 'zygote', 'orphan-watch'].map((name) => `sandboxes/jail/${name}.ts`),
     entryNames: 'jail/[name]',
   },
-  {
-    ...nodeCommonJs,
-    entryPoints: {
-      'mount-overlay': 'sandboxes/overlay/main.ts',
-      'agent-snapshot': 'sandboxes/process/agent-snapshot.ts',
-    },
-    outExtension: { '.js': '.cjs' },
-  },
+  { ...nodeCommonJs, entryPoints: { 'mount-overlay': 'sandboxes/overlay/main.ts' }, outExtension: { '.js': '.cjs' } },
   {
     ...nodeCommonJs,
     entryPoints: ['main', 'parsers/javascript', 'parsers/python', 'parsers/shell'].map(

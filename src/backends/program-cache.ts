@@ -1,9 +1,9 @@
-/** Keeps what was learned from one of the host's programs in the user's cache, until that program's file changes. */
+/** Keeps what one of the host's programs says about itself in the user's cache, until the program's file changes. */
 import { execFile } from 'node:child_process';
 import { hash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { createRequire } from 'node:module';
-import { basename, dirname, join } from 'node:path';
+import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
 import { tryOrUndefined } from '../errors.ts';
 import { PACKAGE_ROOT } from '../paths.ts';
@@ -18,12 +18,17 @@ export function isBinary(path: string): boolean {
   }
 }
 
-/** `subject` says what the file at that path holds. */
-export function toCachePath(program: string, subject: unknown): string {
-  const { cacheDir } = createRequire(import.meta.filename)(join(PACKAGE_ROOT, 'bin/cache.js'));
+/** `bin/cache.js` */
+interface PrivateCache {
+  openCodeCacheDir(): string | undefined;
+  readPrivateFile(path: string): Buffer | undefined;
+  writePrivateFile(path: string, write: (partial: string) => void): void;
+}
+
+function toCachePath(dir: string, program: string, args: string[]): string {
   const { ino, size, ctimeMs } = fs.statSync(program);
-  const identity = [program, fs.realpathSync.native(program), ino, size, ctimeMs];
-  return join(cacheDir(), 'programs', hash('sha256', JSON.stringify([identity, subject])));
+  const identity = [program, fs.realpathSync.native(program), ino, size, ctimeMs, args];
+  return join(dir, 'programs', hash('sha256', JSON.stringify(identity)));
 }
 
 /** A script, or a link to a binary of another name, may be a version manager that runs a different program each time. */
@@ -32,16 +37,12 @@ const isSelfContained = (program: string) =>
 
 /** Returns the stdout of a command that only describes the program. Rejects if the command fails. */
 export async function describeProgram(program: string, args: string[], env = process.env): Promise<string> {
-  const path = tryOrUndefined(() => isSelfContained(program) && toCachePath(program, args));
-  const cached = path && tryOrUndefined(() => fs.readFileSync(path, 'utf8'));
-  if (cached) return cached;
+  const cache: PrivateCache = createRequire(import.meta.filename)(join(PACKAGE_ROOT, 'bin/cache.js'));
+  const dir = cache.openCodeCacheDir();
+  const path = dir && tryOrUndefined(() => isSelfContained(program) && toCachePath(dir, program, args));
+  const cached = path && cache.readPrivateFile(path);
+  if (cached) return String(cached);
   const { stdout } = await promisify(execFile)(program, args, { env, cwd: '/', timeout: 30_000 });
-  if (path) tryOrUndefined(() => save(path, stdout));
+  if (path) cache.writePrivateFile(path, (partial) => fs.writeFileSync(partial, stdout));
   return stdout;
-}
-
-function save(path: string, text: string): void {
-  fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  fs.writeFileSync(`${path}.${process.pid}`, text);
-  fs.renameSync(`${path}.${process.pid}`, path);
 }

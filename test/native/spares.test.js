@@ -73,24 +73,20 @@ test('spares do not keep a host alive, and do not outlive one that exits or is k
   }
 });
 
-test("a damaged snapshot of the agent's Node is replaced", async (t) => {
+test('the agent starts from a snapshot once there is one, unless another user can have written it', async (t) => {
   if (process.config.variables.node_use_node_snapshot) return t.skip('this Node has a snapshot of its own');
-  const env = { XDG_CACHE_HOME: folder() };
-  const exec = () =>
-    cli(['exec', script('grep -c agent.snapshot /proc/$PPID/cmdline; true', 'a.sh'), '--backend=native'], { env });
-  const run = async () => (await exec()).json.data;
+  const env = { NODE_COMPILE_CACHE: folder() };
+  const code = `grep -c agent.snapshot /proc/$PPID/cmdline; true`;
+  const run = async () => (await cli(['exec', script(code, 'a.sh'), '--backend=native'], { env })).json.data;
   assert.deepEqual([await run(), await run()], [0, 1]);
-  const dir = join(env.XDG_CACHE_HOME, 'skill-sandbox/programs');
-  const snapshot = fs.readdirSync(dir).find((name) => fs.statSync(join(dir, name)).size > 2 ** 20);
-  fs.truncateSync(join(dir, snapshot), 1000);
-  await exec();
-  assert.deepEqual([await run(), await run()], [0, 1]);
+  fs.chmodSync(fs.globSync(`${env.NODE_COMPILE_CACHE}/code/${process.execPath}/*.snapshot`)[0], 0o666);
+  assert.equal(await run(), 0);
 });
 
 test("a program's description is kept until its file changes, and that of a script is never kept", async (t) => {
   const { env } = process;
   t.after(() => Object.assign(process, { env }));
-  process.env = { ...env, XDG_CACHE_HOME: folder() };
+  process.env = { ...env, NODE_COMPILE_CACHE: folder() };
   const [binary, shim] = [join(folder(), 'date'), script('#!/bin/sh\nexec date "$@"', 'date')];
   fs.copyFileSync('/bin/date', binary);
   fs.chmodSync(shim, 0o755);

@@ -2,17 +2,16 @@
 import { realpath } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { toTempDirError } from '../../../../broker/files/temp-files.ts';
-import { getErrorCode } from '../../../../errors.ts';
 import { isWithin } from '../../../../paths.ts';
 import { loadPolicy } from '../../../../policy/load.ts';
 import { SKILL_DIR } from '../../../../sandbox-paths.ts';
 import { requireBubblewrap } from '../../../bubblewrap.ts';
 import { requireProgram } from '../../../required-program.ts';
 import type { Driver, LoadedFile, SandboxConfig, SandboxTemplate, StoredSkill } from '../../driver.ts';
-import { AgentSnapshot } from './agent-snapshot.ts';
 import { CallFiles } from './call-files.ts';
 import { findHostPrograms } from './host-programs.ts';
 import { type HostView, identifyView, planHostView } from './host-view.ts';
+import { NodeSnapshot } from './node-snapshot.ts';
 import { expandHome } from './policy-mounts.ts';
 import { NativeSandbox } from './sandbox.ts';
 import { type NativeHost, RUNTIME_SOURCE } from './spawn.ts';
@@ -42,7 +41,7 @@ async function addStrace(host: NativeHost): Promise<NativeHost> {
 
 export function createBubblewrapDriver(stateDir: string): Driver {
   const sandboxes = new Set<NativeSandbox>();
-  const snapshot = new AgentSnapshot();
+  const snapshot = new NodeSnapshot();
   const closed = new AbortController();
   /** The work on stored skills that is under way. */
   const pending = new Set<Promise<unknown>>();
@@ -71,10 +70,6 @@ export function createBubblewrapDriver(stateDir: string): Driver {
     const sandbox = new NativeSandbox({ ...found, snapshot: snapshot.find() }, view, config);
     sandboxes.add(sandbox);
     sandbox.removed.then(() => sandboxes.delete(sandbox));
-    sandbox.ready.then(
-      () => snapshot.buildIfMissing(),
-      (error) => getErrorCode(error) === 'BACKEND_UNAVAILABLE' && snapshot.removeIfDamaged(),
-    );
     return sandbox;
   }
 
@@ -142,7 +137,7 @@ export function createBubblewrapDriver(stateDir: string): Driver {
       closed.abort();
       for (const sandbox of sandboxes) sandbox.remove();
       await Promise.all(Array.from(sandboxes, ({ removed }) => removed));
-      await Promise.all([...pending, snapshot.pending]);
+      await Promise.all([...pending, snapshot.building]);
     },
   };
 }

@@ -25,7 +25,7 @@ import type { Mount } from './policy-mounts.ts';
 export const OVERLAY_FD = 6;
 /** The outer bubblewrap forks before the host can set the score that makes the kernel kill the sandbox first. */
 const SCRIPT = `echo 1000 2>&- >/proc/self/oom_score_adj
-OPENSSL_CONF=/dev/null "$0" "$1" "$2" <&${OVERLAY_FD} >&${OVERLAY_FD} && shift 2 && exec "$@" ${OVERLAY_FD}>&-`;
+OPENSSL_CONF=/dev/null "$0" \${1:+--snapshot-blob "$1"} "$2" "$3" <&${OVERLAY_FD} >&${OVERLAY_FD} && shift 3 && exec "$@" ${OVERLAY_FD}>&-`;
 /** An AppArmor profile that lets bubblewrap make a user namespace does not cover `unshare`. */
 const AS_ROOT_OF_NAMESPACE = '--unshare-user --uid 0 --gid 0 --cap-add ALL --die-with-parent --dev-bind / /'.split(' ');
 const REPORT_TIMEOUT_MS = 60_000;
@@ -98,10 +98,15 @@ export class Overlay {
   }
 
   /** Returns a command that mounts the overlays in a new namespace, and then becomes `command`. */
-  wrap(bubblewrap: string, command: string[]): string[] {
+  wrap({ bubblewrap, snapshot = '' }: { bubblewrap: string; snapshot?: string }, command: string[]): string[] {
     const namespace =
       this.#plan.sandboxId === undefined ? [bubblewrap, ...AS_ROOT_OF_NAMESPACE] : ['unshare', '--mount'];
-    const mounter = [process.execPath, join(PACKAGE_ROOT, 'dist/mount-overlay.cjs'), JSON.stringify(this.#plan)];
+    const mounter = [
+      process.execPath,
+      snapshot,
+      join(PACKAGE_ROOT, 'dist/mount-overlay.cjs'),
+      JSON.stringify(this.#plan),
+    ];
     return [...namespace, '/bin/sh', '-c', SCRIPT, ...mounter, ...command];
   }
 

@@ -23,7 +23,7 @@ export interface NativeHost {
   /** The path of `bwrap`. */
   bubblewrap: string;
   programs: HostPrograms;
-  /** The path of the agent's start-up snapshot. */
+  /** The path of Node's start-up snapshot. */
   snapshot?: string;
 }
 
@@ -93,7 +93,7 @@ export function spawnSandbox(
 ): ChildProcess {
   const { command, mounts, overlays } =
     process.getuid?.() === 0 ? dropRoot(host.bubblewrap, plan, files) : { command: [host.bubblewrap], ...plan };
-  const [program = '', ...args] = overlay?.wrap(host.bubblewrap, command) ?? command;
+  const [program = '', ...args] = overlay?.wrap(host, command) ?? command;
   // The skill can read the init process's command line, so the host's paths are not passed there.
   const optionsFromPipe = ['--args', String(bubblewrap.OPTIONS_FD)];
   const child = spawn(
