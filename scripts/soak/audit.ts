@@ -1,10 +1,11 @@
 /** Shuts the soak's deployment down, and checks what it left behind. */
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { basename, join, relative } from 'node:path';
+import { basename, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
 import { type Deployment, SANDBOX } from './deployment.ts';
+import { readFiles } from './files.ts';
 import type { Ledger } from './ledger.ts';
 import { kill, type ProcessTracker } from './processes.ts';
 
@@ -31,12 +32,8 @@ async function removeOrphans(deployment: Deployment, processes: ProcessTracker):
 
 function readCallersFolders(top: string, ledger: Ledger): void {
   const below = (folder: string) => readdirSync(folder).map((name) => join(folder, name));
-  for (const folder of existsSync(top) ? below(top).flatMap(below) : []) {
-    const entries = statSync(folder).isDirectory() ? readdirSync(folder, { recursive: true, withFileTypes: true }) : [];
-    const paths = entries.filter((entry) => entry.isFile()).map(({ parentPath, name }) => join(parentPath, name));
-    const files = paths.map((path) => [relative(folder, path), readFileSync(path, 'utf8')]);
-    ledger.folder(basename(folder), Object.fromEntries(files));
-  }
+  for (const folder of existsSync(top) ? below(top).flatMap(below) : [])
+    ledger.folder(basename(folder), statSync(folder).isDirectory() ? readFiles(folder) : {});
 }
 
 /** Returns how many of its own processes the engine had lost track of. */

@@ -1,5 +1,4 @@
 /** The soak's callers, and the server on which their skills have an effect. */
-import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -9,7 +8,7 @@ import type { Envelope } from '../../src/index.ts';
 import { parseJson } from '../../src/json.ts';
 import { type Deployment, PROCESS_SKILLS, SECRETS, TOKEN } from './deployment.ts';
 import { pick } from './faults.ts';
-import { type Files, inputsOf, outputsOf } from './files.ts';
+import { createMark, type Files, inputsOf, outputsOf } from './files.ts';
 import type { Call, Ledger } from './ledger.ts';
 
 /** The share of each skill, in thousandths. `spin` is rare because each call costs a new process. */
@@ -46,7 +45,8 @@ async function ask(method: string, url: string, body?: string): Promise<{ status
 }
 
 async function make(call: Call, server: string, target: string, files: string[]): Promise<Envelope> {
-  const { skill, mark, isCanceled, isKeyed } = call;
+  const { backend, mark, isCanceled, isKeyed } = call;
+  const skill = backend === 'isolate' ? call.skill : `${backend}-${call.skill}`;
   const body = {
     input: { mark, url: `http://${target}` },
     files,
@@ -63,7 +63,7 @@ async function make(call: Call, server: string, target: string, files: string[])
 
 export interface Load {
   calls: number;
-  /** The share of the calls that run on the process backend, from 0 to 1. */
+  /** The share of the calls that run on the process backends, from 0 to 1. */
   processShare: number;
   stage: Deployment;
   target: string;
@@ -107,13 +107,14 @@ async function follow(call: Call, { stage: deployment, target, ledger }: Load): 
 /** Half of the calls go to each side. Each backend has its own clients, so that an outage of one does not idle the other. */
 export async function makeCalls(load: Load): Promise<void> {
   const { calls, processShare, ledger, signal } = load;
-  const team = (side: Call['side'], skills: string[], size: number, count: number) => {
+  const team = (side: Call['side'], backend: string, count: number) => {
+    const [skills, size] = backend === 'isolate' ? [ISOLATE_MIX, CLIENTS.isolate] : [PROCESS_SKILLS, CLIENTS.process];
     let left = count;
     return Array.from({ length: size }, async () => {
       while (left-- > 0 && !signal.aborted) {
-        const mark = `mark-${randomBytes(8).toString('hex')}`;
+        const mark = createMark();
         const [isCanceled, isKeyed] = [Math.random() < SHARES.canceled, Math.random() < SHARES.keyed];
-        const call = { side, skill: pick(skills), mark, isCanceled, isKeyed };
+        const call = { side, backend, skill: pick(skills), mark, isCanceled, isKeyed };
         try {
           // Without this pause, most calls would be used up during outages.
           if ((await follow(call, load))?.meta.attempts === 0) await setTimeout(1000);
@@ -124,10 +125,11 @@ export async function makeCalls(load: Load): Promise<void> {
     });
   };
   const side = (name: Call['side'], count: number) => {
-    const boxed = Math.ceil(count * processShare);
+    const { backends } = load.stage;
+    const each = Math.floor((count * processShare) / backends.length);
     return [
-      ...team(name, PROCESS_SKILLS, CLIENTS.process, boxed),
-      ...team(name, ISOLATE_MIX, CLIENTS.isolate, count - boxed),
+      ...backends.flatMap((backend) => team(name, backend, each)),
+      ...team(name, 'isolate', count - each * backends.length),
     ];
   };
   await Promise.all([...side('local', Math.floor(calls / 2)), ...side('fleet', Math.ceil(calls / 2))]);

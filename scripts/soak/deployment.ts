@@ -5,7 +5,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { type Daemon, startDaemon } from '../engine/daemon.ts';
@@ -14,9 +14,7 @@ import { type PrivateRedis, startRedis } from '../engine/redis.ts';
 import type { Call, Ledger } from './ledger.ts';
 
 export const SANDBOX = join(import.meta.dirname, '../../bin/sandbox.js');
-const SKILLS = join(import.meta.dirname, 'skills');
-/** Enough to keep a few processes up for each skill. */
-const SLOTS = '24';
+export const SKILLS = join(import.meta.dirname, 'skills');
 const random = () => randomBytes(16).toString('hex');
 
 export const SECRETS = { HIDDEN: `hidden-${random()}`, EXPOSED: `exposed-${random()}` };
@@ -24,16 +22,15 @@ export const TOKEN = random();
 export const PROCESS_SKILLS = ['boxed', 'edit'];
 const NO_ENGINE = { DOCKER_HOST: 'unix:///no-engine/docker.sock' };
 
-const policyFor = (host: string, backend: string) => ({
+const policyFor = (host: string, backends: string[], copies: string) => ({
   network: { allow: [host] },
   limits: { timeout: '2min', cpu: '1min' },
   secrets: { HIDDEN: { from: 'env:HIDDEN', hosts: [host] }, EXPOSED: { from: 'env:EXPOSED', expose: true } },
   skills: [
-    { source: SKILLS, secrets: Object.keys(SECRETS) },
+    ...[SKILLS, copies].map((source) => ({ source, secrets: Object.keys(SECRETS) })),
     { source: join(SKILLS, 'safe.js'), idempotent: true },
     { source: join(SKILLS, 'nested.js'), calls: { allow: ['unsafe'] } },
-    // A server that starts while the engine is down would otherwise run these natively.
-    ...PROCESS_SKILLS.map((match) => ({ match, backend })),
+    ...backends.map((backend) => ({ match: `${backend}-*`, backend })),
     { match: 'spin', limits: { cpu: '100ms' } },
   ],
 });
@@ -50,13 +47,14 @@ export class Deployment implements AsyncDisposable {
   readonly members = new Map<string, ChildProcess>();
   redis!: PrivateRedis;
   daemon: Daemon | undefined;
-  readonly #backend: string;
+  /** The process backends. */
+  readonly backends: string[];
   readonly #folder: string;
   readonly #ledger: Ledger;
   #env: NodeJS.ProcessEnv = {};
 
-  constructor(folder: string, ledger: Ledger, backend: string) {
-    this.#backend = backend;
+  constructor(folder: string, ledger: Ledger, backends: string[]) {
+    this.backends = backends;
     this.#folder = folder;
     this.#ledger = ledger;
   }
@@ -65,11 +63,20 @@ export class Deployment implements AsyncDisposable {
     return join(this.#folder, name);
   }
 
+  /** The environment of a process that has its own state folder. */
+  envOf(name: string, secrets: object = SECRETS): NodeJS.ProcessEnv {
+    return { ...this.#env, ...secrets, SANDBOX_STATE: this.at(`state-${name}`) };
+  }
+
   /** `host` is the one server that the skills may reach. */
   async start(host: string): Promise<void> {
-    for (const name of ['engine', 'redis', 'tmp']) mkdirSync(this.at(name));
-    writeFileSync(this.at('policy.json'), JSON.stringify(policyFor(host, this.#backend)));
-    const engine = this.#backend === 'container' ? await buildImage(await this.startEngine()) : NO_ENGINE;
+    for (const name of ['engine', 'redis', 'tmp', 'skills']) mkdirSync(this.at(name));
+    // A remote caller cannot choose a backend, so the policy does, by the name of a copy.
+    for (const backend of this.backends)
+      for (const skill of PROCESS_SKILLS)
+        copyFileSync(join(SKILLS, `${skill}.py`), this.at(`skills/${backend}-${skill}.py`));
+    writeFileSync(this.at('policy.json'), JSON.stringify(policyFor(host, this.backends, this.at('skills'))));
+    const engine = this.backends.includes('container') ? await buildImage(await this.startEngine()) : NO_ENGINE;
     const own = Object.entries(process.env).filter(([name]) => !/_proxy$/i.test(name));
     const keys = { SANDBOX_FLEET_KEY: random(), SANDBOX_TOKEN: TOKEN, TMPDIR: this.at('tmp') };
     this.#env = { ...Object.fromEntries(own), ...engine, ...keys };
@@ -110,7 +117,9 @@ export class Deployment implements AsyncDisposable {
   }
 
   async #serve(side: Call['side']): Promise<Server> {
-    const skills = readdirSync(SKILLS).flatMap((name) => ['--skills', join(SKILLS, name)]);
+    const skills = [SKILLS, this.at('skills')].flatMap((dir) =>
+      readdirSync(dir).flatMap((name) => ['--skills', join(dir, name)]),
+    );
     const args = ['serve', '--port', '0', '--policy', this.at('policy.json'), ...skills];
     const [more, env] = side === 'fleet' ? [['--redis', this.redis.url], {}] : [[], SECRETS];
     return { url: JSON.parse(await this.#spawn(side, [...args, ...more], env)).url, isKilled: false };
@@ -118,8 +127,8 @@ export class Deployment implements AsyncDisposable {
 
   /** Resolves with the line by which it says that it is up. */
   async #spawn(name: string, args: string[], more: object): Promise<string> {
-    const env = { ...this.#env, ...more, SANDBOX_STATE: this.at(`state-${name}`) };
-    const child = spawn(process.execPath, [SANDBOX, ...args, '--workers', SLOTS, '--json'], { env });
+    const env = this.envOf(name, more);
+    const child = spawn(process.execPath, [SANDBOX, ...args, '--json'], { env });
     this.members.set(name, child);
     createInterface({ input: child.stderr }).on('line', (line) => {
       this.#ledger.search(`${name}: ${line}`, line);

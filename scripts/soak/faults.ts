@@ -19,7 +19,7 @@ function faultsOf(deployment: Deployment, tracker: ProcessTracker): Record<strin
   const killSome = (pattern: RegExp, count: number) => () => {
     const processes = tracker.living().filter(({ command }) => pattern.test(command));
     const shuffled = processes.sort(() => Math.random() - 0.5);
-    return Promise.all(shuffled.slice(0, count).map(kill));
+    return Promise.all(shuffled.slice(0, count).map(kill)).then((killed) => killed.includes(true));
   };
   const restartEngine = async () => {
     await deployment.daemon?.kill();
@@ -30,7 +30,7 @@ function faultsOf(deployment: Deployment, tracker: ProcessTracker): Record<strin
     "The fleet's server is killed": () => deployment.replaceServer('fleet'),
     "A fleet's worker is killed": replaceWorker('SIGKILL'),
     "A fleet's worker is drained": replaceWorker('SIGTERM'),
-    "Three of the isolates' processes are killed": killSome(/^\S+ --no-node-snapshot .*worker\/main/, 3),
+    'Three isolate workers or zygotes are killed': killSome(/^\S+ --no-node-snapshot /, 3),
     'Redis is killed, for 1 s': stopRedis(1000),
     'Redis is killed, for 10 s': stopRedis(10_000),
     async 'Redis is frozen, for 4 s'() {
@@ -38,13 +38,14 @@ function faultsOf(deployment: Deployment, tracker: ProcessTracker): Record<strin
       await setTimeout(4000);
       deployment.redis.signal('SIGCONT');
     },
-    ...(deployment.daemon
-      ? { 'The engine is killed': restartEngine }
-      : { "Two of the native sandboxes' bubblewrap processes are killed": killSome(/^\S*bwrap --args /, 2) }),
+    ...(deployment.daemon && { 'The engine is killed': restartEngine }),
+    ...(deployment.backends.includes('native') && {
+      "Two of the native sandboxes' bubblewrap processes are killed": killSome(/^\S*bwrap --args /, 2),
+    }),
   };
 }
 
-/** Injects every fault, in a new order each round, until the signal fires. Returns how often each was injected. */
+/** Injects every fault, in a new order each round, until the signal fires. Returns how often each found a target. */
 export async function injectFaults(
   deployment: Deployment,
   processes: ProcessTracker,
@@ -58,8 +59,7 @@ export async function injectFaults(
       await setTimeout(pauseMs);
       if (signal.aborted) return counts;
       processes.living();
-      await cause();
-      counts.set(name, Number(counts.get(name)) + 1);
+      if ((await cause()) !== false) counts.set(name, Number(counts.get(name)) + 1);
     }
   }
 }

@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Envelope, ExecutionRecord } from '../../src/index.ts';
-import { type Files, inputsOf, outputsOf } from './files.ts';
+import { type Files, inputsOf, outputsOf, projectOf } from './files.ts';
 
 export const CHECKS = {
   envelope: 'Calls without exactly one envelope, unless their server was killed',
@@ -11,6 +11,7 @@ export const CHECKS = {
   twice: 'Unsafe calls that ran twice, or against their record',
   key: 'Keys that stayed taken though their call never started',
   files: 'Outputs that were missing or partial, and fragments left',
+  workspace: 'Workspaces that were left partly changed, or not as their envelope says',
   data: "Envelopes and records with another call's data",
   secret: 'Logs, files and results with the value of a secret',
   left: 'Processes, containers and folders left',
@@ -18,12 +19,18 @@ export const CHECKS = {
 
 export interface Call {
   side: 'local' | 'fleet';
+  backend: string;
   skill: string;
   /** Text that only this call was given. */
   mark: string;
   isCanceled: boolean;
   /** It has its mark as its idempotency key, and is repeated if its server is killed. */
   isKeyed?: boolean;
+}
+
+export interface WorkspaceCall extends Pick<Call, 'backend' | 'mark'> {
+  /** What the command is sent while it applies its changes. */
+  signal: 'SIGINT' | 'SIGKILL' | undefined;
 }
 
 export interface Entry extends Call {
@@ -55,7 +62,7 @@ function listsItsFiles({ skill, mark }: Call, { files }: Envelope['meta']): bool
 function isRight(call: Call, { data, error, meta }: Envelope): boolean {
   const { skill, mark, isCanceled } = call;
   if (error) return [...FAULT_CODES, FAILS_WITH[skill], isCanceled && 'CANCELED'].includes(error.code);
-  if (!listsItsFiles(call, meta)) return false;
+  if (meta.backend !== call.backend || !listsItsFiles(call, meta)) return false;
   if (skill === 'visit' || skill === 'boxed') return isDeepStrictEqual(data, Array(4).fill(mark));
   if (skill !== 'nested') return data === mark;
   const { inner } = data as { inner: Envelope };
@@ -66,6 +73,7 @@ export class Ledger {
   readonly broken = new Map<keyof typeof CHECKS, string[]>();
   /** By mark. */
   readonly calls = new Map<string, Entry>();
+  readonly workspaceCalls: (WorkspaceCall & { code: string })[] = [];
   readonly #secrets: string[];
   readonly #effects = new Map<string, number>();
   readonly #byExecution = new Map<string, Entry>();
@@ -108,6 +116,18 @@ export class Ledger {
   download({ skill, mark }: Call, files: Files): void {
     if (!isDeepStrictEqual(files, outputsOf(skill, mark)))
       this.note('files', `${skill} ${mark} was downloaded in part`);
+  }
+
+  /** `files` is the workspace after the command has ended, and after the next command if it was killed. */
+  workspace(call: WorkspaceCall, envelope: Envelope | undefined, files: Files): void {
+    const code = envelope ? codeOf(envelope) : 'no answer';
+    this.workspaceCalls.push({ ...call, code });
+    const text = JSON.stringify([call, envelope, Object.keys(files)]);
+    const whenSignaled = call.signal && { SIGINT: 'CANCELED', SIGKILL: 'no answer' }[call.signal];
+    if (!['success', ...FAULT_CODES, whenSignaled].includes(code)) this.note('answer', text);
+    const mayBeEdited = envelope ? [code === 'success'] : [false, true];
+    if (!mayBeEdited.some((isEdited) => isDeepStrictEqual(files, projectOf(call.mark, isEdited))))
+      this.note('workspace', text);
   }
 
   record(record: ExecutionRecord): void {

@@ -1,5 +1,5 @@
 /**
- * `npm run soak -- [--calls N] [--minutes N] [--backend container|native] [--processes PERCENT] [--pause SECONDS]`.
+ * `npm run soak -- [--calls N] [--minutes N] [--backend container|native]... [--processes PERCENT] [--pause SECONDS]`.
  * With containers it needs root, as the private engine does. Exits with 1 on any finding.
  */
 import { mkdtempDisposableSync } from 'node:fs';
@@ -9,10 +9,11 @@ import { parseArgs } from 'node:util';
 import { reportFailure } from '../report-failure.ts';
 import { audit } from './audit.ts';
 import { makeCalls, startTarget } from './clients.ts';
-import { Deployment, PROCESS_SKILLS, SECRETS } from './deployment.ts';
+import { Deployment, SECRETS } from './deployment.ts';
 import { injectFaults } from './faults.ts';
 import { CHECKS, Ledger } from './ledger.ts';
 import { ProcessTracker } from './processes.ts';
+import { editProjects } from './workspaces.ts';
 
 /** Each side's history must hold all of its calls. */
 const MAX_CALLS = 150_000;
@@ -21,7 +22,7 @@ const { values } = parseArgs({
   options: {
     calls: { type: 'string', default: '50000' },
     minutes: { type: 'string', default: '90' },
-    backend: { type: 'string', default: 'container' },
+    backend: { type: 'string', multiple: true, default: ['native', 'container'] },
     processes: { type: 'string', default: '6' },
     pause: { type: 'string', default: '5' },
   },
@@ -36,8 +37,8 @@ if (!(processShare >= 0 && processShare <= 1 && pauseMs > 0 && pauseMs <= 600_00
   console.error('--processes takes a percentage, and --pause a number of seconds above 0 and up to 600.');
   process.exit(2);
 }
-const { backend } = values;
-if (backend !== 'container' && backend !== 'native') {
+const backends = [...new Set(values.backend)];
+if (backends.some((backend) => backend !== 'container' && backend !== 'native')) {
   console.error('--backend takes container or native.');
   process.exit(2);
 }
@@ -45,14 +46,12 @@ if (backend !== 'container' && backend !== 'native') {
 const table = (...[head = [], ...rows]: unknown[][]) =>
   console.log(`\n${[head, head.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n')}`);
 
-function report({ calls, broken }: Ledger, faults: Map<string, number>): void {
+function report({ calls, workspaceCalls, broken }: Ledger, faults: Map<string, number>): void {
   const all = Array.from(calls.values(), (entry) => ({ ...entry, code: entry.answer?.code ?? 'no answer' }));
-  const codes = [...new Set(['success', ...all.map(({ code }) => code).sort()])];
-  const groups = Map.groupBy(
-    all,
-    ({ side, skill }) => `${side}, ${PROCESS_SKILLS.includes(skill) ? backend : 'isolate'}`,
-  );
-  const count = (some: typeof all, code: string) => some.filter((call) => call.code === code).length;
+  const outcomes = [...all, ...workspaceCalls.map((call) => ({ ...call, side: 'workspace' }))];
+  const codes = [...new Set(['success', ...outcomes.map(({ code }) => code).sort()])];
+  const groups = Map.groupBy(outcomes, ({ side, backend }) => `${side}, ${backend}`);
+  const count = (some: typeof outcomes, code: string) => some.filter((call) => call.code === code).length;
   const rows = Array.from(groups, ([name, some]) => [name, some.length, ...codes.map((code) => count(some, code))]);
   table(['Calls', 'All', ...codes], ...rows.sort());
   const rerun = all.filter(({ answer }) => Number(answer?.attempts) > 1);
@@ -78,7 +77,7 @@ async function soak(): Promise<boolean> {
   process.on('SIGINT', () => over.abort());
   using folder = mkdtempDisposableSync(join(tmpdir(), 'soak-'));
   using target = await startTarget(ledger);
-  await using deployment = new Deployment(folder.path, ledger, backend);
+  await using deployment = new Deployment(folder.path, ledger, backends);
   await deployment.start(target.host);
 
   const [processes, begunAt] = [new ProcessTracker(folder.path), Date.now()];
@@ -88,7 +87,7 @@ async function soak(): Promise<boolean> {
     () => console.error(`${progress()}, with ${[...ledger.broken.values()].flat().length} findings`),
     60_000,
   );
-  const faults = injectFaults(deployment, processes, pauseMs, over.signal).finally(() => over.abort());
+  const faults = injectFaults(deployment, processes, pauseMs, over.signal);
   const load = makeCalls({
     calls,
     processShare,
@@ -97,7 +96,8 @@ async function soak(): Promise<boolean> {
     ledger,
     signal: over.signal,
   });
-  await Promise.all([faults, load.finally(() => over.abort())]);
+  const edits = editProjects(deployment, ledger, over.signal);
+  await Promise.all([faults, load, edits].map((work) => work.finally(() => over.abort())));
   console.log(progress());
   const orphans = await audit(deployment, processes, ledger);
   if (deployment.daemon) console.log(`The killed engine had left ${orphans} processes of its own.`);

@@ -1,7 +1,7 @@
 /** Tests the checks that the soak test applies to each call. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { outputsOf } from '../../scripts/soak/files.ts';
+import { outputsOf, projectOf } from '../../scripts/soak/files.ts';
 import { Ledger } from '../../scripts/soak/ledger.ts';
 
 const [MARK, OTHER] = ['mark-0000000000000000', 'mark-1111111111111111'];
@@ -76,4 +76,23 @@ test('the soak test checks the record and the files of a call whose server was k
     [{ skill: 'edit', folders: { '.staging': {} } }, 'files'],
   ];
   for (const [change, expected] of cases) assert.equal(brokenAfterKill(change), expected, Object.keys(change).join());
+});
+
+test('the soak test detects a workspace that is partly changed, or that disagrees with its envelope', () => {
+  const [before, after] = [projectOf(MARK), projectOf(MARK, true)];
+  const [success, canceled] = [{ status: 'success' }, { error: { code: 'CANCELED' } }];
+  for (const [signal, envelope, files, expected] of [
+    [undefined, success, after, ''],
+    [undefined, success, before, 'workspace'],
+    [undefined, success, { ...after, '.env': '' }, 'workspace'],
+    [undefined, undefined, after, 'answer'],
+    ['SIGINT', canceled, before, ''],
+    ['SIGINT', canceled, after, 'workspace'],
+    ['SIGKILL', undefined, after, ''],
+    ['SIGKILL', undefined, { ...after, ...before }, 'workspace'],
+  ]) {
+    const ledger = new Ledger([]);
+    ledger.workspace({ backend: 'native', mark: MARK, signal }, envelope, files);
+    assert.equal([...ledger.broken.keys()].join(), expected);
+  }
 });
