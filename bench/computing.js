@@ -9,13 +9,20 @@ const PLAN = { warmUps: 2, rounds: 25, pauseMs: 100 };
 export async function computing() {
   const skill = skillFile('compute.js');
   const results = await race(
-    [contender('Node, with no sandbox', 'node.js', skill), contender('skill-sandbox', 'library.js', skill, {})],
+    [
+      contender('Node, with no sandbox', 'node.js', skill),
+      contender('skill-sandbox, first worker', 'library.js', skill, {}),
+      contender('skill-sandbox, forked worker', 'library.js', skill, { policy: { isolate: { reuse: 'never' } } }),
+    ],
     PLAN,
   );
-  const [node, ours] = results;
+  const [node, first, forked] = results;
   return {
     title: `A skill that only computes (${PLAN.rounds} each)`,
     ...timings(results),
-    targets: [target('skill-sandbox / Node', median(ours) / median(node), 'at most', 1.1)],
+    targets: [
+      target('First worker / Node', median(first) / median(node), 'at most', 1.1),
+      target('Forked worker / Node', median(forked) / median(node), 'at most', 1.1),
+    ],
   };
 }

@@ -30,9 +30,9 @@ const MAX_UNTHROTTLED_JOBS = Math.max(1, availableParallelism() / 2);
 /**
  * Spawning blocks the event loop, so after a throttled caller's spawn, the next waits `factor` times as long as it
  * took. A caller with a backlog may spawn indefinitely, so its larger factor keeps it out of other callers' 95th
- * percentile.
+ * percentile. A fork hardly blocks, but runs at full priority, so it counts as `minStartMs`.
  */
-const SPAWN_PAUSE = { factor: 4, backlogFactor: 40, maxMs: 500 };
+const SPAWN_PAUSE = { factor: 4, backlogFactor: 40, minStartMs: 1, maxMs: 500 };
 
 export class WorkerPool {
   readonly jails: JailSelector;
@@ -146,7 +146,8 @@ export class WorkerPool {
       mayTakeSpare: false,
       whileStarting: hasBacklog ? (worker) => this.#deprioritize(worker) : undefined,
     });
-    const pauseMs = (hasBacklog ? SPAWN_PAUSE.backlogFactor : SPAWN_PAUSE.factor) * (performance.now() - startedAt);
+    const startMs = Math.max(SPAWN_PAUSE.minStartMs, performance.now() - startedAt);
+    const pauseMs = (hasBacklog ? SPAWN_PAUSE.backlogFactor : SPAWN_PAUSE.factor) * startMs;
     setTimeout(() => lock[Symbol.dispose](), Math.min(pauseMs, SPAWN_PAUSE.maxMs));
     return starting;
   }
