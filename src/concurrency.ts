@@ -1,5 +1,6 @@
 /** Helpers for long loops that must neither flood the disk nor block the event loop. */
 import { setImmediate } from 'node:timers/promises';
+import { KB } from './units.ts';
 
 /** A disk writes several files in about the time that it needs for one. */
 const BATCH_SIZE = 16;
@@ -32,6 +33,9 @@ export async function* timeSliced<Item>(items: Iterable<Item>, signal?: AbortSig
     sliceStart = performance.now();
   }
 }
+
+/** Parsing, redacting or storing this many characters takes about one time slice. */
+export const MAX_UNSLICED_LENGTH = 64 * KB;
 
 /** Visits the items in time slices, so that `visit` can use synchronous I/O, which is faster for small files. */
 export async function forEachCooperatively<Item>(

@@ -79,16 +79,18 @@ type PlainNumberTest = (digits: string) => boolean;
 const [QUOTE, BACKSLASH, COLON, MINUS, POINT, LOWER_E, UPPER_E] = [34, 92, 58, 45, 46, 101, 69];
 const isDigit = (code: number) => code >= 48 && code <= 57;
 
-/** Returns the index after the string that opens at `start`. This and the following helpers need well-formed JSON. */
-function findStringEnd(text: string, start: number): number {
-  for (let quote = text.indexOf('"', start + 1); ; quote = text.indexOf('"', quote + 1)) {
+/** Returns the index after the string that opens at `start`, or the text's length if the string does not end. */
+export function findStringEnd(text: string, start: number): number {
+  for (let quote = text.indexOf('"', start + 1); quote >= 0; quote = text.indexOf('"', quote + 1)) {
     let before = quote - 1;
     while (text.charCodeAt(before) === BACKSLASH) before--;
     if ((quote - before) % 2 === 1) return quote + 1;
   }
+  return text.length;
 }
 
 const NUMBER = /[-+.\de]+/iy;
+/** This and the following helpers need well-formed JSON. */
 function findNumberEnd(text: string, start: number): number {
   NUMBER.lastIndex = start;
   NUMBER.test(text);
@@ -239,6 +241,7 @@ export function restoreDoubles<Value>(value: Value): Value {
     return isNegativeZero(value.rawJSON) || isWholeFloat(value.rawJSON) ? (Number(value.rawJSON) as Value) : value;
   for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
     const item = value[key as keyof Value];
+    if (typeof item !== 'object') continue;
     const restored = restoreDoubles(item);
     if (restored !== item) Object(value)[key] = restored;
   }

@@ -53,7 +53,8 @@ export class Redactor {
   }
 
   /** Redacts a text, or every string, key and number in a JSON value. A redacted number becomes a string. */
-  readonly redact = <Value>(value: Value): Value => (this.size === 0 ? value : (this.#redactValue(value) as Value));
+  readonly redact = <Value>(value: Value): Value =>
+    this.size === 0 || !this.#isIn(value) ? value : (this.#redactValue(value) as Value);
 
   redactBytes(bytes: Buffer): Buffer {
     if (this.size === 0) return bytes;
@@ -150,6 +151,14 @@ export class Redactor {
     return this.#replacements.keys().some((value) => value.length > tail.length && value.startsWith(tail));
   }
 
+  /** Searching a value takes a fraction of the time that copying it does, and most values hold no secret. */
+  #isIn(value: unknown): boolean {
+    if (typeof value === 'string' || typeof value === 'number') return this.matches(String(value));
+    if (typeof value !== 'object' || value === null) return false;
+    if (Array.isArray(value)) return value.some((item) => this.#isIn(item));
+    return Object.keys(value).some((key) => this.matches(key) || this.#isIn(Object(value)[key]));
+  }
+
   #redactValue(value: unknown): unknown {
     if (typeof value === 'string' || typeof value === 'number' || JSON.isRawJSON(value)) {
       const text = JSON.isRawJSON(value) ? value.rawJSON : String(value);
@@ -179,14 +188,15 @@ const CREDENTIALS_IN_TEXT = [
   '(cookie: )([^\\n"\']+)',
   '(://[^\\s/:@]{1,256}:)([^\\s/@]{1,256})(?=@)',
 ].map((source) => new RegExp(source, 'gi'));
-const CREDENTIAL_HINT = new RegExp(`${CREDENTIAL_NAMES}|@`, 'i');
+const CREDENTIAL_NAME = new RegExp(CREDENTIAL_NAMES, 'i');
+const hasCredentialHint = (text: string) => CREDENTIAL_NAME.test(text) || (text.includes('@') && text.includes('://'));
 const CREDENTIAL_MARKER = '[redacted]';
 /** Which credentials are searched for elsewhere. A shorter one would match too much unrelated text. */
 const TRACKED = { minLength: 6, maxLength: 1023, maxCount: 32 };
 
 /** A fast check: false only if `redactCredentials` would change nothing in this JSON text. */
 export const mayContainCredentials = (json: string, found: Redactor): boolean =>
-  found.size > 0 || CREDENTIAL_HINT.test(json);
+  found.size > 0 || hasCredentialHint(json);
 
 /**
  * Redacts what looks like a credential, such as `{"password": "x"}`, `--token x` or `api_key=x`, from a text or a JSON
@@ -203,7 +213,7 @@ export function redactCredentials<Value>(value: Value, found: Redactor): Value {
     return CREDENTIAL_MARKER;
   };
   const redactLabeled = (text: string) =>
-    (CREDENTIAL_HINT.test(text) ? CREDENTIALS_IN_TEXT : []).reduce(
+    (hasCredentialHint(text) ? CREDENTIALS_IN_TEXT : []).reduce(
       (result, pattern) => result.replace(pattern, (_, label, credential) => label + replace(credential)),
       text,
     );

@@ -3,9 +3,11 @@ import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import type { ChangeSetState } from '../broker/envelope.ts';
 import type { FsEntry } from '../broker/files/fs-entry.ts';
 import { TempFiles } from '../broker/files/temp-files.ts';
+import { timeSliced } from '../concurrency.ts';
 import { parseJson } from '../json.ts';
 import type { Store } from '../store/store.ts';
 import { DAY, KB } from '../units.ts';
@@ -15,6 +17,7 @@ import type { JournalStep, StagingDirs } from './journal.ts';
 
 /** For this long after a skill wrote a file, the same skill may replace that file without approval. */
 const OUTPUT_RETENTION_MS = 90 * DAY;
+const OUTPUTS_PER_SLICE = 500;
 const ROW_OVERHEAD_BYTES = 16 * KB;
 
 /** An apply or an undo that has begun. Once it has a `commit`, it must be finished, even after a crash. */
@@ -125,12 +128,22 @@ export class ChangeSetRecords {
   }
 
   /** Ends the transaction, and stores its result if it has one. Call this after removing the staging directory. */
-  end(id: string, result: ChangeSet | undefined): void {
+  end(id: string, result: ChangeSet | undefined, outputKeys = result ? [...this.#listOutputKeys(result)] : []): void {
     this.#store.database.transaction(() => {
       if (result) this.save(result);
-      if (result?.author) this.#recordOutputs(result.author, result);
+      this.#recordOutputs(outputKeys);
       this.#store.database.run('DELETE FROM change_set_journals WHERE id = ?', id);
     });
+  }
+
+  /** Like `end`, but records many outputs a few at a time. After a crash, recovery records them all again. */
+  async endCooperatively(id: string, result: ChangeSet | undefined): Promise<void> {
+    const keys = result ? (await Array.fromAsync(timeSliced(this.#listOutputKeys(result)))).sort() : [];
+    while (keys.length > OUTPUTS_PER_SLICE) {
+      this.#store.database.transaction(() => this.#recordOutputs(keys.splice(0, OUTPUTS_PER_SLICE)));
+      await setImmediate();
+    }
+    this.end(id, result, keys);
   }
 
   pending(): PendingTransaction[] {
@@ -148,13 +161,19 @@ export class ChangeSetRecords {
     return this.#store.database.exists('SELECT 1 FROM outputs WHERE key = ?', outputKey(author, path, entry));
   }
 
-  /** Records created files, and replaced earlier outputs. Editing a user's file does not make it the skill's output. */
-  #recordOutputs(author: Author, { folder, changes }: ChangeSet): void {
+  /** Yields created files, and replaced earlier outputs. Editing a user's file does not make it the skill's output. */
+  *#listOutputKeys({ author, folder, changes }: ChangeSet): Generator<string> {
+    if (!author) return;
     for (const { path, before, after, saved } of changes) {
       const absolute = join(folder, path);
       if (saved && after && after.kind !== 'directory' && (!before || this.isOutputOf(author, absolute, before)))
-        this.#store.database.run('REPLACE INTO outputs VALUES (?, ?)', outputKey(author, absolute, after), Date.now());
+        yield outputKey(author, absolute, after);
     }
+  }
+
+  #recordOutputs(keys: string[]): void {
+    const sql = 'REPLACE INTO outputs SELECT value, ? FROM json_each(?)';
+    if (keys.length > 0) this.#store.database.run(sql, Date.now(), JSON.stringify(keys));
   }
 
   async remove(id: string): Promise<void> {

@@ -6,6 +6,7 @@ import type { Edit } from '../broker/files/edits.ts';
 import type { ScannedFiles } from '../broker/files/scan.ts';
 import type { VirtualFs } from '../broker/files/virtual-fs.ts';
 import type { Workspace } from '../broker/workspace/workspace.ts';
+import { timeSliced } from '../concurrency.ts';
 import { SandboxError } from '../errors.ts';
 import { formatPathList } from '../paths.ts';
 import { toStoreError } from '../store/database.ts';
@@ -64,9 +65,9 @@ function createContentSource({ tree, files, edits }: RunOutput): ContentSource {
   return ({ sha256 }) => tree.tempFiles.contentOf(Number(inodes.get(sha256)));
 }
 
-function markCredentials(changes: Change[], edits: Edit[], workspace: Workspace): void {
+async function markCredentials(changes: Change[], edits: Edit[], workspace: Workspace): Promise<void> {
   const sources = new Map(edits.map(({ path, source }) => [path, source]));
-  for (const change of changes)
+  for await (const change of timeSliced(changes))
     change.credentials = workspace.git.getSubstitute(
       sources.get(change.path) ?? join(workspace.dir, change.path),
     )?.credentials;
@@ -115,7 +116,7 @@ async function createChangeSet(context: SaveContext, output: RunOutput, target: 
     eventLog.warn(`Links that lead out of the folder are never saved: ${formatPathList(outsideLinks)}.`);
   if (changes.length === 0) return NO_CHANGES;
 
-  if (workspace) markCredentials(changes, edits, workspace);
+  if (workspace) await markCredentials(changes, edits, workspace);
   const dropped = workspace?.dir === roots.folder ? workspace.git.droppedFromIndex : [];
   if (dropped.length > 0) plan.reasons.push({ kind: 'hidden-in-git', paths: dropped });
   const source = createContentSource(output);

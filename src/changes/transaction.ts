@@ -260,7 +260,7 @@ export class Transactions {
   async #cleanUp(id: string, staging: StagingDirs, result: ChangeSet | undefined): Promise<void> {
     try {
       for (const dir of staging) if (dir) await rm(dir, REMOVE_ALL);
-      this.#records.end(id, result);
+      await this.#records.endCooperatively(id, result);
     } catch {
       this.#store.retryLater(() => {
         removeStaging(staging);

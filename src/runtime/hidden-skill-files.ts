@@ -5,10 +5,23 @@ import { findRealPath, formatPathList, isWithin, resolveRealPath } from '../path
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { isManifestName } from '../skill/manifest.ts';
 import type { Skill } from '../skill/skill.ts';
-import { computeDigest } from '../skill/snapshot.ts';
+import { computeDigest, type Snapshot } from '../skill/snapshot.ts';
 import { type ResolvedCall, rootOf } from './execution.ts';
 import type { RuntimeServices } from './services.ts';
 import { createWorkspace } from './workspace.ts';
+
+/** The latest result of `omitFiles`. Reusing it saves hashing the files, and keeps all that is cached by snapshot. */
+const lastOmission = new WeakMap<Snapshot, { omitted: Set<string>; rest: Snapshot }>();
+
+function omitFiles(snapshot: Snapshot, omitted: Set<string>): Snapshot {
+  const last = lastOmission.get(snapshot);
+  if (last?.omitted.symmetricDifference(omitted).size === 0) return last.rest;
+  const files = new Map([...snapshot.files].filter(([path]) => !omitted.has(path)));
+  // The snapshot's digest selects an isolate's worker, which remembers files. The skill's stays, for rules and approvals.
+  const rest = { ...snapshot, files, digest: computeDigest(files) };
+  lastOmission.set(snapshot, { omitted, rest });
+  return rest;
+}
 
 /** Returns `skill` itself if the workspace in `dir` hides none of its files. The manifest and the script to run stay. */
 export async function omitHiddenFiles(
@@ -37,11 +50,9 @@ export async function omitHiddenFiles(
     return workspace.stat(real) !== undefined && !(credentials && original && !bytes?.equals(original));
   };
   const isKept = (path: string) => path === script || isManifestName(path) || isVisible(realPaths.get(path));
-  const files = new Map([...snapshot.files].filter(([path]) => isKept(path)));
-  // The snapshot's digest selects an isolate's worker, which remembers files. The skill's stays, for rules and approvals.
-  return files.size === snapshot.files.size
-    ? skill
-    : { ...skill, snapshot: { ...snapshot, files, digest: computeDigest(files) } };
+  const omitted = new Set<string>();
+  for await (const path of timeSliced(snapshot.files.keys())) if (!isKept(path)) omitted.add(path);
+  return omitted.size === 0 ? skill : { ...skill, snapshot: omitFiles(snapshot, omitted) };
 }
 
 /** A nested call has no workspace, but its skill may be stored in that of the root call. */

@@ -97,8 +97,8 @@ function parseResult({ exit, stdout, isStdoutBinary, isStreamed, raw }: RawOutpu
       'The skill must return flatter data.',
     );
   // A function may return its envelope as JSON text.
-  const inner =
-    isReturned && typeof value === 'string' && !isNestedTooDeeply(value) ? tryParseJson(value).value : value;
+  const mayBeEnvelope = isReturned && typeof value === 'string' && /^\s*\{/.test(value) && !isNestedTooDeeply(value);
+  const inner = mayBeEnvelope ? tryParseJson(value).value : value;
   return (!raw && unwrapEnvelope(inner)) || { data: value };
 }
 

@@ -1,4 +1,5 @@
 /** The pipeline's run step: runs a skill in a sandbox on this machine. A fleet's worker uses the same code. */
+import { setImmediate } from 'node:timers/promises';
 import {
   execOnce,
   type Invocation,
@@ -15,6 +16,7 @@ import { type Broker, openBroker } from '../broker/broker.ts';
 import type { Meta, Result } from '../broker/envelope.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import { redactionMarker } from '../broker/secrets.ts';
+import { MAX_UNSLICED_LENGTH } from '../concurrency.ts';
 import { limitError } from '../policy/limits.ts';
 import { explainFailure } from './failure/explain.ts';
 import { normalize, type RawOutput } from './normalize.ts';
@@ -65,6 +67,7 @@ async function createReport(request: RunRequest, outcome: RunOutcome): Promise<R
     exit.kind === 'exited' && stdout.isTruncated
       ? { data: null, error: limitError('output', policy.limits) }
       : normalize({ exit, ...logs, isStdoutBinary: stdout.isBinary, isStreamed, raw: rawResult, redact });
+  if (resultText.length > MAX_UNSLICED_LENGTH) await setImmediate();
   if (result.error?.code === 'SKILL_ERROR' && exit.kind !== 'stopped') {
     result.error = explainFailure(result.error, { ...request, ...outcome, logs });
     if (result.error.code !== 'SKILL_ERROR') result.skillCode = undefined;

@@ -264,6 +264,7 @@ export class Runtime {
       this.#lastCanceled = this.#lastCanceled.then(() => setImmediate());
       await this.#lastCanceled;
     }
+    if (record) await this.#recorder?.saveWholeResult(execution, outcome);
     const { envelope } = outcome;
     const durationMs = Math.round((performance.now() - startTime) * 100) / 100;
     envelope.meta.durationMs = durationMs;

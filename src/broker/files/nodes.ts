@@ -53,12 +53,8 @@ export function touch(node: FsNode): void {
   node.ctimeMs = node.mtimeMs;
 }
 
-export const createFileNode = (mode: number): FileNode => ({
-  ...createMetadata(mode, false),
-  kind: 'file',
-  size: 0,
-  references: 1,
-});
+export const createFileNode = (mode: number): FileNode =>
+  Object.assign(createMetadata(mode, false), { kind: 'file', size: 0, references: 1 } as const);
 
 export const createLinkNode = (target: string): LinkNode => ({ ...createMetadata(0o777, false), kind: 'link', target });
 
@@ -84,7 +80,11 @@ function getSkillDir(snapshot: Snapshot): DirNode {
   if (cached) return cached;
   const root = createDirNode(0o555, true);
   for (const [path, { bytes, executable }] of snapshot.files) {
-    mount(root, path, { ...createFileNode(executable ? 0o555 : 0o444), size: bytes.length, bytes, readOnly: true });
+    mount(
+      root,
+      path,
+      Object.assign(createFileNode(executable ? 0o555 : 0o444), { size: bytes.length, bytes, readOnly: true }),
+    );
   }
   skillDirCache.set(snapshot, root);
   return root;

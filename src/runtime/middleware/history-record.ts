@@ -1,5 +1,6 @@
 /** Builds the history record of one call. Text is truncated and then redacted, which limits both size and work. */
 import { resolve } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import type { Envelope } from '../../broker/envelope.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
 import type { StreamName } from '../../broker/output-capture.ts';
@@ -7,7 +8,7 @@ import { parseExactly } from '../../json.ts';
 import { mayContainCredentials, redactCredentials } from '../../redaction.ts';
 import type { ExecutionUpdate } from '../../store/history.ts';
 import { KB, MB } from '../../units.ts';
-import type { EndedCall, Execution } from '../execution.ts';
+import type { CallOutcome, EndedCall, Execution } from '../execution.ts';
 
 /** In characters of JSON. A result that is larger than `value` is stored apart from the record, up to `result`. */
 const MAX = { value: 64 * KB, result: 16 * MB, log: 16 * KB, logEnd: 4 * KB, listed: 200 };
@@ -25,6 +26,8 @@ const redactAll = <Value>({ redactForStorage, credentials }: Execution, value: V
 /** Only the query is redacted, because the host and path of a request must stay on record. */
 const redactQuery = ({ credentials }: Execution, url: string): string =>
   url.replace(/(?<=\?).*/s, (query) => redactCredentials(query, credentials));
+
+const toText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
 
 function sanitizeText(execution: Execution, text: string): string {
   if (text.length <= MAX.value) return redactAll(execution, text);
@@ -49,8 +52,7 @@ function sanitizeLog(execution: Execution, text: string): string {
 }
 
 /** A value that is too large is replaced by the beginning of its JSON text. */
-function sanitizeValue(execution: Execution, value: unknown): unknown {
-  const text = typeof value === 'string' ? value : JSON.stringify(value);
+function sanitizeValue(execution: Execution, value: unknown, text = toText(value)): unknown {
   return text.length > MAX.value ? sanitizeText(execution, text) : redactAll(execution, value);
 }
 
@@ -67,9 +69,12 @@ function sanitizeEvent(execution: Execution, { executionId, ...event }: SandboxE
   return { ...redacted, [key]: redactQuery(execution, redacted[key].slice(0, REDACTION_MARGIN)) };
 }
 
-function sanitizeEnvelope(execution: Execution, { status, data, error, meta }: Envelope) {
+function sanitizeEnvelope(execution: Execution, { status, data, error, meta }: Envelope, dataText?: string) {
   const { redactForStorage } = execution;
-  const [shownData, details] = [sanitizeValue(execution, data), error && sanitizeValue(execution, error.details)];
+  const [shownData, details] = [
+    sanitizeValue(execution, data, dataText),
+    error && sanitizeValue(execution, error.details),
+  ];
   return {
     status,
     data: shownData,
@@ -105,12 +110,11 @@ function omitDiff(envelope: Envelope): Envelope {
 const isStorableAsIs = ({ redactForStorage, credentials }: Execution, json: string, maxLength: number): boolean =>
   json.length <= maxLength && !mayContainCredentials(json, credentials) && redactForStorage(json) === json;
 
-/** Returns the redacted text of a result of which the record has only the start. */
-function formatWholeResult(execution: Execution, data: unknown, isPreviewed: boolean): string | undefined {
-  const toText = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value));
-  const text = toText(data);
-  if (text.length > MAX.result || (text.length <= MAX.value && !isPreviewed)) return undefined;
-  return toText(redactAll(execution, data));
+/** `text` is that of `data`. */
+function redactResult(execution: Execution, data: unknown, text: string): string {
+  const needsAll = mayContainCredentials(text, execution.credentials);
+  const redacted = needsAll ? redactAll(execution, data) : execution.redactForStorage(data);
+  return redacted === data ? text : toText(redacted);
 }
 
 export class CallRecord {
@@ -122,8 +126,8 @@ export class CallRecord {
   skill: string | null = null;
   /** Set once the call has ended. */
   finalUpdate: Pick<ExecutionUpdate, 'purpose' | 'state' | 'result'> | undefined;
-  /** A large result that has yet to be stored. */
-  wholeResult: string | undefined;
+  /** The envelope's `data` as text. */
+  #dataText: string | undefined;
   #pendingEvents: SandboxEvent[] = [];
   #unwritten = '';
   readonly #remaining = { ...EVENT_BUDGETS };
@@ -164,15 +168,29 @@ export class CallRecord {
     this.#unwritten = '';
   }
 
-  end({ execution, purpose, failureCode, replacedEnvelope, wholeData, ...ended }: EndedCall): void {
+  /**
+   * Call this before `end`. Returns the redacted text of a result of which the record will have only the start. It
+   * returns to the event loop between its passes over such a result.
+   */
+  async formatWholeResult(execution: Execution, { envelope, wholeData }: CallOutcome): Promise<string | undefined> {
+    this.#dataText = toText(envelope.data);
+    const text = wholeData === undefined ? this.#dataText : toText(wholeData);
+    if (text.length > MAX.result || (text.length <= MAX.value && wholeData === undefined)) return undefined;
+    await setImmediate();
+    return redactResult(execution, wholeData ?? envelope.data, text);
+  }
+
+  end({ execution, purpose, failureCode, replacedEnvelope, ...ended }: EndedCall): void {
     const envelope = omitDiff(ended.envelope);
     const { status, error, meta } = envelope;
     const { durationMs, denials, files } = meta;
     // The result is redacted before the events, because it may label a credential that a log line repeats.
-    const whole = JSON.stringify(envelope);
-    if (wholeData !== undefined || whole.length > MAX.value)
-      this.wholeResult = formatWholeResult(execution, wholeData ?? envelope.data, wholeData !== undefined);
-    const sanitized = isStorableAsIs(execution, whole, MAX.log) ? undefined : sanitizeEnvelope(execution, envelope);
+    const isLong =
+      files.length > MAX.listed ||
+      [this.#dataText, meta.logs.stdout, meta.logs.stderr].some((text = '') => text.length > MAX.log);
+    const whole = isLong ? undefined : JSON.stringify(envelope);
+    const isAsIs = whole !== undefined && isStorableAsIs(execution, whole, MAX.log);
+    const sanitized = isAsIs ? undefined : sanitizeEnvelope(execution, envelope, this.#dataText);
     const replaced = replacedEnvelope && sanitizeEnvelope(execution, omitDiff(replacedEnvelope));
     const base = sanitized ?? envelope;
     this.#serializePendingEvents(execution);
@@ -195,7 +213,7 @@ export class CallRecord {
         code: failureCode ?? null,
         denials: denials.length,
         durationMs,
-        envelope: stored === envelope && !replaced ? whole : JSON.stringify({ ...stored, replaced }),
+        envelope: isAsIs && stored === envelope && !replaced ? whole : JSON.stringify({ ...stored, replaced }),
       },
     };
   }

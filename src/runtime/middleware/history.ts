@@ -1,8 +1,9 @@
 /** Writes each call to the history before it runs and before it is answered, and polls for requests to cancel calls. */
+import { setImmediate } from 'node:timers/promises';
 import { toResultReference } from '../../store/history.ts';
 import type { Store } from '../../store/store.ts';
 import { KB } from '../../units.ts';
-import { type Execution, rootOf } from '../execution.ts';
+import { type CallOutcome, type Execution, rootOf } from '../execution.ts';
 import type { CallRecord } from './history-record.ts';
 
 const FLUSH_INTERVAL_MS = 100;
@@ -71,18 +72,20 @@ export class Recorder {
     const startedAt = attempts > 0 ? (record.startedAt ?? Date.now()) : null;
     const { seq = 0, finalUpdate = { state: startedAt ? 'running' : 'pending' } } = record;
     const progress = { purpose: execution.call.purpose, skill, version, digest, startedAt, attempts };
-    this.#saveWholeResult(execution, record);
     record.writeEvents(execution, (events) => this.#store.history.update(seq, { ...progress, ...finalUpdate, events }));
     Object.assign(record, { startedAt, skill });
     if (record.finalUpdate) this.#open.delete(execution);
   }
 
-  #saveWholeResult({ call, meta }: Execution, record: CallRecord): void {
-    const { wholeResult } = record;
-    if (wholeResult === undefined) return;
-    record.wholeResult = undefined;
+  /** Stores a result that is too large for the call's record. Other calls get a turn between the steps. Never rejects. */
+  async saveWholeResult(execution: Execution, outcome: CallOutcome): Promise<void> {
+    const { call, meta } = execution;
     try {
-      this.#store.results.save(toResultReference(meta.executionId), call.caller, Buffer.from(wholeResult));
+      const text = await this.#open.get(execution)?.formatWholeResult(execution, outcome);
+      if (text === undefined) return;
+      await setImmediate();
+      this.#store.results.save(toResultReference(meta.executionId), call.caller, Buffer.from(text));
+      await setImmediate();
     } catch {
       // The record matters more, and may still fit on the disk.
     }
