@@ -53,7 +53,7 @@ function readPrivateFile(path) {
  * @param {(partial: string) => void} write Fills the file at that path. Not called if it cannot be created.
  */
 function writePrivateFile(path, write) {
-  const partial = `${path}.${process.pid}`;
+  const partial = `${path}.${process.pid}-${Date.now()}`;
   let descriptor;
   try {
     fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 });

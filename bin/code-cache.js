@@ -1,6 +1,6 @@
 /**
  * Loads the command's bundles with V8's cached bytecode. Node's own compile cache is made before a module runs, so it
- * lacks every function that V8 compiles on its first call. This one is made as the process exits.
+ * lacks every function that V8 compiles on its first call. This one is made after it has run.
  */
 const { transcode } = require('node:buffer');
 const { closeSync, fstatSync, openSync, readFileSync, writeFileSync } = require('node:fs');
@@ -10,6 +10,7 @@ const { Script } = require('node:vm');
 const { openCodeCacheDir, readPrivateFile, writePrivateFile } = require('./cache.js');
 
 const BUNDLE_PATH = /^\.\/.*\.cjs$/;
+const SAVE_AFTER_MS = 5000;
 const WRAPPER_START = Buffer.from('(function (module, exports, require, __filename, __dirname) {');
 const WRAPPER_END = Buffer.from('\n})');
 /** V8 rejects the cache of another build of Node, and of the same build with another snapshot. */
@@ -95,4 +96,18 @@ function saveCodeCaches(kind) {
   }
 }
 
-module.exports = { loadBundle, saveCodeCaches };
+/**
+ * Saves as the process exits or, in a long run, before V8 discards the bytecode that was only needed to start.
+ * @param {() => string} describeRun
+ */
+function saveCodeCachesLater(describeRun) {
+  /** @param {number} exitCode */
+  const onExit = (exitCode) => saveCodeCaches(`${describeRun()}:${exitCode === 0 ? 'succeeded' : 'failed'}`);
+  process.once('exit', onExit);
+  setTimeout(() => {
+    process.off('exit', onExit);
+    saveCodeCaches(`${describeRun()}:running`);
+  }, SAVE_AFTER_MS).unref();
+}
+
+module.exports = { loadBundle, saveCodeCachesLater };

@@ -4,7 +4,7 @@ const { join } = require('node:path');
 const { prepareHost } = require('./launch.js');
 
 prepareHost({ fromSnapshot: true }).then(() => {
-  const { loadBundle, saveCodeCaches } = require('./code-cache.js');
+  const { loadBundle, saveCodeCachesLater } = require('./code-cache.js');
   const cli = /** @type {typeof import('../src/cli/main.ts')} */ (loadBundle(join(__dirname, '../dist/cli.cjs')));
-  process.once('exit', (code) => saveCodeCaches(`${cli.describeRun()}:${code === 0}`));
+  saveCodeCachesLater(cli.describeRun);
 });

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { ROOT, tempFolder } from './folders.js';
 
-const LOAD = `const { loadBundle, saveCodeCaches } = require(process.argv[1]);
+const LOAD = `const { loadBundle, saveCodeCachesLater } = require(process.argv[1]);
   process.stdout.write(loadBundle(process.argv[2])());
-  saveCodeCaches(process.argv[3]);`;
+  saveCodeCachesLater(() => process.argv[3]);`;
 
 /** A bundle that prints a word, which has been run once. */
 function cachedBundle(t) {
