@@ -3,7 +3,8 @@ import { race } from './race.js';
 import { median, target, timings } from './report.js';
 import { contender, skillFile } from './warm/contender.js';
 
-const PLAN = { warmUps: 2, rounds: 25, pauseMs: 100 };
+/** Under `reuse: never`, every worker after the warm-ups is forked. */
+const PLAN = { warmUps: 4, rounds: 25, pauseMs: 100 };
 
 /** @returns {Promise<import('./report.js').Report>} */
 export async function computing() {

@@ -9,7 +9,7 @@ import { cryptoServices } from '../../sandboxes/isolate/worker/services/crypto.t
 import { urlServices } from '../../sandboxes/isolate/worker/services/url.ts';
 import { zlibServices } from '../../sandboxes/isolate/worker/services/zlib.ts';
 import { descendants, isRunning, workersOf } from '../support/processes.js';
-import { folder, openSandbox, script, until } from '../support/sandbox.js';
+import { folder, openSandbox, script } from '../support/sandbox.js';
 
 const MB = 2 ** 20;
 let onLog = () => {};
@@ -109,12 +109,9 @@ test('a worker whose services retain too much memory is not reused', async () =>
 describe('the next call of a worker', () => {
   /** Runs a skill twice, and makes sure that no new worker was needed for the second call. */
   async function twice(body) {
-    const others = workersOf();
     await using own = await openSandbox();
     const skill = skillOf(body);
     const first = await own.exec(skill, { input: 'first' });
-    // The call's worker, the zygote and the spare.
-    await until(() => workersOf().filter((pid) => !others.includes(pid)).length >= 3);
     const workers = descendants();
     const second = await own.exec(skill, { input: 'second' });
     assert.deepEqual(

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { findBubblewrap } from '../../src/backends/bubblewrap.ts';
 import { requireConfined } from '../../src/backends/isolate/jail.ts';
-import { WorkerFactory } from '../../src/backends/isolate/worker-factory.ts';
+import { WORKERS_BEFORE_ZYGOTE, WorkerFactory } from '../../src/backends/isolate/worker-factory.ts';
 import { descendants, isRunning, procFile } from '../support/processes.js';
 import { folder, openSandbox, ROOT, script, until } from '../support/sandbox.js';
 
@@ -22,12 +22,12 @@ function usePath(t, PATH) {
   });
 }
 
-/** Returns a function that starts a worker. A host's first worker is never forked, so that one is already started. */
+/** Returns a function that starts a worker. A host's first workers are never forked, so those are already started. */
 async function openFactory(t, PATH = process.env.PATH) {
   usePath(t, PATH);
   const factory = new WorkerFactory({ isLongLived: true });
   t.after(() => factory.close());
-  await factory.start('auto');
+  await Promise.all(Array.from({ length: WORKERS_BEFORE_ZYGOTE }, () => factory.start('auto')));
   return async () => {
     const worker = await factory.start('auto');
     const { jail, pid, zygote } = worker.spawned;
@@ -58,17 +58,18 @@ for (const [jail, PATH] of Object.entries(PATHS)) {
     usePath(t, PATH);
     await using sandbox = await openSandbox();
     const values = [];
-    for (let index = 0; index < 4; index++) {
+    for (let index = 0; index < WORKERS_BEFORE_ZYGOTE + 3; index++) {
       const skill = script(`import crypto from 'node:crypto'; // ${index}
         export default () => [Math.random(), crypto.randomUUID(), crypto.randomBytes(16).toString('hex'),
           crypto.generateKeyPairSync('ed25519').privateKey.export({ format: 'jwk' }).d]`);
       values.push(...(await sandbox.exec(skill)).data);
     }
-    assert.equal(new Set(values).size, 16);
+    assert.equal(new Set(values).size, values.length);
   });
 
   test(`under ${jail}, a zygote and its workers die with their killed host`, async () => {
-    const skills = [script('export default () => 1'), script('console.log("busy"); for (;;);')];
+    const first = Array.from({ length: WORKERS_BEFORE_ZYGOTE }, (_, index) => script(`export default () => ${index}`));
+    const skills = [...first, script('console.log("busy"); for (;;);')];
     const program = `const { createSandbox } = await import(${JSON.stringify(join(ROOT, 'dist/index.js'))});
       const sandbox = await createSandbox({ onEvent: ({ type }) => type === 'log' && console.log('running') });
       for (const skill of process.argv.slice(1)) await sandbox.exec(skill);`;

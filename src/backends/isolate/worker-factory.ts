@@ -1,6 +1,6 @@
 /**
  * Starts worker processes. A host that expects many calls forks them from a zygote, and keeps one spare. Where a zygote
- * does not work, and for a host's first worker, a new Node is started in the same jail.
+ * does not work, and for a host's first few workers, a new Node is started in the same jail.
  */
 import { getErrorMessage, tryOrUndefined } from '../../errors.ts';
 import { JailSelector, type JailSetting } from './jail.ts';
@@ -23,6 +23,9 @@ export interface StartOptions {
   whileStarting?(worker: Worker): Promise<void>;
 }
 
+/** Starting a zygote costs about as much as starting this many workers, and a host with few skills never needs more. */
+export const WORKERS_BEFORE_ZYGOTE = 4;
+
 export class WorkerFactory {
   readonly jails: JailSelector;
 
@@ -33,7 +36,7 @@ export class WorkerFactory {
   #zygote: Zygote | undefined;
   /** Whether forking works on this machine, once that is known. */
   #canFork: boolean | undefined;
-  #hasSpawned = false;
+  #startCount = 0;
   #spare: Worker | undefined;
   #isClosed = false;
 
@@ -91,8 +94,9 @@ export class WorkerFactory {
   }
 
   #create(jail: Jail, mayFork: boolean): Worker {
-    // A zygote takes longer to start than one worker does. Without a jail, the library that forks may be missing.
-    const shouldFork = mayFork && this.#isLongLived && this.#hasSpawned && jail !== 'none' && this.#canFork !== false;
+    const isWorthIt = this.#isLongLived && this.#startCount >= WORKERS_BEFORE_ZYGOTE;
+    // Without a jail, the library that forks may not be installed.
+    const shouldFork = mayFork && isWorthIt && jail !== 'none' && this.#canFork !== false;
     const forked = shouldFork ? tryOrUndefined(() => this.#getZygote(jail).fork()) : undefined;
     return this.#adopt(forked ?? spawnJailed(workerProgram(), jail));
   }
@@ -113,7 +117,7 @@ export class WorkerFactory {
 
   #adopt(spawned: JailedProcess): Worker {
     const worker = new Worker(spawned);
-    this.#hasSpawned = true;
+    this.#startCount++;
     this.#workers.add(worker);
     worker.exited.then(() => {
       this.#workers.delete(worker);
