@@ -9,7 +9,7 @@ import { figure, median, target } from './report.js';
 import { skillFile } from './warm/contender.js';
 
 const FILES = 2000;
-const PLAN = { warmUps: 2, rounds: 7, pauseMs: 20 };
+const PLAN = { warmUps: 2, rounds: 11, pauseMs: 20 };
 const LAYOUTS = { '20 folders': 20, 'one folder': 0 };
 
 /** @returns {Promise<import('./report.js').Report>} */
