@@ -128,3 +128,6 @@ export function listUsualSockets(env: NodeJS.ProcessEnv = process.env): string[]
     ...(process.platform === 'darwin' ? within(env.TMPDIR ?? '', 'podman/podman-machine-default-api.sock') : []),
   ];
 }
+
+/** Connects to nothing. Throws if what names the engine is wrong. */
+export const mayHaveEngine = (): boolean => findConfiguredEngine() !== undefined || listUsualSockets().some(existsSync);

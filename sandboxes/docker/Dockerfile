@@ -50,3 +50,10 @@ ENV LANG=C.UTF-8 \
 COPY resolv.conf /etc/
 COPY runtime /opt/skill-sandbox
 RUN chmod -R a+rX /opt/skill-sandbox
+
+# A Node that has no start-up snapshot built in, as conda-forge's has none, starts the agent in half the time with this one.
+RUN if [ "$(node -p process.config.variables.node_use_node_snapshot)" != true ]; then \
+      snapshot=/opt/skill-sandbox/node.snapshot; \
+      node --snapshot-blob $snapshot --build-snapshot /dev/null && node --snapshot-blob $snapshot /dev/null && \
+        touch --reference "$(command -v node)" $snapshot || rm -f $snapshot; \
+    fi

@@ -22,12 +22,11 @@ import { IsolateBackend } from './isolate/backend.ts';
 import type { JailSelector } from './isolate/jail.ts';
 import type { PoolOptions } from './isolate/pool.ts';
 import { checkInIsolate } from './isolate/schema-check.ts';
-import { ProcessBackend } from './process/backend.ts';
-import type { ProcessOptions } from './process/driver.ts';
+import { ProcessBackend, type ProcessBackendOptions } from './process/backend.ts';
 import { NativeBackend } from './process/drivers/bubblewrap/backend.ts';
 import { ContainerBackend } from './process/drivers/docker/backend.ts';
 
-export type BackendOptions = PoolOptions & ProcessOptions;
+export type BackendOptions = PoolOptions & ProcessBackendOptions;
 
 interface BackendClass {
   new (options: BackendOptions): Backend;

@@ -3,12 +3,13 @@ import { join, resolve } from 'node:path';
 import { isatty } from 'node:tty';
 import type { Command } from 'commander';
 import type { JailedProcess } from '../backends/isolate/spawn.ts';
+import type { PrestartedDriver } from '../backends/process/prestart.ts';
 import { type Envelope, toErrorEnvelope } from '../broker/envelope.ts';
 import { invalidInput, SandboxError } from '../errors.ts';
 import { resolveRealPath } from '../paths.ts';
 import { decideIfApproved } from '../policy/unlisted-hosts.ts';
 import type { InternalCallOptions } from '../runtime/call.ts';
-import { Runtime } from '../runtime/runtime.ts';
+import { Runtime, type RuntimeOptions } from '../runtime/runtime.ts';
 import { addCommand, argument, listOption, option } from './define-command.ts';
 import { type ExecFlags, toExecOptions, toSandboxOptions } from './flags.ts';
 import { formatChanges } from './format-changes.ts';
@@ -18,13 +19,11 @@ import { writeRawOutput } from './raw-output.ts';
 import { CALL_OPTIONS } from './shared-options.ts';
 import { cancelOnBrokenPipe, cancelOnSignals } from './signals.ts';
 import { EXIT_USAGE, formatJson } from './terminal.ts';
+import { usedBackends } from './used-backends.ts';
 
 /** The exit code that a shell reports for a program killed by SIGPIPE. */
 export const EXIT_BROKEN_PIPE = 141;
 const ASKING_NETWORK = { unlisted: 'ask' as const, allow: [], deny: [], resolve: {} };
-
-/** The backends that this process's calls have run on. */
-export const usedBackends = new Set<string>();
 
 /** The last lines of a result: what has changed, and the command that undoes or applies it. */
 function formatEnding({ error, meta }: Envelope, { workspace, dryRun, raw }: ExecFlags, runtime: Runtime | undefined) {
@@ -81,7 +80,7 @@ async function execCommand(
   skill: string,
   args: string[],
   flags: ExecFlags,
-  prestarted: JailedProcess | undefined,
+  prestarted: Pick<RuntimeOptions, 'prespawned' | 'prestartedDriver'>,
 ): Promise<number> {
   let runtime: Runtime | undefined;
   let envelope: Envelope;
@@ -96,7 +95,7 @@ async function execCommand(
       tap: flags.raw ? writeRawOutput : undefined,
       hostApprover: await createHostApprover(),
     };
-    runtime = new Runtime({ ...toSandboxOptions(flags), ...listeners }, { isLongLived: false, prespawned: prestarted });
+    runtime = new Runtime({ ...toSandboxOptions(flags), ...listeners }, { isLongLived: false, ...prestarted });
     const signal = AbortSignal.any([cancelOnSignals(), brokenPipe]);
     envelope = await runtime.exec(skill, { ...options, signal }, internal);
   } catch (error) {
@@ -110,7 +109,11 @@ async function execCommand(
   return brokenPipe.aborted ? EXIT_BROKEN_PIPE : exitCodeOf(envelope, flags);
 }
 
-export function declareExec(program: Command, prestarted: JailedProcess | undefined): void {
+export function declareExec(
+  program: Command,
+  prespawned: JailedProcess | undefined,
+  prestartedDriver?: PrestartedDriver,
+): void {
   addCommand(program, 'exec', {
     description: 'run a skill in a sandbox, and print the result',
     parameters: [
@@ -134,6 +137,6 @@ export function declareExec(program: Command, prestarted: JailedProcess | undefi
       option('--preview <size>', 'cut a larger result to this size, and return a reference for `executions read`'),
       option('--raw', "pass the program's stdin, stdout, stderr and exit code through unchanged").conflicts('json'),
     ],
-    run: (skill, args, flags) => execCommand(skill, args, flags, prestarted),
+    run: (skill, args, flags) => execCommand(skill, args, flags, { prespawned, prestartedDriver }),
   });
 }

@@ -3,6 +3,6 @@ import type { JailedProcess } from '../backends/isolate/spawn.ts';
 import { declareAll } from './program.ts';
 import { runProgram } from './run-program.ts';
 
-export { usedBackends } from './exec.ts';
+export { usedBackends } from './used-backends.ts';
 
 export const main = (prestarted: JailedProcess | undefined): Promise<void> => runProgram(declareAll, prestarted);

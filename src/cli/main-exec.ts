@@ -1,13 +1,19 @@
 /** The entry point of a bundle that has only the commands that run a skill, which start faster without the others. */
 import type { JailedProcess } from '../backends/isolate/spawn.ts';
-import { declareRun } from './declare-run.ts';
-import { declareExec } from './exec.ts';
-import { runProgram } from './run-program.ts';
+import { prestartGuessedSandbox } from './prestart-sandbox.ts';
 
-export { usedBackends } from './exec.ts';
+export { usedBackends } from './used-backends.ts';
 
-export const main = (prestarted: JailedProcess | undefined): Promise<void> =>
-  runProgram((program) => {
-    declareExec(program, prestarted);
+export async function main(prestarted: JailedProcess | undefined): Promise<void> {
+  // The sandbox starts while the commands' modules load.
+  const prestartedDriver = await prestartGuessedSandbox(process.argv.slice(2));
+  const [{ runProgram }, { declareExec }, { declareRun }] = await Promise.all([
+    import('./run-program.ts'),
+    import('./exec.ts'),
+    import('./declare-run.ts'),
+  ]);
+  return runProgram((program) => {
+    declareExec(program, prestarted, prestartedDriver);
     declareRun(program);
   }, prestarted);
+}

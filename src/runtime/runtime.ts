@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
-import { Backends } from '../backends/backends.ts';
+import { type BackendOptions, Backends } from '../backends/backends.ts';
 import type { PoolOptions } from '../backends/isolate/pool.ts';
 import { CallClock } from '../broker/clock.ts';
 import { createMeta, type Envelope } from '../broker/envelope.ts';
@@ -47,7 +47,7 @@ const canceledError = (reason: string) =>
 export const closedError = () =>
   new SandboxError('BACKEND_UNAVAILABLE', 'This sandbox has been closed.', 'Make another with createSandbox().');
 
-interface RuntimeOptions extends Omit<PoolOptions, 'size'> {
+export interface RuntimeOptions extends Omit<PoolOptions, 'size'>, Pick<BackendOptions, 'prestartedDriver'> {
   /** Globs over the names of the only skills that the catalog offers. */
   only?: string[];
   /** The maximum total size of the inputs of one caller's running and waiting calls. */

@@ -156,7 +156,7 @@ test('the engine that a host uses stays closed to skills after the settings name
   const { env } = process;
   t.after(() => Object.assign(process, { env }));
   process.env = { DOCKER_HOST: 'tcp://engine.test:2376' };
-  const driver = createDockerDriver();
+  const driver = createDockerDriver(false);
   process.env = { DOCKER_HOST: 'tcp://other.test:9' };
   const isClosed = () => isOwnService({ host: 'engine.test', port: 2376 }, [], async () => []);
   assert.equal(await isClosed(), true);

@@ -47,16 +47,17 @@ test('a container is created with kernel limits on memory, CPU and processes', a
 test('a one-off call starts one container, and leaves none however it ends', async () => {
   const since = Date.now() / 1000;
   assert.equal((await cli(['exec', script('echo', 'a.sh'), '--limit', 'processes=71'])).code, 0);
-  assert.deepEqual(await containersWith(71), []);
+  await untilNone(71);
   const timedOut = await cli(['exec', script('sleep 20', 'a.sh'), '--limit', 'processes=71,timeout=1s']);
   assert.equal(timedOut.json.error.code, 'TIMEOUT');
-  assert.deepEqual(await containersWith(71), []);
+  await untilNone(71);
 
   const { child, done } = startCli(['exec', script('sleep 20', 'a.sh'), '--limit', 'processes=71']);
   const [id, another] = await until(async () => (await containersWith(71)).length > 0 && containersWith(71));
   const { Labels } = (await docker.getContainer(id).inspect()).Config;
   child.kill('SIGINT');
-  assert.deepEqual([(await done).json.error.code, another, await containersWith(71)], ['CANCELED', undefined, []]);
+  assert.deepEqual([(await done).json.error.code, another], ['CANCELED', undefined]);
+  await untilNone(71);
   const filters = { event: ['create'], label: [`skill-sandbox.owner=${Labels['skill-sandbox.owner']}`] };
   const events = await (await docker.getEvents({ since, until: Date.now() / 1000, filters })).toArray();
   assert.equal(Buffer.concat(events).toString().trim().split('\n').length, 1);

@@ -16,16 +16,21 @@ import type {
   Unsupported,
 } from '../backend.ts';
 import type { Driver, ProcessOptions } from './driver.ts';
+import type { PrestartedDriver } from './prestart.ts';
 import type { SandboxManager } from './sandbox-manager.ts';
+
+export interface ProcessBackendOptions extends ProcessOptions {
+  prestartedDriver?: PrestartedDriver;
+}
 
 export abstract class ProcessBackend implements Backend {
   static readonly installsPackages = true;
   abstract readonly name: SandboxBackendName;
   abstract readonly sandboxNoun: string;
-  readonly #options: ProcessOptions;
+  readonly #options: ProcessBackendOptions;
   #manager: Promise<SandboxManager> | undefined;
 
-  constructor(options: ProcessOptions) {
+  constructor(options: ProcessBackendOptions) {
     this.#options = options;
   }
 
@@ -56,14 +61,20 @@ export abstract class ProcessBackend implements Backend {
   }
 
   async close(): Promise<void> {
-    const manager = await this.#manager?.catch(() => undefined);
+    const manager = await (this.#prestarted ? this.load() : this.#manager)?.catch(() => undefined);
     await manager?.close();
   }
 
   protected load(): Promise<SandboxManager> {
-    this.#manager ??= import('./sandbox-manager.ts').then(
-      async ({ SandboxManager }) => new SandboxManager(await this.createDriver(this.#options), this.#options),
-    );
+    this.#manager ??= import('./sandbox-manager.ts').then(async ({ SandboxManager }) => {
+      const driver = this.#prestarted?.driver ?? (await this.createDriver(this.#options));
+      return new SandboxManager(driver, this.#options, this.#prestarted?.spares);
+    });
     return this.#manager;
+  }
+
+  get #prestarted(): PrestartedDriver | undefined {
+    const { prestartedDriver } = this.#options;
+    return prestartedDriver?.backend === this.name ? prestartedDriver : undefined;
   }
 }

@@ -7,6 +7,7 @@ import type { SandboxError } from '../../errors.ts';
 import type { FairSemaphoreOptions } from '../../fair-semaphore.ts';
 import type { Hint } from '../../hints.ts';
 import type { Archive } from '../../packages/cache.ts';
+import type { Limits } from '../../policy/limits.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import { MB } from '../../units.ts';
 import type { AgentChannel } from './agent-channel.ts';
@@ -26,6 +27,18 @@ export interface ProcessOptions extends FairSemaphoreOptions {
   state: string;
 }
 
+/** The part of a policy that is fixed when a sandbox starts. */
+export interface SandboxSettings extends Pick<PolicySettings, 'native' | 'container' | 'dependencies'> {
+  limits: Pick<Limits, 'memory' | 'disk' | 'files' | 'processes'>;
+}
+
+/** Those of the `strict` preset, for a sandbox that starts before any policy has been loaded. */
+export const DEFAULT_SETTINGS: SandboxSettings = {
+  limits: { memory: 256 * MB, disk: 64 * MB, files: 10_000, processes: 64 },
+  container: { image: 'skill-sandbox:1' },
+  dependencies: { pip: [], npm: [] },
+};
+
 export interface Driver {
   readonly wording: DriverWording;
   /** Whether the driver mounts installed packages from `SandboxConfig.packagesDir`. Otherwise `load` gets an archive. */
@@ -35,9 +48,9 @@ export interface Driver {
   /** How many spare sandboxes of one kind a long-lived host keeps. */
   readonly sparesPerKey: number;
   /** Returns an id for the programs and libraries that a sandbox would have. Installed packages are cached under it. */
-  resolveImage(settings: PolicySettings): Promise<string>;
+  resolveImage(settings: SandboxSettings): Promise<string>;
   /** The host's files and folders that a sandbox gets its programs from. A copy of a workspace must not skip them. */
-  listHostPaths?(settings: PolicySettings): Promise<string[]>;
+  listHostPaths?(settings: SandboxSettings): Promise<string[]>;
   createTemplate(config: SandboxConfig): Promise<SandboxTemplate>;
   /** Puts a skill's files in a form that any number of sandboxes can be given without handling each file. */
   storeSkill(files: Iterable<LoadedFile>): Promise<StoredSkill>;
@@ -71,7 +84,9 @@ export interface DriverWording {
 
 export interface SandboxConfig {
   image: string;
-  settings: PolicySettings;
+  settings: SandboxSettings;
+  /** The host's state directory, which no mount may show. */
+  stateDir: string;
   /** The space that the skill's files and its dependencies need once unpacked. */
   loadBytes: number;
   /** A directory on the host, to mount read-only. Any user may read it, but not its parents. */

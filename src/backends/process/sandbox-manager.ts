@@ -22,15 +22,17 @@ import { planCopy, type WorkspaceCopy } from './workspace-copy/plan.ts';
 
 export class SandboxManager {
   readonly driver: Driver;
+  readonly #stateDir: string;
   readonly #lanes: Lanes;
   readonly #installer: Installer;
   readonly #spares: SparePool;
   /** A host that makes one call would gain nothing by storing its skill. */
   readonly #skills: StoredSkills | undefined;
 
-  constructor(driver: Driver, { size, reserve, state, isLongLived }: ProcessOptions) {
+  constructor(driver: Driver, { size, reserve, state, isLongLived }: ProcessOptions, spares?: SparePool) {
     this.driver = driver;
-    this.#spares = new SparePool(isLongLived ? driver.sparesPerKey : 0);
+    this.#stateDir = state;
+    this.#spares = spares ?? new SparePool(isLongLived ? driver.sparesPerKey : 0);
     this.#skills = isLongLived ? new StoredSkills(driver) : undefined;
     this.#lanes = new Lanes({ size, reserve });
     this.#installer = new Installer(state, driver.bindsPackages ? 'directory' : 'archive');
@@ -60,7 +62,12 @@ export class SandboxManager {
 
   /** Starts spare sandboxes for small skills under the policy's default limits. */
   async warm(settings: PolicySettings): Promise<void> {
-    const config = { image: await this.driver.resolveImage(settings), settings, loadBytes: 0 };
+    const config = {
+      image: await this.driver.resolveImage(settings),
+      settings,
+      stateDir: this.#stateDir,
+      loadBytes: 0,
+    };
     this.#spares.fill(await this.driver.createTemplate(config), this.driver.sparesPerKey);
   }
 
@@ -90,6 +97,7 @@ export class SandboxManager {
     const config = {
       image,
       settings: policy,
+      stateDir: this.#stateDir,
       loadBytes: countLoadBytes(skill.snapshot) + (installed?.archive?.unpackedBytes ?? 0),
       packagesDir: installed?.dir,
       skillDir: stored?.dir,

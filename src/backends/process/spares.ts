@@ -24,26 +24,27 @@ export class SparePool {
     const sandbox = spare ?? template.start();
     if (!willRecur || this.#sparesPerKey === 0) return sandbox;
     // Until a spare has been of use there is only one, so that calls which all differ do not start several each.
-    const refill = () => this.fill(template, spare ? this.#sparesPerKey : this.#find(template).length + 1);
+    const refill = () => this.fill(template, spare ? this.#sparesPerKey : 1);
     const timer = setTimeout(refill, REFILL_AFTER_MS.start).unref();
     sandbox.lost.then(() => {
       clearTimeout(timer);
-      setTimeout(() => this.fill(template, spare ? this.#sparesPerKey : 1), REFILL_AFTER_MS.end).unref();
+      setTimeout(refill, REFILL_AFTER_MS.end).unref();
     });
     return sandbox;
   }
 
-  /** Starts spares until there are `count`. A failure is ignored here, and reported by the first call that meets it. */
-  fill(template: SandboxTemplate, count: number): void {
+  /** Starts spares until there are `count`, and returns them. A failure is reported by the first call that meets it. */
+  fill(template: SandboxTemplate, count: number): DriverSandbox[] {
     const { key } = template;
-    if (key === undefined || this.#isClosed) return;
-    for (let found = this.#find(template).length; found < Math.min(count, this.#sparesPerKey || 1); found++) {
+    if (key === undefined || this.#isClosed) return [];
+    for (let found = this.#find(template).length; found < count; found++) {
       const spare = template.start();
       spare.setSpare?.(true);
       this.#spares.set(spare, { key, expiry: setTimeout(() => this.#discard(spare), IDLE_TIMEOUT_MS).unref() });
       spare.lost.then(() => this.#release(spare));
     }
     for (const spare of [...this.#spares.keys()].slice(0, -MAX_SPARES)) this.#discard(spare);
+    return this.#find(template);
   }
 
   close(): void {

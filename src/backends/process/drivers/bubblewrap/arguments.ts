@@ -1,7 +1,6 @@
 /** The options that bubblewrap is started with: namespaces, privileges, mounts and kernel limits. */
-import type { Limits } from '../../../../policy/limits.ts';
 import { HOME_DIR, WORK_DIR } from '../../../../sandbox-paths.ts';
-import { AGENT_TASKS } from '../../driver.ts';
+import { AGENT_TASKS, type SandboxSettings } from '../../driver.ts';
 import { CALL_DIR, PACKAGES_DIR, RUNTIME_DIR, WRITABLE_DIRS, type WritableMount } from '../../layout.ts';
 import { PROGRAMS_DIR } from './call-files.ts';
 import type { HostView } from './host-view.ts';
@@ -27,7 +26,7 @@ export const createEtcFiles = ({ uid, gid }: SandboxUser) => ({
 });
 
 export interface SandboxPlan extends HostView {
-  limits: Limits;
+  limits: SandboxSettings['limits'];
   /** Mounted after everything else. */
   workspace: WritableMount[];
   /** Writable, and in place of those if the workspace is not copied. */
@@ -74,7 +73,7 @@ export function toBubblewrapOptions(plan: SandboxPlan): string[] {
 }
 
 /** The process limit is set inside the user namespace, where the kernel counts only the sandbox's own processes. */
-export function toAgentCommand({ processes }: Limits, hasSnapshot: boolean): string[] {
+export function toAgentCommand({ processes }: SandboxSettings['limits'], hasSnapshot: boolean): string[] {
   // If the limit on open files cannot be set, it is lower already.
   const limits = `ulimit -n ${MAX_OPEN_FILES} 2>&-; ulimit -c 0 -u ${processes + AGENT_TASKS}`;
   // bubblewrap passes on the descriptors that the host has inherited, and one of a folder would lead out of the sandbox.

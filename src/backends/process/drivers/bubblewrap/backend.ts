@@ -4,7 +4,7 @@ import type { PolicySettings } from '../../../../policy/settings.ts';
 import type { Diagnosis, RemoteWorkers, RunSpec, Support } from '../../../backend.ts';
 import { ARCHITECTURES } from '../../../seccomp.ts';
 import { ProcessBackend } from '../../backend.ts';
-import type { Driver, ProcessOptions } from '../../driver.ts';
+import type { Driver } from '../../driver.ts';
 
 const isSupportedPlatform = () => process.platform === 'linux' && process.arch in ARCHITECTURES;
 
@@ -12,8 +12,8 @@ export class NativeBackend extends ProcessBackend {
   readonly name = 'native';
   readonly sandboxNoun = 'a native sandbox';
 
-  protected async createDriver({ state }: ProcessOptions): Promise<Driver> {
-    return (await import('./driver.ts')).createBubblewrapDriver(state);
+  protected async createDriver(): Promise<Driver> {
+    return (await import('./driver.ts')).createBubblewrapDriver();
   }
 
   async supports(

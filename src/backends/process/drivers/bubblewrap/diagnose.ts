@@ -4,6 +4,7 @@ import { createTempDir } from '../../../../broker/files/temp-files.ts';
 import { Workspace } from '../../../../broker/workspace/workspace.ts';
 import { SandboxError } from '../../../../errors.ts';
 import { describeInstall } from '../../../../packages/system-packages.ts';
+import { defaultStateDir } from '../../../../paths.ts';
 import type { PolicySettings } from '../../../../policy/settings.ts';
 import type { Backend, Diagnosis, Finding } from '../../../backend.ts';
 import { runTestSkill } from '../../../self-test.ts';
@@ -37,7 +38,13 @@ async function describePython(backend: Backend, settings: PolicySettings): Promi
 async function describeOverlay(driver: Driver, settings: PolicySettings): Promise<Finding> {
   const dir = realpathSync(createTempDir());
   const overlayOf = new Workspace({ dir, cwd: dir, hide: [], show: [], named: [], privatePaths: [] });
-  const config = { image: await driver.resolveImage(settings), settings, loadBytes: 0, overlayOf };
+  const config = {
+    image: await driver.resolveImage(settings),
+    settings,
+    stateDir: defaultStateDir(),
+    loadBytes: 0,
+    overlayOf,
+  };
   const sandbox = (await driver.createTemplate(config)).start();
   try {
     const refusal = await sandbox.overlayRefusal;

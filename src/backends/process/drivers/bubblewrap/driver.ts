@@ -2,12 +2,18 @@
 import { realpath } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { toTempDirError } from '../../../../broker/files/temp-files.ts';
-import { isWithin } from '../../../../paths.ts';
-import { loadPolicy } from '../../../../policy/load.ts';
+import { defaultStateDir, isWithin } from '../../../../paths.ts';
 import { SKILL_DIR } from '../../../../sandbox-paths.ts';
 import { requireBubblewrap } from '../../../bubblewrap.ts';
 import { requireProgram } from '../../../required-program.ts';
-import type { Driver, LoadedFile, SandboxConfig, SandboxTemplate, StoredSkill } from '../../driver.ts';
+import {
+  DEFAULT_SETTINGS,
+  type Driver,
+  type LoadedFile,
+  type SandboxConfig,
+  type SandboxTemplate,
+  type StoredSkill,
+} from '../../driver.ts';
 import { CallFiles } from './call-files.ts';
 import { findHostPrograms } from './host-programs.ts';
 import { type HostView, identifyView, planHostView } from './host-view.ts';
@@ -39,7 +45,7 @@ async function addStrace(host: NativeHost): Promise<NativeHost> {
   return { ...host, programs: { ...host.programs, ...added } };
 }
 
-export function createBubblewrapDriver(stateDir: string): Driver {
+export function createBubblewrapDriver(): Driver {
   const sandboxes = new Set<NativeSandbox>();
   const snapshot = new NodeSnapshot();
   const closed = new AbortController();
@@ -76,7 +82,7 @@ export function createBubblewrapDriver(stateDir: string): Driver {
   async function createTemplate(config: SandboxConfig): Promise<SandboxTemplate> {
     const found = await (config.isTraced ? findHost().then(addStrace) : findHost());
     const { bubblewrap, programs } = found;
-    const view = await planHostView(programs, stateDir, config);
+    const view = await planHostView(programs, config);
     const { settings, packagesDir, skillDir, isTraced = false, workspace, overlayOf } = config;
     const viewId = workspace || overlayOf ? undefined : identifyView(view, [RUNTIME_SOURCE, packagesDir, skillDir]);
     const { memory, disk, processes } = settings.limits;
@@ -104,7 +110,12 @@ export function createBubblewrapDriver(stateDir: string): Driver {
 
   async function startEmptySandbox(): Promise<void> {
     const { id } = (await findHost()).programs;
-    const template = await createTemplate({ image: id, settings: loadPolicy('strict').settings, loadBytes: 0 });
+    const template = await createTemplate({
+      image: id,
+      settings: DEFAULT_SETTINGS,
+      stateDir: defaultStateDir(),
+      loadBytes: 0,
+    });
     const sandbox = template.start();
     await sandbox.ready.finally(() => sandbox.remove());
   }

@@ -20,10 +20,11 @@ export interface HostView {
 export const listWorkspaceRoots = ({ workspace = [], overlayOf }: SandboxConfig): string[] =>
   overlayOf?.roots ?? workspace.map(({ path }) => path);
 
-export async function planHostView(programs: HostPrograms, stateDir: string, config: SandboxConfig): Promise<HostView> {
+export async function planHostView(programs: HostPrograms, config: SandboxConfig): Promise<HostView> {
+  const { settings, stateDir } = config;
   const roots = listWorkspaceRoots(config);
   const requested = await Promise.all(
-    (config.settings.native?.mounts ?? []).map((path) => resolvePolicyMount(path, stateDir, roots)),
+    (settings.native?.mounts ?? []).map((path) => resolvePolicyMount(path, stateDir, roots)),
   );
   // The workspace covers whatever else would be mounted inside it, and no mount may show a part of it unmasked.
   const isOutsideWorkspace = (path: string) => !roots.some((root) => isAtOrBelow(root, path));

@@ -12,7 +12,7 @@ import { tryOrUndefined } from '../../../../errors.ts';
 import { parseJson } from '../../../../json.ts';
 import { findKoffi } from '../../../../koffi.ts';
 import { PACKAGE_ROOT } from '../../../../paths.ts';
-import type { PolicySettings } from '../../../../policy/settings.ts';
+import type { SandboxSettings } from '../../driver.ts';
 import type { WritableMount } from '../../layout.ts';
 import * as layout from '../../overlay-layout.ts';
 import type { SandboxUser } from './arguments.ts';
@@ -65,7 +65,7 @@ export class Overlay {
   readonly #plan: layout.OverlayPlan;
 
   /** Like `mount`, throws an `OverlayRefusal` if the workspace must be copied instead. */
-  constructor(workspace: Workspace, { limits, native }: PolicySettings, files: CallFiles) {
+  constructor(workspace: Workspace, { limits, native }: SandboxSettings, files: CallFiles) {
     if (native?.overlay === false) throw new OverlayRefusal('the policy turns it off');
     const { roots } = workspace;
     const koffi = findKoffi();

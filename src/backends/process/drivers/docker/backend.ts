@@ -1,12 +1,11 @@
 /** The container backend: the process backend with Docker as its driver, which is loaded on first use. */
-import { existsSync } from 'node:fs';
-import { findConfiguredEngine, listUsualSockets, noEngineError } from '../../../../engine-address.ts';
+import { mayHaveEngine, noEngineError } from '../../../../engine-address.ts';
 import { SandboxError } from '../../../../errors.ts';
 import { defaultStateDir } from '../../../../paths.ts';
 import type { PolicySettings } from '../../../../policy/settings.ts';
 import type { Diagnosis, RemoteWorkers, RunSpec, Support } from '../../../backend.ts';
 import { ProcessBackend } from '../../backend.ts';
-import type { Driver } from '../../driver.ts';
+import type { Driver, ProcessOptions } from '../../driver.ts';
 
 /** An engine answers a ping at once, so a longer wait would only delay the calls that can do without it. */
 const PING_TIMEOUT_MS = 5000;
@@ -35,7 +34,7 @@ export class ContainerBackend extends ProcessBackend {
   async #pingEngine(): Promise<Support> {
     try {
       // Loading the engine's client would only delay a command on a machine that has none.
-      if (!findConfiguredEngine() && !listUsualSockets().some(existsSync)) throw noEngineError();
+      if (!mayHaveEngine()) throw noEngineError();
       await this.load();
       await this.probe(AbortSignal.timeout(PING_TIMEOUT_MS));
       this.#ping = { support: Promise.resolve({ isSupported: true }), expiresAt: Number.POSITIVE_INFINITY };
@@ -47,8 +46,8 @@ export class ContainerBackend extends ProcessBackend {
     }
   }
 
-  protected async createDriver(): Promise<Driver> {
-    return (await import('./driver.ts')).createDockerDriver();
+  protected async createDriver({ isLongLived }: ProcessOptions): Promise<Driver> {
+    return (await import('./driver.ts')).createDockerDriver(isLongLived);
   }
 
   static async diagnose(hasFallback: boolean, settings: PolicySettings): Promise<Diagnosis> {

@@ -52,6 +52,8 @@ export class Container implements DriverSandbox {
   warnings: string[] = [];
 
   readonly #config: ContainerConfig;
+  readonly #confirmsRemoval: boolean;
+  #isInitRunning = false;
   readonly #closed = new AbortController();
   readonly #sockets: Socket[] = [];
   readonly #created: Promise<Docker.Container>;
@@ -60,7 +62,12 @@ export class Container implements DriverSandbox {
   #stderrTail = '';
   #removal: Promise<RemovalResult> | undefined;
 
-  constructor(docker: Docker, config: ContainerConfig, owner: string) {
+  /**
+   * A container that has started exits when its connection closes, and the engine then removes it. Unless it
+   * `confirmsRemoval`, that is all that `remove` does, so that a command need not wait for the engine.
+   */
+  constructor(docker: Docker, config: ContainerConfig, owner: string, confirmsRemoval = true) {
+    this.#confirmsRemoval = confirmsRemoval;
     this.#config = config;
     const [prefix, body] = config.engine.isPodman
       ? [PODMAN_API, toPodmanSpec(config, owner)]
@@ -117,6 +124,7 @@ export class Container implements DriverSandbox {
   /** Never rejects. After a failure, calling it again retries the removal. */
   remove(): Promise<RemovalResult> {
     this.#disconnect('was removed');
+    if (this.#isInitRunning && !this.#confirmsRemoval) return Promise.resolve('done');
     this.#removal ??= this.#created.then(
       (container) =>
         removeFromEngine(container).then(
@@ -153,6 +161,7 @@ export class Container implements DriverSandbox {
     await this.#starting;
     this.#init = new InitProcess(attached);
     assertLimited(await this.#init.measure(), this.#config);
+    this.#isInitRunning = true;
     const agent = await container.exec({
       Cmd: ['bash', `${RUNTIME_DIR}/start-agent.sh`],
       User: SKILL_USER,

@@ -12,6 +12,7 @@ const MAX_RETRY_DELAY_MS = 60_000;
 
 export class Containers {
   readonly #docker: Docker;
+  readonly #isLongLived: boolean;
   readonly #owner = randomUUID();
   readonly #all = new Set<Container>();
   #reaper: ReturnType<typeof spawnReaper> | undefined;
@@ -19,7 +20,8 @@ export class Containers {
   #mayHaveOrphans = false;
   #isClosed = false;
 
-  constructor(docker: Docker) {
+  constructor(docker: Docker, isLongLived: boolean) {
+    this.#isLongLived = isLongLived;
     this.#docker = docker;
   }
 
@@ -32,7 +34,7 @@ export class Containers {
 
   start(config: ContainerConfig): Container {
     this.#reaper ??= spawnReaper(this.#owner, getEngineAddress(this.#docker));
-    const container = new Container(this.#docker, config, this.#owner);
+    const container = new Container(this.#docker, config, this.#owner, this.#isLongLived);
     this.#all.add(container);
     container.lost.then(() => this.#discard(container));
     return container;

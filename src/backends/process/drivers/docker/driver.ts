@@ -1,7 +1,6 @@
 /** The Docker driver: each sandbox is a container that serves one call. */
 import { guardEngine } from '../../../../broker/own-services.ts';
-import type { PolicySettings } from '../../../../policy/settings.ts';
-import type { Driver } from '../../driver.ts';
+import type { Driver, SandboxSettings } from '../../driver.ts';
 import { packFiles } from './archive.ts';
 import { toContainerConfig } from './container-options.ts';
 import { Containers } from './containers.ts';
@@ -10,19 +9,19 @@ import { assertCanLimit, type EngineInfo, pingEngine, readEngineInfo } from './e
 import { ImageResolver } from './image.ts';
 import { CONTAINER_WORDING } from './wording.ts';
 
-export function createDockerDriver(): Driver {
+export function createDockerDriver(isLongLived: boolean): Driver {
   const docker = createDockerClient();
   const guard = guardEngine(getEngineAddress(docker));
   const closed = new AbortController();
   const images = new ImageResolver(docker, closed.signal);
-  const containers = new Containers(docker);
+  const containers = new Containers(docker, isLongLived);
   /** Read once, before the first image is resolved, and so before any container is taken. */
   let engine: EngineInfo;
   async function checkEngine(signal?: AbortSignal): Promise<void> {
     const isPodman = await pingEngine(docker, signal);
     engine ??= assertCanLimit(await readEngineInfo(docker, isPodman));
   }
-  async function resolveImage({ container, dependencies }: PolicySettings): Promise<string> {
+  async function resolveImage({ container, dependencies }: SandboxSettings): Promise<string> {
     if (!engine) await checkEngine();
     return images.resolve(container.image, dependencies.apt);
   }
