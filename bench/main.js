@@ -71,7 +71,7 @@ if (unknown !== undefined) {
   process.exit(2);
 }
 const chosen = [...PARTS].filter(([name]) => (asked.length === 0 ? !NOT_BY_DEFAULT.test(name) : asked.includes(name)));
-if (chosen.some(([name]) => ['warm', 'fetching', 'many-skills', 'cold'].includes(name))) installPeers();
+if (chosen.some(([name]) => ['warm', 'fetching', 'many-skills', 'cold', 'native'].includes(name))) installPeers();
 
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${process.platform} ${process.arch}`;
 console.log(`Node ${process.versions.node} on ${machine}, at a load of ${loadavg()[0]?.toFixed(1)}`);

@@ -9,7 +9,6 @@ import { GB, KB, MB } from '../units.ts';
 import { type CacheEntry, type InstalledPackages, throwCacheError } from './cache.ts';
 import { type JobContext, runInstallJob } from './install-job.ts';
 import type { InstallTask, Inventory, Skipped } from './protocol.ts';
-import { unpackPackages } from './unpack.ts';
 
 /** An `archive` is unpacked only inside sandboxes, so it also suits a host whose file system differs from theirs. */
 export type PackageForm = 'archive' | 'directory';
@@ -36,6 +35,7 @@ async function storePackages(tar: Readable, path: string, form: PackageForm): Pr
     await pipeline(tar, createWriteStream(path, { mode: 0o600 })).catch(throwCacheError);
     return (await stat(path)).size;
   }
+  const { unpackPackages } = await import('./unpack.ts');
   try {
     return await unpackPackages(tar, path, MAX_INSTALL_BYTES);
   } catch (error) {

@@ -6,7 +6,9 @@ import * as fs from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { DEFAULT_SETTINGS } from '../../src/backends/process/driver.ts';
 import { describeProgram } from '../../src/backends/program-cache.ts';
+import { loadPolicy } from '../../src/policy/load.ts';
 import { descendants, isRunning, procFile } from '../support/processes.js';
 import { cli, folder, openSandbox, ROOT, script, until } from '../support/sandbox.js';
 import { linesOf } from './support.js';
@@ -81,6 +83,20 @@ test('the agent starts from a snapshot once there is one, unless another user ca
   assert.deepEqual([await run(), await run()], [0, 1]);
   fs.chmodSync(fs.globSync(`${env.NODE_COMPILE_CACHE}/code/${process.execPath}/*.snapshot`)[0], 0o666);
   assert.equal(await run(), 0);
+});
+
+test('a command starts its sandbox early with the settings of the default policy', () => {
+  const { limits, container, dependencies, native } = loadPolicy('strict').settings;
+  const { memory, disk, files, processes } = limits;
+  assert.deepEqual(
+    { limits: { memory, disk, files, processes }, container, dependencies, native },
+    { native: undefined, ...DEFAULT_SETTINGS },
+  );
+});
+
+test("a command does not use that sandbox if the skill's manifest lowers a limit", async () => {
+  const skill = join(folder({ 'a.sh': 'ulimit -u', 'skill.yaml': 'limits: {processes: 10}' }), 'a.sh');
+  assert.equal((await cli(['exec', skill])).json.data, 34);
 });
 
 test("a program's description is kept until its file changes, and that of a script is never kept", async (t) => {
