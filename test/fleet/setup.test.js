@@ -60,7 +60,13 @@ fleetTest('the queue libraries are not loaded without --redis', async (own) => {
   own(redis.kill);
   const loadedBy = async (args) => {
     const home = folder({
-      'note.cjs': `process.on('exit', () => require('fs').writeFileSync(__dirname + '/loaded', Object.keys(require.cache).join()))`,
+      'note.cjs': `const vm = require('vm');
+        vm.Script = class extends vm.Script {
+          constructor(source, options) {
+            super(source, options);
+            require('fs').appendFileSync(__dirname + '/loaded', options?.filename + ',');
+          }
+        };`,
     });
     const options = { args, env: { ...env, NODE_OPTIONS: `--require ${join(home, 'note.cjs')}` } };
     const server = await serving({ echo: 'export default () => 1' }, options);

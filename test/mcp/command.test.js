@@ -71,12 +71,13 @@ test('an invalid flag is an error at startup', async () => {
 
 test('exec loads none of the SDK', async () => {
   const watcher = script(
-    `import { registerHooks } from 'node:module';
-    registerHooks({ load(url, context, next) {
-      const loaded = next(url, context);
-      if (String(loaded.source).includes('notifications/initialized')) console.error('SDK');
-      return loaded;
-    } });`,
+    `import vm from 'node:vm';
+    vm.Script = class extends vm.Script {
+      constructor(source, options) {
+        super(source, options);
+        if (source.includes('notifications/initialized')) console.error('SDK');
+      }
+    };`,
     'watch.mjs',
   );
   const env = { NODE_OPTIONS: `--import=${pathToFileURL(watcher)}` };
