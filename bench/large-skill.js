@@ -100,6 +100,7 @@ const OUTPUTS = {
  * @param {(round: number) => Promise<import('../src/index.ts').Envelope>} call
  */
 async function measureStalls(call, rounds = 5) {
+  /** @type {number[][]} */
   const samples = [];
   for (let round = 0; round < rounds; round++) {
     const delay = monitorEventLoopDelay({ resolution: 1 });

@@ -83,7 +83,7 @@ const network = z.strictObject({
 
 const LIMIT_DESCRIPTIONS: Record<LimitName, string> = {
   timeout:
-    'Maximum wall-clock duration of a run, not counting the wait for a worker, an approval or an answer about a host. Default: 30s.',
+    'Maximum wall-clock duration of a run and of saving its files, not counting the wait for a worker, an approval or an answer about a host. Default: 30s.',
   cpu: 'Maximum CPU time of a run, as a duration, summed over all of its threads and processes. Default: 10s.',
   memory: 'Maximum size of resident memory, beyond what the sandbox itself uses. At least 8MB. Default: 256MB.',
   disk: 'Maximum total size of the working directory, HOME and TMPDIR, including input files. Default: 64MB.',
