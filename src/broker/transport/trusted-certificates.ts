@@ -1,6 +1,5 @@
 /** Lists the certificate authorities that the host's own requests trust: Node's, the system's, and curl's. */
 import { readFileSync } from 'node:fs';
-import { getCACertificates } from 'node:tls';
 import { tryOrUndefined } from '../../errors.ts';
 
 /**
@@ -20,6 +19,8 @@ const readBundle = (path = '') => tryOrUndefined(() => readFileSync(path, 'utf8'
 
 /** Returns each certificate once, as PEM. Node's lists include `NODE_EXTRA_CA_CERTS`, `SSL_CERT_FILE` and `SSL_CERT_DIR`. */
 export function listTrustedCertificates(): string[] {
+  // Loading the module makes Node parse its own certificates, which most commands never need.
+  const { getCACertificates } = process.getBuiltinModule('node:tls');
   const { SSL_CERT_FILE, CURL_CA_BUNDLE } = process.env;
   // As in OpenSSL, `SSL_CERT_FILE` replaces the system's bundle.
   const bundles = [...(SSL_CERT_FILE ? [] : SYSTEM_BUNDLES), CURL_CA_BUNDLE].map(readBundle);

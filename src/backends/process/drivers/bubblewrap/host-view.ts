@@ -62,7 +62,7 @@ export function identifyView(view: HostView, ownSources: (string | undefined)[])
   const sources = [...view.mounts.map(({ source }) => source), ...ownSources];
   const inodes = sources.map((path) => {
     const stats = path ? statSync(path, { throwIfNoEntry: false }) : undefined;
-    return [path, stats?.dev, stats?.ino, stats?.mode];
+    return [path, stats?.dev, stats?.ino, stats?.mode, stats?.isFile() && stats.ctimeMs];
   });
   return JSON.stringify([view, inodes]);
 }

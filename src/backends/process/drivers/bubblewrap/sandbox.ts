@@ -21,7 +21,7 @@ import { CallFiles } from './call-files.ts';
 import type { HostView } from './host-view.ts';
 import { Overlay, OverlayRefusal } from './overlay.ts';
 import { type NativeHost, planSandbox, spawnSandbox } from './spawn.ts';
-import { createTempFolder, removeTempFolder } from './temp-folders.ts';
+import { createTempFolder, removeTempFolderSync } from './temp-folders.ts';
 
 /** No cgroup caps the sandbox's memory, so this interval bounds how far a skill can overshoot its limit. */
 const SAMPLE_INTERVAL_MS = 100;
@@ -61,7 +61,7 @@ export class NativeSandbox implements DriverSandbox {
       .then(() => this.ready)
       .catch(() => {})
       .then(() => this.#exited)
-      .then(async () => void (this.#dir && (await removeTempFolder(this.#dir))));
+      .then(() => void (this.#dir && removeTempFolderSync(this.#dir)));
   }
 
   /** The sandbox already has these directories mounted, read-only, so its own processes spend no time on this. */

@@ -1,11 +1,12 @@
 /** Writes the files of one native sandbox, and starts bubblewrap with the agent in it. */
 import { type ChildProcess, spawn } from 'node:child_process';
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Writable } from 'node:stream';
 import { SandboxError, tryOrUndefined } from '../../../../errors.ts';
 import { isAtOrBelow, isWithin, PACKAGE_ROOT } from '../../../../paths.ts';
 import { SKILL_DIR } from '../../../../sandbox-paths.ts';
+import { KB } from '../../../../units.ts';
 import type { Architecture } from '../../../seccomp.ts';
 import type { SandboxConfig } from '../../driver.ts';
 import { CALL_DIR, PACKAGES_DIR, RUNTIME_DIR } from '../../layout.ts';
@@ -28,6 +29,7 @@ export interface NativeHost {
 }
 
 export const RUNTIME_SOURCE = join(PACKAGE_ROOT, 'dist/container/runtime');
+const MAX_COPIED_BYTES = 256 * KB;
 const RELOCATED_DIR = `${CALL_DIR}/node`;
 
 /**
@@ -38,6 +40,13 @@ export function relocateNode(node: string, mounts: string[], roots: string[]): M
   const lib = join(node, '../../lib');
   const sources = mounts.includes(lib) && !roots.includes(dirname(lib)) ? [node, lib] : [node];
   return sources.map((source) => ({ source, target: RELOCATED_DIR + source }));
+}
+
+/** Such a file is copied instead of mounted, because bubblewrap reads the whole table of mounts again for each mount. */
+function readSmallPublicFile(path: string): Buffer | undefined {
+  const stats = statSync(path);
+  const isPlain = stats.isFile() && (stats.mode & 0o777) === 0o644 && stats.size <= MAX_COPIED_BYTES;
+  return isPlain ? tryOrUndefined(() => readFileSync(path)) : undefined;
 }
 
 export function planSandbox(
@@ -58,8 +67,15 @@ export function planSandbox(
   for (const mount of nodeMounts) files.makeMountPoint(mount);
   const user = overlay?.user ?? bubblewrap.DEFAULT_USER;
   for (const [name, text] of Object.entries(bubblewrap.createEtcFiles(user))) files.write(`/etc/${name}`, text);
-  // The made-up /etc is read-only, so it needs a mount point for each of the host's files that goes in it.
-  for (const mount of view.mounts.filter(({ target }) => isAtOrBelow('/etc', target))) files.makeMountPoint(mount);
+  const hostMounts: Mount[] = [];
+  for (const mount of view.mounts) {
+    const isInEtc = isAtOrBelow('/etc', mount.target);
+    const copy = isInEtc ? readSmallPublicFile(mount.source) : undefined;
+    if (copy) files.write(mount.target, copy);
+    else hostMounts.push(mount);
+    // The made-up /etc is read-only, so it needs a mount point for each of the host's files that goes in it.
+    if (isInEtc && !copy) files.makeMountPoint(mount);
+  }
   for (const root of roots) if (isWithin('/etc', root)) files.makeDir(root);
   files.makeDir(PACKAGES_DIR);
   if (snapshot) files.write(bubblewrap.SNAPSHOT_PATH, '');
@@ -75,7 +91,7 @@ export function planSandbox(
   return {
     ...view,
     limits: settings.limits,
-    mounts: [...ownMounts, ...view.mounts],
+    mounts: [...ownMounts, ...hostMounts],
     // The list of keys has the descriptions of the user's own.
     hiddenFiles: [...['/proc/keys'].filter(existsSync), ...view.hiddenFiles],
     workspace,

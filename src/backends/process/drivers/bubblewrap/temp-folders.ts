@@ -7,9 +7,13 @@ import { tryOrUndefined } from '../../../../errors.ts';
 const REMOVE_ALL = { recursive: true, force: true };
 const existing = new Set<string>();
 
-process.once('exit', () => {
-  for (const dir of existing) tryOrUndefined(() => rmSync(dir, REMOVE_ALL));
-});
+/** For a small folder, this takes less of the event loop than the many steps of `rm` do. */
+export function removeTempFolderSync(dir: string): void {
+  tryOrUndefined(() => rmSync(dir, REMOVE_ALL));
+  existing.delete(dir);
+}
+
+process.once('exit', () => existing.forEach(removeTempFolderSync));
 
 export function createTempFolder(): string {
   const dir = createTempDir();
