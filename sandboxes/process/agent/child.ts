@@ -5,10 +5,14 @@ import { closeSync, openSync, writeFileSync, writeSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { createInterface } from 'node:readline';
-import { pipeline } from 'node:stream';
+import { type Duplex, pipeline } from 'node:stream';
 import type { AgentJob } from '../../../src/backends/process/protocol.ts';
 import { addPackageManagers } from '../managers/environment.ts';
 import { openRequest, waitForClose } from './host.ts';
+
+const BATCH_MS = 2;
+/** Neither a short output nor one that comes in large pieces is delayed. */
+const [UNBATCHED_PIECES, MAX_BATCHED_BYTES] = [20, 4096];
 
 /** Opens both ends of a pipe that `start-agent.sh` created. */
 function reopenPipe(descriptor: number): { read: number; write: number } {
@@ -61,6 +65,17 @@ function forwardSignals({ pid }: ChildProcess): void {
     });
 }
 
+/** A script that prints line by line would otherwise wake the host for each line. */
+function pipeInBatches(output: Socket, stream: Duplex): Duplex {
+  let count = 0;
+  output.on('data', ({ length }) => {
+    if (++count <= UNBATCHED_PIECES || length > MAX_BATCHED_BYTES || stream.writableCorked) return;
+    stream.cork();
+    setTimeout(() => stream.uncork(), BATCH_MS);
+  });
+  return output.pipe(stream);
+}
+
 export function startChild(job: AgentJob): Child {
   const childEnds = [stdin.read, stdout.write, stderr.write, report.write, input.read, trace.write];
   const isPassed = [true, true, true, job.hasRunner, job.hasRunner, job.isTraced];
@@ -86,7 +101,7 @@ export function startChild(job: AgentJob): Child {
   const pipeFromHost = (op: 'stdin' | 'input', fd: number) =>
     pipeline(openRequest({ op }).end(), new Socket({ fd, readable: false }), () => {});
   const pipeToHost = (op: 'stdout' | 'stderr' | 'report' | 'trace', fd: number) =>
-    waitForClose(new Socket({ fd, writable: false }).pipe(openRequest({ op })));
+    waitForClose(pipeInBatches(new Socket({ fd, writable: false }), openRequest({ op })));
   pipeFromHost('stdin', stdin.write);
   if (job.hasRunner) pipeFromHost('input', input.write);
   if (job.hasSignals) launched.then(forwardSignals, () => {});

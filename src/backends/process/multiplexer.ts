@@ -45,8 +45,9 @@ class Stream extends Duplex {
       if (type === FRAME.data) this.#unreadCost += toCost(payload);
       if (this.#hasPeerEnded || this.#unreadCost > WINDOW_BYTES) return false;
       this.#hasPeerEnded = type === FRAME.end;
-      // A slice would keep the whole chunk in memory.
-      this.push(this.#hasPeerEnded ? null : Buffer.from(payload));
+      // A small slice is copied, because it would keep its whole chunk in memory.
+      const isSmall = 2 * payload.length < payload.buffer.byteLength;
+      this.push(this.#hasPeerEnded ? null : isSmall ? Buffer.from(payload) : payload);
       return true;
     }
     if (type === FRAME.reset) this.#isReset = true;
@@ -82,6 +83,10 @@ class Stream extends Duplex {
       if (isLast) return;
     }
     this.#resumeWrite = () => this._write(rest, encoding, done);
+  }
+
+  override _writev(writes: { chunk: Buffer }[], done: () => void): void {
+    this._write(Buffer.concat(writes.map(({ chunk }) => chunk)), 'binary', done);
   }
 
   override _final(done: () => void): void {

@@ -2,7 +2,7 @@
  * The files that the host writes for one native sandbox: the skill, the files of `CALL_DIR`, and links to the host's
  * programs. They are kept in a temporary directory, at the paths that they have in the sandbox.
  */
-import { chmodSync, mkdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { timeSliced } from '../../../../concurrency.ts';
 import { isWithin } from '../../../../paths.ts';
@@ -11,6 +11,7 @@ import type { LoadedFile } from '../../driver.ts';
 import { CALL_DIR } from '../../layout.ts';
 import type { HostPrograms } from './host-programs.ts';
 import type { Mount } from './policy-mounts.ts';
+import { SYSTEM_PATH } from './system-paths.ts';
 
 /** Its `bin` links to the host's programs. It is also a virtual environment for the host's Python. */
 export const PROGRAMS_DIR = `${CALL_DIR}/host`;
@@ -58,9 +59,15 @@ export class CallFiles {
     }
   }
 
-  linkPrograms({ links, python }: HostPrograms): void {
+  linkPrograms({ links, python }: HostPrograms, programDirs: string[]): void {
     const bin = this.makeDir(`${PROGRAMS_DIR}/bin`);
-    for (const [name, target] of links) symlinkSync(target, join(bin, name));
+    // Most programs are in /usr/bin, where the sandbox's PATH finds them without a link.
+    const earlierDirs = [...programDirs, ...SYSTEM_PATH.slice(0, SYSTEM_PATH.indexOf('/usr/bin'))];
+    const needsLink = ([name, target]: [string, string]) =>
+      target !== `/usr/bin/${name}` ||
+      /^(node|python3?)$/.test(name) ||
+      earlierDirs.some((dir) => existsSync(`${dir}/${name}`));
+    for (const [name, target] of links.entries().filter(needsLink)) symlinkSync(target, join(bin, name));
     if (!python) return;
     // The environment is there for this .pth file, which lets a script import modules from the top of its skill.
     this.write(`${PROGRAMS_DIR}/lib/python${python.version}/site-packages/skill-sandbox.pth`, `${SKILL_DIR}\n`);

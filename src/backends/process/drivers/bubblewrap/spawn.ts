@@ -63,7 +63,7 @@ export function planSandbox(
     ? relocateNode(node, programs.mounts, roots)
     : [];
   const links = nodeMounts.length > 0 ? new Map(programs.links).set('node', RELOCATED_DIR + node) : programs.links;
-  files.linkPrograms({ ...programs, links });
+  files.linkPrograms({ ...programs, links }, view.programDirs);
   for (const mount of nodeMounts) files.makeMountPoint(mount);
   const user = overlay?.user ?? bubblewrap.DEFAULT_USER;
   for (const [name, text] of Object.entries(bubblewrap.createEtcFiles(user))) files.write(`/etc/${name}`, text);
