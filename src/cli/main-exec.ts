@@ -12,8 +12,11 @@ export async function main(prestarted: JailedProcess | undefined): Promise<void>
     import('./exec.ts'),
     import('./declare-run.ts'),
   ]);
-  return runProgram((program) => {
+  await runProgram((program) => {
     declareExec(program, prestarted, prestartedDriver);
     declareRun(program);
   }, prestarted);
+  // After a mistake on the command line no runtime has taken the driver over, and it may be building an image.
+  prestartedDriver?.spares.close();
+  await prestartedDriver?.driver.close();
 }

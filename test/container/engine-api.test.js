@@ -106,3 +106,14 @@ test("doctor starts a container, and says that Docker's snap is why it ends", as
   assert.match(fix, /apt install docker\.io/);
   assert.doesNotMatch((await diagnose({ DockerRootDir: '/var/lib/docker' }, refuse)).detail, /snap/);
 });
+
+test('a mistake on the command line ends the command, even while its early start waits for the image', async () => {
+  const engine = await serve((request, response) => {
+    if (request.url.startsWith('/images/')) response.writeHead(404).end('{}');
+    else if (!request.url.startsWith('/build')) respondWith({ ServerVersion: '99' })(request, response);
+  });
+  const env = { ...UNSET, DOCKER_HOST: `tcp://${engine.host}` };
+  const { code, stderr } = await cli(['exec', script('echo', 'a.sh'), '--no-such-flag'], { env });
+  assert.equal(code, 2);
+  assert.match(stderr, /unknown option/);
+});

@@ -22,7 +22,7 @@ export function createDockerDriver(isLongLived: boolean): Driver {
     engine ??= assertCanLimit(await readEngineInfo(docker, isPodman));
   }
   async function resolveImage({ container, dependencies }: SandboxSettings): Promise<string> {
-    if (!engine) await checkEngine();
+    if (!engine) await checkEngine(closed.signal);
     return images.resolve(container.image, dependencies.apt);
   }
   return {
