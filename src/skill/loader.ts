@@ -80,6 +80,8 @@ export class SkillLoader {
   async #load(path: string, root: string | undefined, storedDigest?: string): Promise<CachedSkill> {
     const [realPath, realRoot] = [requireRealPath(path), root === undefined ? undefined : requireRealPath(root)];
     const key = `${realPath}\0${realRoot ?? ''}`;
+    // A read that is under way may already have passed a file that has just changed, so its result is checked too.
+    if (this.#pendingReads.has(key)) await Promise.allSettled([this.#pendingReads.get(key)]);
     const cached = this.#cache.get(key);
     // Calls run the copy in memory, so once that has a stored version's digest, the files on disk no longer matter.
     // A small version is checked anyway, which costs nothing and reports damage early.

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { FileWatcher } from '../../src/skill/file-watcher.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
 import { computeDigest } from '../../src/skill/snapshot.ts';
 import { folder, openSandbox, until } from '../support/sandbox.js';
@@ -69,6 +70,43 @@ test('the very next load sees any change to a large skill', async (t) => {
     for (const skill of await Promise.all([loader.load(inSkill()), loader.load(inSkill())]))
       assert.notEqual(skill.digest, digest, name);
   }
+});
+
+const { add } = FileWatcher.prototype;
+const WITHOUT_WATCHES = {
+  'there is no inotify': (t) => t.mock.method(FileWatcher, 'open', () => undefined),
+  'the watches run out': (t) =>
+    t.mock.method(FileWatcher.prototype, 'add', function (path, device) {
+      return !path.includes('/data/9') && add.call(this, path, device);
+    }),
+};
+for (const [name, takeWatchesAway] of Object.entries(WITHOUT_WATCHES))
+  test(`where ${name}, a large skill is still cached, and the next load sees an edit`, async (t) => {
+    takeWatchesAway(t);
+    const [loader, path] = [new SkillLoader(), folder(filesOf())];
+    t.after(() => loader.close());
+    for (const file of ['data/99/a', 'data/99/b', 'data/0/a']) {
+      await until(async () => Object.is(await loader.load(path), await loader.load(path)));
+      fs.writeFileSync(join(path, file), 'new');
+      assert.equal(String((await loader.load(path)).snapshot.files.get(file).bytes), 'new');
+    }
+  });
+
+test('a load sees an edit that was made while an earlier load was reading the skill', async (t) => {
+  const [loader, path] = [new SkillLoader(), folder({ a: 'old', z: 'x'.repeat(2_000_000) })];
+  const { readFile } = fs;
+  const later = Promise.withResolvers();
+  // The large file is read last, and asynchronously.
+  t.mock.method(fs, 'readFile').mock.mockImplementationOnce((...args) => {
+    fs.writeFileSync(join(path, 'a'), 'new');
+    later.resolve(loader.load(path));
+    readFile(...args);
+  });
+  const skills = await Promise.all([loader.load(path), later.promise]);
+  assert.deepEqual(
+    skills.map(({ snapshot }) => String(snapshot.files.get('a').bytes)),
+    ['old', 'new'],
+  );
 });
 
 test('a large stored version whose copy is changed runs as it was verified, or not at all', async () => {
