@@ -11,11 +11,13 @@ import type { FileEntry } from '../broker/files/fs-entry.ts';
 import { forEachInBatches, timeSliced } from '../concurrency.ts';
 import { SandboxError, tryOrUndefined } from '../errors.ts';
 import { type PackedBlob, PackWriter, readPackedBlob, readPackIndex } from './pack.ts';
-import type { ContentSource } from './staging.ts';
+import { type ContentSource, flushFile } from './staging.ts';
 
 interface AddOptions {
   /** Runs after each copy, and may throw to reject it. */
   verify?: (entry: FileEntry) => void;
+  /** Makes the copies survive a power failure, for files that are about to be replaced or deleted. */
+  flush?: boolean;
   signal?: AbortSignal;
 }
 
@@ -40,7 +42,7 @@ export class BlobDir {
     throw new SandboxError('STORE_UNAVAILABLE', message, `Restore ${this.#dir} from a backup.`);
   };
 
-  async add(entries: FileEntry[], source: ContentSource, { verify, signal }: AddOptions = {}): Promise<void> {
+  async add(entries: FileEntry[], source: ContentSource, { verify, flush, signal }: AddOptions = {}): Promise<void> {
     const missing = new Map(entries.map((entry) => [entry.sha256, entry]));
     for (const sha256 of this.#index.keys()) missing.delete(sha256);
     if (missing.size === 0) return;
@@ -56,6 +58,7 @@ export class BlobDir {
         } else if (!this.has(entry)) large.push([entry, content]);
       }
       pack.finish();
+      if (flush) await flushFile(path);
     });
     this.#cachedIndex = undefined;
     const copy = ([entry, from]: (typeof large)[number]) =>
@@ -63,8 +66,11 @@ export class BlobDir {
         await copyFile(from, path);
         await chmod(path, 0o600);
         verify?.(entry);
+        if (flush) await flushFile(path);
       });
     await forEachInBatches(large, copy, signal);
+    // Some file systems cannot flush a directory.
+    if (flush) await flushFile(this.#dir).catch(() => {});
   }
 
   remove(): Promise<void> {

@@ -8,7 +8,7 @@
 import { type BigIntStats, chmodSync, readdirSync, realpathSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parentOf } from '../broker/files/fs-entry.ts';
-import { timeSliced } from '../concurrency.ts';
+import { forEachCooperatively, timeSliced } from '../concurrency.ts';
 import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
 import { HostDir, lstatIfExists, toStamp } from './host-dir.ts';
 import { findGitRoot, type Roots } from './roots.ts';
@@ -65,8 +65,8 @@ function isAsExpected(roots: Roots, stats: BigIntStats | undefined, { path, stam
 /** `updates` must be sorted by path. Throws a `ConflictError` if the folder is no longer as they expect. */
 async function planRenames(roots: Roots, updates: PathUpdate[]): Promise<RenameStep[]> {
   const host = new HostDir(roots);
-  const steps: RenameStep[] = [];
-  const [removed, added, conflicts] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const removed = new Map<string, RenameStep>();
+  const [added, conflicts] = [new Set<string>(), new Set<string>()];
 
   for await (const { to, ...expected } of timeSliced(updates.toReversed())) {
     const { path, stamp } = expected;
@@ -75,9 +75,7 @@ async function planRenames(roots: Roots, updates: PathUpdate[]): Promise<RenameS
       // A directory is kept if it contains anything that the change set does not remove.
       if (to === 'directory' || !host.list(path).every((child) => removed.has(child))) continue;
     } else if (!isAsExpected(roots, stats, expected)) conflicts.add(path);
-    if (!stats) continue;
-    steps.push({ op: 'remove', ...expected });
-    removed.add(path);
+    if (stats) removed.set(path, { op: 'remove', ...expected });
   }
 
   // A new directory is added with one rename. This finds a path's outermost ancestor that is not yet a directory.
@@ -92,13 +90,14 @@ async function planRenames(roots: Roots, updates: PathUpdate[]): Promise<RenameS
     const newRoot = findNewRoot(path);
     if (newRoot === undefined ? to !== 'directory' : host.stats(newRoot) && !removed.has(newRoot))
       conflicts.add(newRoot ?? path);
-    else if (newRoot !== undefined && !added.has(newRoot)) {
-      steps.push({ op: 'add', path: newRoot });
-      added.add(newRoot);
-    }
+    else if (newRoot !== undefined) added.add(newRoot);
   }
   if (conflicts.size > 0) throw new ConflictError([...conflicts].sort());
-  return steps;
+  // A path that is replaced is removed just before it is added, so that it is missing as briefly as possible.
+  return [
+    ...removed.values().filter(({ path }) => !added.has(path)),
+    ...added.values().flatMap((path) => [removed.get(path) ?? [], { op: 'add', path } as const].flat()),
+  ];
 }
 
 /**
@@ -184,12 +183,17 @@ export class HalfAppliedError extends SandboxError {
 /** Runs every step. If one fails, rolls back those that are done and throws. A process that exits meanwhile must finish it. */
 export async function runJournal(journal: Journal): Promise<void> {
   const reversals: (() => void)[] = [];
-  try {
-    for await (const [index, step] of timeSliced(journal.steps.entries())) {
+  function* runSteps(): Generator<void> {
+    for (const [index, step] of journal.steps.entries()) {
       if (isStepSafe(journal, step)) reversals.push(runStep(journal, step, index));
       // A directory that an earlier step has removed needs no mode.
       else if (step.op !== 'chmod') throw new ConflictError([step.path]);
+      // No other call in this process may run while a file that is being replaced is missing.
+      if (journal.steps[index + 1]?.path !== step.path) yield;
     }
+  }
+  try {
+    await forEachCooperatively(runSteps(), () => {});
     markFinished(journal);
   } catch (error) {
     try {

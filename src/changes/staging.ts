@@ -40,7 +40,10 @@ function setOwner(path: string, [uid, gid]: Owner): void {
   }
 }
 
-const flush = promisify(fsync);
+export async function flushFile(path: string): Promise<void> {
+  const descriptor = openSync(path, 'r');
+  await promisify(fsync)(descriptor).finally(() => closeSync(descriptor));
+}
 
 /** `items` is sorted by path. */
 export async function stage(
@@ -69,7 +72,7 @@ export async function stage(
       const content = entry.bytes === 0 ? Buffer.alloc(0) : await source(entry);
       const isFinal = isNew && !owner;
       if (typeof content === 'string') unfinished.push({ ...item, entry, copyOf: content });
-      else writeFileSync(staged, content, { flag: 'wx', mode: isFinal ? entry.mode : 0o600 });
+      else writeFileSync(staged, content, { flag: 'wx', mode: isFinal ? entry.mode & umaskAllows : 0o600 });
       if (typeof content !== 'string' && !isFinal) unfinished.push({ ...item, entry });
       continue;
     }
@@ -86,10 +89,7 @@ export async function stage(
     const staged = `${newDir}/${path}`;
     if (copyOf) await copyFile(copyOf, staged, constants.COPYFILE_EXCL);
     // The old file is about to be replaced, so a power failure must not leave an empty file in its place.
-    if (owner) {
-      const descriptor = openSync(staged, 'r');
-      await flush(descriptor).finally(() => closeSync(descriptor));
-    }
+    if (owner) await flushFile(staged);
     chmodSync(staged, isNew ? entry.mode & umaskAllows : entry.mode);
     if (owner) setOwner(staged, owner);
   };

@@ -220,8 +220,8 @@ export class Transactions {
     const blobs = this.#records.blobsOf(id);
     try {
       for (const { found: { entry, index } = {} } of toUpdate)
-        if (index && entry?.kind === 'file') await blobs.add([entry], () => index);
-      await blobs.add([...files.keys()], pathOf, { verify, signal });
+        if (index && entry?.kind === 'file') await blobs.add([entry], () => index, { flush: true });
+      await blobs.add([...files.keys()], pathOf, { verify, flush: true, signal });
     } catch (error) {
       throw error instanceof ConflictError ? error : toStoreError(this.#store.dir, error);
     }

@@ -1,6 +1,7 @@
 /** The pipeline's last step: saves what a run wrote to its persistent directories and the caller's output directory. */
 import { scanWorkDir } from '../broker/files/edits.ts';
 import type { VirtualFs } from '../broker/files/virtual-fs.ts';
+import { describeReason } from '../changes/change-set.ts';
 import { deliverFiles } from '../changes/deliver.ts';
 import type { Permissions } from '../changes/hold.ts';
 import { findReservedPaths, isServerFilesDir, NOTHING_RESERVED } from '../changes/reserved-paths.ts';
@@ -46,11 +47,17 @@ export async function saveOutputFiles(
 
   if (tree.isUntouched && persistentDirs.length === 0) return NO_CHANGES;
   using signals = openSavingDeadline(resolved, limits, startedAt);
-  const { files, edits } = await scanWorkDir(tree);
-  const persisted = willRunAgain
-    ? []
-    : await savePersistentDirs({ ...resolved, signal: signals.apply }, persistentDirs, { tree, files, isCutShort });
-  const interruption = persisted.length < persistentDirs.length ? signals.apply.reason : undefined;
+  const scanned = await scanWorkDir(tree, signals.hold).catch((cause) => {
+    if (!signals.hold.aborted) throw cause;
+  });
+  if (!scanned) {
+    const reasons = [describeReason({ kind: 'interrupted' })];
+    return { ...NO_CHANGES, changes: { state: 'discarded', reasons }, error: signals.hold.reason };
+  }
+  const { files, edits } = scanned;
+  // Changes to a persistent directory cannot be held, so only canceling stops their saving, and the timeout does not.
+  const persisted = willRunAgain ? [] : await savePersistentDirs(resolved, persistentDirs, { tree, files, isCutShort });
+  const interruption = persisted.length < persistentDirs.length ? resolved.signal.reason : undefined;
   if (edits.length === 0) return { ...NO_CHANGES, error: interruption };
 
   const status = isCutShort ? 'stopped' : willRunAgain ? 'retried' : error ? 'failed' : 'succeeded';

@@ -102,7 +102,7 @@ export async function savePersistentDirs(
       continue;
     }
     try {
-      const scanned = root === WORK_DIR ? files : await scanFiles(tree, root);
+      const scanned = root === WORK_DIR ? files : await scanFiles(tree, root, signal);
       await savePersistentDir(dir, tree, scanned, policy.limits, signal);
       saved.push(root);
     } catch (error) {

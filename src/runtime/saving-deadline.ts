@@ -4,7 +4,7 @@ import type { SavingSignals } from '../changes/change-sets.ts';
 import { type Limits, limitError } from '../policy/limits.ts';
 import type { Execution } from './execution.ts';
 
-/** Files that may no longer be applied get this long to be held, so that the skill's work is not lost. */
+/** A canceled call's files get this long to be held. After a timeout they are always held, however long that takes. */
 const HOLD_GRACE_MS = 5000;
 
 /** `startedAt` is when the skill started, on the call's clock. */
@@ -14,18 +14,16 @@ export function openSavingDeadline(
   startedAt: number,
 ): SavingSignals & Disposable {
   const [apply, hold, resources] = [new AbortController(), new AbortController(), new DisposableStack()];
-  const stop = (reason: unknown) => {
-    if (apply.signal.aborted) return;
-    apply.abort(reason);
-    resources.use(clock.setDeadline(HOLD_GRACE_MS, () => hold.abort(reason)));
+  const cancel = () => {
+    apply.abort(signal.reason);
+    resources.use(clock.setDeadline(HOLD_GRACE_MS, () => hold.abort(signal.reason)));
   };
-  const timeOut = () => stop(limitError('timeout', limits, 'Running the skill and saving its files took longer than'));
+  if (signal.aborted) cancel();
+  else resources.use(addAbortListener(signal, cancel));
+  const timeOut = () =>
+    apply.abort(limitError('timeout', limits, 'Running the skill and saving its files took longer than'));
   const remainingMs = startedAt + limits.timeout - clock.now();
-  if (signal.aborted) stop(signal.reason);
-  else if (remainingMs <= 0) timeOut();
-  else {
-    resources.use(addAbortListener(signal, () => stop(signal.reason)));
-    resources.use(clock.setDeadline(remainingMs, timeOut));
-  }
+  if (remainingMs <= 0) timeOut();
+  else resources.use(clock.setDeadline(remainingMs, timeOut));
   return { apply: apply.signal, hold: hold.signal, [Symbol.dispose]: () => resources.dispose() };
 }

@@ -2,8 +2,10 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { CallClock } from '../../src/broker/clock.ts';
+import { TempFiles } from '../../src/broker/files/temp-files.ts';
 import { openSavingDeadline } from '../../src/runtime/saving-deadline.ts';
 import { folder, openSandbox, script } from '../support/sandbox.js';
 import { PRELUDE, snapshot } from './support.js';
@@ -74,13 +76,79 @@ test('saving gets only the time that the skill has left over', async (t) => {
   await assertHeldWhole(envelope, 'TIMEOUT', outDir, {});
 });
 
-test('when the time is up, files may still be held for five seconds', (t) => {
+test('files are held however long after a timeout, and for five seconds after a cancellation', (t) => {
   t.mock.timers.enable({ apis: ['setTimeout'] });
   t.mock.method(performance, 'now', () => 0);
-  const execution = { signal: new AbortController().signal, clock: new CallClock() };
+  const controller = new AbortController();
+  const execution = { signal: controller.signal, clock: new CallClock() };
   const { apply, hold } = openSavingDeadline(execution, { timeout: 1000 }, -400);
   const codesAfter = (ms) => t.mock.timers.tick(ms) ?? [apply.reason?.code, hold.reason?.code].join();
-  assert.deepEqual([599, 1, 4999, 1].map(codesAfter), [',', 'TIMEOUT,', 'TIMEOUT,', 'TIMEOUT,TIMEOUT']);
+  assert.deepEqual([599, 1, 3_600_000].map(codesAfter), [',', 'TIMEOUT,', 'TIMEOUT,']);
+  controller.abort({ code: 'CANCELED' });
+  assert.deepEqual([4999, 1].map(codesAfter), ['TIMEOUT,', 'TIMEOUT,CANCELED']);
+});
+
+test('a run that succeeds with no time left keeps what it wrote to its HOME', async (t) => {
+  const now = performance.now.bind(performance);
+  let skippedMs = 0;
+  t.mock.method(performance, 'now', () => now() + skippedMs);
+  const onEvent = ({ type }) => {
+    if (type === 'log') skippedMs += 3_600_000;
+  };
+  const late = await openSandbox({ onEvent, policy: { home: 'kept' } });
+  const counter = script(`const fs = require('fs'), path = process.env.HOME + '/runs';
+    fs.appendFileSync(path, 'x'); console.log(fs.statSync(path).size)`);
+  for (const runs of [1, 2]) {
+    const { data, error } = await late.exec(counter);
+    assert.deepEqual([data, error], [runs, null]);
+  }
+});
+
+test('a canceled call stops hashing its files once it is too late to hold them', async (t) => {
+  const [outDir, controller] = [folder(), new AbortController()];
+  const { setTimeout } = globalThis;
+  // The five seconds pass at once.
+  t.mock.method(globalThis, 'setTimeout', (onDue, ms) => setTimeout(onDue, controller.signal.aborted ? 0 : ms));
+  spyOn(t, 'createReadStream', () => controller.abort());
+  const large = script(`require('fs').writeFileSync('a', 'a'); require('fs').truncateSync('a', 50e6); console.log(1)`);
+  const { data, error, meta } = await sandbox.exec(large, { outDir, signal: controller.signal });
+  assert.deepEqual([data, error.code, meta.changes.state, meta.files], [1, 'CANCELED', 'discarded', []]);
+  assert.deepEqual(snapshot(outDir), {});
+});
+
+test('other work in the process never finds a file missing that is being replaced', async (t) => {
+  const outDir = folder();
+  await sandbox.exec(script(`${PRELUDE} put('a', 'old'); put('b', 'old')`), { outDir });
+  // Each rename ends the time slice.
+  const [now, seen] = [performance.now.bind(performance), []];
+  let skippedMs = 0;
+  t.mock.method(performance, 'now', () => now() + skippedMs);
+  spyOn(t, 'renameSync', () => {
+    skippedMs += 2;
+    setImmediate(() => seen.push(['a', 'b'].every((name) => fs.existsSync(join(outDir, name)))));
+  });
+  const { meta } = await sandbox.exec(script(`${PRELUDE} put('a', 'new'); put('b', 'new')`), { workspace: outDir });
+  assert.deepEqual([meta.changes.state, new Set(seen)], ['applied', new Set([true])]);
+});
+
+test("the copies of a user's files are flushed to the disk before the files are replaced", async (t) => {
+  const [workspace, steps] = [folder({ small: 'old', large: 'x'.repeat(100_000) }), []];
+  spyOn(t, 'fsync', (descriptor) => steps.push(fs.readlinkSync(`/proc/self/fd/${descriptor}`)));
+  spyOn(t, 'renameSync', () => steps.push('rename'));
+  const { meta } = await sandbox.exec(script(`${PRELUDE} put('small'); fs.rmSync('large')`), { workspace });
+  const flushed = steps.slice(0, steps.indexOf('rename')).filter((path) => path.includes(meta.executionId));
+  assert.match(flushed.join(' '), /^\S+\.pack\.part \S+\/\w{64}\.part \S+$/);
+});
+
+test('all calls together keep at most 64 MB of small files in memory', async () => {
+  const [first, second, bytes] = [new TempFiles(), new TempFiles(), Buffer.alloc(65_536, 1)];
+  for (let inode = 0; inode < 1024; inode++) first.write(inode, 0, bytes);
+  second.write(0, 0, bytes);
+  assert.deepEqual(fs.readFileSync(second.contentOf(0)), bytes);
+  await first.remove();
+  second.write(1, 0, bytes);
+  assert.deepEqual(second.contentOf(1), bytes);
+  await second.remove();
 });
 
 test('small files are written to the disk once, and their copies for an undo share one file', async (t) => {

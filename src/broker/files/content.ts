@@ -31,9 +31,9 @@ export function loadIfSmall(content: Content): Content {
   }
 }
 
-export async function hashContent(content: Content): Promise<string> {
+export async function hashContent(content: Content, signal?: AbortSignal): Promise<string> {
   const loaded = loadIfSmall(content);
   return typeof loaded === 'string'
-    ? hashStream(createReadStream(loaded, { highWaterMark: MB }))
+    ? hashStream(createReadStream(loaded, { highWaterMark: MB, signal }))
     : hash('sha256', loaded);
 }

@@ -45,11 +45,14 @@ export function findEdits(vfs: VirtualFs, root: string, files: ScannedFiles): Ed
 const TOOL_CACHE = /(^|\/)(\.(pytest|ruff|mypy)_cache|\.eslintcache|node_modules\/\.(cache|vite|vite-temp|tmp))(\/|$)/;
 
 /** Scans the working directory. The paths of a workspace's other root are relative to it too, and so start with `../`. */
-export async function scanWorkDir(vfs: VirtualFs): Promise<{ files: ScannedFiles; edits: Edit[] }> {
+export async function scanWorkDir(
+  vfs: VirtualFs,
+  signal?: AbortSignal,
+): Promise<{ files: ScannedFiles; edits: Edit[] }> {
   const [files, edits]: [ScannedFiles, Edit[]] = [new Map(), []];
   for (const root of vfs.workRoots) {
     const prefix = root === vfs.workDir ? '' : `${posix.relative(vfs.workDir, root)}/`;
-    const scanned = await scanFiles(vfs, root);
+    const scanned = await scanFiles(vfs, root, signal);
     for (const [path, file] of scanned) files.set(prefix + path, file);
     for (const edit of findEdits(vfs, root, scanned)) edits.push({ ...edit, path: prefix + edit.path });
   }

@@ -32,7 +32,13 @@ export function* walk(dir: DirNode, basePrefix = ''): Generator<{ path: string; 
   }
 }
 
-async function describeNode(vfs: VirtualFs, root: string, path: string, node: FsNode): Promise<FsEntry> {
+async function describeNode(
+  vfs: VirtualFs,
+  root: string,
+  path: string,
+  node: FsNode,
+  signal?: AbortSignal,
+): Promise<FsEntry> {
   if (node.kind === 'directory') return { kind: 'directory', mode: node.mode };
   if (node.kind === 'link') {
     // The directory has a different path on the host, so a new absolute link into it is made relative.
@@ -44,7 +50,7 @@ async function describeNode(vfs: VirtualFs, root: string, path: string, node: Fs
   }
   const file = { kind: 'file', bytes: node.size, mode: node.mode } as const;
   if (node.size === 0) return { ...file, sha256: hash('sha256', '') };
-  const sha256 = node.sha256 ?? (await hashContent(vfs.tempFiles.contentOf(node.inode)));
+  const sha256 = node.sha256 ?? (await hashContent(vfs.tempFiles.contentOf(node.inode), signal));
   const isTransferred = vfs.transferred.get(`${root}/${path}`) === node;
   return {
     ...file,
@@ -53,7 +59,7 @@ async function describeNode(vfs: VirtualFs, root: string, path: string, node: Fs
   };
 }
 
-export async function scanFiles(vfs: VirtualFs, root: string): Promise<ScannedFiles> {
+export async function scanFiles(vfs: VirtualFs, root: string, signal?: AbortSignal): Promise<ScannedFiles> {
   const dir = vfs.getDir(root);
   const nodes = new Map(dir ? walk(dir).map(({ path, node }) => [path, node]) : []);
   // A transferred file that was neither sent back nor removed is unchanged.
@@ -63,7 +69,10 @@ export async function scanFiles(vfs: VirtualFs, root: string): Promise<ScannedFi
     if (absolute.startsWith(`${root}/`) && isStillPresent) nodes.set(path, node);
   }
   const files: ScannedFiles = new Map();
-  for await (const [path, node] of timeSliced([...nodes].sort((a, b) => (a[0] < b[0] ? -1 : 1))))
-    files.set(path, { node, entry: await describeNode(vfs, root, path, node) });
+  for await (const [path, node] of timeSliced(
+    [...nodes].sort((a, b) => (a[0] < b[0] ? -1 : 1)),
+    signal,
+  ))
+    files.set(path, { node, entry: await describeNode(vfs, root, path, node, signal) });
   return files;
 }

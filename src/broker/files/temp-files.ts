@@ -39,12 +39,13 @@ export function toTempDirError(error: unknown): unknown {
 
 /** Creating and removing a file costs far more than copying a small one, so small files stay in memory up to this total. */
 const MAX_IN_MEMORY_BYTES = 64 * MB;
+/** All calls share the total, so that the host's memory does not grow with their number. */
+let inMemoryBytes = 0;
 
 export class TempFiles {
   /** A buffer is replaced and never changed, so one that has been handed out stays as it was. */
   readonly #inMemory = new Map<number, Buffer>();
   readonly #onDisk = new Set<number>();
-  #inMemoryBytes = 0;
   #dir: string | undefined;
   #isRemoved = false;
 
@@ -91,7 +92,7 @@ export class TempFiles {
 
   async remove(): Promise<void> {
     this.#isRemoved = true;
-    this.#inMemory.clear();
+    for (const inode of this.#inMemory.keys()) this.#takeFromMemory(inode);
     if (this.#dir) await rm(this.#dir, { recursive: true, force: true });
   }
 
@@ -102,19 +103,19 @@ export class TempFiles {
   /** Replaces the file with a copy of this length in memory. Returns undefined if the file belongs on disk. */
   #resize(inode: number, length: number): Buffer | undefined {
     this.#requireOpen();
-    const fits = length <= MAX_SMALL_FILE_BYTES && this.#inMemoryBytes + length <= MAX_IN_MEMORY_BYTES;
+    const fits = length <= MAX_SMALL_FILE_BYTES && inMemoryBytes + length <= MAX_IN_MEMORY_BYTES;
     if (!fits || this.#onDisk.has(inode)) return undefined;
     const resized = Buffer.alloc(length);
     this.#takeFromMemory(inode)?.copy(resized);
     this.#inMemory.set(inode, resized);
-    this.#inMemoryBytes += length;
+    inMemoryBytes += length;
     return resized;
   }
 
   #takeFromMemory(inode: number): Buffer | undefined {
     const bytes = this.#inMemory.get(inode);
     this.#inMemory.delete(inode);
-    this.#inMemoryBytes -= bytes?.length ?? 0;
+    inMemoryBytes -= bytes?.length ?? 0;
     return bytes;
   }
 
