@@ -11,7 +11,7 @@ import { startServer } from './serve/server.js';
 import { inBulk } from './throughput.js';
 import { skillFile } from './warm/contender.js';
 
-const PLAN = { warmUps: 2, rounds: 9, pauseMs: 100 };
+const PLAN = { warmUps: 2, rounds: 7, pauseMs: 100 };
 const LOAD = { calls: 1000, callers: 8 };
 const SOURCE = readFileSync(skillFile('add.js'), 'utf8');
 
