@@ -27,7 +27,7 @@ const LAYERS = [
 const PROTOCOL = /^src\/(backends\/\w+|packages)\/protocol\.ts$/;
 /** Code that must behave the same on both sides of a sandbox. */
 const SHARED =
-  /^src\/(concurrency|javascript-tokens|json|json-writer|sandbox-paths|units|backends\/(discarded-files|kernel|seccomp|isolate\/(descriptor-passing|frames)|process\/(file-frames|join-pipes|layout|multiplexer|overlay-layout|process-usage)))\.ts$/;
+  /^src\/(concurrency|javascript-tokens|json|json-writer|koffi|sandbox-paths|units|backends\/(discarded-files|kernel|seccomp|isolate\/(descriptor-passing|frames)|process\/(file-frames|join-pipes|layout|multiplexer|overlay-layout|process-usage)))\.ts$/;
 /** Pure code that reads what a command asks for: the host prepares those packages, and the sandbox checks them. */
 const PACKAGE_SYNTAX = /^src\/packages\/(manager-(command|options)|declarations\/(npm-specs|python-syntax))\.ts$/;
 /**

@@ -19,6 +19,9 @@ export class SandboxError extends Error {
   }
 }
 
+export const closedError = () =>
+  new SandboxError('BACKEND_UNAVAILABLE', 'This sandbox has been closed.', 'Make another with createSandbox().');
+
 /** Creates the error for an invalid flag, option, argument or request. */
 export const invalidInput = (message: string, hint: string, details?: Record<string, unknown>): SandboxError =>
   new SandboxError('INVALID_INPUT', message, hint, details);

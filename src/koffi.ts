@@ -1,4 +1,4 @@
-/** Finds koffi, through which the host and the sandboxes call the C functions that Node does not wrap. */
+/** Loads koffi, through which the host and the sandboxes call the C functions that Node does not wrap. */
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
@@ -22,4 +22,10 @@ export function findKoffi(): string | undefined {
   // Avoids `resolve`, which would cache a failed lookup even after the launcher has installed the package.
   const dirs = createRequire(import.meta.filename).resolve.paths(name) ?? [];
   return dirs.map((dir) => join(dir, name)).find(existsSync);
+}
+
+/** A sandbox passes `dir`, because koffi is mounted in it at a path of its own. */
+export function loadKoffi(dir = findKoffi()): Koffi {
+  if (!dir) throw new Error('koffi is not installed');
+  return createRequire(import.meta.filename)(dir);
 }

@@ -12,7 +12,6 @@ import { Confinement } from './confine.ts';
 
 const JAIL_FAILED_EXIT_CODE: JailFailedExitCode = 78;
 const [programDir = '', koffiPath, addonPath] = process.argv.slice(2);
-const requireFromDisk = createRequire(import.meta.filename);
 
 function runOrExit<Value>(step: () => Value): Value {
   try {
@@ -30,8 +29,8 @@ function watchHost(): Promise<void> {
 }
 
 async function start(): Promise<void> {
-  const addon: unknown = addonPath && requireFromDisk(addonPath);
-  const confinement = koffiPath ? runOrExit(() => new Confinement(new Kernel(requireFromDisk(koffiPath)))) : undefined;
+  const addon: unknown = addonPath && createRequire(import.meta.filename)(addonPath);
+  const confinement = koffiPath ? runOrExit(() => new Confinement(new Kernel(koffiPath))) : undefined;
   // One turn of the event loop, which `closeDescriptors` relies on.
   await (confinement ? new Promise(setImmediate) : watchHost());
   confinement?.closeDescriptors();

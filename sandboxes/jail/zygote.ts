@@ -21,8 +21,7 @@ const CAPABILITY_VERSION = 0x20080522;
 const RESTARTED = 'restarted';
 
 const [programDir = '', koffiPath = '', addonPath = '', namespaces, stage] = process.argv.slice(2);
-const requireFromDisk = createRequire(import.meta.filename);
-const kernel = new Kernel(requireFromDisk(koffiPath));
+const kernel = new Kernel(koffiPath);
 const confinement = new Confinement(kernel);
 
 /**
@@ -105,7 +104,6 @@ async function forkJailed(): Promise<void> {
 if (stage === RESTARTED) {
   confinement.dieWithParent();
   confinement.closeDescriptors();
-  createBundle(programDir, readFiles(programDir), { addon: requireFromDisk(addonPath), fork: forkJailed }).load(
-    'main.js',
-  );
+  const addon: unknown = createRequire(import.meta.filename)(addonPath);
+  createBundle(programDir, readFiles(programDir), { addon, fork: forkJailed }).load('main.js');
 } else restartForkable();

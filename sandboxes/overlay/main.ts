@@ -4,7 +4,6 @@
  * that takes the skill's writes, a mask that hides and replaces files, and the project, read-only.
  */
 import { constants, fstatSync, mkdirSync, openSync, readFileSync, readlinkSync, writeSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { AT_FDCWD, Kernel } from '../../src/backends/kernel.ts';
 import * as layout from '../../src/backends/process/overlay-layout.ts';
 import { parseJson } from '../../src/json.ts';
@@ -17,7 +16,7 @@ const [AT_EMPTY_PATH, OPEN_TREE_CLONE, MOVE_MOUNT_F_EMPTY_PATH] = [0x1000, 1, 4]
 const [MOUNT_ATTR_RDONLY, MOUNT_ATTR_IDMAP] = [1, 0x100000];
 
 const plan: layout.OverlayPlan = parseJson(process.argv[2] ?? '');
-const kernel = new Kernel(createRequire(import.meta.filename)(plan.koffi));
+const kernel = new Kernel(plan.koffi);
 
 /** Runs one step, and words its failure as a reason for the user. */
 async function attempt(problem: string, step: () => unknown): Promise<void> {

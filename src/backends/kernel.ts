@@ -1,6 +1,6 @@
 /** Makes the Linux system calls that Node has no function for, through koffi. */
 import { getSystemErrorName } from 'node:util';
-import type { ForeignFunction, Koffi } from '../koffi.ts';
+import { type ForeignFunction, type Koffi, loadKoffi } from '../koffi.ts';
 import { ARCHITECTURES, type Architecture, type Syscall, syscallNumber } from './seccomp.ts';
 
 /** A buffer is passed by its address, and so is a string, with a final NUL. */
@@ -20,12 +20,12 @@ export class Kernel {
   /** Keeps the buffers of a call in progress from being collected. */
   readonly #inUse = new Set<Argument[]>();
 
-  constructor(koffi: Koffi) {
+  constructor(koffiDir?: string) {
     const { arch } = process;
     if (!isSupported(arch)) throw new Error(`there is no filter for the ${arch} architecture`);
     this.architecture = arch;
-    this.#koffi = koffi;
-    this.#library = koffi.load(null);
+    this.#koffi = loadKoffi(koffiDir);
+    this.#library = this.#koffi.load(null);
     this.#syscall = this.#library.func('syscall', 'long', Array(1 + MAX_ARGUMENTS).fill('long'));
   }
 

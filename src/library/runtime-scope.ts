@@ -1,8 +1,8 @@
 /** Runs the library's long operations, such as a review, so that closing the sandbox cancels them and waits for them. */
 import { unlessAborted } from '../abort.ts';
 import type { SandboxEvent } from '../broker/events.ts';
-import { SandboxError } from '../errors.ts';
-import { closedError, Runtime } from '../runtime/runtime.ts';
+import { closedError, SandboxError } from '../errors.ts';
+import { Runtime } from '../runtime/runtime.ts';
 import { parseSandboxOptions, type SandboxOptions } from '../runtime/sandbox-options.ts';
 
 /** Calls a program's `confirm` with a copy, which it may change. A question that is still open does not delay a cancellation. */

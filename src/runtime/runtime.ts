@@ -12,7 +12,7 @@ import { removeAbandonedTempDirs } from '../broker/files/temp-files.ts';
 import { createSecretRedactor } from '../broker/secrets.ts';
 import { Catalog } from '../catalog/catalog.ts';
 import { ChangeSets } from '../changes/change-sets.ts';
-import { SandboxError } from '../errors.ts';
+import { closedError, SandboxError } from '../errors.ts';
 import { resolvePolicy } from '../policy/effective.ts';
 import { loadPolicy } from '../policy/load.ts';
 import { Redactor } from '../redaction.ts';
@@ -44,8 +44,6 @@ const canceledError = (reason: string) =>
     `The call was canceled: ${reason}.`,
     'If the skill had started, it may have done part of its work.',
   );
-export const closedError = () =>
-  new SandboxError('BACKEND_UNAVAILABLE', 'This sandbox has been closed.', 'Make another with createSandbox().');
 
 export interface RuntimeOptions extends Omit<PoolOptions, 'size'>, Pick<BackendOptions, 'prestartedDriver'> {
   /** Globs over the names of the only skills that the catalog offers. */

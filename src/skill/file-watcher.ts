@@ -4,9 +4,8 @@
  * later turn of the event loop, and does not report that its queue has overflowed.
  */
 import { readFileSync, statfsSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { tryOrUndefined } from '../errors.ts';
-import { findKoffi, type Koffi } from '../koffi.ts';
+import { loadKoffi } from '../koffi.ts';
 
 const [IN_NONBLOCK, IN_CLOEXEC, IN_DONT_FOLLOW] = [0x800, 0x8_0000, 0x200_0000];
 /** Every event but those of opening and reading. */
@@ -15,8 +14,7 @@ const CHANGE_EVENTS = 0xfce;
 const LOCAL_FILE_SYSTEMS = [0xef53, 0x58465342, 0x9123683e, 0xf2f52010, 0x2fc12fc1, 0x01021994, 0x794c7630];
 
 function loadInotify() {
-  const koffi: Koffi = createRequire(import.meta.filename)(String(findKoffi()));
-  const libc = koffi.load(null);
+  const libc = loadKoffi().load(null);
   const readLimit = (name: string) => Number(readFileSync(`/proc/sys/fs/inotify/max_user_${name}`, 'utf8'));
   return {
     init: libc.func('inotify_init1', 'int', ['int']),

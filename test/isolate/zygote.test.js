@@ -2,9 +2,11 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readlinkSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
+import { Worker } from 'node:worker_threads';
 import { findBubblewrap } from '../../src/backends/bubblewrap.ts';
 import { requireConfined } from '../../src/backends/isolate/jail.ts';
 import { WORKERS_BEFORE_ZYGOTE, WorkerFactory } from '../../src/backends/isolate/worker-factory.ts';
@@ -28,11 +30,12 @@ async function openFactory(t, PATH = process.env.PATH) {
   const factory = new WorkerFactory({ isLongLived: true });
   t.after(() => factory.close());
   await Promise.all(Array.from({ length: WORKERS_BEFORE_ZYGOTE }, () => factory.start('auto')));
-  return async () => {
+  const start = async () => {
     const worker = await factory.start('auto');
     const { jail, pid, zygote } = worker.spawned;
     return { worker, jail, pid: await pid, zygotePid: await zygote?.pid };
   };
+  return Object.assign(start, { factory });
 }
 
 const listDescriptors = (pid) => readdirSync(`/proc/${pid}/fd`).map((name) => readlinkSync(`/proc/${pid}/fd/${name}`));
@@ -101,6 +104,46 @@ test('where a worker cannot have its own namespaces by forking, it is started in
     assert.deepEqual([jail, zygotePid], ['bubblewrap', undefined]);
 });
 
+test('where forking fails, a host that only needs spare workers tries one zygote', async (t) => {
+  const dir = folder();
+  const log = join(dir, 'log');
+  const wrapper = `#!/bin/sh\necho "$@" >> ${log}\nexec ${findBubblewrap()} --disable-userns "$@"`;
+  writeFileSync(join(dir, 'bwrap'), wrapper, { mode: 0o755 });
+  const { factory } = await openFactory(t, dir);
+  const count = (name) => readFileSync(log, 'utf8').split(`/jail/${name}`).length - 1;
+  await until(() => {
+    factory.warm('auto');
+    return count('main.js') > WORKERS_BEFORE_ZYGOTE || count('zygote.js') > 1;
+  });
+  assert.equal(count('zygote.js'), 1);
+});
+
+test('buffers that a skill has discarded do not push a forked worker over the memory limit', async () => {
+  await using sandbox = await openSandbox();
+  for (let n = 0; n < WORKERS_BEFORE_ZYGOTE; n++) await sandbox.exec(script(`export default () => ${n}`));
+  const skill = script(`export default () => {
+    const kept = new Uint8Array(150e6).fill(1);
+    for (let count = 0; count < 80; count++) new Uint8Array(4e6).fill(1);
+    return kept.length;
+  }`);
+  const { data, error } = await sandbox.exec(skill);
+  assert.deepEqual([data, error], [150e6, null]);
+});
+
+test('closing during a fork starts no other worker in its place', async (t) => {
+  const start = await openFactory(t);
+  await Promise.all([assert.rejects(start(), /has been closed/), start.factory.close()]);
+});
+
+test('a host in a worker thread forks without a warning', async () => {
+  const skills = Array.from({ length: WORKERS_BEFORE_ZYGOTE + 2 }, (_, n) => script(`export default () => ${n}`));
+  const program = script(`import { createSandbox } from ${JSON.stringify(join(ROOT, 'dist/index.js'))};
+    await using sandbox = await createSandbox({ state: ${JSON.stringify(folder())} });
+    for (const skill of process.argv.slice(2)) process.stdout.write(String((await sandbox.exec(skill)).data));`);
+  const thread = new Worker(program, { argv: skills, execArgv: [], stdout: true, stderr: true });
+  assert.deepEqual(await Promise.all([thread.stdout, thread.stderr].map(text)), ['012345', '']);
+});
+
 // A copy has no thread but the one that forked, and isolated-vm would go on handing work to its missing ones.
 test("a zygote has no thread of isolated-vm's, and its own filter does not pass for a jail", async (t) => {
   const { zygotePid } = await (await openFactory(t))();
@@ -118,6 +161,8 @@ test("after a worker's crash, new workers come from a new zygote, and the old on
   next.worker.kill();
   assert.equal(next.zygotePid, survivor.zygotePid);
 
+  // The spare has the old layout too.
+  start.factory.warm('auto');
   process.kill(crashed.pid, 'SIGKILL');
   await crashed.worker.exited;
   const { zygotePid } = await start();

@@ -2,11 +2,11 @@
  * Starts worker processes. A host that expects many calls forks them from a zygote, and keeps one spare. Where a zygote
  * does not work, and for a host's first few workers, a new Node is started in the same jail.
  */
-import { getErrorMessage, tryOrUndefined } from '../../errors.ts';
+import { closedError, getErrorMessage, tryOrUndefined } from '../../errors.ts';
 import { JailSelector, type JailSetting } from './jail.ts';
 import { type Jail, type JailedProcess, spawnJailed, workerProgram } from './spawn.ts';
 import { Worker } from './worker.ts';
-import { Zygote } from './zygote.ts';
+import { IS_FORKABLE_NODE, Zygote } from './zygote.ts';
 
 export interface FactoryOptions {
   /** Whether more calls are expected. */
@@ -35,7 +35,7 @@ export class WorkerFactory {
   readonly #zygotes = new Set<Zygote>();
   #zygote: Zygote | undefined;
   /** Whether forking works on this machine, once that is known. */
-  #canFork: boolean | undefined;
+  #canFork: boolean | undefined = IS_FORKABLE_NODE ? undefined : false;
   #startCount = 0;
   #spare: Worker | undefined;
   #isClosed = false;
@@ -66,6 +66,7 @@ export class WorkerFactory {
         return worker;
       } catch (error) {
         worker.kill();
+        if (this.#isClosed) throw closedError();
         if (zygote) {
           mayFork = false;
           this.#canFork ??= false;
@@ -112,7 +113,9 @@ export class WorkerFactory {
   }
 
   #retire(zygote: JailedProcess | undefined): void {
-    if (zygote && zygote === this.#zygote?.process) this.#zygote.retire();
+    if (!zygote || zygote !== this.#zygote?.process) return;
+    this.#zygote.retire();
+    if (this.#spare?.spawned.zygote === zygote) this.#spare.kill();
   }
 
   #adopt(spawned: JailedProcess): Worker {
@@ -123,6 +126,8 @@ export class WorkerFactory {
       this.#workers.delete(worker);
       // Copies share one memory layout. After a crash, an exploit that guesses addresses must start over.
       if (worker.hasCrashed) this.#retire(spawned.zygote);
+      // No call waits for a spare. Without this, each call would start another zygote for the next spare.
+      if (spawned.zygote) this.#canFork ??= worker.hasStarted;
     });
     return worker;
   }

@@ -69,6 +69,8 @@ export class Worker {
   readonly exited: Promise<void>;
   /** The digest of the only skill that this worker serves. It is set by the first job. */
   digest: string | undefined;
+  /** Whether the process has reported that it is ready. */
+  hasStarted = false;
   /** Whether the worker has run any of the skill's code. */
   hasRun = false;
   isUsable = true;
@@ -226,8 +228,10 @@ export class Worker {
     // A worker blocks until its request is answered. One that keeps sending is not reading, and replies would pile up.
     const mustWait = this.#isAwaitingReply || this.spawned.socket.writableLength > MAX_UNREAD_BYTES;
     const current = mustWait ? undefined : this.#current;
-    if (message?.op === 'ready' && !this.#stats) this.#started.resolve();
-    else if (!message || message.op === 'ready' || !current) throw new Error('a message is malformed or out of turn');
+    if (message?.op === 'ready' && !this.hasStarted) {
+      this.hasStarted = true;
+      this.#started.resolve();
+    } else if (!message || message.op === 'ready' || !current) throw new Error('a message is malformed or out of turn');
     else if (message.op === 'end') current.settle({ outcome: message.outcome, body });
     else {
       this.#isAwaitingReply = !NOTIFICATIONS.includes(message.op);

@@ -1,28 +1,36 @@
 /** The host's handle on a zygote, the process that new workers are forked from. sandboxes/jail/zygote.ts is the other side. */
-import { closeSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { Socket } from 'node:net';
 import { tryOrUndefined } from '../../errors.ts';
-import { findKoffi } from '../../koffi.ts';
 import { Kernel } from '../kernel.ts';
 import { sendDescriptors } from './descriptor-passing.ts';
 import { collectStderr, type Jail, type JailedProcess, type JailedProgram, spawnJailed } from './spawn.ts';
 
 const [AF_UNIX, SOCK_STREAM, SOCK_CLOEXEC, F_GETOWN] = [1, 1, 0x80000, 9];
+/**
+ * A fork has none of V8's background threads. That makes a full collection slow to finish, and discarded buffers would
+ * pile up to the memory limit meanwhile. The second flag makes V8 free them sooner, in a minor collection.
+ */
+const V8_FLAGS = ['--single-threaded', '--scavenger-max-new-space-capacity-mb=8'];
+
+/** Forking depends on details of V8. In a fork of Node 26, a skill that builds large strings hangs. */
+export const IS_FORKABLE_NODE = process.versions.node.startsWith('24.');
 
 let loadedKernel: Kernel | undefined;
 
 function getKernel(): Kernel {
-  loadedKernel ??= new Kernel(createRequire(import.meta.filename)(String(findKoffi())));
+  loadedKernel ??= new Kernel();
   return loadedKernel;
 }
+
+/** In a worker thread, `fs.closeSync` prints a warning for a descriptor that `fs` did not open. */
+const close = (descriptor: number) => void getKernel().call('close', descriptor);
 
 /** Returns the host's end, and the other end, which `resources` closes. */
 function createSocketPair(resources: DisposableStack): [number, number] {
   const ends = new Int32Array(new ArrayBuffer(8));
   getKernel().callOrThrow('socketpair', AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, Buffer.from(ends.buffer));
   const [own = -1, other = -1] = ends;
-  return [own, resources.adopt(other, closeSync)];
+  return [own, resources.adopt(other, close)];
 }
 
 /** An idle worker must not keep the host alive. Errors are ignored, because the worker's exit reports them. */
@@ -39,8 +47,7 @@ export class Zygote {
     const [own, other] = createSocketPair(resources);
     this.#requests = own;
     try {
-      // A fork has none of V8's background threads.
-      const nodeFlags = [...program.nodeFlags, '--single-threaded'];
+      const nodeFlags = [...program.nodeFlags, ...V8_FLAGS];
       this.process = spawnJailed({ ...program, nodeFlags, zygoteSocket: other }, jail);
     } catch (error) {
       this.retire();
@@ -91,7 +98,7 @@ export class Zygote {
 
   /** The zygote forks no more, and exits after the last of its workers. */
   retire(): void {
-    if (this.#requests !== undefined) closeSync(this.#requests);
+    if (this.#requests !== undefined) close(this.#requests);
     this.#requests = undefined;
   }
 }

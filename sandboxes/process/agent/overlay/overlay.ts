@@ -1,6 +1,5 @@
 /** The agent's view of a workspace that is an overlay. Its changes are in the upper layer, so the project is never walked. */
 import type { Stats } from 'node:fs';
-import { createRequire } from 'node:module';
 import { Kernel } from '../../../../src/backends/kernel.ts';
 import * as layout from '../../../../src/backends/process/overlay-layout.ts';
 import { listIfAllowed } from './byte-paths.ts';
@@ -8,7 +7,7 @@ import { Interceptor } from './intercept.ts';
 
 export class Overlay {
   readonly interceptor: Interceptor;
-  readonly #kernel = new Kernel(createRequire(import.meta.filename)(layout.KOFFI_DIR));
+  readonly #kernel = new Kernel(layout.KOFFI_DIR);
   readonly #upperDirs: Map<string, string>;
 
   /** Create it before the skill's process, which must inherit the interceptor's filter. */
