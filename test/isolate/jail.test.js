@@ -136,7 +136,7 @@ test('every thread of a worker is filtered, and it holds no io_uring and no desc
   const leaked = join(folder(), 'leaked');
   const descriptor = openSync(leaked, 'w');
   const stdio = Array.from({ length: 101 }, (_, index) => ([40, 100].includes(index) ? descriptor : 'ignore'));
-  const spin = script('require("fs").writeFileSync("a", "a"); for (;;);');
+  const spin = script('require("fs").writeFileSync("a", Buffer.alloc(1e6)); for (;;);');
   const env = { ...process.env, PATH: folder(), TMPDIR: folder() };
   const host = spawn(process.execPath, [join(ROOT, 'bin/sandbox.js'), 'exec', spin], { env, stdio });
   closeSync(descriptor);
