@@ -16,7 +16,7 @@ export async function main(prestarted: JailedProcess | undefined): Promise<void>
     declareExec(program, prestarted, prestartedDriver);
     declareRun(program);
   }, prestarted);
-  // After a mistake on the command line no runtime has taken the driver over, and it may be building an image.
+  // After a mistake on the command line no runtime has taken the driver over.
   prestartedDriver?.spares.close();
   await prestartedDriver?.driver.close();
 }

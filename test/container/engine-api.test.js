@@ -107,13 +107,16 @@ test("doctor starts a container, and says that Docker's snap is why it ends", as
   assert.doesNotMatch((await diagnose({ DockerRootDir: '/var/lib/docker' }, refuse)).detail, /snap/);
 });
 
-test('a mistake on the command line ends the command, even while its early start waits for the image', async () => {
-  const engine = await serve((request, response) => {
-    if (request.url.startsWith('/images/')) response.writeHead(404).end('{}');
-    else if (!request.url.startsWith('/build')) respondWith({ ServerVersion: '99' })(request, response);
-  });
-  const env = { ...UNSET, DOCKER_HOST: `tcp://${engine.host}` };
-  const { code, stderr } = await cli(['exec', script('echo', 'a.sh'), '--no-such-flag'], { env });
-  assert.equal(code, 2);
-  assert.match(stderr, /unknown option/);
+test("a command's early start builds no image, and a mistake on the command line still ends it", async () => {
+  for (const answersForImage of [true, false]) {
+    const engine = await serve((request, response) => {
+      if (!request.url.startsWith('/images/')) respondWith({ ServerVersion: '99' })(request, response);
+      else if (answersForImage) response.writeHead(404).end('{}');
+    });
+    const env = { ...UNSET, DOCKER_HOST: `tcp://${engine.host}` };
+    const { code, stderr } = await cli(['exec', script('echo', 'a.sh'), '--no-such-flag'], { env });
+    assert.equal(code, 2);
+    assert.match(stderr, /unknown option/);
+    assert.doesNotMatch(stderr, /Building/);
+  }
 });

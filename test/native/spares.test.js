@@ -1,6 +1,6 @@
 /** Native sandboxes that are started before their call, and what the host keeps between calls to start them sooner. */
 import assert from 'node:assert/strict';
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { createServer } from 'node:net';
@@ -55,6 +55,24 @@ test('a spare is not used once a mounted folder has a new socket, or has been re
   fs.renameSync(folder({ a: 'new' }), dir);
   execFileSync('chmod', ['-R', 'a+rx', dir]);
   assert.deepEqual(await run(`cat ${dir}/a`), ['new']);
+});
+
+test('a file system that is mounted inside a mounted folder after the spares have started is read-only', (t) => {
+  if (spawnSync('unshare', ['--mount', 'true']).status !== 0) return t.skip('only root can mount');
+  const dir = folder({ 'a disk/a': 'covered' });
+  execFileSync('chmod', ['-R', 'a+rx', dir]);
+  const program = `const { createSandbox } = await import(${JSON.stringify(join(ROOT, 'dist/index.js'))});
+    const { execFileSync } = await import('node:child_process');
+    const [dir, skill] = process.argv.slice(1);
+    execFileSync('mount', ['--make-rshared', '/']);
+    const sandbox = await createSandbox({ policy: { backend: 'native', native: { mounts: [dir] } } });
+    await sandbox.exec(skill);
+    execFileSync('mount', ['-t', 'tmpfs', 'none', dir + '/a disk']);
+    console.log(JSON.stringify((await sandbox.exec(skill)).data));
+    await sandbox.close();`;
+  const skill = script(`cd '${dir}/a disk' && ! touch b 2>&-; ls | wc -l`, 'a.sh');
+  const command = ['--mount', process.execPath, '--input-type=module', '-e', program, dir, skill];
+  assert.equal(execFileSync('unshare', command, { encoding: 'utf8' }), '0\n');
 });
 
 test('spares do not keep a host alive, and do not outlive one that exits or is killed', async () => {

@@ -1,6 +1,7 @@
 /** The streams between the host and an agent, and the bounds on what an agent can make the host hold. */
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { Duplex, duplexPair } from 'node:stream';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
@@ -46,4 +47,10 @@ test('an agent cannot make the host hold more than the windows of its streams', 
     await setImmediate();
   }
   assert.ok(connection.writableLength < 2 * WINDOW_BYTES);
+});
+
+test('a small frame that is not read keeps only its own bytes in memory', async () => {
+  const { streams } = await feedHost([open(1), ...repeat(10, () => frame(FRAME.data, 1, Buffer.alloc(1)))]);
+  const [chunk] = await once(streams[0], 'data');
+  assert.equal(chunk.buffer.byteLength, 1);
 });

@@ -47,8 +47,11 @@ export interface Driver {
   readonly mountsOverlays?: boolean;
   /** How many spare sandboxes of one kind a long-lived host keeps. */
   readonly sparesPerKey: number;
-  /** Returns an id for the programs and libraries that a sandbox would have. Installed packages are cached under it. */
-  resolveImage(settings: SandboxSettings): Promise<string>;
+  /**
+   * Returns an id for the programs and libraries that a sandbox would have. Installed packages are cached under it.
+   * A missing image is built, or is an error if `mayBuild` is false.
+   */
+  resolveImage(settings: SandboxSettings, options?: { mayBuild: boolean }): Promise<string>;
   /** The host's files and folders that a sandbox gets its programs from. A copy of a workspace must not skip them. */
   listHostPaths?(settings: SandboxSettings): Promise<string[]>;
   createTemplate(config: SandboxConfig): Promise<SandboxTemplate>;

@@ -45,9 +45,9 @@ class Stream extends Duplex {
       if (type === FRAME.data) this.#unreadCost += toCost(payload);
       if (this.#hasPeerEnded || this.#unreadCost > WINDOW_BYTES) return false;
       this.#hasPeerEnded = type === FRAME.end;
-      // A small slice is copied, because it would keep its whole chunk in memory.
+      // A small slice is copied, because it would keep its whole chunk in memory. So would a copy in `Buffer`'s pool.
       const isSmall = 2 * payload.length < payload.buffer.byteLength;
-      this.push(this.#hasPeerEnded ? null : isSmall ? Buffer.from(payload) : payload);
+      this.push(this.#hasPeerEnded ? null : isSmall ? new Uint8Array(payload) : payload);
       return true;
     }
     if (type === FRAME.reset) this.#isReset = true;

@@ -9,7 +9,7 @@ export interface PrestartedDriver {
   spares: SparePool;
 }
 
-/** A slow engine, or an image that has to be built, must not hold up the command's checks of its arguments. */
+/** A slow engine must not hold up the command's checks of its arguments. */
 const MAX_WAIT_MS = 500;
 
 /** Resolves once the agent is starting, which then needs nothing from the host. The call reports any failure. */
@@ -23,8 +23,10 @@ export async function prestartSandbox(
       : (await import('./drivers/docker/driver.ts')).createDockerDriver(false);
   const spares = new SparePool(0);
   async function start(): Promise<void> {
-    const config = { image: await driver.resolveImage(DEFAULT_SETTINGS), settings: DEFAULT_SETTINGS, loadBytes: 0 };
-    const [sandbox] = spares.fill(await driver.createTemplate({ ...config, stateDir }), 1);
+    // A build downloads and prints, and the command may yet fail or need another image.
+    const image = await driver.resolveImage(DEFAULT_SETTINGS, { mayBuild: false });
+    const template = await driver.createTemplate({ image, settings: DEFAULT_SETTINGS, stateDir, loadBytes: 0 });
+    const [sandbox] = spares.fill(template, 1);
     await Promise.race([sandbox?.launched, sandbox?.ready]);
     // bubblewrap reads its options to their end, which is sent on the next turn of the event loop.
     await new Promise(setImmediate);

@@ -1,5 +1,5 @@
 /** Decides which of the host's files a native sandbox sees, and what is hidden inside them. */
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { findRealPath, isAtOrBelow, isWithin, listSearchPath } from '../../../../paths.ts';
 import type { SandboxConfig } from '../../driver.ts';
@@ -53,16 +53,31 @@ export async function planHostView(programs: HostPrograms, config: SandboxConfig
 }
 
 /**
+ * Returns the entries of the host's mount table that lie below `sources`. A file system that is mounted there later is
+ * either missing from a sandbox that has started, or appears in it without being made read-only.
+ */
+function listMountsBelow(sources: string[]): string[] {
+  const unescapePath = (path: string) =>
+    path.replace(/\\([0-7]{3})/g, (_, octal) => String.fromCharCode(Number.parseInt(octal, 8)));
+  return readFileSync('/proc/self/mountinfo', 'utf8')
+    .split('\n')
+    .filter((line) => {
+      const mountPoint = unescapePath(line.split(' ', 5)[4] ?? '');
+      return sources.some((source) => isAtOrBelow(source, mountPoint));
+    });
+}
+
+/**
  * Returns a text that is equal for two views only if a sandbox that was started earlier with one shows what the other
  * asks for. A mount stays with its inode when the path is given to another. If a hidden path is removed and created
  * again, the kernel drops the mount that covered it, so a view that hides something has no such text.
  */
 export function identifyView(view: HostView, ownSources: (string | undefined)[]): string | undefined {
   if (view.hiddenDirs.length + view.hiddenFiles.length > 0) return undefined;
-  const sources = [...view.mounts.map(({ source }) => source), ...ownSources];
+  const sources = [...view.mounts.map(({ source }) => source), ...ownSources].filter((path) => path !== undefined);
   const inodes = sources.map((path) => {
-    const stats = path ? statSync(path, { throwIfNoEntry: false }) : undefined;
-    return [path, stats?.dev, stats?.ino, stats?.mode, stats?.isFile() && stats.ctimeMs];
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return [stats?.dev, stats?.ino, stats?.mode, stats?.isFile() && stats.ctimeMs];
   });
-  return JSON.stringify([view, inodes]);
+  return JSON.stringify([view, ownSources, inodes, listMountsBelow(sources)]);
 }

@@ -17,17 +17,19 @@ export function createDockerDriver(isLongLived: boolean): Driver {
   const containers = new Containers(docker, isLongLived);
   /** Read once, before the first image is resolved, and so before any container is taken. */
   let engine: EngineInfo;
+  /** A command closes its early start's driver twice, and must not wait twice for an engine that does not answer. */
+  let closing: Promise<void> | undefined;
   async function checkEngine(signal?: AbortSignal): Promise<void> {
     const isPodman = await pingEngine(docker, signal);
     engine ??= assertCanLimit(await readEngineInfo(docker, isPodman));
   }
-  async function resolveImage({ container, dependencies }: SandboxSettings): Promise<string> {
+  async function resolveImage({ container, dependencies }: SandboxSettings, mayBuild = true): Promise<string> {
     if (!engine) await checkEngine(closed.signal);
-    return images.resolve(container.image, dependencies.apt);
+    return images.resolve(container.image, dependencies.apt ?? [], mayBuild);
   }
   return {
     wording: CONTAINER_WORDING,
-    resolveImage: (settings) => resolveImage(settings).catch(throwEngineError),
+    resolveImage: (settings, options) => resolveImage(settings, options?.mayBuild).catch(throwEngineError),
     sparesPerKey: 2,
     async createTemplate(sandboxConfig) {
       const config = toContainerConfig(sandboxConfig, engine);
@@ -38,7 +40,8 @@ export function createDockerDriver(isLongLived: boolean): Driver {
     probe: (signal) => checkEngine(signal).catch((error) => void (getHttpStatus(error) || throwEngineError(error))),
     close() {
       closed.abort();
-      return containers.close().finally(() => guard?.[Symbol.dispose]());
+      closing ??= containers.close().finally(() => guard?.[Symbol.dispose]());
+      return closing;
     },
   };
 }

@@ -28,17 +28,18 @@ export class ImageResolver {
   }
 
   /** Returns the id of the image `name`, or of a copy of it that has this release's agent and `aptPackages`. */
-  async resolve(name: string, aptPackages: string[] = []): Promise<string> {
-    const base = await this.#resolveWithAgent(name);
+  async resolve(name: string, aptPackages: string[], mayBuild: boolean): Promise<string> {
+    const base = await this.#resolveWithAgent(name, mayBuild);
     if (aptPackages.length === 0) return base;
     const packages = [...new Set(aptPackages)].sort();
     const tag = `skill-sandbox-apt:${shortHash([base, ...packages].join(' '))}`;
-    return (await this.#inspectOrBuild(tag, () => buildAptImage(this.#docker, tag, base, packages, this.#closed))).Id;
+    const build = () => buildAptImage(this.#docker, tag, base, packages, this.#closed);
+    return (await this.#inspectOrBuild(tag, mayBuild, build)).Id;
   }
 
-  async #resolveWithAgent(name: string): Promise<string> {
+  async #resolveWithAgent(name: string, mayBuild: boolean): Promise<string> {
     const image = await (name === DEFAULT_IMAGE
-      ? this.#inspectOrBuild(name, () => buildImage(this.#docker, name, undefined, this.#closed))
+      ? this.#inspectOrBuild(name, mayBuild, () => buildImage(this.#docker, name, undefined, this.#closed))
       : inspectImage(this.#docker, name));
     if (!image)
       throw unavailableError(
@@ -51,12 +52,13 @@ export class ImageResolver {
     if (image.Config.Labels?.[VERSION_LABEL] === getRuntimeVersion()) return image.Id;
     // The image comes from another release or another source. It stays unchanged, as the base of a new image.
     const tag = `skill-sandbox-layered:${shortHash(image.Id + getRuntimeVersion())}`;
-    return (await this.#inspectOrBuild(tag, () => buildImage(this.#docker, tag, image.Id, this.#closed))).Id;
+    return (await this.#inspectOrBuild(tag, mayBuild, () => buildImage(this.#docker, tag, image.Id, this.#closed))).Id;
   }
 
-  async #inspectOrBuild(tag: string, build: () => Promise<void>): Promise<Docker.ImageInspectInfo> {
+  async #inspectOrBuild(tag: string, mayBuild: boolean, build: () => Promise<void>): Promise<Docker.ImageInspectInfo> {
     const found = await inspectImage(this.#docker, tag);
     if (found) return found;
+    if (!mayBuild) throw new Error(`The image ${tag} has not been built.`);
     await (this.#builds.get(tag) ?? this.#startBuild(tag, build));
     return requestEngine(this.#docker, 'GET', `/images/${tag}/json`);
   }
