@@ -21,7 +21,7 @@ export function createDockerDriver(isLongLived: boolean): Driver {
   let closing: Promise<void> | undefined;
   async function checkEngine(signal?: AbortSignal): Promise<void> {
     const isPodman = await pingEngine(docker, signal);
-    engine ??= assertCanLimit(await readEngineInfo(docker, isPodman));
+    engine ??= assertCanLimit(await readEngineInfo(docker, isPodman, closed.signal));
   }
   async function resolveImage({ container, dependencies }: SandboxSettings, mayBuild = true): Promise<string> {
     if (!engine) await checkEngine(closed.signal);

@@ -82,10 +82,10 @@ export async function pingEngine(docker: Docker, signal?: AbortSignal): Promise<
   return 'libpod-api-version' in response.on('error', () => {}).resume().headers;
 }
 
-export async function readEngineInfo(docker: Docker, isPodman: boolean): Promise<EngineInfo> {
+export async function readEngineInfo(docker: Docker, isPodman: boolean, signal?: AbortSignal): Promise<EngineInfo> {
   return isPodman
-    ? parsePodmanInfo(await requestEngine(docker, 'GET', `${PODMAN_API}/info`))
-    : parseDockerInfo(await requestEngine(docker, 'GET', '/info'));
+    ? parsePodmanInfo(await requestEngine(docker, 'GET', `${PODMAN_API}/info`, { signal }))
+    : parseDockerInfo(await requestEngine(docker, 'GET', '/info', { signal }));
 }
 
 function suggestCgroups({ isRootless, hasCgroupV2 }: EngineInfo): string {

@@ -8,8 +8,12 @@ import { getHttpStatus, requestEngine, unavailableError } from './engine.ts';
 export const DEFAULT_IMAGE = 'skill-sandbox:1';
 
 /** Returns undefined if the engine has no such image. dockerode's own method takes no signal, and could hang. */
-export function inspectImage(docker: Docker, name: string): Promise<Docker.ImageInspectInfo | undefined> {
-  return requestEngine<Docker.ImageInspectInfo>(docker, 'GET', `/images/${name}/json`).catch((error) =>
+export function inspectImage(
+  docker: Docker,
+  name: string,
+  signal?: AbortSignal,
+): Promise<Docker.ImageInspectInfo | undefined> {
+  return requestEngine<Docker.ImageInspectInfo>(docker, 'GET', `/images/${name}/json`, { signal }).catch((error) =>
     getHttpStatus(error) === 404 ? undefined : Promise.reject(error),
   );
 }
@@ -40,7 +44,7 @@ export class ImageResolver {
   async #resolveWithAgent(name: string, mayBuild: boolean): Promise<string> {
     const image = await (name === DEFAULT_IMAGE
       ? this.#inspectOrBuild(name, mayBuild, () => buildImage(this.#docker, name, undefined, this.#closed))
-      : inspectImage(this.#docker, name));
+      : inspectImage(this.#docker, name, this.#closed));
     if (!image)
       throw unavailableError(
         `The Docker engine has no image ${name}.`,
@@ -56,7 +60,7 @@ export class ImageResolver {
   }
 
   async #inspectOrBuild(tag: string, mayBuild: boolean, build: () => Promise<void>): Promise<Docker.ImageInspectInfo> {
-    const found = await inspectImage(this.#docker, tag);
+    const found = await inspectImage(this.#docker, tag, this.#closed);
     if (found) return found;
     if (!mayBuild) throw new Error(`The image ${tag} has not been built.`);
     await (this.#builds.get(tag) ?? this.#startBuild(tag, build));

@@ -4,6 +4,7 @@ import { Duplex } from 'node:stream';
 
 const HEADER_BYTES = 8;
 const STDOUT = 1;
+
 /** Returns a stream that reads stdout and writes stdin. dockerode's version ignores backpressure, and never ends. */
 export function demultiplexStdio(socket: Socket, onStderr: (bytes: Buffer) => void): Duplex {
   const stdio = new Duplex({
