@@ -61,6 +61,7 @@ const withoutUnusedTransports: Plugin = {
 
 /** Most commands need none of these, so each is a separate file that is loaded on first use. */
 const LARGE_PACKAGES = [
+  '@peculiar/x509',
   'bullmq',
   'dockerode',
   'fastify',

@@ -1,6 +1,6 @@
 /**
  * Carries many duplex streams over the one connection between the host and an agent, each with its own flow control.
- * Only the agent opens streams. HTTP/2 would do the same, but loading it takes longer than a short script runs.
+ * Only the agent opens streams. HTTP/2 would do the same, but both sides would have to load it at every start.
  *
  * A frame is its type (1 byte), its stream's id (4), its payload's length (4), and the payload. Numbers are big-endian.
  */

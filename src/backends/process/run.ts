@@ -18,7 +18,6 @@ import { CA_CERTIFICATE_PATH } from './layout.ts';
 import { LimitMonitor } from './limit-monitor.ts';
 import type { RunPackages } from './package-plan.ts';
 import type { EndRequest } from './protocol.ts';
-import { getCertificateAuthority } from './proxy/certificate-authority.ts';
 import type { HttpProxy } from './proxy/http-proxy.ts';
 import type { ResolvedProgram } from './resolve-paths.ts';
 import { AgentSession } from './session.ts';
@@ -76,12 +75,13 @@ export class ProcessRun {
     if (copy) monitor.allowForSetup(copy.mounts);
     const job = createAgentJob(spec, resolved.program, broker, invocation, inputs);
     if (job.workspace) job.workspace.isOverlay = !copy;
-    // The host does its own part while the agent starts.
-    const [git] = await Promise.all([
+    // The host does its own part, such as loading the certificate library, while the agent starts.
+    const [git, authority] = await Promise.all([
       createGitSettings(spec.workspace),
-      Promise.race([sandbox.launched, sandbox.ready]),
+      Promise.race([sandbox.launched, sandbox.ready]).then(async () =>
+        (await import('./proxy/certificate-authority.ts')).getCertificateAuthority(),
+      ),
     ]);
-    const authority = getCertificateAuthority();
     job.env = { ...packages.installed?.env, ...git.env, ...job.env };
     function* listFiles(): Generator<LoadedFile> {
       yield { path: CA_CERTIFICATE_PATH, bytes: Buffer.from(authority.certificate), mode: 0o444 };

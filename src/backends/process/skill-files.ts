@@ -2,7 +2,6 @@
  * Lists the skill's files as a process sandbox gets them. A zip file, a checkout on Windows or the author's own machine
  * can leave a script unable to start, so scripts are repaired here. The snapshot, and so the digest, stay as they are.
  */
-
 import { PAGE_BYTES } from '../../page-size.ts';
 import { SKILL_DIR } from '../../sandbox-paths.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';

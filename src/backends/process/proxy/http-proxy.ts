@@ -153,7 +153,7 @@ export class HttpProxy implements Disposable {
     const inner = isSecure
       ? new TLSSocket(wrapStream(plain), {
           isServer: true,
-          secureContext: this.#authority.getSecureContext(host),
+          secureContext: await this.#authority.getSecureContext(host),
           ALPNProtocols: ['http/1.1'],
         })
       : wrapStream(plain);
