@@ -10,7 +10,7 @@ import { JailSelector } from '../../src/backends/isolate/jail.ts';
 import { openProcessStats } from '../../src/backends/isolate/process-stats.ts';
 import { keepHostAlive, spawnJailed, workerProgram } from '../../src/backends/isolate/spawn.ts';
 import { Worker } from '../../src/backends/isolate/worker.ts';
-import { Zygote } from '../../src/backends/isolate/zygote.ts';
+import { IS_FORKABLE_NODE, Zygote } from '../../src/backends/isolate/zygote.ts';
 import { findKoffi } from '../../src/koffi.ts';
 import { policyFile } from '../support/policy.js';
 import { isRunning, procFile, workersOf } from '../support/processes.js';
@@ -108,7 +108,7 @@ async function targets(t) {
 for (const [name, program] of Object.entries(PROGRAMS))
   for (const jail of ['seccomp', 'bubblewrap'])
     test(`a ${name} under ${jail} cannot use files, sockets, processes, signals or io_uring`, {
-      skip,
+      skip: skip || (program.isForked && !IS_FORKABLE_NODE),
     }, async (t) => {
       const { home, file, pid, attempts } = await targets(t);
       const special = { clone3: [numbers.clone3], getpid: [numbers.getpid] };

@@ -5,14 +5,16 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { test } from 'node:test';
+import { test as anyTest } from 'node:test';
 import { Worker } from 'node:worker_threads';
 import { findBubblewrap } from '../../src/backends/bubblewrap.ts';
 import { requireConfined } from '../../src/backends/isolate/jail.ts';
 import { WORKERS_BEFORE_ZYGOTE, WorkerFactory } from '../../src/backends/isolate/worker-factory.ts';
+import { IS_FORKABLE_NODE } from '../../src/backends/isolate/zygote.ts';
 import { descendants, isRunning, procFile } from '../support/processes.js';
 import { folder, openSandbox, ROOT, script, until } from '../support/sandbox.js';
 
+const test = IS_FORKABLE_NODE ? anyTest : anyTest.skip;
 const PATHS = { bubblewrap: process.env.PATH, seccomp: folder() };
 
 function usePath(t, PATH) {

@@ -12,7 +12,7 @@ const [AF_UNIX, SOCK_STREAM, SOCK_CLOEXEC, F_GETOWN] = [1, 1, 0x80000, 9];
  */
 const V8_FLAGS = ['--single-threaded', '--scavenger-max-new-space-capacity-mb=8'];
 
-/** Forking depends on details of V8. In a fork of Node 26, a skill that builds large strings hangs. */
+/** Node 26 gives work to background threads in spite of `--single-threaded`, and a fork would wait for them forever. */
 export const IS_FORKABLE_NODE = process.versions.node.startsWith('24.');
 
 let loadedKernel: Kernel | undefined;
