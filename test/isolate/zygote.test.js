@@ -132,6 +132,12 @@ test('buffers that a skill has discarded do not push a forked worker over the me
   assert.deepEqual([data, error], [150e6, null]);
 });
 
+test('the pages that a forked worker shares with its zygote do not count against the budget', async (t) => {
+  const { worker, pid } = await (await openFactory(t))();
+  const anonymousBytes = 1024 * Number(/RssAnon:\s+(\d+)/.exec(procFile(pid, 'status'))[1]);
+  assert.ok(worker.estimateBytes() < anonymousBytes / 2);
+});
+
 test('closing during a fork starts no other worker in its place', async (t) => {
   const start = await openFactory(t);
   await Promise.all([assert.rejects(start(), /has been closed/), start.factory.close()]);

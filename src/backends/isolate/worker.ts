@@ -190,8 +190,8 @@ export class Worker {
 
   /** Returns how much memory killing the worker would free. */
   estimateBytes(): number {
-    // Sharing changes most in the first jobs, so it is measured ever more rarely.
-    if (this.spawned.zygote && Math.log2(++this.#estimates) % 3 === 1) {
+    // Sharing changes most in the first jobs, so it is measured after the 1st, the 8th, the 64th and so on.
+    if (this.spawned.zygote && Math.log2(++this.#estimates) % 3 === 0) {
       const unshared = tryOrUndefined(() => this.#stats?.unsharedBytes?.());
       this.#sharedBytes = unshared ? this.#privateBytes - unshared : 0;
     }
