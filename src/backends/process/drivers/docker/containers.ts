@@ -34,7 +34,8 @@ export class Containers {
 
   start(config: ContainerConfig): Container {
     this.#reaper ??= spawnReaper(this.#owner, getEngineAddress(this.#docker));
-    const container = new Container(this.#docker, config, this.#owner, this.#isLongLived);
+    // Only Docker has `StdinOnce`, which promises that a closed connection ends the container.
+    const container = new Container(this.#docker, config, this.#owner, this.#isLongLived || config.engine.isPodman);
     this.#all.add(container);
     container.lost.then(() => this.#discard(container));
     return container;
