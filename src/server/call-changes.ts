@@ -83,14 +83,18 @@ async function openIfUnchanged(path: string, { bytes, sha256 }: FileEntry): Prom
 export async function openWrittenFile({ changes }: RuntimeServices, set: ChangeSet, path: string) {
   const { after, credentials, saved } = set.changes.find((change) => change.path === path) ?? {};
   // The host has put credentials back into such a file of git's, and the skill never saw those.
-  if (after?.kind === 'file' && !credentials)
-    for (const source of [
-      join(changes.records.dir, set.id, after.sha256),
-      ...(saved ? [join(set.folder, path)] : []),
-    ]) {
-      const content = await openIfUnchanged(source, after);
-      if (content) return { content, bytes: after.bytes };
-    }
+  if (after?.kind === 'file' && !credentials) {
+    const stored = await changes.records
+      .blobsOf(set.id)
+      .read(after)
+      .catch(() => undefined);
+    const source = stored ?? (saved ? join(set.folder, path) : undefined);
+    const content =
+      typeof source === 'string'
+        ? await openIfUnchanged(source, after)
+        : source && Readable.from([source], { objectMode: false });
+    if (content) return { content, bytes: after.bytes };
+  }
   const hint = 'The file may have expired, or been changed or deleted since.';
   throw new SandboxError('NOT_FOUND', 'No such file is available as this call wrote it.', hint);
 }

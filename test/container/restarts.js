@@ -14,7 +14,8 @@ test('an engine that stops in mid-call gives a clear envelope, and the pool reco
   try {
     const waiting = sandbox.exec(script('echo started; sleep 60', 'a.sh'));
     await started.promise;
-    await until(async () => (await count()) === 3);
+    // The call's container, and the first spare.
+    await until(async () => (await count()) === 2);
     await daemon[Symbol.asyncDispose]();
     assert.equal((await waiting).error.code, 'INTERRUPTED');
     const { error } = await echo();

@@ -4,14 +4,15 @@ import { delimiter, isAbsolute, resolve } from 'node:path';
 const anyOf = (patterns: string) => new RegExp(`^(${patterns.trim().split(/\s+/).join('|')})$`, 'i');
 
 const PATH_VARIABLE = anyOf(`TMPDIR XDG_(CACHE_HOME|CONFIG_HOME|STATE_HOME|RUNTIME_DIR) RUSTUP_HOME
-  DOCKER_(CONFIG|CERT_PATH) GIT_CONFIG_(GLOBAL|SYSTEM) (CONDA|MAMBA)RC
+  DOCKER_(CONFIG|CERT_PATH) GIT_CONFIG_(GLOBAL|SYSTEM) (CONDA|MAMBA)RC NODE_COMPILE_CACHE
   NODE_EXTRA_CA_CERTS SSL_CERT_FILE (CURL|REQUESTS)_CA_BUNDLE PIP_CERT
   (PIP|UV)_CONFIG_FILE npm_config_(cafile|userconfig|globalconfig)`);
 const SERVICE_VARIABLE = anyOf('(CONDA|MAMBA)_CHANNEL_ALIAS (https?|all|PIP)_proxy npm_config_(https[_-])?proxy');
 const REGISTRY_VARIABLE = anyOf('(PIP|UV)_(\\w*INDEX(_URL)?|FIND_LINKS) npm_config_(@.+:)?registry');
 const OTHER_VARIABLE =
   anyOf(`PATH SANDBOX_(NODE|NO_DOWNLOAD) XDG_CONFIG_DIRS SSL_CERT_DIR no_proxy UV_(NO_CONFIG|INDEX_STRATEGY)
-  DOCKER_(CONTEXT|TLS|TLS_VERIFY) EMAIL GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL) GIT_CONFIG_NOSYSTEM npm_config_(ca|noproxy)`);
+  DOCKER_(CONTEXT|TLS|TLS_VERIFY) EMAIL GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL) GIT_CONFIG_NOSYSTEM npm_config_(ca|noproxy)
+  NODE_DISABLE_COMPILE_CACHE`);
 const CREDENTIAL_VARIABLE = anyOf('UV_INDEX_\\w+_(USERNAME|PASSWORD) npm_config_//.+');
 
 /** Without such a variable, the server would silently use a public registry, another engine or no proxy. */
