@@ -1,12 +1,17 @@
 /** Locates the product's own files, and compares and formats paths on the host. */
 import { realpathSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { tryOrUndefined } from './errors.ts';
 
 /** This file, and every bundle that contains it, is one directory below the package's root. */
 export const PACKAGE_ROOT = resolve(import.meta.dirname, '..');
+
+/** Loads one of the launcher's files, which must run unbuilt and so are in no bundle. */
+export const requireFromBin = <Exports>(name: string): Exports =>
+  createRequire(import.meta.filename)(join(PACKAGE_ROOT, 'bin', name));
 
 export function conventionalStateDir(): string {
   const conventional = process.platform === 'darwin' ? 'Library/Application Support' : '.local/state';

@@ -2,11 +2,10 @@
 import { execFile } from 'node:child_process';
 import { hash } from 'node:crypto';
 import * as fs from 'node:fs';
-import { createRequire } from 'node:module';
 import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
 import { tryOrUndefined } from '../errors.ts';
-import { PACKAGE_ROOT } from '../paths.ts';
+import { requireFromBin } from '../paths.ts';
 
 export function isBinary(path: string): boolean {
   const [descriptor, magic] = [fs.openSync(path, 'r'), Buffer.alloc(4)];
@@ -37,7 +36,7 @@ const isSelfContained = (program: string) =>
 
 /** Returns the stdout of a command that only describes the program. Rejects if the command fails. */
 export async function describeProgram(program: string, args: string[], env = process.env): Promise<string> {
-  const cache: PrivateCache = createRequire(import.meta.filename)(join(PACKAGE_ROOT, 'bin/cache.js'));
+  const cache = requireFromBin<PrivateCache>('cache.js');
   const dir = cache.openCodeCacheDir();
   const path = dir && tryOrUndefined(() => isSelfContained(program) && toCachePath(dir, program, args));
   const cached = path && cache.readPrivateFile(path);

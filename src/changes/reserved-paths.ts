@@ -1,10 +1,9 @@
 /** Finds the host paths that no call may write, because a file there would change what a later call runs or may do. */
 import { readdirSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { FileSource, ImportRequest } from '../broker/files/import-files.ts';
 import { tryOrUndefined } from '../errors.ts';
-import { defaultStateDir, foldFileName, isWithin, PACKAGE_ROOT, resolveRealPath } from '../paths.ts';
+import { defaultStateDir, foldFileName, isWithin, PACKAGE_ROOT, requireFromBin, resolveRealPath } from '../paths.ts';
 import { matchesSource } from '../policy/effective.ts';
 import type { Policy } from '../policy/policy.ts';
 import { isManifestName } from '../skill/manifest.ts';
@@ -71,9 +70,7 @@ export const listPrivatePaths = ({ policy, store }: SandboxSetup): string[] => [
 
 /** The command runs the programs and the compiled code in these. A user with no home folder has neither. */
 function listCacheDirs(): string[] {
-  const cache: Record<'cacheDir' | 'codeCacheDir', () => string> = createRequire(import.meta.filename)(
-    join(PACKAGE_ROOT, 'bin/cache.js'),
-  );
+  const cache = requireFromBin<Record<'cacheDir' | 'codeCacheDir', () => string>>('cache.js');
   return [cache.cacheDir, cache.codeCacheDir].flatMap((find) => tryOrUndefined(find) ?? []);
 }
 

@@ -1,7 +1,5 @@
 /** Gives the host the launcher's download from conda-forge. That code is in `bin/`, because it must run unbuilt. */
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../paths.ts';
+import { requireFromBin } from '../paths.ts';
 
 export interface CondaPackage {
   /** A conda match spec, such as `nodejs=24`. */
@@ -18,5 +16,4 @@ export interface CondaForge {
   download(wanted: CondaPackage, reason: string): Promise<{ path: string } | { failure: string }>;
 }
 
-export const loadCondaForge = (): CondaForge =>
-  createRequire(import.meta.filename)(join(PACKAGE_ROOT, 'bin/conda-forge.js'));
+export const loadCondaForge = (): CondaForge => requireFromBin('conda-forge.js');

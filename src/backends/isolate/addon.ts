@@ -1,8 +1,6 @@
 /** Finds isolated-vm's binary with the launcher's code, or says why there is none. The host never loads it. */
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
 import { SandboxError } from '../../errors.ts';
-import { PACKAGE_ROOT } from '../../paths.ts';
+import { requireFromBin } from '../../paths.ts';
 
 /** Implemented by `bin/isolated-vm.js`. The default ABI is that of the running Node. */
 export type LocateAddon = (
@@ -28,8 +26,6 @@ export function requireAddon(location: ReturnType<LocateAddon>): string {
 let addon: string | undefined;
 
 export function findAddon(): string {
-  const load = createRequire(import.meta.filename);
-  const { locateAddon }: { locateAddon: LocateAddon } = load(join(PACKAGE_ROOT, 'bin/isolated-vm.js'));
-  addon ??= requireAddon(locateAddon());
+  addon ??= requireAddon(requireFromBin<{ locateAddon: LocateAddon }>('isolated-vm.js').locateAddon());
   return addon;
 }

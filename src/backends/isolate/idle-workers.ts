@@ -31,13 +31,14 @@ export const getDefaultBudget = (): IdleBudget => ({
 });
 
 export class IdleWorkers {
-  readonly #budget: IdleBudget;
+  #budget: IdleBudget | undefined;
   /** Least recently used first. */
   readonly #entries = new Map<Worker, Entry>();
   readonly #groups = new Map<string, Group>();
   #bytes = 0;
 
-  constructor(budget: IdleBudget) {
+  /** The default budget is read on first need, which a command with one worker never has. */
+  constructor(budget?: IdleBudget) {
     this.#budget = budget;
   }
 
@@ -57,8 +58,7 @@ export class IdleWorkers {
     group.size++;
     this.#bytes += bytes;
     // The last one stays in any case, because a call's scan, schema check and run each take it in turn.
-    while (this.#entries.size > 1 && (this.#bytes > this.#budget.bytes || this.#entries.size > this.#budget.workers))
-      this.#evictFromLargestGroup();
+    while (this.#entries.size > 1 && this.#isOverBudget()) this.#evictFromLargestGroup();
   }
 
   delete(worker: Worker): void {
@@ -78,6 +78,11 @@ export class IdleWorkers {
       if (performance.now() - since < ms) return;
       this.#evict(worker);
     }
+  }
+
+  #isOverBudget(): boolean {
+    this.#budget ??= getDefaultBudget();
+    return this.#bytes > this.#budget.bytes || this.#entries.size > this.#budget.workers;
   }
 
   /** Chooses among the callers with the most workers, so that a caller with many skills cannot evict the others. */

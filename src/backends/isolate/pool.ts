@@ -6,7 +6,7 @@ import { availableParallelism } from 'node:os';
 import { DEFAULT_CALLER, FairSemaphore, type FairSemaphoreOptions } from '../../fair-semaphore.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import { Lanes, type SlotRequest } from '../lanes.ts';
-import { getDefaultBudget, type IdleBudget, IdleWorkers } from './idle-workers.ts';
+import { type IdleBudget, IdleWorkers } from './idle-workers.ts';
 import type { JailSelector } from './jail.ts';
 import { lowerPriority } from './priority.ts';
 import type { Worker } from './worker.ts';
@@ -54,7 +54,7 @@ export class WorkerPool {
     this.jails = this.#factory.jails;
     this.#isLongLived = options.isLongLived;
     this.#lanes = new Lanes(options);
-    this.#idle = new IdleWorkers(options.idleBudget ?? getDefaultBudget());
+    this.#idle = new IdleWorkers(options.idleBudget);
   }
 
   warm(settings: IsolateSettings): void {

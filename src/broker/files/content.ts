@@ -3,8 +3,9 @@
  * Node's thread pool takes more of the event loop than the operation itself.
  */
 import { hash } from 'node:crypto';
-import { closeSync, constants, createReadStream, openSync, readSync } from 'node:fs';
+import { constants, createReadStream, openSync, readSync } from 'node:fs';
 import { KB, MB } from '../../units.ts';
+import { useAndClose } from '../workspace/host-reads.ts';
 import { hashStream } from './fs-entry.ts';
 
 export const MAX_SMALL_FILE_BYTES = 64 * KB;
@@ -18,17 +19,14 @@ const scratch = Buffer.allocUnsafeSlow(MAX_SMALL_FILE_BYTES + 1);
 export function loadIfSmall(content: Content): Content {
   if (typeof content !== 'string') return content;
   // The file may have been replaced by a pipe, which would block.
-  const descriptor = openSync(content, constants.O_RDONLY | constants.O_NONBLOCK);
-  try {
+  return useAndClose(openSync(content, constants.O_RDONLY | constants.O_NONBLOCK), (descriptor) => {
     for (let length = 0; length < scratch.length; ) {
       const count = readSync(descriptor, scratch, length, scratch.length - length, length);
       if (count === 0) return Buffer.from(scratch.subarray(0, length));
       length += count;
     }
     return content;
-  } finally {
-    closeSync(descriptor);
-  }
+  });
 }
 
 export async function hashContent(content: Content, signal?: AbortSignal): Promise<string> {

@@ -1,9 +1,10 @@
 /** Decides which of the host's files a native sandbox sees, and what is hidden inside them. */
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { findRealPath, isAtOrBelow, isWithin, listSearchPath } from '../../../../paths.ts';
 import type { SandboxConfig } from '../../driver.ts';
 import type { HostPrograms } from './host-programs.ts';
+import { mountPointOf, readMountInfo } from './mount-table.ts';
 import { findMountedPaths, findSockets, type Mount, resolvePolicyMount } from './policy-mounts.ts';
 import { SYSTEM_PATH } from './system-paths.ts';
 
@@ -57,12 +58,10 @@ export async function planHostView(programs: HostPrograms, config: SandboxConfig
  * either missing from a sandbox that has started, or appears in it without being made read-only.
  */
 function listMountsBelow(sources: string[]): string[] {
-  const unescapePath = (path: string) =>
-    path.replace(/\\([0-7]{3})/g, (_, octal) => String.fromCharCode(Number.parseInt(octal, 8)));
-  return readFileSync('/proc/self/mountinfo', 'utf8')
+  return readMountInfo()
     .split('\n')
     .filter((line) => {
-      const mountPoint = unescapePath(line.split(' ', 5)[4] ?? '');
+      const mountPoint = mountPointOf(line);
       return sources.some((source) => isAtOrBelow(source, mountPoint));
     });
 }

@@ -3,9 +3,8 @@
  * the agent's start. The snapshot is of an empty script, so it holds nothing of the host or of a call.
  */
 import { execFile } from 'node:child_process';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../../../../paths.ts';
+import { PACKAGE_ROOT, requireFromBin } from '../../../../paths.ts';
 
 interface Launcher {
   locateSnapshot(node: string): { path: string; state: 'missing' | 'usable' | 'unusable' } | undefined;
@@ -15,7 +14,7 @@ const BUILDER = join(PACKAGE_ROOT, 'bin/snapshot.js');
 
 function locate() {
   if (Object(process.config.variables).node_use_node_snapshot) return undefined;
-  return (createRequire(import.meta.filename)(BUILDER) as Launcher).locateSnapshot(process.execPath);
+  return requireFromBin<Launcher>('snapshot.js').locateSnapshot(process.execPath);
 }
 
 export class NodeSnapshot {

@@ -4,6 +4,7 @@ import { basename, dirname } from 'node:path';
 import type { Workspace, WorkspaceScan } from '../../../../broker/workspace/workspace.ts';
 import { tryOrUndefined } from '../../../../errors.ts';
 import { type Entry, walk } from '../../workspace-copy/walk.ts';
+import { mountPointOf, readMountInfo } from './mount-table.ts';
 
 /**
  * By the numbers of statfs(2). A whiteout hides one spelling of a name, and other file systems may accept more: they may
@@ -30,19 +31,16 @@ export interface MachineFacts {
 }
 
 export const readMachineFacts = (): MachineFacts => ({
-  mountInfo: readFileSync('/proc/self/mountinfo', 'utf8'),
+  mountInfo: readMountInfo(),
   ptraceScope: Number(tryOrUndefined(() => readFileSync('/proc/sys/kernel/yama/ptrace_scope', 'utf8')) ?? 0),
   fileSystemOf: (path) => statfsSync(path).type,
 });
-
-const unescapeOctal = (text: string) =>
-  text.replace(/\\([0-7]{3})/g, (_escape, digits) => String.fromCharCode(Number.parseInt(digits, 8)));
 
 /** Like the function below, returns a phrase that completes "There is no overlay, because…". */
 export function findMachineObstacle(roots: string[], machine: MachineFacts): string | undefined {
   if (!roots.every((root) => Object.values(SUITABLE_FILE_SYSTEMS).includes(machine.fileSystemOf(root))))
     return 'its file system may ignore letter case, or be remote';
-  const mountPoints = machine.mountInfo.split('\n').map((line) => unescapeOctal(line.split(' ')[4] ?? ''));
+  const mountPoints = machine.mountInfo.split('\n').map(mountPointOf);
   const inside = mountPoints.find((path) => roots.some((root) => path.startsWith(`${root}/`)));
   if (inside) return `another file system is mounted at ${JSON.stringify(inside)}`;
   // The agent reads the paths of a rename from the memory of the skill's process.
